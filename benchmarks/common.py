@@ -1,0 +1,70 @@
+"""The real data sets, as the benchmarks and studies read them."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+REGRESSION = {
+    "abalone", "california_housing", "cpu_act", "diamonds", "elevators",
+    "fifa20_top5000", "kin8nm", "pol", "wine_quality", "yprop_4_1",
+}  # fmt: skip
+
+
+def parser(description):
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument("--data", type=Path, required=True, help="the folder of data sets")
+    return arguments
+
+
+def table_names(data):
+    return sorted(path.name.removesuffix(".csv.gz") for path in (data / "tabular").glob("*.csv.gz"))
+
+
+def table(data, name, rows=None, seed=0):
+    """The columns and the target, shuffled."""
+    frame = pd.read_csv(data / "tabular" / f"{name}.csv.gz").sample(frac=1, random_state=seed)
+    frame = frame.iloc[:rows].reset_index(drop=True)
+    return frame.drop(columns="target"), frame["target"].to_numpy()
+
+
+def standardised(frame, clip=None):
+    """One-hot, median-filled, standardised columns."""
+    frame = pd.get_dummies(frame, dtype=float)
+    X = frame.fillna(frame.median()).dropna(axis=1).to_numpy(float)
+    X = X[:, X.std(axis=0) > 0]
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    return np.ascontiguousarray(X if clip is None else np.clip(X, -clip, clip))
+
+
+def mnist(data):
+    archive = np.load(data / "images" / "mnist.npz")
+    return archive["images"].reshape(-1, 784), archive["labels"]
+
+
+def hide(y, labelled):
+    """`y` with None outside the `labelled` rows."""
+    hidden = np.full(len(y), None, object)
+    hidden[labelled] = y[labelled]
+    return hidden
+
+
+def error(name, truth, predicted):
+    """MSE, or the error rate."""
+    if name in REGRESSION:
+        return float(np.mean((predicted - truth) ** 2))
+    return float(np.mean(predicted != truth))
+
+
+def geometric_mean(values):
+    return float(np.exp(np.mean(np.log(values))))
+
+
+def show(frame, digits=3):
+    """Print a frame as a Markdown table."""
+    frame = frame.reset_index()
+    rows = [list(frame.columns), ["---"] * frame.shape[1], *frame.itertuples(index=False)]
+    for row in rows:
+        cells = (f"{cell:.{digits}g}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("| " + " | ".join(cells) + " |", flush=True)

@@ -1,0 +1,73 @@
+"""The default model's error on every table with few labels, beside three baselines.
+
+Each draw shuffles the table, keeps at most 4,000 rows, labels the first few, and scores the rest.
+"""
+
+import warnings
+
+import baselines
+import numpy as np
+import pandas as pd
+from common import (
+    REGRESSION,
+    error,
+    geometric_mean,
+    hide,
+    parser,
+    show,
+    standardised,
+    table,
+    table_names,
+)
+from joblib import Memory, Parallel, delayed
+
+from contextures import ContextureClassifier, ContextureRegressor
+
+PEERS = {
+    "linear": baselines.linear,
+    "xgboost": baselines.default_xgboost,
+    "picked": baselines.picked,
+}
+
+
+def peer_errors(data, name, n_labels, seed):
+    frame, y = table(data, name, 4000, seed)
+    X, regression = standardised(frame, clip=4), name in REGRESSION
+    return {
+        peer: error(name, y[n_labels:], fit(X[:n_labels], y[:n_labels], X[n_labels:], regression))
+        for peer, fit in PEERS.items()
+    }
+
+
+def run(data, name, n_labels, seed, cache):
+    warnings.simplefilter("ignore")
+    frame, y = table(data, name, 4000, seed)
+    model = (ContextureRegressor if name in REGRESSION else ContextureClassifier)(random_state=seed)
+    model.fit(frame, hide(y, np.arange(n_labels)))
+    ours = error(name, y[n_labels:], model.predict(frame.iloc[n_labels:]))
+    peers = Memory(cache, verbose=0).cache(peer_errors)(data, name, n_labels, seed)
+    return {"table": name, "labels": n_labels, "ours": ours, **peers}
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--labels", type=int, nargs="+", default=[100, 500])
+    arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    arguments.add_argument("--cache", help="a folder in which to keep the baselines' errors")
+    given = arguments.parse_args()
+    jobs = [
+        delayed(run)(given.data, name, n_labels, seed, given.cache)
+        for name in table_names(given.data)
+        for n_labels in given.labels
+        for seed in given.seeds
+    ]
+    errors = pd.DataFrame(Parallel(-1)(jobs)).groupby(["labels", "table"]).mean()
+    ratios = errors[list(PEERS)].rdiv(errors["ours"], axis=0)
+    show(errors.join(ratios.add_prefix("ours / ")))
+    show(ratios.groupby("labels").agg(geometric_mean))
+    print("Over both:", ratios.agg(geometric_mean).round(3).to_dict())
+    print("Worst against the picked baseline:", ratios["picked"].idxmax(), ratios["picked"].max())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,38 @@
+"""Contexts say what belongs with a row. Those listed here can also be named in a SPEC."""
+
+from contextures.contexts.corruptions import SCARF, CutMix, Mask, Noise
+from contextures.contexts.graph import Graph, Joint
+from contextures.contexts.kernel import Kernel
+from contextures.contexts.labels import Labels
+from contextures.contexts.linear import Linear
+from contextures.contexts.masked import MaskedNeighbors, MaskedRBF
+from contextures.contexts.metric import LearnedMetric
+from contextures.contexts.mixes import ConvexCombination, Convolution
+from contextures.contexts.neighbors import Neighbors
+from contextures.contexts.pairs import Paired, Transformation
+from contextures.contexts.rbf import RBF
+from contextures.contexts.teacher import Teacher
+from contextures.contexts.trees import TreeTeacher
+
+__all__ = [
+    "RBF",
+    "SCARF",
+    "ConvexCombination",
+    "Convolution",
+    "CutMix",
+    "Graph",
+    "Joint",
+    "Kernel",
+    "Labels",
+    "LearnedMetric",
+    "Linear",
+    "Mask",
+    "MaskedNeighbors",
+    "MaskedRBF",
+    "Neighbors",
+    "Noise",
+    "Paired",
+    "Teacher",
+    "Transformation",
+    "TreeTeacher",
+]

@@ -1,0 +1,135 @@
+"""Contexts given as a table of links: a graph's edges, or an explicit joint law."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from contextures.contexts.interpolation import interpolant
+from contextures.core.context import Context
+from contextures.core.errors import InputError, listing
+from contextures.core.maps import RowMap
+from contextures.core.operator import Operator
+from contextures.core.registry import saveable
+from contextures.core.sample import Sample
+from contextures.core.side import side_values
+from contextures.core.transitions import SparseTransition, group_sizes
+from contextures.core.types import Array
+
+
+@saveable
+class Graph(Context):
+    """A is the row itself, or with probability ½ one of the rows linked to it.
+
+    Staying put makes singular values rank as the graph's smoothness does; without it they would
+    favour functions that alternate across edges. Edges are undirected, and an edge listed twice
+    keeps its larger weight. Alone, the context weighs rows by their degree. New rows need no
+    edges, and rows without any embed at the mean.
+
+    Args:
+        edges: shape (m, 2), pairs of row numbers from 0; or (m, 3), with weights; or a sparse
+            adjacency matrix.
+    """
+
+    spec_name = "graph"
+    spec_aliases = {"file": "edges"}
+    spec_files = {"edges": "edges"}
+    traits = frozenset({"side"})
+
+    def __init__(self, edges: Any) -> None:
+        self.edges = edges
+
+    def operator(self, sample: Sample) -> Operator:
+        W = adjacency(side_values(self.edges), len(sample.inverse))
+        merger = sample.merger("The graph", W.shape[0])
+        lazy = sp.csr_array(merger @ (W + sp.diags_array(W.sum(axis=1))) @ merger.T)
+        lazy.eliminate_zeros()
+        linked = np.diff(lazy.indptr) > 0
+        sizes = group_sizes(lazy[linked][:, linked], sample.counts[linked])
+        sample.ledger.group_sizes = sizes
+        if sizes:
+            sample.ledger.notes.append(
+                f"The graph falls into {len(sizes):,} groups (the largest has {sizes[0]:,} rows), "
+                f"so up to {len(sizes) - 1:,} components only tell the groups apart. Convolve it "
+                "with a context of the columns."
+            )
+        return joint_operator(lazy, sample, "no edges")
+
+
+def adjacency(edges: Any, n: int) -> Any:
+    if sp.issparse(edges):
+        if edges.shape != (n, n):
+            raise InputError(f"The adjacency matrix is {edges.shape}, but the data has {n:,} rows.")
+        links = sp.coo_array(edges)
+        edges = np.column_stack([links.row, links.col, links.data])
+    try:
+        table = np.asarray(edges, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError("The edge list must hold row numbers, two in each edge.") from error
+    if table.ndim != 2 or table.shape[1] not in (2, 3) or not len(table):
+        raise InputError(
+            f"The edge list has the shape {table.shape}. It needs a row for each edge, with a "
+            "source, a target and perhaps a weight."
+        )
+    ends, weights = table[:, :2], table[:, 2] if table.shape[1] == 3 else np.ones(len(table))
+    if (unknown := ~((ends == np.round(ends)) & (ends >= 0) & (ends < n))).any():
+        raise InputError(
+            f"Edge {unknown.any(axis=1).argmax() + 1:,} of the edge list names the node "
+            f"{ends[unknown][0]:.12g}, but the rows are numbered 0 to {n - 1:,}."
+        )
+    if (faulty := ~(np.isfinite(weights) & (weights >= 0))).any() or not weights.any():
+        raise InputError(
+            f"Edge {faulty.argmax() + 1:,} of the edge list has the weight "
+            f"{weights[faulty.argmax()]:g}. Weights must be positive numbers."
+        )
+    order = np.argsort(-weights, kind="stable")
+    keys, first = np.unique(ends[order].astype(np.int64) @ [n, 1], return_index=True)
+    W = sp.csr_array((weights[order][first], np.divmod(keys, n)), shape=(n, n))
+    return W.maximum(W.T)
+
+
+@saveable
+class Joint(Context):
+    """The joint law itself: `table[i, a]` is in proportion to the probability of row i with A = a.
+
+    Alone, the context weighs rows by the table's row sums. New rows need no entry.
+    """
+
+    spec_name = "joint"
+    spec_aliases = {"file": "table"}
+    spec_files = {"table": "matrix"}
+    traits = frozenset({"side"})
+
+    def __init__(self, table: Any) -> None:
+        self.table = table
+
+    def operator(self, sample: Sample) -> Operator:
+        table = side_values(self.table)
+        if np.ndim(table) != 2:
+            raise InputError("The joint table needs a row for each row and a column for each A.")
+        J = sp.csr_array(table, dtype=np.float64, copy=True)
+        J.eliminate_zeros()
+        if not J.nnz or not (np.isfinite(J.data) & (J.data > 0)).all():
+            raise InputError("The joint table must hold counts or probabilities, none negative.")
+        merged = sp.csr_array(sample.merger("The joint table", J.shape[0]) @ J)
+        return joint_operator(merged, sample, "no mass in the joint table")
+
+
+def joint_operator(J: Any, sample: Sample, lack: str) -> Operator:
+    mass = J.sum(axis=1)
+    if len(alone := np.flatnonzero(mass[sample.inverse] == 0)):
+        sample.ledger.notes.append(
+            f"{len(alone):,} isolated row{'s have' if len(alone) > 1 else ' has'} {lack} "
+            f"(counting from 0: {listing(alone)}). They are kept, and embed at the mean."
+        )
+    P = sp.csr_array(J / np.where(mass > 0, mass, 1)[:, None])
+    weights = sample.weights
+    if not sample.mixed:
+        weights = np.where(mass > 0, mass, 1e-9 * mass.max())
+        weights = weights / weights.sum()
+
+    def expectation(values: Array) -> RowMap:
+        return interpolant(replace(sample, exact_search=len(sample) <= 5000), P @ values)
+
+    return SparseTransition(P, weights, expectation, sample.dtype)

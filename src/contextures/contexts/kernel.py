@@ -1,0 +1,195 @@
+"""Any positive semi-definite kernel as a context."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.metrics.pairwise import KERNEL_PARAMS, pairwise_kernels
+
+from contextures.contexts.rbf import resolved_gamma
+from contextures.core.context import Context
+from contextures.core.eigen import iterative_eigenpairs
+from contextures.core.errors import InputError, check_choice
+from contextures.core.features import FeatureOperator, KernelFeatures
+from contextures.core.kernels import Gaussian, KernelFunction, KernelSum
+from contextures.core.maps import affine
+from contextures.core.operator import Extension, Operator, RowBlocks
+from contextures.core.registry import saveable
+from contextures.core.resources import current, fits
+from contextures.core.sample import Sample
+from contextures.core.types import Array, DeviceArray, Matrix, dense
+
+UserKernel = Callable[[Matrix, Matrix], Any]
+
+
+@saveable
+class Kernel(Context):
+    """A kernel that stands in for the dual kernel. Its contexture is kernel PCA.
+
+    The kernel is centred and divided by its top eigenvalue, so τ does not apply to it.
+
+    Args:
+        kernel: a name that scikit-learn's `pairwise_kernels` knows; a function of two matrices
+            that returns all pairs' values; or "precomputed", for which `fit` takes the n × n
+            kernel matrix and `transform` the values between new rows and training rows.
+        gamma, degree, coef0: the arguments of a named kernel. Without `gamma`, "rbf" takes it
+            from the data as `RBF` does, and the others use one over the number of columns.
+    """
+
+    spec_name = "kernel"
+    spec_aliases = {"name": "kernel"}
+
+    def __init__(
+        self,
+        kernel: str | UserKernel = "rbf",
+        gamma: float | None = None,
+        degree: int = 3,
+        coef0: float = 1.0,
+    ) -> None:
+        self.kernel = kernel
+        self.gamma = gamma
+        self.degree = degree
+        self.coef0 = coef0
+
+    def has(self, trait: str) -> bool:
+        if self.kernel == "precomputed":
+            return trait in ("pairwise", "side")
+        return trait in ("kernel", "streams")
+
+    def operator(self, sample: Sample) -> Operator:
+        function = self._function(sample)
+        if not isinstance(function, Gaussian) and self.kernel != "linear":
+            _check_definite(function, sample)
+        return kernel_operator(function, sample)
+
+    def _function(self, sample: Sample) -> KernelFunction:
+        if callable(self.kernel):
+            return CalledKernel(self.kernel)
+        name = check_choice("kernel", self.kernel, [*sorted(KERNEL_PARAMS), "precomputed"])
+        if name == "precomputed":
+            if sample.rows.shape[0] != sample.rows.shape[1]:
+                raise InputError(f"A precomputed kernel must be square, not {sample.rows.shape}.")
+            return Precomputed()
+        if name == "rbf":
+            return Gaussian(resolved_gamma(self.gamma, sample))
+        gamma = resolved_gamma(self.gamma or 1 / sample.rows.shape[1], sample)
+        given = {"gamma": gamma, "degree": self.degree, "coef0": self.coef0}
+        return NamedKernel(name, {key: given[key] for key in sorted(KERNEL_PARAMS[name])})
+
+
+@saveable
+@dataclass(frozen=True)
+class NamedKernel(KernelFunction):
+    name: str
+    arguments: dict[str, float]
+
+    def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
+        A, B = A.astype(np.float64), B.astype(np.float64)
+        return current().backend.put(pairwise_kernels(A, B, self.name, **self.arguments), dtype)
+
+
+@saveable
+@dataclass(frozen=True)
+class CalledKernel(KernelFunction):
+    kernel: UserKernel
+
+    def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
+        values = dense(self.kernel(A, B))
+        if values.shape != (A.shape[0], B.shape[0]) or not np.isfinite(values).all():
+            raise InputError(
+                f"The kernel function was given {A.shape[0]} and {B.shape[0]} rows, and returned "
+                f"shape {values.shape}. It must return a finite value for each pair of rows."
+            )
+        return current().backend.put(values.astype(dtype))
+
+
+@saveable
+@dataclass(frozen=True)
+class Precomputed(KernelFunction):
+    """Rows hold their kernel values with every training row, and anchors are column numbers."""
+
+    def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
+        return current().backend.put(dense(A[:, B]), dtype)
+
+    def anchors(self, rows: Matrix, chosen: Array) -> Matrix:
+        return chosen
+
+
+def _check_definite(kernel: KernelFunction, sample: Sample) -> None:
+    chosen = np.sort(sample.rng("definite").permutation(len(sample))[:1000])
+    K = kernel(sample.rows[chosen], kernel.anchors(sample.rows, chosen))
+    size = np.abs(K).max()
+    if np.abs(K - K.T).max() > 1e-5 * size:
+        raise InputError("The kernel is not symmetric: k(x, y) differs from k(y, x).")
+    values = np.linalg.eigvalsh(K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean())
+    if values[0] < -1e-5 * max(values[-1], size):
+        raise InputError(
+            f"The kernel is indefinite: its centred matrix has the eigenvalue {values[0]:.3g} "
+            f"beside a largest of {values[-1]:.3g}. A context needs a positive semi-definite "
+            "kernel; if these are distances, pass exp(−distance)."
+        )
+
+
+def kernel_operator(kernel: KernelFunction, sample: Sample) -> Operator:
+    if not sample.sketcher:
+        return GramOperator(kernel, sample)
+    pilot = sample if isinstance(kernel, Precomputed) else sample.pilot()
+    some = np.arange(0, len(pilot), max(1, len(pilot) // 300))
+    K = kernel(pilot.rows[some], kernel.anchors(pilot.rows, some))
+    top = np.linalg.eigvalsh(K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean())[-1]
+    top = max(top / len(some), 1e-300)
+    # An error ε in an eigenvalue moves a small singular value by up to √ε.
+    sketch = sample.sketcher(kernel, pilot, np.full(len(pilot), 1 / top), tolerance=0.02)
+    features = KernelFeatures(KernelSum(kernel, sketch.anchors, sketch.matrix), np.float64)
+    sample.ledger.approximate = True
+    sample.ledger.square_error = max(sample.ledger.square_error, sketch.error)
+    return FeatureOperator(features, sample, distribution=False)
+
+
+class GramOperator(Operator):
+    """A kernel's own matrix, centred and divided by its top eigenvalue."""
+
+    distribution = False
+
+    def __init__(self, kernel: KernelFunction, sample: Sample) -> None:
+        super().__init__(sample.weights, sample.dtype)
+        n, rows = len(sample), sample.rows
+        self.kernel, self.anchors = kernel, kernel.anchors(rows, np.arange(n))
+        self.linear = isinstance(kernel, NamedKernel) and kernel.name == "linear"
+        self.rows = rows
+        size = max(float(np.abs(kernel.diagonal(rows) @ self.weights)), 1e-300)
+        self.scale = size  # brings the eigenvalues under 1, as the eigensolver expects
+        top = iterative_eigenpairs(self, 1, sample.rng("scale")).values[0]
+        self.scale = size * top if top > 100 * np.finfo(self.dtype).eps else np.inf
+
+    @cached_property
+    def _gram(self) -> RowBlocks:
+        n = len(self)
+        keep = fits(2.0 * n * n * np.dtype(self.dtype).itemsize)
+        return RowBlocks(
+            (n, n), lambda at: self.kernel.block(self.rows[at], self.anchors, self.dtype), keep
+        )
+
+    def _times(self, V: DeviceArray) -> DeviceArray:
+        backend = current().backend
+        if self.linear and sp.issparse(self.rows):
+            return backend.put(self.rows @ (self.rows.T @ backend.get(V)), self.dtype)
+        return self._gram.dot(V)
+
+    def product(self, V: DeviceArray) -> DeviceArray:
+        return self._constant * self._times(self._constant * V) / float(self.scale)
+
+    def extend(self, F: Array) -> Extension:
+        backend = current().backend
+        coefficients = self.weights[:, None] * F / self.scale
+        coefficients -= self.weights[:, None] * coefficients.sum(axis=0)
+        values = backend.get(self._times(backend.put(coefficients, self.dtype)))
+        if self.linear:
+            return affine(None, self.rows.T @ coefficients), values
+        return KernelSum(self.kernel, self.anchors, coefficients), values
+
+    def uncentred(self) -> Array:
+        return self._gram.toarray() * (self.root / self.scale) * self.root.T

@@ -1,0 +1,89 @@
+"""Contexts that hide some columns at random before they measure distance."""
+
+from typing import Any
+
+import numpy as np
+
+from contextures.contexts.neighbors import NeighborRule
+from contextures.contexts.rbf import GaussianMean, gaussian_transition, resolved_gamma
+from contextures.core.context import Context
+from contextures.core.errors import check_between, check_count
+from contextures.core.maps import RowMap
+from contextures.core.operator import Operator
+from contextures.core.registry import saveable
+from contextures.core.sample import Sample
+from contextures.core.transitions import SparseTransition
+from contextures.core.types import Array
+from contextures.search.graph import NeighborMean, conditionals, search_sample
+
+_ANCHORS = 1000
+
+
+def draw_masks(sample: Sample, rate: float, n_masks: int) -> tuple[Array, Array]:
+    """Distinct masks of kept features, shape (m, p), and their shares. Source columns stay whole."""
+    columns, source = np.unique(sample.sources, return_inverse=True)
+    hidden = max(round(check_between("rate", rate) * len(columns)), int(rate > 0))
+    draws = sample.rng("masks").random((check_count("n_masks", n_masks, 1, 1000), len(columns)))
+    kept = draws.argsort(axis=1) >= min(hidden, len(columns) - 1)
+    masks, counts = np.unique(kept, axis=0, return_counts=True)
+    return masks[:, source], counts / n_masks
+
+
+@saveable
+class MaskedRBF(Context):
+    """The mean of `RBF`'s conditionals over `n_masks` masks, each hiding `rate` of the columns.
+
+    Under the landmark solver, A ranges over 1,000 random rows.
+    """
+
+    spec_name = "masked_rbf"
+    spec_aliases = {"masks": "n_masks"}
+    strength = ("gamma", True)
+    traits = frozenset({"kernel"})
+
+    def __init__(self, gamma: float | None = None, rate: float = 0.2, n_masks: int = 20) -> None:
+        self.gamma = gamma
+        self.rate = rate
+        self.n_masks = n_masks
+
+    def operator(self, sample: Sample) -> Operator:
+        masks = draw_masks(sample, self.rate, self.n_masks)
+        anchors = sample
+        if sample.sketcher and len(sample) > _ANCHORS:
+            anchors = sample.pilot().subset(np.arange(_ANCHORS))
+            sample.ledger.approximate = True
+            sample.ledger.notes.append(
+                f"{self!r} drew A from {_ANCHORS:,} random rows, which lowers the singular values "
+                "of rare rows by an amount that was not estimated."
+            )
+        gamma = resolved_gamma(self.gamma, sample)
+        law = GaussianMean(gamma, anchors.rows, anchors.counts, np.zeros((0, 0)), *masks)
+        return gaussian_transition(law, sample)
+
+
+@saveable
+class MaskedNeighbors(NeighborRule):
+    """The mean of `Neighbors`' conditionals over `n_masks` masks, each hiding `rate` of the columns."""
+
+    spec_name = "masked_neighbors"
+    spec_aliases = {"k": "n_neighbors", "masks": "n_masks"}
+
+    def __init__(self, n_neighbors: int = 30, rate: float = 0.2, n_masks: int = 20) -> None:
+        self.n_neighbors = n_neighbors
+        self.rate = rate
+        self.n_masks = n_masks
+
+    def operator(self, sample: Sample) -> Operator:
+        k, (masks, shares) = self._width(sample), draw_masks(sample, self.rate, self.n_masks)
+        P: Any = 0
+        indexes = []
+        for mask, share in zip(masks, shares, strict=True):
+            index, found = search_sample(sample, k, mask.tobytes(), columns=np.flatnonzero(mask))
+            P = share * conditionals(found, k, sample.counts) + P
+            indexes.append(index)
+        self._note_groups(P, sample)
+
+        def expectation(values: Array) -> RowMap:
+            return NeighborMean(indexes, shares, k, sample.counts, values)
+
+        return SparseTransition(P, sample.weights, expectation, sample.dtype)

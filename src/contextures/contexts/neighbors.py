@@ -1,0 +1,92 @@
+"""The nearest-neighbour context."""
+
+from typing import Any
+
+import numpy as np
+
+from contextures.core.context import Context
+from contextures.core.errors import check_count
+from contextures.core.maps import RowMap, affine, after
+from contextures.core.operator import Operator
+from contextures.core.registry import saveable
+from contextures.core.sample import Sample
+from contextures.core.transitions import SparseTransition, group_sizes
+from contextures.core.types import Array, Matrix
+from contextures.search.cells import principal_axes
+from contextures.search.graph import NeighborMean, conditionals, search_sample
+
+
+class NeighborRule(Context):
+    """What the contexts with an `n_neighbors` share."""
+
+    n_neighbors: int
+    strength = ("n_neighbors", False)
+
+    def search_width(self) -> int:
+        return check_count("n_neighbors", self.n_neighbors)
+
+    def on_fraction(self, fraction: float) -> Context:
+        # k·fraction would cover the same region, but with so few rows that the graph breaks up.
+        k = self.search_width()
+        scaled = max(min(k, 3), round(k * np.sqrt(fraction)))
+        return self.__sklearn_clone__().set_params(n_neighbors=scaled)
+
+    def _width(self, sample: Sample) -> int:
+        if self.search_width() >= len(sample):
+            sample.ledger.notes.append(
+                f"{self!r} asks for as many neighbours as there are distinct rows ({len(sample)}), "
+                "so every row has the same ones. Lower n_neighbors."
+            )
+        return min(self.n_neighbors, len(sample))
+
+    def _note_groups(self, P: Any, sample: Sample) -> None:
+        sizes = sample.ledger.group_sizes = group_sizes(P, sample.counts)
+        if sizes:
+            shown = ", ".join(f"{size:,}" for size in sizes[:6]) + ", …" * (len(sizes) > 6)
+            spent = min(len(sizes) - 1, sample.dimension)
+            sample.ledger.notes.append(
+                f"{self!r} leaves {len(sizes):,} disconnected groups (of {shown} rows), so {spent} "
+                f"component{' only tells' if spent == 1 else 's only tell'} the groups apart. "
+                "Raise n_neighbors."
+            )
+
+
+@saveable
+class Neighbors(NeighborRule):
+    """A is uniform over the `n_neighbors` nearest training rows, the row itself included.
+
+    Copies of a row count once and carry their weight. Rows tied at the last distance share the
+    mass that is left. With `pca`, distances are measured on that many principal components,
+    which removes noise from wide data such as pixels.
+    """
+
+    spec_name = "neighbors"
+    spec_aliases = {"k": "n_neighbors"}
+
+    def __init__(self, n_neighbors: int = 30, pca: int | None = None) -> None:
+        self.n_neighbors = n_neighbors
+        self.pca = pca
+
+    def operator(self, sample: Sample) -> Operator:
+        k, (reduce, rows) = self._width(sample), self._reduced(sample)
+        index, found = search_sample(sample, k, self.pca, rows)
+        P = conditionals(found, k, sample.counts)
+        self._note_groups(P, sample)
+
+        def expectation(values: Array) -> RowMap:
+            return after(reduce, NeighborMean([index], np.ones(1), k, sample.counts, values))
+
+        order = index.cells.members if index.cells else None
+        return SparseTransition(P, sample.weights, expectation, sample.dtype, order)
+
+    def _reduced(self, sample: Sample) -> tuple[RowMap | None, Matrix]:
+        if self.pca is None or check_count("pca", self.pca) >= sample.rows.shape[1]:
+            return None, sample.rows
+        count = self.pca
+
+        def project() -> tuple[RowMap, Matrix]:
+            mean, axes, _ = principal_axes(sample.rows, count, sample.rng("pca"))
+            reduce = affine(None, axes, -mean @ axes)
+            return reduce, reduce(sample.rows)
+
+        return sample.shared.once(("pca", count), project)

@@ -1,0 +1,86 @@
+"""The context in which A is what a teacher model makes of the row."""
+
+from typing import Any
+
+import numpy as np
+
+from contextures.contexts.interpolation import interpolant
+from contextures.core.context import Context
+from contextures.core.features import FeatureOperator, Features, MappedFeatures, moments
+from contextures.core.linalg import whitener
+from contextures.core.maps import RowMap, affine
+from contextures.core.operator import Operator
+from contextures.core.registry import saveable
+from contextures.core.resources import parallel, row_blocks
+from contextures.core.sample import Sample
+from contextures.core.side import side_matrix
+from contextures.core.types import Array, Matrix
+
+_WHITENED_FLOOR = 1e-6  # directions with less variance than this share of the top one are dropped
+
+
+@saveable
+class Teacher(Context):
+    """A is the row's embedding by another model. New rows need no teacher.
+
+    Args:
+        embeddings: shape (n, q), one row for each training row.
+        whiten: by default the contexture is the teacher's principal components. Whitened, the
+            dual kernel is 1 + zᵀz′ for z of unit covariance, and all directions tie at s = 1.
+    """
+
+    spec_name = "teacher"
+    spec_aliases = {"file": "embeddings"}
+    spec_files = {"embeddings": "matrix"}
+    traits = frozenset({"side"})
+
+    def __init__(self, embeddings: Any, whiten: bool = False) -> None:
+        self.embeddings = embeddings
+        self.whiten = whiten
+
+    def operator(self, sample: Sample) -> Operator:
+        Z = side_matrix(self.embeddings, "The teacher")
+        merger = sample.merger("The teacher", Z.shape[0])
+        if len(sample) < Z.shape[0]:
+            Z = merger @ Z / sample.counts[:, None]
+        features = KnownFeatures(Z, sample)
+        if self.whiten:
+            features.matrix = whitener(moments(features, features.sample)[1], _WHITENED_FLOOR)
+        return FeatureOperator(features, features.sample, self.whiten)
+
+
+class KnownFeatures(Features):
+    """Features given for the rows of `source` alone, times `matrix` if that is set.
+
+    They are a function on `sample`, whose rows are row numbers. Only the few combinations that a
+    solver asks for are interpolated, which saves fitting and storing all of them.
+    """
+
+    def __init__(self, values: Array, source: Sample) -> None:
+        self.values, self.source, self.matrix = values, source, None
+        self.sample = source.with_rows(np.arange(len(source))[:, None])
+
+    matrix: Array | None
+
+    @property
+    def width(self) -> int:  # type: ignore[override]
+        return (self.values if self.matrix is None else self.matrix).shape[1]
+
+    def __call__(self, rows: Matrix) -> Array:
+        values = self.values[rows[:, 0]].astype(np.float64)
+        return values if self.matrix is None else values @ self.matrix
+
+    def extended(self, matrix: Array, sample: Sample) -> tuple[RowMap, Array]:
+        spans = row_blocks(len(sample), self.width)
+        values = np.concatenate(parallel(lambda at: self(sample.rows[at]) @ matrix, spans))
+        return interpolant(self.source, values), values
+
+
+def teacher_operator(function: RowMap, width: int, sample: Sample, whiten: bool) -> Operator:
+    """The teacher kernel of a function of the row."""
+    features = MappedFeatures(function, width)
+    if whiten:
+        matrix = whitener(moments(features, sample)[1], _WHITENED_FLOOR)
+        if matrix.shape[1]:
+            features = MappedFeatures(affine(function, matrix), matrix.shape[1])
+    return FeatureOperator(features, sample, whiten)

@@ -1,0 +1,39 @@
+"""The few array operations that differ between NumPy and a device."""
+
+from typing import Any
+
+import numpy as np
+
+from contextures.core.types import Array, DeviceArray
+
+
+class Backend:
+    """NumPy on the host. Arrays of any back end also support `@`, `.T` and arithmetic."""
+
+    on_host = True
+
+    def put(self, array: Array, dtype: Any = None) -> DeviceArray:
+        return np.asarray(array, dtype=dtype)
+
+    def get(self, array: DeviceArray) -> Array:
+        return np.asarray(array)
+
+    def put_sparse(self, matrix: Any) -> DeviceArray:
+        return matrix
+
+    def exp(self, array: DeviceArray) -> DeviceArray:
+        """Exponentiate in place. The floor keeps subnormal numbers, which are slow, away."""
+        floor = -40.0 if array.dtype == np.float32 else -300.0
+        return np.exp(np.clip(array, floor, 0.0, out=array), out=array)
+
+    def row_maxima(self, array: DeviceArray) -> DeviceArray:
+        return array.max(axis=1, keepdims=True)
+
+    def join(self, blocks: list[DeviceArray]) -> DeviceArray:
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
+
+    def smallest(self, array: DeviceArray, count: int, slack: Array) -> tuple[Array, Array]:
+        """Row lengths and columns of the entries within `slack` of a row's `count` smallest."""
+        from contextures.core.compiled import pick_smallest
+
+        return pick_smallest(array, count, slack)

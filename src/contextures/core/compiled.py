@@ -1,0 +1,141 @@
+"""Inner loops that NumPy cannot express, compiled by Numba on first use and cached on disk.
+
+They release the GIL and are single-threaded: callers run them on blocks of rows. Loops count
+from zero over slices, which is what lets the compiler vectorise them.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+
+from contextures.core.types import Array
+
+compiled: Callable[[Any], Any] = numba.njit(
+    nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy"
+)
+
+MOST_TIES = 1024  # rows kept beyond the k-th, when that many are tied with it
+
+
+@compiled
+def hash_rows(words: Array) -> Array:
+    """A 64-bit hash of each row of unsigned words."""
+    out = np.empty(len(words), np.uint64)
+    for i in range(len(words)):
+        total = np.uint64(0)
+        row = words[i]
+        for j in range(len(row)):
+            z = np.uint64(row[j]) + np.uint64(j + 1) * np.uint64(0x9E3779B97F4A7C15)
+            z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+            z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+            total += z ^ (z >> np.uint64(31))
+        out[i] = total
+    return out
+
+
+@compiled
+def cutoff(values: Array, count: int) -> float:
+    """A value that at least `count` of `values`, and few more, do not exceed.
+
+    Bisection on a vectorised count is several times faster than a heap, and keeps ties together.
+    """
+    bound = np.empty(1, values.dtype)
+    low = high = values[0]
+    for i in range(len(values)):
+        low = min(low, values[i])
+        high = max(high, values[i])
+    share = np.float64(0.25)
+    for _ in range(60):
+        bound[0] = low + share * (high - low)
+        middle = bound[0]
+        if middle >= high:
+            break
+        below = np.int32(0)
+        for i in range(len(values)):
+            below = np.int32(below + (values[i] <= middle))
+        if below >= count:
+            high = middle
+            if below <= count + count // 8 + 1:
+                break
+        elif middle == low:
+            break
+        else:
+            low, share = middle, np.float64(0.5)
+    return float(high)
+
+
+@compiled
+def gather(values: Array, bound: float, out: Array) -> int:
+    """Write the positions of the values up to `bound` into `out`, and return their number."""
+    found = 0
+    for i in range(len(values)):
+        out[found] = i
+        found += values[i] <= bound
+    return found
+
+
+@compiled
+def append(store: Array, used: int, more: Array) -> Array:
+    """`store`, grown if need be, with `more` written from position `used`."""
+    if used + len(more) > len(store):
+        grown = np.empty(2 * (used + len(more)), store.dtype)
+        for i in range(used):
+            grown[i] = store[i]
+        store = grown
+    for i in range(len(more)):
+        store[used + i] = more[i]
+    return store
+
+
+@compiled
+def pick_smallest(values: Array, count: int, slack: Array) -> tuple[Array, Array]:
+    lengths = np.empty(len(values), np.int64)
+    columns = np.empty(2 * len(values) * count, np.int32)
+    picked = np.empty(values.shape[1] + 1, np.int32)
+    used = 0
+    for i in range(len(values)):
+        found = gather(values[i], cutoff(values[i], count) + slack[i], picked)
+        columns = append(columns, used, picked[:found])
+        lengths[i] = found
+        used += found
+    return lengths, columns[:used]
+
+
+@compiled
+def sparse_step(
+    starts: Array,
+    columns: Array,
+    weights: Array,
+    source: Array,
+    factors: Array,
+    current: Array,
+    out: Array,
+) -> None:
+    """out = a·(M @ source) + b·current + c·out for a block of CSR rows, with factors (a, b, c)."""
+    width = source.shape[1]
+    total = np.empty(width, source.dtype)
+    a, b, c = factors[0], factors[1], factors[2]
+    for i in range(len(out)):
+        for j in range(width):
+            total[j] = 0
+        at, end = starts[i], starts[i + 1]
+        while at + 4 <= end:
+            r0, r1 = source[columns[at]], source[columns[at + 1]]
+            r2, r3 = source[columns[at + 2]], source[columns[at + 3]]
+            w0, w1, w2, w3 = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
+            for j in range(width):
+                total[j] += w0 * r0[j] + w1 * r1[j] + w2 * r2[j] + w3 * r3[j]
+            at += 4
+        for rest in range(at, end):
+            r0, w0 = source[columns[rest]], weights[rest]
+            for j in range(width):
+                total[j] += w0 * r0[j]
+        row, now = out[i], current[i]
+        if c == 0:
+            for j in range(width):
+                row[j] = a * total[j]
+        else:
+            for j in range(width):
+                row[j] = a * total[j] + b * now[j] + c * row[j]

@@ -1,0 +1,63 @@
+"""What a context is."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+from sklearn.base import BaseEstimator
+
+from contextures.core.operator import Operator
+from contextures.core.sample import Sample
+
+
+class Context(BaseEstimator, ABC):
+    """Says what belongs with a row x: a law P(A | x), or a kernel that stands in for one.
+
+    A context holds parameters only. A subclass implements `operator`, and sets the class
+    attributes below where it differs from their defaults.
+    """
+
+    #: Its name in a SPEC, and the SPEC's short names for arguments.
+    spec_name: ClassVar[str] = ""
+    spec_aliases: ClassVar[dict[str, str]] = {}
+    #: The arguments that a SPEC gives as a file, each with its kind: "matrix" or "edges".
+    spec_files: ClassVar[dict[str, str]] = {}
+    #: The argument that sets the strength of association, and whether raising it strengthens it.
+    strength: ClassVar[tuple[str, bool] | None] = None
+    #: "labels": it reads y, so it is refitted in every fold.
+    #: "side": it holds data with one entry for each row, so the rows cannot be subsampled.
+    #: "kernel": its exact operator is a dense n × n kernel, which landmarks can replace.
+    #: "pairwise": its input is a kernel matrix, whose rows must not be merged.
+    #: "streams": with landmarks it needs only sums over the rows, so it can run on a cluster.
+    traits: ClassVar[frozenset[str]] = frozenset()
+
+    @abstractmethod
+    def operator(self, sample: Sample) -> Operator:
+        """The operator that this context defines on `sample`."""
+
+    def has(self, trait: str) -> bool:
+        return trait in self.traits
+
+    def search_width(self) -> int:
+        """The neighbours it will ask for, so that one search can serve several contexts."""
+        return 0
+
+    def on_fraction(self, fraction: float) -> "Context":
+        """The context that behaves on a random `fraction` of the rows as this does on all."""
+        return self
+
+    def _advice(self, stronger: bool) -> str:
+        """The change that makes the association stronger or weaker."""
+        if self.strength is None:
+            return "Try another context."
+        name, rises = self.strength
+        return f"{'Raise' if rises == stronger else 'Lower'} {name}."
+
+    def __sklearn_clone__(self) -> Any:
+        """Contexts never change their parameters, so a clone can share large arrays."""
+        return type(self)(**{k: _cloned(v) for k, v in self.get_params(deep=False).items()})
+
+
+def _cloned(value: Any) -> Any:
+    if isinstance(value, list | tuple) and any(isinstance(item, Context) for item in value):
+        return type(value)(_cloned(item) for item in value)
+    return value.__sklearn_clone__() if isinstance(value, Context) else value

@@ -1,0 +1,143 @@
+"""The top eigenpairs of an operator: by a dense factorisation, or by filtered block iteration."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.linalg
+
+from contextures.core.linalg import inner, tall_blocks, times
+from contextures.core.operator import Operator
+from contextures.core.progress import stage
+from contextures.core.resources import current, parallel, parallel_sum, threaded_blas
+from contextures.core.types import Array, DeviceArray
+
+_MOST_DEGREE = 120
+
+
+@dataclass(frozen=True)
+class Eigenpairs:
+    """Eigenvalues in descending order, their vectors as columns, and ‖Mv − λv‖ for each."""
+
+    values: Array
+    vectors: Array
+    residuals: Array
+    converged: bool = True
+
+
+def dense_eigenpairs(operator: Operator, count: int) -> Eigenpairs:
+    return matrix_eigenpairs(operator.dense(), count)
+
+
+def matrix_eigenpairs(M: Array, count: int) -> Eigenpairs:
+    n = len(M)
+    count = min(count, n)
+    with threaded_blas():
+        values, vectors = np.zeros(0), np.zeros((n, 0))
+        if 8 * count < n:
+            values, vectors = scipy.linalg.eigh(M, subset_by_index=[n - count, n - 1])
+        if len(values) < count:  # LAPACK's subset can also come back short when values tie
+            values, vectors = np.linalg.eigh(M)
+        values, vectors = values[::-1][:count], np.ascontiguousarray(vectors[:, ::-1][:, :count])
+        residuals = np.linalg.norm(M @ vectors - vectors * values, axis=0)
+    return Eigenpairs(values.astype(np.float64), vectors, residuals)
+
+
+def block_width(count: int) -> int:
+    """Spare vectors speed up convergence; multiples of 32 suit the sparse product."""
+    return 32 * math.ceil((count + max(12, count // 5)) / 32)
+
+
+def iterative_eigenpairs(
+    operator: Operator,
+    count: int,
+    rng: np.random.Generator,
+    tolerance: float = 1e-6,
+    max_iter: int = 60,
+    start: Array | None = None,
+) -> Eigenpairs:
+    """Chebyshev-filtered subspace iteration, which needs only products and resolves ties.
+
+    A pair has converged when its residual is within `tolerance` of both its singular value and
+    the spread of the block's eigenvalues. `start` may hold guesses as columns.
+    """
+    n, width = len(operator), block_width(count)
+    if n <= 2 * width:
+        return dense_eigenpairs(operator, count)
+    if local := operator.reordered():
+        twin, order = local
+        guess = None if start is None else start[order]
+        pairs = iterative_eigenpairs(twin, count, rng, tolerance, max_iter, guess)
+        return replace(pairs, vectors=pairs.vectors[np.argsort(order)])
+
+    backend, dtype = current().backend, operator.dtype
+    epsilon = float(np.finfo(dtype).eps)
+    V = rng.random((n, width), dtype=np.float32) - np.float32(0.5)
+    if start is not None:
+        V[:, : start.shape[1]] = start[:, :width]
+    V = backend.put(V, dtype)
+    with stage("Solving") as advance:
+        for iteration in range(max_iter):
+            values, V, W = _ritz_pairs(operator, V)
+            residuals = _residuals(V, W, values)[:count]
+            scale = np.minimum(np.sqrt(values[:count]), values[0] - values[-1])
+            excess = float((residuals / (tolerance * scale + 200 * epsilon)).max())
+            advance()
+            if excess <= 1 or iteration == max_iter - 1:
+                break
+            V = _filtered(operator, V, W, values, count, excess)
+    return Eigenpairs(values[:count], backend.get(V)[:, :count], residuals, excess <= 1)
+
+
+def _ritz_pairs(operator: Operator, V: DeviceArray) -> tuple[Array, DeviceArray, DeviceArray]:
+    """The best eigenvalues and vectors within V's span, and the operator times those vectors."""
+    backend, dtype = current().backend, operator.dtype
+    epsilon = float(np.finfo(dtype).eps)
+    V = operator.centred(V)
+    for attempt in range(6):
+        gram = inner(V, V)
+        norms = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
+        sizes, axes = np.linalg.eigh(gram / norms / norms[:, None])
+        basis = axes / norms[:, None] / np.sqrt(np.maximum(sizes, epsilon * sizes[-1]))
+        if sizes[0] > 0.02 * sizes[-1] or attempt == 5:
+            break
+        V = operator.centred(times(V, backend.put(basis, dtype)))
+    W = operator.centred(operator.product(V))
+    values, vectors = np.linalg.eigh(basis.T @ inner(V, W) @ basis)
+    rotation = backend.put(basis @ vectors[:, ::-1], dtype)
+    W = times(W, rotation)
+    return np.maximum(values[::-1], 0.0), times(V, rotation), W
+
+
+def _residuals(V: DeviceArray, W: DeviceArray, values: Array) -> Array:
+    backend = current().backend
+    scale = backend.put(values, backend.get(V[:1]).dtype)
+
+    def squares(at: slice) -> Array:
+        difference = W[at] - V[at] * scale
+        return backend.get((difference * difference).sum(0)).astype(np.float64)
+
+    return np.sqrt(parallel_sum(squares, tall_blocks(len(V))))
+
+
+def _filtered(
+    operator: Operator, V: DeviceArray, W: DeviceArray, values: Array, count: int, excess: float
+) -> DeviceArray:
+    """A Chebyshev polynomial of the operator times V, small on the unwanted [0, cut]."""
+    epsilon = float(np.finfo(operator.dtype).eps)
+    last = max(float(values[count - 1]), 100 * epsilon)
+    cut = max(min(float(values[-1]), last * (1 - (2 / _MOST_DEGREE) ** 2)), last / 100)
+    gain = math.acosh(2 * last / cut - 1)  # for each degree, on a log scale
+    # An eigenvalue may be as large as 1. Its growth must not drown the block's last vectors.
+    safe = -0.55 * math.log(epsilon) / math.acosh(2 / min(cut, 1 - 1e-9) - 1)
+    wanted = math.log(4 * excess) / gain
+    degree = max(1, min(math.ceil(wanted), round(safe), _MOST_DEGREE))
+
+    def first_step(at: slice) -> None:
+        W[at] *= 2 / cut
+        W[at] -= V[at]
+
+    parallel(first_step, tall_blocks(len(V)))
+    for _ in range(degree - 1):
+        V, W = W, operator.recur(W, V, 4 / cut, -2.0)
+    return W

@@ -1,0 +1,137 @@
+"""The operator of a dual kernel that is an inner product of a few features."""
+
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from contextures.core.eigen import Eigenpairs, matrix_eigenpairs
+from contextures.core.kernels import KernelSum
+from contextures.core.maps import RowMap, affine
+from contextures.core.operator import Extension, Operator, low_rank_product
+from contextures.core.resources import current, reserve
+from contextures.core.sample import Sample
+from contextures.core.types import Array, DeviceArray, Matrix, dense
+
+
+class Features:
+    """f(x), shape (n, width). Subclasses give other features than the row itself."""
+
+    def __init__(self, width: int) -> None:
+        self.width = width
+
+    def __call__(self, rows: Matrix) -> Matrix:
+        """The features, in any precision that is good enough for their covariance."""
+        return rows if sp.issparse(rows) else rows.astype(np.float64)
+
+    def combined(self, matrix: Array) -> RowMap:
+        """The map x ↦ f(x) @ matrix."""
+        return affine(None, matrix)
+
+    def extended(self, matrix: Array, sample: Sample) -> Extension:
+        """That map, and its values on the sample's rows."""
+        function = self.combined(matrix)
+        return function, function(sample.rows)
+
+
+class MappedFeatures(Features):
+    def __init__(self, function: RowMap, width: int) -> None:
+        super().__init__(width)
+        self.function = function
+
+    def __call__(self, rows: Matrix) -> Array:
+        return self.function(rows)
+
+    def combined(self, matrix: Array) -> RowMap:
+        return affine(self.function, matrix)
+
+
+class KernelFeatures(Features):
+    def __init__(self, function: KernelSum, dtype: type) -> None:
+        super().__init__(function.coefficients.shape[1])
+        self.function, self.dtype = function, dtype
+
+    def __call__(self, rows: Matrix) -> Array:
+        return self.function(rows, self.dtype)
+
+    def combined(self, matrix: Array) -> RowMap:
+        f = self.function
+        return KernelSum(f.kernel, f.anchors, f.coefficients @ matrix)
+
+
+def moments(features: Features, sample: Sample) -> tuple[Array, Array]:
+    """The mean and covariance of `features`, from one pass over the rows."""
+    width = features.width
+    reserve(40.0 * width**2, f"The covariance of {width:,} features", "use fewer columns")
+    first = features(sample.rows[:256])
+    shift = np.zeros(width) if sp.issparse(first) else first.mean(axis=0)  # against cancellation
+
+    def summary(rows: Matrix, weights: Array) -> Array:
+        F = features(rows)
+        root = np.sqrt(weights).astype(F.dtype)
+        F = F * root[:, None] if sp.issparse(F) else (F - shift) * root[:, None]
+        return np.vstack([root @ F, dense(F.T @ F)], dtype=np.float64)
+
+    total = sample.mean(summary, width // 2)
+    return shift + total[0], total[1:] - np.outer(total[0], total[0])
+
+
+class FeatureOperator(Operator):
+    """k_X(x, x′) = 1 + f̃(x)·f̃(x′), with f̃ the centred features.
+
+    Unless the features come from a conditional `distribution`, the centred kernel is divided by
+    its top eigenvalue, `scale`.
+    """
+
+    def __init__(self, features: Features, sample: Sample, distribution: bool) -> None:
+        super().__init__(sample.weights, sample.dtype)
+        self.features, self.sample, self.distribution = features, sample, distribution
+
+    @cached_property
+    def _moments(self) -> tuple[Array, Array]:
+        return moments(self.features, self.sample)
+
+    @cached_property
+    def _eigenpairs(self) -> Eigenpairs:
+        return matrix_eigenpairs(self._moments[1], self.sample.dimension)
+
+    @cached_property
+    def scale(self) -> float:
+        if self.distribution:
+            return 1.0
+        mean, top = self._moments[0], self._eigenpairs.values[0]
+        return float(top) if top > 1e-24 * (mean @ mean) + 1e-300 else np.inf
+
+    def principal(self, count: int) -> Eigenpairs:
+        """The top eigenpairs in the space of features."""
+        pairs = self._eigenpairs
+        values, vectors = pairs.values[:count] / self.scale, pairs.vectors[:, :count]
+        product = self._moments[1] @ vectors / self.scale
+        return Eigenpairs(values, vectors, np.linalg.norm(product - vectors * values, axis=0))
+
+    @cached_property
+    def _factor(self) -> Array:
+        """√p·f̃/√scale, shape (n, width)."""
+        size = 12.0 * len(self) * self.features.width
+        reserve(size, "Mixing this context", "use fewer rows, columns or landmarks")
+        F = dense(self.features(self.sample.rows))
+        F = F - (self.weights @ F).astype(F.dtype)
+        F *= self.root / np.sqrt(self.scale)
+        return F.astype(self.dtype, copy=False)
+
+    @cached_property
+    def _on_device(self) -> DeviceArray:
+        return current().backend.put(self._factor)
+
+    def product(self, V: DeviceArray) -> DeviceArray:
+        return low_rank_product(self._on_device, V, self.dtype)
+
+    def extend(self, F: Array) -> Extension:
+        matrix = self._factor.T @ (self.root * F).astype(self.dtype) / np.sqrt(self.scale)
+        return self.features.extended(matrix.astype(np.float64), self.sample)
+
+    def uncentred(self) -> Array:
+        return self._factor @ self._factor.T
+
+    def diagonal(self) -> Array:
+        return (self._factor**2).sum(axis=1) / self.weights + 1

@@ -1,0 +1,95 @@
+"""Kernels, evaluated a block at a time, and the maps made of them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from contextures.core.maps import RowMap
+from contextures.core.registry import saveable
+from contextures.core.resources import blocks, current, parallel, row_blocks
+from contextures.core.types import Array, DeviceArray, Matrix, dense, squared_norms
+
+
+def scaled_distances(A: Matrix, B: Matrix, scale: float, dtype: Any = np.float64) -> DeviceArray:
+    """scale·‖a − b‖² for all pairs, shape (len(A), len(B)), from one matrix product."""
+    backend = current().backend
+    if sp.issparse(A) or sp.issparse(B):
+        A, B = A.astype(np.float64), B.astype(np.float64)
+        total = squared_norms(A)[:, None] + squared_norms(B) - 2 * dense(A @ B.T)
+        return backend.put(scale * total, dtype)
+    centre = B[:256].mean(axis=0, dtype=np.float64)
+    A, B = A - centre, B - centre
+    a, b = squared_norms(A), squared_norms(B)
+    left = np.column_stack([A, a, np.ones(len(A))])
+    right = scale * np.column_stack([-2 * B, np.ones(len(B)), b])
+    if dtype == np.float32 and abs(scale) * a.max(initial=0) > 200:  # float32 would cancel
+        return backend.put(left @ right.T, dtype)
+    return backend.put(left, dtype) @ backend.put(right, dtype).T
+
+
+class KernelFunction(ABC):
+    @abstractmethod
+    def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
+        """k(a, b) for all pairs, shape (len(A), len(B)), on the current back end."""
+
+    def __call__(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> Array:
+        return current().backend.get(self.block(A, B, dtype))
+
+    def anchors(self, rows: Matrix, chosen: Array) -> Matrix:
+        """What to pass as B so that it stands for the `chosen` training rows."""
+        return rows[chosen]
+
+    def diagonal(self, rows: Matrix) -> Array:
+        index = np.arange(rows.shape[0])
+        spans = blocks(len(index), 128)
+        return np.hstack([self(rows[at], self.anchors(rows, index[at])).diagonal() for at in spans])
+
+
+@saveable
+@dataclass(frozen=True)
+class Gaussian(KernelFunction):
+    """exp(−gamma·‖a − b‖²)."""
+
+    gamma: float
+
+    def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
+        return current().backend.exp(scaled_distances(A, B, -self.gamma, dtype))
+
+    def diagonal(self, rows: Matrix) -> Array:
+        return np.ones(rows.shape[0])
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class KernelSum(RowMap):
+    """Σ_j k(x, anchor_j)·coefficients_j."""
+
+    kernel: KernelFunction
+    anchors: Matrix
+    coefficients: Array
+
+    def __call__(self, X: Matrix, dtype: Any = np.float64) -> Array:
+        backend = current().backend
+        coefficients = backend.put(self.coefficients, dtype)
+
+        def block(at: slice) -> Array:
+            return backend.get(self.kernel.block(X[at], self.anchors, dtype) @ coefficients)
+
+        return np.concatenate(parallel(block, row_blocks(X.shape[0], len(coefficients))))
+
+
+def mean_squared_spread(rows: Matrix, weights: Array | None = None) -> float:
+    """E‖x − mean‖², or 1 if the rows are all equal: the unit in which default widths are set."""
+    step = max(1, rows.shape[0] // 20_000)
+    rows = rows[::step].astype(np.float64)
+    weights = np.ones(rows.shape[0]) if weights is None else weights[::step]
+    weights = weights / weights.sum()
+    mean = weights @ rows
+    if sp.issparse(rows):
+        spread = weights @ squared_norms(rows) - mean @ mean
+    else:
+        spread = weights @ squared_norms(rows - mean)
+    return float(spread) if spread > 1e-300 else 1.0

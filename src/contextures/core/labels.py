@@ -1,0 +1,92 @@
+"""The labelled rows of a data set, as numbers."""
+
+import numbers
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contextures.core.errors import InputError
+from contextures.core.types import Array
+
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """`values[i]` is the label of row `rows[i]`: a number, or a position in `classes`."""
+
+    rows: Array
+    values: Array
+    classes: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, subset: Any) -> "Labels":
+        return replace(self, rows=self.rows[subset], values=self.values[subset])
+
+    @cached_property
+    def targets(self) -> Array:
+        """Shape (n, classes), one-hot; or (n, 1) for numbers."""
+        if self.classes is None:
+            return self.values[:, None].astype(np.float64)
+        return np.eye(len(self.classes))[self.values]
+
+
+def read_labels(y: Any, classify: bool | None) -> Labels:
+    """The entries of a one-dimensional `y` that are not NaN or None.
+
+    With `classify=None`, text and up to 20 whole numbers that repeat are classes.
+    """
+    y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    rows = np.flatnonzero(~pd.isna(y))
+    if not len(rows):
+        raise InputError("The target has no labels: every value is missing. Label some rows.")
+    values = _narrowed(y[rows])
+    if classify is None:
+        classify = looks_like_classes(values)
+    if not classify:
+        if values.dtype.kind not in "biuf":
+            raise InputError(f"Regression needs numbers, but the target holds {values[0]!r}.")
+        return Labels(rows, values.astype(np.float64))
+    if values.dtype.kind == "f":
+        raise InputError(
+            "Unknown label type: continuous. The target holds fractions, which cannot be classes. "
+            "Use regression."
+        )
+    classes, codes = np.unique(values, return_inverse=True)
+    if len(classes) > MOST_CLASSES:
+        raise InputError(
+            f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
+            "Check that it is not an ID, or use regression."
+        )
+    return Labels(rows, codes, classes)
+
+
+def looks_like_classes(values: Array) -> bool:
+    if values.dtype.kind not in "iuf":
+        return True
+    distinct = len(np.unique(values))
+    whole = bool((values == np.round(values)).all())
+    return whole and (distinct <= 2 or distinct <= min(20, len(values) / 2))
+
+
+def _narrowed(values: Array) -> Array:
+    """The labels in their plainest type, so that 1.0 among gaps comes back as 1."""
+    if values.dtype == object:
+        if all(isinstance(value, bool | np.bool_) for value in values):
+            return values.astype(bool)
+        numeric = [isinstance(value, numbers.Real) for value in values]
+        if all(numeric):
+            values = np.array(values.tolist())
+        elif any(numeric):
+            raise InputError("The target mixes numbers and text. Make it one or the other.")
+    if values.dtype.kind == "f":
+        if np.isinf(values).any():
+            raise InputError("Input y contains infinity. Use NaN to mark a row without a label.")
+        if (values == np.round(values)).all() and np.abs(values).max() < 2**53:
+            return values.astype(np.int64)
+    return values

@@ -1,0 +1,30 @@
+"""Long work announces its stages here; the command line listens and draws them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+
+Advance = Callable[[], None]
+Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+@contextmanager
+def stage(title: str, steps: int | None = None) -> Iterator[Advance]:
+    """Yield a function to call after each of the stage's `steps`."""
+    listener = _listener.get()
+    if listener is None:
+        yield lambda: None
+    else:
+        with listener(title, steps) as advance:
+            yield advance

@@ -1,0 +1,158 @@
+"""Threads, memory and device for the duration of one call.
+
+All threading goes through `parallel`, over blocks whose size does not depend on the number of
+threads, with BLAS held to one thread. So results do not depend on `n_jobs`, and the thread pools
+of NumPy, SciPy and our compiled loops never compete.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar, copy_context
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import psutil
+from threadpoolctl import ThreadpoolController
+
+from contextures.core.backend import Backend
+from contextures.core.errors import InputError, check_count, check_positive
+
+T = TypeVar("T")
+R = TypeVar("R")
+_UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+
+
+@dataclass(frozen=True)
+class Resources:
+    threads: int = 1
+    memory: float = field(default_factory=lambda: 0.8 * psutil.virtual_memory().available)
+    backend: Backend = field(default_factory=Backend)
+
+
+_current: ContextVar[Resources | None] = ContextVar("resources", default=None)
+
+
+def current() -> Resources:
+    return _current.get() or Resources()
+
+
+@cache
+def _blas() -> Any:
+    import scipy.linalg  # noqa: F401  (its own BLAS must be loaded to be found)
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _cores() -> int:
+    limit = os.environ.get("OMP_NUM_THREADS", "")  # joblib's workers set it
+    return min(joblib.cpu_count(), int(limit)) if limit.isdigit() else joblib.cpu_count()
+
+
+@contextmanager
+def using(
+    n_jobs: int | None = None, memory: float | str | None = None, backend: Backend | None = None
+) -> Iterator[None]:
+    """Set the resources of the work inside. What is None is inherited, or else is all there is."""
+    outer = _current.get()
+    chosen = outer or Resources(threads=max(1, _cores()))
+    if n_jobs is not None:
+        if check_count("n_jobs", n_jobs, -1024, 1024) == 0:
+            raise InputError("n_jobs must not be 0. Use -1 for every core.")
+        chosen = replace(chosen, threads=n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs))
+    if memory is not None:
+        chosen = replace(chosen, memory=parse_bytes(memory))
+    if backend is not None:
+        chosen = replace(chosen, backend=backend)
+    token = _current.set(chosen)
+    try:
+        with nullcontext() if outer else _blas().limit(limits=1):
+            yield
+    finally:
+        _current.reset(token)
+
+
+@contextmanager
+def threaded_blas() -> Iterator[None]:
+    """Give the threads to BLAS, for one large factorisation that cannot be cut into blocks."""
+    threads = current().threads
+    with _blas().limit(limits=threads) if threads > 1 else nullcontext():
+        yield
+
+
+@cache
+def _pool(threads: int, process: int) -> ThreadPoolExecutor:
+    """One pool for each process, since threads do not survive a fork."""
+    return ThreadPoolExecutor(threads)
+
+
+def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """`function` of each item, in order. Calls nested inside it run in their own thread."""
+    items = list(items)
+    resources = current()
+    if resources.threads == 1 or len(items) < 2 or not resources.backend.on_host:
+        return [function(item) for item in items]
+    share = replace(resources, threads=1, memory=resources.memory / resources.threads)
+
+    def alone(item: T) -> R:
+        _current.set(share)
+        return function(item)
+
+    pool = _pool(resources.threads, os.getpid())
+    futures = [pool.submit(copy_context().run, alone, item) for item in items]
+    try:
+        return [future.result() for future in futures]
+    finally:
+        for future in futures:
+            future.cancel()
+
+
+def parallel_sum(function: Callable[[T], Any], items: Iterable[T]) -> Any:
+    """The sum of `function` over `items`, in order, holding few terms at a time."""
+    items, total = list(items), 0
+    for wave in blocks(len(items), 4 * current().threads):
+        for term in parallel(function, items[wave]):
+            total = total + term
+    return total
+
+
+def blocks(n: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, n)) for start in range(0, max(n, 1), size)]
+
+
+def row_blocks(n: int, width: int) -> list[slice]:
+    """Slices of `n` rows such that a block of `width` columns stays near the cache's size."""
+    cells = 1 << 20 if current().backend.on_host else 1 << 26
+    return blocks(n, max(64, min(cells // max(width, 1), cells >> 8)))
+
+
+def parse_bytes(size: float | str) -> float:
+    if not isinstance(size, str):
+        return check_positive("memory", size)
+    match = re.fullmatch(r"\s*(\d+\.?\d*)\s*([kmgt]?)(i?)b?\s*", size.lower())
+    if not match:
+        raise InputError(f"The memory budget {size!r} is not a size. Write it like 4GB or 500MB.")
+    unit = 1024 ** list(_UNITS).index(match[2]) if match[3] else _UNITS[match[2]]
+    return check_positive("memory", float(match[1]) * unit)
+
+
+def format_bytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"
+
+
+def fits(size: float) -> bool:
+    return size <= current().memory
+
+
+def reserve(size: float, work: str, remedy: str) -> None:
+    """Refuse, before anything is allocated, work that would pass the memory budget."""
+    if not fits(size):
+        raise InputError(
+            f"{work} needs about {format_bytes(size)}, but the memory budget is "
+            f"{format_bytes(current().memory)}. Raise the budget, or {remedy}."
+        )

@@ -1,0 +1,38 @@
+"""Data that a context holds beside the rows: edges, views, a teacher's embeddings."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from contextures.core.errors import InputError
+from contextures.core.registry import saveable
+from contextures.core.types import Array, dense
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class FromFile:
+    """Side data that a SPEC named. A saved model keeps only the path."""
+
+    path: str
+    values: Any = field(default=None, repr=False, metadata={"saved": False})
+
+
+def side_values(data: Any) -> Any:
+    if not isinstance(data, FromFile):
+        return data
+    if data.values is None:
+        raise InputError(f"A saved model does not hold {data.path}. Build the context again.")
+    return data.values
+
+
+def side_matrix(data: Any, what: str) -> Array:
+    """`data` as a finite numeric array of shape (n, q)."""
+    matrix = dense(side_values(data))
+    if matrix.dtype.kind not in "biuf" or matrix.ndim == 0 or not matrix.size:
+        raise InputError(f"{what} must be an array of numbers, with a row for each training row.")
+    matrix = matrix.reshape(len(matrix), -1)
+    if len(faulty := np.flatnonzero(~np.isfinite(matrix).all(axis=1))):
+        raise InputError(f"{what} has NaN or infinite values, first in row {faulty[0]:,} (from 0).")
+    return matrix

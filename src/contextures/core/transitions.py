@@ -1,0 +1,147 @@
+"""Operators of contexts whose conditionals P(a | x) are known, on finitely many a."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+
+from contextures.core.linalg import sparse_times
+from contextures.core.maps import RowMap
+from contextures.core.operator import Extension, Operator, RowBlocks
+from contextures.core.resources import current, threaded_blas
+from contextures.core.types import Array, DeviceArray, squared_norms
+
+#: Takes g, shape (m, d), and returns the map x ↦ E[g(A) | x].
+Expectation = Callable[[Array], RowMap]
+
+
+def _reciprocal(mass: Array) -> Array:
+    return np.divide(1.0, mass, out=np.zeros_like(mass), where=mass > 0)
+
+
+class DenseTransition(Operator):
+    """`P` has shape (n, m), and its rows sum to 1."""
+
+    def __init__(self, P: RowBlocks, weights: Array, expectation: Expectation, dtype: Any) -> None:
+        super().__init__(weights, dtype)
+        self.P, self.expectation = P, expectation
+        backend = current().backend
+        marginal = backend.get(P.transposed_dot(backend.put(weights[:, None], dtype)))
+        self._over_marginal = backend.put(_reciprocal(marginal), dtype)
+
+    def _adjoint(self, V: DeviceArray) -> DeviceArray:
+        return self._over_marginal * self.P.transposed_dot(self._constant * V)
+
+    def product(self, V: DeviceArray) -> DeviceArray:
+        return self._constant * self.P.dot(self._adjoint(V))
+
+    def extend(self, F: Array) -> Extension:
+        backend = current().backend
+        G = self._adjoint(backend.put(self.root * F, self.dtype))
+        return self.expectation(backend.get(G).astype(np.float64)), backend.get(self.P.dot(G))
+
+    def uncentred(self) -> Array:
+        B = self.P.toarray() * np.sqrt(current().backend.get(self._over_marginal)).T
+        B *= self.root
+        B[B < np.sqrt(np.finfo(B.dtype).tiny)] = 0  # their products would be slow subnormals
+        with threaded_blas():
+            return B @ B.T
+
+    def diagonal(self) -> Array:
+        squares = self.P.each(lambda block: (block * block) @ self._over_marginal)
+        return current().backend.get(squares)[:, 0]
+
+
+class SparseTransition(Operator):
+    """`P` is a CSR array of shape (n, m) whose rows sum to 1.
+
+    An empty row stands for a row about which the context says nothing: A is independent of it.
+    `order`, for a square P, lists the rows so that linked ones are close together.
+    """
+
+    def __init__(
+        self,
+        P: Any,
+        weights: Array,
+        expectation: Expectation,
+        dtype: Any = np.float64,
+        order: Array | None = None,
+    ) -> None:
+        super().__init__(weights, dtype)
+        self.P, self.expectation, self.order = P, expectation, order
+        self._over_marginal = _reciprocal(weights @ P)
+        self._linked = np.diff(P.indptr) > 0
+
+    @cached_property
+    def _factors(self) -> tuple[Any, Any]:
+        """B = √p·P/√q and its transpose, so that the operator is BBᵀ."""
+        P = self.P
+        values = P.data.astype(self.dtype)
+        values *= np.repeat(self.root[:, 0].astype(self.dtype), np.diff(P.indptr))
+        values *= np.sqrt(self._over_marginal).astype(self.dtype)[P.indices]
+        B = sp.csr_array((values, P.indices, P.indptr), shape=P.shape)
+        put = current().backend.put_sparse
+        return put(B), put(B.T.tocsr())
+
+    @cached_property
+    def _linked_constant(self) -> Array:
+        root = self.root * self._linked[:, None]
+        return root / np.linalg.norm(root)
+
+    def product(self, V: DeviceArray) -> DeviceArray:
+        B, Bt = self._factors
+        backend = current().backend
+        out = sparse_times(B, sparse_times(Bt, V)) if backend.on_host else B @ (Bt @ V)
+        if self._linked.all():
+            return out
+        constant = backend.put(self._linked_constant, self.dtype)
+        return out - constant * (constant.T @ V)
+
+    def recur(self, V: DeviceArray, previous: DeviceArray, a: float, b: float) -> DeviceArray:
+        if not current().backend.on_host or not self._linked.all():
+            return super().recur(V, previous, a, b)
+        B, Bt = self._factors
+        return sparse_times(B, sparse_times(Bt, V), previous, (a, b, -1), V)
+
+    def extend(self, F: Array) -> Extension:
+        weighted = self.weights[:, None] * F
+        G = self._over_marginal[:, None] * (self.P.T @ weighted)
+        G -= weighted[self._linked].sum(axis=0) / self.weights[self._linked].sum()
+        G = G.astype(self.dtype, copy=False)
+        return self.expectation(G), sparse_times(self.P, G)
+
+    def _scaled(self) -> Any:
+        return sp.csr_array(self.P * self.root * np.sqrt(self._over_marginal))
+
+    def uncentred(self) -> Array:
+        B = self._scaled().astype(self.dtype)
+        if B.nnz > 0.03 * B.shape[0] * B.shape[1]:
+            B = B.toarray()
+            M = B @ B.T
+        else:
+            M = (B @ B.T).toarray()
+        if not self._linked.all():
+            M -= self._linked_constant @ self._linked_constant.T
+        return M
+
+    def diagonal(self) -> Array:
+        return np.where(self._linked, squared_norms(self._scaled()) / self.weights, 1.0)
+
+    def reordered(self) -> tuple[Operator, Array] | None:
+        if self.order is None:
+            return None
+        rank = np.argsort(self.order).astype(self.P.indices.dtype)
+        P = self.P[self.order]
+        P = sp.csr_array((P.data, rank[P.indices], P.indptr), shape=P.shape)
+        twin = SparseTransition(P, self.weights[self.order], self.expectation, self.dtype)
+        return twin, self.order
+
+
+def group_sizes(links: Any, counts: Array) -> tuple[int, ...]:
+    """The sizes of the groups that `links` leaves apart, largest first; () if there is one."""
+    found, group = connected_components(links, directed=False)
+    sizes = np.sort(np.bincount(group, counts))[::-1]
+    return tuple(int(size) for size in sizes) if found > 1 else ()

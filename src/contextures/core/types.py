@@ -1,0 +1,43 @@
+"""Array aliases, and the one conversion from a user's matrix to the one we compute on."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any  # an Array or a scipy.sparse.csr_array
+DeviceArray: TypeAlias = Any  # an array of the current back end
+
+
+def working_dtype(dtype: Any) -> np.dtype[Any]:
+    """float32 where it holds every value of `dtype` exactly, else float64."""
+    return np.dtype(np.float32 if np.can_cast(dtype, np.float32) else np.float64)
+
+
+def as_matrix(X: Any, dtype: Any = None) -> Matrix:
+    """`X` as a C-ordered float array or a canonical CSR array, copied only when needed."""
+    dtype = dtype or working_dtype(X.dtype)
+    if not sp.issparse(X):
+        return np.ascontiguousarray(X, dtype=dtype)
+    X = sp.csr_array(X, dtype=dtype, copy=True)
+    X.sum_duplicates()
+    X.eliminate_zeros()
+    return X
+
+
+def dense(X: Matrix) -> Array:
+    return X.toarray() if sp.issparse(X) else np.asarray(X)
+
+
+def stack_rows(blocks: list[Matrix]) -> Matrix:
+    if any(sp.issparse(block) for block in blocks):
+        return sp.csr_array(sp.vstack([sp.csr_array(block) for block in blocks]))
+    return np.concatenate(blocks)
+
+
+def squared_norms(X: Matrix) -> Array:
+    if sp.issparse(X):
+        return np.asarray(X.multiply(X).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", X, X)

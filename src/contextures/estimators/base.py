@@ -1,0 +1,149 @@
+"""What the estimators share: checking input, choosing resources, and saving."""
+
+import numbers
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from contextures.core.backend import Backend
+from contextures.core.errors import InputError, check_choice, check_count, import_extra
+from contextures.core.resources import blocks, using
+from contextures.core.types import Array, Matrix
+from contextures.io.atomic import new_folder
+from contextures.io.columns import read_numbers
+from contextures.io.preparation import (
+    MatrixPreparation,
+    Preparation,
+    TablePreparation,
+    conventions_of,
+)
+from contextures.io.saved import MANIFEST, write_model
+from contextures.solvers import Auto, Dense, Iterative, Landmarks, Solver
+
+SOLVERS: dict[str, Callable[[], Solver]] = {
+    "auto": Auto,
+    "dense": Dense,
+    "iterative": Iterative,
+    "landmarks": Landmarks,
+}
+
+
+def as_solver(solver: str | Solver) -> Solver:
+    return (
+        solver if isinstance(solver, Solver) else SOLVERS[check_choice("solver", solver, SOLVERS)]()
+    )
+
+
+def as_backend(device: str) -> Backend:
+    if device == "cpu":
+        return Backend()
+    return import_extra("contextures.neural.backend", "neural").TorchBackend(device)
+
+
+def as_seed(random_state: Any) -> int:
+    if isinstance(random_state, numbers.Integral):
+        return check_count("The seed", random_state, 0, 2**32 - 1)
+    return int(check_random_state(random_state).randint(2**31))
+
+
+def checked(X: Any, least_rows: int = 1) -> pd.DataFrame | Matrix:
+    """A table as it is, or a numeric matrix in which images and sequences are flattened."""
+    if isinstance(X, pd.DataFrame):
+        if len(X) < least_rows:
+            raise InputError(f"The table has {len(X)} rows, and at least {least_rows} are needed.")
+        return X
+    if isinstance(X, np.ndarray) and X.ndim > 2:
+        X = X.reshape(len(X), -1)
+    try:
+        X = check_array(
+            X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=least_rows
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    return sp.csr_array(X) if sp.issparse(X) else X
+
+
+def fit_preparation(X: Any, scale: bool | None) -> tuple[Preparation, Any]:
+    """Tables are scaled and matrices are not, unless `scale` says otherwise."""
+    shape = X.shape[1:] if isinstance(X, np.ndarray) and X.ndim > 2 else None
+    X = checked(X, least_rows=2)
+    if isinstance(X, pd.DataFrame):
+        return TablePreparation.fit(X, scale is None or bool(scale)), X
+    return MatrixPreparation.fit(X, bool(scale), shape), X
+
+
+class Model(TransformerMixin, BaseEstimator):
+    """An estimator whose `transform` applies `_function` to rows prepared by `_preparation`."""
+
+    device: str
+    memory: float | str | None
+    n_jobs: int | None
+    n_components_: int
+    _preparation: Preparation
+    _function: Callable[[Matrix], Array]
+
+    def transform(self, X: Any) -> Array:
+        """Embed rows, old or new, one independently of another. Shape (n, n_components_)."""
+        check_is_fitted(self)
+        return self._apply(self._function, X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        check_is_fitted(self)
+        if input_features is not None and len(input_features) != self.n_features_in_:
+            raise InputError(f"input_features should have length equal to {self.n_features_in_}.")
+        return np.array([f"z{i + 1}" for i in range(self.n_components_)], dtype=object)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to the folder `path`, replacing a model that is there."""
+        check_is_fitted(self)
+        with new_folder(Path(path), MANIFEST) as folder:
+            write_model(self, folder)
+
+    def _resources(self) -> AbstractContextManager[None]:
+        return using(self.n_jobs, self.memory, as_backend(self.device))
+
+    def _record_input(self, X: Any) -> None:
+        self.n_features_in_ = X.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
+            self.feature_names_in_ = X.columns.to_numpy(object)
+
+    def _apply(self, function: Callable[[Matrix], Array], X: Any) -> Array:
+        by_name = isinstance(X, pd.DataFrame) and isinstance(self._preparation, TablePreparation)
+        X = checked(X if by_name or not isinstance(X, pd.DataFrame) else _numbers(X))
+        if not by_name and X.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        with self._resources():
+            if by_name:  # whole, since a column's spelling is judged on all its cells
+                X, prepare = self._preparation(X), None
+            else:
+                prepare = self._preparation
+            size = max(1024, min(65_536, (1 << 25) // X.shape[1]))
+            chunks = (
+                X[at] if prepare is None else prepare(X[at]) for at in blocks(X.shape[0], size)
+            )
+            return np.concatenate([function(chunk) for chunk in chunks])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_components_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+
+def _numbers(table: pd.DataFrame) -> Array:
+    return np.column_stack([read_numbers(c, conventions_of(table)) for _, c in table.items()])

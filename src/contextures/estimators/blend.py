@@ -1,0 +1,117 @@
+"""Weighing the parts by their held-out predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize_scalar, nnls
+from scipy.special import log_softmax, softmax
+
+from contextures.core.maps import RowMap, WeightedSum
+from contextures.core.registry import saveable
+from contextures.core.types import Array, Matrix
+from contextures.estimators.task import Head, Task, Trial
+
+_CAUTION = 35.0  # the pull towards equal weights, in labels' worth of evidence
+_LEAST_WEIGHT = 0.015
+
+
+@saveable
+@dataclass(frozen=True)
+class Link:
+    """Turns a part's scores into probabilities at `sharpness`, or clips numbers to a range."""
+
+    sharpness: float | None = None
+    low: float = -np.inf
+    high: float = np.inf
+
+    @classmethod
+    def fit(cls, held_out: Array, task: Task) -> "Link":
+        if not task.classify:
+            # Stay at an end where labels pile up. Elsewhere, leave room to extrapolate.
+            y = task.labels.values
+            room = [
+                np.ptp(y) * ((y == end).sum() < max(3, 0.02 * len(y))) for end in (y.min(), y.max())
+            ]
+            return cls(None, float(y.min() - room[0]), float(y.max() + room[1]))
+        n, scores, onehot = len(task), _both_classes(held_out), task.labels.targets
+        smoothed = (n * onehot + 1 / onehot.shape[1]) / (n + 1)
+
+        def loss(log: float) -> float:
+            return -(smoothed * log_softmax(np.exp(log) * scores, axis=1)).sum()
+
+        return cls(float(np.exp(minimize_scalar(loss, bounds=(-2, 4), options={"xatol": 0.03}).x)))
+
+    def __call__(self, scores: Array) -> Array:
+        if self.sharpness is None:
+            return np.clip(scores, self.low, self.high)
+        return softmax(self.sharpness * _both_classes(scores), axis=1)
+
+
+def _both_classes(scores: Array) -> Array:
+    return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class Linked(RowMap):
+    inner: RowMap
+    link: Link
+
+    def __call__(self, X: Matrix) -> Array:
+        return self.link(self.inner(X))
+
+
+@dataclass(frozen=True)
+class Blend:
+    """Links and weights for some trials, and the error of each alone and of the mix without it.
+
+    Errors are mean squares over that of predicting the mean, on the labels used for choosing.
+    """
+
+    trials: list[Trial]
+    links: list[Link]
+    weights: Array
+    alone: Array
+    without: Array
+    error: float
+
+    @classmethod
+    def fit(cls, trials: list[Trial], task: Task) -> "Blend":
+        links = [Link.fit(trial.held_out, task) for trial in trials]
+        targets, m = task.labels.targets, len(trials)
+        pairs = zip(links, trials, strict=True)
+        misses = np.array([(link(trial.held_out) - targets).ravel() for link, trial in pairs])
+        products = misses @ misses.T / max(len(task) * targets.var(axis=0).sum(), 1e-300)
+        weights, without = _weights(products, len(task)), np.full(m, np.nan)
+        for left_out in range(m if m > 1 else 0):
+            others = np.delete(np.delete(products, left_out, 0), left_out, 1)
+            rest = _weights(others, len(task))
+            without[left_out] = rest @ others @ rest
+        error = float(weights @ products @ weights)
+        return cls(trials, links, weights, products.diagonal(), without, error)
+
+    def used(self) -> list[Trial]:
+        return [trial for trial, weight in zip(self.trials, self.weights, strict=True) if weight]
+
+    def _terms(self, heads: dict[str, Head]) -> list[tuple[Head, Link, float]]:
+        terms = zip(self.trials, self.links, self.weights, strict=True)
+        return [(heads[trial.part.name], link, weight) for trial, link, weight in terms if weight]
+
+    def predict(self, heads: dict[str, Head], task: Task) -> Array:
+        return np.asarray(sum(w * link(head.on(task)) for head, link, w in self._terms(heads)))
+
+    def function(self, heads: dict[str, Head]) -> RowMap:
+        terms = self._terms(heads)
+        parts: list[RowMap] = [Linked(head.function, link) for head, link, _ in terms]
+        return WeightedSum(parts, np.array([weight for *_, weight in terms]))
+
+
+def _weights(products: Array, n: int) -> Array:
+    """The point of the simplex that minimises the error, plus a penalty on uneven weights."""
+    m = len(products)
+    products = products / max(products.diagonal().min(), 1e-9 * products.max(), 1e-300)
+    root = np.linalg.cholesky(products + (_CAUTION / n + 1e-9 * products.max()) * np.eye(m)).T
+    # Without a linear term, the constrained minimum is the rescaled solution of this problem.
+    weights = nnls(np.vstack([root, np.ones(m)]), np.append(np.zeros(m), 1), maxiter=100 * m)[0]
+    weights[weights < _LEAST_WEIGHT * weights.sum()] = 0
+    return weights / weights.sum()

@@ -1,0 +1,275 @@
+"""Encoders: the contexture of one context, and several side by side."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from contextures.contexts import Neighbors
+from contextures.contexts.teacher import teacher_operator
+from contextures.core.context import Context
+from contextures.core.errors import InputError, check_count, notify
+from contextures.core.labels import read_labels
+from contextures.core.maps import Joined, affine
+from contextures.core.operator import Operator
+from contextures.core.registry import saveable
+from contextures.core.sample import Sample
+from contextures.core.spectrum import Spectrum
+from contextures.core.types import Array
+from contextures.diagnostics.usefulness import TAU_COMPONENTS, usefulness
+from contextures.estimators.base import Model, as_seed, as_solver, fit_preparation
+from contextures.io.preparation import Preparation
+from contextures.solvers.base import Solution, Solver
+
+MOST_COMPONENTS = 4096
+
+
+def sample_of(preparation: Preparation, X: Any, seed: int, merge: bool = True) -> Sample:
+    shape = preparation.image_shape
+    return Sample.of(
+        preparation(X), merge=merge, sources=preparation.sources, seed=seed, image_shape=shape
+    )
+
+
+def leading(solution: Solution, count: int) -> Solution:
+    """The solution's `count` strongest components."""
+    spectrum = solution.spectrum
+    if count >= len(spectrum):
+        return solution
+    kept = np.sort(np.argsort(-spectrum.singular_values, kind="stable")[:count])
+    spectrum = replace(
+        spectrum,
+        singular_values=spectrum.singular_values[kept],
+        residuals=spectrum.residuals[kept],
+        complete=False,
+    )
+    function = affine(solution.function, np.eye(solution.embedding.shape[1])[:, kept])
+    return Solution(function, solution.embedding[:, kept], spectrum, solution.details)
+
+
+class Encoder(Model):
+    """An estimator that learns an embedding, and no head."""
+
+    scale: bool | None
+    random_state: Any
+
+    @abstractmethod
+    def _learn(self, sample: Sample) -> Solution: ...
+
+    @abstractmethod
+    def _has(self, trait: str) -> bool:
+        """Whether any of its contexts has the trait."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from the rows of `X`. `y`, where NaN or None is no label, serves label contexts."""
+        self._fit(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """The same as `fit(X, y).transform(X)`, without a second search."""
+        sample, solution = self._fit(X, y)
+        if sample.partitions:
+            return self.transform(X)
+        whole = len(sample) == len(sample.inverse)
+        return solution.embedding if whole else solution.embedding[sample.inverse]
+
+    def _fit(self, X: Any, y: Any) -> tuple[Sample, Solution]:
+        with self._resources():
+            preparation, X = fit_preparation(X, False if self._has("pairwise") else self.scale)
+            seed = as_seed(self.random_state)
+            sample = sample_of(preparation, X, seed, merge=not self._has("pairwise"))
+            if y is not None and self._has("labels"):
+                if len(y) != X.shape[0]:
+                    raise InputError(f"y has {len(y):,} entries, but X has {X.shape[0]:,} rows.")
+                sample = replace(sample, labels=read_labels(np.ravel(y), None))
+            solution = self._learn(sample)
+        self._record_input(X)
+        self._adopt(preparation, solution)
+        for note in solution.spectrum.notes:
+            notify(note)
+        return sample, solution
+
+    def _adopt(self, preparation: Preparation, solution: Solution) -> None:
+        self._preparation, self._function = preparation, solution.function
+        self.n_components_, self.spectrum_ = len(solution.spectrum), solution.spectrum
+        for name, value in solution.details.items():
+            setattr(self, f"{name}_", value)
+
+
+@saveable
+class ContextEncoder(Encoder):
+    """The contexture of a context: its top singular functions, as a function of the row.
+
+    Args:
+        context: by default `Neighbors()`.
+        n_components: how many to keep, or "auto" for the dimension that τ suggests.
+        solver: "auto", "dense", "iterative", "landmarks", or a `Solver`.
+        scale: whether to standardise columns. By default tables are, and matrices are not.
+        device: "cpu", or a torch device such as "cuda".
+        memory: the budget for working memory, in bytes or like "2GB". By default, most of what
+            is free.
+        n_jobs: the number of threads. By default, all cores.
+
+    Attributes:
+        spectrum_: the `Spectrum`.
+        n_components_: the number of components, which the context's rank may limit.
+        solver_, solver_reason_: the solver that did the work, and why.
+    """
+
+    def __init__(
+        self,
+        context: Context | None = None,
+        n_components: int | str = 64,
+        *,
+        solver: str | Solver = "auto",
+        scale: bool | None = None,
+        device: str = "cpu",
+        memory: float | str | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.context = context
+        self.n_components = n_components
+        self.solver = solver
+        self.scale = scale
+        self.device = device
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _context(self) -> Context:
+        if self.context is not None and not isinstance(self.context, Context):
+            raise InputError(
+                f"context must be a Context such as Neighbors(), not {self.context!r}."
+            )
+        return Neighbors() if self.context is None else self.context
+
+    def _has(self, trait: str) -> bool:
+        return self._context().has(trait)
+
+    def _learn(self, sample: Sample) -> Solution:
+        context, auto = self._context(), self.n_components == "auto"
+        wanted = (
+            TAU_COMPONENTS
+            if auto
+            else check_count("n_components", self.n_components, 1, MOST_COMPONENTS)
+        )
+        sample = replace(sample, dimension=wanted)
+        solver, reason = as_solver(self.solver).choose(context, sample)
+        solution = solver.solve(context, sample)
+        spectrum, found = solution.spectrum, len(solution.spectrum)
+        if auto and found:
+            solution = leading(solution, suggested_dimension(spectrum))
+        elif found < wanted:
+            note = (
+                f"{context!r} has only {found} component{'s' * (found != 1)} on this data, so "
+                f"n_components was reduced from {wanted}."
+            )
+            if (verdict := usefulness(spectrum, context)).association == "too weak":
+                note += f" It is too weak. {verdict.advice}"
+            solution = replace(solution, spectrum=replace(spectrum, notes=(*spectrum.notes, note)))
+        found_by = {"solver": solver, "solver_reason": reason}
+        return replace(solution, details={**solution.details, **found_by})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = isinstance(self.context, Context) and self._has("pairwise")
+        return tags
+
+
+def suggested_dimension(spectrum: Spectrum) -> int:
+    """τ's dimension, or for a kernel the components that hold 95% of the energy."""
+    energy = (spectrum.singular_values**2).cumsum()
+    return usefulness(spectrum).dimension or int(np.searchsorted(energy, 0.95 * energy[-1])) + 1
+
+
+@saveable
+class Concatenation(Encoder):
+    """Several encoders side by side, each learned on its own from the same prepared rows.
+
+    Args:
+        contexts: contexts, `ContextEncoder`s or other concatenations.
+        n_components, solver: for the parts that are plain contexts.
+
+    The other arguments are `ContextEncoder`'s. `spectra_` holds each part's `Spectrum`, and
+    `spectrum_` their values in the order of the columns.
+    """
+
+    spec_name = "concat"
+    spec_aliases = {"dim": "n_components"}
+    spectra_: list[Spectrum]
+
+    def __init__(
+        self,
+        contexts: Sequence[Context | Encoder],
+        n_components: int | str = 64,
+        *,
+        solver: str | Solver = "auto",
+        scale: bool | None = None,
+        device: str = "cpu",
+        memory: float | str | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.contexts = contexts
+        self.n_components = n_components
+        self.solver = solver
+        self.scale = scale
+        self.device = device
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _parts(self) -> list[Encoder]:
+        if not isinstance(self.contexts, list | tuple) or not self.contexts:
+            raise InputError(f"Concatenation takes a list of contexts, not {self.contexts!r}.")
+        return [as_encoder(part, self.n_components, self.solver) for part in self.contexts]
+
+    def _has(self, trait: str) -> bool:
+        return trait != "streams" and any(part._has(trait) for part in self._parts())
+
+    def _learn(self, sample: Sample) -> Solution:
+        parts = [part._learn(sample) for part in self._parts()]
+        spectra = [part.spectrum for part in parts]
+        joined = Spectrum(  # in the order of the columns, for probes; it is no one operator's
+            np.concatenate([spectrum.singular_values for spectrum in spectra]),
+            solver="concatenation",
+            exact=all(spectrum.exact for spectrum in spectra),
+            residuals=np.concatenate([spectrum.residuals for spectrum in spectra]),
+            distribution=False,
+            notes=tuple(note for spectrum in spectra for note in spectrum.notes),
+        )
+        embedding = np.hstack([part.embedding for part in parts])
+        return Solution(
+            Joined([p.function for p in parts]), embedding, joined, {"spectra": spectra}
+        )
+
+    def _as_context(self) -> Context:
+        return _Encoded(self)
+
+
+class _Encoded(Context):
+    """An encoder as a teacher, which is how a concatenation enters another mix."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+
+    def has(self, trait: str) -> bool:
+        return trait != "kernel" and self.encoder._has(trait)
+
+    def operator(self, sample: Sample) -> Operator:
+        found = self.encoder._learn(
+            replace(sample, dtype=np.float64, exact_search=True, sketcher=None)
+        )
+        sample.ledger.approximate |= not found.spectrum.exact
+        return teacher_operator(found.function, len(found.spectrum), sample, whiten=False)
+
+
+def as_encoder(source: Context | Encoder, n_components: int | str, solver: str | Solver) -> Encoder:
+    return (
+        source
+        if isinstance(source, Encoder)
+        else ContextEncoder(source, n_components, solver=solver)
+    )

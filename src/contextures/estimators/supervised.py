@@ -1,0 +1,250 @@
+"""The classifier and the regressor."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.exceptions import DataConversionWarning
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import check_is_fitted
+
+from contextures.core.context import Context
+from contextures.core.errors import InputError, check_choice, check_count, check_positive, notify
+from contextures.core.labels import Labels, read_labels
+from contextures.core.maps import RowMap
+from contextures.core.registry import saveable
+from contextures.core.sample import row_keys
+from contextures.core.types import Array, stack_rows
+from contextures.diagnostics.probes import PROBES
+from contextures.estimators.base import Model, as_seed, checked, fit_preparation
+from contextures.estimators.contexture_parts import Probe
+from contextures.estimators.encoder import MOST_COMPONENTS, Encoder, leading
+from contextures.estimators.folds import group_codes, linked
+from contextures.estimators.workbench import CHOICE_LABELS, Choice, Clock, Plan, View, Workbench
+from contextures.io.preparation import MatrixPreparation, Preparation, column_moments
+from contextures.solvers import Solver
+
+
+class ContextureModel(Model):
+    """Learns contextures from all rows, and mixes their probes with models of the raw columns.
+
+    Args:
+        contexts: the contexts to try. By default, two of `Neighbors`, `Linear` and `RBF`.
+        n_components: the width of `transform`. By default the labels choose it.
+        probe: "auto", "polynomial", "inverse_laplacian" or "truncated": the kind of STKR.
+        raw: whether models of the raw columns may join the mix.
+        time_limit: seconds to aim for, by thinning the rows and leaving out parts.
+        scale: by default tables are standardised, and for matrices the labels choose.
+
+    The other arguments are `ContextEncoder`'s.
+
+    Attributes:
+        encoder_: the fitted encoder of the context that served the labels best. `transform`
+            gives its components.
+        mix_: a record for each part: its `weight`, its error `alone`, and the mix's error
+            `without` it, as shares of the error of always predicting the mean.
+    """
+
+    _classify: bool
+    _predictor: RowMap
+    encoder_: Encoder
+
+    def __init__(
+        self,
+        contexts: Sequence[Context | Encoder] | None = None,
+        n_components: int | None = None,
+        *,
+        probe: str = "auto",
+        raw: bool = True,
+        time_limit: float | None = None,
+        solver: str | Solver = "auto",
+        scale: bool | None = None,
+        device: str = "cpu",
+        memory: float | str | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.contexts = contexts
+        self.n_components = n_components
+        self.probe = probe
+        self.raw = raw
+        self.time_limit = time_limit
+        self.solver = solver
+        self.scale = scale
+        self.device = device
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None, X_unlabelled: Any = None) -> Self:
+        """NaN or None in `y` marks an unlabelled row, and `X_unlabelled` may hold more of them.
+
+        The labelled rows of one of the `groups`, like copies of a row, are held out together.
+        """
+        with self._resources():
+            self._fit(X, y, groups, X_unlabelled)
+        return self
+
+    def _fit(
+        self, X: Any, y: Any, groups: Any = None, X_unlabelled: Any = None
+    ) -> tuple[Workbench, Choice]:
+        plan, n = self._plan(), checked(X).shape[0]
+        labels = self._read(y, n)
+        if X_unlabelled is not None and np.shape(X_unlabelled)[0]:
+            X = _stacked(X, X_unlabelled)
+        preparation, X = fit_preparation(X, self.scale)
+        views = [View(p, X, labels.rows, plan) for p in self._preparations(preparation, X)]
+        together = row_keys(views[0].labelled_rows)
+        if groups is not None:
+            if len(groups) != n:
+                raise InputError(f"groups has {len(groups):,} entries, but X has {n:,} rows.")
+            together = linked(together, group_codes(groups)[labels.rows])
+            if together.max() == 0:
+                raise InputError("All labelled rows are in one group, so none can be held out.")
+        bench = Workbench(views, labels, np.unique(together, return_inverse=True)[1], plan)
+        choice = bench.choose(bench.view_for(slice(None)))
+        bench.report_skipped(choice.view)
+        self._record_input(X)
+        self._adopt(bench, choice)
+        return bench, choice
+
+    def _plan(self) -> Plan:
+        contexts = (
+            [self.contexts] if isinstance(self.contexts, Context | Encoder) else self.contexts
+        )
+        if contexts is not None and not len(contexts):
+            raise InputError("contexts is empty. Give at least one, or None for the defaults.")
+        if self.n_components is not None:
+            check_count("n_components", self.n_components, 1, MOST_COMPONENTS)
+        probe = check_choice("probe", self.probe, ["auto", *PROBES])
+        limit = (
+            math.inf if self.time_limit is None else check_positive("time_limit", self.time_limit)
+        )
+        seed = as_seed(self.random_state)
+        return Plan(contexts, self.n_components, self.solver, probe, self.raw, seed, Clock(limit))
+
+    def _read(self, y: Any, n_rows: int) -> Labels:
+        if y is None:
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+        if y.ndim == 2 and y.shape[1] == 1:
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
+            y = y[:, 0]
+        if y.shape != (n_rows,):
+            raise InputError(
+                f"y has the shape {y.shape}, but X has {n_rows:,} rows. Give one each."
+            )
+        labels = read_labels(y, self._classify)
+        if labels.classes is not None and len(labels.classes) < 2:
+            raise InputError(
+                f"The labels hold only one class ({labels.classes.tolist()[0]!r}), so there is "
+                "nothing to tell apart. Label some rows of another class."
+            )
+        if len(labels) < 2:
+            raise InputError("Only 1 sample is labelled. Label more rows.")
+        return labels
+
+    def _preparations(self, first: Preparation, X: Any) -> list[Preparation]:
+        """A matrix whose columns differ much in spread is also tried standardised."""
+        if self.scale is not None or not isinstance(first, MatrixPreparation) or first.image_shape:
+            return [first]
+        spread = column_moments(X[:: 1 + X.shape[0] // 2048])[1]
+        spread = spread[spread > 0]
+        uneven = len(spread) and spread.max() > 2 * spread.min()
+        return [first, MatrixPreparation.fit(X, True)] if uneven else [first]
+
+    def _adopt(self, bench: Workbench, choice: Choice) -> None:
+        blend, task = choice.blend, bench.task(choice.view)
+        self._preparation, self._predictor = choice.view.preparation, blend.function(choice.heads)
+        if bench.labels.classes is not None:
+            self.classes_ = bench.labels.classes
+        self.mix_ = [
+            {
+                "part": trial.part.name,
+                "context": trial.part.context,
+                "setting": trial.setting,
+                "uses_unlabelled": trial.part.uses_unlabelled,
+                "weight": float(blend.weights[i]),
+                "alone": float(blend.alone[i]),
+                "without": float(blend.without[i]) if len(blend.trials) > 1 else None,
+            }
+            for i, trial in enumerate(blend.trials)
+        ]
+        tried = [trial.part for trial in choice.trials if trial.part.uses_unlabelled]
+        part: Any = (tried or choice.view.contexture_parts)[0]
+        solution, position = part.learned(task)
+        wanted, few = self.n_components, task[task.split(CHOICE_LABELS)[1]]
+        if wanted is None and len(solution.spectrum):
+            Z = solution.embedding[position[few.labels.rows]]
+            wanted = Probe.tune(solution, Z, few, self.probe).dimension
+        elif wanted and wanted > len(solution.spectrum):
+            notify(f"{part.context} has only {len(solution.spectrum)} components, not {wanted}.")
+        solution = leading(solution, wanted or 0)
+        self.encoder_ = clone(part.encoder).set_params(random_state=bench.plan.seed)
+        self.encoder_._record_input(choice.view.X)
+        self.encoder_._adopt(self._preparation, solution)
+        self.n_components_ = self.encoder_.n_components_
+
+    @property
+    def _function(self) -> Any:  # type: ignore[override]
+        return self.encoder_._function
+
+    def _outputs(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self._apply(self._predictor, X)
+
+    def _score(self, metric: Any, X: Any, y: Any, sample_weight: Any) -> float:
+        labels = read_labels(np.ravel(np.asarray(y, dtype=object)), self._classify)
+        truth = labels.values if labels.classes is None else labels.classes[labels.values]
+        X = checked(X)
+        rows = X.iloc[labels.rows] if isinstance(X, pd.DataFrame) else X[labels.rows]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labels.rows]
+        return float(metric(truth, self.predict(rows), sample_weight=weights))  # type: ignore[attr-defined]
+
+
+def _stacked(X: Any, more: Any) -> Any:
+    if isinstance(X, pd.DataFrame) and isinstance(more, pd.DataFrame):
+        if missing := [name for name in X if name not in more]:
+            raise InputError(f"X_unlabelled lacks the column {missing[0]!r}.")
+        return pd.concat([X, more[X.columns]], ignore_index=True)
+    if np.shape(X)[1:] != np.shape(more)[1:] or isinstance(X, pd.DataFrame):
+        raise InputError("X_unlabelled must be of the same kind as X, with the same columns.")
+    return stack_rows([X, more])
+
+
+@saveable
+class ContextureClassifier(ClassifierMixin, ContextureModel):
+    __doc__ = ContextureModel.__doc__
+    _classify = True
+
+    def predict_proba(self, X: Any) -> Array:
+        """Shape (n, classes), in the order of `classes_`."""
+        return self._outputs(X)
+
+    def predict(self, X: Any) -> Array:
+        best = self._outputs(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy on the labelled rows."""
+        return self._score(accuracy_score, X, y, sample_weight)
+
+
+@saveable
+class ContextureRegressor(RegressorMixin, ContextureModel):
+    __doc__ = ContextureModel.__doc__
+    _classify = False
+
+    def predict(self, X: Any) -> Array:
+        return self._outputs(X)[:, 0]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R² on the labelled rows."""
+        return self._score(r2_score, X, y, sample_weight)

@@ -1,0 +1,1 @@
+"""Reading data, typing columns, and writing outputs and models."""

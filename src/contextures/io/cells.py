@@ -1,0 +1,138 @@
+"""What the text in a column means: gaps, numbers and dates, as people and spreadsheets write them."""
+
+import datetime
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+
+from contextures.core.errors import InputError
+from contextures.core.types import Array
+
+GAPS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", "nat", "?")
+_NUMBER_GAPS = ("none", "-", "--", "–", "—", ".", "missing", "#div/0!", "#value!", "#num!")
+_NUMBER = {
+    mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}([{groups} '’]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
+    for mark, groups in ((".", ","), (",", "."))
+}
+_DAY_AND_MONTH = r"^(\d{1,2})([./-]) ?(\d{1,2})[./-] ?(\d{4}|\d{2})($|[ T,].*)"
+_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE = (
+    rf"(\d{{4}}[./-]\d{{1,2}}[./-]\d{{1,2}}|\d{{1,2}}[./-] ?\d{{1,2}}[./-] ?(\d{{4}}|\d{{2}})"
+    rf"|([a-z]+,? )?(\d{{1,2}}[a-z.]*[ -]{_MONTH}\.?|{_MONTH}\.? \d{{1,2}}[a-z]*),?[ -]\d{{2,4}})"
+    r"([ t,]+\d{1,2}:\d{2}.*)?"
+)
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as a text file would hold it."""
+    if value is None or value is pd.NaT or value is pd.NA or value != value:
+        return ""
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e15:
+        return str(int(value))
+    if isinstance(value, datetime.date):
+        return value.isoformat().removesuffix("T00:00:00")
+    return str(value)
+
+
+def distinct_text(column: pd.Series) -> tuple[Array, pd.Series]:
+    """Each cell's position among the distinct cells, and those as trimmed text, "" for a gap."""
+    try:
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+    except TypeError as error:
+        raise TypeError(
+            f"Column {column.name!r} holds lists or other objects, but each argument must be a "
+            "string or a number."
+        ) from error
+    if isinstance(values.dtype, pd.StringDtype):
+        text = pd.Series(values, dtype="string[pyarrow]").fillna("")
+    else:
+        text = pd.Series([cell_text(value) for value in values], dtype="string[pyarrow]")
+    text = text.str.replace("[\\s\u00a0\u202f\u2009]+", " ", regex=True).str.strip()
+    return codes, text.mask(text.str.lower().isin(GAPS), "")
+
+
+def folded(text: pd.Series) -> pd.Series:
+    """Text in the form in which spellings of one category are equal."""
+    return text.str.normalize("NFKC").str.casefold()
+
+
+def is_number_gap(text: pd.Series) -> Array:
+    return text.str.lower().isin(("", *_NUMBER_GAPS)).to_numpy(bool)
+
+
+def _bare(text: pd.Series) -> pd.Series:
+    text = text.str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    return text.str.replace(r"^([+-]?) ?[$€£¥] ?| ?[$€£¥%]$", r"\1", regex=True)
+
+
+def decimal_votes(text: pd.Series) -> dict[str, int]:
+    """For each decimal mark, how many cells are numbers under it alone."""
+    fits = {m: _bare(text).str.fullmatch(_NUMBER[m]).to_numpy(bool) for m in ".,"}
+    return {".": int((fits["."] & ~fits[","]).sum()), ",": int((fits[","] & ~fits["."]).sum())}
+
+
+def parse_numbers(text: pd.Series, decimal: str) -> Array:
+    """NaN where a cell is no number. `decimal` decides 1,234 unless the column shows otherwise."""
+    bare, values = _bare(text), np.full(len(text), np.nan)
+    fits = {m: bare.str.fullmatch(_NUMBER[m]).to_numpy(bool) for m in ".,"}
+    other = "," if decimal == "." else "."
+    if fits[other].sum() > fits[decimal].sum():
+        decimal, other = other, decimal
+    for mark, groups in ((other, decimal), (decimal, other)):
+        use = fits[mark] if mark == decimal else fits[mark] & ~fits[decimal]
+        plain = bare[use].str.replace(f"[{groups} '’]", "", regex=True).str.replace(mark, ".")
+        values[use] = plain.astype("float64[pyarrow]").to_numpy(float)
+    values[text.str.endswith("%").to_numpy(bool)] /= 100
+    values[text.str.fullmatch("[+-]?inf(inity)?", case=False).to_numpy(bool)] = np.inf
+    return values
+
+
+def looks_like_dates(text: pd.Series) -> Array:
+    return text.str.lower().str.fullmatch(_DATE).to_numpy(bool)
+
+
+def date_order(text: pd.Series, name: str, otherwise: str | None) -> str | None:
+    """ "dmy" or "mdy" as the cells show it, else `otherwise`; None if no cell depends on it."""
+    parts = text[text.str.match(_DAY_AND_MONTH)].str.extract(_DAY_AND_MONTH)
+    if parts.empty:
+        return otherwise
+    first, second = parts[0].astype(int), parts[2].astype(int)
+    if (first > 12).any() and (second > 12).any():
+        examples = text[(first > 12).idxmax()], text[(second > 12).idxmax()]
+        raise InputError(
+            f"Column {name!r} mixes day-first and month-first dates ({examples[0]}, "
+            f"{examples[1]}). Write them all one way, such as 2024-03-31."
+        )
+    if (first > 12).any() or (second > 12).any():
+        return "dmy" if (first > 12).any() else "mdy"
+    if otherwise or (parts[1] == ".").all() or (first == second).all():
+        return otherwise or "dmy"
+    raise InputError(
+        f"Column {name!r} holds dates such as {text[(first != second).idxmax()]}, where day and "
+        "month cannot be told apart. Pass --date-order dmy or mdy, or write them as 2024-03-31."
+    )
+
+
+def parse_dates(text: pd.Series, order: str | None) -> Array:
+    """Days since 1970 in UTC, and NaN where a cell is no date."""
+
+    def iso(match: re.Match[str]) -> str:
+        day, month = (match[1], match[3]) if order == "dmy" else (match[3], match[1])
+        year = match[4] if len(match[4]) == 4 else ("19" if match[4] > "68" else "20") + match[4]
+        return f"{year}-{month:0>2}-{day:0>2}{match[5]}"
+
+    text = text.where(looks_like_dates(text), "").astype(object)
+    if order:
+        text = text.str.replace(_DAY_AND_MONTH, iso, regex=True)
+    days = to_days(pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True))
+    rest = np.isnan(days) & (text != "").to_numpy(bool)
+    with warnings.catch_warnings(action="ignore"):
+        days[rest] = to_days(pd.to_datetime(text[rest], format="mixed", errors="coerce", utc=True))
+    return days
+
+
+def to_days(dates: pd.Series) -> Array:
+    moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy("datetime64[ms]")
+    return (moments - np.datetime64(0, "ms")) / np.timedelta64(1, "D")

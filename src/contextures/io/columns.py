@@ -1,0 +1,207 @@
+"""How each kind of column becomes features."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.feature_extraction.text import HashingVectorizer
+
+from contextures.core.errors import InputError, listing, notify
+from contextures.core.registry import saveable
+from contextures.core.types import Array, Matrix
+from contextures.io import cells
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """How a file spells what its cells alone may leave open."""
+
+    decimal: str = "."
+    date_order: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Column(ABC):
+    name: str
+    note: str
+    kind: ClassVar[str]
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @abstractmethod
+    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        """Shape (n, width)."""
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class Dropped(Column):
+    kind = "dropped"
+    width = 0
+
+    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        return np.zeros((len(column), 0))
+
+
+def soft_clip(z: Array) -> Array:
+    """Unchanged within ±4, logarithmic beyond: an outlier keeps its rank but not its pull."""
+    excess = np.maximum(np.abs(z) - 4, 0)
+    return np.where(excess > 0, np.sign(z) * (4 + np.log1p(excess)), z)
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return column.dtype.kind in "biufm" and not isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def _report_unread(name: str, kind: str, text: pd.Series, unread: Array, codes: Array) -> None:
+    """Warn of a few cells that are not of the column's kind, and refuse a column full of them."""
+    count, filled = int(unread[codes].sum()), int((~cells.is_number_gap(text))[codes].sum())
+    examples = listing(text[unread], 3)
+    if count > filled / 2:
+        raise InputError(f"Column {name!r} held {kind}s when fitting, but now holds {examples}.")
+    if count:
+        notify(f"Column {name!r}: {count:,} cells that are no {kind} ({examples}) count as empty.")
+
+
+def read_numbers(column: pd.Series, conventions: Conventions) -> Array:
+    if column.dtype.kind == "m":
+        column = column.dt.total_seconds()
+    if is_numeric(column):
+        values = column.to_numpy(np.float64, na_value=np.nan)
+    else:
+        codes, text = cells.distinct_text(column)
+        values = cells.parse_numbers(text, conventions.decimal)
+        unread = np.isnan(values) & ~cells.is_number_gap(text)
+        _report_unread(str(column.name), "number", text, unread, codes)
+        values = values[codes]
+    if infinite := int(np.isinf(values).sum()):
+        notify(f"Column {column.name!r}: {infinite:,} infinite values count as empty.")
+    return np.where(np.isinf(values), np.nan, values)
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class Number(Column):
+    """Gaps take `fill`. With a `spread`, values are standardised and softly clipped."""
+
+    fill: float
+    centre: float
+    spread: float | None
+    marks_gaps: bool
+    kind = "number"
+
+    @property
+    def width(self) -> int:
+        return 1 + self.marks_gaps
+
+    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        return self.scaled(read_numbers(column, conventions))
+
+    def scaled(self, values: Array) -> Array:
+        gaps = np.isnan(values)
+        values = np.where(gaps, self.fill, values)
+        if self.spread is not None:
+            values = soft_clip((values - self.centre) / self.spread)
+        return np.column_stack([values, gaps] if self.marks_gaps else [values])
+
+
+def read_days(column: pd.Series, order: str | None) -> tuple[Array, str | None]:
+    if column.dtype.kind == "M":
+        return cells.to_days(column), order
+    codes, text = cells.distinct_text(column)
+    order = cells.date_order(text, str(column.name), order)
+    days = cells.parse_dates(text, order)
+    unread = np.isnan(days) & ~cells.is_number_gap(text)
+    _report_unread(str(column.name), "date", text, unread, codes)
+    return days[codes], order
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class Date(Column):
+    """The time itself, and its place on a circle for each of `periods`, in days."""
+
+    time: Number
+    periods: list[float]
+    order: str | None
+    kind = "date"
+
+    @property
+    def width(self) -> int:
+        return self.time.width + 2 * len(self.periods)
+
+    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        days, _ = read_days(column, conventions.date_order or self.order)
+        angles = 2 * np.pi * days[:, None] / np.array(self.periods)
+        circles = np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)])) / 2
+        return np.hstack([self.time.scaled(days), circles])
+
+
+def category_keys(text: pd.Series, prefix: int | None, padded: bool) -> pd.Series:
+    keys = cells.folded(text)
+    if prefix:
+        return keys.str.slice(0, prefix)
+    # A spreadsheet may strip the zeros of a code between one file and the next.
+    return keys.str.replace(r"^0+(\d+)$", r"\1", regex=True) if padded else keys
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class Category(Column):
+    """One feature for each of `levels`, where "" is a gap. Any other value has all zeros.
+
+    `rare` lists the values that were seen but got no feature, if they are few. `prefix` cuts
+    long codes such as postcodes to their first characters.
+    """
+
+    levels: list[str]
+    rare: list[str] | None
+    prefix: int | None = None
+    padded: bool = False
+    kind = "category"
+
+    @property
+    def width(self) -> int:
+        return len(self.levels)
+
+    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        codes, text = cells.distinct_text(column)
+        keys = category_keys(text, self.prefix, self.padded)
+        if self.rare is not None:
+            new = ~keys.isin(["", *self.levels, *self.rare]).to_numpy(bool)
+            if count := int(new[codes].sum()):
+                notify(
+                    f"Column {self.name!r}: {count:,} row{'s have' if count > 1 else ' has'} a "
+                    f"category unseen in training ({listing(text[new], 3)}), treated as unknown."
+                )
+        position = pd.Index(self.levels).get_indexer(keys)[codes]
+        return (position[:, None] == np.arange(self.width)).astype(np.float64)
+
+
+def word_counts(text: pd.Series, buckets: int) -> Matrix:
+    hasher = HashingVectorizer(n_features=buckets, binary=True, norm=None, alternate_sign=False)
+    return hasher.transform(cells.folded(text).tolist())
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class Text(Column):
+    """Hashed words, weighted by rarity, at unit length, on their main directions."""
+
+    rarity: Array
+    directions: Array
+    kind = "text"
+
+    @property
+    def width(self) -> int:
+        return self.directions.shape[1]
+
+    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        codes, text = cells.distinct_text(column)
+        words = word_counts(text, len(self.rarity))
+        lengths = np.sqrt(np.maximum(words @ self.rarity**2, 1e-12))[:, None]
+        return (words @ (self.rarity[:, None] * self.directions) / lengths)[codes]

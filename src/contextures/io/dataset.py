@@ -1,0 +1,169 @@
+"""A data file with its IDs, labels and groups, as the commands name them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from contextures.core.errors import InputError, listing, notify, suggestion
+from contextures.core.labels import looks_like_classes
+from contextures.core.types import Array, Matrix
+from contextures.io import cells
+from contextures.io.columns import is_numeric
+from contextures.io.preparation import conventions_of, find_column
+from contextures.io.tables import Reading, archive_columns, is_matrix, read_data, read_table
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """`X` without the named columns; those are in `named`, aligned with its rows."""
+
+    X: pd.DataFrame | Matrix
+    ids: pd.Series | None = None
+    named: dict[str, pd.Series] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return self.X.shape[0]
+
+    def codes(self, name: str) -> Array:
+        """A whole number for each distinct value of a named column, and −1 for a gap."""
+        codes, text = cells.distinct_text(self.named[name])
+        keys = cells.folded(text)
+        return pd.factorize(keys.mask(keys == ""), sort=True)[0][codes]
+
+
+def require_column(table: pd.DataFrame, name: str, where: object) -> str:
+    found = find_column(table, name)
+    if found is None:
+        known = [str(label) for label in table.columns]
+        hint = suggestion(name, known) if known else "Give it in a file with --labels."
+        raise InputError(f"{where} has no column {name!r}. {hint}")
+    return found
+
+
+def id_text(column: pd.Series) -> pd.Series:
+    text = (
+        column
+        if isinstance(column.dtype, pd.StringDtype)
+        else column.astype(object).map(cells.cell_text)
+    )
+    return text.astype("string[pyarrow]").fillna("").str.strip().reset_index(drop=True)
+
+
+def read_dataset(
+    path: Path,
+    reading: Reading,
+    names: Sequence[str] = (),
+    labels: Path | None = None,
+    id_column: str | None = None,
+    drop: Sequence[str] = (),
+) -> Dataset:
+    """Each of `names` is taken from the `labels` file if it is there, and else from the data."""
+    X = read_data(path, reading)
+    own = X if isinstance(X, pd.DataFrame) else archive_columns(path, X.shape[0])
+    if not isinstance(X, pd.DataFrame) and drop:
+        raise InputError(f"--drop needs named columns, and {path} is a matrix.")
+    side = _read_side(labels, reading, names) if labels else None
+    ids = None
+    if id_column and (side is None or own is X or find_column(own, id_column) is not None):
+        ids = id_text(own[require_column(own, id_column, path)])
+    if side is not None and labels:
+        if id_column and ids is not None:
+            side = _joined(side, ids, require_column(side, id_column, labels), labels)
+        elif len(side) != len(own):
+            raise InputError(
+                f"{labels} has {len(side):,} rows, but {path} has {len(own):,}. Files joined by "
+                "order need equal row counts: add empty labels, or join with --id."
+            )
+        elif id_column:
+            ids = id_text(side[require_column(side, id_column, labels)])
+    named = {}
+    for name in names:
+        in_side = side is not None and (
+            find_column(side, name) is not None or find_column(own, name) is None
+        )
+        table = side if in_side and side is not None else own
+        named[name] = table[require_column(table, name, labels if in_side else path)]
+        named[name].attrs = table.attrs
+    if isinstance(X, pd.DataFrame):
+        unused = {find_column(X, name) for name in (*names, id_column) if name}
+        unused |= {require_column(X, name, path) for name in drop}
+        X = X.drop(columns=list(unused - {None}))
+    return Dataset(X.reshape(-1, 1) if X.ndim == 1 else X, ids, named)
+
+
+def _read_side(path: Path, reading: Reading, names: Sequence[str]) -> pd.DataFrame:
+    if not is_matrix(path):
+        return read_table(path, reading, keep_empty=True)
+    array = read_data(path, reading)
+    if array.shape not in ((array.shape[0],), (array.shape[0], 1)):
+        raise InputError(f"{path} has the shape {array.shape}, but labels need one value a row.")
+    return pd.DataFrame({names[0] if names else "target": np.array(array).ravel()})
+
+
+def _joined(side: pd.DataFrame, ids: pd.Series, key: str, path: Path) -> pd.DataFrame:
+    """The rows of `side` in the order of `ids`, empty where it has none."""
+    side = side.assign(**{key: id_text(side[key])}).drop_duplicates()
+    side = side[side[key] != ""]
+    if side[key].duplicated().any():
+        repeated = listing(side[key][side[key].duplicated()].unique(), 3)
+        raise InputError(f"{path} gives different values for the same ID ({repeated}).")
+    keys = side[key]
+    if not keys.isin(ids).all():  # a spreadsheet may have stripped leading zeros
+        bare_keys, bare_ids = (s.str.replace(r"^0+(\d+)$", r"\1", regex=True) for s in (keys, ids))
+        if bare_ids.nunique() == ids.nunique() and bare_keys.is_unique:
+            keys, ids = bare_keys, bare_ids
+    unknown = side[key][~keys.isin(ids)]
+    if len(unknown) == len(side):
+        raise InputError(
+            f"No ID in {path} ({listing(unknown, 3)}) occurs in the data ({listing(ids[:3])})."
+        )
+    if len(unknown):
+        notify(f"{len(unknown):,} IDs in {path.name} are not in the data ({listing(unknown, 3)}).")
+    joined = side.reset_index(drop=True).reindex(pd.Index(keys).get_indexer(ids))
+    return joined.reset_index(drop=True)
+
+
+def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, bool]:
+    """The labels, with None or NaN for none, and whether they are classes."""
+    if column.dtype.kind == "b":
+        return column.to_numpy(object, na_value=None), task != "regression"
+    codes, text = cells.distinct_text(column)
+    decimal = "." if is_numeric(column) else conventions_of(column).decimal
+    numbers = cells.parse_numbers(text, decimal)
+    gap, counts = cells.is_number_gap(text), np.bincount(codes, minlength=len(text))
+    if (text == "").all():
+        raise InputError(f"The target {name!r} has no labels: every cell is empty.")
+    words = ~np.isfinite(numbers) & ~gap
+    if words.any() and (
+        task == "regression" or (not task and not looks_like_classes_in(numbers, words, counts))
+    ):
+        raise InputError(
+            f"The target {name!r} is numeric but for {listing(text[words], 3)}. Correct or empty "
+            "those cells, or pass --task classification."
+        )
+    coded = task != "regression" and bool(text.str.fullmatch(r"0\d+").any())
+    if not words.any() and not coded and not gap.all():
+        values = numbers[codes]
+        known = values[~np.isnan(values)]
+        classes = (
+            looks_like_classes(known) or len(set(known)) <= 2
+            if task is None
+            else task == "classification"
+        )
+        if not classes or (known == np.round(known)).all():
+            return values, classes
+    spellings = pd.DataFrame({"text": text, "key": cells.folded(text), "count": counts})
+    usual = spellings.sort_values("count", kind="stable").groupby("key")["text"].transform("last")
+    labels = usual.sort_index().to_numpy(object)
+    if (merged := text[labels != text.to_numpy(object)]).size:
+        notify(f"In {name!r}, {listing(merged, 3)} joined the classes that differ only by case.")
+    return np.where(labels == "", None, labels)[codes], True  # type: ignore[call-overload]
+
+
+def looks_like_classes_in(numbers: Array, words: Array, counts: Array) -> bool:
+    """False for a column of measurements in which a few cells are words."""
+    known = np.isfinite(numbers)
+    return bool(counts[words].sum() > counts[known].sum() / 4 or known.sum() <= 10)

@@ -1,0 +1,202 @@
+"""Reading tables and matrices from files, whole or in chunks."""
+
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow
+import pyarrow.parquet
+import python_calamine
+import scipy.sparse as sp
+
+from contextures.core.errors import InputError, listing, notify
+from contextures.core.resources import blocks
+from contextures.core.types import Matrix
+from contextures.io import cells
+from contextures.io.delimited import decimal_mark, frames, read_delimited
+
+CHUNK_CELLS = 2_000_000
+_TEXT = (".csv", ".tsv", ".tab", ".txt", ".gz")
+_EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+_PARQUET = (".parquet", ".pq")
+_MATRIX = (".npy", ".npz")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says about a file's spelling."""
+
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    date_order: str | None = None
+
+
+def is_matrix(path: Path) -> bool:
+    return path.suffix.lower() in _MATRIX
+
+
+def parquet_files(path: Path) -> list[Path]:
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return [file for file in files if file.suffix.lower() in _PARQUET and file.is_file()]
+
+
+def read_data(path: Path, reading: Reading) -> pd.DataFrame | Matrix:
+    return read_matrix(path) if is_matrix(path) else read_table(path, reading)
+
+
+def read_chunks(path: Path, reading: Reading) -> Iterator[pd.DataFrame | Matrix]:
+    if not is_matrix(path):
+        yield from table_chunks(path, reading)
+        return
+    matrix = read_matrix(path)
+    size = max(256, 8 * CHUNK_CELLS // int(np.prod(matrix.shape[1:])))
+    for at in blocks(matrix.shape[0], size):
+        yield matrix[at]
+
+
+def read_table(path: Path, reading: Reading, keep_empty: bool = False) -> pd.DataFrame:
+    """With `keep_empty`, the empty rows of a one-column file are kept."""
+    chunks = list(table_chunks(path, reading, keep_empty))
+    table = pd.concat(chunks, ignore_index=True)
+    table.attrs = chunks[0].attrs
+    return table
+
+
+def table_chunks(path: Path, reading: Reading, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
+    _check_file(path)
+    decimal, rows = reading.decimal, 0
+    for frame in _raw_chunks(path, reading):
+        if not (keep_empty and frame.shape[1] == 1):
+            frame = without_empty_rows(frame)
+        if len(frame):
+            decimal = decimal or (decimal_mark(frame, path) if "separator" in frame.attrs else ".")
+            frame.attrs = {"conventions": {"decimal": decimal, "date_order": reading.date_order}}
+            rows += len(frame)
+            yield frame
+    if not rows:
+        raise InputError(f"{path} has a header but no rows.")
+
+
+def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    empty = np.ones(len(frame), bool)
+    for _, column in frame.items():
+        blank = column.isna()
+        if column.dtype == object or isinstance(column.dtype, pd.StringDtype):
+            blank |= column.isin([""])
+        empty &= blank.to_numpy(bool)
+        if not empty.any():
+            return frame
+    return frame[~empty].reset_index(drop=True)
+
+
+def _check_file(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
+
+
+def _raw_chunks(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
+    suffix = path.suffix.lower()
+    if files := parquet_files(path):
+        return (chunk for file in files for chunk in _parquet_chunks(file))
+    if path.is_file() and suffix in _TEXT:
+        return read_delimited(path, reading.encoding, CHUNK_CELLS)
+    if path.is_file() and suffix in _EXCEL:
+        return _excel_chunks(path)
+    raise InputError(
+        f"{path} is of no kind that can be read. Use .csv, .tsv, .parquet (or a folder of those "
+        "Parquet files), .xlsx, .npy or .npz."
+    )
+
+
+def _parquet_chunks(path: Path) -> Iterator[pd.DataFrame]:
+    try:
+        with pyarrow.parquet.ParquetFile(path) as file:
+            size = max(1024, CHUNK_CELLS // max(1, len(file.schema_arrow)))
+            for batch in file.iter_batches(size):
+                yield arrow_frame(batch, path)
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{path} is damaged or is no Parquet file: {error}") from error
+
+
+def arrow_frame(batch: Any, path: Path) -> pd.DataFrame:
+    """Lists of equal length, such as embeddings, become one column for each position."""
+    columns = {}
+    for name, column in zip(batch.schema.names, batch.columns, strict=True):
+        if name.startswith("__index_level_"):
+            continue
+        if not pyarrow.types.is_nested(column.type):
+            whole = pyarrow.types.is_integer(column.type) and column.null_count
+            columns[name] = column.to_pandas(types_mapper=pd.ArrowDtype if whole else None)
+            continue
+        try:
+            vectors = np.array(column.to_pylist(), np.float64).reshape(len(column), -1)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"Column {name!r} of {path} is nested, and is no list of numbers of one length."
+            ) from error
+        columns.update({f"{name}[{j}]": vector for j, vector in enumerate(vectors.T)})
+    return pd.DataFrame(columns)
+
+
+def _excel_chunks(path: Path) -> Iterator[pd.DataFrame]:
+    try:
+        book = python_calamine.CalamineWorkbook.from_path(path)
+        shown = python_calamine.SheetVisibleEnum.Visible
+        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
+        sheets = {name: book.get_sheet_by_name(name) for name in names}
+        name = max(sheets, key=lambda name: sheets[name].height * sheets[name].width)
+        rows = sheets[name].to_python()
+    except (python_calamine.CalamineError, ValueError) as error:
+        raise InputError(f"{path} is damaged or is no spreadsheet: {error}") from error
+    if sum(sheet.height > 0 for sheet in sheets.values()) > 1:
+        notify(f"{path.name} has several sheets. The largest, {name!r}, was read.")
+    text = ([cells.cell_text(cell) for cell in row] for row in rows)
+    return frames(enumerate(text, 1), path, CHUNK_CELLS)
+
+
+def read_matrix(path: Path) -> Matrix:
+    """The array in a .npy file, memory-mapped, or the largest or the sparse one in a .npz file."""
+    _check_file(path)
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.lib.npyio.NpzFile):
+            with loaded:
+                loaded = _from_archive(loaded, path)
+    except (ValueError, EOFError, zipfile.BadZipFile) as error:
+        reason = "it holds Python objects" if "object" in str(error).lower() else "it is damaged"
+        raise InputError(f"{path} cannot be read as a NumPy array: {reason}.") from error
+    if loaded.ndim == 0 or 0 in loaded.shape:
+        raise InputError(f"{path} is empty: its array has the shape {loaded.shape}.")
+    return loaded
+
+
+def _from_archive(archive: Any, path: Path) -> Matrix:
+    if {"format", "shape", "data"} <= set(archive.files):
+        return sp.csr_array(sp.load_npz(path))
+    if not archive.files:
+        return np.zeros(0)
+    return archive[
+        max(archive.files, key=lambda name: archive.zip.getinfo(f"{name}.npy").file_size)
+    ]
+
+
+def archive_columns(path: Path, n_rows: int) -> pd.DataFrame:
+    """The one-dimensional arrays of a .npz file with one entry for each row, such as labels."""
+    if path.suffix.lower() != ".npz":
+        return pd.DataFrame(index=range(n_rows))
+    with np.load(path, allow_pickle=False) as archive:
+        if "format" in archive.files:
+            return pd.DataFrame(index=range(n_rows))
+        sizes = {name: archive.zip.getinfo(f"{name}.npy").file_size for name in archive.files}
+        largest = max(sizes, key=sizes.__getitem__)
+        others = {name: archive[name] for name in sizes if name != largest}
+    if wide := [name for name, array in others.items() if array.ndim > 1]:
+        notify(f"{path.name}: the largest array, {largest!r}, was read, and not {listing(wide)}.")
+    columns = {name: array for name, array in others.items() if array.shape == (n_rows,)}
+    return pd.DataFrame(columns, index=range(n_rows))

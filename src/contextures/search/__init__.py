@@ -1,0 +1,1 @@
+"""Nearest-neighbour search: exact, or approximate with its recall measured."""

@@ -1,0 +1,69 @@
+"""The neighbour rule as conditionals, for training rows and new rows alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from contextures.core.linalg import sparse_times
+from contextures.core.maps import RowMap
+from contextures.core.registry import saveable
+from contextures.core.resources import reserve
+from contextures.core.sample import Sample
+from contextures.core.types import Array, Matrix
+from contextures.search.index import Found, Index
+
+
+def conditionals(found: Found, k: int, counts: Array) -> Any:
+    """P(a | query), CSR: uniform on the k nearest distinct rows, each weighted by its copies."""
+    P = found.shares(k, len(counts))
+    P.data *= counts[P.indices]
+    P.data /= np.repeat(np.add.reduceat(P.data, P.indptr[:-1]), np.diff(P.indptr))
+    return P
+
+
+def search_sample(
+    sample: Sample, k: int, key: Any = None, rows: Matrix = None, columns: Array | None = None
+) -> tuple[Index, Found]:
+    """The index and neighbours of the sample's rows, or of `rows` derived from them.
+
+    The search is kept under `key`, so that it serves every smaller k too.
+    """
+    rows = sample.rows if rows is None else rows
+    width = min(max(k, sample.shared.widest_search), len(sample))
+    work = f"Finding {width:,} neighbours of {len(sample):,} rows"
+    reserve(48.0 * width * len(sample), work, "lower n_neighbors")
+
+    def search() -> tuple[Index, Found]:
+        index = Index.build(rows, width, sample.exact_search, sample.seed, columns)
+        return index, index.search()
+
+    index, found = sample.shared.once(("search", key, width, sample.exact_search), search)
+    if index.recall is not None:
+        sample.ledger.approximate = True
+        sample.ledger.recall = min(index.recall, sample.ledger.recall or 1.0)
+    return index, found
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class NeighborMean(RowMap):
+    """The mean of `values` over a row's k nearest rows of each index, averaged with `weights`."""
+
+    indexes: list[Index]
+    weights: Array
+    k: int
+    counts: Array
+    values: Array
+
+    def __post_init__(self) -> None:
+        sizes = {len(self.counts), len(self.values), *(i.rows.shape[0] for i in self.indexes)}
+        if len(sizes) != 1 or self.values.ndim != 2 or self.k < 1:
+            raise ValueError("the neighbour map is inconsistent")
+
+    def __call__(self, X: Matrix) -> Array:
+        total = np.zeros((X.shape[0], self.values.shape[1]))
+        for index, weight in zip(self.indexes, self.weights, strict=True):
+            P = conditionals(index.search(X), self.k, self.counts)
+            total += weight * sparse_times(P, self.values)
+        return total

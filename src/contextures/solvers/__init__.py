@@ -1,0 +1,9 @@
+"""Solvers find the top singular functions of any context."""
+
+from contextures.solvers.auto import Auto
+from contextures.solvers.base import Solver
+from contextures.solvers.dense import Dense
+from contextures.solvers.iterative import Iterative
+from contextures.solvers.landmarks import Landmarks
+
+__all__ = ["Auto", "Dense", "Iterative", "Landmarks", "Solver"]

@@ -1,0 +1,142 @@
+"""What a solver is, and the last step that all of them share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+from sklearn.base import BaseEstimator
+
+from contextures.core.context import Context
+from contextures.core.eigen import Eigenpairs
+from contextures.core.features import FeatureOperator, MappedFeatures, moments
+from contextures.core.linalg import inner, tall_blocks, times
+from contextures.core.maps import RowMap, affine
+from contextures.core.operator import Operator
+from contextures.core.resources import parallel_sum
+from contextures.core.sample import Ledger, Sample
+from contextures.core.spectrum import Spectrum
+from contextures.core.types import Array
+
+
+@dataclass(frozen=True)
+class Solution:
+    """An encoder, its values on the sample's rows, and its spectrum.
+
+    Components are in descending order, exclude the constant, and have unit variance and a
+    non-negative third moment. `details` holds what else the solver or the context measured.
+    """
+
+    function: RowMap
+    embedding: Array
+    spectrum: Spectrum
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class Solver(BaseEstimator, ABC):
+    """Finds the top singular functions of any context."""
+
+    @abstractmethod
+    def solve(self, context: Context, sample: Sample) -> Solution:
+        """The top `sample.dimension` components, or as many as there are."""
+
+    def choose(self, context: Context, sample: Sample) -> "tuple[Solver, str]":
+        """The solver that will do the work, and why."""
+        return self, "it was asked for"
+
+
+def solve_operator(
+    name: str,
+    context: Context,
+    sample: Sample,
+    eigenpairs: Callable[[Operator, int], Eigenpairs],
+) -> Solution:
+    """Bind `context`, find its top eigenpairs, and extend them to new rows."""
+    sample = replace(sample, ledger=Ledger())
+    operator = context.operator(sample)
+    floor = 1e-13 if sample.dtype == np.float64 else 1e-6
+    if isinstance(operator, FeatureOperator):  # a small problem in the space of features
+        pairs = operator.principal(sample.dimension)
+        rank = int((pairs.values > floor).sum())
+        scale = np.sqrt(pairs.values[:rank] * operator.scale)
+        matrix = pairs.vectors[:, :rank] / scale
+        function, values = operator.features.extended(matrix, operator.sample)
+    else:
+        pairs = eigenpairs(operator, sample.dimension)
+        rank = int((pairs.values > 100 * floor).sum())
+        F = pairs.vectors[:, :rank] / pairs.values[:rank].astype(pairs.vectors.dtype)
+        F /= operator.root
+        function, values = operator.extend(F)
+    function, values = standardised(function, values, sample, operator.weights)
+    spectrum = _spectrum(name, pairs, rank, operator, sample)
+    weights = sample.ledger.mix_weights
+    return Solution(function, values, spectrum, {"mix_weights": weights} if weights else {})
+
+
+def standardised(
+    function: RowMap, values: Array, sample: Sample, weights: Array
+) -> tuple[RowMap, Array]:
+    """Remove what rounding and residuals left of means and correlations, and fix the signs."""
+    d = values.shape[1]
+    if d == 0:
+        return affine(None, np.zeros((sample.rows.shape[1], 0))), values.astype(np.float64)
+    if sample.partitions:
+        mean, covariance = moments(MappedFeatures(function, d), sample)
+        values = values - mean
+    else:
+        mean = weights @ values
+        values = values - mean
+        covariance = inner(values, values * weights[:, None])
+    root = np.linalg.cholesky(covariance + 1e-12 * np.diag(covariance.diagonal()))
+    matrix = scipy.linalg.solve_triangular(root, np.eye(d), lower=True).T
+    values = times(values, matrix)
+
+    def cubes(Z: Array, w: Array) -> Array:
+        return w @ (Z * Z * Z)
+
+    if sample.partitions:
+        unsigned = affine(function, matrix, -mean @ matrix)
+        skew = sample.mean(lambda rows, w: cubes(unsigned(rows), w), 4 * d)
+    else:
+        skew = parallel_sum(lambda at: cubes(values[at], weights[at]), tall_blocks(len(values)))
+    first = values[(np.abs(values[:256]) > 1e-3).argmax(axis=0), np.arange(d)]
+    signs = np.where(np.where(np.abs(skew) > 1e-6, skew, first) < 0, -1.0, 1.0)
+    values *= signs
+    return affine(function, matrix * signs, -mean @ matrix * signs), values
+
+
+def _spectrum(
+    name: str, pairs: Eigenpairs, rank: int, operator: Operator, sample: Sample
+) -> Spectrum:
+    ledger, s = sample.ledger, np.sqrt(np.minimum(pairs.values[:rank], 1.0))
+    residuals, notes, error = pairs.residuals[:rank] / s, list(ledger.notes), None
+    if not pairs.converged:
+        notes.append(
+            f"The solver stopped before it converged (largest residual {residuals.max():.1e}), so "
+            "components with close singular values may be mixed. Raise max_iter, or use a weaker "
+            "context."
+        )
+    if ledger.value_error or ledger.square_error:
+        last = s.min(initial=1.0)
+        error = min(1.0, ledger.value_error + np.sqrt(last**2 + ledger.square_error) - last)
+        if error > 0.1:
+            notes.append(
+                f"The landmarks leave an estimated error of up to {error:.2f} in the singular "
+                "values. Raise n_landmarks, or use a wider kernel."
+            )
+    exact = pairs.converged and not ledger.approximate and sample.dtype == np.float64
+    return Spectrum(
+        s,
+        solver=name,
+        exact=bool(exact),
+        residuals=residuals,
+        error=None if error is None else float(error),
+        recall=ledger.recall,
+        n_rows=sample.n_inputs if sample.partitions else len(sample),
+        complete=rank < sample.dimension,
+        distribution=operator.distribution,
+        group_sizes=ledger.group_sizes,
+        notes=tuple(dict.fromkeys(notes)),
+    )
