@@ -1,6 +1,8 @@
 """The real data sets, as the benchmarks and studies read them."""
 
 import argparse
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,15 @@ def parser(description):
     arguments = argparse.ArgumentParser(description=description)
     arguments.add_argument("--data", type=Path, required=True, help="the folder of data sets")
     return arguments
+
+
+def command(*arguments):
+    """Run the command line as a user would, in a process of its own."""
+    line = [sys.executable, "-m", "contextures", *map(str, arguments)]
+    done = subprocess.run(line, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{' '.join(line)}\n{done.stderr}")
+    return done
 
 
 def table_names(data):

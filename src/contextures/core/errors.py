@@ -17,9 +17,33 @@ class InputError(ValueError):
 class ContextureWarning(UserWarning):
     """The work went on, but its result differs from what was asked for or expected."""
 
+    #: For a warning that counts cases: its text before the count, and the count.
+    subject: str | None = None
+    count = 0
+
 
 def notify(message: str) -> None:
     warnings.warn(message, ContextureWarning, stacklevel=3)
+
+
+def notify_count(subject: str, count: int, rest: str) -> None:
+    """Warn "subject: count rest", so that the counts of several chunks can be added up."""
+    warning = ContextureWarning(f"{subject}: {count:,} {rest}")
+    warning.subject, warning.count = subject, count
+    warnings.warn(warning, stacklevel=3)
+
+
+def merged(notices: Iterable[ContextureWarning]) -> list[str]:
+    """Each warning once, with the counts of those about one subject added up."""
+    totals: dict[str, tuple[ContextureWarning, int]] = {}
+    for notice in notices:
+        key = notice.subject or str(notice)
+        first, count = totals.get(key, (notice, 0))
+        totals[key] = first, count + notice.count
+    return [
+        str(first).replace(f"{key}: {first.count:,}", f"{key}: {count:,}", 1)
+        for key, (first, count) in totals.items()
+    ]
 
 
 def check_count(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:

@@ -13,7 +13,7 @@ import numpy as np
 
 from contextures.core.linalg import inner, times
 from contextures.core.maps import RowMap
-from contextures.core.resources import current, parallel, parallel_sum, row_blocks
+from contextures.core.resources import current, parallel, parallel_sum, reserve, row_blocks
 from contextures.core.types import Array, DeviceArray
 
 Extension = tuple[RowMap, Array]
@@ -80,6 +80,7 @@ class Operator(ABC):
 
     def diagonal(self) -> Array:
         """The dual kernel k_X(x, x), shape (n,), with the constant's share of 1."""
+        reserve(32.0 * len(self) ** 2, "This kernel's diagonal", "use fewer rows")
         return self.dense().diagonal() / self.weights + 1
 
     def reordered(self) -> "tuple[Operator, Array] | None":

@@ -41,7 +41,7 @@ class Partitions(Protocol):
 
     n_rows: int
 
-    def total(self, summary: Summary) -> Any:
+    def total(self, summary: Summary, width: int) -> Any:
         """The sum of `summary(rows, ones)` over blocks of rows."""
 
 
@@ -139,7 +139,7 @@ class Sample:
         `summary` must be linear in the weights; `width` is the widest array that it makes.
         """
         if self.partitions:
-            return self.partitions.total(summary) / self.partitions.n_rows
+            return self.partitions.total(summary, width) / self.partitions.n_rows
         weights = self.weights
         spans = row_blocks(len(self), width)
         return parallel_sum(lambda at: summary(self.rows[at], weights[at]), spans)

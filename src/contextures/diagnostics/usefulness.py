@@ -85,7 +85,7 @@ def usefulness(
     dimension = int(curve.argmin()) + 1
     squares = _squares(spectrum, len(spectrum) + 1)
     association, advice = "moderate", ""
-    if squares.sum() < 0.5 and (spectrum.complete or squares[-1] < 0.25 * squares[0] + 1e-3):
+    if np.sqrt(squares).sum() < 0.05:
         association, advice = "too weak", "It hardly tells rows apart."
     elif squares[-1] > 0.9999 or _pins_rows(squares, spectrum.n_rows):
         association, advice = "too strong", "It ties each row to little more than itself."

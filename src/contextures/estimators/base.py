@@ -1,5 +1,6 @@
 """What the estimators share: checking input, choosing resources, and saving."""
 
+import functools
 import numbers
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -9,9 +10,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import check_array, check_random_state
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from contextures.core.backend import Backend
@@ -21,9 +21,9 @@ from contextures.core.types import Array, Matrix
 from contextures.io.atomic import new_folder
 from contextures.io.columns import read_numbers
 from contextures.io.preparation import (
-    MatrixPreparation,
     Preparation,
     TablePreparation,
+    checked,
     conventions_of,
 )
 from contextures.io.saved import MANIFEST, write_model
@@ -55,30 +55,25 @@ def as_seed(random_state: Any) -> int:
     return int(check_random_state(random_state).randint(2**31))
 
 
-def checked(X: Any, least_rows: int = 1) -> pd.DataFrame | Matrix:
-    """A table as it is, or a numeric matrix in which images and sequences are flattened."""
-    if isinstance(X, pd.DataFrame):
-        if len(X) < least_rows:
-            raise InputError(f"The table has {len(X)} rows, and at least {least_rows} are needed.")
-        return X
-    if isinstance(X, np.ndarray) and X.ndim > 2:
-        X = X.reshape(len(X), -1)
-    try:
-        X = check_array(
-            X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=least_rows
-        )
-    except ValueError as error:
-        raise InputError(str(error)) from error
-    return sp.csr_array(X) if sp.issparse(X) else X
+def as_cluster(X: Any) -> Any:
+    """The `ClusterRows` of a Dask array or DataFrame, and None for rows in memory."""
+    if hasattr(X, "to_delayed"):
+        return import_extra("contextures.io.cluster", "distributed").ClusterRows.of(X)
+    return X if type(X).__name__ == "ClusterRows" else None
 
 
-def fit_preparation(X: Any, scale: bool | None) -> tuple[Preparation, Any]:
-    """Tables are scaled and matrices are not, unless `scale` says otherwise."""
-    shape = X.shape[1:] if isinstance(X, np.ndarray) and X.ndim > 2 else None
-    X = checked(X, least_rows=2)
-    if isinstance(X, pd.DataFrame):
-        return TablePreparation.fit(X, scale is None or bool(scale)), X
-    return MatrixPreparation.fit(X, bool(scale), shape), X
+def by_partition_on_dask(method: Callable[[Any, Any], Array]) -> Callable[[Any, Any], Any]:
+    """Makes a method of rows return a lazy Dask array when it is given Dask rows."""
+
+    @functools.wraps(method)
+    def dispatch(self: Any, X: Any) -> Any:
+        if not hasattr(X, "to_delayed"):
+            return method(self, X)
+        example = method(self, X.head(1) if hasattr(X, "head") else X[:1].compute())
+        cluster = import_extra("contextures.io.cluster", "distributed")
+        return cluster.by_partition(lambda part: method(self, part), X, example)
+
+    return dispatch
 
 
 class Model(TransformerMixin, BaseEstimator):
@@ -91,6 +86,7 @@ class Model(TransformerMixin, BaseEstimator):
     _preparation: Preparation
     _function: Callable[[Matrix], Array]
 
+    @by_partition_on_dask
     def transform(self, X: Any) -> Array:
         """Embed rows, old or new, one independently of another. Shape (n, n_components_)."""
         check_is_fitted(self)
@@ -117,8 +113,11 @@ class Model(TransformerMixin, BaseEstimator):
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = X.columns.to_numpy(object)
 
+    def _reads_by_position(self) -> bool:
+        return not isinstance(self._preparation, TablePreparation)
+
     def _apply(self, function: Callable[[Matrix], Array], X: Any) -> Array:
-        by_name = isinstance(X, pd.DataFrame) and isinstance(self._preparation, TablePreparation)
+        by_name = isinstance(X, pd.DataFrame) and not self._reads_by_position()
         X = checked(X if by_name or not isinstance(X, pd.DataFrame) else _numbers(X))
         if not by_name and X.shape[1] != self.n_features_in_:
             raise InputError(

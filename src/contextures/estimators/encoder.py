@@ -19,18 +19,12 @@ from contextures.core.sample import Sample
 from contextures.core.spectrum import Spectrum
 from contextures.core.types import Array
 from contextures.diagnostics.usefulness import TAU_COMPONENTS, usefulness
-from contextures.estimators.base import Model, as_seed, as_solver, fit_preparation
-from contextures.io.preparation import Preparation
+from contextures.estimators.base import Model, as_cluster, as_seed, as_solver
+from contextures.io.preparation import Preparation, fit_preparation
+from contextures.solvers import Landmarks
 from contextures.solvers.base import Solution, Solver
 
 MOST_COMPONENTS = 4096
-
-
-def sample_of(preparation: Preparation, X: Any, seed: int, merge: bool = True) -> Sample:
-    shape = preparation.image_shape
-    return Sample.of(
-        preparation(X), merge=merge, sources=preparation.sources, seed=seed, image_shape=shape
-    )
 
 
 def leading(solution: Solution, count: int) -> Solution:
@@ -77,9 +71,13 @@ class Encoder(Model):
 
     def _fit(self, X: Any, y: Any) -> tuple[Sample, Solution]:
         with self._resources():
-            preparation, X = fit_preparation(X, False if self._has("pairwise") else self.scale)
-            seed = as_seed(self.random_state)
-            sample = sample_of(preparation, X, seed, merge=not self._has("pairwise"))
+            seed, pairwise = as_seed(self.random_state), self._has("pairwise")
+            if cluster := as_cluster(X):
+                preparation, X = cluster.preparation(self.scale), cluster.some
+                sample = cluster.sample(preparation, seed)
+            else:
+                preparation, X = fit_preparation(X, False if pairwise else self.scale)
+                sample = preparation.sample(X, seed, merge=not pairwise)
             if y is not None and self._has("labels"):
                 if len(y) != X.shape[0]:
                     raise InputError(f"y has {len(y):,} entries, but X has {X.shape[0]:,} rows.")
@@ -158,6 +156,11 @@ class ContextEncoder(Encoder):
         )
         sample = replace(sample, dimension=wanted)
         solver, reason = as_solver(self.solver).choose(context, sample)
+        if sample.partitions and not (context.has("streams") and isinstance(solver, Landmarks)):
+            raise InputError(
+                f"{context!r} with {solver!r} needs all rows on one machine. On a cluster, use RBF, "
+                "Kernel or Linear, with the auto or landmarks solver."
+            )
         solution = solver.solve(context, sample)
         spectrum, found = solution.spectrum, len(solution.spectrum)
         if auto and found:

@@ -20,12 +20,18 @@ from contextures.core.registry import saveable
 from contextures.core.sample import row_keys
 from contextures.core.types import Array, stack_rows
 from contextures.diagnostics.probes import PROBES
-from contextures.estimators.base import Model, as_seed, checked, fit_preparation
+from contextures.estimators.base import Model, as_seed, by_partition_on_dask
 from contextures.estimators.contexture_parts import Probe
 from contextures.estimators.encoder import MOST_COMPONENTS, Encoder, leading
 from contextures.estimators.folds import group_codes, linked
 from contextures.estimators.workbench import CHOICE_LABELS, Choice, Clock, Plan, View, Workbench
-from contextures.io.preparation import MatrixPreparation, Preparation, column_moments
+from contextures.io.preparation import (
+    MatrixPreparation,
+    Preparation,
+    checked,
+    column_moments,
+    fit_preparation,
+)
 from contextures.solvers import Solver
 
 
@@ -90,14 +96,14 @@ class ContextureModel(Model):
         return self
 
     def _fit(
-        self, X: Any, y: Any, groups: Any = None, X_unlabelled: Any = None
+        self, X: Any, y: Any, groups: Any = None, X_unlabelled: Any = None, cluster: Any = None
     ) -> tuple[Workbench, Choice]:
         plan, n = self._plan(), checked(X).shape[0]
         labels = self._read(y, n)
         if X_unlabelled is not None and np.shape(X_unlabelled)[0]:
             X = _stacked(X, X_unlabelled)
         preparation, X = fit_preparation(X, self.scale)
-        views = [View(p, X, labels.rows, plan) for p in self._preparations(preparation, X)]
+        views = [View(p, X, labels.rows, plan, cluster) for p in self._preparations(preparation, X)]
         together = row_keys(views[0].labelled_rows)
         if groups is not None:
             if len(groups) != n:
@@ -224,10 +230,12 @@ class ContextureClassifier(ClassifierMixin, ContextureModel):
     __doc__ = ContextureModel.__doc__
     _classify = True
 
+    @by_partition_on_dask
     def predict_proba(self, X: Any) -> Array:
         """Shape (n, classes), in the order of `classes_`."""
         return self._outputs(X)
 
+    @by_partition_on_dask
     def predict(self, X: Any) -> Array:
         best = self._outputs(X).argmax(axis=1)
         return self.classes_[best]
@@ -242,6 +250,7 @@ class ContextureRegressor(RegressorMixin, ContextureModel):
     __doc__ = ContextureModel.__doc__
     _classify = False
 
+    @by_partition_on_dask
     def predict(self, X: Any) -> Array:
         return self._outputs(X)[:, 0]
 

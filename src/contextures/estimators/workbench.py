@@ -22,7 +22,7 @@ from contextures.core.types import Array, Matrix
 from contextures.diagnostics.probes import tune_kernel
 from contextures.estimators.blend import Blend
 from contextures.estimators.contexture_parts import ContexturePart, LabelContexturePart
-from contextures.estimators.encoder import Encoder, as_encoder, sample_of
+from contextures.estimators.encoder import Encoder, as_encoder
 from contextures.estimators.kernel_parts import GaussianPart, LinearPart, MetricPart, Unskew
 from contextures.estimators.specs import format_spec
 from contextures.estimators.task import Head, Part, Task, Trial
@@ -64,13 +64,17 @@ class Plan:
 class View:
     """The rows under one preparation, and the parts that learn from them."""
 
-    def __init__(self, preparation: Preparation, X: Any, labelled: Array, plan: Plan) -> None:
+    def __init__(
+        self, preparation: Preparation, X: Any, labelled: Array, plan: Plan, cluster: Any = None
+    ) -> None:
+        self.cluster = cluster  # all the rows, if X is a gathered part of them
         self.preparation, self.X, self.labelled, self.plan = preparation, X, labelled, plan
         self.skipped: list[str] = []
 
     @cached_property
     def _all(self) -> Sample:
-        return sample_of(self.preparation, self.X, self.plan.seed)
+        sample = self.preparation.sample(self.X, self.plan.seed)
+        return replace(sample, partitions=self.cluster and self.cluster.prepared(self.preparation))
 
     @cached_property
     def labelled_rows(self) -> Matrix:
@@ -139,7 +143,7 @@ class View:
     def _affordable(self, aligned: bool) -> tuple[Sample, Array]:
         """The sample, thinned if the time limit is short, and each input row's position in it."""
         sample = self._all
-        most = 5000 + self.plan.clock.limit * 1500 / (1 + sample.rows.shape[1] / 200)
+        most = affordable_rows(self.plan.clock.limit, sample.rows.shape[1])
         if aligned or len(sample) <= most:
             return sample, sample.inverse
         others = sample.rng("thin").permutation(len(sample))[: int(most)]
@@ -149,11 +153,17 @@ class View:
         return sample.subset(kept), np.searchsorted(kept, sample.inverse)
 
 
+def affordable_rows(seconds: float, width: int) -> float:
+    """A cautious guess at how many rows two cores learn a few contextures from in half the time."""
+    return 5000 + seconds * 1500 / (1 + width / 200)
+
+
 def default_contexts(sample: Sample) -> list[Context]:
     pca = 50 if sample.rows.shape[1] > 100 else None
     gamma = float(f"{1 / mean_squared_spread(sample.rows, sample.counts):.2g}")
     sizes = sorted({min(k, max(2, len(sample) // 4)) for k in (8, 25)})
-    return [*(Neighbors(k, pca) for k in sizes), Linear(), RBF(gamma)]
+    local = [] if sample.partitions else [Neighbors(k, pca) for k in sizes]
+    return [*local, Linear(), RBF(gamma)]
 
 
 @dataclass(frozen=True)
@@ -165,6 +175,9 @@ class Choice:
     blend: Blend
     heads: dict[str, Head]
     without_unlabelled: Blend | None
+    errors: dict[str, float]  # each trial's mean square error, by name
+    variance: float  # that of predicting the mean
+    seconds: float  # spent on the labels
 
 
 class Workbench:
@@ -201,11 +214,11 @@ class Workbench:
         task = self.task(view, subset)
         rest, chosen = task.split(CHOICE_LABELS)
         few, raw = task[chosen], view.raw_parts if self.plan.raw or evaluating else []
-        trials = self._trials([*view.contexture_parts, *raw], few, evaluating)
-        contextures = sorted(
-            (trial for trial in trials if trial.part.uses_unlabelled),
-            key=lambda trial: ((trial.held_out - few.targets) ** 2).mean(),
-        )
+        parts, start = [*view.contexture_parts, *raw], time.monotonic()
+        trials = self._trials(parts, few, evaluating)
+        errors = {t.part.name: float(((t.held_out - few.targets) ** 2).mean()) for t in trials}
+        contextures = [trial for trial in trials if trial.part.uses_unlabelled]
+        contextures.sort(key=lambda trial: errors[trial.part.name])
         plain = [trial for trial in trials if not trial.part.uses_unlabelled]
         # Default contexts are alike, so only their best takes a share.
         entrants = contextures[: 1 if self.plan.contexts is None else None] + plain
@@ -220,9 +233,9 @@ class Workbench:
         if evaluating:
             ablated = Blend.fit([t for t in entrants if not t.part.uses_unlabelled], few)
         needed = {t.part.name: t for b in (blend, ablated) if b for t in b.used()}
-        return Choice(
-            view, contextures + plain, blend, self._heads(list(needed.values()), task), ablated
-        )
+        heads, variance = self._heads(list(needed.values()), task), (few.centred**2).mean() or 1
+        seconds = time.monotonic() - start
+        return Choice(view, contextures + plain, blend, heads, ablated, errors, variance, seconds)
 
     def _trials(self, parts: list[Part], task: Task, evaluating: bool) -> list[Trial]:
         parts = [part for part in parts if part.name not in self.dropped and part.suits(task)]

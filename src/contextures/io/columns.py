@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from contextures.core.errors import InputError, listing, notify
+from contextures.core.errors import InputError, listing, notify_count
 from contextures.core.registry import saveable
 from contextures.core.types import Array, Matrix
 from contextures.io import cells
@@ -64,7 +64,7 @@ def _report_unread(name: str, kind: str, text: pd.Series, unread: Array, codes: 
     if count > filled / 2:
         raise InputError(f"Column {name!r} held {kind}s when fitting, but now holds {examples}.")
     if count:
-        notify(f"Column {name!r}: {count:,} cells that are no {kind} ({examples}) count as empty.")
+        notify_count(f"Cells of {name!r} that are no {kind}", count, f"({examples}), read as gaps.")
 
 
 def read_numbers(column: pd.Series, conventions: Conventions) -> Array:
@@ -79,7 +79,7 @@ def read_numbers(column: pd.Series, conventions: Conventions) -> Array:
         _report_unread(str(column.name), "number", text, unread, codes)
         values = values[codes]
     if infinite := int(np.isinf(values).sum()):
-        notify(f"Column {column.name!r}: {infinite:,} infinite values count as empty.")
+        notify_count(f"Infinite values in {column.name!r}", infinite, "in all, read as gaps.")
     return np.where(np.isinf(values), np.nan, values)
 
 
@@ -174,10 +174,8 @@ class Category(Column):
         if self.rare is not None:
             new = ~keys.isin(["", *self.levels, *self.rare]).to_numpy(bool)
             if count := int(new[codes].sum()):
-                notify(
-                    f"Column {self.name!r}: {count:,} row{'s have' if count > 1 else ' has'} a "
-                    f"category unseen in training ({listing(text[new], 3)}), treated as unknown."
-                )
+                subject = f"Rows with a category of {self.name!r} unseen in training"
+                notify_count(subject, count, f"({listing(text[new], 3)}), treated as unknown.")
         position = pd.Index(self.levels).get_indexer(keys)[codes]
         return (position[:, None] == np.arange(self.width)).astype(np.float64)
 

@@ -1,19 +1,21 @@
 """From what the user passes to the matrix that contexts see."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from sklearn.utils import check_array
 
 from contextures.core.errors import InputError, listing
 from contextures.core.registry import saveable
 from contextures.core.resources import blocks, reserve
+from contextures.core.sample import Sample
 from contextures.core.types import Array, Matrix, as_matrix, dense, working_dtype
 from contextures.io.column_types import decide_column
-from contextures.io.columns import Column, Conventions, Number, soft_clip
+from contextures.io.columns import Column, Conventions, Number, read_numbers, soft_clip
 
 
 class Preparation(ABC):
@@ -32,6 +34,18 @@ class Preparation(ABC):
     @abstractmethod
     def decisions(self) -> list[dict[str, Any]]:
         """What was done with each column, for the report."""
+
+    @abstractmethod
+    def numbers(self, X: Any) -> Array:
+        """The numeric columns as they are, for `column_sums`."""
+
+    @abstractmethod
+    def with_sums(self, sums: Array, shift: Array) -> "Preparation":
+        """This preparation, standardising by the `column_sums` of more rows."""
+
+    def sample(self, X: Any, seed: int, merge: bool = True) -> Sample:
+        layout = {"sources": self.sources, "image_shape": self.image_shape}
+        return Sample.of(self(X), merge=merge, seed=seed, **layout)
 
 
 def name_key(name: object) -> str:
@@ -99,6 +113,18 @@ class TablePreparation(Preparation):
             start += column.width
         return out
 
+    def numbers(self, X: Any) -> Array:
+        numeric = [X[c.name] for c in self.columns if isinstance(c, Number)]
+        return np.column_stack([read_numbers(column, conventions_of(X)) for column in numeric])
+
+    def with_sums(self, sums: Array, shift: Array) -> Preparation:
+        moments, columns = zip(*_from_sums(sums, shift), strict=True), list(self.columns)
+        for i, column in enumerate(columns):
+            if isinstance(column, Number):
+                centre, spread = map(float, next(moments))
+                columns[i] = replace(column, centre=centre, spread=spread or 1.0)
+        return replace(self, columns=columns)
+
     def decisions(self) -> list[dict[str, Any]]:
         return [
             {"column": c.name, "kind": c.kind, "features": c.width, "note": c.note}
@@ -159,6 +185,13 @@ class MatrixPreparation(Preparation):
             out[at] = soft_clip((X[at] - self.mean) / self.spread)
         return out
 
+    def numbers(self, X: Any) -> Array:
+        return X
+
+    def with_sums(self, sums: Array, shift: Array) -> Preparation:
+        mean, spread = _from_sums(sums, shift)
+        return replace(self, mean=mean, spread=np.where(spread > 0, spread, 1))
+
     def decisions(self) -> list[dict[str, Any]]:
         note = "as they are" if self.spread is None else "standardised"
         width = len(self.mean)
@@ -187,6 +220,11 @@ def column_moments(X: Matrix) -> tuple[Array, Array]:
         mean = X.mean(axis=0)
         return mean, np.sqrt(np.maximum(X.multiply(X).mean(axis=0) - mean**2, 0))
     shift = np.nan_to_num(np.fmax.reduce(X[:1024].astype(np.float64), axis=0), posinf=0, neginf=0)
+    return _from_sums(column_sums(X, shift), shift)
+
+
+def column_sums(X: Array, shift: Array) -> Array:
+    """The count, sum and sum of squares of each column's finite values, less `shift`."""
     sums = np.zeros((3, X.shape[1]))
     with np.errstate(over="ignore", invalid="ignore"):
         for at in blocks(len(X), 1024):
@@ -194,5 +232,36 @@ def column_moments(X: Matrix) -> tuple[Array, Array]:
             known = np.isfinite(block)
             block[~known] = 0
             sums += [known.sum(axis=0), block.sum(axis=0), np.einsum("ij,ij->j", block, block)]
-        mean, square = sums[1:] / np.maximum(sums[0], 1)
+    return sums
+
+
+def _from_sums(sums: Array, shift: Array) -> tuple[Array, Array]:
+    mean, square = sums[1:] / np.maximum(sums[0], 1)
+    with np.errstate(over="ignore", invalid="ignore"):
         return shift + mean, np.sqrt(np.maximum(square - mean**2, 0))
+
+
+def checked(X: Any, least_rows: int = 1) -> pd.DataFrame | Matrix:
+    """A table as it is, or a numeric matrix in which images and sequences are flattened."""
+    if isinstance(X, pd.DataFrame):
+        if len(X) < least_rows:
+            raise InputError(f"The table has {len(X)} rows, and at least {least_rows} are needed.")
+        return X
+    if isinstance(X, np.ndarray) and X.ndim > 2:
+        X = X.reshape(len(X), -1)
+    try:
+        X = check_array(
+            X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=least_rows
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    return sp.csr_array(X) if sp.issparse(X) else X
+
+
+def fit_preparation(X: Any, scale: bool | None) -> tuple[Preparation, Any]:
+    """Tables are scaled and matrices are not, unless `scale` says otherwise."""
+    shape = X.shape[1:] if isinstance(X, np.ndarray) and X.ndim > 2 else None
+    X = checked(X, least_rows=2)
+    if isinstance(X, pd.DataFrame):
+        return TablePreparation.fit(X, scale is None or bool(scale)), X
+    return MatrixPreparation.fit(X, bool(scale), shape), X

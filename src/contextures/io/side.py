@@ -1,6 +1,8 @@
-"""Reading the files that a SPEC names."""
+"""Reading files of numbers beside the data: edges, views and embeddings."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,9 +10,9 @@ import pandas as pd
 from contextures.core.errors import InputError, listing
 from contextures.core.types import Array, Matrix
 from contextures.io import cells
-from contextures.io.dataset import id_text
+from contextures.io.dataset import id_text, require_column
 from contextures.io.preparation import conventions_of, find_column
-from contextures.io.tables import Reading, is_matrix, read_matrix, read_table
+from contextures.io.tables import Reading, is_matrix, read_data, read_matrix, read_table
 
 
 def _numbers(table: pd.DataFrame, path: Path, hint: str = "") -> Array:
@@ -62,4 +64,28 @@ def _positions(wanted: pd.Series, known: pd.Series, where: object) -> Array:
     found = pd.Index(known).get_indexer(wanted)
     if (found < 0).any():
         raise InputError(f"The IDs {listing(wanted[found < 0].unique(), 3)} are not in {where}.")
+    return found
+
+
+def read_embeddings(
+    paths: list[Path], reading: Reading, id_column: str | None, drop: Sequence[str]
+) -> list[Matrix]:
+    """Matrices or tables of numbers, the tables in the row order of the first one's IDs."""
+    files = [read_data(path, reading) for path in paths]
+    tables = [data for data in files if isinstance(data, pd.DataFrame)]
+    for name in drop:
+        if all(find_column(table, name) is None for table in tables):
+            raise InputError(f"No file has a column {name!r} to drop.")
+    found, ids = [], None
+    for path, data in zip(paths, files, strict=True):
+        if isinstance(data, pd.DataFrame):
+            keys = [require_column(data, id_column, path)] if id_column else []
+            unused = [label for name in drop if (label := find_column(data, name))]
+            order: Any = slice(None)
+            if keys:
+                ids = id_text(data[keys[0]]) if ids is None else ids
+                order = _positions(ids, id_text(data[keys[0]]), path)
+            hint = " Name it with --id or --drop."
+            data = _numbers(data.drop(columns=keys + unused), path, hint)[order]
+        found.append(data)
     return found

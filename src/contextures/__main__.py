@@ -1,0 +1,3 @@
+from contextures.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,83 @@
+"""What predict and transform share: a saved model applied to a file, a chunk at a time."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from contextures.cli.options import ReadOptions, RunOptions, on_cluster
+from contextures.cli.terminal import as_json
+from contextures.core.errors import notify
+from contextures.core.progress import stage
+from contextures.io.dataset import id_text, require_column
+from contextures.io.outputs import check_output, write_chunks
+from contextures.io.preparation import find_column
+from contextures.io.tables import read_chunks
+
+Columns = Callable[[Any, Any], pd.DataFrame]
+
+
+def embedding_columns(model: Any, X: Any) -> pd.DataFrame:
+    return pd.DataFrame(model.transform(X), columns=model.get_feature_names_out())
+
+
+def prediction_columns(model: Any, X: Any) -> pd.DataFrame:
+    if not hasattr(model, "classes_"):
+        return pd.DataFrame({"prediction": model.predict(X)})
+    probabilities = model.predict_proba(X)
+    frame = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in model.classes_])
+    frame.insert(0, "prediction", model.classes_[probabilities.argmax(axis=1)])
+    return frame
+
+
+def apply_model(
+    model: Any,
+    columns: Columns,
+    data: Path,
+    out: Path,
+    scheduler: str | None,
+    source: ReadOptions,
+    run: RunOptions,
+) -> None:
+    into_folder = scheduler is not None and not out.suffix
+    if not into_folder:
+        check_output(out, data)
+    model.set_params(**run.resources())
+
+    def convert(X: Any) -> pd.DataFrame:
+        key = _id_column(X, source.id, getattr(model, "_id_column", None), data)
+        X = X.reshape(-1, 1) if X.ndim == 1 else X
+        frame = columns(model, X.drop(columns=key) if key and model._reads_by_position() else X)
+        if key is not None and out.suffix.lower() != ".npy":
+            frame.insert(0, key, id_text(X[key]), allow_duplicates=True)
+        return frame
+
+    def counted(chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        for chunk in chunks:
+            yield chunk
+            advance()
+
+    with stage(f"Applying the model to {data.name}") as advance, on_cluster(scheduler):
+        if scheduler is None:
+            rows = write_chunks(out, counted(map(convert, read_chunks(data, source.reading()))))
+        else:
+            from contextures.cli.cluster import converted_chunks, write_partitions
+
+            if into_folder:
+                rows = write_partitions(data, convert, out)
+            else:
+                rows = write_chunks(out, counted(converted_chunks(data, convert)))
+    print(
+        as_json({"rows": rows, "out": str(out)}) if run.json else f"Wrote {rows:,} rows to {out}."
+    )
+
+
+def _id_column(X: Any, asked: str | None, fitted: str | None, data: Path) -> str | None:
+    table = X if isinstance(X, pd.DataFrame) else pd.DataFrame()
+    if asked is not None:
+        return require_column(table, asked, data)
+    found = None if fitted is None else find_column(table, fitted)
+    if fitted is not None and found is None and table is X:
+        notify(f"{data.name} has no column {fitted!r}, so the output has no IDs.")
+    return found

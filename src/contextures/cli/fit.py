@@ -1,0 +1,132 @@
+"""contextures fit"""
+
+import math
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from contextures.cli.options import (
+    DataOptions,
+    Flag,
+    Output,
+    Repeated,
+    RunOptions,
+    TaskName,
+    on_cluster,
+)
+from contextures.cli.runs import REPORT, check_run, write_run
+from contextures.cli.terminal import as_json, notices, print_table
+from contextures.core.errors import InputError, check_count, check_positive
+
+if TYPE_CHECKING:
+    from contextures.estimators.jobs import Outcome
+
+
+def fit(
+    data: Path,
+    /,
+    *,
+    out: Output,
+    target: str | None = None,
+    task: TaskName | None = None,
+    group: str | None = None,
+    metric: str | None = None,
+    context: Repeated = (),
+    dim: int | None = None,
+    probe: Literal["auto", "polynomial", "inverse_laplacian", "truncated"] = "auto",
+    raw: bool = True,
+    solver: str = "auto",
+    time_limit: float | None = None,
+    scheduler: str | None = None,
+    overwrite: Flag = False,
+    source: DataOptions = DataOptions(),
+    run: RunOptions = RunOptions(),
+) -> None:
+    """Learn from all rows, fit the labels, and report whether it helped.
+
+    Args:
+        data: A table (.csv, .tsv, .parquet, .xlsx) or a matrix (.npy, .npz).
+        out: The folder for the model, summary.json and report.html.
+        target: The column to predict. An empty cell marks an unlabelled row. Without a target,
+            only an encoder is learned.
+        task: By default, text and up to 20 whole numbers that repeat are classes.
+        group: A column, such as a customer, whose rows are held out together.
+        metric: What the report judges by: accuracy, balanced_accuracy, average_precision,
+            roc_auc, rmse or mae.
+        context: A context to try, such as neighbors:k=30. Repeat it for several.
+        dim: The number of components that transform gives. By default it is chosen.
+        probe: The kind of probe on a contexture.
+        raw: Whether models of the raw columns may join the mix.
+        solver: auto, dense, iterative or landmarks.
+        time_limit: Seconds to aim for.
+        scheduler: The address of a Dask scheduler, or "local". DATA must then be Parquet files or
+            a .npy file that the workers can open.
+        overwrite: Replace an existing run.
+    """
+    from contextures.estimators.jobs import Job, fit_encoder, fit_predictor
+    from contextures.estimators.workbench import Clock
+    from contextures.io.dataset import read_target
+
+    clock = Clock(math.inf if time_limit is None else check_positive("--time-limit", time_limit))
+    check_run(out, overwrite, holds_model=True)
+    if dim is not None:
+        check_count("--dim", dim)
+    if target is None and (task or metric):
+        raise InputError("--task and --metric need --target.")
+    shared = {"solver": solver, "scale": source.scale, "random_state": run.seed, **run.resources()}
+    with on_cluster(scheduler):
+        if scheduler is None:
+            cluster, dataset = None, source.dataset(data, target, group)
+        else:
+            from contextures.cli.cluster import cluster_dataset
+
+            cluster, dataset = cluster_dataset(data, source, target, group)
+        job = Job(source.contexts(context, dataset), dim, clock, shared, cluster)
+        if target is None:
+            outcome = fit_encoder(job, dataset.X)
+        else:
+            y, classify = read_target(dataset.named[target], target, task)
+            groups = None if group is None else dataset.codes(group)
+            settings = {"probe": probe, "raw": raw}
+            outcome = fit_predictor(job, dataset.X, y, classify, groups, metric, **settings)
+    outcome.model._id_column = source.id
+    finish(outcome, out, run.json, {"data": data.name, "target": target, "group": group})
+
+
+def finish(
+    outcome: "Outcome",
+    out: Path,
+    json: bool,
+    about: dict[str, Any],
+    more: Callable[[Path], None] | None = None,
+) -> None:
+    """Write the run, and print its summary."""
+    from contextures.io.saved import write_model
+    from contextures.report.pages import fit_page
+    from contextures.report.summary import fit_summary
+    from contextures.report.words import ranking_table, score_table
+
+    summary = fit_summary(outcome, about, notices())
+
+    def write(folder: Path) -> None:
+        write_model(outcome.model, folder)
+        if more:
+            more(folder)
+
+    write_run(out, summary, fit_page(summary, outcome.picture), write)
+    if json:
+        print(as_json(summary))
+        return
+    for answer in summary["answers"].values():
+        print(f"{answer['question']} {answer['headline']}")
+        print(
+            textwrap.fill(answer["detail"], 96, initial_indent="  ", subsequent_indent="  "),
+            end="\n\n",
+        )
+    if summary["evaluation"]:
+        print_table(*score_table(summary))
+    elif not summary["target"]:
+        print_table(*ranking_table(summary["contexts"]))
+    print(f"\nThe encoder is {summary['context']}, with {summary['n_components']} components.")
+    print(f"Saved the model in {out}. Open {out / REPORT} for the report.")

@@ -1,0 +1,103 @@
+"""Options that several commands share."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from contextures.core.errors import InputError, import_extra
+
+if TYPE_CHECKING:
+    from contextures.io.dataset import Dataset
+    from contextures.io.tables import Reading
+
+Flag = Annotated[bool, Parameter(negative=())]
+Repeated = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
+Output = Annotated[Path, Parameter(name=("--out", "-o"))]
+TaskName = Literal["classification", "regression"]
+
+
+@Parameter(name="*", group="Reading")
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """
+    Args:
+        id: The column that names each row. It is never learned from, and leads every output.
+        encoding: The encoding of text files, such as cp1252.
+        decimal: The decimal mark, "." or ",", where a file leaves it open.
+        date_order: Whether 01/02/2024 has the day or the month first, where a file leaves it open.
+    """
+
+    id: str | None = None
+    encoding: str = "utf-8"
+    decimal: Literal[".", ","] | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+
+    def reading(self) -> "Reading":
+        from contextures.io.tables import Reading
+
+        return Reading(self.encoding, self.decimal, self.date_order)
+
+
+@Parameter(name="*", group="Reading")
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(ReadOptions):
+    """
+    Args:
+        labels: A file that holds the target or group column, joined on --id or else by row order.
+        drop: A column not to learn from. Repeat it for several.
+        scale: Standardise the columns. By default tables are, and matrices are not.
+    """
+
+    labels: Path | None = None
+    drop: Repeated = ()
+    scale: bool | None = None
+
+    def dataset(self, path: Path, *names: str | None) -> "Dataset":
+        from contextures.core.progress import stage
+        from contextures.io.dataset import read_dataset
+
+        given = [name for name in names if name is not None]
+        if self.labels and not given and not self.id:
+            raise InputError(
+                f"--labels needs --target, to say which column of {self.labels} it is."
+            )
+        with stage(f"Reading {path.name}"):
+            return read_dataset(path, self.reading(), given, self.labels, self.id, self.drop)
+
+    def contexts(self, specs: Sequence[str], dataset: "Dataset") -> list[Any] | None:
+        from contextures.estimators.specs import parse_spec
+
+        return [parse_spec(spec, dataset.ids, self.reading()) for spec in specs] or None
+
+
+@Parameter(name="*", group="Running")
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """
+    Args:
+        seed: Seeds every random choice.
+        device: cpu, or a torch device such as cuda.
+        threads: How many threads to use. By default, all cores.
+        memory: The budget for working memory, such as 4GB. By default, most of what is free.
+        json: Print the result as JSON.
+    """
+
+    seed: int = 0
+    device: str = "cpu"
+    threads: int | None = None
+    memory: str | None = None
+    json: Flag = False
+
+    def resources(self) -> dict[str, Any]:
+        """As the estimators' arguments."""
+        return {"device": self.device, "n_jobs": self.threads, "memory": self.memory}
+
+
+def on_cluster(scheduler: str | None) -> AbstractContextManager[Any]:
+    if scheduler is None:
+        return nullcontext()
+    return import_extra("contextures.io.cluster", "distributed").joined(scheduler)

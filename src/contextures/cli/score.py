@@ -1,0 +1,77 @@
+"""contextures score"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from contextures.cli.options import DataOptions, Flag, Repeated, RunOptions, TaskName
+from contextures.cli.runs import REPORT, check_run, write_run
+from contextures.cli.terminal import as_json, notices, print_table
+
+
+def score(
+    data: Path,
+    /,
+    *,
+    context: Repeated = (),
+    target: str | None = None,
+    task: TaskName | None = None,
+    group: str | None = None,
+    rows: int | None = None,
+    time_limit: float | None = None,
+    out: Annotated[Path | None, Parameter(name=("--out", "-o"))] = None,
+    overwrite: Flag = False,
+    source: DataOptions = DataOptions(),
+    run: RunOptions = RunOptions(),
+) -> None:
+    """Rank contexts, without labels.
+
+    Args:
+        data: A table or a matrix.
+        context: A context to rank, such as rbf:gamma=0.1. Repeat it for several. By default, a
+            range of neighbors and rbf.
+        target: The label column. It is kept out of the data, and adds each context's error on the
+            labels and its compatibility. It does not change the ranking.
+        task: By default, text and up to 20 whole numbers that repeat are classes.
+        group: A column, such as a customer, whose rows are held out together.
+        rows: The most rows to learn each context from. By default 2,000.
+        time_limit: Seconds after which no further context is started.
+        out: A folder for report.html and summary.json.
+        overwrite: Replace an existing report.
+    """
+    from contextures.estimators.scoring import score_contexts
+    from contextures.io.dataset import read_target
+    from contextures.report.words import ranking_table
+
+    check_run(out, overwrite, holds_model=False)
+    dataset = source.dataset(data, target, group)
+    y, classify = read_target(dataset.named[target], target, task) if target else (None, None)
+    contexts = source.contexts(context, dataset)
+    ranking = score_contexts(
+        dataset.X,
+        dict(zip(context, contexts, strict=True)) if contexts else None,
+        y,
+        classify=classify,
+        groups=None if group is None else dataset.codes(group),
+        max_rows=rows,
+        time_limit=time_limit,
+        scale=source.scale,
+        random_state=run.seed,
+        **run.resources(),
+    )
+    summary = {"data": data.name, "target": target, **asdict(ranking), "notes": notices()}
+    if out:
+        from contextures.report.pages import score_page
+
+        write_run(out, summary, score_page(summary))
+    if run.json:
+        print(as_json(summary))
+        return
+    print_table(*ranking_table(summary["contexts"]))
+    if ranking.rows_used < ranking.rows:
+        print(f"\nEach context was learned from {ranking.rows_used:,} of {ranking.rows:,} rows.")
+    print(f"\nRecommended: {ranking.recommended or 'none. Follow the advice above.'}")
+    if out:
+        print(f"Open {out / REPORT} for the report.")

@@ -1,0 +1,37 @@
+"""Checking and whitening the embeddings that diagnostics are given."""
+
+from typing import Any
+
+import numpy as np
+
+from contextures.core.errors import InputError
+from contextures.core.linalg import whitener
+from contextures.core.side import side_matrix
+from contextures.core.types import Array
+
+
+def embedding(Z: Any, what: str = "The embedding") -> Array:
+    Z = side_matrix(Z, what).astype(np.float64, copy=False)
+    if len(Z) < 2:
+        raise InputError(f"{what} needs at least two rows.")
+    return Z
+
+
+def aligned(A: Any, B: Any) -> tuple[Array, Array]:
+    A, B = embedding(A, "The first embedding"), embedding(B, "The second embedding")
+    if len(A) != len(B):
+        raise InputError(
+            f"The embeddings have {len(A):,} and {len(B):,} rows. They must describe the same rows."
+        )
+    return A, B
+
+
+def whitening(Z: Array) -> Array:
+    """W such that (Z − mean) @ W has unit covariance, without Z's null space."""
+    spread = np.where(np.ptp(Z, axis=0) > 0, Z.std(axis=0), np.inf)
+    standard = (Z - Z.mean(axis=0)) / spread
+    return whitener(standard.T @ standard / len(Z)) / spread[:, None]
+
+
+def whitened(Z: Array) -> Array:
+    return (Z - Z.mean(axis=0)) @ whitening(Z)

@@ -1,0 +1,146 @@
+"""The whole of `contextures fit`: a model, and the measurements that its report shows."""
+
+import math
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from contextures.core.errors import InputError, notify
+from contextures.core.labels import Labels
+from contextures.core.progress import stage
+from contextures.core.types import Array
+from contextures.estimators.encoder import Concatenation, as_encoder
+from contextures.estimators.evaluation import Evaluation, checked_metric, evaluate
+from contextures.estimators.scoring import ContextScore, candidates, describe, score_contexts
+from contextures.estimators.specs import format_spec
+from contextures.estimators.supervised import ContextureClassifier, ContextureRegressor
+from contextures.estimators.workbench import Choice, Clock, affordable_rows
+from contextures.io.preparation import fit_preparation
+
+_PICTURED_ROWS = 2500
+
+
+@dataclass(frozen=True)
+class Job:
+    """`shared` holds the arguments that encoders and predictors have in common.
+
+    With a `cluster`, the rows passed beside the job are a gathered part of its rows.
+    """
+
+    contexts: list[Any] | None
+    dimension: int | None
+    clock: Clock
+    shared: dict[str, Any]
+    cluster: Any = None
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The leading components of some rows, and of some labelled rows."""
+
+    rows: Array
+    labelled: Array | None = None
+    labels: Labels | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Any
+    n_rows: int
+    contexts: list[ContextScore]
+    picture: Picture
+    seconds: float
+    labels: Labels | None = None
+    evaluation: Evaluation | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+def _some(X: Any, rows: Array) -> Any:
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
+
+
+def _spread(n: int, most: int) -> Array:
+    return np.sort(np.random.default_rng(0).permutation(n)[:most])
+
+
+def fit_encoder(job: Job, X: Any) -> Outcome:
+    """Learn the given context, or the one that `score_contexts` recommends."""
+    contexts, n = job.contexts, (job.cluster or X).shape[0]
+    if job.cluster and contexts is None:
+        sample = fit_preparation(X, job.shared["scale"])[0].sample(X, 0)
+        contexts = [context for context in candidates(sample) if context.has("streams")]
+    if any(as_encoder(context, 1, "auto")._has("labels") for context in contexts or []):
+        raise InputError("A context that learns from labels needs --target.")
+    ranked: list[ContextScore] = []
+    if contexts is None or len(contexts) > 1:
+        limit = None if math.isinf(job.clock.limit) else max(0.4 * job.clock.left(), 1e-3)
+        terms = {name: value for name, value in job.shared.items() if name != "solver"}
+        ranking = score_contexts(X, contexts, time_limit=limit, **terms)
+        ranked, contexts = ranking.contexts, [ranking.best]
+    best = contexts[0]
+    encoder = best if isinstance(best, Concatenation) else as_encoder(best, 64, "auto")
+    if job.dimension or encoder is not best:
+        parts = len(best.contexts) if encoder is best else 1
+        suggested = "auto" if n <= 5000 else (ranked[0].dimension if ranked else None) or 64
+        encoder.set_params(n_components=-(-job.dimension // parts) if job.dimension else suggested)
+    encoder.set_params(**job.shared)
+    most = affordable_rows(job.clock.limit, int(np.prod(X.shape[1:])))
+    if job.cluster:
+        X = job.cluster
+    elif n > most and not encoder._has("side"):
+        notify(f"To keep the time limit, this fit used {int(most):,} of the {n:,} rows.")
+        X = _some(X, _spread(n, int(most)))
+    with stage(f"Learning {format_spec(encoder)}"):
+        sample, solution = encoder._fit(X, None)
+    if not encoder.n_components_:
+        raise InputError(solution.spectrum.notes[-1])
+    ranked = ranked or [describe(format_spec(encoder), encoder, encoder.spectrum_)]
+    picture = Picture(solution.embedding[_spread(len(sample), _PICTURED_ROWS), :3])
+    return Outcome(encoder, n, ranked, picture, time.monotonic() - job.clock.start)
+
+
+def fit_predictor(
+    job: Job,
+    X: Any,
+    y: Array,
+    classify: bool,
+    groups: Array | None = None,
+    metric: str | None = None,
+    **settings: Any,
+) -> Outcome:
+    """Fit the classifier or regressor, and test its recipe against the baselines."""
+    limit = None if math.isinf(job.clock.limit) else max(0.35 * job.clock.left(), 1e-3)
+    kind = ContextureClassifier if classify else ContextureRegressor
+    model = kind(job.contexts, job.dimension, time_limit=limit, **settings, **job.shared)
+    metric = checked_metric(metric, model._read(y, X.shape[0]))
+    with model._resources():
+        groups = None if groups is None else np.where(groups < 0, np.nan, groups)
+        bench, choice = model._fit(X, y, groups, cluster=job.cluster)
+        evaluation = evaluate(bench, metric, job.clock, choice.seconds)
+        some, labels = _spread(len(bench.labels), 600), bench.labels
+        rows = model._preparation(_some(choice.view.X, _spread(X.shape[0], _PICTURED_ROWS)))
+        shown = (model._function(part)[:, :3] for part in (rows, choice.view.labelled_rows[some]))
+        picture = Picture(*shown, labels=labels[some])  # type: ignore[misc]
+    seconds = time.monotonic() - job.clock.start
+    n_rows = (job.cluster or X).shape[0]
+    return Outcome(model, n_rows, _ranked(choice), picture, seconds, labels, evaluation)
+
+
+def _ranked(choice: Choice) -> list[ContextScore]:
+    """The contexts by their probe's error, and then those that had no component."""
+    trials = {trial.part.name: trial for trial in choice.trials}
+    records = []
+    for part in choice.view.contexture_parts:
+        spectrum = part.solution.spectrum if hasattr(part, "solution") else None
+        record = describe(str(part.context), part.encoder, spectrum)  # type: ignore[attr-defined]
+        if trial := trials.get(part.name):
+            probe = trial.details.get("probe")
+            curve = {d: e / choice.variance for d, e in probe.curve.items()} if probe else {}
+            error = choice.errors[part.name] / choice.variance
+            record = replace(
+                record, label_error=error, error_by_dimension=curve, probe=trial.setting
+            )
+        records.append(record)
+    return sorted(records, key=lambda r: math.inf if r.label_error is None else r.label_error)

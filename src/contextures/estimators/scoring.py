@@ -1,0 +1,232 @@
+"""Ranking contexts without labels."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from contextures.contexts import RBF, Neighbors
+from contextures.core.context import Context
+from contextures.core.errors import InputError, check_count, check_positive, notify
+from contextures.core.kernels import mean_squared_spread
+from contextures.core.labels import Labels, read_labels
+from contextures.core.progress import listening, stage
+from contextures.core.resources import parallel, using
+from contextures.core.sample import Sample
+from contextures.core.spectrum import Spectrum
+from contextures.core.types import Array
+from contextures.diagnostics import compatibility, usefulness
+from contextures.diagnostics.practice import practice_tasks, tasks_error
+from contextures.diagnostics.usefulness import TAU_COMPONENTS
+from contextures.estimators.base import as_backend, as_seed
+from contextures.estimators.contexture_parts import Probe
+from contextures.estimators.encoder import Encoder, as_encoder
+from contextures.estimators.folds import group_codes, linked
+from contextures.estimators.specs import format_spec
+from contextures.estimators.task import Task
+from contextures.estimators.workbench import Clock
+from contextures.io.preparation import fit_preparation
+from contextures.solvers.base import Solution
+
+SCORE_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class ContextScore:
+    """What was measured of one context. Errors are shares of the error of guessing the mean.
+
+    `score` is the practice error, and lower is better. The fields from `label_error` on need
+    labels. See `diagnostics.usefulness` for `tau`, `dimension` and `association`.
+    """
+
+    context: str
+    score: float | None = None
+    tau: float | None = None
+    dimension: int | None = None
+    tail_energy: float | None = None
+    decay_rate: float | None = None
+    association: str | None = None
+    advice: str = ""
+    singular_values: list[float] = field(default_factory=list)
+    solver: str | None = None
+    exact: bool | None = None
+    recall: float | None = None
+    solver_error: float | None = None
+    notes: list[str] = field(default_factory=list)
+    label_error: float | None = None
+    error_by_dimension: dict[int, float] = field(default_factory=dict)
+    probe: str | None = None
+    compatibility: dict[str, float] | None = None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """`contexts` from best to worst. None is `recommended` if all are too weak or too strong."""
+
+    contexts: list[ContextScore]
+    recommended: str | None
+    rows: int
+    rows_used: int
+
+    @property
+    def best(self) -> Any:
+        """The first context itself."""
+        return vars(self)["_best"]
+
+
+def describe(name: str, encoder: Encoder, spectrum: Spectrum | None) -> ContextScore:
+    if spectrum is None:
+        return ContextScore(name, advice="It was learned again in each fold.")
+    return ContextScore(
+        name,
+        **asdict(usefulness(spectrum, getattr(encoder, "context", None))),
+        singular_values=spectrum.singular_values.round(6).tolist(),
+        solver=spectrum.solver,
+        exact=spectrum.exact,
+        recall=spectrum.recall,
+        solver_error=spectrum.error,
+        notes=[note for note in spectrum.notes if "n_components was reduced" not in note],
+    )
+
+
+def score_contexts(
+    X: Any,
+    contexts: Sequence[Any] | Mapping[str, Any] | None = None,
+    y: Any = None,
+    *,
+    classify: bool | None = None,
+    groups: Any = None,
+    max_rows: int | None = None,
+    time_limit: float | None = None,
+    scale: bool | None = None,
+    device: str = "cpu",
+    memory: float | str | None = None,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+) -> Ranking:
+    """Rank `contexts` (a list, or a dict by name) by their practice error on `X`.
+
+    Each is learned from at most `max_rows` distinct rows, 2,000 by default, unless one of them
+    holds side data. Contexts that are too weak or too strong rank last. Labels `y` add each
+    context's error and compatibility, but do not change the ranking.
+    """
+    clock = Clock(math.inf if time_limit is None else check_positive("time_limit", time_limit))
+    most = SCORE_ROWS if max_rows is None else check_count("max_rows", max_rows, 10)
+    with using(n_jobs, memory, as_backend(device)):
+        preparation, X = fit_preparation(X, scale)
+        if contexts is not None and not isinstance(contexts, Mapping):
+            contexts = {format_spec(context): context for context in contexts}
+        encoders = [as_encoder(context, 1, "auto") for context in (contexts or {}).values()]
+        pairwise = any(encoder._has("pairwise") for encoder in encoders)
+        whole = preparation.sample(X, as_seed(random_state), merge=not pairwise)
+        named = dict(contexts) if contexts else {format_spec(c): c for c in candidates(whole)}
+        if y is not None and len(y) != X.shape[0]:
+            raise InputError(f"y has {len(y):,} entries, but X has {X.shape[0]:,} rows.")
+        labels = None if y is None else read_labels(y, classify)
+        sample = whole
+        if len(whole) > most and not any(encoder._has("side") for encoder in encoders):
+            sample = _thinned(whole, labels, most)
+        elif labels is not None:
+            sample = replace(whole, labels=labels)
+        fraction = len(sample) / len(whole)
+        learners = {
+            name: _learner(context, fraction, len(sample)) for name, context in named.items()
+        }
+        scorer = _Scorer(sample, _labelled(whole, labels, groups), clock, next(iter(named)))
+        records = scorer.all(learners)
+    if len(records) < len(named):
+        notify(f"To keep the time limit, {len(named) - len(records)} contexts were not scored.")
+    records.sort(key=lambda r: (r.association in ("too weak", "too strong"), r.score))
+    usable = records[0].association not in ("too weak", "too strong")
+    ranking = Ranking(records, records[0].context if usable else None, X.shape[0], len(sample))
+    vars(ranking)["_best"] = named[records[0].context]
+    return ranking
+
+
+def candidates(sample: Sample) -> list[Context]:
+    pca = 50 if sample.rows.shape[1] > 100 else None
+    unit = 1 / mean_squared_spread(sample.rows, sample.counts)
+    sizes = sorted({min(k, max(2, len(sample) // 3)) for k in (10, 20, 40, 80, 160)})
+    gammas = [float(f"{width * unit:.2g}") for width in (0.1, 0.3, 1, 3, 10)]
+    return [*(Neighbors(k, pca) for k in sizes), *map(RBF, gammas)]
+
+
+def _thinned(whole: Sample, labels: Labels | None, most: int) -> Sample:
+    """A random subset. It does not favour labelled rows, so labels cannot move the ranking."""
+    kept = np.sort(whole.rng("score").permutation(len(whole))[:most])
+    sample = whole.subset(kept)
+    if labels is None:
+        return sample
+    inside = labels[np.isin(whole.inverse[labels.rows], kept)]
+    moved = replace(inside, rows=np.searchsorted(kept, whole.inverse[inside.rows]))
+    return replace(sample, labels=moved if len(moved) else None)
+
+
+def _labelled(whole: Sample, labels: Labels | None, groups: Any) -> Task | None:
+    if labels is None or len(labels) < 5 or np.ptp(labels.values) == 0:
+        return None
+    together: Array = whole.inverse[labels.rows]
+    if groups is not None:
+        together = linked(together, group_codes(groups)[labels.rows])
+    task = Task(whole.rows[whole.inverse[labels.rows]], labels, together, whole.seed)
+    return task[task.split(1000)[1]]
+
+
+def _learner(context: Any, fraction: float, n_rows: int) -> Encoder:
+    if isinstance(context, Context) and fraction < 1:
+        context = context.on_fraction(fraction)
+    return as_encoder(context, TAU_COMPONENTS if n_rows <= 20_000 else 129, "auto")
+
+
+class _Scorer:
+    def __init__(self, sample: Sample, task: Task | None, clock: Clock, first: str) -> None:
+        self.sample, self.task, self.clock, self.first = sample, task, clock, first
+        self.practised = sample.rng("practice").permutation(sample.inverse)[:SCORE_ROWS]
+        self.tasks = practice_tasks(
+            sample.rows[self.practised], sample.sources, sample.rng("tasks")
+        )
+
+    def all(self, learners: dict[str, Encoder]) -> list[ContextScore]:
+        contexts = [getattr(encoder, "context", None) for encoder in learners.values()]
+        widths = [c.search_width() for c in contexts if isinstance(c, Context)]
+        self.sample.shared.widest_search = max(
+            [0, *(w for w in widths if w * len(self.sample) < 4e6)]
+        )
+
+        def run(name: str) -> ContextScore | None:
+            if name != self.first and self.clock.past(1):
+                return None
+            with listening(None):
+                record = self.one(name, learners[name])
+            advance()
+            return record
+
+        with stage("Scoring contexts", len(learners)) as advance:
+            small = len(self.sample) <= 2 * SCORE_ROWS
+            found = parallel(run, learners) if small else map(run, learners)
+            return [record for record in found if record]
+
+    def one(self, name: str, encoder: Encoder) -> ContextScore:
+        solution = encoder._learn(self.sample)
+        order = np.argsort(-solution.spectrum.singular_values, kind="stable")
+        score = tasks_error(solution.embedding[self.practised][:, order], self.tasks)
+        record = replace(describe(name, encoder, solution.spectrum), score=score)
+        if self.task is None or encoder._has("labels") or not len(order):
+            return record  # a context that has seen the labels cannot be judged on them
+        return self._with_labels(record, solution, self.task)
+
+    def _with_labels(self, record: ContextScore, solution: Solution, task: Task) -> ContextScore:
+        Z, variance = solution.function(task.X), float((task.centred**2).mean())
+        probe = Probe.tune(solution, Z, task, "auto")
+        others = solution.embedding[self.practised]
+        y = np.append(task.labels.values, np.full(len(others), np.nan))
+        rho = compatibility(np.vstack([Z, others]), solution.spectrum, y, task.classify)
+        return replace(
+            record,
+            label_error=probe.tuned.error / variance,
+            error_by_dimension={d: error / variance for d, error in probe.curve.items()},
+            probe=str(probe.transform),
+            compatibility=asdict(rho),
+        )

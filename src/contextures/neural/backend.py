@@ -1,0 +1,63 @@
+"""The array back end on a torch device."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+
+from contextures.core.backend import Backend
+from contextures.core.errors import InputError
+from contextures.core.types import Array
+
+
+def torch_device(name: str) -> torch.device:
+    """`torch:cpu` names torch's CPU device, since `cpu` alone means NumPy."""
+    try:
+        device = torch.device(str(name).removeprefix("torch:"))
+    except RuntimeError as error:
+        raise InputError(f"{name!r} is no device. Use cpu, cuda, cuda:1 or torch:cpu.") from error
+    if device.type not in ("cpu", "cuda"):
+        raise InputError(f"The device {name!r} is not supported. Use cpu or cuda.")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        found = f"only {torch.cuda.device_count()}" if torch.cuda.is_available() else "no"
+        build = "" if torch.version.cuda else " (this torch was built without CUDA)"
+        raise InputError(
+            f"The device {name} is not available: torch finds {found} CUDA devices{build}. "
+            "Use the device cpu."
+        )
+    return device
+
+
+class TorchBackend(Backend):
+    on_host = False
+
+    def __init__(self, name: str) -> None:
+        self.device = torch_device(name)
+
+    def put(self, array: Array, dtype: Any = None) -> torch.Tensor:
+        return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(self.device)
+
+    def get(self, array: torch.Tensor) -> Array:
+        return array.cpu().numpy()
+
+    def put_sparse(self, matrix: Any) -> torch.Tensor:
+        matrix = matrix.sorted_indices()
+        parts = self.put(matrix.indptr, np.int64), self.put(matrix.indices, np.int64)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sparse")  # that CSR tensors are in beta
+            return torch.sparse_csr_tensor(*parts, self.put(matrix.data), size=matrix.shape)
+
+    def exp(self, array: torch.Tensor) -> torch.Tensor:
+        return array.clamp_(-40.0 if array.dtype == torch.float32 else -300.0, 0.0).exp_()
+
+    def row_maxima(self, array: torch.Tensor) -> torch.Tensor:
+        return array.amax(dim=1, keepdim=True)
+
+    def join(self, blocks: list[torch.Tensor]) -> torch.Tensor:
+        return blocks[0] if len(blocks) == 1 else torch.cat(blocks)
+
+    def smallest(self, array: torch.Tensor, count: int, slack: Array) -> tuple[Array, Array]:
+        edge = array.topk(count, dim=1, largest=False, sorted=False).values.amax(dim=1)
+        within = array <= (edge + self.put(slack).to(array.dtype))[:, None]
+        return self.get(within.sum(dim=1)), self.get(within.nonzero()[:, 1].int())

@@ -1,0 +1,1 @@
+"""Summaries, and their renderings as words, plots and pages."""

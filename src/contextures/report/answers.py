@@ -1,0 +1,89 @@
+"""The two questions that a report answers first, in plain words."""
+
+from typing import Any
+
+from contextures.estimators.evaluation import LEAST_LABELS
+from contextures.report.words import METHODS, gain_text, score_text
+
+_BASELINES = "Did the model beat a linear model and boosted trees on the raw columns?"
+_UNLABELLED = "Did the unlabelled rows help?"
+
+
+def _answer(question: str, verdict: str, headline: str, detail: str) -> dict[str, str]:
+    return {"question": question, "verdict": verdict, "headline": headline, "detail": detail}
+
+
+def _direction(gain: dict[str, float]) -> str:
+    return "better" if gain["low"] > 0 else "worse" if gain["high"] < 0 else "no difference"
+
+
+def answers(summary: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """Each answer's `verdict` is "better", "worse", "no difference", "chance" or "unknown"."""
+    if summary["task"] is None:
+        return {}
+    if summary["evaluation"] is None:
+        why = (
+            f"A test needs at least {LEAST_LABELS} labels on four or more distinct rows or groups. "
+            "The model was fitted, but nothing is known of its accuracy."
+        )
+        questions = {"baselines": _BASELINES, "unlabelled": _UNLABELLED}
+        return {
+            k: _answer(q, "unknown", "Too few labels to tell.", why) for k, q in questions.items()
+        }
+    return {"baselines": _against_baselines(summary), "unlabelled": _of_unlabelled(summary)}
+
+
+def _against_baselines(summary: dict[str, Any]) -> dict[str, str]:
+    evaluation = summary["evaluation"]
+    gains, metric = evaluation["gains"], evaluation["metric"]
+    rivals = sorted(
+        ("linear", "trees"), key=lambda name: (gains[name]["low"] > 0, gains[name]["value"])
+    )
+    closest, rival = _direction(gains[rivals[0]]), METHODS[rivals[0]].lower()
+    facts = (
+        f"The model's {score_text(metric, evaluation['scores']['model'])}. That is "
+        + ", and ".join(
+            f"{gain_text(metric, gains[name])} than the {METHODS[name].lower()}" for name in rivals
+        )
+    )
+    if closest != "worse" and _direction(gains["guess"]) != "better":
+        detail = (
+            f"{facts}. It is not detectably better than ignoring the columns. Label more rows, and "
+            "check that the columns can predict this target."
+        )
+        return _answer(_BASELINES, "chance", "No. It is no better than chance.", detail)
+    if closest == "better":
+        return _answer(_BASELINES, closest, "Yes, it beat both.", f"{facts}.")
+    if closest == "worse":
+        headline = f"No. Use the raw features, with the {rival}."
+        return _answer(_BASELINES, closest, headline, f"{facts}.")
+    gain = gains[rivals[0]]
+    if gain["value"] > -gain["low"]:  # ahead by more than about one standard error
+        detail = (
+            f"{facts}. The model is ahead, but by no more than luck allows. More labels would tell."
+        )
+    else:
+        detail = (
+            f"{facts}. These labels give no reason to prefer it, so you may as well use the raw "
+            f"features with the {rival}."
+        )
+    return _answer(_BASELINES, closest, f"No detectable difference from the {rival}.", detail)
+
+
+def _of_unlabelled(summary: dict[str, Any]) -> dict[str, str]:
+    evaluation, count = summary["evaluation"], summary["rows"] - summary["labelled"]
+    if not count:
+        return _answer(_UNLABELLED, "unknown", "There were none.", "Every row has a label.")
+    gain = evaluation["gains"]["labelled_only"]
+    detail = (
+        f"With what it learned from the {count:,} unlabelled rows, the model is "
+        f"{gain_text(evaluation['metric'], gain)} than without."
+    )
+    verdict = _direction(gain)
+    headline = {"better": "Yes.", "worse": "No, they hurt."}.get(
+        verdict, "No detectable difference."
+    )
+    if verdict == "no difference":
+        share = sum(part["weight"] for part in summary["mix"] if part["uses_unlabelled"])
+        detail += f" The parts that learn from them carry {share:.0%} of its weight."
+    return _answer(_UNLABELLED, verdict, headline, detail)

@@ -1,0 +1,131 @@
+"""The reports' figures, each returned as an SVG data URL."""
+
+import base64
+import functools
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter, ScalarFormatter
+
+from contextures.diagnostics.comparison import METRICS
+from contextures.estimators.jobs import Picture
+from contextures.report.words import METHODS, shown_methods
+
+_STYLE: Any = {
+    "svg.fonttype": "none",  # the browser draws the text, in any script
+    "svg.hashsalt": "contextures",
+    "text.parse_math": False,  # a label with dollar signs stays text
+    "font.size": 10,
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+}
+_BLUE, _GREY, _MOST_LINES = "#1f5fa8", "#6b7280", 10
+
+
+def figure(width: float, height: float) -> Callable[[Callable[..., None]], Callable[..., str]]:
+    """Turns a function that draws on axes into one that returns the picture."""
+
+    def decorate(draw: Callable[..., None]) -> Callable[..., str]:
+        @functools.wraps(draw)
+        def render(*arguments: Any) -> str:
+            with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Glyph")
+                canvas, out = Figure((width, height), layout="constrained"), io.BytesIO()
+                draw(canvas.subplots(), *arguments)
+                canvas.savefig(out, format="svg", dpi=150, metadata={"Date": None})
+            return "data:image/svg+xml;base64," + base64.b64encode(out.getvalue()).decode()
+
+        return render
+
+    return decorate
+
+
+def _short(text: Any, most: int = 34) -> str:
+    text = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def _legend(axes: Any, handles: list[Any], names: list[Any]) -> None:
+    axes.legend(handles, [_short(name) for name in names], loc="upper left", bbox_to_anchor=(1, 1))
+
+
+@figure(9, 1.9)
+def scores(axes: Any, summary: dict[str, Any]) -> None:
+    evaluation, names = summary["evaluation"], shown_methods(summary)
+    metric = METRICS[evaluation["metric"]]
+    for row, name in enumerate(names):
+        score, colour = evaluation["scores"][name], _BLUE if name == "model" else _GREY
+        axes.plot([score["low"], score["high"]], [row, row], color=colour, linewidth=2)
+        axes.plot(score["value"], row, "o", color=colour)
+    axes.set_yticks(range(len(names)), [METHODS[name] for name in names])
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.set_xlabel(
+        f"{metric.title} ({'higher' if metric.higher_is_better else 'lower'} is better)"
+    )
+    axes.grid(axis="x", alpha=0.3)
+    if metric.percent:
+        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+@figure(9, 3.2)
+def spectra(axes: Any, contexts: list[dict[str, Any]]) -> None:
+    shown = [context for context in contexts if context["singular_values"]][:_MOST_LINES]
+    values = [sorted(context["singular_values"], reverse=True) for context in shown]
+    lines = [
+        axes.plot(range(1, len(s) + 1), s, marker="." if len(s) < 20 else "")[0] for s in values
+    ]
+    axes.set(xlabel="component", ylabel="singular value", ylim=(0, 1.03))
+    _legend(axes, lines, [context["context"] for context in shown])
+
+
+@figure(9, 3.2)
+def dimensions(axes: Any, contexts: list[dict[str, Any]]) -> None:
+    shown = [context for context in contexts if context["singular_values"]][:_MOST_LINES]
+    curves = [context["error_by_dimension"] for context in shown]
+    lines = [axes.plot(list(curve), list(curve.values()), marker="o")[0] for curve in curves]
+    axes.axhline(1, color=_GREY, linestyle=":")
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.set(xlabel="components kept", ylabel="error on held-out labels", ylim=(0, None))
+    _legend(axes, lines, [context["context"] for context in shown])
+
+
+@figure(9, 4.6)
+def embedding(axes: Any, picture: Picture, target: str | None) -> None:
+    def plane(Z: Any) -> Any:
+        return np.pad(Z, [(0, 0), (0, 2)])[:, :2].T
+
+    grey = axes.scatter(*plane(picture.rows), s=5, c="#b8bec8", linewidths=0, rasterized=True)
+    axes.set(xlabel="z1", ylabel="z2")
+    labels, style = picture.labels, {"s": 26, "edgecolors": "white", "linewidths": 0.5}
+    if labels is None:
+        grey.set_color(_BLUE)
+    elif labels.classes is None:
+        dots = axes.scatter(*plane(picture.labelled), c=labels.values, rasterized=True, **style)
+        axes.figure.colorbar(dots, label=_short(target))
+    else:
+        common = np.sort(np.argsort(-np.bincount(labels.values), kind="stable")[:18])
+        handles = [
+            axes.scatter(
+                *plane(picture.labelled)[:, labels.values == code],
+                color=f"C{i % 10}",
+                marker="o" if i < 10 else "s",
+                **style,
+            )
+            for i, code in enumerate(common)
+        ]
+        _legend(axes, [*handles, grey], [*labels.classes[common], "other rows"])
+
+
+@figure(9, 3)
+def correlations(axes: Any, values: list[float]) -> None:
+    axes.plot(range(1, len(values) + 1), values, marker=".", color=_BLUE)
+    axes.set(xlabel="direction", ylabel="canonical correlation", ylim=(0, 1.03))

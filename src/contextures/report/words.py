@@ -1,0 +1,130 @@
+"""Numbers and tables as text, for the terminal and the pages alike."""
+
+import math
+from typing import Any
+
+from contextures.diagnostics.comparison import METRICS
+
+Table = tuple[list[str], list[list[str]]]
+
+METHODS = {
+    "model": "This model",
+    "labelled_only": "This model without unlabelled rows",
+    "linear": "Linear model",
+    "trees": "Boosted trees",
+    "guess": "Ignoring the columns",
+}
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None or math.isnan(value):
+        return "–"
+    if math.isinf(value):
+        return "∞"
+    return (
+        f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value + 0.0:#.{digits}g}"
+    )
+
+
+def _value(metric: str, value: float) -> str:
+    return f"{value:.1%}" if METRICS[metric].percent else number(value)
+
+
+def _difference(metric: str, value: float) -> str:
+    if METRICS[metric].percent:
+        return f"{round(100 * value, 1) + 0.0:+.1f}".replace("-", "−")
+    return ("−" if value < 0 else "+") + (number(abs(value), 2) if value else "0")
+
+
+def score_text(metric: str, score: dict[str, float]) -> str:
+    return f"{METRICS[metric].title} is {_value(metric, score['value'])}"
+
+
+def gain_text(metric: str, gain: dict[str, float]) -> str:
+    """Such as "4.0 points better (−1.0 to +9.0)"."""
+    size = _difference(metric, abs(gain["value"]))[1:] + " points" * METRICS[metric].percent
+    span = f"{_difference(metric, gain['low'])} to {_difference(metric, gain['high'])}"
+    return f"{size} {'worse' if gain['value'] < 0 else 'better'} ({span})"
+
+
+def score_table(summary: dict[str, Any]) -> Table:
+    evaluation = summary["evaluation"]
+    metric, rows = evaluation["metric"], []
+    for name in shown_methods(summary):
+        score, gain = evaluation["scores"][name], evaluation["gains"].get(name)
+        span = f"{_value(metric, score['low'])} to {_value(metric, score['high'])}"
+        lead = gain_text(metric, gain) if gain else ""
+        rows.append([METHODS[name], _value(metric, score["value"]), span, lead])
+    title = METRICS[metric].title
+    return ["Method", title[0].upper() + title[1:], "95% interval", "This model is"], rows
+
+
+def shown_methods(summary: dict[str, Any]) -> list[str]:
+    all_labelled = summary["rows"] == summary["labelled"]
+    return [name for name in METHODS if not (all_labelled and name == "labelled_only")]
+
+
+def ranking_table(contexts: list[dict[str, Any]]) -> Table:
+    def rho(context: dict[str, Any]) -> str:
+        found = context["compatibility"]
+        return "{value:.2f} ({low:.2f} to {high:.2f})".format(**found) if found else "–"
+
+    columns = {
+        "Context": lambda c: c["context"],
+        "Practice error": lambda c: number(c["score"]),
+        "Error on labels": lambda c: number(c["label_error"]),
+        "Compatibility": rho,
+        "τ": lambda c: number(c["tau"]),
+        "τ's dimension": lambda c: str(c["dimension"] or "–"),
+        "Association": lambda c: (
+            f"{c['association']}. {c['advice']}".strip(". ") if c["association"] else "–"
+        ),
+    }
+    cells = {title: [cell(context) for context in contexts] for title, cell in columns.items()}
+    cells = {title: column for title, column in cells.items() if set(column) != {"–"}}
+    return list(cells), [list(row) for row in zip(*cells.values(), strict=True)]
+
+
+def mix_table(mix: list[dict[str, Any]]) -> Table:
+    rows = [
+        [
+            part["part"][0].upper()
+            + part["part"][1:]
+            + (f" ({part['setting']})" if part["setting"] else ""),
+            "all rows" if part["uses_unlabelled"] else "labelled rows",
+            f"{part['weight']:.0%}",
+            number(part["alone"]),
+            number(part["without"]),
+        ]
+        for part in sorted(mix, key=lambda part: (-part["weight"], part["alone"]))
+    ]
+    return ["Part", "Learns from", "Weight", "Error alone", "Mix's error without it"], rows
+
+
+def column_table(columns: list[dict[str, Any]]) -> Table:
+    """Columns that were treated alike share a line."""
+    alike: dict[tuple[str, str], list[dict[str, Any]]] = {}
+    for column in columns:
+        alike.setdefault((column["kind"], column["note"]), []).append(column)
+    rows = []
+    for (kind, note), group in alike.items():
+        names = ", ".join(column["column"] for column in group[:30])
+        more = f" and {len(group) - 30:,} more" if len(group) > 30 else ""
+        rows.append([names + more, kind, note])
+    return ["Columns", "Read as", "Treatment"], rows
+
+
+def alignment_table(found: dict[str, Any]) -> Table:
+    neighbours = f"Mutual {found['k']}-NN, on {found['mutual_knn_rows']:,} rows"
+    rows = [
+        ("CCA", found["cca"], found["cca_chance"], "a linear map turns one into the other"),
+        ("CKA", found["cka"], 0.0, "they differ only by rotation and overall size"),
+        (
+            neighbours,
+            found["mutual_knn"],
+            found["mutual_knn_chance"],
+            "rows have the same neighbours",
+        ),
+    ]
+    cells = [[name, f"{value:.3f}", f"{chance:.3f}", text] for name, value, chance, text in rows]
+    return ["Measure", "Value", "If unrelated", "1 means that"], cells
