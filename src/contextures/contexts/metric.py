@@ -17,7 +17,7 @@ from contextures.core.resources import current
 from contextures.core.sample import Sample
 from contextures.core.types import Array, DeviceArray, Matrix, dense, squared_norms
 
-METRIC_ROWS = 800  # a metric is learned from at most this many labels
+METRIC_ROWS = 1000  # a metric is learned from at most this many labels
 
 
 @saveable

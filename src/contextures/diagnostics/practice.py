@@ -10,7 +10,7 @@ from contextures.io.preparation import fit_preparation
 
 _TASKS = 24  # of each kind
 _LABELS, _NOISE = 300, 0.5
-_MOST_ROWS = 2000
+_MOST_ROWS, _MOST_FEATURES = 2000, 2000
 
 
 def _standard(A: Array) -> Array:
@@ -18,7 +18,36 @@ def _standard(A: Array) -> Array:
 
 
 def practice_tasks(rows: Matrix, sources: Array, rng: np.random.Generator) -> Array:
-    return _standard(dense(rows))
+    """Standardised targets of five kinds, shape (n, 120), like those that real labels pose.
+
+    Smooth ones favour weak contexts, and thresholds strong ones. Some read all columns, and some
+    only a few, by rank so that outliers do not decide.
+    """
+    used = np.sort(rng.permutation(rows.shape[1])[:_MOST_FEATURES])
+    X, source = (
+        dense(rows[:, used]).astype(np.float64),
+        np.unique(sources[used], return_inverse=True)[1],
+    )
+    ranks, columns = _standard(rankdata(X, axis=0)) * X.std(axis=0), source.max() + 1
+
+    def along(A: Array, count: int) -> Array:
+        """Random directions, each within `count` source columns."""
+        chosen = rng.random((columns, _TASKS)).argsort(axis=0) < count
+        return _standard(A @ (rng.standard_normal((len(source), _TASKS)) * chosen[source]))
+
+    def phases() -> Array:
+        return rng.uniform(0, 2 * np.pi, _TASKS)
+
+    upper = along(X, columns)
+    tails = np.quantile(upper, rng.uniform(0.6, 0.93, _TASKS), axis=0).diagonal()
+    kinds = [
+        along(ranks, 3),
+        np.cos(along(X, columns) + phases()),
+        np.cos(1.5 * along(ranks, 3) + phases()),
+        along(ranks, 2) > rng.normal(0, 0.3, _TASKS),
+        upper >= tails,
+    ]
+    return _standard(np.hstack(kinds, dtype=np.float64))
 
 
 def tasks_error(Z: Array, tasks: Array) -> float:

@@ -15,11 +15,11 @@ from contextures.core.types import Array, Matrix, dense
 from contextures.diagnostics.probes import ridge, tune_features, tune_kernel
 from contextures.estimators.task import Head, Part, RefittedPart, Task, Trial
 
-_EXACT_LABELS, _CENTRES = 5000, 2500
+_EXACT_LABELS, _CENTRES = 3500, 1500
 
 
 def kernel_ridge(kernel: KernelFunction, X: Matrix, Y: Array, penalty: float) -> RowMap:
-    """With an intercept. Beyond 5,000 rows, all rows are fitted by a kernel on 2,500 of them."""
+    """With an intercept. Beyond 3,500 rows, all rows are fitted by a kernel on 1,500 of them."""
     n, mean = X.shape[0], Y.mean(axis=0)
     centres = np.arange(n) if n <= _EXACT_LABELS else np.linspace(0, n - 1, _CENTRES).astype(int)
     anchors = kernel.anchors(X, centres)
@@ -125,6 +125,7 @@ class GaussianPart(Part):
     """`unskew` is fitted without labels, and may be None."""
 
     name, context = "Gaussian kernel", "kernel"
+    tuning_labels = 1000
 
     def __init__(self, unskew: RowMap | None) -> None:
         self.unskew = unskew
@@ -167,7 +168,7 @@ class MetricPart(RefittedPart):
         warp = Unskew.fit(task.targets, 0.0) if self.warp else None
         Y = warp(task.targets) if warp else task.targets
         some = task.rng("metric").permutation(len(task))[
-            : METRIC_ROWS if rough else 2 * METRIC_ROWS
+            : METRIC_ROWS // 2 if rough else METRIC_ROWS
         ]
         rows, centred = X[some], Y[some] - Y[some].mean(axis=0)
         if self.freedom is None:

@@ -87,6 +87,8 @@ class Trial:
     fit: Callable[[Task], Head]
     setting: str = ""
     details: dict[str, Any] = field(default_factory=dict)
+    #: The one head that made `held_out`, if there was no cross-validation.
+    head: Head | None = None
 
 
 class Part(ABC):
@@ -97,12 +99,20 @@ class Part(ABC):
     context: str | None = None
     #: Whether it learns from rows without labels.
     uses_unlabelled = False
+    tuning_labels = 2000
 
     def suits(self, task: Task) -> bool:
         return True
 
     @abstractmethod
-    def trial(self, task: Task) -> Trial: ...
+    def trial(self, task: Task) -> Trial:
+        """Predict each of the task's rows from the others."""
+
+    def trial_on(self, train: Task, test: Task) -> Trial:
+        """Predict `test` from `train`, which is enough when labels are many."""
+        tuned = self.trial(train[train.split(self.tuning_labels)[1]])
+        head = tuned.fit(train)
+        return replace(tuned, held_out=head.on(test), head=head)
 
 
 class RefittedPart(Part):
@@ -120,3 +130,7 @@ class RefittedPart(Part):
         for train, test in task.folds():
             held_out[test] = self.fit(task[train], rough=True).on(task[test])
         return Trial(self, held_out, self.fit)
+
+    def trial_on(self, train: Task, test: Task) -> Trial:
+        head = self.fit(train)
+        return Trial(self, head.on(test), self.fit, head=head)

@@ -31,6 +31,7 @@ from contextures.io.preparation import Preparation
 from contextures.solvers import Landmarks, Solver
 
 CHOICE_LABELS = 2000
+_CROSS_VALIDATED = 1500  # with more labels, one held-out part is enough to choose by
 _COMPONENTS = 128
 
 
@@ -211,42 +212,42 @@ class Workbench:
         When `evaluating`, it tries the parts that the real model had time for, and also blends
         those that use no unlabelled rows.
         """
-        task = self.task(view, subset)
-        rest, chosen = task.split(CHOICE_LABELS)
-        few, raw = task[chosen], view.raw_parts if self.plan.raw or evaluating else []
+        task = few = self.task(view, subset)
+        raw, rest = view.raw_parts if self.plan.raw or evaluating else [], None
+        if len(task) > _CROSS_VALIDATED:
+            rest, few = (task[part] for part in task.split(min(CHOICE_LABELS, len(task) // 3)))
         parts, start = [*view.contexture_parts, *raw], time.monotonic()
-        trials = self._trials(parts, few, evaluating)
+        trials = self._trials(parts, few, rest or None, evaluating)
         errors = {t.part.name: float(((t.held_out - few.targets) ** 2).mean()) for t in trials}
         contextures = [trial for trial in trials if trial.part.uses_unlabelled]
         contextures.sort(key=lambda trial: errors[trial.part.name])
         plain = [trial for trial in trials if not trial.part.uses_unlabelled]
         # Default contexts are alike, so only their best takes a share.
-        entrants = contextures[: 1 if self.plan.contexts is None else None] + plain
-        if len(rest) >= 1.5 * len(few) and not math.isfinite(self.plan.clock.limit):
-            # Trees gain more from many labels than kernels do, so weigh them at that size.
-            heads = self._heads(entrants, task[rest])
-            entrants = [replace(t, held_out=heads[t.part.name].on(few)) for t in entrants]
-        allowed = [trial for trial in entrants if self.plan.raw or trial.part.uses_unlabelled]
-        if not allowed:
+        entrants = contextures[: 1 if self.plan.contexts is None else None]
+        if not entrants and not self.plan.raw:
             raise InputError("No context has a component on this data. Allow the raw features.")
-        blend, ablated = Blend.fit(allowed, few), None
-        if evaluating:
-            ablated = Blend.fit([t for t in entrants if not t.part.uses_unlabelled], few)
+        blend = Blend.fit(entrants + plain if self.plan.raw else entrants, few)
+        ablated = Blend.fit(plain, few) if evaluating else None
         needed = {t.part.name: t for b in (blend, ablated) if b for t in b.used()}
-        heads, variance = self._heads(list(needed.values()), task), (few.centred**2).mean() or 1
-        seconds = time.monotonic() - start
+        # A test can spare the last refit when it would add less than a tenth to the labels.
+        spare = evaluating and 10 * len(few) < len(task)
+        heads = {name: trial.head for name, trial in needed.items() if spare and trial.head}
+        heads |= self._heads([trial for name, trial in needed.items() if name not in heads], task)
+        variance, seconds = (few.centred**2).mean() or 1, time.monotonic() - start
         return Choice(view, contextures + plain, blend, heads, ablated, errors, variance, seconds)
 
-    def _trials(self, parts: list[Part], task: Task, evaluating: bool) -> list[Trial]:
+    def _trials(
+        self, parts: list[Part], task: Task, train: Task | None, evaluating: bool
+    ) -> list[Trial]:
         parts = [part for part in parts if part.name not in self.dropped and part.suits(task)]
         essential = {parts[0].name, LinearPart.name, GaussianPart.name} if parts else set()
 
         def attempt(part: Part) -> Trial | None:
-            if not evaluating and part.name not in essential and self.plan.clock.past(0.7):
+            if not evaluating and part.name not in essential and self.plan.clock.past(0.6):
                 self.dropped.add(part.name)
                 return None
             with listening(None):
-                trial = part.trial(task)
+                trial = part.trial(task) if train is None else part.trial_on(train, task)
             advance()
             return trial
 

@@ -1,0 +1,51 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import settings
+
+from contextures.cli import main
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process, and checks its exit status."""
+
+    def run(*arguments, status=0):
+        code = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert code == status, err
+        if status:
+            assert err.count("Error: ") == 1 and "Traceback" not in err and not out
+        return SimpleNamespace(out=out, err=err, json=json.loads(out) if out[:1] == "{" else None)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shop():
+    """240 orders with every kind of column, of which the first 60 are labelled."""
+    rng, n = np.random.default_rng(1), 240
+    price, city = rng.gamma(2, 700, n).round(2), rng.choice(["Köln", "Lyon", "Oslo"], n)
+    table = pd.DataFrame(
+        {
+            "order": [f"{i:05}" for i in rng.permutation(n)],
+            "price": price,
+            "weight": np.where(rng.random(n) < 0.1, np.nan, rng.normal(5, 2, n).round(3)),
+            "city": city,
+            "day": pd.Timestamp("2023-01-01") + pd.to_timedelta(rng.integers(0, 700, n), "D"),
+            "returned": np.where((price > 1200) ^ (city == "Oslo"), "yes", "no").astype(object),
+        }
+    )
+    table.loc[60:, "returned"] = None
+    return table

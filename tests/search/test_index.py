@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+from contextures.core.sample import Sample
+from contextures.search.index import Index
+
+
+def true_neighbors(queries, rows, k):
+    return cdist(queries, rows).argsort(axis=1)[:, :k]
+
+
+def recall(index, queries, rows, k):
+    found = index.search(queries).shares(k, len(rows)).toarray() > 0
+    return np.take_along_axis(found, true_neighbors(queries, rows, k), axis=1).mean()
+
+
+@given(
+    st.integers(0, 99), st.integers(1, 30), st.sampled_from(["f4", "f8"]), st.sampled_from([0, 1e3])
+)
+def test_exact_search_is_brute_force(seed, k, dtype, offset):
+    rng = np.random.default_rng(seed)
+    rows, queries = ((rng.normal(size=(n, 6)) + offset).astype(dtype) for n in (200, 30))
+    assert recall(Index.build(rows, k, True, 0), queries, rows, k) == 1
+
+
+def test_sparse_rows_are_searched_as_dense_ones(rng):
+    rows = rng.normal(size=(150, 40)) * (rng.random((150, 40)) < 0.3)
+    assert recall(Index.build(sp.csr_array(rows), 7, False, 0), rows, rows, 7) == 1
+
+
+@pytest.mark.parametrize("width", [6, 120])
+def test_the_stated_recall_is_the_true_one(width, rng):
+    rows = rng.normal(size=(12_000, 6)) @ rng.normal(size=(6, width))
+    rows += 0.2 * rng.normal(size=rows.shape)
+    index = Index.build(rows, 15, False, 0)
+    assert index.cells is not None and index.recall > 0.95
+    assert recall(index, rows[:600], rows, 15) == pytest.approx(index.recall, abs=0.015)
+
+
+def test_rows_without_structure_are_searched_exactly(rng):
+    assert Index.build(rng.normal(size=(3000, 400)), 10, False, 0).cells is None
+
+
+@given(st.integers(0, 99), st.booleans())
+def test_copies_are_merged_exactly(seed, sparse):
+    X = np.random.default_rng(seed).integers(-1, 2, (60, 3)) * np.array([1.0, -1.0, 0.5])
+    sample = Sample.of(sp.csr_array(X) if sparse else X)
+    rows = sample.rows.toarray() if sparse else sample.rows
+    assert len(sample) == len({tuple(row) for row in X})
+    np.testing.assert_array_equal(rows[sample.inverse], X)
