@@ -30,7 +30,7 @@ def peers(X, y, known, rest):
 
 
 def cora(data, seed, unseen):
-    """With `unseen`, 500 nodes and their edges are left out, and are then scored from their words."""
+    """With `unseen`, 500 nodes and their edges are left out, then scored from their words."""
     X = np.load(data / "graph" / "cora_features.npz")["features"]
     y = pd.read_csv(data / "graph" / "cora_labels.csv")["label"].to_numpy()
     edges = pd.read_csv(data / "graph" / "cora_edges.csv").to_numpy()

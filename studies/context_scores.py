@@ -1,4 +1,4 @@
-"""The paper's protocol of 140 contexts: τ, the tail energy and the practice error against probe error.
+"""The paper's 140 contexts: τ, the tail energy and the practice error against probe error.
 
 Each table gives 900 rows to learn from, 300 labels and up to 700 test rows. A context's error is
 the test MSE of ridge on its components at the best dimension. The practice error was designed on

@@ -141,7 +141,8 @@ def test_side_files_are_matched_by_id_and_not_needed_later(run, shop, cli, rng, 
     )
     teacher = pd.DataFrame({"order": shop["order"], "t": np.sqrt(shop["price"])})
     teacher.sample(frac=1, random_state=0).to_csv(tmp_path / "t.csv", index=False)
-    spec = f"concat(teacher:file={tmp_path}/t.csv,convex(graph:edges={tmp_path}/e.csv,rbf):weights=minimax)"
+    inner = f"convex(graph:edges={tmp_path}/e.csv,rbf):weights=minimax"
+    spec = f"concat(teacher:file={tmp_path}/t.csv,{inner})"
     cli(
         "fit",
         run[1],

@@ -14,13 +14,8 @@ from contextures import ContextEncoder, ContextureClassifier, ContextureRegresso
 from contextures.contexts import RBF, Linear, Neighbors
 from contextures.diagnostics import usefulness
 
-NAN_IN_Y = {"check_supervised_y_no_nan": "NaN in y marks an unlabelled row"}
 
-
-@parametrize_with_checks(
-    [ContextEncoder(Neighbors(5), 2), ContextureClassifier(), ContextureRegressor()],
-    expected_failed_checks=lambda estimator: NAN_IN_Y if hasattr(estimator, "predict") else {},
-)
+@parametrize_with_checks([ContextEncoder(), ContextureClassifier(), ContextureRegressor()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -66,7 +61,7 @@ def test_auto_dimension_is_the_one_that_tau_suggests(rng):
 
 @pytest.mark.parametrize("context", [Neighbors(10), RBF(), Linear()])
 def test_sparse_half_precision_and_mapped_input(context, rng, tmp_path):
-    X = np.zeros((150, 2500), np.float16)
+    X = np.zeros((150, 3100), np.float16)
     X[:, :8] = rng.gamma(2, size=(150, 8)) * np.arange(1, 9)
     np.save(tmp_path / "X.npy", X)
     expected = ContextEncoder(context, 3).fit_transform(X.astype(float))

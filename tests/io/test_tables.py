@@ -64,9 +64,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name, shop, tmp_path, m
     found = contents(path, **reading)
     np.testing.assert_array_equal(found[0], expected[0])
     assert (
-        found[1:]
-        == expected[1:]
-        == (list(shop["returned"].replace(np.nan, None)), list(shop["order"]))
+        found[1:] == expected[1:] == ([*shop["returned"][:60], *[None] * 180], list(shop["order"]))
     )
 
 
@@ -74,7 +72,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name, shop, tmp_path, m
     ("content", "message"),
     [
         (b"", "is empty"),
-        (b"\n , \n", "is empty"),
+        (b"\n \n", "is empty"),
         (b"a,b\n", "no rows"),
         (b"a,b\n1,2\n3,4,5\n6,7\n8,9\n", "Line 3 .* 3 cells"),
         (b"a,b,c\n1,2,3\n3,4,5\n6,7", "Line 4 .* 2 cells"),
@@ -114,7 +112,7 @@ def test_grouped_numbers_are_read_exactly(values, marks):
 
 
 def test_each_kind_of_column_is_recognised(rng):
-    n, words = 400, np.array("red blue green large small old new box".split())
+    n, words = 400, np.array(["red", "blue", "green", "large", "small", "old", "new", "box"])
     table = pd.DataFrame(
         {
             "row": np.arange(n),

@@ -1,7 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError
 
@@ -21,7 +21,8 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-for _position, _command in enumerate([demo, fit, predict, transform, score, compare]):
+_COMMANDS: list[Callable[..., None]] = [demo, fit, predict, transform, score, compare]
+for _position, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_position)
 
 

@@ -20,7 +20,7 @@ _ANCHORS = 1000
 
 
 def draw_masks(sample: Sample, rate: float, n_masks: int) -> tuple[Array, Array]:
-    """Distinct masks of kept features, shape (m, p), and their shares. Source columns stay whole."""
+    """Distinct masks of kept features, shape (m, p), and their shares. Columns stay whole."""
     columns, source = np.unique(sample.sources, return_inverse=True)
     hidden = max(round(check_between("rate", rate) * len(columns)), int(rate > 0))
     draws = sample.rng("masks").random((check_count("n_masks", n_masks, 1, 1000), len(columns)))
@@ -63,7 +63,7 @@ class MaskedRBF(Context):
 
 @saveable
 class MaskedNeighbors(NeighborRule):
-    """The mean of `Neighbors`' conditionals over `n_masks` masks, each hiding `rate` of the columns."""
+    """The mean of `Neighbors`' conditionals over `n_masks` masks that hide `rate` of the columns."""
 
     spec_name = "masked_neighbors"
     spec_aliases = {"k": "n_neighbors", "masks": "n_masks"}

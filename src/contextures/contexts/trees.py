@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 import xgboost
 
 from contextures.contexts.labels import labelled_rows
@@ -45,8 +46,11 @@ class Boosted(RowMap):
     def booster(self) -> xgboost.Booster:
         return xgboost.Booster(model_file=bytearray(self.model))
 
-    def __call__(self, X: Matrix) -> Array:
-        return self.booster.inplace_predict(X).reshape(X.shape[0], -1).astype(np.float64)
+    def __call__(self, X: Matrix, rounds: int = 0) -> Array:
+        """After the first `rounds` rounds, or after all."""
+        X = sp.csr_matrix(X) if sp.issparse(X) else X  # XGBoost takes no sparse arrays here
+        scores = self.booster.inplace_predict(X, iteration_range=(0, rounds))
+        return scores.reshape(X.shape[0], -1).astype(np.float64)
 
     def __getstate__(self) -> dict[str, Any]:
         return {"model": self.model}
@@ -63,10 +67,12 @@ class RoundOutputs(Boosted):
         values = [tree["split_conditions"] for tree in trees["trees"]]  # a leaf's is its value
         return np.concatenate(values), np.cumsum([0, *map(len, values[:-1])])
 
-    def __call__(self, X: Matrix) -> Array:
+    def __call__(self, X: Matrix, rounds: int = 0) -> Array:
         values, starts = self._leaves
-        leaves = self.booster.predict(xgboost.DMatrix(X, nthread=1), pred_leaf=True)
-        return values[leaves.reshape(X.shape[0], -1).astype(np.int64) + starts]
+        data = xgboost.DMatrix(X, nthread=1)
+        leaves = self.booster.predict(data, pred_leaf=True, iteration_range=(0, rounds))
+        leaves = leaves.reshape(X.shape[0], -1).astype(np.int64)
+        return values[leaves + starts[: leaves.shape[1]]]
 
 
 @saveable

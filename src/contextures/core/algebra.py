@@ -26,7 +26,7 @@ class SumOperator(Operator):
     def extend(self, F: Array) -> Extension:
         functions, values = zip(*(part.extend(F) for part in self.parts), strict=True)
         total = sum(share * part for share, part in zip(self.shares, values, strict=True))
-        return WeightedSum(list(functions), np.array(self.shares)), total
+        return WeightedSum(list(functions), np.array(self.shares)), np.asarray(total)
 
     def diagonal(self) -> Array:
         return np.array(self.shares) @ [part.diagonal() for part in self.parts]

@@ -39,7 +39,8 @@ class Sketcher(Protocol):
 class Partitions(Protocol):
     """Rows that are held elsewhere."""
 
-    n_rows: int
+    @property
+    def n_rows(self) -> int: ...
 
     def total(self, summary: Summary, width: int) -> Any:
         """The sum of `summary(rows, ones)` over blocks of rows."""
@@ -182,7 +183,8 @@ def row_keys(X: Matrix) -> Array:
     """A 64-bit key for each row, equal for equal rows."""
     if sp.issparse(X):
         cells = np.column_stack([X.indices, X.data]).astype(np.float64).view(np.uint64)
-        return np.diff(np.append(np.uint64(0), hash_rows(cells).cumsum())[X.indptr])
+        keys = hash_rows(hash_rows(cells)[:, None])  # the second round binds a value to its column
+        return np.diff(np.append(np.uint64(0), keys.cumsum())[X.indptr])
 
     def block(at: slice) -> Array:
         return hash_rows((X[at] + X.dtype.type(0)).view(f"u{X.itemsize}"))  # −0.0 becomes 0.0

@@ -27,7 +27,8 @@ def _level(squares: Array, epsilon: float) -> float:
     level = (1 - check_between("epsilon", epsilon)) ** 2
     if level > squares[0] * (1 + 1e-12):
         raise InputError(
-            f"No task is that compatible: epsilon must be at least 1 − s_1 = {1 - squares[0] ** 0.5:.4g}."
+            "No task is that compatible: epsilon must be at least "
+            f"1 − s_1 = {1 - squares[0] ** 0.5:.4g}."
         )
     return min(level, float(squares[0]))
 

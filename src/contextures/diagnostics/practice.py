@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.stats import rankdata
 
 from contextures.core.types import Array, Matrix, dense
 from contextures.diagnostics.arrays import embedding

@@ -15,7 +15,7 @@ PENALTIES = np.logspace(-4, 2, 13)  # for kernels whose diagonal is about 1
 
 @dataclass(frozen=True)
 class Tuned:
-    """The best penalty, each row's prediction from the other groups, and their mean square error."""
+    """The best penalty, each row's prediction from the other groups, and its mean square error."""
 
     penalty: float
     held_out: Array
@@ -71,7 +71,7 @@ def _larger_groups(groups: Array | None) -> list[Array]:
 
 
 def ridge(F: Array, Y: Array, penalty: float) -> tuple[Array, Array]:
-    """The coefficients, shape (d, outputs), and intercept of the probe that `tune_features` rates."""
+    """The coefficients (d, outputs) and intercept of the probe that `tune_features` rates."""
     F = np.column_stack([F, np.ones(len(F))])
     if F.shape[1] > len(F):
         solution = F.T @ np.linalg.solve(F @ F.T + penalty * np.eye(len(F)), Y)

@@ -22,7 +22,8 @@ def as_spectrum(spectrum: Spectrum | Any) -> Spectrum:
 def _squares(spectrum: Spectrum, length: int) -> Array:
     """Up to `length` of the s², with the zeros that a complete spectrum implies."""
     squares = spectrum.singular_values[:length] ** 2
-    return np.pad(squares, (0, length - len(squares))) if spectrum.complete else squares
+    length = min(length, (spectrum.n_rows or length + 1) - 1)  # n rows have n − 1 components
+    return np.pad(squares, (0, max(0, length - len(squares)))) if spectrum.complete else squares
 
 
 def tau_curve(spectrum: Spectrum | Any, beta: float = 1.0, d0: int = 512) -> Array:

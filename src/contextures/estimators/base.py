@@ -109,7 +109,7 @@ class Model(TransformerMixin, BaseEstimator):
 
     def _record_input(self, X: Any) -> None:
         self.n_features_in_ = X.shape[1]
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = X.columns.to_numpy(object)
 

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 
-from contextures.contexts.trees import boost
+from contextures.contexts.trees import Boosted, boost
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.types import Array, Matrix
 from contextures.estimators.kernel_parts import LinearPart
@@ -94,6 +94,7 @@ def _rounds(task: Task) -> list[int]:
 def _boosted_path(train: Task, test: Task, depth: int, only: int | None = None) -> list[Array]:
     rounds = _rounds(train) if only is None else [only]
     settings: dict[str, Any] = {"max_depth": depth, "subsample": 0.8, "eta": 0.1}
+    Y: Array
     if train.classify:
         present, Y = np.unique(train.labels.values, return_inverse=True)
         if len(present) < 2:
@@ -105,11 +106,8 @@ def _boosted_path(train: Task, test: Task, depth: int, only: int | None = None) 
         unit = float(train.centred.std()) or 1.0
         Y = train.centred / unit
     settings["colsample_bytree"] = min(1.0, 10 / np.sqrt(train.X.shape[1]))
-    booster = boost(train.X, Y, rounds[-1], train.seed, **settings)
-    path = [
-        booster.inplace_predict(test.X, iteration_range=(0, count)).reshape(len(test), -1)
-        for count in rounds
-    ]
+    model = Boosted.of(boost(train.X, Y, rounds[-1], train.seed, **settings))
+    path = [model(test.X, count) for count in rounds]
     if not train.classify:
         return [train.mean + unit * scores for scores in path]
     return [_widened(np.hstack([1 - p, p]) if p.shape[1] == 1 else p, present, train) for p in path]

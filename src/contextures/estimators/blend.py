@@ -82,10 +82,10 @@ class Blend:
         pairs = zip(links, trials, strict=True)
         misses = np.array([(link(trial.held_out) - targets).ravel() for link, trial in pairs])
         products = misses @ misses.T / max(len(task) * targets.var(axis=0).sum(), 1e-300)
-        weights, without = _weights(products, len(task)), np.full(m, np.nan)
+        weights, without = _weights(products, task), np.full(m, np.nan)
         for left_out in range(m if m > 1 else 0):
             others = np.delete(np.delete(products, left_out, 0), left_out, 1)
-            rest = _weights(others, len(task))
+            rest = _weights(others, task)
             without[left_out] = rest @ others @ rest
         error = float(weights @ products @ weights)
         return cls(trials, links, weights, products.diagonal(), without, error)
@@ -106,10 +106,12 @@ class Blend:
         return WeightedSum(parts, np.array([weight for *_, weight in terms]))
 
 
-def _weights(products: Array, n: int) -> Array:
+def _weights(products: Array, task: Task) -> Array:
     """The point of the simplex that minimises the error, plus a penalty on uneven weights."""
-    m = len(products)
-    products = products / max(products.diagonal().min(), 1e-9 * products.max(), 1e-300)
+    m, n = len(products), len(task)
+    # A clean record on n labels still leaves room for about one mistake in n.
+    least = products.diagonal().min() + (3 / n if task.classify else 0)
+    products = products / max(least, 1e-9 * products.max(), 1e-300)
     root = np.linalg.cholesky(products + (_CAUTION / n + 1e-9 * products.max()) * np.eye(m)).T
     # Without a linear term, the constrained minimum is the rescaled solution of this problem.
     weights = nnls(np.vstack([root, np.ones(m)]), np.append(np.zeros(m), 1), maxiter=100 * m)[0]

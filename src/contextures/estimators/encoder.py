@@ -158,8 +158,8 @@ class ContextEncoder(Encoder):
         solver, reason = as_solver(self.solver).choose(context, sample)
         if sample.partitions and not (context.has("streams") and isinstance(solver, Landmarks)):
             raise InputError(
-                f"{context!r} with {solver!r} needs all rows on one machine. On a cluster, use RBF, "
-                "Kernel or Linear, with the auto or landmarks solver."
+                f"{context!r} with {solver!r} needs all rows on one machine. On a cluster, use "
+                "RBF, Kernel or Linear, with the auto or landmarks solver."
             )
         solution = solver.solve(context, sample)
         spectrum, found = solution.spectrum, len(solution.spectrum)

@@ -51,7 +51,8 @@ def evaluate(bench: Workbench, metric: str, clock: Clock, fit_seconds: float) ->
     """None if the labels are too few. Under a time limit, it runs fewer folds but at least one."""
     if len(bench.labels) < LEAST_LABELS or bench.groups.max() < 3:
         return None
-    whole, folds = bench.task(bench.views[0]), []
+    whole = bench.task(bench.views[0])
+    folds: list[Fold] = []
     affordable = clock.left() / (1.5 * fit_seconds)
     for train, test in whole.folds("outer"):
         if folds and (

@@ -39,7 +39,7 @@ def make_folds(values: Array, groups: Array, count: int, rng: np.random.Generato
     )
     count, ranks = min(count, len(sizes)), values[first].astype(np.float64)
     if len(np.unique(ranks)) > max(30, len(ranks) / 2):  # numbers are stratified only coarsely
-        ranks = ranks.argsort().argsort() * 5 // len(ranks)
+        ranks = np.floor(ranks.argsort().argsort() * 5 / len(ranks))
     loads, fold = [(0, i) for i in range(count)], np.empty(len(sizes), np.int64)
     for g in np.lexsort((rng.random(len(sizes)), ranks, -np.floor(np.log2(sizes)))):
         load, fold[g] = loads[0]

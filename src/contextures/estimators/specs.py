@@ -1,4 +1,4 @@
-"""SPECs: contexts as text, such as `neighbors:k=30` or `convex(rbf:gamma=0.1,linear):weights=1/3`."""
+"""Contexts as text, such as `neighbors:k=30` or `convex(rbf:gamma=0.1,linear):weights=1/3`."""
 
 import importlib
 import inspect

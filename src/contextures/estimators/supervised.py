@@ -17,7 +17,7 @@ from contextures.core.errors import InputError, check_choice, check_count, check
 from contextures.core.labels import Labels, read_labels
 from contextures.core.maps import RowMap
 from contextures.core.registry import saveable
-from contextures.core.sample import row_keys
+from contextures.core.sample import distinct
 from contextures.core.types import Array, stack_rows
 from contextures.diagnostics.probes import PROBES
 from contextures.estimators.base import Model, as_seed, by_partition_on_dask
@@ -104,14 +104,14 @@ class ContextureModel(Model):
             X = _stacked(X, X_unlabelled)
         preparation, X = fit_preparation(X, self.scale)
         views = [View(p, X, labels.rows, plan, cluster) for p in self._preparations(preparation, X)]
-        together = row_keys(views[0].labelled_rows)
+        together = distinct(views[0].labelled_rows)[1]
         if groups is not None:
             if len(groups) != n:
                 raise InputError(f"groups has {len(groups):,} entries, but X has {n:,} rows.")
             together = linked(together, group_codes(groups)[labels.rows])
             if together.max() == 0:
                 raise InputError("All labelled rows are in one group, so none can be held out.")
-        bench = Workbench(views, labels, np.unique(together, return_inverse=True)[1], plan)
+        bench = Workbench(views, labels, pd.factorize(together)[0], plan)
         choice = bench.choose(bench.view_for(slice(None)))
         bench.report_skipped(choice.view)
         self._record_input(X)
@@ -199,7 +199,7 @@ class ContextureModel(Model):
         self.n_components_ = self.encoder_.n_components_
 
     @property
-    def _function(self) -> Any:  # type: ignore[override]
+    def _function(self) -> Any:
         return self.encoder_._function
 
     def _outputs(self, X: Any) -> Array:

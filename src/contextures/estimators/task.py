@@ -61,7 +61,7 @@ class Task:
             return np.zeros(0, np.int64), np.arange(len(self))
         folds = self.folds("split", max(20, 2 * -(-len(self) // most)))
         sizes = np.cumsum([len(test) for _, test in folds])
-        taken = max(2, np.searchsorted(sizes, most, "right"))
+        taken = max(2, int(np.searchsorted(sizes, most, "right")))
         part = np.concatenate([test for _, test in folds[:taken]])
         rest = np.setdiff1d(np.arange(len(self)), part)
         return rest, np.sort(self.rng("trim").permutation(part)[:most])

@@ -35,7 +35,7 @@ def _mean_of_leaves(
 @saveable
 @dataclass(frozen=True, eq=False)
 class Forest(RowMap):
-    """Trees in flat arrays. A leaf has a negative column, and its row of `leaves` as first child."""
+    """Trees in flat arrays. A leaf has a negative column, and a row of `leaves` as first child."""
 
     roots: Array
     columns: Array

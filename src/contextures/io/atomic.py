@@ -48,7 +48,7 @@ def check_replaceable(path: Path, marker: str) -> None:
 
 @contextmanager
 def new_folder(path: Path, marker: str) -> Iterator[Path]:
-    """Yield a folder to fill, which replaces `path` if all goes well. Other files there are kept."""
+    """Yield a folder to fill, which replaces `path` if all goes well. Other files are kept."""
     check_replaceable(path, marker)
     path = path.resolve()
     draft = _beside(path)

@@ -1,8 +1,9 @@
-"""What the text in a column means: gaps, numbers and dates, as people and spreadsheets write them."""
+"""Gaps, numbers and dates, as people and spreadsheets write them."""
 
 import datetime
 import re
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from contextures.core.types import Array
 GAPS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", "nat", "?")
 _NUMBER_GAPS = ("none", "-", "--", "–", "—", ".", "missing", "#div/0!", "#value!", "#num!")
 _NUMBER = {
-    mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}([{groups} '’]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
+    mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}([{groups} '’]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+    r"([eE][+-]?\d+)?"
     for mark, groups in ((".", ","), (",", "."))
 }
 _DAY_AND_MONTH = r"^(\d{1,2})([./-]) ?(\d{1,2})[./-] ?(\d{4}|\d{2})($|[ T,].*)"
@@ -25,7 +27,7 @@ _DATE = (
 )
 
 
-def cell_text(value: object) -> str:
+def cell_text(value: Any) -> str:
     """A typed cell as a text file would hold it."""
     if value is None or value is pd.NaT or value is pd.NA or value != value:
         return ""

@@ -160,7 +160,7 @@ def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, 
     labels = usual.sort_index().to_numpy(object)
     if (merged := text[labels != text.to_numpy(object)]).size:
         notify(f"In {name!r}, {listing(merged, 3)} joined the classes that differ only by case.")
-    return np.where(labels == "", None, labels)[codes], True  # type: ignore[call-overload]
+    return np.where(labels == "", None, labels)[codes], True
 
 
 def looks_like_classes_in(numbers: Array, words: Array, counts: Array) -> bool:

@@ -98,12 +98,12 @@ def _header_position(rows: list[Row]) -> int:
 def _names(header: Row, path: Path) -> list[str]:
     names = [" ".join(cell.split()) or f"column {i + 1}" for i, cell in enumerate(header)]
     numbers = [float(name.replace(",", ".")) for name in names if _is_number(name)]
-    if 2 * len(numbers) > len(names) and (len(numbers) < 2 or numbers != sorted(set(numbers))):
-        if names != ["0"]:
-            raise InputError(
-                f"The first row of {path} holds numbers ({listing(names, 3)}), not column names. "
-                "Add a header row."
-            )
+    numbered = names == ["0"] or (len(numbers) > 1 and numbers == sorted(set(numbers)))
+    if 2 * len(numbers) > len(names) and not numbered:  # years or 0, 1, 2 can be names
+        raise InputError(
+            f"The first row of {path} holds numbers ({listing(names, 3)}), not column names. "
+            "Add a header row."
+        )
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path} has several columns called {listing(repeated)}. Rename them.")
     return names

@@ -31,7 +31,7 @@ def _numbers(table: pd.DataFrame, path: Path, hint: str = "") -> Array:
 
 
 def read_side_matrix(path: Path, reading: Reading, ids: pd.Series | None) -> Matrix:
-    """A matrix, or a table of numbers, which is put in the order of `ids` if it has their column."""
+    """A matrix, or a table of numbers, put in the order of `ids` if it has their column."""
     if is_matrix(path):
         return read_matrix(path)
     table = read_table(path, reading)

@@ -38,8 +38,8 @@ class TorchBackend(Backend):
     def put(self, array: Array, dtype: Any = None) -> torch.Tensor:
         return torch.from_numpy(np.require(array, dtype, ["C", "W"])).to(self.device)
 
-    def get(self, array: torch.Tensor) -> Array:
-        return array.cpu().numpy()
+    def get(self, array: torch.Tensor | Array) -> Array:
+        return array if isinstance(array, np.ndarray) else array.cpu().numpy()
 
     def put_sparse(self, matrix: Any) -> torch.Tensor:
         matrix = matrix.sorted_indices()

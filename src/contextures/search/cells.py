@@ -51,8 +51,9 @@ class Projection:
         """None if no projection of few coordinates keeps the distances well enough."""
         width = rows.shape[1]
         some = rows[:: max(1, len(rows) // 2048)].astype(np.float64)
-        mean, axes = some.mean(axis=0), np.eye(width) if width <= _WIDEST_UNPROJECTED else None
-        if axes is None:
+        if width <= _WIDEST_UNPROJECTED:
+            mean, axes = some.mean(axis=0), np.eye(width)
+        else:
             for most in (80, _MOST_AXES):
                 mean, axes, shares = principal_axes(rows, most, rng)
                 if shares.sum() >= 0.86:

@@ -156,7 +156,8 @@ class Index:
 
         with stage("Finding neighbours", len(spans)) as advance:
             parts = zip(*parallel(block, spans), strict=True)
-        found = Found(*(np.concatenate(part) for part in parts), tie)  # type: ignore[call-arg]
+        lengths, columns, distances = map(np.concatenate, parts)
+        found = Found(lengths, columns, distances, tie)
         return found if cells is None else found.reordered(np.argsort(order))
 
     def _exhaustive(self) -> Any:

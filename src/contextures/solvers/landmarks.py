@@ -54,6 +54,6 @@ class Landmarks(Solver):
 
 
 def _memory(sample: Sample, landmarks: int) -> float:
-    """The pilot's factor while choosing, or the embedding's copies at the end; and the summaries."""
+    """The pilot's factor while choosing, or the embedding's copies at the end; and the sums."""
     factor = 4.0 * min(len(sample), PILOT_ROWS) * (landmarks + 512)
     return max(factor, 24.0 * len(sample) * sample.dimension) + 100.0 * landmarks**2
