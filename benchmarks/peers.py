@@ -18,7 +18,7 @@ def kernel_pca(X):
 
 
 def faiss_eigsh(X):
-    """An IVF index with the fewest probes that give a recall of 0.95 on MNIST, and a loose `eigsh`."""
+    """An IVF index with just enough probes for a recall of 0.95 on MNIST, and a loose `eigsh`."""
     import faiss
 
     n, width = X.shape

@@ -1,11 +1,12 @@
 """Time, peak memory and error beside peers, on the same rows and threads.
 
 Each contestant runs in a process of its own, after a warm-up on a few thousand rows. Runs under
-five seconds are the median of three. Errors are against the exact iterative solver.
+five seconds are the median of three. Errors are against the exact iterative solver. Peak memory is
+read from /proc, so this needs Linux.
 """
 
 import json
-import resource
+import re
 import subprocess
 import sys
 import tempfile
@@ -27,10 +28,10 @@ from contextures.contexts import RBF, Neighbors
 from contextures.diagnostics import cca
 
 MEASURED = """
-import resource, sys
+import re, sys
 from contextures.cli import main
 status = main()
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, file=sys.stderr)
+print(re.search(r"VmHWM:.*?([0-9]+)", open("/proc/self/status").read())[1], file=sys.stderr)
 sys.exit(status)
 """
 CONTEXTS = {"neighbors": Neighbors(30), "rbf": RBF(0.1)}
@@ -59,7 +60,8 @@ def _alone(function, data, name, arguments):
     X = rows(data, name)
     function(X[:5500], *arguments)
     seconds, result = timed(function, X, *arguments)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, result
+    peak = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    return seconds, int(peak) * 1024 / 1e9, result
 
 
 def alone(function, data, name, *arguments):
@@ -98,7 +100,7 @@ def process(*arguments):
     """Seconds, peak gigabytes and output of a Python process, from its start."""
     line = [sys.executable, "-c", MEASURED, *map(str, arguments)]
     seconds, done = timed(lambda: subprocess.run(line, capture_output=True, text=True, check=True))
-    return seconds, int(done.stderr.split()[-1]) / 1e6, done.stdout
+    return seconds, int(done.stderr.split()[-1]) * 1024 / 1e9, done.stdout
 
 
 def whole_fit(data, name, n_rows, n_labels):
@@ -132,7 +134,8 @@ def commands(data):
     full = pd.DataFrame(score_contexts(X, specs, max_rows=len(X)).contexts).set_index("context")
     moved = (few["tau"].astype(float) / full["tau"] - 1).abs()
     note = (
-        f"against all rows, τ moves by a median of {moved.median():.0%} and at most {moved.max():.0%}; "
+        f"against all rows, τ moves by a median of {moved.median():.0%}, "
+        f"at most {moved.max():.0%}; "
         f"Spearman {few['score'].corr(full['score'], 'spearman'):.2f} for the score and "
         f"{few['tau'].corr(full['tau'], 'spearman'):.2f} for τ; "
         f"its pick ranks {full.index.get_loc(few.index[0]) + 1}"

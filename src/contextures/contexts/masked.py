@@ -63,7 +63,7 @@ class MaskedRBF(Context):
 
 @saveable
 class MaskedNeighbors(NeighborRule):
-    """The mean of `Neighbors`' conditionals over `n_masks` masks that hide `rate` of the columns."""
+    """The mean of `Neighbors`' conditionals over `n_masks` masks that hide `rate` of columns."""
 
     spec_name = "masked_neighbors"
     spec_aliases = {"k": "n_neighbors", "masks": "n_masks"}

@@ -71,6 +71,7 @@ class Neighbors(NeighborRule):
         k, (reduce, rows) = self._width(sample), self._reduced(sample)
         index, found = search_sample(sample, k, self.pca, rows)
         P = conditionals(found, k, sample.counts)
+        P.data = P.data.astype(sample.dtype, copy=False)
         self._note_groups(P, sample)
 
         def expectation(values: Array) -> RowMap:

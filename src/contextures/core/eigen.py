@@ -59,7 +59,7 @@ def iterative_eigenpairs(
     """Chebyshev-filtered subspace iteration, which needs only products and resolves ties.
 
     A pair has converged when its residual is within `tolerance` of both its singular value and
-    the spread of the block's eigenvalues. `start` may hold guesses as columns.
+    the spread of the block's eigenvalues, or near the limit of the precision. `start` may hold guesses as columns.
     """
     n, width = len(operator), block_width(count)
     if n <= 2 * width:
@@ -72,16 +72,13 @@ def iterative_eigenpairs(
 
     backend, dtype = current().backend, operator.dtype
     epsilon = float(np.finfo(dtype).eps)
-    V = rng.random((n, width), dtype=np.float32) - np.float32(0.5)
-    if start is not None:
-        V[:, : start.shape[1]] = start[:, :width]
-    V = backend.put(V, dtype)
+    V = _starting_block(operator, width, rng, start)
     with stage("Solving") as advance:
         for iteration in range(max_iter):
             values, V, W = _ritz_pairs(operator, V)
             residuals = _residuals(V, W, values)[:count]
             scale = np.minimum(np.sqrt(values[:count]), values[0] - values[-1])
-            excess = float((residuals / (tolerance * scale + 200 * epsilon)).max())
+            excess = float((residuals / (tolerance * scale + 1000 * epsilon)).max())
             advance()
             if excess <= 1 or iteration == max_iter - 1:
                 break
@@ -89,11 +86,33 @@ def iterative_eigenpairs(
     return Eigenpairs(values[:count], backend.get(V)[:, :count], residuals, excess <= 1)
 
 
+def _starting_block(
+    operator: Operator, width: int, rng: np.random.Generator, start: Array | None
+) -> DeviceArray:
+    """The given guesses, or a coarser operator's eigenvectors, or noise."""
+    backend, dtype = current().backend, operator.dtype
+    if start is not None or not (coarse := operator.coarsened(rng)):
+        V = rng.random((len(operator), width), dtype=np.float32) - np.float32(0.5)
+        if start is not None:
+            V[:, : start.shape[1]] = start[:, :width]
+        return backend.put(V, dtype)
+    smaller, merged = coarse
+    pairs = iterative_eigenpairs(smaller, width, rng, tolerance=0.1, max_iter=8)
+    V = (pairs.vectors / smaller.root).astype(dtype)[merged]
+    V *= operator.root.astype(dtype)
+    # Merging lowers every eigenvalue, so all below the coarse ones is safe to damp.
+    # The steps between merged rows are rough, so a low cut removes them in few products.
+    V, values = backend.put(V), np.maximum(pairs.values, 0)
+    values[-1] = min(values[-1] ** 1.5, 0.975)
+    roughness = 100.0 if values[-2] > 0.99 else 2.0  # it matters more where eigenvalues crowd at 1
+    return _filtered(operator, V, operator.product(V), values, width - 1, roughness)
+
+
 def _ritz_pairs(operator: Operator, V: DeviceArray) -> tuple[Array, DeviceArray, DeviceArray]:
     """The best eigenvalues and vectors within V's span, and the operator times those vectors."""
     backend, dtype = current().backend, operator.dtype
     epsilon = float(np.finfo(dtype).eps)
-    V = operator.centred(V)
+    V = operator.centred(V, overwrite=True)
     for attempt in range(6):
         gram = inner(V, V)
         norms = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
@@ -101,8 +120,8 @@ def _ritz_pairs(operator: Operator, V: DeviceArray) -> tuple[Array, DeviceArray,
         basis = axes / norms[:, None] / np.sqrt(np.maximum(sizes, epsilon * sizes[-1]))
         if sizes[0] > 0.02 * sizes[-1] or attempt == 5:
             break
-        V = operator.centred(times(V, backend.put(basis, dtype)))
-    W = operator.centred(operator.product(V))
+        V = operator.centred(times(V, backend.put(basis, dtype)), overwrite=True)
+    W = operator.centred(operator.product(V), overwrite=True)
     values, vectors = np.linalg.eigh(basis.T @ inner(V, W) @ basis)
     rotation = backend.put(basis @ vectors[:, ::-1], dtype)
     W = times(W, rotation)
@@ -130,7 +149,7 @@ def _filtered(
     gain = math.acosh(2 * last / cut - 1)  # for each degree, on a log scale
     # An eigenvalue may be as large as 1. Its growth must not drown the block's last vectors.
     safe = -0.55 * math.log(epsilon) / math.acosh(2 / min(cut, 1 - 1e-9) - 1)
-    wanted = math.log(4 * excess) / gain
+    wanted = math.log(2.5 * excess) / gain
     degree = max(1, min(math.ceil(wanted), round(safe), _MOST_DEGREE))
 
     def first_step(at: slice) -> None:

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.linalg import inner, times
+from contextures.core.linalg import inner, tall_blocks, times
 from contextures.core.maps import RowMap
-from contextures.core.resources import current, parallel, parallel_sum, reserve, row_blocks
+from contextures.core.resources import blocks, current, parallel, parallel_sum, reserve, row_blocks
 from contextures.core.types import Array, DeviceArray
 
 Extension = tuple[RowMap, Array]
@@ -48,8 +48,19 @@ class Operator(ABC):
     def _constant(self) -> DeviceArray:
         return current().backend.put(self.root, self.dtype)
 
-    def centred(self, V: DeviceArray) -> DeviceArray:
-        return V - self._constant * (self._constant.T @ V)
+    def centred(self, V: DeviceArray, overwrite: bool = False) -> DeviceArray:
+        constant = self._constant
+        if not isinstance(V, np.ndarray) or V.size < 1 << 18:
+            return V - constant * (constant.T @ V)
+        along = inner(constant, V).astype(V.dtype)
+        out = V if overwrite else np.empty_like(V)
+
+        def subtract(span: slice) -> None:
+            for at in blocks(span.stop - span.start, 512):  # small enough to stay in the cache
+                np.subtract(V[span][at], constant[span][at] * along, out=out[span][at])
+
+        parallel(subtract, tall_blocks(len(V)))
+        return out
 
     def matmat(self, V: DeviceArray) -> DeviceArray:
         return self.centred(self.product(self.centred(V)))
@@ -85,6 +96,10 @@ class Operator(ABC):
 
     def reordered(self) -> "tuple[Operator, Array] | None":
         """The same operator on rows in an order that makes products faster, and that order."""
+        return None
+
+    def coarsened(self, rng: np.random.Generator) -> "tuple[Operator, Array] | None":
+        """A like operator on far fewer, merged rows, and each row's position among those."""
         return None
 
 

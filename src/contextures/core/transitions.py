@@ -18,6 +18,9 @@ from contextures.core.types import Array, DeviceArray, squared_norms
 Expectation = Callable[[Array], RowMap]
 
 
+_LEAST_TO_COARSEN = 10_000
+
+
 def _reciprocal(mass: Array) -> Array:
     return np.divide(1.0, mass, out=np.zeros_like(mass), where=mass > 0)
 
@@ -107,10 +110,10 @@ class SparseTransition(Operator):
         return sparse_times(B, sparse_times(Bt, V), previous, (a, b, -1), V)
 
     def extend(self, F: Array) -> Extension:
-        weighted = self.weights[:, None] * F
-        G = self._over_marginal[:, None] * (self.P.T @ weighted)
-        G -= weighted[self._linked].sum(axis=0) / self.weights[self._linked].sum()
-        G = G.astype(self.dtype, copy=False)
+        linked = self.weights * self._linked
+        G = sparse_times(self.P.T.tocsr(), np.multiply(F, self.weights[:, None], dtype=self.dtype))
+        G *= self._over_marginal[:, None].astype(self.dtype)
+        G -= (linked / linked.sum()).astype(F.dtype) @ F
         return self.expectation(G), sparse_times(self.P, G)
 
     def _scaled(self) -> Any:
@@ -138,6 +141,20 @@ class SparseTransition(Operator):
         P = sp.csr_array((P.data, rank[P.indices], P.indptr), shape=P.shape)
         twin = SparseTransition(P, self.weights[self.order], self.expectation, self.dtype)
         return twin, self.order
+
+    def coarsened(self, rng: np.random.Generator) -> tuple[Operator, Array] | None:
+        """Each row joins the one of highest random rank among those that it is linked to."""
+        P, n = self.P, len(self)
+        if P.shape[1] != n or n < _LEAST_TO_COARSEN or not self._linked.all():
+            return None
+        leaders = np.maximum.reduceat(rng.permutation(n).astype(np.int32)[P.indices], P.indptr[:-1])
+        merged = np.unique(leaders, return_inverse=True)[1].astype(P.indices.dtype)
+        m, weights = int(merged.max()) + 1, np.bincount(merged, self.weights)
+        if not 600 < m < n / 3:
+            return None
+        gather = sp.csr_array((self.weights / weights[merged], (merged, np.arange(n))), (m, n))
+        coarse = gather @ sp.csr_array((P.data, merged[P.indices], P.indptr), (n, m))
+        return SparseTransition(coarse, weights, self.expectation, self.dtype), merged
 
 
 def group_sizes(links: Any, counts: Array) -> tuple[int, ...]:

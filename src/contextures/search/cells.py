@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
+from scipy.spatial.distance import cdist
 
 from contextures.core.registry import saveable
 from contextures.core.resources import blocks, parallel, row_blocks
@@ -124,8 +125,22 @@ class Cells:
         cells = np.split(self.points, self.bounds[1:-1])
         return self.centroids.T.ravel(), np.concatenate([cell.T.ravel() for cell in cells])
 
-    def candidates(self, points: Array, probes: int, count: int) -> tuple[Array, Array]:
-        return scan_cells(points, *self._panels, self.bounds, self.members, probes, count)
+    @cached_property
+    def _apart(self) -> Array:
+        return cdist(self.centroids, self.centroids).astype(np.float32)
+
+    def candidates(
+        self, points: Array, probes: int, count: int, thorough: bool
+    ) -> tuple[Array, Array]:
+        apart = self._apart if thorough else np.zeros((0, 0), np.float32)
+        return scan_cells(points, *self._panels, self.bounds, self.members, apart, probes, count)
+
+    def within_reach(self, points: Array, reach: Array) -> float:
+        """How many cells a thorough search scans on average, for the squared distances `reach`."""
+        squares = cdist(points, self.centroids, "sqeuclidean")
+        reach = np.sqrt(reach)[:, None] * np.linalg.norm(self.projection.axes[:, 0])
+        beyond = squares - squares.min(axis=1, keepdims=True)
+        return float((beyond <= 2 * reach * self._apart[squares.argmin(axis=1)]).sum(axis=1).mean())
 
     def probes_needed(self, points: Array, query: Array, neighbor: Array, share: float) -> int:
         """How many cells reach `share` of the pairs (points[query], row `neighbor`)."""

@@ -22,17 +22,33 @@ def _distances_to_panel(query: Array, panel: Array, out: Array) -> None:
 
 
 @compiled
+def _scan(query: Array, cells: Array, panels: Array, bounds: Array, out: Array) -> int:
+    """Write the distances to the rows of `cells`, cell after cell, and return their number."""
+    seen = 0
+    for cell in cells:
+        start, size = bounds[cell], bounds[cell + 1] - bounds[cell]
+        _distances_to_panel(query, panels[start * len(query) :], out[seen : seen + size])
+        seen += size
+    return seen
+
+
+@compiled
 def scan_cells(
     queries: Array,
     centroids: Array,
     panels: Array,
     bounds: Array,
     members: Array,
+    apart: Array,
     probes: int,
     count: int,
 ) -> tuple[Array, Array]:
-    """For each query, about `count` of the closest rows in its `probes` closest cells."""
-    n_cells, width = len(bounds) - 1, queries.shape[1]
+    """For each query, about `count` of the closest rows in its `probes` closest cells.
+
+    With the distances `apart` between centroids, it also scans every cell whose border with the
+    closest cell is within reach, which makes the search exact.
+    """
+    n_cells = len(bounds) - 1
     to_cells = np.empty(n_cells, np.float32)
     cells = np.empty(n_cells + 1, np.int32)
     distances = np.empty(len(members), np.float32)
@@ -42,18 +58,25 @@ def scan_cells(
     used = 0
     for q in range(len(queries)):
         _distances_to_panel(queries[q], centroids, to_cells)
-        wanted, seen, visited = probes, 0, 0
+        wanted, seen, visited, edge = probes, 0, 0, 0.0
         while seen < min(2 * count, len(members)):
-            visited, seen = gather(to_cells, cutoff(to_cells, wanted), cells), 0
+            edge = cutoff(to_cells, wanted)
+            visited, seen = gather(to_cells, edge, cells), 0
             for cell in cells[:visited]:
                 seen += bounds[cell + 1] - bounds[cell]
             wanted *= 2
-        seen = 0
-        for cell in cells[:visited]:
-            start, size = bounds[cell], bounds[cell + 1] - bounds[cell]
-            _distances_to_panel(queries[q], panels[start * width :], distances[seen : seen + size])
-            seen += size
-        found = gather(distances[:seen], cutoff(distances[:seen], count) * 1.0001, picked)
+        seen = _scan(queries[q], cells[:visited], panels, bounds, distances)
+        bound = cutoff(distances[:seen], count)
+        more, reach = visited, np.float32(np.sqrt(bound))
+        if len(apart):
+            own = np.argmin(to_cells)
+            for cell in range(n_cells):
+                near = to_cells[cell] - to_cells[own] <= 2.001 * reach * apart[own, cell]
+                cells[more] = cell
+                more += near & (to_cells[cell] > edge)
+            seen += _scan(queries[q], cells[visited:more], panels, bounds, distances[seen:])
+            bound = cutoff(distances[:seen], count)
+        found = gather(distances[:seen], bound * 1.0001, picked)
         at, passed = 0, 0
         for i in range(found):  # from positions among the scanned rows to row numbers
             while picked[i] >= passed + bounds[cells[at] + 1] - bounds[cells[at]]:
@@ -69,7 +92,7 @@ def scan_cells(
 @compiled
 def pair_distances(queries: Array, rows: Array, lengths: Array, columns: Array) -> Array:
     """Squared distances from each query to its candidates, by differences, so nothing cancels."""
-    out = np.empty(len(columns), np.float64)
+    out = np.empty(len(columns), rows.dtype)
     zero = np.zeros(1, rows.dtype)[0]
     at = 0
     for q in range(len(queries)):

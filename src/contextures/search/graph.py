@@ -17,7 +17,8 @@ from contextures.search.index import Found, Index
 def conditionals(found: Found, k: int, counts: Array) -> Any:
     """P(a | query), CSR: uniform on the k nearest distinct rows, each weighted by its copies."""
     P = found.shares(k, len(counts))
-    P.data *= counts[P.indices]
+    if counts.max() > 1:
+        P.data *= np.take(counts, P.indices)
     P.data /= np.repeat(np.add.reduceat(P.data, P.indptr[:-1]), np.diff(P.indptr))
     return P
 

@@ -50,6 +50,11 @@ class Found:
         return Found(self.lengths[order], rows.indices.astype(np.int32), rows.data, self.tie)
 
     @property
+    def reach(self) -> Array:
+        """Each query's squared distance to its last neighbour."""
+        return np.maximum.reduceat(self.distances, self.lengths.cumsum() - self.lengths)
+
+    @property
     def queries(self) -> Array:
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
@@ -59,7 +64,8 @@ class Found:
 class Index:
     """Finds the `width` nearest of `rows`, by their `columns` if given, and all tied with them.
 
-    With `cells`, it ranks `candidates` rows from `probes` cells, and `recall` is measured.
+    With `cells`, it ranks `candidates` rows from `probes` cells, and `recall` is measured. If
+    `thorough`, it also scans each cell that could hold a closer row.
     """
 
     rows: Matrix
@@ -68,6 +74,7 @@ class Index:
     cells: Cells | None = None
     probes: int = 0
     candidates: int = 0
+    thorough: bool = False
     recall: float | None = None
 
     def __post_init__(self) -> None:
@@ -100,6 +107,9 @@ class Index:
         share = (1 + _AIMED_RECALL) / 2 if projected else _AIMED_RECALL + 0.005
         probes = cells.probes_needed(points, truth.queries, truth.columns, share)
         index = replace(self, cells=cells, probes=probes, candidates=self.width)
+        # On clustered rows, the few links that probes miss decide which clusters are joined.
+        if not projected and cells.within_reach(points, truth.reach) <= max(20, 1.5 * probes):
+            index = replace(index, probes=2, thorough=True)
         while projected and index.candidates < 32 * self.width:
             index = replace(index, candidates=round(1.25 * index.candidates) + 2)
             if _recall(index.search(tune), truth, self.width) >= _AIMED_RECALL:
@@ -148,7 +158,9 @@ class Index:
             if cells is None:
                 lengths, columns, distances = candidates(some)
             else:
-                lengths, columns = cells.candidates(points[at], self.probes, self.candidates)
+                lengths, columns = cells.candidates(
+                    points[at], self.probes, self.candidates, self.thorough
+                )
                 distances = pair_distances(some, self._rows, lengths, columns)
             kept, shares = nearest_shares(lengths, distances, self.width, tie)
             advance()
@@ -191,6 +203,7 @@ class Index:
 
 def _recall(found: Found, truth: Found, width: int) -> float:
     """The share of the `width` places filled by a row as close as the true last neighbour."""
-    reach = np.maximum.reduceat(truth.distances, truth.lengths.cumsum() - truth.lengths)
-    hits = np.bincount(found.queries, found.distances <= reach[found.queries] * (1 + found.tie))
+    hits = np.bincount(
+        found.queries, found.distances <= truth.reach[found.queries] * (1 + found.tie)
+    )
     return float(np.minimum(hits, width).mean() / width)

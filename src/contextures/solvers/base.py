@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from contextures.core.context import Context
 from contextures.core.eigen import Eigenpairs
 from contextures.core.features import FeatureOperator, MappedFeatures, moments
-from contextures.core.linalg import inner, tall_blocks, times
+from contextures.core.linalg import tall_blocks, times
 from contextures.core.maps import RowMap, affine
 from contextures.core.operator import Operator
 from contextures.core.resources import parallel_sum
@@ -86,9 +86,12 @@ def standardised(
         mean, covariance = moments(MappedFeatures(function, d), sample)
         values = values - mean
     else:
+        values = values.astype(np.float64)
         mean = weights @ values
-        values = values - mean
-        covariance = inner(values, values * weights[:, None])
+        values -= mean
+        covariance = parallel_sum(
+            lambda at: (values[at].T * weights[at]) @ values[at], tall_blocks(len(values))
+        )
     root = np.linalg.cholesky(covariance + 1e-12 * np.diag(covariance.diagonal()))
     matrix = scipy.linalg.solve_triangular(root, np.eye(d), lower=True).T
     values = times(values, matrix)

@@ -13,7 +13,7 @@ from contextures.core.resources import reserve
 from contextures.core.sample import Sample
 from contextures.solvers.base import Solution, Solver, solve_operator
 
-FAST_TOLERANCE = 0.05
+FAST_TOLERANCE = 0.1
 
 
 def iterative_memory(sample: Sample, itemsize: int) -> float:
@@ -29,7 +29,7 @@ class Iterative(Solver):
     Args:
         exact: if False, neighbours are searched approximately and products run in float32.
         tol: the residual at which a component has converged, relative to its singular value and
-            to the spread of the top eigenvalues. By default 1e-6 if exact, else 0.05.
+            to the spread of the top eigenvalues. By default 1e-6 if exact, else 0.1.
         max_iter: the most rounds of filtering. The spectrum says if they were not enough.
     """
 
