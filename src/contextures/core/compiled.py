@@ -36,17 +36,19 @@ def hash_rows(words: Array) -> Array:
 
 
 @compiled
-def cutoff(values: Array, count: int) -> float:
+def cutoff(values: Array, count: int, ceiling: float) -> float:
     """A value that at least `count` of `values`, and few more, do not exceed.
 
     Bisection on a vectorised count is several times faster than a heap, and keeps ties together.
+    `ceiling` is a value known to be high enough, or infinity.
     """
     bound = np.empty(1, values.dtype)
     low = high = values[0]
     for i in range(len(values)):
         low = min(low, values[i])
         high = max(high, values[i])
-    share = np.float64(0.25)
+    share = np.float64(0.9 if ceiling < high else 0.25)
+    high = min(high, ceiling)
     for _ in range(60):
         bound[0] = low + share * (high - low)
         middle = bound[0]
@@ -96,7 +98,7 @@ def pick_smallest(values: Array, count: int, slack: Array) -> tuple[Array, Array
     picked = np.empty(values.shape[1] + 1, np.int32)
     used = 0
     for i in range(len(values)):
-        found = gather(values[i], cutoff(values[i], count) + slack[i], picked)
+        found = gather(values[i], cutoff(values[i], count, np.inf) + slack[i], picked)
         columns = append(columns, used, picked[:found])
         lengths[i] = found
         used += found

@@ -60,13 +60,13 @@ def scan_cells(
         _distances_to_panel(queries[q], centroids, to_cells)
         wanted, seen, visited, edge = probes, 0, 0, 0.0
         while seen < min(2 * count, len(members)):
-            edge = cutoff(to_cells, wanted)
+            edge = cutoff(to_cells, wanted, np.inf)
             visited, seen = gather(to_cells, edge, cells), 0
             for cell in cells[:visited]:
                 seen += bounds[cell + 1] - bounds[cell]
             wanted *= 2
         seen = _scan(queries[q], cells[:visited], panels, bounds, distances)
-        bound = cutoff(distances[:seen], count)
+        bound = cutoff(distances[:seen], count, np.inf)
         more, reach = visited, np.float32(np.sqrt(bound))
         if len(apart):
             own = np.argmin(to_cells)
@@ -75,7 +75,7 @@ def scan_cells(
                 cells[more] = cell
                 more += near & (to_cells[cell] > edge)
             seen += _scan(queries[q], cells[visited:more], panels, bounds, distances[seen:])
-            bound = cutoff(distances[:seen], count)
+            bound = cutoff(distances[:seen], count, bound)
         found = gather(distances[:seen], bound * 1.0001, picked)
         at, passed = 0, 0
         for i in range(found):  # from positions among the scanned rows to row numbers
@@ -120,7 +120,7 @@ def nearest_shares(lengths: Array, distances: Array, k: int, tie: float) -> tupl
         row, out = distances[start : start + lengths[q]], shares[start : start + lengths[q]]
         start += lengths[q]
         places = min(k, len(row))
-        bound, edge = cutoff(row, places), 0.0
+        bound, edge = cutoff(row, places, np.inf), 0.0
         while True:  # step down from the cutoff to the k-th distance itself
             closer, edge = 0, 0.0
             for i in range(len(row)):
