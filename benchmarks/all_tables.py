@@ -1,7 +1,7 @@
 """`contextures fit` with defaults on every whole table, with 100 labels and with all.
 
 The figures are the report's own: RMSE or the error rate on held-out labels, beside its tuned
-linear model and boosted trees, with its two verdicts.
+linear model and boosted trees, with its two verdicts. Each run has one thread.
 """
 
 import json
@@ -12,15 +12,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import REGRESSION, command, parser, show, table, table_names
+from joblib import Parallel, delayed
 
 
 def run(data, name, n_labels, folder):
+    (folder := folder / name).mkdir(exist_ok=True)
     frame, y = table(data, name)
     target = pd.Series(y, dtype=object).where(np.arange(len(y)) < (n_labels or len(y)))
     frame.assign(target=target).to_csv(folder / "data.csv", index=False)
     task, start = "regression" if name in REGRESSION else "classification", time.perf_counter()
     arguments = ["--target", "target", "--task", task, "--out", folder / "run", "--overwrite"]
-    summary = json.loads(command("fit", folder / "data.csv", *arguments, "--json").stdout)
+    summary = json.loads(
+        command("fit", folder / "data.csv", *arguments, "--json", "--threads", 1).stdout
+    )
     seconds, scores = time.perf_counter() - start, summary["evaluation"]["scores"]
     errors = {
         method: scores[method]["value"] if name in REGRESSION else 1 - scores[method]["value"]
@@ -38,7 +42,8 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         for n_labels in given.labels:
             names = given.tables or table_names(given.data)
-            rows = [run(given.data, name, n_labels, Path(folder)) for name in names]
+            jobs = (delayed(run)(given.data, name, n_labels, Path(folder)) for name in names)
+            rows = Parallel(-1, prefer="threads")(jobs)
             print(f"\n{n_labels or 'All'} labels")
             show(pd.DataFrame(rows).set_index("table"))
 

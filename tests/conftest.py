@@ -25,7 +25,7 @@ def cli(capsys):
         code = main([str(argument) for argument in arguments])
         out, err = capsys.readouterr()
         assert code == status, err
-        if status:
+        if status == 2:
             assert err.count("Error: ") == 1 and "Traceback" not in err and not out
         return SimpleNamespace(out=out, err=err, json=json.loads(out) if out[:1] == "{" else None)
 

@@ -40,6 +40,7 @@ EXAMPLES = [
     c.CutMix(),
     c.Mask(),
     c.Noise(),
+    c.Composition([c.Mask(), c.Noise()]),
     c.Transformation(jitter),
     c.Teacher(views),
     c.Teacher(views, whiten=True),
@@ -54,8 +55,7 @@ every_context = pytest.mark.parametrize("context", EXAMPLES, ids=lambda c: type(
 
 
 def test_every_context_has_an_example():
-    on_rows = {name for name in contexts.__all__ if not getattr(contexts, name).traits & {"images"}}
-    assert {type(example).__name__ for example in EXAMPLES} == on_rows
+    assert {type(example).__name__ for example in EXAMPLES} == set(contexts.__all__)
 
 
 @every_context

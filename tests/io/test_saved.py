@@ -68,7 +68,7 @@ def test_any_cut_or_altered_byte_is_refused(stored, tmp_path_factory, name, plac
 def test_a_newer_or_forged_model_is_refused(change, message, stored, tmp_path):
     copy = Path(shutil.copytree(stored[2], tmp_path / "model"))
     manifest = json.loads((copy / saved.MANIFEST).read_text()) | change
-    manifest["sha256"] = saved._checksum(manifest["model"], copy / saved.ARRAYS)
+    manifest["sha256"] = saved._checksum(manifest, copy / saved.ARRAYS)
     (copy / saved.MANIFEST).write_text(json.dumps(manifest))
     with pytest.raises(InputError, match=message):
         load(copy)

@@ -12,6 +12,7 @@ from contextures.cli.fit import fit
 from contextures.cli.predict import predict
 from contextures.cli.score import score
 from contextures.cli.terminal import complain, reporting
+from contextures.cli.training import TrainingFailed
 from contextures.cli.transform import transform
 from contextures.core.errors import InputError
 
@@ -27,13 +28,15 @@ for _position, _command in enumerate(_COMMANDS):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns 0 on success, 2 after bad input, 1 if the system failed, and 130 after Ctrl-C."""
+    """Returns 0, or 2 after bad input, 1 if the system or training failed, and 130 after Ctrl-C."""
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
         with reporting():
             command(*bound.args, **bound.kwargs)
     except (CycloptsError, InputError) as error:
         return complain(str(error), 2)
+    except TrainingFailed as error:
+        return complain(str(error), 1)
     except BrokenPipeError:
         sys.stdout = None
         return 0

@@ -8,9 +8,10 @@ import pandas as pd
 
 from contextures.cli.options import ReadOptions, RunOptions, on_cluster
 from contextures.cli.terminal import as_json
-from contextures.core.errors import notify
+from contextures.core.errors import InputError, notify
 from contextures.core.progress import stage
 from contextures.io.dataset import id_text, require_column
+from contextures.io.images import image_chunks, image_files
 from contextures.io.outputs import check_output, write_chunks
 from contextures.io.preparation import find_column
 from contextures.io.tables import read_chunks
@@ -59,7 +60,9 @@ def apply_model(
             advance()
 
     with stage(f"Applying the model to {data.name}") as advance, on_cluster(scheduler):
-        if scheduler is None:
+        if image_files(data):
+            rows = write_chunks(out, counted(_image_frames(model, columns, data, out)))
+        elif scheduler is None:
             rows = write_chunks(out, counted(map(convert, read_chunks(data, source.reading()))))
         else:
             from contextures.cli.cluster import converted_chunks, write_partitions
@@ -71,6 +74,19 @@ def apply_model(
     print(
         as_json({"rows": rows, "out": str(out)}) if run.json else f"Wrote {rows:,} rows to {out}."
     )
+
+
+def _image_frames(model: Any, columns: Columns, folder: Path, out: Path) -> Iterator[pd.DataFrame]:
+    shape = model._preparation.image_shape or ()
+    if len(shape) != 2 and shape[2:] not in ((1,), (3,)):
+        raise InputError(
+            f"{folder} holds images, but the model was not fitted on grey or RGB ones."
+        )
+    for images, paths in image_chunks(folder, shape):
+        frame = columns(model, images)
+        if out.suffix.lower() != ".npy":
+            frame.insert(0, "path", paths)
+        yield frame
 
 
 def _id_column(X: Any, asked: str | None, fitted: str | None, data: Path) -> str | None:

@@ -17,6 +17,7 @@ from contextures.cli.options import (
 )
 from contextures.cli.runs import REPORT, check_run, write_run
 from contextures.cli.terminal import as_json, notices, print_table
+from contextures.cli.training import TrainingFailed, TrainOptions, is_first_rank, remove_checkpoints
 from contextures.core.errors import InputError, check_count, check_positive
 
 if TYPE_CHECKING:
@@ -41,12 +42,13 @@ def fit(
     scheduler: str | None = None,
     overwrite: Flag = False,
     source: DataOptions = DataOptions(),
+    train: TrainOptions = TrainOptions(),
     run: RunOptions = RunOptions(),
 ) -> None:
     """Learn from all rows, fit the labels, and report whether it helped.
 
     Args:
-        data: A table (.csv, .tsv, .parquet, .xlsx) or a matrix (.npy, .npz).
+        data: A table (.csv, .tsv, .parquet, .xlsx), a matrix (.npy, .npz) or a folder of images.
         out: The folder for the model, summary.json and report.html.
         target: The column to predict. An empty cell marks an unlabelled row. Without a target,
             only an encoder is learned.
@@ -58,7 +60,7 @@ def fit(
         dim: The number of components that transform gives. By default it is chosen.
         probe: The kind of probe on a contexture.
         raw: Whether models of the raw columns may join the mix.
-        solver: auto, dense, iterative or landmarks.
+        solver: auto, dense, iterative, landmarks or neural.
         time_limit: Seconds to aim for.
         scheduler: The address of a Dask scheduler, or "local". DATA must then be Parquet files or
             a .npy file that the workers can open.
@@ -74,7 +76,7 @@ def fit(
         check_count("--dim", dim)
     if target is None and (task or metric):
         raise InputError("--task and --metric need --target.")
-    shared = {"solver": solver, "scale": source.scale, "random_state": run.seed, **run.resources()}
+    shared = {"scale": source.scale, "random_state": run.seed, **run.resources()}
     with on_cluster(scheduler):
         if scheduler is None:
             cluster, dataset = None, source.dataset(data, target, group)
@@ -82,7 +84,10 @@ def fit(
             from contextures.cli.cluster import cluster_dataset
 
             cluster, dataset = cluster_dataset(data, source, target, group)
-        job = Job(source.contexts(context, dataset), dim, clock, shared, cluster)
+        contexts = source.contexts(context, dataset)
+        seconds = time_limit and max(clock.left() * (0.6 if target else 0.85), 1e-3)
+        shared["solver"] = train.solver(solver, contexts, out, seconds)
+        job = Job(contexts, dim, clock, shared, cluster)
         if target is None:
             outcome = fit_encoder(job, dataset.X)
         else:
@@ -91,7 +96,12 @@ def fit(
             settings = {"probe": probe, "raw": raw}
             outcome = fit_predictor(job, dataset.X, y, classify, groups, metric, **settings)
     outcome.model._id_column = source.id
-    finish(outcome, out, run.json, {"data": data.name, "target": target, "group": group})
+    if is_first_rank():
+        finish(outcome, out, run.json, {"data": data.name, "target": target, "group": group})
+        remove_checkpoints(out)
+    training = outcome.details["training"]
+    if training and training["status"] != "trained":
+        raise TrainingFailed(next(note for note in notices() if note.startswith("Training ")))
 
 
 def finish(
@@ -128,5 +138,7 @@ def finish(
         print_table(*score_table(summary))
     elif not summary["target"]:
         print_table(*ranking_table(summary["contexts"]))
+    if summary["training"]:
+        print(f"\nWhat next? {summary['training']['next_step']}")
     print(f"\nThe encoder is {summary['context']}, with {summary['n_components']} components.")
     print(f"Saved the model in {out}. Open {out / REPORT} for the report.")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from contextures.core.errors import InputError, import_extra
+from contextures.core.errors import InputError, check_count, import_extra
 
 if TYPE_CHECKING:
     from contextures.io.dataset import Dataset
@@ -50,11 +50,13 @@ class DataOptions(ReadOptions):
         labels: A file that holds the target or group column, joined on --id or else by row order.
         drop: A column not to learn from. Repeat it for several.
         scale: Standardise the columns. By default tables are, and matrices are not.
+        image_size: For a folder of images, their longer side in pixels. By default at most 64.
     """
 
     labels: Path | None = None
     drop: Repeated = ()
     scale: bool | None = None
+    image_size: int | None = None
 
     def dataset(self, path: Path, *names: str | None) -> "Dataset":
         from contextures.core.progress import stage
@@ -66,7 +68,8 @@ class DataOptions(ReadOptions):
                 f"--labels needs --target, to say which column of {self.labels} it is."
             )
         with stage(f"Reading {path.name}"):
-            return read_dataset(path, self.reading(), given, self.labels, self.id, self.drop)
+            size = self.image_size and check_count("--image-size", self.image_size, 1, 1024)
+            return read_dataset(path, self.reading(), given, self.labels, self.id, self.drop, size)
 
     def contexts(self, specs: Sequence[str], dataset: "Dataset") -> list[Any] | None:
         from contextures.estimators.specs import parse_spec

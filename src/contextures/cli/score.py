@@ -9,6 +9,7 @@ from cyclopts import Parameter
 from contextures.cli.options import DataOptions, Flag, Repeated, RunOptions, TaskName
 from contextures.cli.runs import REPORT, check_run, write_run
 from contextures.cli.terminal import as_json, notices, print_table
+from contextures.cli.training import TrainOptions
 
 
 def score(
@@ -16,6 +17,7 @@ def score(
     /,
     *,
     context: Repeated = (),
+    sweep: Repeated = (),
     target: str | None = None,
     task: TaskName | None = None,
     group: str | None = None,
@@ -24,16 +26,18 @@ def score(
     out: Annotated[Path | None, Parameter(name=("--out", "-o"))] = None,
     overwrite: Flag = False,
     source: DataOptions = DataOptions(),
+    train: TrainOptions = TrainOptions(),
     run: RunOptions = RunOptions(),
 ) -> None:
     """Rank contexts, without labels.
 
     Args:
-        data: A table or a matrix.
+        data: A table, a matrix or a folder of images.
         context: A context to rank, such as rbf:gamma=0.1. Repeat it for several. By default, a
             range of neighbors and rbf.
+        sweep: A context, such as crop, to rank at each of its usual strengths.
         target: The label column. It is kept out of the data, and adds each context's error on the
-            labels and its compatibility. It does not change the ranking.
+            labels and its compatibility. A context that erases it is vetoed.
         task: By default, text and up to 20 whole numbers that repeat are classes.
         group: A column, such as a customer, whose rows are held out together.
         rows: The most rows to learn each context from. By default 2,000.
@@ -41,22 +45,29 @@ def score(
         out: A folder for report.html and summary.json.
         overwrite: Replace an existing report.
     """
-    from contextures.estimators.scoring import score_contexts
+    from contextures.estimators.scoring import SCORE_STEPS, score_contexts
+    from contextures.estimators.specs import format_spec, swept
     from contextures.io.dataset import read_target
     from contextures.report.words import ranking_table
 
     check_run(out, overwrite, holds_model=False)
     dataset = source.dataset(data, target, group)
     y, classify = read_target(dataset.named[target], target, task) if target else (None, None)
-    contexts = source.contexts(context, dataset)
+    named = dict(zip(context, source.contexts(context, dataset) or [], strict=True))
+    for each in source.contexts(sweep, dataset) or []:
+        named |= {format_spec(variant): variant for variant in swept(each)}
+    solver = train.solver("auto", list(named.values()), None, None)
+    if solver != "auto" and train.steps is None:
+        solver.set_params(steps=SCORE_STEPS)
     ranking = score_contexts(
         dataset.X,
-        dict(zip(context, contexts, strict=True)) if contexts else None,
+        named or None,
         y,
         classify=classify,
         groups=None if group is None else dataset.codes(group),
         max_rows=rows,
         time_limit=time_limit,
+        solver=solver,
         scale=source.scale,
         random_state=run.seed,
         **run.resources(),

@@ -9,7 +9,7 @@ from contextures.contexts.masked import MaskedNeighbors, MaskedRBF
 from contextures.contexts.metric import LearnedMetric
 from contextures.contexts.mixes import ConvexCombination, Convolution
 from contextures.contexts.neighbors import Neighbors
-from contextures.contexts.pairs import Paired, Transformation
+from contextures.contexts.pairs import Composition, Paired, Transformation
 from contextures.contexts.rbf import RBF
 from contextures.contexts.teacher import Teacher
 from contextures.contexts.trees import TreeTeacher
@@ -17,6 +17,7 @@ from contextures.contexts.trees import TreeTeacher
 __all__ = [
     "RBF",
     "SCARF",
+    "Composition",
     "ConvexCombination",
     "Convolution",
     "CutMix",

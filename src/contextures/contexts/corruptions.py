@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from contextures.contexts.pairs import Augmentation, Corruption
+from contextures.contexts.pairs import Augmentation
+from contextures.core.batches import Corruption
 from contextures.core.errors import check_between
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.registry import saveable
@@ -14,6 +15,7 @@ class CellReplacement(Augmentation):
     """Replaces each cell, with probability `rate`, by what `_replacements` draws."""
 
     strength = ("rate", False)
+    sweep = (0.1, 0.2, 0.4, 0.6, 0.8)
     rate: float
 
     def corruption(self, sample: Sample) -> Corruption:
@@ -95,6 +97,7 @@ class Noise(Augmentation):
 
     spec_name = "noise"
     strength = ("scale", False)
+    sweep = (0.1, 0.25, 0.5, 1.0, 2.0)
 
     def __init__(self, scale: float = 0.5) -> None:
         self.scale = scale

@@ -6,6 +6,7 @@ import numpy as np
 
 from contextures.contexts.interpolation import interpolant
 from contextures.core import labels as core
+from contextures.core.batches import Batches, Partners
 from contextures.core.context import Context
 from contextures.core.errors import InputError, check_choice
 from contextures.core.features import FeatureOperator, MappedFeatures
@@ -55,6 +56,11 @@ class Labels(Context):
         return FeatureOperator(
             MappedFeatures(affine(law, np.diag(scale)), len(scale)), sample, True
         )
+
+    def batches(self, sample: Sample) -> Batches:
+        labels = self._as_asked(labelled_rows(self, sample)[1])
+        partners = Partners(sample.inverse[labels.rows], labels.targets, labels.classes is not None)
+        return Batches(self.operator(sample), partners=partners)
 
     def _as_asked(self, labels: core.Labels) -> core.Labels:
         if self.task is None:

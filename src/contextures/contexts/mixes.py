@@ -8,6 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from contextures.core.algebra import SandwichOperator, SumOperator
+from contextures.core.batches import Batches
 from contextures.core.context import Context
 from contextures.core.eigen import iterative_eigenpairs
 from contextures.core.errors import InputError
@@ -104,6 +105,19 @@ class ConvexCombination(Mix):
             shares = minimax_weights(operators, sample)
         sample.ledger.mix_weights = shares.tolist()
         return SumOperator(operators, shares)
+
+    def batches(self, sample: Sample) -> Batches:
+        """Each part's own. A combination within a minimax one enters through its operator."""
+        shares, sample = self.shares(), replace(sample, mixed=True)
+        parts, weights = [], []
+        for i, part in enumerate(self.parts()):
+            found = part.batches(sample)
+            if found.parts and (shares is None or found.shares is None):
+                found = Batches(part.operator(sample))
+            parts += found.parts or [found]
+            if shares is not None:
+                weights += list(shares[i] * (np.ones(1) if found.shares is None else found.shares))
+        return Batches(parts=parts, shares=np.array(weights) if weights else None)
 
     def shares(self) -> Array | None:
         """The weights, summing to 1, or None for minimax."""

@@ -21,6 +21,7 @@ class NeighborRule(Context):
 
     n_neighbors: int
     strength = ("n_neighbors", False)
+    sweep = (5, 10, 20, 40, 80, 160)
 
     def search_width(self) -> int:
         return check_count("n_neighbors", self.n_neighbors)

@@ -6,12 +6,13 @@ values are then lower bounds on the true ones, up to sampling error.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from contextures.contexts.interpolation import smooth_basis
+from contextures.core.batches import Batches, Corruption, Partners
 from contextures.core.context import Context
 from contextures.core.errors import InputError
 from contextures.core.features import FeatureOperator, MappedFeatures
@@ -24,8 +25,6 @@ from contextures.core.sample import Sample
 from contextures.core.side import side_matrix
 from contextures.core.types import Array, dense
 
-#: Takes rows, shape (b, p), and a generator; returns one view of each.
-Corruption = Callable[[Array, np.random.Generator], Array]
 _PAIRS = 40_000
 
 
@@ -71,6 +70,10 @@ class Paired(Context):
         order = sample.rng("pairs").permutation(len(rows))
         return pair_operator(sample, rows[order], views[order], pairs_per_function=40)
 
+    def batches(self, sample: Sample) -> Batches:
+        partners = Partners(*self.pairs(sample))
+        return Batches(self.operator(sample), partners=partners, pairs_first=True)
+
     def pairs(self, sample: Sample) -> tuple[Array, Array]:
         views = side_matrix(self.views, "The second view")
         sample.merger("The second view", len(views))
@@ -83,6 +86,9 @@ class Augmentation(Context):
     @abstractmethod
     def corruption(self, sample: Sample) -> Corruption:
         """The function that draws views, for rows like the sample's."""
+
+    def batches(self, sample: Sample) -> Batches:
+        return Batches(corruption=self.corruption(sample))
 
     def operator(self, sample: Sample) -> Operator:
         rng, n, width = sample.rng("views"), len(sample.inverse), sample.rows.shape[1]
@@ -121,3 +127,32 @@ class Transformation(Augmentation):
             return views
 
         return checked
+
+
+@saveable
+class Composition(Augmentation):
+    """Several augmentations of one view, applied in order."""
+
+    spec_name = "compose"
+
+    def __init__(self, contexts: Sequence[Augmentation]) -> None:
+        self.contexts = contexts
+
+    def _parts(self) -> Sequence[Augmentation]:
+        parts = self.contexts if isinstance(self.contexts, list | tuple) else []
+        if not parts or not all(isinstance(part, Augmentation) for part in parts):
+            raise InputError(f"Composition takes a list of augmentations, not {self.contexts!r}.")
+        return parts
+
+    def has(self, trait: str) -> bool:
+        return any(part.has(trait) for part in self._parts())
+
+    def corruption(self, sample: Sample) -> Corruption:
+        steps = [part.corruption(sample) for part in self._parts()]
+
+        def corrupt(rows: Array, rng: np.random.Generator) -> Array:
+            for step in steps:
+                rows = step(rows, rng)
+            return rows
+
+        return corrupt

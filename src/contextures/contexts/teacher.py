@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from contextures.contexts.interpolation import interpolant
+from contextures.core.batches import Batches, Partners
 from contextures.core.context import Context
 from contextures.core.features import FeatureOperator, Features, MappedFeatures, moments
 from contextures.core.linalg import whitener
@@ -47,6 +48,10 @@ class Teacher(Context):
         if self.whiten:
             features.matrix = whitener(moments(features, features.sample)[1], _WHITENED_FLOOR)
         return FeatureOperator(features, features.sample, self.whiten)
+
+    def batches(self, sample: Sample) -> Batches:
+        partners = Partners(sample.inverse, side_matrix(self.embeddings, "The teacher"))
+        return Batches(self.operator(sample), partners=partners)
 
 
 class KnownFeatures(Features):

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
 
+from contextures.core.batches import Batches
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 
@@ -23,16 +24,23 @@ class Context(BaseEstimator, ABC):
     spec_files: ClassVar[dict[str, str]] = {}
     #: The argument that sets the strength of association, and whether raising it strengthens it.
     strength: ClassVar[tuple[str, bool] | None] = None
+    #: Values of that argument from strong to weak association, or the reverse, for `score --sweep`.
+    sweep: ClassVar[tuple[float, ...]] = ()
     #: "labels": it reads y, so it is refitted in every fold.
     #: "side": it holds data with one entry for each row, so the rows cannot be subsampled.
     #: "kernel": its exact operator is a dense n × n kernel, which landmarks can replace.
     #: "pairwise": its input is a kernel matrix, whose rows must not be merged.
     #: "streams": with landmarks it needs only sums over the rows, so it can run on a cluster.
+    #: "images": its rows are images, and its default solver is a network.
     traits: ClassVar[frozenset[str]] = frozenset()
 
     @abstractmethod
     def operator(self, sample: Sample) -> Operator:
         """The operator that this context defines on `sample`."""
+
+    def batches(self, sample: Sample) -> Batches:
+        """What a trainer can draw. Every context offers at least its operator."""
+        return Batches(self.operator(sample))
 
     def has(self, trait: str) -> bool:
         return trait in self.traits

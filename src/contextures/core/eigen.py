@@ -44,8 +44,8 @@ def matrix_eigenpairs(M: Array, count: int) -> Eigenpairs:
 
 
 def block_width(count: int) -> int:
-    """Spare vectors speed up convergence; multiples of 32 suit the sparse product."""
-    return 32 * math.ceil((count + max(12, count // 5)) / 32)
+    """Spare vectors speed up convergence; multiples of 16 suit the sparse product."""
+    return 16 * math.ceil((count + max(14, count // 4)) / 16)
 
 
 def iterative_eigenpairs(
@@ -59,7 +59,8 @@ def iterative_eigenpairs(
     """Chebyshev-filtered subspace iteration, which needs only products and resolves ties.
 
     A pair has converged when its residual is within `tolerance` of both its singular value and
-    the spread of the block's eigenvalues, or near the limit of the precision. `start` may hold guesses as columns.
+    the spread of the block's eigenvalues, or near the limit of the precision.
+    `start` may hold guesses as columns.
     """
     n, width = len(operator), block_width(count)
     if n <= 2 * width:
@@ -78,7 +79,7 @@ def iterative_eigenpairs(
             values, V, W = _ritz_pairs(operator, V)
             residuals = _residuals(V, W, values)[:count]
             scale = np.minimum(np.sqrt(values[:count]), values[0] - values[-1])
-            excess = float((residuals / (tolerance * scale + 1000 * epsilon)).max())
+            excess = float((residuals / (tolerance * scale + 1500 * epsilon)).max())
             advance()
             if excess <= 1 or iteration == max_iter - 1:
                 break

@@ -87,7 +87,7 @@ def listing(items: Iterable[Any], most: int = 5) -> str:
 def suggestion(name: str, known: Collection[str]) -> str:
     """A sentence that offers the closest known name, or else lists the known ones."""
     close = get_close_matches(name, known, n=1)
-    return f"Did you mean {close[0]!r}?" if close else f"It has {listing(known, 25)}."
+    return f"Did you mean {close[0]!r}?" if close else f"It has {listing(known, 30)}."
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

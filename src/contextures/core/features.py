@@ -1,5 +1,6 @@
 """The operator of a dual kernel that is an inner product of a few features."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -125,6 +126,10 @@ class FeatureOperator(Operator):
 
     def product(self, V: DeviceArray) -> DeviceArray:
         return low_rank_product(self._on_device, V, self.dtype)
+
+    def block_product(self, rows: Array) -> Callable[[DeviceArray], DeviceArray]:
+        factor = self._on_device[rows]
+        return lambda V: low_rank_product(factor, V, self.dtype)
 
     def extend(self, F: Array) -> Extension:
         matrix = self._factor.T @ (self.root * F).astype(self.dtype) / np.sqrt(self.scale)

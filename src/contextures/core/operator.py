@@ -94,6 +94,33 @@ class Operator(ABC):
         reserve(32.0 * len(self) ** 2, "This kernel's diagonal", "use fewer rows")
         return self.dense().diagonal() / self.weights + 1
 
+    def block_product(self, rows: Array) -> Callable[[DeviceArray], DeviceArray]:
+        """The product with the part of the matrix on `rows` and `rows`, for centred vectors."""
+        backend = current().backend
+        if len(rows) == len(self):
+            return self.product
+
+        def product(V: DeviceArray) -> DeviceArray:
+            whole = np.zeros((len(self), V.shape[1]), self.dtype)
+            whole[rows] = backend.get(V)
+            return self.product(backend.put(whole))[rows]
+
+        return product
+
+    def block(self, rows: Array) -> Array:
+        """That part of the matrix itself, without the constant."""
+        backend, parts = current().backend, []
+        for at in blocks(len(rows), 256):
+            units = np.zeros((len(self), at.stop - at.start), self.dtype)
+            units[rows[at], np.arange(units.shape[1])] = 1
+            parts.append(backend.get(self.matmat(backend.put(units)))[rows])
+        return np.hstack(parts)
+
+    @cached_property
+    def own_share(self) -> Array:
+        """The matrix's diagonal, without the constant."""
+        return (self.diagonal() - 1) * self.weights
+
     def reordered(self) -> "tuple[Operator, Array] | None":
         """The same operator on rows in an order that makes products faster, and that order."""
         return None

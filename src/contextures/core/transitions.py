@@ -109,6 +109,12 @@ class SparseTransition(Operator):
         B, Bt = self._factors
         return sparse_times(B, sparse_times(Bt, V), previous, (a, b, -1), V)
 
+    def block_product(self, rows: Array) -> Callable[[DeviceArray], DeviceArray]:
+        if 2 * len(rows) > len(self) or not current().backend.on_host or not self._linked.all():
+            return super().block_product(rows)
+        B = self._factors[0][rows]
+        return lambda V: B @ (B.T @ V)
+
     def extend(self, F: Array) -> Extension:
         linked = self.weights * self._linked
         G = sparse_times(self.P.T.tocsr(), np.multiply(F, self.weights[:, None], dtype=self.dtype))

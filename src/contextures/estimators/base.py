@@ -18,6 +18,7 @@ from contextures.core.backend import Backend
 from contextures.core.errors import InputError, check_choice, check_count, import_extra
 from contextures.core.resources import blocks, using
 from contextures.core.types import Array, Matrix
+from contextures.estimators.extras import neural
 from contextures.io.atomic import new_folder
 from contextures.io.columns import read_numbers
 from contextures.io.preparation import (
@@ -34,6 +35,7 @@ SOLVERS: dict[str, Callable[[], Solver]] = {
     "dense": Dense,
     "iterative": Iterative,
     "landmarks": Landmarks,
+    "neural": lambda: neural().Neural(),
 }
 
 
@@ -46,7 +48,7 @@ def as_solver(solver: str | Solver) -> Solver:
 def as_backend(device: str) -> Backend:
     if device == "cpu":
         return Backend()
-    return import_extra("contextures.neural.backend", "neural").TorchBackend(device)
+    return neural("backend").TorchBackend(device)
 
 
 def as_seed(random_state: Any) -> int:

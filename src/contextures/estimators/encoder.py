@@ -40,7 +40,9 @@ def leading(solution: Solution, count: int) -> Solution:
         complete=False,
     )
     function = affine(solution.function, np.eye(solution.embedding.shape[1])[:, kept])
-    return Solution(function, solution.embedding[:, kept], spectrum, solution.details)
+    return replace(
+        solution, function=function, embedding=solution.embedding[:, kept], spectrum=spectrum
+    )
 
 
 class Encoder(Model):
@@ -103,7 +105,7 @@ class ContextEncoder(Encoder):
     Args:
         context: by default `Neighbors()`.
         n_components: how many to keep, or "auto" for the dimension that τ suggests.
-        solver: "auto", "dense", "iterative", "landmarks", or a `Solver`.
+        solver: "auto", "dense", "iterative", "landmarks", "neural", or a `Solver`.
         scale: whether to standardise columns. By default tables are, and matrices are not.
         device: "cpu", or a torch device such as "cuda".
         memory: the budget for working memory, in bytes or like "2GB". By default, most of what
@@ -114,6 +116,7 @@ class ContextEncoder(Encoder):
         spectrum_: the `Spectrum`.
         n_components_: the number of components, which the context's rank may limit.
         solver_, solver_reason_: the solver that did the work, and why.
+        training_: after a `Neural` solver, the record of its training.
     """
 
     def __init__(
@@ -156,6 +159,10 @@ class ContextEncoder(Encoder):
         )
         sample = replace(sample, dimension=wanted)
         solver, reason = as_solver(self.solver).choose(context, sample)
+        if self.solver == "auto" and context.has("images"):
+            solver, reason = as_solver("neural"), "augmented images need a network"
+        if auto and solver.trains:
+            sample = replace(sample, dimension=128)
         if sample.partitions and not (context.has("streams") and isinstance(solver, Landmarks)):
             raise InputError(
                 f"{context!r} with {solver!r} needs all rows on one machine. On a cluster, use "

@@ -8,15 +8,25 @@ from typing import Any
 import numpy as np
 
 from contextures.core.errors import InputError, notify
+from contextures.core.kernels import mean_squared_spread
 from contextures.core.labels import Labels
 from contextures.core.progress import stage
 from contextures.core.types import Array
+from contextures.diagnostics.probes import tune_features
 from contextures.estimators.encoder import Concatenation, as_encoder
 from contextures.estimators.evaluation import Evaluation, checked_metric, evaluate
+from contextures.estimators.extras import is_neural
 from contextures.estimators.scoring import ContextScore, candidates, describe, score_contexts
 from contextures.estimators.specs import format_spec
 from contextures.estimators.supervised import ContextureClassifier, ContextureRegressor
-from contextures.estimators.workbench import Choice, Clock, affordable_rows
+from contextures.estimators.workbench import (
+    CHOICE_LABELS,
+    Choice,
+    Clock,
+    Workbench,
+    affordable_rows,
+    neural_default,
+)
 from contextures.io.preparation import fit_preparation
 
 _PICTURED_ROWS = 2500
@@ -68,6 +78,9 @@ def _spread(n: int, most: int) -> Array:
 def fit_encoder(job: Job, X: Any) -> Outcome:
     """Learn the given context, or the one that `score_contexts` recommends."""
     contexts, n = job.contexts, (job.cluster or X).shape[0]
+    trains = is_neural(job.shared.get("solver"))
+    if trains and contexts is None:
+        contexts = [neural_default(X.shape[1:] if X.ndim > 2 else None)]
     if job.cluster and contexts is None:
         sample = fit_preparation(X, job.shared["scale"])[0].sample(X, 0)
         contexts = [context for context in candidates(sample) if context.has("streams")]
@@ -83,13 +96,19 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
     encoder = best if isinstance(best, Concatenation) else as_encoder(best, 64, "auto")
     if job.dimension or encoder is not best:
         parts = len(best.contexts) if encoder is best else 1
-        suggested = "auto" if n <= 5000 else (ranked[0].dimension if ranked else None) or 64
+        suggested = (
+            128
+            if trains
+            else "auto"
+            if n <= 5000
+            else (ranked[0].dimension if ranked else None) or 64
+        )
         encoder.set_params(n_components=-(-job.dimension // parts) if job.dimension else suggested)
     encoder.set_params(**job.shared)
     most = affordable_rows(job.clock.limit, int(np.prod(X.shape[1:])))
     if job.cluster:
         X = job.cluster
-    elif n > most and not encoder._has("side"):
+    elif n > most and not (trains or encoder._has("side")):
         notify(f"To keep the time limit, this fit used {int(most):,} of the {n:,} rows.")
         X = _some(X, _spread(n, int(most)))
     with stage(f"Learning {format_spec(encoder)}"):
@@ -98,7 +117,8 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
         raise InputError(solution.spectrum.notes[-1])
     ranked = ranked or [describe(format_spec(encoder), encoder, encoder.spectrum_)]
     picture = Picture(solution.embedding[_spread(len(sample), _PICTURED_ROWS), :3])
-    return Outcome(encoder, n, ranked, picture, time.monotonic() - job.clock.start)
+    details = {"training": getattr(encoder, "training_", None)}
+    return Outcome(encoder, n, ranked, picture, time.monotonic() - job.clock.start, details=details)
 
 
 def fit_predictor(
@@ -111,7 +131,8 @@ def fit_predictor(
     **settings: Any,
 ) -> Outcome:
     """Fit the classifier or regressor, and test its recipe against the baselines."""
-    limit = None if math.isinf(job.clock.limit) else max(0.35 * job.clock.left(), 1e-3)
+    share = 0.8 if is_neural(job.shared.get("solver")) else 0.35  # the rest is for the test
+    limit = None if math.isinf(job.clock.limit) else max(share * job.clock.left(), 1e-3)
     kind = ContextureClassifier if classify else ContextureRegressor
     model = kind(job.contexts, job.dimension, time_limit=limit, **settings, **job.shared)
     metric = checked_metric(metric, model._read(y, X.shape[0]))
@@ -123,9 +144,32 @@ def fit_predictor(
         rows = model._preparation(_some(choice.view.X, _spread(X.shape[0], _PICTURED_ROWS)))
         shown = (model._function(part)[:, :3] for part in (rows, choice.view.labelled_rows[some]))
         picture = Picture(*shown, labels=labels[some])  # type: ignore[misc]
+        details = {"training": _training(model, bench, choice)}
     seconds = time.monotonic() - job.clock.start
     n_rows = (job.cluster or X).shape[0]
-    return Outcome(model, n_rows, _ranked(choice), picture, seconds, labels, evaluation)
+    return Outcome(model, n_rows, _ranked(choice), picture, seconds, labels, evaluation, details)
+
+
+def _training(model: Any, bench: Workbench, choice: Choice) -> dict[str, Any] | None:
+    """The encoder's training record, with one ridge probe on it and on its untrained network."""
+    record = getattr(model.encoder_, "training_", None)
+    solutions = [getattr(part, "solution", None) for part in choice.view.contexture_parts]
+    solution = next(
+        (s for s in solutions if s and record and s.details.get("training") is record), None
+    )
+    if record is None or solution is None:
+        return record
+    task = bench.task(choice.view)
+    task = task[task.split(CHOICE_LABELS)[1]]
+    errors = {}
+    for name, function in (
+        ("probe_error", solution.function),
+        ("untrained_probe_error", solution.untrained),
+    ):
+        Z = function(task.X)
+        Z = (Z - Z.mean(axis=0)) / np.sqrt(mean_squared_spread(Z))
+        errors[name] = tune_features(Z, task.centred, task.groups).error / choice.variance
+    return record | errors
 
 
 def _ranked(choice: Choice) -> list[ContextScore]:

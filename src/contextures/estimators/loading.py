@@ -7,6 +7,7 @@ from typing import Any
 import contextures.estimators.supervised  # noqa: F401  (registers every class that can be saved)
 from contextures.core.errors import InputError
 from contextures.estimators.base import Model
+from contextures.estimators.extras import neural
 from contextures.io.saved import read_model
 
 
@@ -17,7 +18,7 @@ def load(path: str | PathLike[str], **code: Any) -> Any:
     of its argument, as in `load(path, kernel=my_kernel)`. The model runs on the CPU until you
     set its `device`.
     """
-    model = read_model(Path(path), code)
+    model = read_model(Path(path), code, neural)
     if not isinstance(model, Model):
         raise InputError(f"The model in {path} is damaged: it holds no estimator.")
     return model.set_params(device="cpu")

@@ -23,14 +23,15 @@ from contextures.diagnostics.usefulness import TAU_COMPONENTS
 from contextures.estimators.base import as_backend, as_seed
 from contextures.estimators.contexture_parts import Probe
 from contextures.estimators.encoder import Encoder, as_encoder
+from contextures.estimators.extras import is_neural, neural
 from contextures.estimators.folds import group_codes, linked
 from contextures.estimators.specs import format_spec
 from contextures.estimators.task import Task
 from contextures.estimators.workbench import Clock
 from contextures.io.preparation import fit_preparation
-from contextures.solvers.base import Solution
+from contextures.solvers.base import Solution, Solver
 
-SCORE_ROWS = 2000
+SCORE_ROWS, SCORE_STEPS = 2000, 300
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,12 @@ class ContextScore:
     label_error: float | None = None
     error_by_dimension: dict[int, float] = field(default_factory=dict)
     probe: str | None = None
+    vetoed: bool = False
     compatibility: dict[str, float] | None = None
+
+    @property
+    def usable(self) -> bool:
+        return not self.vetoed and self.association not in ("too weak", "too strong")
 
 
 @dataclass(frozen=True)
@@ -100,6 +106,7 @@ def score_contexts(
     groups: Any = None,
     max_rows: int | None = None,
     time_limit: float | None = None,
+    solver: str | Solver = "auto",
     scale: bool | None = None,
     device: str = "cpu",
     memory: float | str | None = None,
@@ -110,7 +117,8 @@ def score_contexts(
 
     Each is learned from at most `max_rows` distinct rows, 2,000 by default, unless one of them
     holds side data. Contexts that are too weak or too strong rank last. Labels `y` add each
-    context's error and compatibility, but do not change the ranking.
+    context's error and compatibility. They leave the order alone, except that a context which
+    erases the target is `vetoed` and ranks last too. Image contexts each train a network briefly.
     """
     clock = Clock(math.inf if time_limit is None else check_positive("time_limit", time_limit))
     most = SCORE_ROWS if max_rows is None else check_count("max_rows", max_rows, 10)
@@ -132,17 +140,31 @@ def score_contexts(
             sample = replace(whole, labels=labels)
         fraction = len(sample) / len(whole)
         learners = {
-            name: _learner(context, fraction, len(sample)) for name, context in named.items()
+            name: _learner(context, fraction, len(sample), solver)
+            for name, context in named.items()
         }
         scorer = _Scorer(sample, _labelled(whole, labels, groups), clock, next(iter(named)))
         records = scorer.all(learners)
     if len(records) < len(named):
         notify(f"To keep the time limit, {len(named) - len(records)} contexts were not scored.")
-    records.sort(key=lambda r: (r.association in ("too weak", "too strong"), r.score))
-    usable = records[0].association not in ("too weak", "too strong")
+    records = sorted(_with_vetoes(records), key=lambda record: (not record.usable, record.score))
+    usable = records[0].usable
     ranking = Ranking(records, records[0].context if usable else None, X.shape[0], len(sample))
     vars(ranking)["_best"] = named[records[0].context]
     return ranking
+
+
+def _with_vetoes(records: list[ContextScore]) -> list[ContextScore]:
+    """A context is vetoed if it explains under half as much as the best, which explains plenty."""
+    explained = [1 - r.label_error for r in records if r.label_error is not None]
+    least = max(explained) / 2 if max(explained, default=0) > 0.4 else -math.inf
+    advice = "It erases much of the target, which another context keeps."
+    return [
+        replace(r, vetoed=True, advice=advice)
+        if r.label_error is not None and 1 - r.label_error < least
+        else r
+        for r in records
+    ]
 
 
 def candidates(sample: Sample) -> list[Context]:
@@ -174,10 +196,14 @@ def _labelled(whole: Sample, labels: Labels | None, groups: Any) -> Task | None:
     return task[task.split(1000)[1]]
 
 
-def _learner(context: Any, fraction: float, n_rows: int) -> Encoder:
+def _learner(context: Any, fraction: float, n_rows: int, solver: str | Solver) -> Encoder:
     if isinstance(context, Context) and fraction < 1:
         context = context.on_fraction(fraction)
-    return as_encoder(context, TAU_COMPONENTS if n_rows <= 20_000 else 129, "auto")
+    if solver == "auto" and as_encoder(context, 1, solver)._has("images"):
+        solver = neural().Neural(steps=SCORE_STEPS)
+    return as_encoder(
+        context, TAU_COMPONENTS if n_rows <= 20_000 and not is_neural(solver) else 129, solver
+    )
 
 
 class _Scorer:
@@ -204,7 +230,10 @@ class _Scorer:
             return record
 
         with stage("Scoring contexts", len(learners)) as advance:
-            small = len(self.sample) <= 2 * SCORE_ROWS
+            trains = any(
+                is_neural(getattr(encoder, "solver", None)) for encoder in learners.values()
+            )
+            small = len(self.sample) <= 2 * SCORE_ROWS and not trains
             found = parallel(run, learners) if small else map(run, learners)
             return [record for record in found if record]
 

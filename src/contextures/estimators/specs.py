@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from contextures import contexts
-from contextures.core.errors import InputError, listing, suggestion
+from contextures.core.errors import InputError, check_choice, listing, suggestion
 from contextures.core.side import FromFile
 from contextures.estimators.encoder import Concatenation, ContextEncoder
+from contextures.estimators.extras import IMAGE_SPECS, image_contexts
 from contextures.io.side import read_edges, read_side_matrix
 from contextures.io.tables import Reading
 
@@ -24,9 +26,26 @@ _CONSTANTS = {"true": True, "false": False, "none": None}
 _NOT_IN_SPECS = {"contexts", "solver", "device", "memory", "n_jobs", "random_state"}
 
 
-def kinds() -> dict[str, Any]:
-    classes = [getattr(contexts, name) for name in contexts.__all__]
-    return {cls.spec_name: cls for cls in [*classes, Concatenation]}
+def kinds(name: str) -> dict[str, Any]:
+    """The classes by their name in a SPEC. Those that need torch are there if `name` is one."""
+    classes = [getattr(contexts, public) for public in contexts.__all__]
+    images = image_contexts() if name in IMAGE_SPECS else {}
+    return {cls.spec_name: cls for cls in [*classes, Concatenation]} | images
+
+
+def parse_named(spec: str, known: dict[str, Any], what: str) -> Any:
+    """A network or an objective, written like a context."""
+    parser = _Parser(spec, {}, what)
+    name = parser.name()
+    cls = known[check_choice(f"The {what}", name, known)]
+    return parser.finished(cls(**(parser.options(cls, name) if parser.take(":") else {})))
+
+
+def swept(context: Any) -> list[Any]:
+    """`context` at each of its usual strengths."""
+    if not getattr(context, "sweep", ()):
+        raise InputError(f"{format_spec(context)} has no usual range. List values with --context.")
+    return [clone(context).set_params(**{context.strength[0]: value}) for value in context.sweep]
 
 
 def parse_spec(spec: str, ids: Any = None, reading: Reading | None = None) -> Any:
@@ -42,22 +61,30 @@ def parse_spec(spec: str, ids: Any = None, reading: Reading | None = None) -> An
         "edges": lambda path: FromFile(path, read_edges(Path(path), reading, ids)),
         "code": _imported,
     }
-    parser = _Parser(spec, loaders)
-    context = parser.context(0)
-    if parser.at < len(spec):
-        raise parser.fault(f"{spec[parser.at :][:20]!r} is not expected there")
-    return context
+    parser = _Parser(spec, loaders, "context")
+    return parser.finished(parser.context(0))
 
 
 class _Parser:
-    def __init__(self, text: str, loaders: dict[str, Callable[[str], Any]]) -> None:
-        self.text, self.loaders, self.at = text, loaders, 0
+    def __init__(self, text: str, loaders: dict[str, Callable[[str], Any]], what: str) -> None:
+        self.text, self.loaders, self.what, self.at = text, loaders, what, 0
 
     def fault(self, problem: str) -> InputError:
-        return InputError(
-            f"In the context {self.text[:80]!r}, {problem.rstrip('.')}{'.' * (problem[-1] != '?')} "
-            "A SPEC looks like neighbors:k=30 or convex(rbf:gamma=0.1,linear)."
-        )
+        problem = problem.rstrip(".") + "." * (problem[-1] != "?")
+        example = " A SPEC looks like neighbors:k=30 or convex(rbf:gamma=0.1,linear)."
+        where = f"In the {self.what} {self.text[:80]!r}"
+        return InputError(f"{where}, {problem}{example * (self.what == 'context')}")
+
+    def finished(self, result: Any) -> Any:
+        if self.at < len(self.text):
+            raise self.fault(f"{self.text[self.at :][:20]!r} is not expected there")
+        return result
+
+    def name(self) -> str:
+        if not (word := _WORD.match(self.text, self.at)):
+            raise self.fault("a name is missing")
+        self.at, name = word.end(), word[1].lower().replace("-", "_")
+        return name.replace("bours", "bors").replace("color", "colour").replace("gray", "grey")
 
     def take(self, mark: str) -> bool:
         rest = self.text[self.at :]
@@ -68,18 +95,16 @@ class _Parser:
     def context(self, depth: int) -> Any:
         if depth > MOST_DEPTH:
             raise self.fault(f"mixes nest more than {MOST_DEPTH} deep")
-        if not (word := _WORD.match(self.text, self.at)):
-            raise self.fault("a name is missing")
-        self.at, name = word.end(), word[1].lower().replace("-", "_").replace("bours", "bors")
-        if name not in kinds():
-            hint = suggestion(name, kinds()).replace("It has", "There are")
+        name = self.name()
+        if name not in kinds(name):
+            hint = suggestion(name, [*kinds(name), *IMAGE_SPECS]).replace("It has", "There are")
             raise self.fault(f"{name!r} is no context. {hint}")
-        cls, arguments = kinds()[name], {}
+        cls, arguments = kinds(name)[name], {}
         parameters = inspect.signature(cls).parameters
         if "contexts" in parameters:
             arguments["contexts"] = self.parts(name, depth)
         if self.take(":"):
-            arguments |= self.options(cls)
+            arguments |= self.options(cls, name)
         for parameter in parameters.values():
             if parameter.default is parameter.empty and parameter.name not in arguments:
                 raise self.fault(f"{name} needs {name}:{parameter.name}=...")
@@ -95,8 +120,9 @@ class _Parser:
             raise self.fault("a closing bracket is missing")
         return parts
 
-    def options(self, cls: Any) -> dict[str, Any]:
-        known = {*cls.spec_aliases, *inspect.signature(cls).parameters} - _NOT_IN_SPECS
+    def options(self, cls: Any, name: str) -> dict[str, Any]:
+        aliases = getattr(cls, "spec_aliases", {})
+        known = {*aliases, *inspect.signature(cls).parameters} - _NOT_IN_SPECS
         files, found = getattr(cls, "spec_files", {}), {}
         while True:
             if not (option := _OPTION.match(self.text, self.at)) or not option[2].strip():
@@ -104,8 +130,8 @@ class _Parser:
             key, text = option[1].lower().replace("-", "_"), option[2].strip()
             if key not in known:
                 has = f"It has {listing(sorted(known), 9)}" if known else "It has none"
-                raise self.fault(f"{cls.spec_name} has no option {key!r}. {has}")
-            if (key := cls.spec_aliases.get(key, key)) in found:
+                raise self.fault(f"{name} has no option {key!r}. {has}")
+            if (key := aliases.get(key, key)) in found:
                 raise self.fault(f"{key} is given twice")
             found[key] = (
                 self.loaders[files[key]](text.strip("\"'")) if key in files else _value(text)
@@ -146,7 +172,7 @@ def format_spec(context: Any) -> str:
     if isinstance(context, ContextEncoder):
         return format_spec(context._context())
     cls = type(context)
-    if kinds().get(getattr(cls, "spec_name", "")) is not cls:
+    if kinds(name := getattr(cls, "spec_name", "")).get(name) is not cls:
         return f"<{cls.__name__}>"
     short = {name: alias for alias, name in cls.spec_aliases.items() if alias != "file"}
     text, options = cls.spec_name, []

@@ -197,6 +197,9 @@ class ContextureModel(Model):
         self.encoder_._record_input(choice.view.X)
         self.encoder_._adopt(self._preparation, solution)
         self.n_components_ = self.encoder_.n_components_
+        for note in solution.spectrum.notes:
+            if note.startswith("Training "):
+                notify(note)
 
     @property
     def _function(self) -> Any:

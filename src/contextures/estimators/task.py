@@ -100,6 +100,8 @@ class Part(ABC):
     #: Whether it learns from rows without labels.
     uses_unlabelled = False
     tuning_labels = 2000
+    #: How hard the blend holds its weight down. A kind with few members gets less.
+    pull = 1.0
 
     def suits(self, task: Task) -> bool:
         return True

@@ -85,7 +85,7 @@ def _standard(task: Task) -> tuple[Array, float]:
 
 
 class ExtraTreesPart(RefittedPart):
-    name = "extra trees"
+    name, pull = "extra trees", 0.5
 
     def fit(self, task: Task, rough: bool = False) -> Head:
         (Y, unit), (n, width) = _standard(task), task.X.shape
@@ -111,7 +111,7 @@ class ExtraTreesPart(RefittedPart):
 class BoostedPart(RefittedPart):
     """Deep trees under the logistic loss for classes, or shallow ones under the square loss."""
 
-    context = "trees"
+    context, pull = "trees", 0.5
 
     def __init__(self, deep: bool) -> None:
         self.deep = deep

@@ -23,6 +23,7 @@ from contextures.diagnostics.probes import tune_kernel
 from contextures.estimators.blend import Blend
 from contextures.estimators.contexture_parts import ContexturePart, LabelContexturePart
 from contextures.estimators.encoder import Encoder, as_encoder
+from contextures.estimators.extras import is_neural, neural
 from contextures.estimators.kernel_parts import GaussianPart, LinearPart, MetricPart, Unskew
 from contextures.estimators.specs import format_spec
 from contextures.estimators.task import Head, Part, Task, Trial
@@ -104,7 +105,8 @@ class View:
     @cached_property
     def contexture_parts(self) -> list[Part]:
         plan, encoders = self.plan, self._encoders()
-        sample, inverse = self._affordable(any(encoder._has("side") for encoder in encoders))
+        whole = is_neural(plan.solver) or any(encoder._has("side") for encoder in encoders)
+        sample, inverse = self._affordable(whole)
         sources = [getattr(encoder, "context", None) for encoder in encoders]
         widths = [source.search_width() for source in sources if isinstance(source, Context)]
         sample.shared.widest_search = max([0, *(width for width in widths if width <= 100)])
@@ -116,7 +118,7 @@ class View:
                     raise InputError("A precomputed kernel has no columns. Use ContextEncoder.")
                 if encoder._has("labels"):
                     part = LabelContexturePart(encoder, sample, inverse, plan.probe)
-                elif parts and plan.clock.past(0.4):
+                elif parts and plan.clock.past(0.4) and not is_neural(plan.solver):
                     self.skipped.append(f"the context {format_spec(encoder)}")
                     continue
                 else:
@@ -135,17 +137,19 @@ class View:
             for graph in [context for context in given if isinstance(context, Graph)]:
                 given += [Convolution([graph] * steps + [Linear()]) for steps in (1, 3)]
             return [as_encoder(context, dimension, plan.solver) for context in given]
+        if is_neural(plan.solver):
+            return [as_encoder(neural_default(sample.image_shape), dimension, plan.solver)]
         encoders = [as_encoder(c, dimension, plan.solver) for c in default_contexts(sample)]
         for encoder in encoders:  # this candidate seldom wins, so it gets few landmarks
             if encoder._has("kernel") and plan.solver == "auto" and len(sample) > 2000:
                 encoder.set_params(solver=Landmarks(3 * dimension))
         return encoders
 
-    def _affordable(self, aligned: bool) -> tuple[Sample, Array]:
+    def _affordable(self, whole: bool) -> tuple[Sample, Array]:
         """The sample, thinned if the time limit is short, and each input row's position in it."""
         sample = self._all
         most = affordable_rows(self.plan.clock.limit, sample.rows.shape[1])
-        if aligned or len(sample) <= most:
+        if whole or len(sample) <= most:
             return sample, sample.inverse
         others = sample.rng("thin").permutation(len(sample))[: int(most)]
         kept = np.union1d(sample.inverse[self.labelled], others)
@@ -157,6 +161,12 @@ class View:
 def affordable_rows(seconds: float, width: int) -> float:
     """A cautious guess at how many rows two cores learn a few contextures from in half the time."""
     return 5000 + seconds * 1500 / (1 + width / 200)
+
+
+def neural_default(image_shape: tuple[int, ...] | None) -> Context:
+    if neural("encoder").image_layout(image_shape or ()):
+        return neural("images").usual_augmentation(image_shape)
+    return Neighbors()
 
 
 def default_contexts(sample: Sample) -> list[Context]:
@@ -241,9 +251,10 @@ class Workbench:
     ) -> list[Trial]:
         parts = [part for part in parts if part.name not in self.dropped and part.suits(task)]
         essential = {parts[0].name, LinearPart.name, GaussianPart.name} if parts else set()
+        clock = Clock(self.plan.clock.left())
 
         def attempt(part: Part) -> Trial | None:
-            if not evaluating and part.name not in essential and self.plan.clock.past(0.6):
+            if not evaluating and part.name not in essential and clock.past(0.5):
                 self.dropped.add(part.name)
                 return None
             with listening(None):

@@ -12,6 +12,7 @@ from contextures.core.labels import looks_like_classes
 from contextures.core.types import Array, Matrix
 from contextures.io import cells
 from contextures.io.columns import is_numeric
+from contextures.io.images import image_files, read_images
 from contextures.io.preparation import conventions_of, find_column
 from contextures.io.tables import Reading, archive_columns, is_matrix, read_data, read_table
 
@@ -59,10 +60,17 @@ def read_dataset(
     labels: Path | None = None,
     id_column: str | None = None,
     drop: Sequence[str] = (),
+    image_size: int | None = None,
 ) -> Dataset:
     """Each of `names` is taken from the `labels` file if it is there, and else from the data."""
-    X = read_data(path, reading)
-    own = X if isinstance(X, pd.DataFrame) else archive_columns(path, X.shape[0])
+    if image_files(path):
+        X, paths = read_images(path, image_size)
+        # A file's folder often names its class, so `folder` can serve as the target.
+        own = pd.DataFrame({"path": paths, "folder": [name.rpartition("/")[0] for name in paths]})
+        id_column = id_column or "path"
+    else:
+        X = read_data(path, reading)
+        own = X if isinstance(X, pd.DataFrame) else archive_columns(path, X.shape[0])
     if not isinstance(X, pd.DataFrame) and drop:
         raise InputError(f"--drop needs named columns, and {path} is a matrix.")
     side = _read_side(labels, reading, names) if labels else None

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import json
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -29,13 +30,15 @@ def write_model(model: Any, folder: Path) -> None:
         "format": "contextures",
         "format_version": FORMAT_VERSION,
         "needs": list(packer.code.values()),
-        "sha256": _checksum(tree, folder / ARRAYS),
+        "extras": sorted(packer.extras),
         "model": tree,
     }
+    manifest["sha256"] = _checksum(manifest, folder / ARRAYS)
     (folder / MANIFEST).write_text(json.dumps(manifest), encoding="utf-8")
 
 
-def read_model(folder: Path, code: dict[str, Any]) -> Any:
+def read_model(folder: Path, code: dict[str, Any], import_neural: Callable[[], Any]) -> Any:
+    """`import_neural` registers the classes that need torch, and is called if the model has any."""
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a saved model: it has no {MANIFEST}.")
     try:
@@ -49,13 +52,15 @@ def read_model(folder: Path, code: dict[str, Any]) -> Any:
             )
         if manifest["format_version"] != FORMAT_VERSION:
             raise ValueError("its format version is unknown")
-        if manifest["sha256"] != _checksum(manifest["model"], folder / ARRAYS):
+        if manifest["sha256"] != _checksum(manifest, folder / ARRAYS):
             raise ValueError("its checksum does not match, so a file was cut short or altered")
         if missing := [name for name in manifest["needs"] if name not in code]:
             raise InputError(
                 f"The model in {folder} uses your own code, which is never saved. In Python, pass "
                 f"it again: load(path, {', '.join(f'{name}=...' for name in missing)})."
             )
+        if "neural" in manifest["extras"]:
+            import_neural()
         return _unpack(manifest["model"], safetensors.numpy.load_file(folder / ARRAYS), code)
     except InputError:
         raise
@@ -68,10 +73,10 @@ def read_model(folder: Path, code: dict[str, Any]) -> Any:
         ) from error
 
 
-def _checksum(tree: Any, arrays: Path) -> str:
+def _checksum(manifest: dict[str, Any], arrays: Path) -> str:
     with arrays.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
-    digest.update(json.dumps(tree, sort_keys=True).encode())
+    digest.update(json.dumps({**manifest, "sha256": None}, sort_keys=True).encode())
     return digest.hexdigest()
 
 
@@ -81,6 +86,7 @@ class _Packer:
     def __init__(self) -> None:
         self.arrays: dict[str, Array] = {}
         self.code: dict[int, str] = {}
+        self.extras: set[str] = set()
         self._seen: dict[int, tuple[str, Array]] = {}
 
     def pack(self, value: Any, name: str) -> Any:
@@ -101,6 +107,7 @@ class _Packer:
             csr = value if value.format == "csr" else value.tocsr()
             return {"sparse": self.pack([csr.data, csr.indices, csr.indptr, csr.shape], name)}
         if SAVEABLE.get(type(value).__name__) is type(value):
+            self.extras |= {"neural"} & set(type(value).__module__.split("."))
             return {"object": [type(value).__name__, *map(self._fields, _state(value))]}
         if hasattr(value, "__array__"):
             return self._array(np.asarray(value), name)

@@ -109,8 +109,8 @@ def _raw_chunks(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
     if path.is_file() and suffix in _EXCEL:
         return _excel_chunks(path)
     raise InputError(
-        f"{path} is of no kind that can be read. Use .csv, .tsv, .parquet (or a folder of those "
-        "Parquet files), .xlsx, .npy or .npz."
+        f"{path} is of no kind that can be read. Use .csv, .tsv, .parquet (or a folder of "
+        "them), .xlsx, .npy, .npz, or a folder of images."
     )
 
 

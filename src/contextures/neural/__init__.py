@@ -1,1 +1,11 @@
-"""Everything that needs torch."""
+"""Learning a contexture with a network. This needs the `neural` extra."""
+
+from contextures.core.errors import import_extra
+
+for _needed in ("torch", "kornia"):
+    import_extra(_needed, "neural")
+
+from contextures.neural.images import Blur, Colour, Crop, Flip, Greyscale, PatchMask  # noqa: E402
+from contextures.neural.solver import Neural  # noqa: E402
+
+__all__ = ["Blur", "Colour", "Crop", "Flip", "Greyscale", "Neural", "PatchMask"]

@@ -129,3 +129,17 @@ def embedding(axes: Any, picture: Picture, target: str | None) -> None:
 def correlations(axes: Any, values: list[float]) -> None:
     axes.plot(range(1, len(values) + 1), values, marker=".", color=_BLUE)
     axes.set(xlabel="direction", ylabel="canonical correlation", ylim=(0, 1.03))
+
+
+@figure(9, 3)
+def training(axes: Any, history: list[dict[str, Any]]) -> None:
+    lines, names = (
+        [],
+        {"trained": "training rows", "held_out": "held-out rows", "loss": "loss (right axis)"},
+    )
+    for key, colour in zip(names, (_BLUE, "#b4541a", _GREY), strict=True):
+        points = [(check["step"], check[key]) for check in history if check[key] is not None]
+        on, style = (axes.twinx(), ":") if key == "loss" else (axes, "-")
+        lines += on.plot(*np.reshape(points, (-1, 2)).T, style, color=colour, marker=".")
+    axes.set(xlabel="step", ylabel="agreement")
+    axes.figure.legend(lines, names.values(), loc="outside right upper")

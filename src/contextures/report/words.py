@@ -77,7 +77,9 @@ def ranking_table(contexts: list[dict[str, Any]]) -> Table:
         "τ": lambda c: number(c["tau"]),
         "τ's dimension": lambda c: str(c["dimension"] or "–"),
         "Association": lambda c: (
-            f"{c['association']}. {c['advice']}".strip(". ") if c["association"] else "–"
+            f"{'vetoed' if c['vetoed'] else c['association']}. {c['advice']}".strip(". ")
+            if c["association"]
+            else "–"
         ),
     }
     cells = {title: [cell(context) for context in contexts] for title, cell in columns.items()}
@@ -128,3 +130,17 @@ def alignment_table(found: dict[str, Any]) -> Table:
     ]
     cells = [[name, f"{value:.3f}", f"{chance:.3f}", text] for name, value, chance, text in rows]
     return ["Measure", "Value", "If unrelated", "1 means that"], cells
+
+
+def training_table(training: dict[str, Any]) -> Table:
+    measures = {
+        "Agreement on held-out rows (higher is better)": ("held_out_trace", "untrained_trace"),
+        "Error of a linear probe on the labels": ("probe_error", "untrained_probe_error"),
+        "Match with the exact contexture (1 is perfect)": ("alignment", ""),
+    }
+    rows = [
+        [title, *(number(training.get(key)) for key in keys)]
+        for title, keys in measures.items()
+        if training.get(keys[0]) is not None
+    ]
+    return ["Measure", "Trained", "Untrained network"], rows

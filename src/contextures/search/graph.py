@@ -8,7 +8,7 @@ import numpy as np
 from contextures.core.linalg import sparse_times
 from contextures.core.maps import RowMap
 from contextures.core.registry import saveable
-from contextures.core.resources import reserve
+from contextures.core.resources import blocks, parallel, reserve
 from contextures.core.sample import Sample
 from contextures.core.types import Array, Matrix
 from contextures.search.index import Found, Index
@@ -17,9 +17,14 @@ from contextures.search.index import Found, Index
 def conditionals(found: Found, k: int, counts: Array) -> Any:
     """P(a | query), CSR: uniform on the k nearest distinct rows, each weighted by its copies."""
     P = found.shares(k, len(counts))
-    if counts.max() > 1:
-        P.data *= np.take(counts, P.indices)
-    P.data /= np.repeat(np.add.reduceat(P.data, P.indptr[:-1]), np.diff(P.indptr))
+
+    def normalise(at: slice) -> None:
+        starts = P.indptr[at.start : at.stop + 1]
+        mass = P.data[starts[0] : starts[-1]]
+        mass *= counts[P.indices[starts[0] : starts[-1]]]
+        mass /= np.repeat(np.add.reduceat(mass, starts[:-1] - starts[0]), np.diff(starts))
+
+    parallel(normalise, blocks(P.shape[0], 2048))
     return P
 
 

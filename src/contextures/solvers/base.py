@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import scipy.linalg
@@ -33,10 +33,15 @@ class Solution:
     embedding: Array
     spectrum: Spectrum
     details: dict[str, Any] = field(default_factory=dict)
+    #: The features of a network before its training, as a baseline.
+    untrained: RowMap | None = None
 
 
 class Solver(BaseEstimator, ABC):
     """Finds the top singular functions of any context."""
+
+    #: Whether it trains a network.
+    trains: ClassVar[bool] = False
 
     @abstractmethod
     def solve(self, context: Context, sample: Sample) -> Solution:

@@ -1,0 +1,25 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test
+
+demo: .venv/core-installed
+	$(BIN)/contextures demo --overwrite
+
+test: .venv/dev-installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q -n 2
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/core-installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/dev-installed: pyproject.toml constraints-dev.txt | $(BIN)/python
+	$(BIN)/pip install -q -c constraints-dev.txt -e ".[dev,neural,distributed]"
+	touch $@

@@ -1,0 +1,77 @@
+"""The options and the bookkeeping of commands that train a network."""
+
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cyclopts import Parameter
+
+from contextures.cli.options import Flag
+from contextures.core.errors import InputError
+
+
+class TrainingFailed(Exception):
+    """The run was written, with the last good weights."""
+
+
+@Parameter(name="*", group="Training a network")
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions:
+    """
+    Args:
+        network: mlp, lenet, resnet or vit, with options as in resnet:depth=2,width=48.
+        objective: Such as spectral_contrastive, simclr or vicreg:variance=1.
+        steps: The most steps to train for.
+        batch_size: The rows in a step.
+        learning_rate: The optimiser's peak rate.
+        resume: Go on from the checkpoint that an interrupted run left beside --out.
+    """
+
+    network: str | None = None
+    objective: str | None = None
+    steps: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+    resume: Flag = False
+
+    def solver(
+        self, name: str, contexts: list[Any] | None, out: Path | None, seconds: float | None
+    ) -> Any:
+        """`name`, or a `Neural` solver if it, these options or an image context ask for one."""
+        from contextures.estimators.encoder import as_encoder
+        from contextures.estimators.extras import neural
+        from contextures.estimators.specs import parse_named
+
+        images = any(as_encoder(context, 1, "auto")._has("images") for context in contexts or [])
+        if name not in ("auto", "neural") and self != TrainOptions():
+            raise InputError(f"The options for training a network do not go with --solver {name}.")
+        if name != "neural" and not (name == "auto" and (images or self != TrainOptions())):
+            return name
+        if self.resume and not (out and checkpoint_folder(out).exists()):
+            raise InputError("There is no checkpoint to resume from. Run again without --resume.")
+        known = neural("solver")
+        return known.Neural(
+            self.network and parse_named(self.network, known.NETWORKS, "network"),
+            self.objective and parse_named(self.objective, known.OBJECTIVES, "objective"),
+            steps=self.steps,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
+            time_limit=seconds and seconds / len(contexts or [None]),
+            checkpoint=out and str(checkpoint_folder(out)),
+            resume=self.resume,
+        )
+
+
+def checkpoint_folder(out: Path) -> Path:
+    return out.resolve().with_name(f"{out.resolve().name}.checkpoint")
+
+
+def remove_checkpoints(out: Path) -> None:
+    shutil.rmtree(checkpoint_folder(out), ignore_errors=True)
+
+
+def is_first_rank() -> bool:
+    """Under torchrun, only the first process writes and prints."""
+    return os.environ.get("RANK", "0") == "0" or os.environ.get("WORLD_SIZE", "1") == "1"

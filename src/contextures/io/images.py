@@ -1,0 +1,93 @@
+"""Reading a folder of images into one array."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from contextures.core.errors import InputError, import_extra, listing, notify
+from contextures.core.resources import blocks, reserve
+from contextures.core.types import Array
+
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+_LONGEST_SIDE = 64
+Shape = tuple[int, ...]
+
+
+def image_files(folder: Path) -> list[Path]:
+    """In the order of their paths, without hidden files and folders."""
+    files = sorted(folder.rglob("*")) if folder.is_dir() else []
+    shown = (
+        f for f in files if not any(part.startswith(".") for part in f.relative_to(folder).parts)
+    )
+    return [file for file in shown if file.suffix.lower() in _SUFFIXES and file.is_file()]
+
+
+def _opened(file: Path) -> Any:
+    """The upright image, or None if it cannot be read."""
+    pillow = import_extra("PIL.Image", "neural")
+    try:
+        with pillow.open(file) as image:
+            return import_extra("PIL.ImageOps", "neural").exif_transpose(image)
+    except (OSError, ValueError, SyntaxError, pillow.DecompressionBombError):
+        return None
+
+
+def usual_shape(files: list[Path], side: int | None) -> Shape:
+    """(height, width, channels): the commonest size, shrunk to 64 pixels, in colour if any is."""
+    sizes, colour = Counter[tuple[int, int]](), False
+    for image in filter(None, map(_opened, files[:: 1 + len(files) // 200])):
+        sizes[image.size] += 1
+        colour |= image.getbands()[0] not in ("1", "L", "I", "F")
+    width, height = sizes.most_common(1)[0][0] if sizes else (1, 1)
+    scale = side / max(width, height) if side else min(1, _LONGEST_SIDE / max(width, height))
+    return max(1, round(height * scale)), max(1, round(width * scale)), 3 if colour else 1
+
+
+def _pixels(image: Any, shape: Shape) -> Array:
+    """From 0 to 255, whatever the file's depth, with transparency laid on white."""
+    pillow = import_extra("PIL.Image", "neural")
+    if image.getbands()[0] in ("I", "F"):  # Pillow's own conversion clips these at 255
+        values = np.asarray(image, np.float64)
+        top = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
+        image = pillow.fromarray((values * 255 / top).round().clip(0, 255).astype(np.uint8))
+    if image.has_transparency_data:
+        image = pillow.alpha_composite(
+            pillow.new("RGBA", image.size, "white"), image.convert("RGBA")
+        )
+    image = image.convert("RGB" if shape[2:] == (3,) else "L").resize((shape[1], shape[0]))
+    return np.asarray(image).reshape(shape)
+
+
+def image_chunks(folder: Path, shape: Shape, size: int = 2048) -> Iterator[tuple[Array, list[str]]]:
+    """Images of `shape` with their relative paths. Unreadable files are named and skipped."""
+    files, skipped = image_files(folder), []
+    for at in blocks(len(files), size):
+        images, names = [], []
+        for file in files[at]:
+            name = file.relative_to(folder).as_posix()
+            if (image := _opened(file)) is None:
+                skipped.append(name)
+            else:
+                images.append(_pixels(image, shape))
+                names.append(name)
+        if images:
+            yield np.stack(images), names
+    if len(skipped) == len(files):
+        raise InputError(f"No image in {folder} can be read.")
+    if skipped:
+        notify(
+            f"Skipped {len(skipped):,} of the files, which cannot be read: {listing(skipped, 50)}."
+        )
+
+
+def read_images(folder: Path, side: int | None) -> tuple[Array, list[str]]:
+    files = image_files(folder)
+    shape = usual_shape(files, side)
+    reserve(
+        6.0 * len(files) * np.prod(shape), f"Reading {len(files):,} images", "lower --image-size"
+    )
+    images, names = zip(*image_chunks(folder, shape), strict=True)
+    return np.concatenate(images), [name for chunk in names for name in chunk]

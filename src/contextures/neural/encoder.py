@@ -1,0 +1,114 @@
+"""A network on prepared rows, while it trains and after."""
+
+import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from contextures.core.maps import RowMap
+from contextures.core.registry import saveable
+from contextures.core.resources import blocks, current
+from contextures.core.types import Array, Matrix, dense
+from contextures.neural.networks.base import Network
+
+_BATCH = 128
+
+
+def current_device() -> torch.device:
+    return getattr(current().backend, "device", torch.device("cpu"))
+
+
+def image_layout(shape: tuple[int, ...]) -> tuple[tuple[int, int, int], bool] | None:
+    """(channels, height, width) of images stored in `shape`, and whether channels come last."""
+    if len(shape) == 2:
+        return (1, shape[0], shape[1]), True
+    if len(shape) != 3:
+        return None
+    last = shape[2] <= 4 or shape[0] > 4
+    return ((shape[2], shape[0], shape[1]) if last else (shape[0], shape[1], shape[2])), last
+
+
+def as_images(rows: Tensor, shape: tuple[int, ...]) -> Tensor:
+    (channels, height, width), last = image_layout(shape) or ((), True)  # type: ignore[misc]
+    if last:
+        return rows.reshape(-1, height, width, channels).permute(0, 3, 1, 2)
+    return rows.reshape(-1, channels, height, width)
+
+
+def as_rows(images: Tensor, shape: tuple[int, ...]) -> Tensor:
+    layout = image_layout(shape)
+    return (images.permute(0, 2, 3, 1) if layout and layout[1] else images).flatten(1)
+
+
+class RowNetwork(nn.Module):
+    """Centres flat rows, divides them by one number, and gives them to the network.
+
+    `image_shape` is the shape of a stored image, if the network is to get images.
+    """
+
+    def __init__(
+        self, network: Any, width: int, image_shape: tuple[int, ...] | None, outputs: int
+    ) -> None:
+        super().__init__()
+        layout = image_layout(image_shape or ())
+        self.image_shape = image_shape if layout else None
+        if isinstance(network, Network):
+            self.body = network.build(layout[0] if layout else (width,), outputs)
+        else:
+            self.body = copy.deepcopy(network)
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("unit", torch.ones(()))
+
+    def calibrate(self, rows: Array) -> None:
+        centre = np.full(rows.shape[1], rows.mean()) if self.image_shape else rows.mean(axis=0)
+        self.centre.copy_(torch.from_numpy(centre))
+        self.unit.fill_(float(np.sqrt(((rows - centre) ** 2).mean())) or 1.0)
+
+    def standard(self, rows: Tensor) -> Tensor:
+        return (rows - self.centre) / self.unit
+
+    def forward(self, rows: Tensor) -> Tensor:
+        rows = self.standard(rows)
+        return self.body(as_images(rows, self.image_shape) if self.image_shape else rows).flatten(1)
+
+
+def tensor(rows: Matrix, device: torch.device) -> Tensor:
+    return torch.from_numpy(np.require(dense(rows), np.float32, ["C", "W"])).to(device)
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class NetworkMap(RowMap):
+    """A trained `RowNetwork`. `network` is its recipe, or the user's own module."""
+
+    network: Any
+    image_shape: tuple[int, ...] | None
+    outputs: int
+    weights: dict[str, Array]
+
+    @cached_property
+    def _module(self) -> nn.Module:
+        with torch.random.fork_rng(devices=[]):
+            module = RowNetwork(
+                self.network, len(self.weights["centre"]), self.image_shape, self.outputs
+            )
+        shapes = {name: value.shape for name, value in module.state_dict().items()}
+        module.load_state_dict(
+            {k: torch.tensor(v).reshape(shapes.get(k, v.shape)) for k, v in self.weights.items()}
+        )
+        return module.eval()
+
+    def __call__(self, X: Matrix) -> Array:
+        device = current_device()
+        module, parts = self._module.to(device), []
+        with torch.no_grad():
+            for at in blocks(X.shape[0], _BATCH):
+                # Batches of one size round alike, so a row's output does not depend on its company.
+                rows = tensor(X[at], device)
+                padded = nn.functional.pad(rows, (0, 0, 0, _BATCH - len(rows)))
+                parts.append(module(padded)[: len(rows)].cpu().numpy())
+        return np.concatenate(parts, dtype=np.float64)

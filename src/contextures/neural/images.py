@@ -1,0 +1,187 @@
+"""Augmentations of images as contexts, on Kornia. Rows are images of the shape given to `fit`."""
+
+import math
+from abc import abstractmethod
+from typing import Any
+
+import kornia
+import numpy as np
+import torch
+from torch import Tensor
+
+from contextures.contexts.pairs import Augmentation, Composition
+from contextures.core.batches import Corruption
+from contextures.core.context import Context
+from contextures.core.errors import InputError, check_between, check_count
+from contextures.core.registry import saveable
+from contextures.core.sample import Sample
+from contextures.core.types import Array
+from contextures.neural.encoder import as_images, as_rows, current_device, image_layout, tensor
+
+Generator = np.random.Generator
+
+
+class ImageAugmentation(Augmentation):
+    traits = frozenset({"images"})
+
+    @abstractmethod
+    def change(self, images: Tensor, rng: Generator) -> Tensor:
+        """A random change of images of shape (n, channels, height, width), from 0 to 1."""
+
+    def corruption(self, sample: Sample) -> Corruption:
+        shape = sample.image_shape or ()
+        if not image_layout(shape):
+            raise InputError(
+                f"{self!r} needs images: a folder, or an array of shape (n, height, width) or "
+                "(n, height, width, channels)."
+            )
+        low, high = sample.shared.once("range", lambda: (sample.rows.min(), sample.rows.max()))
+        low, span = float(low), float(high - low) or 1.0
+
+        def corrupt(rows: Array, rng: Generator) -> Array:
+            images = as_images((tensor(rows, current_device()) - low) / span, shape)
+            return (as_rows(self.change(images, rng), shape) * span + low).cpu().numpy()
+
+        return corrupt
+
+
+def _like(images: Tensor, values: Any) -> Tensor:
+    return torch.as_tensor(values, dtype=images.dtype, device=images.device)
+
+
+def _some(images: Tensor, rate: float, rng: Generator, change: Any) -> Tensor:
+    """`images` with `change` applied to each with probability `rate`."""
+    chosen = np.flatnonzero(rng.random(len(images)) < check_between("rate", rate))
+    images = images.clone()
+    if len(chosen):
+        images[chosen] = change(images[chosen])
+    return images
+
+
+@saveable
+class Crop(ImageAugmentation):
+    """A random part that loses up to `ratio` of the area, turned by up to `degrees`, resized."""
+
+    spec_name, strength = "crop", ("ratio", False)
+    sweep = (0.05, 0.2, 0.5, 0.8, 0.95)
+
+    def __init__(self, ratio: float = 0.6, degrees: float = 0.0) -> None:
+        self.ratio = ratio
+        self.degrees = degrees
+
+    def change(self, images: Tensor, rng: Generator) -> Tensor:
+        n, size = len(images), np.array(images.shape[:1:-1]) - 1
+        area = 1 - check_between("ratio", self.ratio) * rng.random(n)
+        stretch = np.exp(rng.uniform(-1, 1, n) * math.log(4 / 3) * min(1, 2 * self.ratio))
+        sides = np.sqrt(np.column_stack([area * stretch, area / stretch])).clip(0.02, 1)
+        centres = size / 2 + (rng.random((n, 2)) - 0.5) * (1 - sides) * size
+        angles = np.radians(check_between("degrees", self.degrees, 0, 180) * rng.uniform(-1, 1, n))
+        turn = np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]]).T
+        linear = turn / sides[:, :, None]  # from the source's pixels to the crop's
+        shift = size[:, None] / 2 - linear @ centres[:, :, None]
+        matrices = _like(images, np.concatenate([linear, shift], axis=2))
+        return kornia.geometry.warp_affine(
+            images, matrices, images.shape[2:], padding_mode="border"
+        )
+
+
+@saveable
+class Flip(ImageAugmentation):
+    """Swaps left and right with probability `rate`."""
+
+    spec_name, strength = "flip", ("rate", False)
+    sweep = (0.1, 0.25, 0.5)
+
+    def __init__(self, rate: float = 0.5) -> None:
+        self.rate = rate
+
+    def change(self, images: Tensor, rng: Generator) -> Tensor:
+        return _some(images, self.rate, rng, kornia.geometry.hflip)
+
+
+@saveable
+class Colour(ImageAugmentation):
+    """In 4 of 5 views, changes brightness, contrast and saturation by up to `amount`, and the hue
+    by up to a quarter of that share of a turn."""
+
+    spec_name, strength = "colour", ("amount", False)
+    sweep = (0.1, 0.2, 0.4, 0.8)
+
+    def __init__(self, amount: float = 0.4) -> None:
+        self.amount = amount
+
+    def change(self, images: Tensor, rng: Generator) -> Tensor:
+        draws = check_between("amount", self.amount) * rng.uniform(-1, 1, (4, len(images)))
+        bright, contrast, vivid, hue = _like(images, draws * (rng.random(len(images)) < 0.8))
+        images = kornia.enhance.adjust_brightness_accumulative(images, 1 + bright)
+        level = images.mean(dim=(1, 2, 3), keepdim=True)
+        images = (level + (1 + contrast)[:, None, None, None] * (images - level)).clamp(0, 1)
+        if images.shape[1] != 3:
+            return images
+        images = kornia.enhance.adjust_saturation_with_gray_subtraction(images, 1 + vivid)
+        # A turn about the grey axis shifts the hue without the slow round trip through HSV.
+        axes = (hue * math.pi / 2 / math.sqrt(3))[:, None].expand(-1, 3)
+        turns = kornia.geometry.axis_angle_to_rotation_matrix(axes)
+        return (turns @ images.flatten(2)).reshape(images.shape).clamp(0, 1)
+
+
+@saveable
+class Greyscale(ImageAugmentation):
+    """Removes the colour with probability `rate`."""
+
+    spec_name, strength = "greyscale", ("rate", False)
+    sweep = (0.05, 0.2, 0.5, 1.0)
+
+    def __init__(self, rate: float = 0.2) -> None:
+        self.rate = rate
+
+    def change(self, images: Tensor, rng: Generator) -> Tensor:
+        grey = kornia.color.rgb_to_grayscale if images.shape[1] == 3 else torch.clone
+        return _some(images, self.rate, rng, grey)
+
+
+@saveable
+class Blur(ImageAugmentation):
+    """A Gaussian blur whose deviation is up to `sigma` pixels."""
+
+    spec_name, strength = "blur", ("sigma", False)
+    sweep = (0.5, 1.0, 2.0, 4.0)
+
+    def __init__(self, sigma: float = 1.0) -> None:
+        self.sigma = sigma
+
+    def change(self, images: Tensor, rng: Generator) -> Tensor:
+        sigma = check_between("sigma", self.sigma, 0, 100)
+        sigmas = _like(images, 1e-3 + sigma * rng.random((len(images), 1))).expand(-1, 2)
+        return kornia.filters.gaussian_blur2d(
+            images, 2 * math.ceil(2 * sigma) + 1, sigmas, "replicate"
+        )
+
+
+@saveable
+class PatchMask(ImageAugmentation):
+    """Hides each square of `patch` pixels, with probability `rate`, by mid-grey."""
+
+    spec_name, strength = "patch_mask", ("rate", False)
+    sweep = (0.1, 0.25, 0.5, 0.75)
+
+    def __init__(self, rate: float = 0.5, patch: int = 4) -> None:
+        self.rate = rate
+        self.patch = patch
+
+    def change(self, images: Tensor, rng: Generator) -> Tensor:
+        rows, columns = (
+            np.arange(side) // check_count("patch", self.patch) for side in images.shape[2:]
+        )
+        hidden = rng.random((len(images), 1, rows[-1] + 1, columns[-1] + 1)) < check_between(
+            "rate", self.rate
+        )
+        return images.masked_fill(_like(images, hidden[:, :, rows][..., columns]) > 0, 0.5)
+
+
+def usual_augmentation(shape: tuple[int, ...]) -> Context:
+    """SimCLR's recipe for photographs. Grey images are often writing, so they are not flipped."""
+    layout = image_layout(shape)
+    if layout and layout[0][0] == 3:
+        return Composition([Crop(0.7), Flip(), Colour(), Greyscale()])
+    return Crop(0.6, degrees=15.0)

@@ -1,0 +1,46 @@
+"""A residual network."""
+
+from torch import Tensor, nn
+
+from contextures.core.errors import check_count
+from contextures.core.registry import saveable
+from contextures.neural.networks.base import Network, image_sides
+
+
+@saveable
+class ResNet(Network):
+    """Three stages of `depth` basic blocks, with `width`, twice and four times as many channels."""
+
+    name, reads_images = "resnet", True
+
+    def __init__(self, depth: int = 1, width: int = 32) -> None:
+        self.depth = depth
+        self.width = width
+
+    def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
+        channels, width = image_sides(shape, 8, "ResNet")[0], check_count("width", self.width)
+        layers = [_convolution(channels, width, 4, 2), nn.ReLU()]
+        for stage in range(3):
+            before = width
+            width *= 2 if stage else 1
+            for block in range(check_count("depth", self.depth, 1, 50)):
+                layers.append(_Block(width if block else before, width))
+        last = _convolution(width, max(outputs, 384), 1)
+        return nn.Sequential(*layers, last, nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+
+
+def _convolution(before: int, after: int, size: int, stride: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(before, after, size, stride, (size - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(after))
+
+
+class _Block(nn.Module):
+    def __init__(self, before: int, after: int) -> None:
+        super().__init__()
+        stride = 1 if before == after else 2
+        first, second = _convolution(before, after, 3, stride), _convolution(after, after, 3)
+        self.body = nn.Sequential(first, nn.ReLU(), second)
+        self.skip = nn.Identity() if before == after else _convolution(before, after, 1, stride)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return (self.body(images) + self.skip(images)).relu()

@@ -1,0 +1,53 @@
+"""A small vision transformer."""
+
+import torch
+from torch import Tensor, nn
+
+from contextures.core.errors import check_count
+from contextures.core.registry import saveable
+from contextures.neural.networks.base import Network, image_sides
+
+
+@saveable
+class ViT(Network):
+    """`depth` blocks of `heads` heads, each 32 wide, on square patches of `patch` pixels."""
+
+    name, reads_images = "vit", True
+
+    def __init__(self, depth: int = 4, heads: int = 3, patch: int = 4) -> None:
+        self.depth = depth
+        self.heads = heads
+        self.patch = patch
+
+    def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
+        patch, heads = check_count("patch", self.patch), check_count("heads", self.heads)
+        (channels, rows, columns), width = image_sides(shape, patch, "ViT"), 32 * heads
+        blocks = (
+            nn.TransformerEncoderLayer(
+                width, heads, 2 * width, 0.0, "gelu", batch_first=True, norm_first=True
+            )
+            for _ in range(check_count("depth", self.depth, 1, 50))
+        )
+        return nn.Sequential(
+            nn.Conv2d(channels, width, patch, patch),
+            _Tokens((rows // patch) * (columns // patch), width),
+            *blocks,
+            nn.LayerNorm(width),
+            nn.Linear(width, max(outputs, 256)),
+            nn.GELU(),
+            _Mean(),
+        )
+
+
+class _Tokens(nn.Module):
+    def __init__(self, count: int, width: int) -> None:
+        super().__init__()
+        self.positions = nn.Parameter(0.2 * torch.randn(count, width))
+
+    def forward(self, patches: Tensor) -> Tensor:
+        return patches.flatten(2).transpose(1, 2) + self.positions
+
+
+class _Mean(nn.Module):
+    def forward(self, tokens: Tensor) -> Tensor:
+        return tokens.mean(dim=1)

@@ -1,0 +1,27 @@
+"""Barlow Twins (Zbontar et al., 2021)."""
+
+from torch import Tensor
+
+from contextures.core.registry import saveable
+from contextures.neural.objectives.base import Objective, centred, moment, off_diagonal_squares
+
+
+@saveable
+class BarlowTwins(Objective):
+    """Brings the correlation between views near I.
+
+    No theorem gives its optimum. In tests it lies within the span of ν_1 … ν_d, and it loses rank
+    when `redundancy` is small.
+    """
+
+    name, modes = "barlow_twins", ("views",)
+
+    def __init__(self, redundancy: float = 0.1) -> None:
+        self.redundancy = redundancy
+
+    def loss(self, first: Tensor, second: Tensor) -> Tensor:
+        first, second = (
+            centred(Z) / (Z.var(dim=0, correction=0) + 1e-8).sqrt() for Z in (first, second)
+        )
+        R = moment(first, second)
+        return (1 - R.diagonal()).square().sum() + self.redundancy * off_diagonal_squares(R)

@@ -1,0 +1,18 @@
+"""Denoising at several levels of corruption."""
+
+from contextures.core.registry import saveable
+from contextures.neural.objectives.masked_reconstruction import MaskedReconstruction
+
+
+@saveable
+class Denoising(MaskedReconstruction):
+    """The corruption is applied 1 to `levels` times, and each level has a linear head of its own.
+
+    If all levels' inputs have one law, the optimum is the top of the sum of their operators.
+    Otherwise the theory states none.
+    """
+
+    name = "denoising"
+
+    def __init__(self, levels: int = 3) -> None:
+        self.levels = levels

@@ -1,0 +1,16 @@
+"""Distillation by regression on a teacher's embeddings."""
+
+from torch import Tensor
+
+from contextures.core.registry import saveable
+from contextures.neural.objectives.base import Objective
+
+
+@saveable
+class Distillation(Objective):
+    """E‖WΦ(X) + b − Φ_t(X)‖². Its optimum is the teacher's top principal components."""
+
+    name, modes = "distillation", ("target",)
+
+    def loss(self, first: Tensor, second: Tensor) -> Tensor:
+        return (first - second).square().sum(dim=1).mean()

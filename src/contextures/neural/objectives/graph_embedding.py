@@ -1,0 +1,19 @@
+"""Laplacian eigenmaps, as a loss on linked rows."""
+
+from torch import Tensor
+
+from contextures.core.registry import saveable
+from contextures.neural.objectives.non_contrastive import NonContrastive
+
+
+@saveable
+class GraphEmbedding(NonContrastive):
+    """½E‖Φ(u) − Φ(v)‖² over links, with Cov Φ held near I: the walk's top eigenfunctions.
+
+    It ranks eigenvalues by sign and not by size. `Graph` walks lazily, so that both agree.
+    """
+
+    name = "graph_embedding"
+
+    def loss(self, first: Tensor, second: Tensor) -> Tensor:
+        return super().loss(first, second) / 2

@@ -1,0 +1,17 @@
+"""Masked autoencoding with a linear decoder."""
+
+from torch import Tensor
+
+from contextures.core.registry import saveable
+from contextures.neural.objectives.base import Objective
+
+
+@saveable
+class MaskedReconstruction(Objective):
+    """E‖WΨ(A) + b − X‖². Its optimum is PCA of E[X | A], which is not the plain contexture."""
+
+    name, modes = "mae", ("reconstruct",)
+
+    def loss(self, first: Tensor, second: Tensor) -> Tensor:
+        """`first` has the shape (n, levels, p), and `second` (n, p)."""
+        return (first - second[:, None]).square().mean()

@@ -1,0 +1,22 @@
+"""NeuralEF (Deng, Shi and Zhu, 2022)."""
+
+from torch import Tensor
+
+from contextures.core.registry import saveable
+from contextures.neural.objectives.base import Objective, moment
+
+
+@saveable
+class NeuralEF(Objective):
+    """Output j maximises R_jj − Σ_{i<j} R_ij²/R_ii, with R = ⟨φ, Tφ⟩ at unit norm.
+
+    Earlier outputs get no gradient from later ones, so they are μ_1, μ_2, … in order.
+    """
+
+    name, modes = "neural_ef", ("kernel",)
+
+    def kernel_loss(self, Z: Tensor, smoothed: Tensor) -> Tensor:
+        norms = (Z.square().mean(dim=0) + 1e-12).sqrt()
+        Z, smoothed = Z / norms, smoothed / norms
+        own, R = (Z * smoothed).mean(dim=0), moment(smoothed.detach(), Z)
+        return (R.triu(1).square() / own.detach().clamp_min(1e-6)[:, None]).sum() - own.sum()

@@ -1,0 +1,26 @@
+"""NeuralSVD with joint nesting (Ryu et al., 2024)."""
+
+import torch
+from torch import Tensor
+
+from contextures.core.registry import saveable
+from contextures.neural.objectives.base import Objective, centred, moment
+
+
+@saveable
+class NeuralSVD(Objective):
+    """The low-rank loss, averaged over every prefix of the outputs.
+
+    At its optimum f_l ∝ μ_l and g_l ∝ ν_l, in order, with ‖f_l‖·‖g_l‖ = s_l.
+    """
+
+    name, modes = "neural_svd", ("pair",)
+
+    def loss(self, first: Tensor, second: Tensor) -> Tensor:
+        f, g, (n, d) = centred(first), centred(second), first.shape
+        prefixes = torch.arange(d, 0, -1, device=f.device) / d
+        nesting = torch.minimum(prefixes, prefixes[:, None])
+        # A row's own pair is left out of the product, which makes the two moments independent.
+        all_pairs = n * n * (nesting * moment(f, f) * moment(g, g)).sum()
+        own_pairs = n * (nesting * moment(f * g, f * g)).sum()
+        return (all_pairs - own_pairs) / (n * (n - 1)) - 2 * (prefixes * f * g).sum(dim=1).mean()

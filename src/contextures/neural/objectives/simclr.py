@@ -1,0 +1,28 @@
+"""SimCLR's NT-Xent loss (Chen et al., 2020)."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from contextures.core.registry import saveable
+from contextures.neural.objectives.base import Objective
+
+
+@saveable
+class SimCLR(Objective):
+    """Picks each view's twin among all others, by cosine over `temperature`.
+
+    It is outside the theory: its optimum need not be the contexture.
+    """
+
+    name, modes = "simclr", ("views",)
+
+    def __init__(self, temperature: float = 0.2) -> None:
+        self.temperature = temperature
+
+    def loss(self, first: Tensor, second: Tensor) -> Tensor:
+        Z = functional.normalize(torch.cat([first, second]), dim=1)
+        logits = (Z @ Z.T / self.temperature).fill_diagonal_(-torch.inf)
+        return functional.cross_entropy(
+            logits, torch.arange(len(Z), device=Z.device).roll(len(first))
+        )

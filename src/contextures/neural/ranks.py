@@ -1,0 +1,59 @@
+"""Training on several processes under torchrun.
+
+Every rank draws the same batch and passes its share through the network. The outputs are gathered,
+so each computes the loss of the whole batch, and the gradients are summed. That makes them equal
+to one process's for every loss, including those that couple rows.
+"""
+
+import atexit
+import os
+from collections.abc import Callable, Iterable
+
+import torch
+from torch import Tensor, distributed
+
+
+class Ranks:
+    def __init__(self, device: torch.device) -> None:
+        if int(os.environ.get("WORLD_SIZE", "1")) > 1 and not distributed.is_initialized():
+            if device.type == "cuda" and device.index is None:
+                torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")))
+            distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+            atexit.register(distributed.destroy_process_group)
+        joined = distributed.is_available() and distributed.is_initialized()
+        self.size, self.rank = (
+            (distributed.get_world_size(), distributed.get_rank()) if joined else (1, 0)
+        )
+        self.device = device
+
+    def forward(self, module: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
+        """`module(rows)`, with gradients through this rank's share alone."""
+        if self.size == 1:
+            return module(rows)
+        share = -(-len(rows) // self.size)
+        own = module(rows[(self.rank * share + torch.arange(share)) % len(rows)]).contiguous()
+        parts = [torch.empty_like(own) for _ in range(self.size)]
+        distributed.all_gather(parts, own.detach())
+        parts[self.rank] = own
+        return torch.cat(parts)[: len(rows)]
+
+    def sum_gradients(self, parameters: Iterable[Tensor]) -> None:
+        gradients = [p.grad for p in parameters if p.grad is not None]
+        if self.size > 1:
+            flat = torch.cat([gradient.flatten() for gradient in gradients])
+            distributed.all_reduce(flat)
+            for gradient, total in zip(
+                gradients, flat.split([g.numel() for g in gradients]), strict=True
+            ):
+                gradient.copy_(total.view(gradient.shape))
+
+    def share(self, tensors: Iterable[Tensor]) -> None:
+        """Overwrite `tensors` with the first rank's."""
+        for value in tensors if self.size > 1 else ():
+            distributed.broadcast(value, 0)
+
+    def agreed(self, value: float) -> float:
+        """The first rank's `value`, so that all take the same decision."""
+        held = torch.tensor([value], dtype=torch.float64, device=self.device)
+        self.share([held])
+        return float(held)

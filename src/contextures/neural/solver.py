@@ -1,0 +1,298 @@
+"""Training a network, as one more solver."""
+
+import hashlib
+import math
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from contextures.core.batches import Batches
+from contextures.core.context import Context
+from contextures.core.eigen import iterative_eigenpairs
+from contextures.core.errors import (
+    InputError,
+    check_between,
+    check_choice,
+    check_count,
+    check_positive,
+)
+from contextures.core.maps import affine
+from contextures.core.registry import saveable
+from contextures.core.resources import current, using
+from contextures.core.sample import Ledger, Sample, row_keys
+from contextures.core.sketch import pivoted_sketch
+from contextures.core.spectrum import Spectrum
+from contextures.core.types import Array, dense
+from contextures.neural import networks, objectives
+from contextures.neural.encoder import NetworkMap, RowNetwork, current_device, image_layout
+from contextures.neural.feeds import POOL, Feed
+from contextures.neural.networks.base import Network
+from contextures.neural.objectives.base import Objective
+from contextures.neural.ranks import Ranks
+from contextures.neural.record import alignment, failure_note, training_record
+from contextures.neural.trainer import Schedule, Trainer
+from contextures.solvers.base import Solution, Solver, standardised
+
+_ONE_AT_A_TIME = threading.RLock()  # torch has one random state for all threads
+NETWORKS = {getattr(networks, name).name: getattr(networks, name) for name in networks.__all__}
+OBJECTIVES = {
+    getattr(objectives, name).name: getattr(objectives, name) for name in objectives.__all__
+}
+
+
+@saveable
+class Neural(Solver):
+    """Trains a network on the context, and orders its features by the post-hoc eigenproblem.
+
+    The encoder's `training_` holds the curves, the status and a comparison with the untrained
+    network. Every default that is None depends on the data and the context.
+
+    Args:
+        network: a `Network`, its name, or your own `torch.nn.Module`, which is copied. By default
+            an MLP for rows, LeNet for grey images and a ResNet for colour.
+        objective: an `Objective` or its name. By default the spectral contrastive loss, NeuralSVD
+            for paired views, and SimCLR for augmented images.
+        steps: the most steps of the optimiser. With a `time_limit` and no `steps`, it trains until
+            the time is spent or the held-out spectrum stops rising.
+        held_out: the share of rows on which the spectrum is watched, at most 1,000 of them.
+        patience: checks without a gain before training winds down; None never stops early.
+        time_limit: seconds of training.
+        precision: "full", "mixed", or "auto": mixed on a GPU, and for images on a CPU that has
+            bfloat16.
+        checkpoint: a folder in which the state is saved every few seconds.
+        resume: whether to go on from a state in that folder for the same data and settings.
+    """
+
+    trains = True
+
+    def __init__(
+        self,
+        network: Network | nn.Module | str | None = None,
+        objective: Objective | str | None = None,
+        *,
+        steps: int | None = None,
+        batch_size: int | None = None,
+        learning_rate: float | None = None,
+        weight_decay: float = 0.01,
+        held_out: float = 0.1,
+        patience: int | None = 8,
+        time_limit: float | None = None,
+        precision: str = "auto",
+        checkpoint: str | None = None,
+        resume: bool = False,
+    ) -> None:
+        self.network = network
+        self.objective = objective
+        self.steps = steps
+        self.batch_size = batch_size
+        self.learning_rate = learning_rate
+        self.weight_decay = weight_decay
+        self.held_out = held_out
+        self.patience = patience
+        self.time_limit = time_limit
+        self.precision = precision
+        self.checkpoint = checkpoint
+        self.resume = resume
+
+    def solve(self, context: Context, sample: Sample) -> Solution:
+        sample = replace(sample, ledger=Ledger(), dtype=np.float32)
+        if len(sample) > POOL:
+            sketcher = partial(pivoted_sketch, least=256, most=1500, aim=0.03)
+            sample = replace(sample, exact_search=False, sketcher=sketcher)
+        with _torch_scope(sample.seed):
+            trainer, frozen = self._trainer(context, sample)
+            untrained = frozen()
+            progress = trainer.train(self._checkpoint(context, sample), self.resume)
+            features = frozen()
+            shares, Z = np.array(progress.shares), features(sample.rows)
+
+            def embed(rows: Any) -> Array:
+                return Z if rows is sample.rows else features(rows)
+
+            trained, held = trainer.moments(4000, embed)
+        directions = trained.directions(shares, sample.dimension)
+        values = shares @ (trained if trainer.releases or held is None else held).quotients(
+            directions
+        )
+        order = [i for i in np.argsort(-values, kind="stable") if values[i] > 1e-6]
+        directions, values = _independent(directions[:, order], values[order], Z)
+        operators = [feed.batches.operator for feed in trainer.feeds]
+        weights = (operators[0] or sample).weights
+        function, Z = standardised(affine(features, directions), Z @ directions, sample, weights)
+        spectrum = Spectrum(
+            np.sqrt(np.minimum(values, 1)),
+            solver="neural",
+            exact=False,
+            residuals=np.full(len(values), np.nan),
+            recall=sample.ledger.recall,
+            n_rows=len(sample),
+            distribution=all(operator.distribution for operator in operators if operator),
+            group_sizes=sample.ledger.group_sizes,
+            notes=(*sample.ledger.notes, *failure_note(progress)),
+        )
+        exact = None
+        if trainer.releases and len(sample) <= POOL and len(values):
+            exact = alignment(
+                operators, shares, Z, partial(iterative_eigenpairs, rng=sample.rng("exact"))
+            )
+        details: dict[str, Any] = {"training": training_record(trainer, features.network, exact)}
+        if len(shares) > 1:
+            details["mix_weights"] = progress.shares
+        return Solution(function, Z, spectrum, details, untrained)
+
+    def _trainer(self, context: Context, sample: Sample) -> tuple[Trainer, Any]:
+        """The trainer, and a function that freezes its encoder as it then is."""
+        if len(sample) < 8:
+            raise InputError(
+                f"A network needs at least 8 distinct rows, and there are {len(sample)}."
+            )
+        batches, network = context.batches(sample), self._network(sample)
+        parts, shares = (
+            (batches.parts, batches.shares) if batches.parts else ([batches], np.ones(1))
+        )
+        images = getattr(network, "reads_images", False)
+        shape = sample.image_shape if images or not isinstance(network, Network) else None
+        chosen = [self._objective(part, images) for part in parts]
+        # Spare outputs keep the last wanted components from competing for room.
+        linear_head = chosen[0].modes[0] in ("target", "reconstruct")
+        outputs = sample.dimension + (0 if linear_head else max(4, sample.dimension // 4))
+        encoder = RowNetwork(network, sample.rows.shape[1], shape, outputs)
+        some = dense(sample.rows[:: 1 + len(sample) // 2000]).astype(np.float64)
+        encoder.calibrate(some)
+        width = _width(encoder, some)
+        feeds = [
+            Feed(part, objective, sample, width, images)
+            for part, objective in zip(parts, chosen, strict=True)
+        ]
+        count = min(1000, round(check_between("held_out", self.held_out, 0, 0.5) * len(sample)))
+        held_out = sample.rng("held out").permutation(len(sample)) < (count if count >= 5 else 0)
+        if any(feed.partners and held_out[feed.partners.rows].all() for feed in feeds):
+            held_out[:] = False
+        ranks = Ranks(current_device())
+        schedule = self._schedule(feeds, images, ranks.device)
+
+        def frozen() -> NetworkMap:
+            weights = {k: v.detach().cpu().numpy().copy() for k, v in encoder.state_dict().items()}
+            return NetworkMap(network, shape, outputs, weights)
+
+        return Trainer(encoder, feeds, shares, sample, held_out, schedule, ranks), frozen
+
+    def _network(self, sample: Sample) -> Any:
+        if isinstance(self.network, Network | nn.Module):
+            return self.network
+        layout = image_layout(sample.image_shape or ())
+        default = (
+            "mlp"
+            if not layout or min(layout[0][1:]) < 8
+            else "lenet"
+            if layout[0][0] == 1
+            else "resnet"
+        )
+        return NETWORKS[check_choice("network", self.network or default, NETWORKS)]()
+
+    def _objective(self, batches: Batches, images: bool) -> Objective:
+        if isinstance(self.objective, Objective):
+            return self.objective
+        default = "simclr" if images and batches.corruption else "spectral_contrastive"
+        name = self.objective or ("neural_svd" if batches.pairs_first else default)
+        return OBJECTIVES[check_choice("objective", name, OBJECTIVES)]()
+
+    def _schedule(self, feeds: list[Feed], images: bool, device: torch.device) -> Schedule:
+        whole = all(feed.mode == "kernel" for feed in feeds)
+        size = (1024 if images else POOL) if whole else 128 if images else 1024
+        seconds = (
+            math.inf if self.time_limit is None else check_positive("time_limit", self.time_limit)
+        )
+        steps = 10**7 if seconds < math.inf else 3000 if images or whole else 2000
+        precision = check_choice("precision", self.precision, ("auto", "full", "mixed"))
+        native = getattr(torch.cpu, "get_capabilities", dict)()
+        fast = device.type == "cuda" or (
+            images and (native.get("avx512_bf16") or native.get("amx_bf16"))
+        )
+        steps = steps if self.steps is None else check_count("steps", self.steps)
+        # A check embeds all rows for a kernel, so it must be rare enough not to rival the steps.
+        apart = max(
+            150 if images else 50,
+            6 * len(feeds[0].sample) // size * any(f.batches.operator for f in feeds),
+        )
+        return Schedule(
+            steps=steps,
+            batch_size=size
+            if self.batch_size is None
+            else check_count("batch_size", self.batch_size, 4),
+            learning_rate=check_positive(
+                "learning_rate",
+                (2e-3 if images else 3e-3) if self.learning_rate is None else self.learning_rate,
+            ),
+            weight_decay=check_between("weight_decay", self.weight_decay, 0, math.inf),
+            patience=None if self.patience is None else check_count("patience", self.patience),
+            seconds=seconds,
+            half_precision=precision == "mixed" or (precision == "auto" and bool(fast)),
+            check_every=max(1, min(apart, steps // 6, int(max(5, 2 * min(seconds, 1e6))))),
+        )
+
+    def _checkpoint(self, context: Context, sample: Sample) -> Path | None:
+        """Its name stands for the data and every setting that shapes the result."""
+        if self.checkpoint is None:
+            return None
+        settings = {
+            k: v
+            for k, v in self.get_params().items()
+            if k not in ("checkpoint", "resume", "time_limit")
+        }
+        labels = (
+            b""
+            if sample.labels is None
+            else sample.labels.rows.tobytes() + sample.labels.values.tobytes()
+        )
+        about = re.sub(r" at 0x\w+", "", repr((context, settings, sample.seed, sample.dimension)))
+        key = hashlib.sha256(about.encode() + labels + row_keys(sample.rows).tobytes())
+        return Path(self.checkpoint) / f"{key.hexdigest()[:16]}.safetensors"
+
+
+@contextmanager
+def _torch_scope(seed: int) -> Iterator[None]:
+    """Torch gets the threads, and the caller's random state and thread count come back after.
+
+    Our own thread pool stays idle meanwhile, since it would compete with torch's.
+    """
+    before, device = torch.get_num_threads(), current_device()
+    with _ONE_AT_A_TIME:
+        torch.set_num_threads(current().threads)
+        try:
+            with torch.random.fork_rng([device] if device.type == "cuda" else []), using(n_jobs=1):
+                torch.manual_seed(seed)
+                yield
+        finally:
+            torch.set_num_threads(before)
+
+
+def _width(encoder: RowNetwork, rows: Array) -> int:
+    try:
+        with torch.no_grad():
+            return encoder.eval()(torch.from_numpy(rows[:2]).float()).shape[1]
+    except (RuntimeError, IndexError, AttributeError) as error:
+        shape = (image_layout(encoder.image_shape or ()) or [rows.shape[1:]])[0]
+        raise InputError(
+            f"The network fails on a batch of inputs of shape {shape}: {error}"
+        ) from error
+
+
+def _independent(directions: Array, values: Array, Z: Array) -> tuple[Array, Array]:
+    """Without the directions that, on the clean rows, only repeat earlier ones."""
+    if not len(values):
+        return directions, values
+    some = Z[:: 1 + len(Z) // 8000] @ directions
+    some -= some.mean(axis=0)
+    left = np.abs(np.linalg.qr(some, mode="r").diagonal())
+    keep = np.flatnonzero(left > 1e-4 * np.linalg.norm(some, axis=0)[: len(left)] + 1e-12)
+    return directions[:, keep], values[keep]
