@@ -1,6 +1,6 @@
 """Each mix against its parts, and against the tree teacher alone, under one probe.
 
-Each table gives 2,000 rows, 300 of them labelled. Every encoder has 64 components, weighted by
+Each table gives 1,500 rows, 300 of them labelled. Every encoder has 64 components, weighted by
 their singular values, and the same ridge probe. Errors are test MSE over the tree teacher's.
 """
 
@@ -39,7 +39,7 @@ ENCODERS = {
 
 def measure(data, name):
     warnings.simplefilter("ignore")
-    frame, y = table(data, name, 2000)
+    frame, y = table(data, name, 1500)
     hidden, errors = hide(y, np.arange(300)), {}
     if name in REGRESSION:
         Y, hidden = y[:, None].astype(float), hidden.astype(float) + 0.5  # never read as classes

@@ -94,7 +94,7 @@ def test_matrices_with_labels_beside_or_inside(cli, rng, tmp_path):
     y = np.where(np.arange(150) < 40, X[:, 0] * 2.0, np.nan)
     np.save(tmp_path / "X.npy", X)
     np.save(tmp_path / "y.npy", y)
-    np.savez(tmp_path / "both.npz", rows=X, y=y)
+    np.savez(tmp_path / "both.npz", rows=X, y=y, name=np.arange(150) + 7)
     sp.save_npz(tmp_path / "sparse.npz", sp.csr_array(X.astype(np.float32)))
     cli(
         "fit",
@@ -106,7 +106,9 @@ def test_matrices_with_labels_beside_or_inside(cli, rng, tmp_path):
         "--out",
         tmp_path / "a",
     )
-    cli("fit", tmp_path / "both.npz", "--target", "y", "--out", tmp_path / "b")
+    cli("fit", tmp_path / "both.npz", "--target", "y", "--id", "name", "--out", tmp_path / "b")
+    cli("predict", tmp_path / "b", tmp_path / "both.npz", "-o", tmp_path / "named.csv")
+    assert list(pd.read_csv(tmp_path / "named.csv")["name"]) == list(range(7, 157))
     for name in "ab":
         cli("predict", tmp_path / name, tmp_path / "sparse.npz", "-o", tmp_path / f"{name}.npy")
         np.testing.assert_allclose(np.load(tmp_path / f"{name}.npy")[:, 0], 2 * X[:, 0], atol=0.5)

@@ -160,3 +160,12 @@ def test_the_splitter_keeps_unlabelled_rows_in_training():
     for train, test in LabelledKFold(3).split(X, few(y, 30)):
         assert test.max() < 30 and set(range(30, 200)) <= set(train) and len(set(y[test])) == 2
     assert cross_val_score(ContextureClassifier(), X, few(y, 30), cv=LabelledKFold(2)).mean() > 0.9
+
+
+def test_a_table_of_few_distinct_rows_is_learned_and_its_copies_are_not_split(rng):
+    table = pd.DataFrame({"level": rng.choice(list("abcdef"), 300)})
+    y = table["level"].map(dict(zip("abcdef", [5.5, 1, 9, 2, 7, 3], strict=True)))
+    with pytest.warns(ContextureWarning, match="only 6 distinct rows"):
+        assert ContextureRegressor().fit(table, y).score(table, y) > 0.99
+    for train, test in LabelledKFold(3).split(table, y):
+        assert not set(table["level"][train]) & set(table["level"][test])

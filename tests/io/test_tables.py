@@ -9,9 +9,11 @@ from hypothesis import strategies as st
 from contextures import ContextureWarning, InputError
 from contextures.io import tables
 from contextures.io.cells import parse_numbers
-from contextures.io.dataset import read_dataset, read_target
+from contextures.io.dataset import read_dataset
 from contextures.io.preparation import fit_preparation
+from contextures.io.side import read_edges
 from contextures.io.tables import Reading
+from contextures.io.targets import read_target
 
 
 def contents(path, **reading):
@@ -33,6 +35,7 @@ SPELLINGS = {
     "padded title": lambda t: "Orders;;;;;\n;;;;;\n" + csv(t, sep=";", decimal=","),
     "hint": lambda t: "sep=|\n" + csv(t, sep="|"),
     "empty rows": lambda t: csv(t).replace("no\n", "no\n,,,,,\n\n") + "\n\n",
+    "total": lambda t: csv(t) + "Total,99,9,,,\n",
     "n/a": lambda t: csv(t, na_rep="N/A"),
     "spaces": lambda t: csv(t).replace(",", " , "),
     "trailing separator": lambda t: csv(t).replace("\n", ",\n"),
@@ -129,7 +132,7 @@ def test_each_kind_of_column_is_recognised(rng):
         }
     )
     with pytest.warns(ContextureWarning, match="'amount' that are no number: 1 .'oops'"):
-        preparation = fit_preparation(table, None)[0]
+        (preparation := fit_preparation(table, None)[0])(table)
     kinds = ["dropped"] * 5 + ["category"] * 2 + ["number"] * 2 + ["date", "text"]
     assert [column["kind"] for column in preparation.decisions()] == kinds
     np.testing.assert_allclose(preparation(table[7:8]), preparation(table)[7:8])
@@ -183,3 +186,61 @@ def test_label_files_join_by_id_or_by_order(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             joined(text, key)
+
+
+@pytest.mark.parametrize("content", ['a,b\n1,x\n2,"y\n3,z\n', 'a\tb\n1\tx\n2\t"y\n3\tz"\n4\tw\n'])
+def test_an_open_quote_cannot_swallow_rows(content, tmp_path):
+    (path := tmp_path / "t.csv").write_text(content)
+    with pytest.raises(InputError, match="quote on line 3"):
+        tables.read_table(path, Reading())
+
+
+def test_a_later_file_is_read_as_the_training_file_was(tmp_path):
+    (path := tmp_path / "t.csv").write_text("a;b\n1.234;0,5\n999;1,5\n")
+    preparation = fit_preparation(tables.read_table(path, Reading()), False)[0]
+    path.write_text("a;b\n1.234;2\n")
+    np.testing.assert_array_equal(preparation(tables.read_table(path, Reading())), [[1234, 2]])
+    flags = fit_preparation(pd.DataFrame({"on": [True, False]}), False)[0]
+    np.testing.assert_array_equal(flags(pd.DataFrame({"on": ["FALSE", "True"]})), [[0], [1]])
+
+
+def test_real_columns_are_not_taken_for_identifiers(rng):
+    n = 20_000
+    table = pd.DataFrame(
+        {
+            "store": [f"s{i % 500}" for i in range(n)],
+            "air_quality_index": rng.integers(0, 5000, n),
+            "amount": ["0123", *map(str, rng.integers(1, 10**6, n - 1))],
+        }
+    )
+    kinds = [column["kind"] for column in fit_preparation(table, None)[0].decisions()]
+    assert kinds == ["category", "number", "number"]
+
+
+def test_doubtful_targets_are_named():
+    with pytest.raises(InputError, match="numeric but for 'TBD'"):
+        read_target(pd.Series([*map(str, range(100)), *["TBD"] * 900]), "y", None)
+    with pytest.raises(InputError, match="holds dates"):
+        read_target(pd.Series(pd.date_range("2020", periods=50)), "y", None)
+    with pytest.warns(ContextureWarning, match="2 cells that hold 'NA'"):
+        read_target(pd.Series(["NA", "EU", "", "NA"]), "y", None)
+
+
+def test_partition_folders_become_columns(tmp_path):
+    pd.DataFrame({"x": [1, 2], "region": ["EU", "US"]}).to_parquet(
+        tmp_path / "d", partition_cols="region"
+    )
+    assert list(tables.read_table(tmp_path / "d", Reading())["region"]) == ["EU", "US"]
+
+
+def test_accountants_signs_and_wide_digits():
+    text = pd.Series(["1.5-", "(2)", "−3", "４.５", "-"], dtype="string[pyarrow]")
+    np.testing.assert_array_equal(parse_numbers(text, "."), [-1.5, -2, -3, 4.5, np.nan])
+
+
+def test_edge_columns_are_found_by_name(tmp_path):
+    (path := tmp_path / "e.csv").write_text("weight,note,Target,Source\n0.5,x,1,2\n")
+    assert read_edges(path, Reading(), None).tolist() == [[2, 1, 0.5]]
+    path.write_text("0,633\n1,2\n")
+    with pytest.raises(InputError, match="no header"):
+        read_edges(path, Reading(), None)

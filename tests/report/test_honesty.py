@@ -66,3 +66,10 @@ def test_too_few_labels_give_no_verdict(fit):
     X, y = make_circles(100, random_state=0)
     summary = fit(X, np.where(np.arange(100) < 6, y, np.nan))
     assert summary["evaluation"] is None and summary["answers"]["baselines"]["verdict"] == "unknown"
+
+
+def test_rows_that_share_an_id_are_held_out_together(fit, rng):
+    customer = np.arange(40).repeat(4)
+    X = pd.DataFrame(rng.normal(size=(40, 4))[customer] + 0.01 * rng.normal(size=(160, 4)))
+    summary = fit(X.assign(id=customer), rng.integers(0, 2, 40)[customer], "--id", "xid")
+    assert summary["evaluation"]["scores"]["model"]["value"] < 0.75

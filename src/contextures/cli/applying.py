@@ -1,5 +1,6 @@
 """What predict and transform share: a saved model applied to a file, a chunk at a time."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ from contextures.cli.options import ReadOptions, RunOptions, on_cluster
 from contextures.cli.terminal import as_json
 from contextures.core.errors import InputError, notify
 from contextures.core.progress import stage
+from contextures.core.resources import blocks
 from contextures.io.dataset import id_text, require_column
 from contextures.io.images import image_chunks, image_files
 from contextures.io.outputs import check_output, write_chunks
 from contextures.io.preparation import find_column
-from contextures.io.tables import read_chunks
+from contextures.io.tables import archive_columns, is_matrix, read_matrix, table_chunks
 
 Columns = Callable[[Any, Any], pd.DataFrame]
 
@@ -48,7 +50,6 @@ def apply_model(
 
     def convert(X: Any) -> pd.DataFrame:
         key = _id_column(X, source.id, getattr(model, "_id_column", None), data)
-        X = X.reshape(-1, 1) if X.ndim == 1 else X
         frame = columns(model, X.drop(columns=key) if key and model._reads_by_position() else X)
         if key is not None and out.suffix.lower() != ".npy":
             frame.insert(0, key, id_text(X[key]), allow_duplicates=True)
@@ -62,8 +63,10 @@ def apply_model(
     with stage(f"Applying the model to {data.name}") as advance, on_cluster(scheduler):
         if image_files(data):
             rows = write_chunks(out, counted(_image_frames(model, columns, data, out)))
+        elif scheduler is None and is_matrix(data):
+            rows = write_chunks(out, counted(_matrix_frames(model, columns, data, out, source)))
         elif scheduler is None:
-            rows = write_chunks(out, counted(map(convert, read_chunks(data, source.reading()))))
+            rows = write_chunks(out, counted(map(convert, table_chunks(data, source.reading()))))
         else:
             from contextures.cli.cluster import converted_chunks, write_partitions
 
@@ -74,6 +77,20 @@ def apply_model(
     print(
         as_json({"rows": rows, "out": str(out)}) if run.json else f"Wrote {rows:,} rows to {out}."
     )
+
+
+def _matrix_frames(
+    model: Any, columns: Columns, data: Path, out: Path, source: ReadOptions
+) -> Iterator[pd.DataFrame]:
+    """An array of a .npz file can hold the IDs."""
+    X = read_matrix(data)
+    named = archive_columns(data, X.shape[0])
+    key = _id_column(named, source.id, getattr(model, "_id_column", None), data)
+    for at in blocks(X.shape[0], max(256, 16_000_000 // math.prod(X.shape[1:]))):
+        frame = columns(model, X[at].reshape(-1, 1) if X.ndim == 1 else X[at])
+        if key is not None and out.suffix.lower() != ".npy":
+            frame.insert(0, key, id_text(named[key].iloc[at]), allow_duplicates=True)
+        yield frame
 
 
 def _image_frames(model: Any, columns: Columns, folder: Path, out: Path) -> Iterator[pd.DataFrame]:

@@ -68,7 +68,7 @@ def fit(
     """
     from contextures.estimators.jobs import Job, fit_encoder, fit_predictor
     from contextures.estimators.workbench import Clock
-    from contextures.io.dataset import read_target
+    from contextures.io.targets import read_target
 
     clock = Clock(math.inf if time_limit is None else check_positive("--time-limit", time_limit))
     check_run(out, overwrite, holds_model=True)
@@ -92,7 +92,7 @@ def fit(
             outcome = fit_encoder(job, dataset.X)
         else:
             y, classify = read_target(dataset.named[target], target, task)
-            groups = None if group is None else dataset.codes(group)
+            groups = dataset.groups(group)
             settings = {"probe": probe, "raw": raw}
             outcome = fit_predictor(job, dataset.X, y, classify, groups, metric, **settings)
     outcome.model._id_column = source.id

@@ -47,7 +47,7 @@ def score(
     """
     from contextures.estimators.scoring import SCORE_STEPS, score_contexts
     from contextures.estimators.specs import format_spec, swept
-    from contextures.io.dataset import read_target
+    from contextures.io.targets import read_target
     from contextures.report.words import ranking_table
 
     check_run(out, overwrite, holds_model=False)
@@ -64,7 +64,7 @@ def score(
         named or None,
         y,
         classify=classify,
-        groups=None if group is None else dataset.codes(group),
+        groups=dataset.groups(group),
         max_rows=rows,
         time_limit=time_limit,
         solver=solver,

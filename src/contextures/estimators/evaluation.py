@@ -1,13 +1,13 @@
 """Nested cross-validation of the whole recipe, beside baselines on the same folds."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from contextures.core.errors import InputError, check_choice
+from contextures.core.errors import InputError, check_choice, notify
 from contextures.core.labels import Labels
 from contextures.core.progress import listening, stage
 from contextures.core.resources import current, parallel
@@ -15,9 +15,11 @@ from contextures.core.types import Array
 from contextures.diagnostics.comparison import METRICS, Estimate, PairedScores
 from contextures.estimators import baselines
 from contextures.estimators.folds import Fold
+from contextures.estimators.task import Task
 from contextures.estimators.workbench import Clock, View, Workbench
 
 LEAST_LABELS = 10
+_LEAST_GROUPS, _ENOUGH_GROUPS = 4, 30
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 1000, 5000
 
 
@@ -49,17 +51,10 @@ def checked_metric(name: str | None, labels: Labels) -> str:
 
 def evaluate(bench: Workbench, metric: str, clock: Clock, fit_seconds: float) -> Evaluation | None:
     """None if the labels are too few. Under a time limit, it runs fewer folds but at least one."""
-    if len(bench.labels) < LEAST_LABELS or bench.groups.max() < 3:
+    if len(bench.labels) < LEAST_LABELS or bench.test_groups.max() + 1 < _LEAST_GROUPS:
         return None
-    whole = bench.task(bench.views[0])
-    folds: list[Fold] = []
-    affordable = clock.left() / (1.5 * fit_seconds)
-    for train, test in whole.folds("outer"):
-        if folds and (
-            sum(len(t) for _, t in folds) >= _ENOUGH_HELD_OUT or len(folds) + 1 > affordable
-        ):
-            break
-        folds.append((train, test[:: 1 + (len(test) - 1) // _MOST_HELD_OUT]))
+    whole = replace(bench.task(bench.views[0]), groups=bench.test_groups)
+    folds = _outer_folds(whole, clock.left() / (1.5 * fit_seconds))
     views = [bench.view_for(train) for train, _ in folds]
     for view in views:  # learned here with all threads, not later inside one fold
         _ = view.contexture_parts, view.raw_parts
@@ -87,6 +82,21 @@ def evaluate(bench: Workbench, metric: str, clock: Clock, fit_seconds: float) ->
     scores = {name: paired.score(predictions) for name, predictions in found.items()}
     gains = {name: paired.gain(found["model"], found[name]) for name in found if name != "model"}
     return Evaluation(metric, len(folds), len(held), scores, gains)
+
+
+def _outer_folds(whole: Task, affordable: float) -> list[Fold]:
+    """As many of five folds as hold out enough rows and groups, or as there is time for."""
+    folds: list[Fold] = []
+    for train, test in whole.folds("outer"):
+        folds.append((train, test[:: 1 + (len(test) - 1) // _MOST_HELD_OUT]))
+        held = whole.groups[np.concatenate([test for _, test in folds])]
+        n_groups = len(np.unique(held))
+        if len(held) >= _ENOUGH_HELD_OUT and n_groups >= _ENOUGH_GROUPS:
+            break
+        if len(folds) + 1 > affordable and n_groups >= _LEAST_GROUPS and len(folds) < 5:
+            notify(f"To keep the time limit, the test held out only {len(held):,} labels.")
+            break
+    return folds
 
 
 def _ours(bench: Workbench, view: View, fold: Fold) -> dict[str, Array]:

@@ -12,8 +12,10 @@ from sklearn.model_selection import BaseCrossValidator
 
 from contextures.core.errors import InputError, check_count
 from contextures.core.labels import read_labels
-from contextures.core.types import Array
+from contextures.core.sample import distinct
+from contextures.core.types import Array, as_matrix
 from contextures.estimators.base import as_seed
+from contextures.io.preparation import checked
 
 Fold = tuple[Array, Array]
 
@@ -52,7 +54,7 @@ def make_folds(values: Array, groups: Array, count: int, rng: np.random.Generato
 class LabelledKFold(BaseCrossValidator):
     """Stratified folds of the labelled rows, with the unlabelled rows in every training part.
 
-    With `groups`, a group's labelled rows stay in one fold.
+    Copies of a row stay in one fold, and so do the labelled rows of one of the `groups`.
     """
 
     def __init__(self, n_splits: int = 5, random_state: Any = 0) -> None:
@@ -67,7 +69,13 @@ class LabelledKFold(BaseCrossValidator):
             raise InputError("LabelledKFold needs y, to tell which rows are labelled.")
         labels, rng = read_labels(y, None), np.random.default_rng(as_seed(self.random_state))
         codes = labels.rows if groups is None else group_codes(groups)[labels.rows]
-        folds = make_folds(labels.values, codes, check_count("n_splits", self.n_splits, 2), rng)
+        if isinstance(X := checked(X), pd.DataFrame):
+            copies = pd.util.hash_pandas_object(X.iloc[labels.rows], index=False).to_numpy()
+        else:
+            copies = distinct(as_matrix(X[labels.rows]))[1]
+        folds = make_folds(
+            labels.values, linked(codes, copies), check_count("n_splits", self.n_splits, 2), rng
+        )
         if len(folds) < self.n_splits:
             raise InputError(f"{self.n_splits} folds need as many labelled rows or groups.")
         for _, test in folds:

@@ -92,6 +92,8 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
         terms = {name: value for name, value in job.shared.items() if name != "solver"}
         ranking = score_contexts(X, contexts, time_limit=limit, **terms)
         ranked, contexts = ranking.contexts, [ranking.best]
+        if ranking.recommended is None:
+            notify(f"No context is usable, and {ranked[0].context} was taken. {ranked[0].advice}")
     best = contexts[0]
     encoder = best if isinstance(best, Concatenation) else as_encoder(best, 64, "auto")
     if job.dimension or encoder is not best:
@@ -137,14 +139,16 @@ def fit_predictor(
     model = kind(job.contexts, job.dimension, time_limit=limit, **settings, **job.shared)
     metric = checked_metric(metric, model._read(y, X.shape[0]))
     with model._resources():
-        groups = None if groups is None else np.where(groups < 0, np.nan, groups)
         bench, choice = model._fit(X, y, groups, cluster=job.cluster)
         evaluation = evaluate(bench, metric, job.clock, choice.seconds)
         some, labels = _spread(len(bench.labels), 600), bench.labels
-        rows = model._preparation(_some(choice.view.X, _spread(X.shape[0], _PICTURED_ROWS)))
+        rows = choice.view.sample.rows[_spread(len(choice.view.sample), _PICTURED_ROWS)]
         shown = (model._function(part)[:, :3] for part in (rows, choice.view.labelled_rows[some]))
         picture = Picture(*shown, labels=labels[some])  # type: ignore[misc]
-        details = {"training": _training(model, bench, choice)}
+        details = {
+            "training": _training(model, bench, choice),
+            "given_contexts": bool(job.contexts),
+        }
     seconds = time.monotonic() - job.clock.start
     n_rows = (job.cluster or X).shape[0]
     return Outcome(model, n_rows, _ranked(choice), picture, seconds, labels, evaluation, details)

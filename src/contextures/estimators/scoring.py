@@ -25,7 +25,7 @@ from contextures.estimators.contexture_parts import Probe
 from contextures.estimators.encoder import Encoder, as_encoder
 from contextures.estimators.extras import is_neural, neural
 from contextures.estimators.folds import group_codes, linked
-from contextures.estimators.specs import format_spec
+from contextures.estimators.specs import format_spec, unused_name
 from contextures.estimators.task import Task
 from contextures.estimators.workbench import Clock
 from contextures.io.preparation import fit_preparation
@@ -125,7 +125,9 @@ def score_contexts(
     with using(n_jobs, memory, as_backend(device)):
         preparation, X = fit_preparation(X, scale)
         if contexts is not None and not isinstance(contexts, Mapping):
-            contexts = {format_spec(context): context for context in contexts}
+            listed, contexts = contexts, {}
+            for context in listed:
+                contexts[unused_name(format_spec(context), contexts)] = context
         encoders = [as_encoder(context, 1, "auto") for context in (contexts or {}).values()]
         pairwise = any(encoder._has("pairwise") for encoder in encoders)
         whole = preparation.sample(X, as_seed(random_state), merge=not pairwise)
@@ -187,13 +189,14 @@ def _thinned(whole: Sample, labels: Labels | None, most: int) -> Sample:
 
 
 def _labelled(whole: Sample, labels: Labels | None, groups: Any) -> Task | None:
-    if labels is None or len(labels) < 5 or np.ptp(labels.values) == 0:
+    if labels is None or len(labels) < 5:
         return None
     together: Array = whole.inverse[labels.rows]
     if groups is not None:
         together = linked(together, group_codes(groups)[labels.rows])
     task = Task(whole.rows[whole.inverse[labels.rows]], labels, together, whole.seed)
-    return task[task.split(1000)[1]]
+    task = task[task.split(1000)[1]]
+    return task if np.ptp(task.labels.values) else None
 
 
 def _learner(context: Any, fraction: float, n_rows: int, solver: str | Solver) -> Encoder:

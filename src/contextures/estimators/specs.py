@@ -3,7 +3,7 @@
 import importlib
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -185,6 +185,11 @@ def format_spec(context: Any) -> str:
             if changed or name == (getattr(cls, "strength", None) or [None])[0]:
                 options.append(f"{short.get(name, name)}={_text(value)}")
     return text + ":" * bool(options) + ",".join(options)
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    """Contexts that differ only in their arrays print alike, so later ones get a mark."""
+    return unused_name(f"{name}′", taken) if name in taken else name
 
 
 def _text(value: Any) -> str:

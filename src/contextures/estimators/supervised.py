@@ -23,7 +23,7 @@ from contextures.diagnostics.probes import PROBES
 from contextures.estimators.base import Model, as_seed, by_partition_on_dask
 from contextures.estimators.contexture_parts import Probe
 from contextures.estimators.encoder import MOST_COMPONENTS, Encoder, leading
-from contextures.estimators.folds import group_codes, linked
+from contextures.estimators.folds import group_codes
 from contextures.estimators.workbench import CHOICE_LABELS, Choice, Clock, Plan, View, Workbench
 from contextures.io.preparation import (
     MatrixPreparation,
@@ -104,14 +104,14 @@ class ContextureModel(Model):
             X = _stacked(X, X_unlabelled)
         preparation, X = fit_preparation(X, self.scale)
         views = [View(p, X, labels.rows, plan, cluster) for p in self._preparations(preparation, X)]
-        together = distinct(views[0].labelled_rows)[1]
+        together = labels.rows
         if groups is not None:
             if len(groups) != n:
                 raise InputError(f"groups has {len(groups):,} entries, but X has {n:,} rows.")
-            together = linked(together, group_codes(groups)[labels.rows])
-            if together.max() == 0:
+            together = group_codes(groups)[labels.rows]
+            if np.ptp(together) == 0:
                 raise InputError("All labelled rows are in one group, so none can be held out.")
-        bench = Workbench(views, labels, pd.factorize(together)[0], plan)
+        bench = Workbench(views, labels, distinct(views[0].labelled_rows)[1], together, plan)
         choice = bench.choose(bench.view_for(slice(None)))
         bench.report_skipped(choice.view)
         self._record_input(X)

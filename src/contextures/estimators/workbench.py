@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from contextures.contexts import RBF, Convolution, Graph, Linear, Neighbors
@@ -24,8 +25,9 @@ from contextures.estimators.blend import Blend
 from contextures.estimators.contexture_parts import ContexturePart, LabelContexturePart
 from contextures.estimators.encoder import Encoder, as_encoder
 from contextures.estimators.extras import is_neural, neural
+from contextures.estimators.folds import linked
 from contextures.estimators.kernel_parts import GaussianPart, LinearPart, MetricPart, Unskew
-from contextures.estimators.specs import format_spec
+from contextures.estimators.specs import format_spec, unused_name
 from contextures.estimators.task import Head, Part, Task, Trial
 from contextures.estimators.tree_parts import BoostedPart, ExtraTreesPart
 from contextures.io.preparation import Preparation
@@ -74,20 +76,20 @@ class View:
         self.skipped: list[str] = []
 
     @cached_property
-    def _all(self) -> Sample:
+    def sample(self) -> Sample:
         sample = self.preparation.sample(self.X, self.plan.seed)
         return replace(sample, partitions=self.cluster and self.cluster.prepared(self.preparation))
 
     @cached_property
     def labelled_rows(self) -> Matrix:
         if hasattr(self.X, "iloc"):  # a column's spelling is judged on all its cells
-            return self._all.rows[self._all.inverse[self.labelled]]
+            return self.sample.rows[self.sample.inverse[self.labelled]]
         return self.preparation(self.X[self.labelled])
 
     @cached_property
     def raw_parts(self) -> list[Part]:
         """Cheap and strong parts come first, since a time limit cuts from the end."""
-        unskew, rows = None, self._all.rows
+        unskew, rows = None, self.sample.rows
         if (self.preparation.standardises or rows.shape[1] <= 60) and not sp.issparse(rows):
             unskew = Unskew.fit(rows[:: 1 + len(rows) * rows.shape[1] // 2_000_000])
         return [
@@ -123,14 +125,13 @@ class View:
                     continue
                 else:
                     part = ContexturePart(encoder, encoder._learn(sample), inverse, plan.probe)
-                while part.name in parts:
-                    part.name += "′"
+                part.name = unused_name(part.name, parts)
                 parts[part.name] = part
                 advance()
         return list(parts.values())
 
     def _encoders(self) -> list[Encoder]:
-        plan, sample = self.plan, self._all
+        plan, sample = self.plan, self.sample
         dimension = max(_COMPONENTS, plan.n_components or 0)
         if plan.contexts is not None:
             given = list(plan.contexts)
@@ -147,7 +148,7 @@ class View:
 
     def _affordable(self, whole: bool) -> tuple[Sample, Array]:
         """The sample, thinned if the time limit is short, and each input row's position in it."""
-        sample = self._all
+        sample = self.sample
         most = affordable_rows(self.plan.clock.limit, sample.rows.shape[1])
         if whole or len(sample) <= most:
             return sample, sample.inverse
@@ -192,10 +193,20 @@ class Choice:
 
 
 class Workbench:
-    """`labels` name rows of the views, and `groups` has an entry for each label."""
+    """`labels` name rows of the views. `copies` and the user's `groups` have an entry for each."""
 
-    def __init__(self, views: list[View], labels: Labels, groups: Array, plan: Plan) -> None:
-        self.views, self.labels, self.groups, self.plan = views, labels, groups, plan
+    def __init__(
+        self, views: list[View], labels: Labels, copies: Array, groups: Array, plan: Plan
+    ) -> None:
+        self.views, self.labels, self.plan = views, labels, plan
+        self.groups = self.test_groups = pd.factorize(linked(copies, groups))[0]
+        if (np.bincount(copies) == 1).sum() < 0.1 * len(copies):
+            # Nearly every new row will repeat a known one, so the model is tuned for that.
+            self.groups = pd.factorize(groups)[0]
+            notify(
+                f"The {len(copies):,} labels lie on only {copies.max() + 1:,} distinct rows. A "
+                "test keeps copies together, so it measures the harder task of unseen rows."
+            )
         self.dropped: set[str] = set()
 
     def task(self, view: View, subset: Any = slice(None)) -> Task:

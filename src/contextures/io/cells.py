@@ -65,7 +65,9 @@ def is_number_gap(text: pd.Series) -> Array:
 
 
 def _bare(text: pd.Series) -> pd.Series:
-    text = text.str.replace("−", "-").str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+    if not (plain := text.str.fullmatch("[ -~]*")).all():  # such as full-width digits
+        text = text.where(plain, text[~plain].str.normalize("NFKC").str.replace("−", "-"))
+    text = text.str.replace(r"^\((.*)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)  # as accountants do
     return text.str.replace(r"^([+-]?) ?[$€£¥] ?| ?[$€£¥%]$", r"\1", regex=True)
 
 
@@ -75,11 +77,11 @@ def decimal_votes(text: pd.Series) -> dict[str, int]:
     return {".": int((fits["."] & ~fits[","]).sum()), ",": int((fits[","] & ~fits["."]).sum())}
 
 
-def parse_numbers(text: pd.Series, decimal: str) -> Array:
+def parse_numbers(text: pd.Series, decimal: str | None) -> Array:
     """NaN where a cell is no number. `decimal` decides 1,234 unless the column shows otherwise."""
     bare, values = _bare(text), np.full(len(text), np.nan)
     fits = {m: bare.str.fullmatch(_NUMBER[m]).to_numpy(bool) for m in ".,"}
-    other = "," if decimal == "." else "."
+    decimal, other = (",", ".") if decimal == "," else (".", ",")
     if fits[other].sum() > fits[decimal].sum():
         decimal, other = other, decimal
     for mark, groups in ((other, decimal), (decimal, other)):

@@ -26,7 +26,7 @@ from contextures.io.columns import (
 
 MOST_LEVELS = 64
 _WORD_BUCKETS, _TEXT_WIDTH = 1 << 14, 24
-_ID_NAME = re.compile(r"(?i:(^|[ _.-])(id|uuid|index)$|^(unnamed: |column )\d+$)|[a-z]I[dD]$")
+_ID_NAME = re.compile(r"(?i:(^|[ _.-])(id|uuid)$|^(index|(unnamed: |column )\d+)$)|[a-z]I[dD]$")
 _CODE_NAME = re.compile(r"(?i)post_? ?(al)?_? ?code|(^|[ _])(zip|plz)(_? ?code)?$")
 
 
@@ -35,7 +35,7 @@ def decide_column(name: str, column: pd.Series, conventions: Conventions, scale:
         return _date(name, column, conventions)
     is_code = bool(_CODE_NAME.search(name))
     if is_numeric(column) and not is_code:
-        return _number(name, read_numbers(column, conventions), scale)
+        return _number(name, read_numbers(column, conventions), scale, conventions.decimal)
     codes, text = cells.distinct_text(column)
     counts = np.bincount(codes, minlength=len(text))
     filled = counts * ~cells.is_number_gap(text)
@@ -43,10 +43,11 @@ def decide_column(name: str, column: pd.Series, conventions: Conventions, scale:
     def most(fits: Array) -> bool:
         return bool(filled @ fits >= 0.9 * filled.sum() > 0)
 
-    padded = bool(text.str.fullmatch(r"0\d+").any())
+    zeros, widths = text.str.fullmatch(r"0\d+").to_numpy(bool), text.str.len()[filled > 0]
+    padded = bool(zeros.any() and (widths.nunique() == 1 or filled @ zeros > 0.05 * filled.sum()))
     if not (padded or is_code or isinstance(column.dtype, pd.CategoricalDtype)):
         if most(~np.isnan(cells.parse_numbers(text, conventions.decimal))):
-            return _number(name, read_numbers(column, conventions), scale)
+            return _number(name, read_numbers(column, conventions), scale, conventions.decimal)
         if most(cells.looks_like_dates(text)):
             return _date(name, column, conventions)
     words = text.str.count(" ").to_numpy(float) + 1
@@ -55,7 +56,7 @@ def decide_column(name: str, column: pd.Series, conventions: Conventions, scale:
     return _category(name, text, counts, padded, is_code)
 
 
-def _number(name: str, values: Array, scale: bool) -> Column:
+def _number(name: str, values: Array, scale: bool, decimal: str | None = None) -> Column:
     known = values[~np.isnan(values)]
     gaps = len(values) - len(known)
     marks_gaps = gaps >= max(2, 0.01 * len(values))
@@ -74,7 +75,7 @@ def _number(name: str, values: Array, scale: bool) -> Column:
     if gaps:
         note += f"; {gaps:,} gaps filled with the median" + " and marked" * marks_gaps
     fill, centre = float(np.median(known)), float(known.mean())
-    return Number(name, note, fill, centre, spread if scale else None, marks_gaps)
+    return Number(name, note, fill, centre, spread if scale else None, marks_gaps, decimal)
 
 
 def _date(name: str, column: pd.Series, conventions: Conventions) -> Column:
@@ -105,7 +106,8 @@ def _category(name: str, text: pd.Series, counts: Array, padded: bool, is_code: 
         prefix = next((p for p in (3, 2) if len(tally(p)) <= 2 * MOST_LEVELS), 1)
         sizes = tally(prefix)
     kept = sizes if len(sizes) <= 12 else sizes[sizes > 1].iloc[:MOST_LEVELS]
-    if kept.drop("", errors="ignore").sum() < 0.2 * sizes.drop("", errors="ignore").sum():
+    named = sizes.drop("", errors="ignore")
+    if kept.drop("", errors="ignore").sum() < 0.2 * named.sum() and named.mean() < 30:
         return Dropped(name, f"an identifier or name: {len(sizes):,} values that seldom repeat")
     note = f"{len(sizes):,} categories" + (f" by their first {prefix} characters" if prefix else "")
     if len(kept) < len(sizes):

@@ -18,7 +18,7 @@ from contextures.io import cells
 class Conventions:
     """How a file spells what its cells alone may leave open."""
 
-    decimal: str = "."
+    decimal: str | None = None
     date_order: str | None = None
 
 
@@ -75,6 +75,8 @@ def read_numbers(column: pd.Series, conventions: Conventions) -> Array:
     else:
         codes, text = cells.distinct_text(column)
         values = cells.parse_numbers(text, conventions.decimal)
+        for word, value in (("false", 0), ("true", 1)):  # a column of booleans, saved as text
+            values[(text.str.lower() == word).to_numpy(bool)] = value
         unread = np.isnan(values) & ~cells.is_number_gap(text)
         _report_unread(str(column.name), "number", text, unread, codes)
         values = values[codes]
@@ -92,6 +94,7 @@ class Number(Column):
     centre: float
     spread: float | None
     marks_gaps: bool
+    decimal: str | None = None  # the training file's mark, for a new one that does not show its own
     kind = "number"
 
     @property
@@ -99,7 +102,7 @@ class Number(Column):
         return 1 + self.marks_gaps
 
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
-        return self.scaled(read_numbers(column, conventions))
+        return self.scaled(read_numbers(column, Conventions(conventions.decimal or self.decimal)))
 
     def scaled(self, values: Array) -> Array:
         gaps = np.isnan(values)

@@ -8,12 +8,10 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.errors import InputError, listing, notify, suggestion
-from contextures.core.labels import looks_like_classes
 from contextures.core.types import Array, Matrix
 from contextures.io import cells
-from contextures.io.columns import is_numeric
 from contextures.io.images import image_files, read_images
-from contextures.io.preparation import conventions_of, find_column
+from contextures.io.preparation import find_column
 from contextures.io.tables import Reading, archive_columns, is_matrix, read_data, read_table
 
 
@@ -28,18 +26,26 @@ class Dataset:
     def __len__(self) -> int:
         return self.X.shape[0]
 
-    def codes(self, name: str) -> Array:
-        """A whole number for each distinct value of a named column, and −1 for a gap."""
-        codes, text = cells.distinct_text(self.named[name])
+    def groups(self, name: str | None) -> Array | None:
+        """A number for each value of the named column, or of IDs that repeat; NaN for a gap."""
+        column = self.ids if name is None else self.named[name]
+        if column is None or (name is None and column.is_unique):
+            return None
+        codes, text = cells.distinct_text(column)
         keys = cells.folded(text)
-        return pd.factorize(keys.mask(keys == ""), sort=True)[0][codes]
+        numbers = pd.factorize(keys.mask(keys == ""), sort=True)[0][codes]
+        return np.where(numbers < 0, np.nan, numbers)
 
 
 def require_column(table: pd.DataFrame, name: str, where: object) -> str:
     found = find_column(table, name)
     if found is None:
         known = [str(label) for label in table.columns]
-        hint = suggestion(name, known) if known else "Give it in a file with --labels."
+        hint = (
+            suggestion(name, known)
+            if known
+            else "It is a plain matrix; fit takes columns from --labels."
+        )
         raise InputError(f"{where} has no column {name!r}. {hint}")
     return found
 
@@ -132,46 +138,3 @@ def _joined(side: pd.DataFrame, ids: pd.Series, key: str, path: Path) -> pd.Data
         notify(f"{len(unknown):,} IDs in {path.name} are not in the data ({listing(unknown, 3)}).")
     joined = side.reset_index(drop=True).reindex(pd.Index(keys).get_indexer(ids))
     return joined.reset_index(drop=True)
-
-
-def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, bool]:
-    """The labels, with None or NaN for none, and whether they are classes."""
-    if column.dtype.kind == "b":
-        return column.to_numpy(object, na_value=None), task != "regression"
-    codes, text = cells.distinct_text(column)
-    decimal = "." if is_numeric(column) else conventions_of(column).decimal
-    numbers = cells.parse_numbers(text, decimal)
-    gap, counts = cells.is_number_gap(text), np.bincount(codes, minlength=len(text))
-    if (text == "").all():
-        raise InputError(f"The target {name!r} has no labels: every cell is empty.")
-    words = ~np.isfinite(numbers) & ~gap
-    if words.any() and (
-        task == "regression" or (not task and not looks_like_classes_in(numbers, words, counts))
-    ):
-        raise InputError(
-            f"The target {name!r} is numeric but for {listing(text[words], 3)}. Correct or empty "
-            "those cells, or pass --task classification."
-        )
-    coded = task != "regression" and bool(text.str.fullmatch(r"0\d+").any())
-    if not words.any() and not coded and not gap.all():
-        values = numbers[codes]
-        known = values[~np.isnan(values)]
-        classes = (
-            looks_like_classes(known) or len(set(known)) <= 2
-            if task is None
-            else task == "classification"
-        )
-        if not classes or (known == np.round(known)).all():
-            return values, classes
-    spellings = pd.DataFrame({"text": text, "key": cells.folded(text), "count": counts})
-    usual = spellings.sort_values("count", kind="stable").groupby("key")["text"].transform("last")
-    labels = usual.sort_index().to_numpy(object)
-    if (merged := text[labels != text.to_numpy(object)]).size:
-        notify(f"In {name!r}, {listing(merged, 3)} joined the classes that differ only by case.")
-    return np.where(labels == "", None, labels)[codes], True
-
-
-def looks_like_classes_in(numbers: Array, words: Array, counts: Array) -> bool:
-    """False for a column of measurements in which a few cells are words."""
-    known = np.isfinite(numbers)
-    return bool(counts[words].sum() > counts[known].sum() / 4 or known.sum() <= 10)

@@ -12,6 +12,7 @@ import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -20,7 +21,8 @@ from contextures.io import cells
 
 Row = list[str]
 _SEPARATORS = "\t;|,"
-_NO_SEPARATOR = "\x1f"
+_NO_SEPARATOR, _END = "\x1f", "\x1e"
+_TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt", re.IGNORECASE)
 MOST_CELL_CHARACTERS = 10_000_000
 
 
@@ -38,10 +40,9 @@ def read_delimited(path: Path, encoding: str, chunk_cells: int) -> Iterator[pd.D
             if head and re.fullmatch(r'"?sep=."?\s*', head[0]):  # Excel's hint
                 separator, head[0] = head[0].lstrip('"')[4], "\n"
             reader = csv.reader(
-                itertools.chain(head, file), delimiter=separator, skipinitialspace=True
+                itertools.chain(head, file, [_END]), delimiter=separator, skipinitialspace=True
             )
-            numbered = ((reader.line_num, row) for row in reader)
-            for frame in frames(numbered, path, chunk_cells):
+            for frame in frames(_numbered(reader, separator, path), path, chunk_cells):
                 frame.attrs["separator"] = separator
                 yield frame
     except UnicodeError as error:
@@ -53,6 +54,22 @@ def read_delimited(path: Path, encoding: str, chunk_cells: int) -> Iterator[pd.D
         raise InputError(f"--encoding {encoding} is not a known encoding.") from error
     except (csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged or is no table: {error}.") from error
+
+
+def _numbered(reader: Any, separator: str, path: Path) -> Iterator[tuple[int, Row]]:
+    """Rows with their first line's number. An open quote swallows `_END`, or whole rows."""
+    line = 1
+    for row in reader:
+        if row == [_END]:
+            return
+        if reader.line_num > line:
+            spanning = max(row, key=lambda cell: cell.count("\n"))
+            swallowed = spanning.count(separator) >= (len(row) - 1) * (reader.line_num - line)
+            if spanning.endswith(_END) or (separator != "," and len(row) > 1 and swallowed):
+                break
+        yield line, row
+        line = reader.line_num + 1
+    raise InputError(f"A quote on line {line:,} of {path} is not closed.")
 
 
 def _separator(head: list[str]) -> str:
@@ -104,6 +121,8 @@ def _names(header: Row, path: Path) -> list[str]:
             f"The first row of {path} holds numbers ({listing(names, 3)}), not column names. "
             "Add a header row."
         )
+    if len(numbers) == len(names) and numbers != list(range(len(names))):
+        notify(f"{path.name}: its first row ({listing(names, 3)}) was read as column names.")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path} has several columns called {listing(repeated)}. Rename them.")
     return names
@@ -124,27 +143,29 @@ def frames(
         notify(
             f"{path.name}: skipped {start} line{'s' * (start > 1)} above the header ({title!r})."
         )
-    (line, header), body = head[filled[start]], head[filled[start] + 1 :]
+    (_, header), body = head[filled[start]], head[filled[start] + 1 :]
     while not header[-1].strip() and not any(_filled(r[len(header) - 1 :]) for _, r in body):
         header = header[:-1]
     names, rows = _names(header, path), []
     width = len(names)
-    for last_line, row in itertools.chain(body, numbered):
+    for line, row in itertools.chain(body, numbered):
         if len(row) != width:
             if _filled(row[width:]) or (len(row) < width and _filled(row)):
                 raise InputError(
-                    f"Line {line + 1:,} of {path} has {len(row)} cell{'s' * (len(row) != 1)}, but "
+                    f"Line {line:,} of {path} has {len(row)} cell{'s' * (len(row) != 1)}, but "
                     f"the header has {width}. Look there for a stray or missing separator, an "
                     "unclosed quote, or a note under the table."
                 )
             row = (row + [""] * width)[:width]
-        if last_line - line > 200:
-            raise InputError(f"A quote on line {line + 1:,} of {path} is not closed.")
-        line = last_line
         rows.append(row)
         if len(rows) * width >= chunk_cells:
             yield _frame(rows, names)
             rows = []
+    last = next((row for row in reversed(rows) if _filled(row)), [])
+    is_total = width > 1 and last and _TOTAL.fullmatch(last[0].strip())
+    if is_total and sum(row[0] == last[0] for row in rows) == 1:
+        notify(f"{path.name}: skipped the last row, {last[0].strip()!r}.")
+        rows.remove(last)
     yield _frame(rows, names)
 
 
@@ -154,8 +175,8 @@ def _frame(rows: list[Row], names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(names, text, strict=True)))
 
 
-def decimal_mark(frame: pd.DataFrame, path: Path) -> str:
-    """The mark that the file's numbers show, or else the one that goes with its separator."""
+def decimal_mark(frame: pd.DataFrame, path: Path) -> str | None:
+    """The mark that the file's numbers show, or the one that goes with its separator, or None."""
     sample = pd.Series(frame.head(2000).to_numpy(object).ravel()[:200_000], dtype="string[pyarrow]")
     votes = cells.decimal_votes(sample)
     if votes["."] != votes[","]:
@@ -168,4 +189,4 @@ def decimal_mark(frame: pd.DataFrame, path: Path) -> str:
             "or thousands. Pass --decimal , or --decimal ."
         )
     has_commas = sample.str.fullmatch(r"-?[\d.]+,\d+").any()
-    return "," if separator == ";" and has_commas else "."
+    return "," if separator == ";" and has_commas else None

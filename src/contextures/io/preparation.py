@@ -1,5 +1,6 @@
 """From what the user passes to the matrix that contexts see."""
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from contextures.core.errors import InputError, listing
+from contextures.core.errors import ContextureWarning, InputError, listing
 from contextures.core.registry import saveable
 from contextures.core.resources import blocks, reserve
 from contextures.core.sample import Sample
@@ -80,7 +81,8 @@ class TablePreparation(Preparation):
                 f"Several columns are called {listing(set(names[names.duplicated()]))}."
             )
         conventions = conventions_of(table)
-        columns = [decide_column(str(name), table[name], conventions, scale) for name in table]
+        with warnings.catch_warnings(action="ignore", category=ContextureWarning):  # encoding warns
+            columns = [decide_column(str(name), table[name], conventions, scale) for name in table]
         width = sum(column.width for column in columns)
         if not width:
             reasons = "; ".join(f"{column.name!r}: {column.note}" for column in columns[:5])

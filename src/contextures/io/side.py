@@ -46,16 +46,26 @@ def read_edges(path: Path, reading: Reading, ids: pd.Series | None) -> Matrix:
     if is_matrix(path):
         return read_matrix(path)
     table = read_table(path, reading)
+    ends = [find_column(table, name) for name in ("source", "target")]
+    if all(ends):
+        rest = table.drop(columns=ends)
+        weight = find_column(rest, "weight") or (rest.columns[0] if rest.shape[1] == 1 else None)
+        if weight or rest.empty:
+            table = table[[*ends, *([weight] if weight else [])]]
     if table.shape[1] not in (2, 3):
         raise InputError(
             f"The edge list {path} has the columns {listing(table.columns)}. It needs a source, a "
-            "target and perhaps a weight."
+            "target and perhaps a weight, under those names if there are others."
+        )
+    if all(str(name).isdigit() for name in table.columns[:2]):
+        raise InputError(
+            f"The edge list {path} has no header. Add a first line such as source,target."
         )
     if ids is None:
         return _numbers(table, path, " To name the rows by their IDs, pass --id.")
-    ends = [_positions(id_text(table[end]), id_text(ids), "the data") for end in table.columns[:2]]
+    found = [_positions(id_text(table[end]), id_text(ids), "the data") for end in table.columns[:2]]
     weights = [_numbers(table[[name]], path) for name in table.columns[2:]]
-    return np.column_stack([*ends, *weights])
+    return np.column_stack([*found, *weights])
 
 
 def _positions(wanted: pd.Series, known: pd.Series, where: object) -> Array:

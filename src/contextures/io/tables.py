@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,6 @@ import python_calamine
 import scipy.sparse as sp
 
 from contextures.core.errors import InputError, listing, notify
-from contextures.core.resources import blocks
 from contextures.core.types import Matrix
 from contextures.io import cells
 from contextures.io.delimited import decimal_mark, frames, read_delimited
@@ -48,32 +48,22 @@ def read_data(path: Path, reading: Reading) -> pd.DataFrame | Matrix:
     return read_matrix(path) if is_matrix(path) else read_table(path, reading)
 
 
-def read_chunks(path: Path, reading: Reading) -> Iterator[pd.DataFrame | Matrix]:
-    if not is_matrix(path):
-        yield from table_chunks(path, reading)
-        return
-    matrix = read_matrix(path)
-    size = max(256, 8 * CHUNK_CELLS // int(np.prod(matrix.shape[1:])))
-    for at in blocks(matrix.shape[0], size):
-        yield matrix[at]
-
-
 def read_table(path: Path, reading: Reading, keep_empty: bool = False) -> pd.DataFrame:
     """With `keep_empty`, the empty rows of a one-column file are kept."""
     chunks = list(table_chunks(path, reading, keep_empty))
     table = pd.concat(chunks, ignore_index=True)
-    table.attrs = chunks[0].attrs
+    table.attrs = chunks[-1].attrs
     return table
 
 
 def table_chunks(path: Path, reading: Reading, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
     _check_file(path)
-    decimal, rows = reading.decimal, 0
+    decimal, rows, is_text = reading.decimal, 0, path.suffix.lower() in _TEXT + _EXCEL
     for frame in _raw_chunks(path, reading):
         if not (keep_empty and frame.shape[1] == 1):
             frame = without_empty_rows(frame)
         if len(frame):
-            decimal = decimal or (decimal_mark(frame, path) if "separator" in frame.attrs else ".")
+            decimal = decimal or (decimal_mark(frame, path) if is_text else None)
             frame.attrs = {"conventions": {"decimal": decimal, "date_order": reading.date_order}}
             rows += len(frame)
             yield frame
@@ -141,6 +131,8 @@ def arrow_frame(batch: Any, path: Path) -> pd.DataFrame:
                 f"Column {name!r} of {path} is nested, and is no list of numbers of one length."
             ) from error
         columns.update({f"{name}[{j}]": vector for j, vector in enumerate(vectors.T)})
+    for name, _, value in (part.partition("=") for part in path.parts[:-1] if "=" in part):
+        columns.setdefault(name, [unquote(value)] * len(batch))  # a partitioned data set's column
     return pd.DataFrame(columns)
 
 

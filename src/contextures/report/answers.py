@@ -86,4 +86,6 @@ def _of_unlabelled(summary: dict[str, Any]) -> dict[str, str]:
     if verdict == "no difference":
         share = sum(part["weight"] for part in summary["mix"] if part["uses_unlabelled"])
         detail += f" The parts that learn from them carry {share:.0%} of its weight."
+    if summary["given_contexts"]:
+        detail += " That model has none of your contexts, so this counts all that they add."
     return _answer(_UNLABELLED, verdict, headline, detail)

@@ -1,0 +1,59 @@
+"""Reading a target column as classes or numbers."""
+
+import numpy as np
+import pandas as pd
+
+from contextures.core.errors import InputError, listing, notify
+from contextures.core.labels import looks_like_classes
+from contextures.core.types import Array
+from contextures.io import cells
+from contextures.io.columns import is_numeric
+from contextures.io.preparation import conventions_of
+
+
+def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, bool]:
+    """The labels, with None or NaN for none, and whether they are classes."""
+    if column.dtype.kind == "b":
+        return column.to_numpy(object, na_value=None), task != "regression"
+    column = column.dt.total_seconds() if column.dtype.kind == "m" else column
+    codes, text = cells.distinct_text(column)
+    if (text == "").all():
+        raise InputError(f"The target {name!r} has no labels: every cell is empty.")
+    spelled = column[(text == "").to_numpy(bool)[codes]].dropna().astype(str).str.strip()
+    if len(spelled := spelled[spelled != ""]):
+        held = listing(spelled.unique())
+        notify(f"In {name!r}, {len(spelled):,} cells that hold {held} count as unlabelled.")
+    numbers = cells.parse_numbers(
+        text, None if is_numeric(column) else conventions_of(column).decimal
+    )
+    gap, known = cells.is_number_gap(text), np.isfinite(numbers)
+    words, values = ~known & ~gap, numbers[codes]
+    if words.any() and (task == "regression" or (not task and known.sum() > max(20, words.sum()))):
+        raise InputError(
+            f"The target {name!r} is numeric but for {listing(text[words], 3)}. Correct or empty "
+            "those cells, or pass --task classification."
+        )
+    if not task and cells.looks_like_dates(text).sum() > 20:
+        raise InputError(
+            f"The target {name!r} holds dates. Give a number, such as a count of days."
+        )
+    if known.any() and not words.any():
+        given = values[~np.isnan(values)]
+        coded = bool(text.str.fullmatch(r"0\d+").any())  # 01 and 1 may be different classes
+        few = looks_like_classes(given) or len(set(given)) <= 2 or (coded and known.sum() <= 20)
+        if not (task == "classification" if task else few):
+            return values, False
+        if not coded and (given == np.round(given)).all():
+            return values, True
+    return _class_names(text, np.bincount(codes, minlength=len(text)), name)[codes], True
+
+
+def _class_names(text: pd.Series, counts: Array, name: str) -> Array:
+    """Spellings that differ only by case take the commonest one."""
+    spellings = pd.DataFrame({"text": text, "key": cells.folded(text), "count": counts})
+    usual = spellings.sort_values("count", kind="stable").groupby("key")["text"].transform("last")
+    labels = usual.sort_index().to_numpy(object)
+    if (merged := text[labels != text.to_numpy(object)]).size:
+        notify(f"In {name!r}, {listing(merged, 3)} joined the classes that differ only by case.")
+    labels[labels == ""] = None
+    return labels
