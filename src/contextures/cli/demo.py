@@ -23,7 +23,7 @@ def demo(
 
     from contextures.estimators.base import as_seed
     from contextures.estimators.jobs import Job, fit_predictor
-    from contextures.estimators.workbench import Clock
+    from contextures.estimators.views import Clock
 
     check_run(out, overwrite, holds_model=True)
     X, truth = load_digits(return_X_y=True, as_frame=True)

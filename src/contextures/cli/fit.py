@@ -67,7 +67,7 @@ def fit(
         overwrite: Replace an existing run.
     """
     from contextures.estimators.jobs import Job, fit_encoder, fit_predictor
-    from contextures.estimators.workbench import Clock
+    from contextures.estimators.views import Clock
     from contextures.io.targets import read_target
 
     clock = Clock(math.inf if time_limit is None else check_positive("--time-limit", time_limit))

@@ -1,6 +1,7 @@
 """The row-normalised Gaussian context."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -64,15 +65,15 @@ class GaussianMean(RowMap):
 
     def conditionals(self, X: Matrix, dtype: Any = np.float64) -> DeviceArray:
         if self.masks is None or self.mask_weights is None:
-            return self._softmax(X, self.anchors, 1.0, dtype)
+            return self.softmax(scaled_distances(X, self.anchors, -self.gamma, dtype), 1.0, dtype)
         total = 0
         for mask, weight in zip(self.masks, self.mask_weights, strict=True):
-            total += self._softmax(X[:, mask], self.anchors[:, mask], float(weight), dtype)
+            logits = scaled_distances(X[:, mask], self.anchors[:, mask], -self.gamma, dtype)
+            total += self.softmax(logits, float(weight), dtype)
         return total
 
-    def _softmax(self, X: Matrix, anchors: Matrix, mass: float, dtype: Any) -> DeviceArray:
+    def softmax(self, block: DeviceArray, mass: float, dtype: Any) -> DeviceArray:
         backend = current().backend
-        block = scaled_distances(X, anchors, -self.gamma, dtype)
         block -= backend.row_maxima(block)  # a far row still finds its nearest anchors
         block = backend.exp(block)
         if self.counts.max() > 1:
@@ -92,7 +93,17 @@ class GaussianMean(RowMap):
 def gaussian_transition(law: GaussianMean, sample: Sample) -> Operator:
     shape = (len(sample), len(law.counts))
     keep = fits(2.0 * shape[0] * shape[1] * np.dtype(sample.dtype).itemsize)
-    P = RowBlocks(shape, lambda at: law.conditionals(sample.rows[at], sample.dtype), keep)
+    distances = None
+    if keep and law.masks is None and sample.shared.keeps_distances:
+        compute = partial(scaled_distances, sample.rows, sample.rows, 1.0, sample.dtype)
+        distances = sample.shared.once(("distances", sample.dtype), compute)
+
+    def block(at: slice) -> DeviceArray:
+        if distances is None:
+            return law.conditionals(sample.rows[at], sample.dtype)
+        return law.softmax(-law.gamma * distances[at], 1.0, sample.dtype)
+
+    P = RowBlocks(shape, block, keep)
     return DenseTransition(P, sample.weights, lambda g: replace(law, values=g), sample.dtype)
 
 

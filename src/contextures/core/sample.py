@@ -64,6 +64,7 @@ class SharedWork:
 
     def __init__(self) -> None:
         self.widest_search = 0
+        self.keeps_distances = False
         self._results: dict[Hashable, Any] = {}
         self._lock = threading.RLock()
 

@@ -1,7 +1,7 @@
 """Encoders: the contexture of one context, and several side by side."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -275,6 +275,14 @@ class _Encoded(Context):
         )
         sample.ledger.approximate |= not found.spectrum.exact
         return teacher_operator(found.function, len(found.spectrum), sample, whiten=False)
+
+
+def share_search(sample: Sample, encoders: Iterable[Encoder]) -> None:
+    """Make one neighbour search wide enough for all the encoders, unless that is very large."""
+    contexts = [getattr(encoder, "context", None) for encoder in encoders]
+    widths = [context.search_width() for context in contexts if isinstance(context, Context)]
+    affordable = max(100, 4_000_000 // len(sample))
+    sample.shared.widest_search = max((w for w in widths if w <= affordable), default=0)
 
 
 def as_encoder(source: Context | Encoder, n_components: int | str, solver: str | Solver) -> Encoder:

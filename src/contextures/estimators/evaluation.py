@@ -16,7 +16,8 @@ from contextures.diagnostics.comparison import METRICS, Estimate, PairedScores
 from contextures.estimators import baselines
 from contextures.estimators.folds import Fold
 from contextures.estimators.task import Task
-from contextures.estimators.workbench import Clock, View, Workbench
+from contextures.estimators.views import Clock, View
+from contextures.estimators.workbench import Workbench
 
 LEAST_LABELS = 10
 _LEAST_GROUPS, _ENOUGH_GROUPS = 4, 30

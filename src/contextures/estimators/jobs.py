@@ -19,14 +19,8 @@ from contextures.estimators.extras import is_neural
 from contextures.estimators.scoring import ContextScore, candidates, describe, score_contexts
 from contextures.estimators.specs import format_spec
 from contextures.estimators.supervised import ContextureClassifier, ContextureRegressor
-from contextures.estimators.workbench import (
-    CHOICE_LABELS,
-    Choice,
-    Clock,
-    Workbench,
-    affordable_rows,
-    neural_default,
-)
+from contextures.estimators.views import Clock, affordable_rows, neural_default
+from contextures.estimators.workbench import CHOICE_LABELS, Choice, Workbench
 from contextures.io.preparation import fit_preparation
 
 _PICTURED_ROWS = 2500
@@ -143,8 +137,8 @@ def fit_predictor(
         evaluation = evaluate(bench, metric, job.clock, choice.seconds)
         some, labels = _spread(len(bench.labels), 600), bench.labels
         rows = choice.view.sample.rows[_spread(len(choice.view.sample), _PICTURED_ROWS)]
-        shown = (model._function(part)[:, :3] for part in (rows, choice.view.labelled_rows[some]))
-        picture = Picture(*shown, labels=labels[some])  # type: ignore[misc]
+        labelled = model._function(choice.view.labelled_rows[some])[:, :3]
+        picture = Picture(model._function(rows)[:, :3], labelled, labels[some])
         details = {
             "training": _training(model, bench, choice),
             "given_contexts": bool(job.contexts),

@@ -22,12 +22,12 @@ from contextures.diagnostics.practice import practice_tasks, tasks_error
 from contextures.diagnostics.usefulness import TAU_COMPONENTS
 from contextures.estimators.base import as_backend, as_seed
 from contextures.estimators.contexture_parts import Probe
-from contextures.estimators.encoder import Encoder, as_encoder
+from contextures.estimators.encoder import Encoder, as_encoder, share_search
 from contextures.estimators.extras import is_neural, neural
 from contextures.estimators.folds import group_codes, linked
 from contextures.estimators.specs import format_spec, unused_name
 from contextures.estimators.task import Task
-from contextures.estimators.workbench import Clock
+from contextures.estimators.views import Clock
 from contextures.io.preparation import fit_preparation
 from contextures.solvers.base import Solution, Solver
 
@@ -218,11 +218,8 @@ class _Scorer:
         )
 
     def all(self, learners: dict[str, Encoder]) -> list[ContextScore]:
-        contexts = [getattr(encoder, "context", None) for encoder in learners.values()]
-        widths = [c.search_width() for c in contexts if isinstance(c, Context)]
-        self.sample.shared.widest_search = max(
-            [0, *(w for w in widths if w * len(self.sample) < 4e6)]
-        )
+        share_search(self.sample, learners.values())
+        self.sample.shared.keeps_distances = True
 
         def run(name: str) -> ContextScore | None:
             if name != self.first and self.clock.past(1):

@@ -24,7 +24,8 @@ from contextures.estimators.base import Model, as_seed, by_partition_on_dask
 from contextures.estimators.contexture_parts import Probe
 from contextures.estimators.encoder import MOST_COMPONENTS, Encoder, leading
 from contextures.estimators.folds import group_codes
-from contextures.estimators.workbench import CHOICE_LABELS, Choice, Clock, Plan, View, Workbench
+from contextures.estimators.views import Clock, Plan, View
+from contextures.estimators.workbench import CHOICE_LABELS, Choice, Workbench
 from contextures.io.preparation import (
     MatrixPreparation,
     Preparation,
@@ -196,14 +197,10 @@ class ContextureModel(Model):
         self.encoder_ = clone(part.encoder).set_params(random_state=bench.plan.seed)
         self.encoder_._record_input(choice.view.X)
         self.encoder_._adopt(self._preparation, solution)
-        self.n_components_ = self.encoder_.n_components_
+        self.n_components_, self._function = self.encoder_.n_components_, solution.function
         for note in solution.spectrum.notes:
             if note.startswith("Training "):
                 notify(note)
-
-    @property
-    def _function(self) -> Any:
-        return self.encoder_._function
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
@@ -215,7 +212,7 @@ class ContextureModel(Model):
         X = checked(X)
         rows = X.iloc[labels.rows] if isinstance(X, pd.DataFrame) else X[labels.rows]
         weights = None if sample_weight is None else np.asarray(sample_weight)[labels.rows]
-        return float(metric(truth, self.predict(rows), sample_weight=weights))  # type: ignore[attr-defined]
+        return float(metric(truth, self.predict(rows), sample_weight=weights))
 
 
 def _stacked(X: Any, more: Any) -> Any:

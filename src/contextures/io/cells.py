@@ -31,7 +31,11 @@ def cell_text(value: Any) -> str:
     """A typed cell as a text file would hold it."""
     if value is None or value is pd.NaT or value is pd.NA or value != value:
         return ""
-    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(value) < 1e15:
+    if (
+        isinstance(value, float | np.floating)
+        and float(value).is_integer()
+        and abs(float(value)) < 1e15
+    ):
         return str(int(value))
     if isinstance(value, datetime.date):
         return value.isoformat().removesuffix("T00:00:00")

@@ -87,7 +87,8 @@ class Feed(nn.Module):
 
     def restrict(self, allowed: Array) -> None:
         """Train only on the `allowed` rows from now on."""
-        self.rows, self._pool = np.flatnonzero(allowed), None
+        self.rows = np.flatnonzero(allowed)
+        self._pool: Any = None  # some of those rows, and a function that draws partners among them
         if self.partners:
             self.rows = np.flatnonzero(allowed[self.partners.rows])
         weights = (self.batches.operator or self.sample).weights
@@ -113,7 +114,7 @@ class Feed(nn.Module):
         if self.partners:
             first, second = X[self.partners.rows[drawn]], self.partners.values[drawn]
         elif corrupt is None:
-            pool, partner = self._pool  # type: ignore[misc]
+            pool, partner = self._pool
             mass = self._mass[np.searchsorted(self.rows, pool)]
             drawn = rng.choice(len(pool), size, p=mass / mass.sum())
             first, second = X[pool[drawn]], X[pool[partner(drawn, rng)]]

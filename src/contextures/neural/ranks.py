@@ -21,9 +21,8 @@ class Ranks:
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
             atexit.register(distributed.destroy_process_group)
         joined = distributed.is_available() and distributed.is_initialized()
-        self.size, self.rank = (
-            (distributed.get_world_size(), distributed.get_rank()) if joined else (1, 0)
-        )
+        self.size: int = distributed.get_world_size() if joined else 1
+        self.rank: int = distributed.get_rank() if joined else 0
         self.device = device
 
     def forward(self, module: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:

@@ -214,7 +214,7 @@ class Neural(Solver):
         )
         steps = 10**7 if seconds < math.inf else 3000 if images or whole else 2000
         precision = check_choice("precision", self.precision, ("auto", "full", "mixed"))
-        native = getattr(torch.cpu, "get_capabilities", dict)()
+        native: Any = getattr(torch.cpu, "get_capabilities", dict)()
         fast = device.type == "cuda" or (
             images and (native.get("avx512_bf16") or native.get("amx_bf16"))
         )
@@ -293,6 +293,6 @@ def _independent(directions: Array, values: Array, Z: Array) -> tuple[Array, Arr
         return directions, values
     some = Z[:: 1 + len(Z) // 8000] @ directions
     some -= some.mean(axis=0)
-    left = np.abs(np.linalg.qr(some, mode="r").diagonal())
+    left = np.abs(np.linalg.qr(some).R.diagonal())
     keep = np.flatnonzero(left > 1e-4 * np.linalg.norm(some, axis=0)[: len(left)] + 1e-12)
     return directions[:, keep], values[keep]
