@@ -73,3 +73,9 @@ def test_rows_that_share_an_id_are_held_out_together(fit, rng):
     X = pd.DataFrame(rng.normal(size=(40, 4))[customer] + 0.01 * rng.normal(size=(160, 4)))
     summary = fit(X.assign(id=customer), rng.integers(0, 2, 40)[customer], "--id", "xid")
     assert summary["evaluation"]["scores"]["model"]["value"] < 0.75
+
+
+def test_an_exactly_linear_target_gives_no_win_over_the_linear_model(fit, rng):
+    x = rng.normal(size=(40, 1))
+    answer = fit(x, np.where(np.arange(40) < 14, 2 * x[:, 0], np.nan))["answers"]["baselines"]
+    assert answer["verdict"] != "better" and "use the raw features" in str(answer).lower()

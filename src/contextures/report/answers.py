@@ -13,7 +13,11 @@ def _answer(question: str, verdict: str, headline: str, detail: str) -> dict[str
     return {"question": question, "verdict": verdict, "headline": headline, "detail": detail}
 
 
-def _direction(gain: dict[str, float]) -> str:
+def _direction(evaluation: dict[str, Any], rival: str) -> str:
+    """A gain of under 0.2% of a guess's score is rounding, however steady it is."""
+    gain, least = evaluation["gains"][rival], 0.002 * evaluation["scores"]["guess"]["value"]
+    if abs(gain["value"]) < least:
+        return "no difference"
     return "better" if gain["low"] > 0 else "worse" if gain["high"] < 0 else "no difference"
 
 
@@ -39,14 +43,14 @@ def _against_baselines(summary: dict[str, Any]) -> dict[str, str]:
     rivals = sorted(
         ("linear", "trees"), key=lambda name: (gains[name]["low"] > 0, gains[name]["value"])
     )
-    closest, rival = _direction(gains[rivals[0]]), METHODS[rivals[0]].lower()
+    closest, rival = _direction(evaluation, rivals[0]), METHODS[rivals[0]].lower()
     facts = (
         f"The model's {score_text(metric, evaluation['scores']['model'])}. That is "
         + ", and ".join(
             f"{gain_text(metric, gains[name])} than the {METHODS[name].lower()}" for name in rivals
         )
     )
-    if closest != "worse" and _direction(gains["guess"]) != "better":
+    if closest != "worse" and _direction(evaluation, "guess") != "better":
         detail = (
             f"{facts}. It is not detectably better than ignoring the columns. Label more rows, and "
             "check that the columns can predict this target."
@@ -58,7 +62,7 @@ def _against_baselines(summary: dict[str, Any]) -> dict[str, str]:
         headline = f"No. Use the raw features, with the {rival}."
         return _answer(_BASELINES, closest, headline, f"{facts}.")
     gain = gains[rivals[0]]
-    if gain["value"] > -gain["low"]:  # ahead by more than about one standard error
+    if gain["value"] > -gain["low"] >= 0:  # ahead by more than about one standard error
         detail = (
             f"{facts}. The model is ahead, but by no more than luck allows. More labels would tell."
         )
@@ -79,7 +83,7 @@ def _of_unlabelled(summary: dict[str, Any]) -> dict[str, str]:
         f"With what it learned from the {count:,} unlabelled rows, the model is "
         f"{gain_text(evaluation['metric'], gain)} than without."
     )
-    verdict = _direction(gain)
+    verdict = _direction(evaluation, "labelled_only")
     headline = {"better": "Yes.", "worse": "No, they hurt."}.get(
         verdict, "No detectable difference."
     )
