@@ -51,11 +51,7 @@ def _against_baselines(summary: dict[str, Any]) -> dict[str, str]:
         )
     )
     if closest != "worse" and _direction(evaluation, "guess") != "better":
-        detail = (
-            f"{facts}. It is not detectably better than ignoring the columns. Label more rows, and "
-            "check that the columns can predict this target."
-        )
-        return _answer(_BASELINES, "chance", "No. It is no better than chance.", detail)
+        return _answer(_BASELINES, "chance", *_at_chance(summary, facts))
     if closest == "better":
         return _answer(_BASELINES, closest, "Yes, it beat both.", f"{facts}.")
     if closest == "worse":
@@ -72,6 +68,19 @@ def _against_baselines(summary: dict[str, Any]) -> dict[str, str]:
             f"features with the {rival}."
         )
     return _answer(_BASELINES, closest, f"No detectable difference from the {rival}.", detail)
+
+
+def _at_chance(summary: dict[str, Any], facts: str) -> tuple[str, str]:
+    sizes = [group["labels"] for group in summary["classes"] or []]
+    if summary["evaluation"]["metric"] != "accuracy" or max(sizes) < 0.65 * sum(sizes):
+        advice = "Label more rows, and check that the columns can predict this target."
+        return "No. It is not detectably better than chance.", f"{facts}. {advice}"
+    better = "roc_auc" if len(sizes) == 2 else "balanced_accuracy"
+    return (
+        "No. It is not detectably better than chance, by accuracy.",
+        f"{facts}. Always guessing the commonest class scores {max(sizes) / sum(sizes):.0%}, so "
+        f"accuracy can hide a useful model. Fit again with --metric {better} to see.",
+    )
 
 
 def _of_unlabelled(summary: dict[str, Any]) -> dict[str, str]:
