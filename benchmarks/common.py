@@ -7,6 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
 
 REGRESSION = {
     "abalone", "california_housing", "cpu_act", "diamonds", "elevators",
@@ -52,6 +55,30 @@ def standardised(frame, clip=None):
 def mnist(data):
     archive = np.load(data / "images" / "mnist.npz")
     return archive["images"].reshape(-1, 784), archive["labels"]
+
+
+def text_table(data, name):
+    return pd.read_csv(data / "text" / f"{name}.tsv", sep="\t", quoting=3, keep_default_na=False)
+
+
+def linear_probe(train, y, test, truth, strengths=(0.003, 0.03, 0.3, 3)):
+    """The accuracy of logistic regression on standardised columns, or on sparse ones as they are.
+
+    Its penalty is chosen on a quarter of at most 8,000 training rows, unless those are very few.
+    """
+    y, strengths = np.asarray(y), np.array(strengths)
+    if sp.issparse(train):
+        strengths = 100 * strengths
+    else:
+        scaler = StandardScaler().fit(train)
+        train, test = (scaler.transform(Z).astype(np.float32) for Z in (train, test))
+    models = [LogisticRegression(C=C, max_iter=150) for C in strengths]
+    best = models[len(models) // 2]
+    if len(y) > 200 and len(models) > 1:
+        some = np.random.default_rng(0).permutation(len(y))[:8000]
+        held, fit = np.split(some, [len(some) // 4])
+        best = max(models, key=lambda m: m.fit(train[fit], y[fit]).score(train[held], y[held]))
+    return best.fit(train, y).score(test, truth)
 
 
 def hide(y, labelled):

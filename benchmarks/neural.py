@@ -6,9 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import torch
-from common import parser, show, standardised, table
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
+from common import linear_probe, parser, show, standardised, table
 
 from contextures import ContextEncoder
 from contextures.contexts import Neighbors, Noise
@@ -29,15 +27,6 @@ def alignment(data, name, n_rows, d):
     return {"CCA": own, "CCA on held-out rows": unseen, "seconds": net.training_["seconds"]}
 
 
-def probe(train, y, test, truth):
-    """Logistic regression, with its penalty chosen on a fifth of the training rows."""
-    scaler, cut = StandardScaler().fit(train), 4 * min(len(y), 10_000) // 5
-    train, test = (scaler.transform(Z).astype(np.float32) for Z in (train, test))
-    models = [LogisticRegression(C=C, max_iter=150) for C in (0.001, 0.01, 0.1)]
-    best = max(models, key=lambda m: m.fit(train[:cut], y[:cut]).score(train[cut:], y[cut:]))
-    return best.fit(train, y).score(test, truth)
-
-
 def images(data, name, n_train, minutes):
     archive = np.load(data / "images" / f"{name}.npz")
     X, y = archive["images"], archive["labels"]
@@ -50,9 +39,9 @@ def images(data, name, n_train, minutes):
     for label, solver in solvers.items():
         encoder = ContextEncoder(context, 256, solver=solver, random_state=0)
         Z = encoder.fit_transform(X[:n_train])
-        found[label] = probe(Z, y[:n_train], encoder.transform(X[n_train:]), y[n_train:])
+        found[label] = linear_probe(Z, y[:n_train], encoder.transform(X[n_train:]), y[n_train:])
     flat = X.reshape(len(X), -1)
-    found["pixels"] = probe(flat[:n_train], y[:n_train], flat[n_train:], y[n_train:])
+    found["pixels"] = linear_probe(flat[:n_train], y[:n_train], flat[n_train:], y[n_train:])
     return found | {key: encoder.training_[key] for key in ("seconds", "steps")}
 
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from contextures.estimators.scoring import score_contexts
     from contextures.estimators.specs import format_spec, parse_spec
     from contextures.estimators.supervised import ContextureClassifier, ContextureRegressor
+    from contextures.io.sequences import Sequences
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,6 +29,7 @@ __all__ = [
     "ContextureWarning",
     "InputError",
     "LabelledKFold",
+    "Sequences",
     "Spectrum",
     "check_context",
     "format_spec",
@@ -47,6 +49,7 @@ _HOMES = {
     "estimators.scoring": ["score_contexts"],
     "estimators.specs": ["format_spec", "parse_spec"],
     "estimators.supervised": ["ContextureClassifier", "ContextureRegressor"],
+    "io.sequences": ["Sequences"],
 }
 
 

@@ -12,17 +12,27 @@ from contextures.cli.terminal import as_json
 from contextures.core.errors import InputError, notify
 from contextures.core.progress import stage
 from contextures.core.resources import blocks
+from contextures.io.audio import audio_files, recording_chunks
 from contextures.io.dataset import id_text, require_column
+from contextures.io.folders import path_names
 from contextures.io.images import image_chunks, image_files
-from contextures.io.outputs import check_output, write_chunks
+from contextures.io.outputs import check_output, with_paths, write_chunks
 from contextures.io.preparation import find_column
-from contextures.io.tables import archive_columns, is_matrix, read_matrix, table_chunks
+from contextures.io.sequence_preparation import StepPreparation
+from contextures.io.tables import archive_columns, is_matrix, read_matrix, read_table, table_chunks
 
 Columns = Callable[[Any, Any], pd.DataFrame]
 
 
 def embedding_columns(model: Any, X: Any) -> pd.DataFrame:
     return pd.DataFrame(model.transform(X), columns=model.get_feature_names_out())
+
+
+def frame_columns(model: Any, X: Any) -> pd.DataFrame:
+    """A row for each frame, indexed by the row of `X` that it is from."""
+    names = model.get_feature_names_out()
+    parts = [pd.DataFrame(frames, columns=names) for frames in model.transform_frames(X)]
+    return pd.concat(parts, keys=range(len(parts)), names=[None, "frame"]).reset_index("frame")
 
 
 def prediction_columns(model: Any, X: Any) -> pd.DataFrame:
@@ -61,10 +71,12 @@ def apply_model(
             advance()
 
     with stage(f"Applying the model to {data.name}") as advance, on_cluster(scheduler):
-        if image_files(data):
-            rows = write_chunks(out, counted(_image_frames(model, columns, data, out)))
+        if image_files(data) or audio_files(data):
+            rows = write_chunks(out, counted(_folder_frames(model, columns, data, out)))
         elif scheduler is None and is_matrix(data):
             rows = write_chunks(out, counted(_matrix_frames(model, columns, data, out, source)))
+        elif isinstance(model._preparation, StepPreparation):  # a row needs those before it
+            rows = write_chunks(out, [convert(read_table(data, source.reading()))])
         elif scheduler is None:
             rows = write_chunks(out, counted(map(convert, table_chunks(data, source.reading()))))
         else:
@@ -89,21 +101,25 @@ def _matrix_frames(
     for at in blocks(X.shape[0], max(256, 16_000_000 // math.prod(X.shape[1:]))):
         frame = columns(model, X[at].reshape(-1, 1) if X.ndim == 1 else X[at])
         if key is not None and out.suffix.lower() != ".npy":
-            frame.insert(0, key, id_text(named[key].iloc[at]), allow_duplicates=True)
+            ids = id_text(named[key].iloc[at]).to_numpy(object)[frame.index]
+            frame.insert(0, key, ids, allow_duplicates=True)
+        elif columns is frame_columns:
+            frame.insert(0, "row", at.start + frame.index)
         yield frame
 
 
-def _image_frames(model: Any, columns: Columns, folder: Path, out: Path) -> Iterator[pd.DataFrame]:
-    shape = model._preparation.image_shape or ()
-    if len(shape) != 2 and shape[2:] not in ((1,), (3,)):
-        raise InputError(
-            f"{folder} holds images, but the model was not fitted on grey or RGB ones."
-        )
-    for images, paths in image_chunks(folder, shape):
-        frame = columns(model, images)
-        if out.suffix.lower() != ".npy":
-            frame.insert(0, "path", paths)
-        yield frame
+def _folder_frames(model: Any, columns: Columns, folder: Path, out: Path) -> Iterator[pd.DataFrame]:
+    shape, rate = model._preparation.image_shape or (), getattr(model._preparation, "rate", None)
+    chunks: Iterable[tuple[Any, Any]]
+    if rate and (files := audio_files(folder)):
+        chunks = ((chunk, chunk.names) for chunk in recording_chunks(folder, rate))
+    elif (len(shape) == 2 or shape[2:] in ((1,), (3,))) and (files := image_files(folder)):
+        chunks = image_chunks(folder, shape)
+    else:
+        held = "recordings" if audio_files(folder) else "images"
+        raise InputError(f"{folder} holds {held}, but the model was fitted on other data.")
+    frames = ((columns(model, X), paths) for X, paths in chunks)
+    return with_paths(frames, path_names(folder, files), out)
 
 
 def _id_column(X: Any, asked: str | None, fitted: str | None, data: Path) -> str | None:

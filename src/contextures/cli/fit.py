@@ -48,7 +48,8 @@ def fit(
     """Learn from all rows, fit the labels, and report whether it helped.
 
     Args:
-        data: A table (.csv, .tsv, .parquet, .xlsx), a matrix (.npy, .npz) or a folder of images.
+        data: A table (.csv, .tsv, .parquet, .xlsx), a matrix (.npy, .npz) or a folder of images
+            or recordings.
         out: The folder for the model, summary.json and report.html.
         target: The column to predict. An empty cell marks an unlabelled row. Without a target,
             only an encoder is learned.
@@ -85,23 +86,26 @@ def fit(
 
             cluster, dataset = cluster_dataset(data, source, target, group)
         contexts = source.contexts(context, dataset)
+        X = source.rows(dataset, contexts, group)
         seconds = time_limit and max(clock.left() * (0.6 if target else 0.85), 1e-3)
-        shared["solver"] = train.solver(solver, contexts, out, seconds)
+        shared["solver"] = train.solver(solver, X, contexts, out, seconds)
         job = Job(contexts, dim, clock, shared, cluster)
         if target is None:
-            outcome = fit_encoder(job, dataset.X)
+            outcome = fit_encoder(job, X)
         else:
             y, classify = read_target(dataset.named[target], target, task)
             groups = dataset.groups(group)
             settings = {"probe": probe, "raw": raw}
-            outcome = fit_predictor(job, dataset.X, y, classify, groups, metric, **settings)
+            outcome = fit_predictor(job, X, y, classify, groups, metric, **settings)
     outcome.model._id_column = source.id
     if is_first_rank():
         finish(outcome, out, run.json, {"data": data.name, "target": target, "group": group})
         remove_checkpoints(out)
     training = outcome.details["training"]
     if training and training["status"] != "trained":
-        raise TrainingFailed(next(note for note in notices() if note.startswith("Training ")))
+        raise TrainingFailed(
+            next(n for n in notices() if n.startswith(f"Training {training['status']}"))
+        )
 
 
 def finish(
@@ -115,7 +119,7 @@ def finish(
     from contextures.io.saved import write_model
     from contextures.report.pages import fit_page
     from contextures.report.summary import fit_summary
-    from contextures.report.words import ranking_table, score_table
+    from contextures.report.words import ranking_table, score_table, shortcut_text
 
     summary = fit_summary(outcome, about, notices())
 
@@ -138,6 +142,8 @@ def finish(
         print_table(*score_table(summary))
     elif not summary["target"]:
         print_table(*ranking_table(summary["contexts"]))
+    if summary["group_shortcut"]:
+        print(f"\n{textwrap.fill(shortcut_text(summary), 96)}")
     if summary["training"]:
         print(f"\nWhat next? {summary['training']['next_step']}")
     print(f"\nThe encoder is {summary['context']}, with {summary['n_components']} components.")

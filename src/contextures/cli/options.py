@@ -50,12 +50,16 @@ class DataOptions(ReadOptions):
         labels: A file that holds the target or group column, joined on --id or else by row order.
         drop: A column not to learn from. Repeat it for several.
         scale: Standardise the columns. By default tables are, and matrices are not.
+        time: The column that orders a long table's rows, for the context future.
+        text: The column of sentences, for the context future.
         image_size: For a folder of images, their longer side in pixels. By default at most 64.
     """
 
     labels: Path | None = None
     drop: Repeated = ()
     scale: bool | None = None
+    time: str | None = None
+    text: str | None = None
     image_size: int | None = None
 
     def dataset(self, path: Path, *names: str | None) -> "Dataset":
@@ -70,6 +74,21 @@ class DataOptions(ReadOptions):
         with stage(f"Reading {path.name}"):
             size = self.image_size and check_count("--image-size", self.image_size, 1, 1024)
             return read_dataset(path, self.reading(), given, self.labels, self.id, self.drop, size)
+
+    def rows(self, dataset: "Dataset", contexts: list[Any] | None, group: str | None) -> Any:
+        """The data's X, as `Sequences` if it or a context asks for that."""
+        from contextures.estimators.encoder import reads_sequences
+        from contextures.io.sequences import Sequences, as_sequences
+
+        X = dataset.X
+        if not (isinstance(X, Sequences) or reads_sequences(contexts) or self.time):
+            return X
+        if hasattr(X, "iloc"):
+            X = X.assign(**{group: dataset.named[group].to_numpy()}) if group else X
+            return Sequences(X, time=self.time, group=group, text=self.text)
+        if self.time or self.text:
+            raise InputError("--time and --text name columns, and the data is no table.")
+        return as_sequences(X, dataset.groups(group))
 
     def contexts(self, specs: Sequence[str], dataset: "Dataset") -> list[Any] | None:
         from contextures.estimators.specs import parse_spec

@@ -20,7 +20,7 @@ def predict(
 
     Args:
         model: The folder that fit wrote.
-        data: A table or matrix with the columns that the model was fitted on.
+        data: A table, matrix or folder like the one that the model was fitted on.
         out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder.
         scheduler: The address of a Dask scheduler, or "local", to work by partition.
     """

@@ -32,9 +32,9 @@ def score(
     """Rank contexts, without labels.
 
     Args:
-        data: A table, a matrix or a folder of images.
+        data: A table, a matrix or a folder of images or recordings.
         context: A context to rank, such as rbf:gamma=0.1. Repeat it for several. By default, a
-            range of neighbors and rbf.
+            range of neighbors and rbf, or for sequences of the horizons of future.
         sweep: A context, such as crop, to rank at each of its usual strengths.
         target: The label column. It is kept out of the data, and adds each context's error on the
             labels and its compatibility. A context that erases it is vetoed.
@@ -56,11 +56,12 @@ def score(
     named = dict(zip(context, source.contexts(context, dataset) or [], strict=True))
     for each in source.contexts(sweep, dataset) or []:
         named |= {format_spec(variant): variant for variant in swept(each)}
-    solver = train.solver("auto", list(named.values()), None, None)
+    X = source.rows(dataset, list(named.values()), group)
+    solver = train.solver("auto", X, list(named.values()), None, None)
     if solver != "auto" and train.steps is None:
         solver.set_params(steps=SCORE_STEPS)
     ranking = score_contexts(
-        dataset.X,
+        X,
         named or None,
         y,
         classify=classify,

@@ -21,7 +21,7 @@ class TrainingFailed(Exception):
 class TrainOptions:
     """
     Args:
-        network: mlp, lenet, resnet or vit, with options as in resnet:depth=2,width=48.
+        network: mlp, lenet, resnet, vit or cpc, with options as in resnet:depth=2,width=48.
         objective: Such as spectral_contrastive, simclr or vicreg:variance=1.
         steps: The most steps to train for.
         batch_size: The rows in a step.
@@ -37,17 +37,19 @@ class TrainOptions:
     resume: Flag = False
 
     def solver(
-        self, name: str, contexts: list[Any] | None, out: Path | None, seconds: float | None
+        self, name: str, X: Any, contexts: list[Any] | None, out: Path | None, seconds: float | None
     ) -> Any:
-        """`name`, or a `Neural` solver if it, these options or an image context ask for one."""
+        """`name`, or a `Neural` solver if it, these options, the data or a context ask for one."""
         from contextures.estimators.encoder import as_encoder
         from contextures.estimators.extras import neural
         from contextures.estimators.specs import parse_named
+        from contextures.io.sequences import Sequences
 
-        images = any(as_encoder(context, 1, "auto")._has("images") for context in contexts or [])
+        needed = any(as_encoder(context, 1, "auto")._has("network") for context in contexts or [])
+        needed |= isinstance(X, Sequences) and not contexts
         if name not in ("auto", "neural") and self != TrainOptions():
             raise InputError(f"The options for training a network do not go with --solver {name}.")
-        if name != "neural" and not (name == "auto" and (images or self != TrainOptions())):
+        if name != "neural" and not (name == "auto" and (needed or self != TrainOptions())):
             return name
         if self.resume and not (out and checkpoint_folder(out).exists()):
             raise InputError("There is no checkpoint to resume from. Run again without --resume.")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from contextures.cli.options import Output, ReadOptions, RunOptions
+from contextures.cli.options import Flag, Output, ReadOptions, RunOptions
 
 
 def transform(
@@ -11,6 +11,7 @@ def transform(
     /,
     *,
     out: Output,
+    frames: Flag = False,
     scheduler: str | None = None,
     source: ReadOptions = ReadOptions(),
     run: RunOptions = RunOptions(),
@@ -19,11 +20,13 @@ def transform(
 
     Args:
         model: The folder that fit wrote.
-        data: A table or matrix with the columns that the model was fitted on.
+        data: A table, matrix or folder like the one that the model was fitted on.
         out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder.
+        frames: For a model of the context future, give a row for each frame of each sequence.
         scheduler: The address of a Dask scheduler, or "local", to work by partition.
     """
     from contextures import load
-    from contextures.cli.applying import apply_model, embedding_columns
+    from contextures.cli.applying import apply_model, embedding_columns, frame_columns
 
-    apply_model(load(model), embedding_columns, data, out, scheduler, source, run)
+    columns = frame_columns if frames else embedding_columns
+    apply_model(load(model), columns, data, out, scheduler, source, run)

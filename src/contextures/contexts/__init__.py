@@ -1,6 +1,7 @@
 """Contexts say what belongs with a row. Those listed here can also be named in a SPEC."""
 
 from contextures.contexts.corruptions import SCARF, CutMix, Mask, Noise
+from contextures.contexts.future import Future
 from contextures.contexts.graph import Graph, Joint
 from contextures.contexts.kernel import Kernel
 from contextures.contexts.labels import Labels
@@ -21,6 +22,7 @@ __all__ = [
     "ConvexCombination",
     "Convolution",
     "CutMix",
+    "Future",
     "Graph",
     "Joint",
     "Kernel",

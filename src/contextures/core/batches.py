@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from contextures.core.operator import Operator
+from contextures.core.sequences import Horizon
 from contextures.core.types import Array
 
 #: Takes rows, shape (b, p), and a generator; returns one view of each.
@@ -29,6 +30,7 @@ class Batches:
         operator: kernel access.
         corruption: transformation access, by fresh views that are rows themselves.
         partners: pair access.
+        horizon: access to the frames ahead in the sample's sequences.
         pairs_first: whether the pairs are the context itself, and the operator only an estimate.
         parts: for a convex combination, its parts' batches, with `shares`, or None for minimax.
     """
@@ -36,6 +38,7 @@ class Batches:
     operator: Operator | None = None
     corruption: Corruption | None = None
     partners: Partners | None = None
+    horizon: Horizon | None = None
     pairs_first: bool = False
     parts: list["Batches"] = field(default_factory=list)
     shares: Array | None = None

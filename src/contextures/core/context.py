@@ -31,7 +31,8 @@ class Context(BaseEstimator, ABC):
     #: "kernel": its exact operator is a dense n × n kernel, which landmarks can replace.
     #: "pairwise": its input is a kernel matrix, whose rows must not be merged.
     #: "streams": with landmarks it needs only sums over the rows, so it can run on a cluster.
-    #: "images": its rows are images, and its default solver is a network.
+    #: "network": its default solver is a network.
+    #: "sequences": it reads the data as sequences, and not as rows.
     traits: ClassVar[frozenset[str]] = frozenset()
 
     @abstractmethod

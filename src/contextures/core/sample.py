@@ -13,6 +13,7 @@ from contextures.core.errors import InputError
 from contextures.core.kernels import KernelFunction
 from contextures.core.labels import Labels
 from contextures.core.resources import blocks, parallel, parallel_sum, row_blocks
+from contextures.core.sequences import PreparedSequences
 from contextures.core.types import Array, Matrix, as_matrix
 
 T = TypeVar("T")
@@ -86,6 +87,7 @@ class Sample:
         labels: the labelled input rows, if any.
         sources: shape (p,), the table column that each feature came from.
         image_shape: (height, width, channels) if the rows are flattened images.
+        sequences: set if the rows are the usual features of sequences.
         dimension: the number of components wanted.
         dtype: the precision of the operator's products.
         exact_search: whether neighbours must be exact.
@@ -101,6 +103,7 @@ class Sample:
     seed: int = 0
     labels: Labels | None = None
     image_shape: tuple[int, ...] | None = None
+    sequences: PreparedSequences | None = None
     dimension: int = 64
     dtype: Any = np.float64
     exact_search: bool = True

@@ -4,6 +4,7 @@ import functools
 import numbers
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -22,12 +23,14 @@ from contextures.estimators.extras import neural
 from contextures.io.atomic import new_folder
 from contextures.io.columns import read_numbers
 from contextures.io.preparation import (
+    MatrixPreparation,
     Preparation,
-    TablePreparation,
     checked,
     conventions_of,
 )
 from contextures.io.saved import MANIFEST, write_model
+from contextures.io.sequence_preparation import SequencePreparation
+from contextures.io.sequences import Sequences
 from contextures.solvers import Auto, Dense, Iterative, Landmarks, Solver
 
 SOLVERS: dict[str, Callable[[], Solver]] = {
@@ -94,6 +97,20 @@ class Model(TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         return self._apply(self._function, X)
 
+    def transform_frames(self, X: Any) -> list[Array]:
+        """After `Future`: for each sequence, its frames' vectors, whose mean `transform` gives."""
+        check_is_fitted(self)
+        if not getattr(self, "encoder_", self)._reads_frames():
+            raise InputError("Only a model of the context future alone has frames.")
+        data = replace(self._preparation(X), pooled=False)
+        if data.steps is not None:
+            raise InputError("Each row of this table is one frame already. Use transform alone.")
+        with self._resources():
+            return [self._function(data.only([row])) for row in range(len(data.items))]
+
+    def _reads_frames(self) -> bool:
+        return False
+
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
         if input_features is not None and len(input_features) != self.n_features_in_:
@@ -116,9 +133,14 @@ class Model(TransformerMixin, BaseEstimator):
             self.feature_names_in_ = X.columns.to_numpy(object)
 
     def _reads_by_position(self) -> bool:
-        return not isinstance(self._preparation, TablePreparation)
+        return isinstance(self._preparation, MatrixPreparation)
 
     def _apply(self, function: Callable[[Matrix], Array], X: Any) -> Array:
+        if isinstance(self._preparation, SequencePreparation):
+            with self._resources():
+                return function(self._preparation(X))
+        if isinstance(X, Sequences):
+            raise InputError("The model was fitted on rows, and cannot read sequences.")
         by_name = isinstance(X, pd.DataFrame) and not self._reads_by_position()
         X = checked(X if by_name or not isinstance(X, pd.DataFrame) else _numbers(X))
         if not by_name and X.shape[1] != self.n_features_in_:

@@ -12,15 +12,17 @@ from contextures.contexts.teacher import teacher_operator
 from contextures.core.context import Context
 from contextures.core.errors import InputError, check_count, notify
 from contextures.core.labels import read_labels
-from contextures.core.maps import Joined, affine
+from contextures.core.maps import Chain, Joined, affine
 from contextures.core.operator import Operator
 from contextures.core.registry import saveable
 from contextures.core.sample import Sample
+from contextures.core.sequences import UsualFeatures
 from contextures.core.spectrum import Spectrum
 from contextures.core.types import Array
 from contextures.diagnostics.usefulness import TAU_COMPONENTS, usefulness
 from contextures.estimators.base import Model, as_cluster, as_seed, as_solver
 from contextures.io.preparation import Preparation, fit_preparation
+from contextures.io.sequences import as_sequences
 from contextures.solvers import Landmarks
 from contextures.solvers.base import Solution, Solver
 
@@ -74,6 +76,8 @@ class Encoder(Model):
     def _fit(self, X: Any, y: Any) -> tuple[Sample, Solution]:
         with self._resources():
             seed, pairwise = as_seed(self.random_state), self._has("pairwise")
+            if self._has("sequences"):
+                X = as_sequences(X)
             if cluster := as_cluster(X):
                 preparation, X = cluster.preparation(self.scale), cluster.some
                 sample = cluster.sample(preparation, seed)
@@ -150,6 +154,9 @@ class ContextEncoder(Encoder):
     def _has(self, trait: str) -> bool:
         return self._context().has(trait)
 
+    def _reads_frames(self) -> bool:
+        return self._has("sequences")
+
     def _learn(self, sample: Sample) -> Solution:
         context, auto = self._context(), self.n_components == "auto"
         wanted = (
@@ -159,8 +166,8 @@ class ContextEncoder(Encoder):
         )
         sample = replace(sample, dimension=wanted)
         solver, reason = as_solver(self.solver).choose(context, sample)
-        if self.solver == "auto" and context.has("images"):
-            solver, reason = as_solver("neural"), "augmented images need a network"
+        if self.solver == "auto" and context.has("network"):
+            solver, reason = as_solver("neural"), "this context needs a network"
         if auto and solver.trains:
             sample = replace(sample, dimension=128)
         if sample.partitions and not (context.has("streams") and isinstance(solver, Landmarks)):
@@ -169,6 +176,8 @@ class ContextEncoder(Encoder):
                 "RBF, Kernel or Linear, with the auto or landmarks solver."
             )
         solution = solver.solve(context, sample)
+        if sample.sequences and not context.has("sequences"):
+            solution = replace(solution, function=Chain(UsualFeatures(), solution.function))
         spectrum, found = solution.spectrum, len(solution.spectrum)
         if auto and found:
             solution = leading(solution, suggested_dimension(spectrum))
@@ -291,3 +300,7 @@ def as_encoder(source: Context | Encoder, n_components: int | str, solver: str |
         if isinstance(source, Encoder)
         else ContextEncoder(source, n_components, solver=solver)
     )
+
+
+def reads_sequences(contexts: Iterable[Any] | None) -> bool:
+    return any(as_encoder(context, 1, "auto")._has("sequences") for context in contexts or ())

@@ -15,6 +15,7 @@ from contextures.core.types import Array
 from contextures.diagnostics.comparison import METRICS, Estimate, PairedScores
 from contextures.estimators import baselines
 from contextures.estimators.folds import Fold
+from contextures.estimators.rivals import network_rivals
 from contextures.estimators.task import Task
 from contextures.estimators.views import Clock, View
 from contextures.estimators.workbench import Workbench
@@ -29,7 +30,8 @@ class Evaluation:
     """Scores by method, and the model's gain over each other method.
 
     The methods are "model", "linear", "trees", "guess", and "labelled_only": the model without
-    the parts that learn from unlabelled rows.
+    the parts that learn from unlabelled rows. Sequences add those of `network_rivals`. `gap` is
+    set if stretches of time were held out: the rows on each side that training left out.
     """
 
     metric: str
@@ -37,6 +39,7 @@ class Evaluation:
     n_held_out: int
     scores: dict[str, Estimate]
     gains: dict[str, Estimate]
+    gap: int | None = None
 
 
 def checked_metric(name: str | None, labels: Labels) -> str:
@@ -55,7 +58,11 @@ def evaluate(bench: Workbench, metric: str, clock: Clock, fit_seconds: float) ->
     if len(bench.labels) < LEAST_LABELS or bench.test_groups.max() + 1 < _LEAST_GROUPS:
         return None
     whole = replace(bench.task(bench.views[0]), groups=bench.test_groups)
-    folds = _outer_folds(whole, clock.left() / (1.5 * fit_seconds))
+    line = bench.timeline
+    offered = [fold for fold in line.folds() if len(fold[0]) > 3] if line else whole.folds("outer")
+    if not offered:
+        return None
+    folds = _outer_folds(whole, offered, clock.left() / (1.5 * fit_seconds))
     views = [bench.view_for(train) for train, _ in folds]
     for view in views:  # learned here with all threads, not later inside one fold
         _ = view.contexture_parts, view.raw_parts
@@ -72,6 +79,7 @@ def evaluate(bench: Workbench, metric: str, clock: Clock, fit_seconds: float) ->
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
         results = parallel(run, jobs) if len(folds) >= current().threads else list(map(run, jobs))
+        results += network_rivals(bench, folds, clock)
     names = dict.fromkeys(name for result in results for name in result)
     found = {name: np.concatenate([r[name] for r in results if name in r]) for name in names}
     held = whole[np.concatenate([test for _, test in folds])]
@@ -82,13 +90,13 @@ def evaluate(bench: Workbench, metric: str, clock: Clock, fit_seconds: float) ->
     paired = PairedScores(METRICS[metric], held.labels.values, held.groups, whole.rng("bootstrap"))
     scores = {name: paired.score(predictions) for name, predictions in found.items()}
     gains = {name: paired.gain(found["model"], found[name]) for name in found if name != "model"}
-    return Evaluation(metric, len(folds), len(held), scores, gains)
+    return Evaluation(metric, len(folds), len(held), scores, gains, line.gap if line else None)
 
 
-def _outer_folds(whole: Task, affordable: float) -> list[Fold]:
+def _outer_folds(whole: Task, offered: list[Fold], affordable: float) -> list[Fold]:
     """As many of five folds as hold out enough rows and groups, or as there is time for."""
     folds: list[Fold] = []
-    for train, test in whole.folds("outer"):
+    for train, test in offered:
         folds.append((train, test[:: 1 + (len(test) - 1) // _MOST_HELD_OUT]))
         held = whole.groups[np.concatenate([test for _, test in folds])]
         n_groups = len(np.unique(held))

@@ -11,11 +11,14 @@ from contextures.core.errors import InputError, notify
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.labels import Labels
 from contextures.core.progress import stage
+from contextures.core.sample import Sample
+from contextures.core.sequences import USUAL_FEATURES
 from contextures.core.types import Array
 from contextures.diagnostics.probes import tune_features
 from contextures.estimators.encoder import Concatenation, as_encoder
 from contextures.estimators.evaluation import Evaluation, checked_metric, evaluate
 from contextures.estimators.extras import is_neural
+from contextures.estimators.rivals import group_shortcut
 from contextures.estimators.scoring import ContextScore, candidates, describe, score_contexts
 from contextures.estimators.specs import format_spec
 from contextures.estimators.supervised import ContextureClassifier, ContextureRegressor
@@ -74,7 +77,7 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
     contexts, n = job.contexts, (job.cluster or X).shape[0]
     trains = is_neural(job.shared.get("solver"))
     if trains and contexts is None:
-        contexts = [neural_default(X.shape[1:] if X.ndim > 2 else None)]
+        contexts = [neural_default(X, X.shape[1:] if X.ndim > 2 else None)]
     if job.cluster and contexts is None:
         sample = fit_preparation(X, job.shared["scale"])[0].sample(X, 0)
         contexts = [context for context in candidates(sample) if context.has("streams")]
@@ -113,7 +116,10 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
         raise InputError(solution.spectrum.notes[-1])
     ranked = ranked or [describe(format_spec(encoder), encoder, encoder.spectrum_)]
     picture = Picture(solution.embedding[_spread(len(sample), _PICTURED_ROWS), :3])
-    details = {"training": getattr(encoder, "training_", None)}
+    details = {
+        "training": getattr(encoder, "training_", None),
+        **_of_sequences(sample, solution.embedding),
+    }
     return Outcome(encoder, n, ranked, picture, time.monotonic() - job.clock.start, details=details)
 
 
@@ -135,17 +141,27 @@ def fit_predictor(
     with model._resources():
         bench, choice = model._fit(X, y, groups, cluster=job.cluster)
         evaluation = evaluate(bench, metric, job.clock, choice.seconds)
-        some, labels = _spread(len(bench.labels), 600), bench.labels
-        rows = choice.view.sample.rows[_spread(len(choice.view.sample), _PICTURED_ROWS)]
-        labelled = model._function(choice.view.labelled_rows[some])[:, :3]
-        picture = Picture(model._function(rows)[:, :3], labelled, labels[some])
+        some, labels, sample = _spread(len(bench.labels), 600), bench.labels, choice.view.sample
+        if sample.sequences:
+            Z = model._function(sample.sequences)
+            shown, labelled = Z[_spread(len(Z), _PICTURED_ROWS)], Z[labels.rows[some]]
+        else:
+            Z = shown = model._function(sample.rows[_spread(len(sample), _PICTURED_ROWS)])
+            labelled = model._function(choice.view.labelled_rows[some])
+        picture = Picture(shown[:, :3], labelled[:, :3], labels[some])
         details = {
+            **_of_sequences(sample, Z),
             "training": _training(model, bench, choice),
             "given_contexts": bool(job.contexts),
         }
     seconds = time.monotonic() - job.clock.start
     n_rows = (job.cluster or X).shape[0]
     return Outcome(model, n_rows, _ranked(choice), picture, seconds, labels, evaluation, details)
+
+
+def _of_sequences(sample: Sample, Z: Array) -> dict[str, Any]:
+    usual = sample.sequences and USUAL_FEATURES[sample.sequences.domain]
+    return {"usual_features": usual, "group_shortcut": group_shortcut(sample, Z)}
 
 
 def _training(model: Any, bench: Workbench, choice: Choice) -> dict[str, Any] | None:
@@ -155,7 +171,7 @@ def _training(model: Any, bench: Workbench, choice: Choice) -> dict[str, Any] | 
     solution = next(
         (s for s in solutions if s and record and s.details.get("training") is record), None
     )
-    if record is None or solution is None:
+    if record is None or solution is None or choice.view.sample.sequences:
         return record
     task = bench.task(choice.view)
     task = task[task.split(CHOICE_LABELS)[1]]

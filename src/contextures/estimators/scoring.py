@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from contextures.contexts import RBF, Neighbors
+from contextures.contexts import RBF, Future, Neighbors
+from contextures.contexts.future import USUAL_STEPS
 from contextures.core.context import Context
 from contextures.core.errors import InputError, check_count, check_positive, notify
 from contextures.core.kernels import mean_squared_spread
@@ -22,13 +23,14 @@ from contextures.diagnostics.practice import practice_tasks, tasks_error
 from contextures.diagnostics.usefulness import TAU_COMPONENTS
 from contextures.estimators.base import as_backend, as_seed
 from contextures.estimators.contexture_parts import Probe
-from contextures.estimators.encoder import Encoder, as_encoder, share_search
+from contextures.estimators.encoder import Encoder, as_encoder, reads_sequences, share_search
 from contextures.estimators.extras import is_neural, neural
 from contextures.estimators.folds import group_codes, linked
 from contextures.estimators.specs import format_spec, unused_name
 from contextures.estimators.task import Task
 from contextures.estimators.views import Clock
 from contextures.io.preparation import fit_preparation
+from contextures.io.sequences import as_sequences
 from contextures.solvers.base import Solution, Solver
 
 SCORE_ROWS, SCORE_STEPS = 2000, 300
@@ -118,17 +120,19 @@ def score_contexts(
     Each is learned from at most `max_rows` distinct rows, 2,000 by default, unless one of them
     holds side data. Contexts that are too weak or too strong rank last. Labels `y` add each
     context's error and compatibility. They leave the order alone, except that a context which
-    erases the target is `vetoed` and ranks last too. Image contexts each train a network briefly.
+    erases the target is `vetoed` and ranks last too. Contexts of images and `Future` each
+    train a network briefly.
     """
     clock = Clock(math.inf if time_limit is None else check_positive("time_limit", time_limit))
     most = SCORE_ROWS if max_rows is None else check_count("max_rows", max_rows, 10)
     with using(n_jobs, memory, as_backend(device)):
-        preparation, X = fit_preparation(X, scale)
         if contexts is not None and not isinstance(contexts, Mapping):
             listed, contexts = contexts, {}
             for context in listed:
                 contexts[unused_name(format_spec(context), contexts)] = context
         encoders = [as_encoder(context, 1, "auto") for context in (contexts or {}).values()]
+        ordered = as_sequences(X, groups) if reads_sequences(encoders) else X
+        preparation, X = fit_preparation(ordered, scale)
         pairwise = any(encoder._has("pairwise") for encoder in encoders)
         whole = preparation.sample(X, as_seed(random_state), merge=not pairwise)
         named = dict(contexts) if contexts else {format_spec(c): c for c in candidates(whole)}
@@ -136,7 +140,7 @@ def score_contexts(
             raise InputError(f"y has {len(y):,} entries, but X has {X.shape[0]:,} rows.")
         labels = None if y is None else read_labels(y, classify)
         sample = whole
-        if len(whole) > most and not any(encoder._has("side") for encoder in encoders):
+        if len(whole) > most and not (whole.sequences or any(e._has("side") for e in encoders)):
             sample = _thinned(whole, labels, most)
         elif labels is not None:
             sample = replace(whole, labels=labels)
@@ -170,6 +174,9 @@ def _with_vetoes(records: list[ContextScore]) -> list[ContextScore]:
 
 
 def candidates(sample: Sample) -> list[Context]:
+    if sample.sequences:
+        most = 2 * USUAL_STEPS[sample.sequences.domain]
+        return [Future(steps) for steps in Future.sweep if steps <= most]
     pca = 50 if sample.rows.shape[1] > 100 else None
     unit = 1 / mean_squared_spread(sample.rows, sample.counts)
     sizes = sorted({min(k, max(2, len(sample) // 3)) for k in (10, 20, 40, 80, 160)})
@@ -202,7 +209,7 @@ def _labelled(whole: Sample, labels: Labels | None, groups: Any) -> Task | None:
 def _learner(context: Any, fraction: float, n_rows: int, solver: str | Solver) -> Encoder:
     if isinstance(context, Context) and fraction < 1:
         context = context.on_fraction(fraction)
-    if solver == "auto" and as_encoder(context, 1, solver)._has("images"):
+    if solver == "auto" and as_encoder(context, 1, solver)._has("network"):
         solver = neural().Neural(steps=SCORE_STEPS)
     return as_encoder(
         context, TAU_COMPONENTS if n_rows <= 20_000 and not is_neural(solver) else 129, solver
@@ -247,7 +254,9 @@ class _Scorer:
         return self._with_labels(record, solution, self.task)
 
     def _with_labels(self, record: ContextScore, solution: Solution, task: Task) -> ContextScore:
-        Z, variance = solution.function(task.X), float((task.centred**2).mean())
+        data = self.sample.sequences
+        Z = solution.function(task.X) if data is None else solution.embedding[task.labels.rows]
+        variance = float((task.centred**2).mean())
         probe = Probe.tune(solution, Z, task, "auto")
         others = solution.embedding[self.practised]
         y = np.append(task.labels.values, np.full(len(others), np.nan))

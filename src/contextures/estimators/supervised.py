@@ -15,15 +15,17 @@ from sklearn.utils.validation import check_is_fitted
 from contextures.core.context import Context
 from contextures.core.errors import InputError, check_choice, check_count, check_positive, notify
 from contextures.core.labels import Labels, read_labels
-from contextures.core.maps import RowMap
+from contextures.core.maps import Chain, RowMap
 from contextures.core.registry import saveable
 from contextures.core.sample import distinct
+from contextures.core.sequences import UsualFeatures
 from contextures.core.types import Array, stack_rows
 from contextures.diagnostics.probes import PROBES
 from contextures.estimators.base import Model, as_seed, by_partition_on_dask
 from contextures.estimators.contexture_parts import Probe
-from contextures.estimators.encoder import MOST_COMPONENTS, Encoder, leading
+from contextures.estimators.encoder import MOST_COMPONENTS, Encoder, leading, reads_sequences
 from contextures.estimators.folds import group_codes
+from contextures.estimators.task import Head
 from contextures.estimators.views import Clock, Plan, View
 from contextures.estimators.workbench import CHOICE_LABELS, Choice, Workbench
 from contextures.io.preparation import (
@@ -33,6 +35,9 @@ from contextures.io.preparation import (
     column_moments,
     fit_preparation,
 )
+from contextures.io.sequence_preparation import SequencePreparation
+from contextures.io.sequences import Sequences, as_sequences
+from contextures.io.timeline import kept_apart
 from contextures.solvers import Solver
 
 
@@ -99,10 +104,14 @@ class ContextureModel(Model):
     def _fit(
         self, X: Any, y: Any, groups: Any = None, X_unlabelled: Any = None, cluster: Any = None
     ) -> tuple[Workbench, Choice]:
-        plan, n = self._plan(), checked(X).shape[0]
+        plan = self._plan()
+        ordered = isinstance(X, Sequences) or reads_sequences(plan.contexts)
+        n = (as_sequences(X) if ordered else checked(X)).shape[0]
         labels = self._read(y, n)
         if X_unlabelled is not None and np.shape(X_unlabelled)[0]:
             X = _stacked(X, X_unlabelled)
+        if ordered:
+            X = as_sequences(X, groups if X_unlabelled is None else None)
         preparation, X = fit_preparation(X, self.scale)
         views = [View(p, X, labels.rows, plan, cluster) for p in self._preparations(preparation, X)]
         together = labels.rows
@@ -110,9 +119,12 @@ class ContextureModel(Model):
             if len(groups) != n:
                 raise InputError(f"groups has {len(groups):,} entries, but X has {n:,} rows.")
             together = group_codes(groups)[labels.rows]
-            if np.ptp(together) == 0:
-                raise InputError("All labelled rows are in one group, so none can be held out.")
-        bench = Workbench(views, labels, distinct(views[0].labelled_rows)[1], together, plan)
+        line = None
+        if ordered and (data := views[0].sample.sequences):
+            together, line = kept_apart(data, labels.rows, None if groups is None else together)
+        if np.ptp(together) == 0:
+            raise InputError("All labelled rows are in one group, so none can be held out.")
+        bench = Workbench(views, labels, distinct(views[0].labelled_rows)[1], together, plan, line)
         choice = bench.choose(bench.view_for(slice(None)))
         bench.report_skipped(choice.view)
         self._record_input(X)
@@ -169,7 +181,12 @@ class ContextureModel(Model):
 
     def _adopt(self, bench: Workbench, choice: Choice) -> None:
         blend, task = choice.blend, bench.task(choice.view)
-        self._preparation, self._predictor = choice.view.preparation, blend.function(choice.heads)
+        self._preparation, heads = choice.view.preparation, dict(choice.heads)
+        for trial in blend.used() if choice.view.sample.sequences else ():
+            if not trial.part.uses_unlabelled:
+                name = trial.part.name
+                heads[name] = Head(Chain(UsualFeatures(), heads[name].function))
+        self._predictor = blend.function(heads)
         if bench.labels.classes is not None:
             self.classes_ = bench.labels.classes
         self.mix_ = [
@@ -199,7 +216,7 @@ class ContextureModel(Model):
         self.encoder_._adopt(self._preparation, solution)
         self.n_components_, self._function = self.encoder_.n_components_, solution.function
         for note in solution.spectrum.notes:
-            if note.startswith("Training "):
+            if note.startswith("Training ") or self.encoder_._has("sequences"):
                 notify(note)
 
     def _outputs(self, X: Any) -> Array:
@@ -209,13 +226,18 @@ class ContextureModel(Model):
     def _score(self, metric: Any, X: Any, y: Any, sample_weight: Any) -> float:
         labels = read_labels(np.ravel(np.asarray(y, dtype=object)), self._classify)
         truth = labels.values if labels.classes is None else labels.classes[labels.values]
-        X = checked(X)
-        rows = X.iloc[labels.rows] if isinstance(X, pd.DataFrame) else X[labels.rows]
+        if isinstance(self._preparation, SequencePreparation):  # a step needs those before it
+            found = self.predict(X)[labels.rows]
+        else:
+            X = checked(X)
+            found = self.predict(X.iloc[labels.rows] if hasattr(X, "iloc") else X[labels.rows])
         weights = None if sample_weight is None else np.asarray(sample_weight)[labels.rows]
-        return float(metric(truth, self.predict(rows), sample_weight=weights))
+        return float(metric(truth, found, sample_weight=weights))
 
 
 def _stacked(X: Any, more: Any) -> Any:
+    if isinstance(X, Sequences):
+        raise InputError("Put unlabelled sequences in X, with None for their labels.")
     if isinstance(X, pd.DataFrame) and isinstance(more, pd.DataFrame):
         if missing := [name for name in X if name not in more]:
             raise InputError(f"X_unlabelled lacks the column {missing[0]!r}.")

@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
-from contextures.contexts import RBF, Convolution, Graph, Linear, Neighbors
+from contextures.contexts import RBF, Convolution, Future, Graph, Linear, Neighbors
 from contextures.core.context import Context
 from contextures.core.errors import InputError
 from contextures.core.kernels import mean_squared_spread
@@ -25,6 +26,7 @@ from contextures.estimators.specs import format_spec, unused_name
 from contextures.estimators.task import Part
 from contextures.estimators.tree_parts import BoostedPart, ExtraTreesPart
 from contextures.io.preparation import Preparation
+from contextures.io.sequences import Sequences
 from contextures.solvers import Landmarks, Solver
 
 _COMPONENTS = 128
@@ -74,7 +76,7 @@ class View:
 
     @cached_property
     def labelled_rows(self) -> Matrix:
-        if hasattr(self.X, "iloc"):  # a column's spelling is judged on all its cells
+        if isinstance(self.X, pd.DataFrame | Sequences):  # these are prepared whole
             return self.sample.rows[self.sample.inverse[self.labelled]]
         return self.preparation(self.X[self.labelled])
 
@@ -108,6 +110,8 @@ class View:
                 part: Part
                 if encoder._has("pairwise"):
                     raise InputError("A precomputed kernel has no columns. Use ContextEncoder.")
+                if encoder._has("labels") and encoder._has("sequences"):
+                    raise InputError("Give Future and a context of labels apart, not as one mix.")
                 if encoder._has("labels"):
                     part = LabelContexturePart(encoder, sample, inverse, plan.probe)
                 elif parts and plan.clock.past(0.4) and not is_neural(plan.solver):
@@ -128,8 +132,8 @@ class View:
             for graph in [context for context in given if isinstance(context, Graph)]:
                 given += [Convolution([graph] * steps + [Linear()]) for steps in (1, 3)]
             return [as_encoder(context, dimension, plan.solver) for context in given]
-        if is_neural(plan.solver):
-            return [as_encoder(neural_default(sample.image_shape), dimension, plan.solver)]
+        if is_neural(plan.solver) or sample.sequences:
+            return [as_encoder(neural_default(self.X, sample.image_shape), dimension, plan.solver)]
         encoders = [as_encoder(c, dimension, plan.solver) for c in default_contexts(sample)]
         for encoder in encoders:  # this candidate seldom wins, so it gets few landmarks
             if encoder._has("kernel") and plan.solver == "auto" and len(sample) > 2000:
@@ -154,7 +158,9 @@ def affordable_rows(seconds: float, width: int) -> float:
     return 5000 + seconds * 1500 / (1 + width / 200)
 
 
-def neural_default(image_shape: tuple[int, ...] | None) -> Context:
+def neural_default(X: Any, image_shape: tuple[int, ...] | None) -> Context:
+    if isinstance(X, Sequences):
+        return Future()
     if neural("encoder").image_layout(image_shape or ()):
         return neural("images").usual_augmentation(image_shape)
     return Neighbors()

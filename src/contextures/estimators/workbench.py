@@ -19,6 +19,7 @@ from contextures.estimators.folds import linked
 from contextures.estimators.kernel_parts import GaussianPart, LinearPart
 from contextures.estimators.task import Head, Part, Task, Trial
 from contextures.estimators.views import Clock, Plan, View
+from contextures.io.timeline import Timeline
 
 CHOICE_LABELS = 2000
 _CROSS_VALIDATED = 1500  # with more labels, one held-out part is enough to choose by
@@ -39,12 +40,21 @@ class Choice:
 
 
 class Workbench:
-    """`labels` name rows of the views. `copies` and the user's `groups` have an entry for each."""
+    """`labels` name rows of the views. `copies` and the user's `groups` have an entry for each.
+
+    With a `timeline`, the groups are stretches of time, and a test leaves a gap around its own.
+    """
 
     def __init__(
-        self, views: list[View], labels: Labels, copies: Array, groups: Array, plan: Plan
+        self,
+        views: list[View],
+        labels: Labels,
+        copies: Array,
+        groups: Array,
+        plan: Plan,
+        timeline: Timeline | None = None,
     ) -> None:
-        self.views, self.labels, self.plan = views, labels, plan
+        self.views, self.labels, self.plan, self.timeline = views, labels, plan, timeline
         self.groups = self.test_groups = pd.factorize(linked(copies, groups))[0]
         if (np.bincount(copies) == 1).sum() < 0.1 * len(copies):
             # Nearly every new row will repeat a known one, so the model is tuned for that.

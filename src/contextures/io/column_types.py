@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from contextures.core.types import Array
+from contextures.core.types import Array, Matrix
 from contextures.io import cells
 from contextures.io.columns import (
     Category,
@@ -116,12 +116,17 @@ def _category(name: str, text: pd.Series, counts: Array, padded: bool, is_code: 
     return Category(name, note, sorted(kept.index), rare, prefix, padded)
 
 
+def word_rarity(words: Matrix) -> Array:
+    """Inverse document frequencies, and 0 for a word that does not repeat."""
+    seen = np.asarray(words.sum(axis=0)).ravel()
+    return np.where(seen > 1, np.log((1 + words.shape[0]) / (1 + seen)) + 1, 0)
+
+
 def _text(name: str, text: pd.Series, counts: Array) -> Column:
     order = np.argsort(cells.folded(text).to_numpy(object), kind="stable")
     words = word_counts(text.iloc[order[:: 1 + len(order) // 20_000]], _WORD_BUCKETS)
-    seen = np.asarray(words.sum(axis=0)).ravel()
-    rarity = np.where(seen > 1, np.log((1 + words.shape[0]) / (1 + seen)) + 1, 0)
-    width = min(_TEXT_WIDTH, words.shape[0] - 1, int((seen > 1).sum()))
+    rarity = word_rarity(words)
+    width = min(_TEXT_WIDTH, words.shape[0] - 1, int((rarity > 0).sum()))
     if width < 1:
         return Dropped(name, "text in which no word repeats")
     unit = normalize(words.multiply(rarity).tocsr())

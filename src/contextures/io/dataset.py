@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pandas as pd
 from contextures.core.errors import InputError, listing, notify, suggestion
 from contextures.core.types import Array, Matrix
 from contextures.io import cells
+from contextures.io.audio import audio_files, read_recordings
 from contextures.io.images import image_files, read_images
 from contextures.io.preparation import find_column
 from contextures.io.tables import Reading, archive_columns, is_matrix, read_data, read_table
@@ -31,10 +33,14 @@ class Dataset:
         column = self.ids if name is None else self.named[name]
         if column is None or (name is None and column.is_unique):
             return None
-        codes, text = cells.distinct_text(column)
-        keys = cells.folded(text)
-        numbers = pd.factorize(keys.mask(keys == ""), sort=True)[0][codes]
-        return np.where(numbers < 0, np.nan, numbers)
+        return group_numbers(column)
+
+
+def group_numbers(column: pd.Series) -> Array:
+    codes, text = cells.distinct_text(column)
+    keys = cells.folded(text)
+    numbers = pd.factorize(keys.mask(keys == ""), sort=True)[0][codes]
+    return np.where(numbers < 0, np.nan, numbers)
 
 
 def require_column(table: pd.DataFrame, name: str, where: object) -> str:
@@ -69,11 +75,11 @@ def read_dataset(
     image_size: int | None = None,
 ) -> Dataset:
     """Each of `names` is taken from the `labels` file if it is there, and else from the data."""
-    if image_files(path):
-        X, paths = read_images(path, image_size)
+    X, paths = _read_folder(path, image_size)
+    if paths:
         # A file's folder often names its class, so `folder` can serve as the target.
-        own = pd.DataFrame({"path": paths, "folder": [name.rpartition("/")[0] for name in paths]})
-        id_column = id_column or "path"
+        id_column, folders = id_column or "path", [name.rpartition("/")[0] for name in paths]
+        own = pd.DataFrame({"folder": folders, id_column: paths})
     else:
         X = read_data(path, reading)
         own = X if isinstance(X, pd.DataFrame) else archive_columns(path, X.shape[0])
@@ -85,7 +91,10 @@ def read_dataset(
         ids = id_text(own[require_column(own, id_column, path)])
     if side is not None and labels:
         if id_column and ids is not None:
-            side = _joined(side, ids, require_column(side, id_column, labels), labels)
+            key = require_column(side, id_column, labels)
+            if paths:
+                side = side.assign(**{key: _listed_paths(id_text(side[key]), paths)})
+            side = _joined(side, ids, key, labels)
         elif len(side) != len(own):
             raise InputError(
                 f"{labels} has {len(side):,} rows, but {path} has {len(own):,}. Files joined by "
@@ -106,6 +115,28 @@ def read_dataset(
         unused |= {require_column(X, name, path) for name in drop}
         X = X.drop(columns=list(unused - {None}))
     return Dataset(X.reshape(-1, 1) if X.ndim == 1 else X, ids, named)
+
+
+def _read_folder(path: Path, image_size: int | None) -> tuple[Any, list[str]]:
+    """Its recordings or its images, whichever are more, with their paths; or no paths."""
+    n_images = len(image_files(path))
+    if len(audio_files(path)) > n_images:
+        recordings = read_recordings(path)
+        return recordings, list(recordings.names or ())
+    return read_images(path, image_size) if n_images else (None, [])
+
+
+def _listed_paths(listed: pd.Series, paths: list[str]) -> pd.Series:
+    """A table may spell a path with backslashes, from further up, or as a unique file name."""
+    names = pd.Series(paths, [path.rpartition("/")[2] for path in paths])
+    known = names[~names.index.duplicated(keep=False)].to_dict() | {path: path for path in paths}
+
+    def relative(text: str) -> str:
+        parts = text.replace("\\", "/").split("/")
+        tails = ("/".join(parts[i:]) for i in range(len(parts)))
+        return next((known[t] for t in tails if known.get(t) == t), known.get(text, text))
+
+    return listed.map(relative).astype(listed.dtype)
 
 
 def _read_side(path: Path, reading: Reading, names: Sequence[str]) -> pd.DataFrame:

@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import InputError, import_extra, listing, notify
-from contextures.core.resources import blocks, reserve
+from contextures.core.errors import import_extra
+from contextures.core.resources import reserve
 from contextures.core.types import Array
+from contextures.io.folders import file_chunks, files_in
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 _LONGEST_SIDE = 64
@@ -17,15 +18,10 @@ Shape = tuple[int, ...]
 
 
 def image_files(folder: Path) -> list[Path]:
-    """In the order of their paths, without hidden files and folders."""
-    files = sorted(folder.rglob("*")) if folder.is_dir() else []
-    shown = (
-        f for f in files if not any(part.startswith(".") for part in f.relative_to(folder).parts)
-    )
-    return [file for file in shown if file.suffix.lower() in _SUFFIXES and file.is_file()]
+    return files_in(folder, _SUFFIXES)
 
 
-def _opened(file: Path) -> Any:
+def opened_image(file: Path) -> Any:
     """The upright image, or None if it cannot be read."""
     pillow = import_extra("PIL.Image", "neural")
     try:
@@ -38,7 +34,7 @@ def _opened(file: Path) -> Any:
 def usual_shape(files: list[Path], side: int | None) -> Shape:
     """(height, width, channels): the commonest size, shrunk to 64 pixels, in colour if any is."""
     sizes, colour = Counter[tuple[int, int]](), False
-    for image in filter(None, map(_opened, files[:: 1 + len(files) // 200])):
+    for image in filter(None, map(opened_image, files[:: 1 + len(files) // 200])):
         sizes[image.size] += 1
         colour |= image.getbands()[0] not in ("1", "L", "I", "F")
     width, height = sizes.most_common(1)[0][0] if sizes else (1, 1)
@@ -61,26 +57,15 @@ def _pixels(image: Any, shape: Shape) -> Array:
     return np.asarray(image).reshape(shape)
 
 
-def image_chunks(folder: Path, shape: Shape, size: int = 2048) -> Iterator[tuple[Array, list[str]]]:
+def image_chunks(folder: Path, shape: Shape) -> Iterator[tuple[Array, list[str]]]:
     """Images of `shape` with their relative paths. Unreadable files are named and skipped."""
-    files, skipped = image_files(folder), []
-    for at in blocks(len(files), size):
-        images, names = [], []
-        for file in files[at]:
-            name = file.relative_to(folder).as_posix()
-            if (image := _opened(file)) is None:
-                skipped.append(name)
-            else:
-                images.append(_pixels(image, shape))
-                names.append(name)
-        if images:
-            yield np.stack(images), names
-    if len(skipped) == len(files):
-        raise InputError(f"No image in {folder} can be read.")
-    if skipped:
-        notify(
-            f"Skipped {len(skipped):,} of the files, which cannot be read: {listing(skipped, 50)}."
-        )
+
+    def read(file: Path) -> Array | str:
+        image = opened_image(file)
+        return "cannot be read" if image is None else _pixels(image, shape)
+
+    for images, names in file_chunks(folder, image_files(folder), read):
+        yield np.stack(images), names
 
 
 def read_images(folder: Path, side: int | None) -> tuple[Array, list[str]]:

@@ -29,6 +29,28 @@ def write_chunks(path: Path, chunks: Iterable[pd.DataFrame]) -> int:
         return sum(_WRITERS[path.suffix.lower()](draft, chunks))
 
 
+def with_paths(
+    frames: Iterable[tuple[pd.DataFrame, list[str]]], every: list[str], out: Path
+) -> Iterator[pd.DataFrame]:
+    """Frames whose index counts the paths beside them, led by those paths.
+
+    A .npy file has no paths, so there each skipped one of `every` file gets a row of NaN.
+    """
+    numbers, done = pd.Index(every), 0
+    for frame, paths in frames:
+        own = np.array(paths, object)[frame.index]
+        if out.suffix.lower() != ".npy":
+            frame.insert(0, "path", own)
+        elif "frame" in frame:
+            frame.insert(0, "row", numbers.get_indexer(own))
+        else:
+            rows = numbers.get_indexer(own)
+            frame, done = frame.set_axis(rows).reindex(range(done, rows[-1] + 1)), rows[-1] + 1
+        yield frame
+    if 0 < done < len(every):
+        yield frame.reindex(range(done, len(every)))
+
+
 def as_text(cell: object) -> object:
     """A cell that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

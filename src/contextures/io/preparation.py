@@ -17,6 +17,7 @@ from contextures.core.sample import Sample
 from contextures.core.types import Array, Matrix, as_matrix, dense, working_dtype
 from contextures.io.column_types import decide_column
 from contextures.io.columns import Column, Conventions, Number, read_numbers, soft_clip
+from contextures.io.sequences import Sequences
 
 
 class Preparation(ABC):
@@ -36,13 +37,13 @@ class Preparation(ABC):
     def decisions(self) -> list[dict[str, Any]]:
         """What was done with each column, for the report."""
 
-    @abstractmethod
     def numbers(self, X: Any) -> Array:
         """The numeric columns as they are, for `column_sums`."""
+        return X
 
-    @abstractmethod
     def with_sums(self, sums: Array, shift: Array) -> "Preparation":
         """This preparation, standardising by the `column_sums` of more rows."""
+        return self
 
     def sample(self, X: Any, seed: int, merge: bool = True) -> Sample:
         layout = {"sources": self.sources, "image_shape": self.image_shape}
@@ -187,9 +188,6 @@ class MatrixPreparation(Preparation):
             out[at] = soft_clip((X[at] - self.mean) / self.spread)
         return out
 
-    def numbers(self, X: Any) -> Array:
-        return X
-
     def with_sums(self, sums: Array, shift: Array) -> Preparation:
         mean, spread = _from_sums(sums, shift)
         return replace(self, mean=mean, spread=np.where(spread > 0, spread, 1))
@@ -244,7 +242,9 @@ def _from_sums(sums: Array, shift: Array) -> tuple[Array, Array]:
 
 
 def checked(X: Any, least_rows: int = 1) -> pd.DataFrame | Matrix:
-    """A table as it is, or a numeric matrix in which images and sequences are flattened."""
+    """A table or `Sequences` as it is, or a numeric matrix in which images are flattened."""
+    if isinstance(X, Sequences):
+        return X
     if isinstance(X, pd.DataFrame):
         if len(X) < least_rows:
             raise InputError(f"The table has {len(X)} rows, and at least {least_rows} are needed.")
@@ -262,6 +262,12 @@ def checked(X: Any, least_rows: int = 1) -> pd.DataFrame | Matrix:
 
 def fit_preparation(X: Any, scale: bool | None) -> tuple[Preparation, Any]:
     """Tables are scaled and matrices are not, unless `scale` says otherwise."""
+    if isinstance(X, Sequences):
+        from contextures.io.sequence_preparation import (
+            fit_sequence_preparation,  # it builds on this
+        )
+
+        return fit_sequence_preparation(X, scale), X
     shape = X.shape[1:] if isinstance(X, np.ndarray) and X.ndim > 2 else None
     X = checked(X, least_rows=2)
     if isinstance(X, pd.DataFrame):

@@ -100,7 +100,7 @@ def _raw_chunks(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
         return _excel_chunks(path)
     raise InputError(
         f"{path} is of no kind that can be read. Use .csv, .tsv, .parquet (or a folder of "
-        "them), .xlsx, .npy, .npz, or a folder of images."
+        "them), .xlsx, .npy, .npz, or a folder of images or recordings."
     )
 
 

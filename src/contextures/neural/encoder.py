@@ -1,6 +1,7 @@
 """A network on prepared rows, while it trains and after."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -80,6 +81,21 @@ def tensor(rows: Matrix, device: torch.device) -> Tensor:
     return torch.from_numpy(np.require(dense(rows), np.float32, ["C", "W"])).to(device)
 
 
+def weights_of(module: nn.Module) -> dict[str, Array]:
+    return {k: v.detach().cpu().numpy().copy() for k, v in module.state_dict().items()}
+
+
+def load_weights(build: Callable[[], Any], weights: dict[str, Array]) -> Any:
+    """The module that `build` makes, with `weights`. The caller's random state is left alone."""
+    with torch.random.fork_rng(devices=[]):
+        module = build()
+    shapes = {name: value.shape for name, value in module.state_dict().items()}
+    module.load_state_dict(
+        {k: torch.tensor(v).reshape(shapes.get(k, v.shape)) for k, v in weights.items()}
+    )
+    return module.eval()
+
+
 @saveable
 @dataclass(frozen=True, eq=False)
 class NetworkMap(RowMap):
@@ -92,15 +108,8 @@ class NetworkMap(RowMap):
 
     @cached_property
     def _module(self) -> nn.Module:
-        with torch.random.fork_rng(devices=[]):
-            module = RowNetwork(
-                self.network, len(self.weights["centre"]), self.image_shape, self.outputs
-            )
-        shapes = {name: value.shape for name, value in module.state_dict().items()}
-        module.load_state_dict(
-            {k: torch.tensor(v).reshape(shapes.get(k, v.shape)) for k, v in self.weights.items()}
-        )
-        return module.eval()
+        parts = self.network, len(self.weights["centre"]), self.image_shape, self.outputs
+        return load_weights(lambda: RowNetwork(*parts), self.weights)
 
     def __call__(self, X: Matrix) -> Array:
         device = current_device()

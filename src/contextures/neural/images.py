@@ -22,7 +22,7 @@ Generator = np.random.Generator
 
 
 class ImageAugmentation(Augmentation):
-    traits = frozenset({"images"})
+    traits = frozenset({"network"})
 
     @abstractmethod
     def change(self, images: Tensor, rng: Generator) -> Tensor:

@@ -29,7 +29,7 @@ def failure_note(progress: Progress) -> list[str]:
         "collapsed": "the network gave every row the same output. Raise the objective's variance "
         "weight or penalty, or lower learning_rate",
     }.get(progress.status)
-    kept = f"The weights of step {progress.best_step:,}, the last good ones, were kept."
+    kept = f"The weights of step {progress.kept_step:,}, the last good ones, were kept."
     return (
         [f"Training {progress.status} at step {progress.step:,}: {cause}. {kept}"] if cause else []
     )
@@ -80,6 +80,6 @@ def _next_step(record: dict[str, Any], watched: list[float]) -> str:
             "bigger one would only memorise."
         )
     earlier = max(watched[: max(1, 2 * len(watched) // 3)])
-    if max(watched) > 1.01 * earlier:
+    if max(watched) > earlier + 0.01 * abs(earlier):
         return "A bigger model, or longer training. It was still improving on held-out rows."
     return "A better context. The network had levelled off on held-out rows."

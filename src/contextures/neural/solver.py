@@ -25,7 +25,8 @@ from contextures.core.errors import (
     check_count,
     check_positive,
 )
-from contextures.core.maps import affine
+from contextures.core.labels import Labels
+from contextures.core.maps import RowMap, affine
 from contextures.core.registry import saveable
 from contextures.core.resources import current, using
 from contextures.core.sample import Ledger, Sample, row_keys
@@ -33,13 +34,28 @@ from contextures.core.sketch import pivoted_sketch
 from contextures.core.spectrum import Spectrum
 from contextures.core.types import Array, dense
 from contextures.neural import networks, objectives
-from contextures.neural.encoder import NetworkMap, RowNetwork, current_device, image_layout
+from contextures.neural.encoder import (
+    NetworkMap,
+    RowNetwork,
+    current_device,
+    image_layout,
+    weights_of,
+)
 from contextures.neural.feeds import POOL, Feed
+from contextures.neural.networks import CPC
 from contextures.neural.networks.base import Network
 from contextures.neural.objectives.base import Objective
 from contextures.neural.ranks import Ranks
 from contextures.neural.record import alignment, failure_note, training_record
-from contextures.neural.trainer import Schedule, Trainer
+from contextures.neural.sequences.posthoc import components
+from contextures.neural.sequences.record import sequence_notes, sequence_record
+from contextures.neural.sequences.training import (
+    WINDOWS,
+    SequenceTrainer,
+    future_trainer,
+    supervised_features,
+)
+from contextures.neural.trainer import Progress, Schedule, Trainer
 from contextures.solvers.base import Solution, Solver, standardised
 
 _ONE_AT_A_TIME = threading.RLock()  # torch has one random state for all threads
@@ -58,9 +74,9 @@ class Neural(Solver):
 
     Args:
         network: a `Network`, its name, or your own `torch.nn.Module`, which is copied. By default
-            an MLP for rows, LeNet for grey images and a ResNet for colour.
+            an MLP for rows, LeNet for grey images, a ResNet for colour and `CPC` for `Future`.
         objective: an `Objective` or its name. By default the spectral contrastive loss, NeuralSVD
-            for paired views, and SimCLR for augmented images.
+            for paired views, SimCLR for augmented images and InfoNCE for `Future`.
         steps: the most steps of the optimiser. With a `time_limit` and no `steps`, it trains until
             the time is spent or the held-out spectrum stops rising.
         held_out: the share of rows on which the spectrum is watched, at most 1,000 of them.
@@ -105,6 +121,8 @@ class Neural(Solver):
 
     def solve(self, context: Context, sample: Sample) -> Solution:
         sample = replace(sample, ledger=Ledger(), dtype=np.float32)
+        if context.has("sequences"):
+            return self._solve_sequences(context, sample)
         if len(sample) > POOL:
             sketcher = partial(pivoted_sketch, least=256, most=1500, aim=0.03)
             sample = replace(sample, exact_search=False, sketcher=sketcher)
@@ -128,11 +146,8 @@ class Neural(Solver):
         operators = [feed.batches.operator for feed in trainer.feeds]
         weights = (operators[0] or sample).weights
         function, Z = standardised(affine(features, directions), Z @ directions, sample, weights)
-        spectrum = Spectrum(
-            np.sqrt(np.minimum(values, 1)),
-            solver="neural",
-            exact=False,
-            residuals=np.full(len(values), np.nan),
+        spectrum = _spectrum(
+            values,
             recall=sample.ledger.recall,
             n_rows=len(sample),
             distribution=all(operator.distribution for operator in operators if operator),
@@ -144,10 +159,41 @@ class Neural(Solver):
             exact = alignment(
                 operators, shares, Z, partial(iterative_eigenpairs, rng=sample.rng("exact"))
             )
-        details: dict[str, Any] = {"training": training_record(trainer, features.network, exact)}
-        if len(shares) > 1:
-            details["mix_weights"] = progress.shares
+        details = _details(training_record(trainer, features.network, exact), progress)
         return Solution(function, Z, spectrum, details, untrained)
+
+    def _solve_sequences(self, context: Context, sample: Sample) -> Solution:
+        with _torch_scope(sample.seed):
+            trainer, network = self._sequence_trainer(context, sample)
+            untrained = trainer.frozen(network)
+            progress = trainer.train(self._checkpoint(context, sample), self.resume)
+            function, Z, values = components(trainer, trainer.frozen(network), sample.dimension)
+
+        def supervised(labels: Labels, steps: int, seconds: float) -> RowMap:
+            with _torch_scope(sample.seed):
+                return supervised_features(network, trainer, labels, steps, seconds)
+
+        notes = *sequence_notes(trainer), *failure_note(progress)
+        spectrum = _spectrum(values, n_rows=len(sample), notes=notes)
+        record = training_record(trainer, network, None) | sequence_record(trainer)
+        record["held_out_singular_values"] = spectrum.singular_values.tolist()
+        return Solution(function, Z, spectrum, _details(record, progress), untrained, supervised)
+
+    def _sequence_trainer(self, context: Context, sample: Sample) -> tuple[SequenceTrainer, CPC]:
+        batches, network = (
+            context.batches(sample),
+            _named(self.network or "cpc", NETWORKS, "network"),
+        )
+        if not isinstance(network, CPC) or sample.sequences is None:
+            raise InputError(f"Future needs the network cpc, not {network!r}.")
+        objective = _named(self.objective or "info_nce", OBJECTIVES, "objective")
+        size, rate = (
+            WINDOWS[sample.sequences.domain][1],
+            2e-4 if network.preset == "paper" else 2e-3,
+        )
+        schedule = self._schedule(size, 3000, rate, 150, False)
+        held = check_between("held_out", self.held_out, 0, 0.5)
+        return future_trainer(network, batches, objective, sample, held, schedule), network
 
     def _trainer(self, context: Context, sample: Sample) -> tuple[Trainer, Any]:
         """The trainer, and a function that freezes its encoder as it then is."""
@@ -177,62 +223,49 @@ class Neural(Solver):
         held_out = sample.rng("held out").permutation(len(sample)) < (count if count >= 5 else 0)
         if any(feed.partners and held_out[feed.partners.rows].all() for feed in feeds):
             held_out[:] = False
-        ranks = Ranks(current_device())
-        schedule = self._schedule(feeds, images, ranks.device)
+        ranks, schedule = Ranks(current_device()), self._row_schedule(feeds, images)
 
         def frozen() -> NetworkMap:
-            weights = {k: v.detach().cpu().numpy().copy() for k, v in encoder.state_dict().items()}
-            return NetworkMap(network, shape, outputs, weights)
+            return NetworkMap(network, shape, outputs, weights_of(encoder))
 
         return Trainer(encoder, feeds, shares, sample, held_out, schedule, ranks), frozen
 
     def _network(self, sample: Sample) -> Any:
-        if isinstance(self.network, Network | nn.Module):
-            return self.network
-        layout = image_layout(sample.image_shape or ())
-        default = (
-            "mlp"
-            if not layout or min(layout[0][1:]) < 8
-            else "lenet"
-            if layout[0][0] == 1
-            else "resnet"
-        )
-        return NETWORKS[check_choice("network", self.network or default, NETWORKS)]()
+        layout, default = image_layout(sample.image_shape or ()), "mlp"
+        if layout and min(layout[0][1:]) >= 8:
+            default = "lenet" if layout[0][0] == 1 else "resnet"
+        return _named(default if self.network is None else self.network, NETWORKS, "network")
 
     def _objective(self, batches: Batches, images: bool) -> Objective:
-        if isinstance(self.objective, Objective):
-            return self.objective
         default = "simclr" if images and batches.corruption else "spectral_contrastive"
-        name = self.objective or ("neural_svd" if batches.pairs_first else default)
-        return OBJECTIVES[check_choice("objective", name, OBJECTIVES)]()
+        default = "neural_svd" if batches.pairs_first else default
+        return _named(self.objective or default, OBJECTIVES, "objective")
 
-    def _schedule(self, feeds: list[Feed], images: bool, device: torch.device) -> Schedule:
+    def _row_schedule(self, feeds: list[Feed], images: bool) -> Schedule:
         whole = all(feed.mode == "kernel" for feed in feeds)
         size = (1024 if images else POOL) if whole else 128 if images else 1024
-        seconds = (
-            math.inf if self.time_limit is None else check_positive("time_limit", self.time_limit)
-        )
-        steps = 10**7 if seconds < math.inf else 3000 if images or whole else 2000
+        # A check embeds all rows for a kernel, so it must be rare enough not to rival the steps.
+        rare = 6 * len(feeds[0].sample) // size * any(feed.batches.operator for feed in feeds)
+        if images:
+            return self._schedule(size, 3000, 2e-3, max(150, rare), True)
+        return self._schedule(size, 3000 if whole else 2000, 3e-3, max(50, rare), False)
+
+    def _schedule(self, size: int, steps: int, rate: float, apart: int, images: bool) -> Schedule:
+        """The arguments are defaults, of which `apart` is the steps between checks."""
+        seconds = math.inf
+        if self.time_limit is not None:
+            seconds, steps = check_positive("time_limit", self.time_limit), 10**7
+        steps = steps if self.steps is None else check_count("steps", self.steps)
+        size = size if self.batch_size is None else check_count("batch_size", self.batch_size, 4)
+        rate = rate if self.learning_rate is None else self.learning_rate
         precision = check_choice("precision", self.precision, ("auto", "full", "mixed"))
         native: Any = getattr(torch.cpu, "get_capabilities", dict)()
-        fast = device.type == "cuda" or (
-            images and (native.get("avx512_bf16") or native.get("amx_bf16"))
-        )
-        steps = steps if self.steps is None else check_count("steps", self.steps)
-        # A check embeds all rows for a kernel, so it must be rare enough not to rival the steps.
-        apart = max(
-            150 if images else 50,
-            6 * len(feeds[0].sample) // size * any(f.batches.operator for f in feeds),
-        )
+        has_half = native.get("avx512_bf16") or native.get("amx_bf16")
+        fast = current_device().type == "cuda" or (images and has_half)
         return Schedule(
             steps=steps,
-            batch_size=size
-            if self.batch_size is None
-            else check_count("batch_size", self.batch_size, 4),
-            learning_rate=check_positive(
-                "learning_rate",
-                (2e-3 if images else 3e-3) if self.learning_rate is None else self.learning_rate,
-            ),
+            batch_size=size,
+            learning_rate=check_positive("learning_rate", rate),
             weight_decay=check_between("weight_decay", self.weight_decay, 0, math.inf),
             patience=None if self.patience is None else check_count("patience", self.patience),
             seconds=seconds,
@@ -257,6 +290,20 @@ class Neural(Solver):
         about = re.sub(r" at 0x\w+", "", repr((context, settings, sample.seed, sample.dimension)))
         key = hashlib.sha256(about.encode() + labels + row_keys(sample.rows).tobytes())
         return Path(self.checkpoint) / f"{key.hexdigest()[:16]}.safetensors"
+
+
+def _named(given: Any, known: dict[str, Any], what: str) -> Any:
+    ready = isinstance(given, Objective if what == "objective" else Network | nn.Module)
+    return given if ready else known[check_choice(what, given, known)]()
+
+
+def _spectrum(squares: Array, **terms: Any) -> Spectrum:
+    values, unknown = np.sqrt(np.minimum(squares, 1)), np.full(len(squares), np.nan)
+    return Spectrum(values, solver="neural", exact=False, residuals=unknown, **terms)
+
+
+def _details(record: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    return {"training": record} | ({"mix_weights": progress.shares} if progress.shares[1:] else {})
 
 
 @contextmanager

@@ -42,6 +42,15 @@ class Schedule:
     check_every: int
 
 
+@dataclass(frozen=True)
+class Measures:
+    """Each feed's agreement on training rows, and the terms of the mix's on held-out rows."""
+
+    trained: Array
+    held_out: Array | None
+    details: dict[str, Any] = field(default_factory=dict)
+
+
 @dataclass
 class Progress:
     """All that a resumed run needs, beside tensors. The rate falls from the step `falls_from`."""
@@ -53,6 +62,7 @@ class Progress:
     falls_from: int | None = None
     best: float = -math.inf
     best_step: int = 0
+    kept_step: int = 0  # of the last check that the weights passed
     status: str = "running"
     reason: str = "steps"
     first_variance: float | None = None
@@ -154,10 +164,10 @@ class Trainer:
             return warm
         return warm * (state.ends_at - state.step) / (state.ends_at - state.falls_from)
 
-    def embed(self, rows: Any) -> Array:
+    def embed(self, rows: Any, size: int = 1024) -> Array:
         self.model.eval()
         with torch.no_grad():
-            parts = [self._run(rows[at], nn.Identity(), True) for at in blocks(rows.shape[0], 1024)]
+            parts = [self._run(rows[at], nn.Identity(), True) for at in blocks(rows.shape[0], size)]
         return torch.cat(parts).cpu().numpy().astype(np.float64)
 
     def moments(
@@ -176,17 +186,25 @@ class Trainer:
         ]
         return found[0], found[1] if len(found) > 1 else None
 
+    def _measure(self, shares: Array) -> Measures:
+        trained, held = self.moments(1024)
+        directions = trained.directions(shares, self.sample.dimension)
+        values = None if held is None else shares @ held.quotients(directions)
+        return Measures(trained.quotients(directions).sum(axis=1), values)
+
+    def _outputs(self) -> Tensor:
+        rows = self.sample.rows[:: 1 + len(self.sample) // 256]
+        return self._run(rows, self.feeds[0].head, True)
+
     def _check(self, loss: float | None) -> None:
         """Record the spectra, look for collapse, keep the best weights and move minimax weights."""
         state, shares = self.progress, np.array(self.progress.shares)
         if self._is_broken():
             return
-        trained, held = self.moments(1024)
-        directions = trained.directions(shares, self.sample.dimension)
-        traces = trained.quotients(directions).sum(axis=1)
-        values = None if held is None else shares @ held.quotients(directions)
+        found = self._measure(shares)
+        traces, values, state.kept_step = found.trained, found.held_out, state.step
         score = None if values is None else self.ranks.agreed(float(values.sum()))
-        record = {"step": state.step, "seconds": state.seconds, "loss": loss}
+        record = {"step": state.step, "seconds": state.seconds, "loss": loss, **found.details}
         state.history.append({**record, "trained": float(shares @ traces), "held_out": score})
         self.kept["last"] = self._weights()
         if values is not None and score is not None and score > state.best:
@@ -203,8 +221,7 @@ class Trainer:
         state, feed = self.progress, self.feeds[0]
         self.model.eval()
         with torch.no_grad():
-            rows = self.sample.rows[:: 1 + len(self.sample) // 256]
-            Z = self._run(rows, feed.head, True).double()
+            Z = self._outputs().double()
         variance, size = float(Z.var(dim=0).mean()), float(Z.square().mean())
         if state.first_variance is None:
             state.first_variance = variance
@@ -217,7 +234,12 @@ class Trainer:
 
     def _fail(self, status: str) -> None:
         self.progress.status = status
-        self.model.load_state_dict(self.kept["last" if self.progress.best == -math.inf else "best"])
+        self._go_back("last" if self.progress.best == -math.inf else "best")
+
+    def _go_back(self, to: str) -> None:
+        self.model.load_state_dict(self.kept[to])
+        if to == "best":
+            self.progress.kept_step = self.progress.best_step
 
     def _plan(self) -> None:
         """Decide when the rate falls and when training ends."""
@@ -236,16 +258,16 @@ class Trainer:
         )
         if state.falls_from is None and (stalled or state.step >= _LEVEL_SHARE * state.ends_at):
             if stalled:
-                self.model.load_state_dict(self.kept["best"])
+                self._go_back("best")
                 state.ends_at = min(state.ends_at, state.step + state.best_step // 2)
                 state.reason = "held-out spectrum"
             state.falls_from = state.step
             self._restrict()
         if state.step >= state.ends_at:
             state.status = "trained"
-            last = state.history[-1]["held_out"]
-            if schedule.patience is not None and last is not None and last < 0.98 * state.best:
-                self.model.load_state_dict(self.kept["best"])
+            last, least = state.history[-1]["held_out"], state.best - 0.02 * abs(state.best)
+            if schedule.patience is not None and last is not None and last < least:
+                self._go_back("best")
 
     def _restrict(self) -> None:
         released = self.releases and self.progress.falls_from is not None

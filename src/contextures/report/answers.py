@@ -1,5 +1,6 @@
 """The two questions that a report answers first, in plain words."""
 
+import re
 from typing import Any
 
 from contextures.estimators.evaluation import LEAST_LABELS
@@ -34,7 +35,10 @@ def answers(summary: dict[str, Any]) -> dict[str, dict[str, str]]:
         return {
             k: _answer(q, "unknown", "Too few labels to tell.", why) for k, q in questions.items()
         }
-    return {"baselines": _against_baselines(summary), "unlabelled": _of_unlabelled(summary)}
+    found = _against_baselines(summary)
+    if usual := summary["usual_features"]:
+        found = {k: re.sub("the raw (columns|features)", usual, v) for k, v in found.items()}
+    return {"baselines": found, "unlabelled": _of_unlabelled(summary)}
 
 
 def _against_baselines(summary: dict[str, Any]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from contextures.diagnostics.comparison import METRICS
 from contextures.estimators.jobs import Picture
-from contextures.report.words import METHODS, shown_methods
+from contextures.report.words import shown_methods
 
 _STYLE: Any = {
     "svg.fonttype": "none",  # the browser draws the text, in any script
@@ -65,7 +65,8 @@ def scores(axes: Any, summary: dict[str, Any]) -> None:
         score, colour = evaluation["scores"][name], _BLUE if name == "model" else _GREY
         axes.plot([score["low"], score["high"]], [row, row], color=colour, linewidth=2)
         axes.plot(score["value"], row, "o", color=colour)
-    axes.set_yticks(range(len(names)), [METHODS[name] for name in names])
+    axes.set_yticks(range(len(names)), names.values())
+    axes.figure.set_figheight(0.55 + 0.27 * len(names))
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.set_xlabel(
         f"{metric.title} ({'higher' if metric.higher_is_better else 'lower'} is better)"

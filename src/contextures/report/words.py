@@ -10,6 +10,9 @@ Table = tuple[list[str], list[list[str]]]
 METHODS = {
     "model": "This model",
     "labelled_only": "This model without unlabelled rows",
+    "network": "Linear model on this network",
+    "supervised": "Same network, trained on the labels",
+    "untrained": "Same network, untrained",
     "linear": "Linear model",
     "trees": "Boosted trees",
     "guess": "Ignoring the columns",
@@ -50,18 +53,24 @@ def gain_text(metric: str, gain: dict[str, float]) -> str:
 def score_table(summary: dict[str, Any]) -> Table:
     evaluation = summary["evaluation"]
     metric, rows = evaluation["metric"], []
-    for name in shown_methods(summary):
+    for name, method in shown_methods(summary).items():
         score, gain = evaluation["scores"][name], evaluation["gains"].get(name)
         span = f"{_value(metric, score['low'])} to {_value(metric, score['high'])}"
         lead = gain_text(metric, gain) if gain else ""
-        rows.append([METHODS[name], _value(metric, score["value"]), span, lead])
+        rows.append([method, _value(metric, score["value"]), span, lead])
     title = METRICS[metric].title
     return ["Method", title[0].upper() + title[1:], "95% interval", "This model is"], rows
 
 
-def shown_methods(summary: dict[str, Any]) -> list[str]:
-    all_labelled = summary["rows"] == summary["labelled"]
-    return [name for name in METHODS if not (all_labelled and name == "labelled_only")]
+def shown_methods(summary: dict[str, Any]) -> dict[str, str]:
+    """Their titles, by name."""
+    hidden = "labelled_only" if summary["rows"] == summary["labelled"] else None
+    shown = {
+        k: v for k, v in METHODS.items() if k in summary["evaluation"]["scores"] and k != hidden
+    }
+    if usual := summary["usual_features"]:
+        shown |= {name: f"{shown[name]} on {usual}" for name in ("linear", "trees")}
+    return shown
 
 
 def ranking_table(contexts: list[dict[str, Any]]) -> Table:
@@ -144,3 +153,22 @@ def training_table(training: dict[str, Any]) -> Table:
         if training.get(keys[0]) is not None
     ]
     return ["Measure", "Trained", "Untrained network"], rows
+
+
+def steps_table(steps: list[dict[str, float]]) -> Table:
+    rows = [
+        [str(s["step"]), f"{s['accuracy']:.1%}", f"{s['chance']:.1%}"]
+        + [f"{s[key]:.2f}" for key in ("bound", "own_bound")]
+        for s in steps
+    ]
+    return ["Frames ahead", "Accuracy", "Chance", "Bound", "Bound within one sequence"], rows
+
+
+def shortcut_text(summary: dict[str, Any]) -> str:
+    found = summary["group_shortcut"]
+    return (
+        f"The embedding names a row's “{summary['group'] or 'group'}” in {found['embedding']:.0%} "
+        f"of cases, against {found['usual_features']:.0%} from {summary['usual_features']} and "
+        f"{found['chance']:.0%} by chance. The higher that is, the more a model can lean on the "
+        "group and fail on a new one."
+    )

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from contextures.core.context import Context
 from contextures.core.eigen import Eigenpairs
 from contextures.core.features import FeatureOperator, MappedFeatures, moments
+from contextures.core.labels import Labels
 from contextures.core.linalg import tall_blocks, times
 from contextures.core.maps import RowMap, affine
 from contextures.core.operator import Operator
@@ -35,6 +36,8 @@ class Solution:
     details: dict[str, Any] = field(default_factory=dict)
     #: The features of a network before its training, as a baseline.
     untrained: RowMap | None = None
+    #: From labels, steps and seconds, the features of the same network trained with supervision.
+    supervised: Callable[[Labels, int, float], RowMap] | None = None
 
 
 class Solver(BaseEstimator, ABC):

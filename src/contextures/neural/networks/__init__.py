@@ -1,8 +1,9 @@
 """Networks. Those listed here can also be named as text."""
 
+from contextures.neural.networks.cpc import CPC
 from contextures.neural.networks.lenet import LeNet
 from contextures.neural.networks.mlp import MLP
 from contextures.neural.networks.resnet import ResNet
 from contextures.neural.networks.vit import ViT
 
-__all__ = ["MLP", "LeNet", "ResNet", "ViT"]
+__all__ = ["CPC", "MLP", "LeNet", "ResNet", "ViT"]

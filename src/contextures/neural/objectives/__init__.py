@@ -4,6 +4,7 @@ from contextures.neural.objectives.barlow_twins import BarlowTwins
 from contextures.neural.objectives.denoising import Denoising
 from contextures.neural.objectives.distillation import Distillation
 from contextures.neural.objectives.graph_embedding import GraphEmbedding
+from contextures.neural.objectives.info_nce import InfoNCE
 from contextures.neural.objectives.kise import KISE
 from contextures.neural.objectives.masked_reconstruction import MaskedReconstruction
 from contextures.neural.objectives.neural_ef import NeuralEF
@@ -23,6 +24,7 @@ __all__ = [
     "Denoising",
     "Distillation",
     "GraphEmbedding",
+    "InfoNCE",
     "MaskedReconstruction",
     "NeuralEF",
     "NeuralSVD",

@@ -20,6 +20,9 @@ class Objective(BaseEstimator):
     | pair | the outputs on rows x; and a second network's on their A |
     | target | a linear head's predictions of A; and A |
     | reconstruct | a linear head's predictions of x from each of `levels` corruptions; and x |
+
+    On `Future`, "pair" and "views" get predictions of the codes ahead, and those codes. The mode
+    "future" is InfoNCE's, which gets logits.
     """
 
     name: ClassVar[str]

@@ -1,0 +1,168 @@
+"""The targets of contrastive predictive coding, with linear probes."""
+
+import io
+import tarfile
+import warnings
+
+import numpy as np
+import pandas as pd
+import soundfile
+from common import linear_probe, parser, show, text_table
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from contextures import ContextEncoder, Sequences
+from contextures.contexts import Future
+from contextures.io.summaries import audio_summary, mfcc, series_summary
+from contextures.neural import Neural
+from contextures.neural.networks import CPC
+
+#: Coordinates, steps ahead, and log N − L of the optimal critic at N = 64.
+CHAINS = [(1, 1, 0.804), (4, 1, 2.847), (4, 4, 1.082), (8, 1, 3.955)]
+
+
+def spoken_digits(data):
+    """The recordings, and a table of each one's digit, speaker and official split."""
+    with tarfile.open(data / "audio" / "fsdd.tar.gz") as archive:
+        files = {m.name: archive.extractfile(m).read() for m in archive if m.name.endswith(".wav")}
+    names = sorted(files)
+    waves = [soundfile.read(io.BytesIO(files[name]), dtype="float32")[0] for name in names]
+    parts = [name.rpartition("/")[2].removesuffix(".wav").split("_") for name in names]
+    about = pd.DataFrame(parts, columns=["digit", "speaker", "take"])
+    return Sequences(waves, 8000), about.assign(test=about["take"].astype(int) < 5)
+
+
+def encoders(X, steps, dimension=256, context=None):
+    """One step at a negligible rate leaves the weights untrained, under the same post-hoc step."""
+    solvers = {"untrained": Neural(steps=1, learning_rate=1e-12), "CPC": Neural(steps=steps)}
+    for name, solver in solvers.items():
+        encoder = ContextEncoder(context or Future(), dimension, solver=solver, random_state=0)
+        yield name, encoder.fit(X)
+
+
+def cost(encoder):
+    return {key: encoder.training_[key] for key in ("steps", "seconds")}
+
+
+def few_labels(Z, y, known, test, each, draws=10):
+    """Mean accuracy on `test`, from `each` labels a class drawn from the rows `known`."""
+    y, scores = np.asarray(y), []
+    for draw in range(draws):
+        order = np.random.default_rng(draw).permutation(np.flatnonzero(known))
+        chosen = np.concatenate([order[y[order] == label][:each] for label in np.unique(y)])
+        scored = test & ~np.isin(np.arange(len(y)), chosen)
+        scores.append(linear_probe(Z[chosen], y[chosen], Z[scored], y[scored]))
+    return float(np.mean(scores))
+
+
+def frame_probe(frames, y, test):
+    """Fitted on every third training frame, and scored on every test frame."""
+    counts = [len(clip) for clip in frames]
+    F, y, test = (
+        np.vstack(frames),
+        np.repeat(y.to_numpy(), counts),
+        np.repeat(test.to_numpy(), counts),
+    )
+    return linear_probe(F[~test][::3], y[~test][::3], F[test], y[test], strengths=(0.1,))
+
+
+def digit_scores(frames, Z, about):
+    digit, test = about["digit"].to_numpy(), about["test"].to_numpy()
+    return {
+        "digit, per frame": frame_probe(frames, about["digit"], about["test"]),
+        "per clip": linear_probe(Z[~test], digit[~test], Z[test], digit[test]),
+        "120 labels": few_labels(Z, digit, ~test, test, 12),
+        "speaker, per frame": frame_probe(frames, about["speaker"], about["test"]),
+    }
+
+
+def digits(data, steps):
+    X, about = spoken_digits(data)
+    summaries = np.array([audio_summary(wave, 8000) for wave in X.data])
+    yield "MFCCs", digit_scores([mfcc(wave, 8000) for wave in X.data], summaries, about)
+    for name, encoder in encoders(X[~about["test"]], steps):
+        frames = encoder.transform_frames(X)
+        Z = np.array([clip.mean(axis=0) for clip in frames])
+        yield name, digit_scores(frames, Z, about) | cost(encoder)
+
+
+def new_speakers(data, steps):
+    X, about = spoken_digits(data)
+    new = about["speaker"].isin(sorted(about["speaker"].unique())[4:]).to_numpy()
+    y, every = about["digit"][new], np.ones(new.sum(), bool)
+    summaries = np.array([audio_summary(wave, 8000) for wave in X[new].data])
+    yield "MFCCs", {"error, 40 labels": 1 - few_labels(summaries, y, every, every, 4)}
+    for name, encoder in encoders(X[~new], steps, 128):
+        accuracy = few_labels(encoder.transform(X[new]), y, every, every, 4)
+        yield name, {"error, 40 labels": 1 - accuracy} | cost(encoder)
+
+
+def activities(data, steps):
+    archive = np.load(data / "sequences" / "har.npz")
+    X, y, test = archive["windows"], archive["labels"], archive["is_test"]
+    summaries = np.array([series_summary(window) for window in X])
+    yield "summary statistics", {"10 labels a class": few_labels(summaries, y, ~test, test, 10)}
+    for name, encoder in encoders(X[~test], steps, 128):
+        accuracy = few_labels(encoder.transform(X), y, ~test, test, 10)
+        yield name, {"10 labels a class": accuracy} | cost(encoder)
+
+
+def text(data, steps):
+    tasks = {
+        name: [text_table(data, f"{name}_{part}") for part in ("train", "test")]
+        for name in ("trec", "sst2")
+    }
+
+    def scores(embed):
+        return {
+            name: linear_probe(embed(a["text"]), a["label"], embed(b["text"]), b["label"])
+            for name, (a, b) in tasks.items()
+        }
+
+    every = pd.concat([train["text"] for train, _ in tasks.values()])
+    yield "TF-IDF", scores(TfidfVectorizer(sublinear_tf=True).fit(every).transform)
+    prose = text_table(data, "prose")
+    prose["part"] = prose["book"] + prose["chapter"].astype(str)
+    for name, encoder in encoders(Sequences(prose, group="part", text="text"), steps):
+        yield name, scores(encoder.transform) | cost(encoder)
+
+
+def patches(data, steps, n=10_000):
+    """It learns from all 60,000 training images, and the probes get the first 10,000 labels."""
+    archive = np.load(data / "images" / "mnist.npz")
+    X, y = archive["images"], archive["labels"]
+
+    def score(embed):
+        return {"accuracy": linear_probe(embed(X[:n]), y[:n], embed(X[60_000:]), y[60_000:])}
+
+    yield "pixels", score(lambda images: images.reshape(len(images), -1))
+    for name, encoder in encoders(X[:60_000], steps):
+        yield name, score(encoder.transform) | cost(encoder)
+
+
+def chain(data, steps):
+    """The held-out sequences choose nothing here, since patience is off."""
+    for d, k, best in CHAINS:
+        X = np.random.default_rng(0).normal(size=(20_000, k + 1, d))
+        for t in range(k):
+            X[:, t + 1] = 0.9 * X[:, t] + np.sqrt(1 - 0.9**2) * X[:, t + 1]
+        context = Future(k, exclude_own=True, candidates=64)
+        solver = Neural(
+            CPC(width=32, context_width=32), steps=steps or 800, batch_size=256, patience=None
+        )
+        record = ContextEncoder(context, d, solver=solver, random_state=0).fit(X).training_
+        yield f"d = {d}, k = {k}", {"bound": record["steps_ahead"][-1]["bound"], "optimal": best}
+
+
+def main():
+    works = {f.__name__: f for f in (chain, digits, new_speakers, activities, text, patches)}
+    arguments = parser(__doc__)
+    arguments.add_argument("--only", nargs="+", choices=works, default=works)
+    arguments.add_argument("--steps", type=int, help="of training, in place of the default")
+    given = arguments.parse_args()
+    warnings.simplefilter("ignore")
+    for name in given.only:
+        show(pd.DataFrame(dict(works[name](given.data, given.steps))).T.rename_axis(name), 4)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Rows that have an order in time or space, as a context sees them."""
+
+from dataclasses import dataclass, replace
+
+from contextures.core.maps import RowMap
+from contextures.core.registry import saveable
+from contextures.core.types import Array, Matrix
+
+#: What people use in each domain when they learn nothing.
+USUAL_FEATURES = {
+    "audio": "MFCCs",
+    "series": "summary statistics",
+    "images": "pixels",
+    "text": "TF-IDF",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedSequences:
+    """
+    Attributes:
+        domain: one of `USUAL_FEATURES`.
+        items: the sequences, each of shape (time, channels). An image is (height, width,
+            channels), and a document holds hashed word parts as (sentences, words, parts).
+        features: the usual features of each row, on which every other context and model works.
+        steps: shape (rows, 2): each row's item and its position there. None if rows are items.
+        groups: a number for each item, such as its speaker's.
+        names: what to call each item in a message.
+        rate: samples a second, for audio.
+        pooled: False asks an encoder for each frame of the items, in place of a vector a row.
+    """
+
+    domain: str
+    items: list[Array]
+    features: Matrix
+    steps: Array | None = None
+    groups: Array | None = None
+    names: list[str] | None = None
+    rate: int | None = None
+    pooled: bool = True
+
+    def only(self, rows: Array) -> "PreparedSequences":
+        """Some rows, for an encoder. Steps keep the whole of their past."""
+        if self.steps is not None:
+            return replace(self, steps=self.steps[rows])
+        return replace(self, items=[self.items[row] for row in rows])
+
+
+@dataclass(frozen=True)
+class Horizon:
+    """How far to predict, and among what: the batch view of `Future`."""
+
+    steps: int
+    negatives: str
+    exclude_own: bool
+    candidates: int | None
+
+
+@saveable
+@dataclass(frozen=True)
+class UsualFeatures(RowMap):
+    """Lets a function of plain rows take sequences."""
+
+    def __call__(self, X: Matrix) -> Array:
+        return X.features if isinstance(X, PreparedSequences) else X

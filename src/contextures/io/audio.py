@@ -1,0 +1,78 @@
+"""Reading a folder of recordings as mono sound at one rate."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from contextures.core.errors import import_extra
+from contextures.core.resources import reserve
+from contextures.core.types import Array
+from contextures.io.folders import file_chunks, files_in
+from contextures.io.sequences import Sequences
+from contextures.io.summaries import WINDOW_SECONDS
+
+_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
+_HIGHEST_RATE, _BLOCK_SECONDS = 16_000, 60
+
+
+def audio_files(folder: Path) -> list[Path]:
+    return files_in(folder, _SUFFIXES)
+
+
+def resampled(wave: Array, rate: int, wanted: int) -> Array:
+    from scipy.signal import resample_poly
+
+    return wave if rate == wanted else resample_poly(wave, wanted, rate).astype(np.float32)
+
+
+def read_wave(file: Path, rate: int) -> Array | str:
+    """The sound, or why there is none. Only a minute at a time is held at the file's own rate."""
+    soundfile = import_extra("soundfile", "neural")
+    try:
+        with soundfile.SoundFile(file) as sound:
+            own, parts = sound.samplerate, [np.zeros(0, np.float32)]
+            for second in range(0, math.ceil(sound.frames / own), _BLOCK_SECONDS):
+                lead = min(second, 1)  # a second more on each side hides the filter's edges
+                sound.seek((second - lead) * own)
+                block = sound.read((lead + _BLOCK_SECONDS + 1) * own, "float32", always_2d=True)
+                wave = resampled(block.mean(axis=1), own, rate)
+                parts.append(wave[lead * rate : (lead + _BLOCK_SECONDS) * rate])
+    except soundfile.SoundFileError:
+        return "cannot be read"
+    wave = np.concatenate(parts)
+    if len(wave) < WINDOW_SECONDS * rate:
+        return f"are shorter than {1000 * WINDOW_SECONDS:.0f} ms"
+    return wave if np.isfinite(wave).all() else "hold values that are not finite"
+
+
+def recording_chunks(folder: Path, rate: int, most: int = 2048) -> Iterator[Sequences]:
+    for waves, names in file_chunks(
+        folder, audio_files(folder), lambda file: read_wave(file, rate), most
+    ):
+        yield Sequences(waves, rate, names=names)
+
+
+def read_recordings(folder: Path) -> Sequences:
+    """At the highest rate that nine in ten of the files reach, and at most 16 kHz.
+
+    A higher one would let a network tell the files apart by the band that some of them lack.
+    """
+    headers = list(filter(None, map(_header, audio_files(folder))))
+    rates = sorted(header.samplerate for header in headers)
+    rate = max(1000, min(rates[len(rates) // 10], _HIGHEST_RATE)) if rates else _HIGHEST_RATE
+    seconds = sum(header.duration for header in headers)
+    reserve(5 * rate * seconds, f"Reading {seconds / 3600:,.1f} hours of sound", "use fewer files")
+    chunks = list(recording_chunks(folder, rate))
+    names = [name for chunk in chunks for name in chunk.names or ()]
+    return Sequences([wave for chunk in chunks for wave in chunk.data], rate, names=names)
+
+
+def _header(file: Path) -> Any:
+    soundfile = import_extra("soundfile", "neural")
+    try:
+        return soundfile.info(file)
+    except soundfile.SoundFileError:
+        return None

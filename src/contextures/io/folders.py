@@ -1,0 +1,44 @@
+"""The files of a folder, read in a fixed order."""
+
+from collections.abc import Callable, Collection, Iterator
+from pathlib import Path
+
+from contextures.core.errors import InputError, listing, notify
+from contextures.core.types import Array
+
+
+def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """In the order of their paths, without hidden files and folders."""
+    files = sorted(folder.rglob("*")) if folder.is_dir() else []
+    shown = (
+        f for f in files if not any(part.startswith(".") for part in f.relative_to(folder).parts)
+    )
+    return [file for file in shown if file.suffix.lower() in suffixes and file.is_file()]
+
+
+def path_names(folder: Path, files: list[Path]) -> list[str]:
+    return [file.relative_to(folder).as_posix() for file in files]
+
+
+def file_chunks(
+    folder: Path, files: list[Path], read: Callable[[Path], Array | str], most: int = 2048
+) -> Iterator[tuple[list[Array], list[str]]]:
+    """Contents with their relative paths. A file for which `read` gives a reason is skipped."""
+    skipped: dict[str, list[str]] = {}
+    items, names, size = [], [], 0
+    for file, name in zip(files, path_names(folder, files), strict=True):
+        if isinstance(item := read(file), str):
+            skipped.setdefault(item, []).append(name)
+            continue
+        items.append(item)
+        names.append(name)
+        if len(items) == most or (size := size + item.size) > 3e7:
+            yield items, names
+            items, names, size = [], [], 0
+    if items:
+        yield items, names
+    if sum(map(len, skipped.values())) == len(files):
+        causes = "; ".join(f"{listing(found, 3)} {why}" for why, found in skipped.items())
+        raise InputError(f"No file in {folder} can be used: {causes}.")
+    for why, found in skipped.items():
+        notify(f"Skipped {len(found):,} of the files, which {why}: {listing(found, 50)}.")

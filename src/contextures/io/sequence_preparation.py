@@ -1,0 +1,229 @@
+"""From a user's sequences to the items that `Future` reads, and to their usual features."""
+
+import math
+import re
+import zlib
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+from sklearn.preprocessing import normalize
+
+from contextures.core.errors import InputError, check_count, listing
+from contextures.core.registry import saveable
+from contextures.core.sample import Sample
+from contextures.core.sequences import USUAL_FEATURES, PreparedSequences
+from contextures.core.types import Array, Matrix
+from contextures.io import cells
+from contextures.io.audio import resampled
+from contextures.io.column_types import word_rarity
+from contextures.io.columns import word_counts
+from contextures.io.dataset import group_numbers, require_column
+from contextures.io.preparation import (
+    MatrixPreparation,
+    Preparation,
+    TablePreparation,
+    checked,
+    find_column,
+)
+from contextures.io.sequences import Sequences, as_clips, as_sequences
+from contextures.io.summaries import audio_summary, running_summary, series_summary
+from contextures.io.timeline import read_times
+
+MOST_WORDS, WORD_BUCKETS = 48, 1 << 15
+
+
+class SequencePreparation(Preparation):
+    """Calling it gives `PreparedSequences`, whose usual features are a sample's rows."""
+
+    image_shape: tuple[int, ...] | None = None
+    standardises: ClassVar[bool] = False  # type: ignore[assignment]
+
+    @abstractmethod
+    def _prepare(self, X: Sequences) -> PreparedSequences: ...
+
+    def __call__(self, X: Any) -> PreparedSequences:
+        X = as_sequences(X)
+        prepared = self._prepare(X)
+        if X.is_table:
+            return prepared
+        groups = None if X.group is None else pd.factorize(pd.Series(X.group), False, False)[0]
+        return replace(prepared, groups=groups, names=X.names and list(X.names))
+
+    def sample(self, X: Any, seed: int, merge: bool = True) -> Sample:
+        data = self(X)
+        terms = {"seed": seed, "sequences": data, "image_shape": self.image_shape}
+        return Sample.of(data.features, merge=False, **terms)
+
+
+def _decision(domain: str, what: str, width: int) -> list[dict[str, Any]]:
+    note = f"in order for the context future, and as {USUAL_FEATURES[domain]} for the rest"
+    return [{"column": what, "kind": domain, "features": width, "note": note}]
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class ClipPreparation(SequencePreparation):
+    """Each row is a recording at `rate`, or without a rate a series of `channels`."""
+
+    rate: int | None
+    channels: int
+    scaler: MatrixPreparation | None = None
+
+    @classmethod
+    def fit(cls, X: Sequences) -> "ClipPreparation":
+        rate = None if X.rate is None else check_count("rate", X.rate, 1000, 384_000)
+        plain = cls(rate, 1 if rate else as_clips(X[:1])[0].shape[1])
+        some = plain(X[:: 1 + len(X) // 2000])
+        return replace(plain, scaler=MatrixPreparation.fit(some.features, True))
+
+    def _prepare(self, X: Sequences) -> PreparedSequences:
+        if X.is_table or bool(X.rate and not self.rate):
+            raise InputError(f"The model reads {self.decisions()[0]['column']}, and this is none.")
+        items = as_clips(X)
+        if self.rate:
+            waves = (clip[:, 0] if clip.shape[1] == 1 else clip.mean(axis=1) for clip in items)
+            items = [resampled(wave, X.rate or self.rate, self.rate)[:, None] for wave in waves]
+            features = np.array([audio_summary(item[:, 0], self.rate) for item in items])
+        elif counts := {item.shape[1] for item in items} - {self.channels}:
+            raise InputError(
+                f"A sequence has {min(counts):,} channels, where {self.channels:,} are expected. "
+                "Give each in the shape (time, channels)."
+            )
+        else:
+            features = np.array([series_summary(item) for item in items], np.float64)
+        features = self.scaler(features) if self.scaler else features
+        return PreparedSequences(self._domain, items, features, rate=self.rate)
+
+    @property
+    def _domain(self) -> str:
+        return "audio" if self.rate else "series"
+
+    def decisions(self) -> list[dict[str, Any]]:
+        what = f"sound at {self.rate:,} Hz" if self.rate else f"series of {self.channels} channels"
+        return _decision(self._domain, what, len(self.scaler.mean) if self.scaler else 0)
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class PatchPreparation(SequencePreparation):
+    """Each row is an image."""
+
+    image_shape: tuple[int, ...]
+
+    def _prepare(self, X: Sequences) -> PreparedSequences:
+        pixels, shape = checked(np.asarray(X.data)), self.image_shape
+        if pixels.shape[1] != math.prod(shape) or not np.isfinite(pixels).all():
+            raise InputError(f"The model reads images of the shape {shape}, without gaps.")
+        images = pixels.reshape(len(pixels), *shape[:2], -1)
+        if len(shape) == 3 and shape[0] <= 4 < shape[2]:
+            images = pixels.reshape(-1, *shape).transpose(0, 2, 3, 1)
+        return PreparedSequences("images", list(images), pixels.astype(np.float32))
+
+    def decisions(self) -> list[dict[str, Any]]:
+        what = f"images of {' × '.join(map(str, self.image_shape))}"
+        return _decision("images", what, math.prod(self.image_shape))
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class StepPreparation(SequencePreparation):
+    """Each row of a table is one step of a series."""
+
+    table: TablePreparation
+    time: str | None
+    group: str | None
+
+    def _prepare(self, X: Sequences) -> PreparedSequences:
+        if not X.is_table:
+            raise InputError("The model reads a table with one row for each step of time.")
+        values = self.table(X.data).astype(np.float32)
+        data = _ordered("series", values, X.data, self.time, self.group)
+        assert data.steps is not None
+        features = np.concatenate([running_summary(item) for item in data.items])
+        starts = np.cumsum([0, *map(len, data.items)])
+        return replace(data, features=features[starts[data.steps[:, 0]] + data.steps[:, 1]])
+
+    def decisions(self) -> list[dict[str, Any]]:
+        return self.table.decisions()
+
+
+@saveable
+@dataclass(frozen=True, eq=False)
+class SentencePreparation(SequencePreparation):
+    """Each row of a table holds a sentence. Only training needs their order."""
+
+    text: str
+    rarity: Array
+
+    def _prepare(self, X: Sequences) -> PreparedSequences:
+        if not X.is_table:
+            raise InputError(
+                f"The model reads sentences, or a table with the column {self.text!r}."
+            )
+        name = X.text if find_column(X.data, self.text) is None and X.text else self.text
+        codes, text = cells.distinct_text(X.data[require_column(X.data, name, "The data")])
+        parts = np.zeros((len(text), MOST_WORDS, 5), np.int16)
+        for row, sentence in zip(parts, text, strict=True):
+            words = re.findall(r"\w+|[^\w\s]", sentence.casefold())[:MOST_WORDS] or [""]
+            row[: len(words)] = [_word_parts(word) for word in words]
+        counts: Matrix = word_counts(text, len(self.rarity)).multiply(self.rarity)
+        data = _ordered("text", parts[codes], X.data, X.time, X.group)
+        return replace(data, features=sp.csr_array(normalize(counts))[codes])
+
+    def decisions(self) -> list[dict[str, Any]]:
+        return _decision("text", self.text, len(self.rarity))
+
+
+@lru_cache(1 << 16)
+def _word_parts(word: str) -> tuple[int, ...]:
+    """The word, two starts and two endings, hashed: a new word shares some with known ones."""
+    parts = word, f"<{word[:3]}", f"<{word[:5]}", f"{word[-2:]}>", f"{word[-4:]}>"
+    return tuple(1 + zlib.crc32(part.encode()) % (WORD_BUCKETS - 1) for part in parts)
+
+
+def _ordered(
+    domain: str, values: Array, table: pd.DataFrame, time: str | None, group: str | None
+) -> PreparedSequences:
+    """The rows' `values` as one item for each group, in the order of time."""
+    item, moment = np.zeros(len(table), np.int64), np.arange(len(table))
+    if group is not None:
+        column = table[require_column(table, group, "The data")]
+        if np.isnan(numbers := group_numbers(column)).any():
+            row = np.isnan(numbers).argmax() + 1
+            raise InputError(f"Row {row:,} has no {group!r}, so its sequence is unknown.")
+        item = np.unique(numbers, return_inverse=True)[1]
+    if time is not None:
+        moment = read_times(table[require_column(table, time, "The data")])
+    order = np.lexsort((moment, item))
+    if (tied := (np.diff(item[order]) == 0) & (np.diff(moment[order]) == 0)).mean() > 0.25:
+        raise InputError(
+            f"{tied.sum():,} rows repeat a value of {time!r} within one sequence. If the table "
+            "holds several sequences, name their column with --group."
+        )
+    starts = np.append(0, np.bincount(item).cumsum()[:-1])
+    steps = np.column_stack([item, order.argsort() - starts[item]])
+    names = None if group is None else [str(name) for name in column.iloc[order[starts]]]
+    items = np.split(values[order], starts[1:])
+    return PreparedSequences(domain, items, None, steps, np.arange(len(items)), names)
+
+
+def fit_sequence_preparation(X: Sequences, scale: bool | None) -> SequencePreparation:
+    if not X.is_table:
+        return PatchPreparation(np.shape(X.data)[1:]) if X.holds_images else ClipPreparation.fit(X)
+    keys = [require_column(X.data, name, "The data") for name in (X.time, X.group) if name]
+    text = X.text and require_column(X.data, X.text, "The data")
+    if text is None:
+        table = TablePreparation.fit(X.data.drop(columns=keys), scale is None or scale)
+        texts = [column.name for column in table.columns if column.kind == "text"]
+        if not texts or X.time:
+            return StepPreparation(table, X.time, X.group)
+        if len(texts) > 1:
+            raise InputError(f"Several columns hold text ({listing(texts)}). Name one with --text.")
+        text = texts[0]
+    sentences = cells.distinct_text(X.data[text])[1]
+    return SentencePreparation(str(text), word_rarity(word_counts(sentences, 1 << 14)))

@@ -1,0 +1,74 @@
+"""The network of contrastive predictive coding."""
+
+from contextures.core.errors import InputError, check_choice, check_count
+from contextures.core.registry import saveable
+from contextures.io.sequence_preparation import WORD_BUCKETS
+from contextures.neural.networks.base import Network
+from contextures.neural.sequences import frames
+from contextures.neural.sequences.causal import CAUSAL
+from contextures.neural.sequences.module import Layout, SequenceNetwork
+
+#: By preset and domain: the widths of a frame's code and of its context.
+_WIDTHS = {
+    "small": {"audio": (64, 192), "series": (64, 128), "images": (64, 96), "text": (384, 128)},
+    "paper": {"audio": (512, 256), "images": (1024, 256), "text": (2400, 2400)},
+}
+
+
+@saveable
+class CPC(Network):
+    """An encoder of frames that suits the data, and a causal model over them.
+
+    Args:
+        causal: "gru", "lstm", "convolution" (masked) or "transformer". By default a GRU, and for
+            images the convolution.
+        width: of a frame's code.
+        context_width: of the causal model.
+        hop: the steps of a series in one frame.
+        preset: "small" trains on a CPU. "paper" is the paper's architecture for the domain.
+    """
+
+    name = "cpc"
+
+    def __init__(
+        self,
+        causal: str | None = None,
+        width: int | None = None,
+        context_width: int | None = None,
+        hop: int | None = None,
+        preset: str = "small",
+    ) -> None:
+        self.causal = causal
+        self.width = width
+        self.context_width = context_width
+        self.hop = hop
+        self.preset = preset
+
+    def build(self, shape: tuple[int, ...], outputs: int) -> SequenceNetwork:
+        raise InputError("The network cpc reads sequences. Use it with the context future.")
+
+    def module(self, layout: Layout) -> SequenceNetwork:
+        widths = _WIDTHS[check_choice("preset", self.preset, _WIDTHS)].get(layout.domain)
+        if widths is None:
+            raise InputError("The paper has no architecture for series. Use the preset small.")
+        width, context = (
+            usual if given is None else check_count("A width", given, 1, 8192)
+            for usual, given in zip(widths, (self.width, self.context_width), strict=True)
+        )
+        grid, encoder = layout.domain == "images", self._frames(layout, width)
+        causal = check_choice("causal", self.causal or ("convolution" if grid else "gru"), CAUSAL)
+        model = CAUSAL[causal](encoder.width, context, grid)
+        return SequenceNetwork(layout, encoder, model, context)
+
+    def _frames(self, layout: Layout, width: int) -> frames.Frames:
+        paper = self.preset == "paper"
+        if layout.domain == "text":
+            return frames.Sentences(WORD_BUCKETS, max(1, width // 6), width)
+        if layout.domain == "images":
+            if 2 * min(layout.shape[:2]) < max(*layout.shape[:2], 8):
+                raise InputError("Patches need images of 4 pixels or more, and near to square.")
+            return frames.Patches(layout.shape, 1024 if paper else width, paper)
+        if layout.rate:
+            return frames.Convolutions(1, width) if paper else frames.Filters(layout.rate, width)
+        hop = layout.hop if self.hop is None else check_count("hop", self.hop, 1, 4096)
+        return frames.Strides(layout.shape[0], width, hop)

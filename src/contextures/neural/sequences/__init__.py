@@ -1,0 +1,1 @@
+"""Learning from the future: what the trainer needs in order to read sequences."""

@@ -1,0 +1,156 @@
+"""Encoders from a stretch of input to frames, of shape (batch, time, lanes, width).
+
+Lanes are the columns of an image's grid of patches; other domains have one. No frame depends on
+later input or on the rest of its batch.
+"""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from contextures.core.types import Array
+from contextures.io.summaries import FRAME_SECONDS, WINDOW_SECONDS, mel_points
+
+
+class Frames(nn.Module):
+    """A frame is `hop` steps of input, and also sees the `reach` frames before it."""
+
+    width: int
+    hop, reach = 1, 0
+
+    def count(self, item: Array) -> int:
+        return max(1, len(item) // self.hop)
+
+    def cut(self, items: list[Array], starts: Array, count: int) -> Array:
+        """The input of `count` frames from each start, with zeros past an item's end."""
+        out = np.zeros((len(items), count * self.hop, *items[0].shape[1:]), np.float32)
+        for row, item, start in zip(out, items, starts * self.hop, strict=True):
+            part = item[start : start + len(row)]
+            row[: len(part)] = part
+        return out
+
+
+def _perceptron(inputs: int, hidden: int, width: int) -> nn.Module:
+    first = nn.Linear(inputs, hidden), nn.GELU(), nn.Linear(hidden, hidden), nn.GELU()
+    return nn.Sequential(*first, nn.Linear(hidden, width), nn.LayerNorm(width))
+
+
+class Filters(Frames):
+    """A strided convolution on the waveform that starts as band-pass filters, the logarithm of
+    their energy, and three layers on each frame."""
+
+    def __init__(self, rate: int, width: int, bands: int = 48) -> None:
+        super().__init__()
+        self.width, self.hop, self.reach = width, round(FRAME_SECONDS * rate), 2
+        size, edges = round(WINDOW_SECONDS * rate), mel_points(rate, bands + 2)
+        seconds = (np.arange(size) - (size - 1) / 2) / rate
+        envelopes = np.exp(-2 * np.outer(edges[2:] - edges[:-2], seconds) ** 2) * np.hamming(size)
+        waves = envelopes * np.exp(2j * np.pi * np.outer(edges[1:-1], seconds))
+        waves /= np.linalg.norm(waves, axis=1, keepdims=True)
+        self.register_buffer("start", torch.tensor(np.vstack([waves.real, waves.imag])).float())
+        self.change = nn.Parameter(torch.zeros(2 * bands, size))
+        self.layers = _perceptron(bands, 2 * width, width)
+
+    def forward(self, sound: Tensor) -> Tensor:
+        size = self.change.shape[1]
+        windows = functional.pad(sound[..., 0], (size - self.hop, 0)).unfold(1, size, self.hop)
+        # The filters are tiny beside other weights, so they must move more slowly.
+        energy = (windows @ (self.start + 0.002 * self.change).T).square()
+        levels = (energy.unflatten(2, (2, -1)).sum(dim=2) + 1e-6).log()
+        return self.layers((levels + 5) / 3)[:, :, None]
+
+
+class Convolutions(Frames):
+    """The paper's five strided convolutions."""
+
+    def __init__(self, channels: int, width: int) -> None:
+        super().__init__()
+        self.width, self.hop, self.reach = width, 160, 2
+        layers: list[nn.Module] = []
+        for size, stride in zip((10, 8, 4, 4, 4), (5, 4, 2, 2, 2), strict=True):
+            convolution = nn.Conv1d(width if layers else channels, width, size, stride)
+            layers += [nn.ZeroPad1d((size - stride, 0)), convolution, nn.ReLU()]
+        self.layers = nn.Sequential(*layers)
+
+    def forward(self, sound: Tensor) -> Tensor:
+        return self.layers(sound.mT).mT[:, :, None]
+
+
+class Strides(Frames):
+    """A convolution whose frames do not overlap, so that none gives the next away."""
+
+    def __init__(self, channels: int, width: int, hop: int) -> None:
+        super().__init__()
+        self.width, self.hop = width, hop
+        self.layers = _perceptron(channels * hop, 2 * width, width)
+
+    def forward(self, series: Tensor) -> Tensor:
+        return self.layers(series.reshape(len(series), -1, 1, self.hop * series.shape[2]))
+
+
+class Sentences(Frames):
+    """Vectors of word parts, a convolution over three words, and the mean over the sentence."""
+
+    def __init__(self, buckets: int, vector: int, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.parts, self.layer = nn.Embedding(buckets, vector), nn.Linear(3 * vector, width)
+        nn.init.normal_(self.parts.weight, std=0.5)
+
+    def forward(self, documents: Tensor) -> Tensor:
+        parts = documents.flatten(0, 1).long()
+        sentence, place = (parts[..., 0] > 0).nonzero().T
+        words = self.parts(parts[sentence, place] % self.parts.num_embeddings).sum(dim=1)
+        inner = (place > 0)[:, None]
+        windows = torch.cat([words.roll(1, 0) * inner, words, (words * inner).roll(-1, 0)], dim=1)
+        states = self.layer(windows).relu()
+        sums = states.new_zeros(len(parts), self.width).index_add(0, sentence, states)
+        return functional.layer_norm(sums, [self.width]).view(*documents.shape[:2], 1, -1)
+
+
+class Patches(Frames):
+    """Each of a grid of patches that overlap by half, on its own. Time runs down the rows."""
+
+    def __init__(self, shape: tuple[int, ...], width: int, deep: bool) -> None:
+        super().__init__()
+        self.width, self.stride, self.reach = width, math.ceil(max(shape[:2]) / 8), 1
+        self.rows, size = shape[0] // self.stride - 1, shape[2] * 4 * self.stride**2
+        self.layers = _resnet_101(shape[2]) if deep else _perceptron(size, 2 * width, width)
+        self.deep = deep
+
+    def count(self, item: Array) -> int:
+        return self.rows
+
+    def cut(self, items: list[Array], starts: Array, count: int) -> Array:
+        return np.array(items, np.float32)
+
+    def forward(self, images: Tensor) -> Tensor:
+        size = 2 * self.stride
+        grid = images.unfold(1, size, self.stride).unfold(2, size, self.stride)
+        patches = grid.flatten(0, 2)
+        return self.layers(patches if self.deep else patches.flatten(1)).view(*grid.shape[:3], -1)
+
+
+class _Bottleneck(nn.Module):
+    def __init__(self, before: int, inner: int, stride: int) -> None:
+        super().__init__()
+        shapes = (before, inner, 1), (inner, inner, 3, stride, 1), (inner, 4 * inner, 1)
+        self.body = nn.Sequential(*(m for s in shapes for m in (nn.ReLU(), nn.Conv2d(*s))))
+        same = before == 4 * inner
+        self.skip = nn.Identity() if same else nn.Conv2d(before, 4 * inner, 1, stride)
+
+    def forward(self, images: Tensor) -> Tensor:
+        return self.skip(images) + self.body(images)
+
+
+def _resnet_101(channels: int) -> nn.Module:
+    """ResNet-v2-101 up to its third stage, without batch normalisation, pooled to 1,024."""
+    layers, before = [nn.Conv2d(channels, 64, 7, 2, 3), nn.MaxPool2d(3, 2, 1)], 64
+    for inner, count in ((64, 3), (128, 4), (256, 23)):
+        for block in range(count):
+            layers.append(_Bottleneck(before, inner, 2 if inner > 64 and not block else 1))
+            before = 4 * inner
+    return nn.Sequential(*layers, nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten())
