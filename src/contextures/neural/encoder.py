@@ -1,7 +1,6 @@
 """A network on prepared rows, while it trains and after."""
 
 import copy
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,15 +11,12 @@ from torch import Tensor, nn
 
 from contextures.core.maps import RowMap
 from contextures.core.registry import saveable
-from contextures.core.resources import blocks, current
-from contextures.core.types import Array, Matrix, dense
+from contextures.core.resources import blocks
+from contextures.core.types import Array, Matrix
 from contextures.neural.networks.base import Network
+from contextures.neural.tensors import current_device, load_weights, tensor
 
 _BATCH = 128
-
-
-def current_device() -> torch.device:
-    return getattr(current().backend, "device", torch.device("cpu"))
 
 
 def image_layout(shape: tuple[int, ...]) -> tuple[tuple[int, int, int], bool] | None:
@@ -75,25 +71,6 @@ class RowNetwork(nn.Module):
     def forward(self, rows: Tensor) -> Tensor:
         rows = self.standard(rows)
         return self.body(as_images(rows, self.image_shape) if self.image_shape else rows).flatten(1)
-
-
-def tensor(rows: Matrix, device: torch.device) -> Tensor:
-    return torch.from_numpy(np.require(dense(rows), np.float32, ["C", "W"])).to(device)
-
-
-def weights_of(module: nn.Module) -> dict[str, Array]:
-    return {k: v.detach().cpu().numpy().copy() for k, v in module.state_dict().items()}
-
-
-def load_weights(build: Callable[[], Any], weights: dict[str, Array]) -> Any:
-    """The module that `build` makes, with `weights`. The caller's random state is left alone."""
-    with torch.random.fork_rng(devices=[]):
-        module = build()
-    shapes = {name: value.shape for name, value in module.state_dict().items()}
-    module.load_state_dict(
-        {k: torch.tensor(v).reshape(shapes.get(k, v.shape)) for k, v in weights.items()}
-    )
-    return module.eval()
 
 
 @saveable

@@ -13,9 +13,10 @@ from contextures.core.operator import Operator
 from contextures.core.resources import current
 from contextures.core.sample import Sample
 from contextures.core.types import Array, dense
-from contextures.neural.encoder import RowNetwork, tensor
+from contextures.neural.encoder import RowNetwork
 from contextures.neural.networks import MLP
 from contextures.neural.objectives.base import Objective
+from contextures.neural.tensors import tensor
 
 POOL = 5000  # rows whose kernel is used at once
 Generator = np.random.Generator

@@ -16,7 +16,8 @@ from contextures.core.errors import InputError, check_between, check_count
 from contextures.core.registry import saveable
 from contextures.core.sample import Sample
 from contextures.core.types import Array
-from contextures.neural.encoder import as_images, as_rows, current_device, image_layout, tensor
+from contextures.neural.encoder import as_images, as_rows, image_layout
+from contextures.neural.tensors import current_device, tensor
 
 Generator = np.random.Generator
 

@@ -34,13 +34,7 @@ from contextures.core.sketch import pivoted_sketch
 from contextures.core.spectrum import Spectrum
 from contextures.core.types import Array, dense
 from contextures.neural import networks, objectives
-from contextures.neural.encoder import (
-    NetworkMap,
-    RowNetwork,
-    current_device,
-    image_layout,
-    weights_of,
-)
+from contextures.neural.encoder import NetworkMap, RowNetwork, image_layout
 from contextures.neural.feeds import POOL, Feed
 from contextures.neural.networks import CPC
 from contextures.neural.networks.base import Network
@@ -55,6 +49,7 @@ from contextures.neural.sequences.training import (
     future_trainer,
     supervised_features,
 )
+from contextures.neural.tensors import current_device, weights_of
 from contextures.neural.trainer import Progress, Schedule, Trainer
 from contextures.solvers.base import Solution, Solver, standardised
 

@@ -22,10 +22,11 @@ from contextures.core.resources import blocks
 from contextures.core.sample import Sample
 from contextures.core.types import Array
 from contextures.neural.checkpoints import Tensors, read_checkpoint, write_checkpoint
-from contextures.neural.encoder import RowNetwork, tensor
+from contextures.neural.encoder import RowNetwork
 from contextures.neural.feeds import Feed
 from contextures.neural.posthoc import Moments
 from contextures.neural.ranks import Ranks
+from contextures.neural.tensors import tensor
 
 _WARM_UP, _LEVEL_SHARE, _SAVE_SECONDS = 50, 0.65, 5.0
 

@@ -1,6 +1,7 @@
 """From sequences to an objective's arguments: windows, their frames, and the frames ahead."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,7 @@ class Pieces:
         spans = []
         for number, total in enumerate(map(frames.count, data.items)):
             ends = np.linspace(0, total, 1 + -(-total // (2 * window))).astype(int)
-            spans += [(number, a, b - a) for a, b in zip(ends, ends[1:], strict=False) if b - a > 1]
+            spans += [(number, a, b - a) for a, b in pairwise(ends) if b - a > 1]
         if not spans:
             raise InputError("No sequence is two frames long, so there is no future to predict.")
         return cls(data, window, *np.array(spans).T)

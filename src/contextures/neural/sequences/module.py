@@ -13,8 +13,8 @@ from contextures.core.maps import RowMap
 from contextures.core.registry import saveable
 from contextures.core.sequences import PreparedSequences
 from contextures.core.types import Array
-from contextures.neural.encoder import current_device, load_weights
 from contextures.neural.sequences.frames import Frames
+from contextures.neural.tensors import current_device, load_weights
 
 CHUNK_FRAMES, _BATCH_FRAMES = 512, 4096
 

@@ -13,12 +13,12 @@ from contextures.core.labels import Labels
 from contextures.core.sample import Sample
 from contextures.core.sequences import PreparedSequences
 from contextures.core.types import Array
-from contextures.neural.encoder import current_device, weights_of
 from contextures.neural.networks import CPC
 from contextures.neural.objectives.base import Objective
 from contextures.neural.ranks import Ranks
 from contextures.neural.sequences.feeds import FutureFeed, LabelFeed, Pieces
 from contextures.neural.sequences.module import Layout, SequenceMap
+from contextures.neural.tensors import current_device, weights_of
 from contextures.neural.trainer import Measures, Schedule, Trainer
 
 #: By domain: the frames in a window, and the windows in a batch.

@@ -1,0 +1,34 @@
+"""Moving rows and weights between NumPy and torch."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from contextures.core.resources import current
+from contextures.core.types import Array, Matrix, dense
+
+
+def current_device() -> torch.device:
+    return getattr(current().backend, "device", torch.device("cpu"))
+
+
+def tensor(rows: Matrix, device: torch.device) -> Tensor:
+    return torch.from_numpy(np.require(dense(rows), np.float32, ["C", "W"])).to(device)
+
+
+def weights_of(module: nn.Module) -> dict[str, Array]:
+    return {k: v.detach().cpu().numpy().copy() for k, v in module.state_dict().items()}
+
+
+def load_weights(build: Callable[[], Any], weights: dict[str, Array]) -> Any:
+    """The module that `build` makes, with `weights`. The caller's random state is left alone."""
+    with torch.random.fork_rng(devices=[]):
+        module = build()
+    shapes = {name: value.shape for name, value in module.state_dict().items()}
+    module.load_state_dict(
+        {k: torch.tensor(v).reshape(shapes.get(k, v.shape)) for k, v in weights.items()}
+    )
+    return module.eval()
