@@ -43,12 +43,13 @@ def cost(encoder):
     return {key: encoder.training_[key] for key in ("steps", "seconds")}
 
 
-def few_labels(Z, y, known, test, each, draws=10):
-    """Mean accuracy on `test`, from `each` labels a class drawn from the rows `known`."""
+def few_labels(Z, y, known, test, each, by="", draws=10):
+    """Mean accuracy on `test`, from `each` labels for every class and value of `by` in `known`."""
     y, scores = np.asarray(y), []
+    cell = np.char.add(y.astype(str), np.asarray(by, str))
     for draw in range(draws):
         order = np.random.default_rng(draw).permutation(np.flatnonzero(known))
-        chosen = np.concatenate([order[y[order] == label][:each] for label in np.unique(y)])
+        chosen = np.concatenate([order[cell[order] == one][:each] for one in np.unique(cell)])
         scored = test & ~np.isin(np.arange(len(y)), chosen)
         scores.append(linear_probe(Z[chosen], y[chosen], Z[scored], y[scored]))
     return float(np.mean(scores))
@@ -70,14 +71,18 @@ def digit_scores(frames, Z, about):
     return {
         "digit, per frame": frame_probe(frames, about["digit"], about["test"]),
         "per clip": linear_probe(Z[~test], digit[~test], Z[test], digit[test]),
-        "120 labels": few_labels(Z, digit, ~test, test, 12),
+        "120 labels": few_labels(Z, digit, ~test, test, 2, about["speaker"]),
         "speaker, per frame": frame_probe(frames, about["speaker"], about["test"]),
     }
 
 
+def mfcc_summaries(X):
+    return np.array([audio_summary(wave, 8000) for wave in X.data])
+
+
 def digits(data, steps):
     X, about = spoken_digits(data)
-    summaries = np.array([audio_summary(wave, 8000) for wave in X.data])
+    summaries = mfcc_summaries(X)
     yield "MFCCs", digit_scores([mfcc(wave, 8000) for wave in X.data], summaries, about)
     for name, encoder in encoders(X[~about["test"]], steps):
         frames = encoder.transform_frames(X)
@@ -88,11 +93,12 @@ def digits(data, steps):
 def new_speakers(data, steps):
     X, about = spoken_digits(data)
     new = about["speaker"].isin(sorted(about["speaker"].unique())[4:]).to_numpy()
-    y, every = about["digit"][new], np.ones(new.sum(), bool)
-    summaries = np.array([audio_summary(wave, 8000) for wave in X[new].data])
-    yield "MFCCs", {"error, 40 labels": 1 - few_labels(summaries, y, every, every, 4)}
+    y, every, by = about["digit"][new], np.ones(new.sum(), bool), about["speaker"][new]
+    summaries = mfcc_summaries(X[new])
+    for name, Z in (("means", summaries[:, :20]), ("means and deviations", summaries)):
+        yield f"MFCCs' {name}", {"error, 40 labels": 1 - few_labels(Z, y, every, every, 2, by)}
     for name, encoder in encoders(X[~new], steps, 128):
-        accuracy = few_labels(encoder.transform(X[new]), y, every, every, 4)
+        accuracy = few_labels(encoder.transform(X[new]), y, every, every, 2, by)
         yield name, {"error, 40 labels": 1 - accuracy} | cost(encoder)
 
 

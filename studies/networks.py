@@ -57,7 +57,15 @@ def scaling(data, epochs=300):
 def convergence(data):
     """Learned from 1,000 rows of abalone at d = 16, and compared on 1,000 others."""
     X, new = np.split(standardised(table(data, "abalone", 2000)[0]), 2)
-    objectives = "spectral_contrastive kise neural_ef svme non_contrastive vicreg simclr".split()
+    objectives = [
+        "spectral_contrastive",
+        "kise",
+        "neural_ef",
+        "svme",
+        "non_contrastive",
+        "vicreg",
+        "simclr",
+    ]
     recipes = {name: (MLP(128, 2), name) for name in objectives}
     recipes |= {f"MLP({w}, {d})": (MLP(w, d),) for w, d in ((48, 6), (512, 0))}
     found = {

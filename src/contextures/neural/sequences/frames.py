@@ -24,6 +24,11 @@ class Frames(nn.Module):
     def count(self, item: Array) -> int:
         return max(1, len(item) // self.hop)
 
+    def both(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The frames that the causal model reads, and those that it predicts."""
+        codes = self(inputs)
+        return codes, codes
+
     def cut(self, items: list[Array], starts: Array, count: int) -> Array:
         """The input of `count` frames from each start, with zeros past an item's end."""
         out = np.zeros((len(items), count * self.hop, *items[0].shape[1:]), np.float32)
@@ -40,9 +45,13 @@ def _perceptron(inputs: int, hidden: int, width: int) -> nn.Module:
 
 class Filters(Frames):
     """A strided convolution on the waveform that starts as band-pass filters, the logarithm of
-    their energy, and three layers on each frame."""
+    their energy, and three layers on each frame.
 
-    def __init__(self, rate: int, width: int, bands: int = 48) -> None:
+    In training, the past and the future each pass through a random equaliser and noise, so that
+    the microphone does not give the answer away (after Kharitonov and others, 2021).
+    """
+
+    def __init__(self, rate: int, width: int, bands: int = 32) -> None:
         super().__init__()
         self.width, self.hop, self.reach = width, round(FRAME_SECONDS * rate), 2
         size, edges = round(WINDOW_SECONDS * rate), mel_points(rate, bands + 2)
@@ -55,12 +64,32 @@ class Filters(Frames):
         self.layers = _perceptron(bands, 2 * width, width)
 
     def forward(self, sound: Tensor) -> Tensor:
+        return self._codes(self._energy(sound))
+
+    def both(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        if not self.training:
+            return super().both(inputs)
+        energy = self._energy(inputs)
+        return self._codes(_coloured(energy)), self._codes(_coloured(energy))
+
+    def _energy(self, sound: Tensor) -> Tensor:
         size = self.change.shape[1]
         windows = functional.pad(sound[..., 0], (size - self.hop, 0)).unfold(1, size, self.hop)
         # The filters are tiny beside other weights, so they must move more slowly.
         energy = (windows @ (self.start + 0.002 * self.change).T).square()
-        levels = (energy.unflatten(2, (2, -1)).sum(dim=2) + 1e-6).log()
-        return self.layers((levels + 5) / 3)[:, :, None]
+        return energy.unflatten(2, (2, -1)).sum(dim=2)
+
+    def _codes(self, energy: Tensor) -> Tensor:
+        return self.layers(((energy + 1e-6).log() + 5) / 3)[:, :, None]
+
+
+def _coloured(energy: Tensor) -> Tensor:
+    """For each sequence a gain of about ±9 dB, a smooth curve over the bands, and a noise floor."""
+    depths = energy.new_tensor([2, 1, 0.7, 0.5, 0.5])
+    waves = torch.outer(torch.arange(5.0), torch.linspace(0, torch.pi, energy.shape[2])).cos()
+    curve = (torch.randn(len(energy), 1, 5).to(energy) * depths) @ waves.to(energy)
+    floor = (10 * torch.rand_like(energy[:, :1, :1]) - 14).exp() * torch.rand_like(energy)
+    return energy * (curve + 0.3 * torch.randn_like(energy)).exp() + floor
 
 
 class Convolutions(Frames):

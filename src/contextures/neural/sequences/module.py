@@ -62,9 +62,9 @@ class SequenceNetwork(nn.Module):
 
     def stream(self, inputs: Tensor, lead: int, state: Any) -> tuple[Tensor, Any]:
         """The first `lead` frames were in the chunk before, and are here only to be seen."""
-        codes = self.frames((inputs - self.centre) / self.unit)[:, lead:]
-        contexts, state = self.causal(codes, state)
-        return torch.cat([contexts, codes], dim=3), state
+        read, codes = self.frames.both((inputs - self.centre) / self.unit)
+        contexts, state = self.causal(read[:, lead:], state)
+        return torch.cat([contexts, codes[:, lead:]], dim=3), state
 
 
 @saveable
