@@ -107,9 +107,10 @@ def activities(data, steps):
     X, y, test = archive["windows"], archive["labels"], archive["is_test"]
     summaries = np.array([series_summary(window) for window in X])
     yield "summary statistics", {"10 labels a class": few_labels(summaries, y, ~test, test, 10)}
-    for name, encoder in encoders(X[~test], steps, 128):
-        accuracy = few_labels(encoder.transform(X), y, ~test, test, 10)
-        yield name, {"10 labels a class": accuracy} | cost(encoder)
+    for dimension in ("auto", 128):
+        for name, encoder in encoders(X[~test], steps, dimension):
+            found = {"10 labels a class": few_labels(encoder.transform(X), y, ~test, test, 10)}
+            yield f"{name}, d = {dimension}", found | {"d": encoder.n_components_} | cost(encoder)
 
 
 def text(data, steps):
@@ -153,7 +154,7 @@ def chain(data, steps):
             X[:, t + 1] = 0.9 * X[:, t] + np.sqrt(1 - 0.9**2) * X[:, t + 1]
         context = Future(k, exclude_own=True, candidates=64)
         solver = Neural(
-            CPC(width=32, context_width=32), steps=steps or 800, batch_size=256, patience=None
+            CPC(width=64, context_width=64), steps=steps or 1500, batch_size=256, patience=None
         )
         record = ContextEncoder(context, d, solver=solver, random_state=0).fit(X).training_
         yield f"d = {d}, k = {k}", {"bound": record["steps_ahead"][-1]["bound"], "optimal": best}

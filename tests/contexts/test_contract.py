@@ -55,7 +55,8 @@ every_context = pytest.mark.parametrize("context", EXAMPLES, ids=lambda c: type(
 
 
 def test_every_context_has_an_example():
-    assert {type(example).__name__ for example in EXAMPLES} == set(contexts.__all__)
+    sequences = {"Future"}  # it has no operator, and tests of its own
+    assert {type(example).__name__ for example in EXAMPLES} == set(contexts.__all__) - sequences
 
 
 @every_context

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from contextures import ContextEncoder
-from contextures.contexts import RBF, Noise, Teacher
+from contextures import ContextEncoder, Sequences
+from contextures.contexts import RBF, Future, Noise, Teacher
 from contextures.core.sample import Sample
+from contextures.io.preparation import fit_preparation
 from contextures.neural import Neural
-from contextures.neural.networks import MLP
+from contextures.neural.networks import CPC, MLP
 from contextures.neural.solver import OBJECTIVES
 
 X, found = np.random.default_rng(0).normal(size=(101, 3)), {}
@@ -23,6 +24,14 @@ for name, objective in OBJECTIVES.items():
     trainer.loss(np.random.default_rng(1)).backward()
     trainer.ranks.sum_gradients(trainer.parameters)
     found[name] = torch.cat([p.grad.flatten() for p in trainer.parameters]).numpy()
+series = Sequences(np.random.default_rng(0).normal(size=(40, 10, 2)))
+torch.manual_seed(0)
+sample = fit_preparation(series, None)[0].sample(series, 0)
+solver = Neural(CPC(width=8, context_width=8), batch_size=16)
+trainer, _ = solver._sequence_trainer(Future(3), sample)
+trainer.loss(np.random.default_rng(1)).backward()
+trainer.ranks.sum_gradients(trainer.parameters)
+found["future"] = torch.cat([p.grad.flatten() for p in trainer.parameters]).numpy()
 found["trained"] = ContextEncoder(
     RBF(), 2, solver=Neural(MLP(8, 1), steps=30), random_state=0
 ).fit_transform(X)

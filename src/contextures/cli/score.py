@@ -45,7 +45,7 @@ def score(
         out: A folder for report.html and summary.json.
         overwrite: Replace an existing report.
     """
-    from contextures.estimators.scoring import SCORE_STEPS, score_contexts
+    from contextures.estimators.scoring import briefly, score_contexts
     from contextures.estimators.specs import format_spec, swept
     from contextures.io.targets import read_target
     from contextures.report.words import ranking_table
@@ -59,7 +59,7 @@ def score(
     X = source.rows(dataset, list(named.values()), group)
     solver = train.solver("auto", X, list(named.values()), None, None)
     if solver != "auto" and train.steps is None:
-        solver.set_params(steps=SCORE_STEPS)
+        solver = briefly(solver)
     ranking = score_contexts(
         X,
         named or None,

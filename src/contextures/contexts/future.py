@@ -20,8 +20,8 @@ class Future(Context):
     Args:
         steps: by default 12 frames of audio or of a series, 5 rows of patches, or 3 sentences.
         negatives: what the true frame is told from: the frames of the "batch", of the same
-            "group", or of the same "sequence". "auto" is "group" where groups hold several
-            sequences, and else "batch".
+            "group", or of the same "sequence". "auto" is "sequence" for series, whose level
+            gives them away; else "group" where groups hold several sequences; else "batch".
         exclude_own: leave the frame's own sequence out of its negatives.
         candidates: N, the true frame and its negatives. By default, all that a batch offers.
     """
@@ -56,6 +56,9 @@ class Future(Context):
         if source == "auto":
             shared = data.groups is not None and np.median(np.bincount(data.groups)) >= 8
             source = "group" if shared else "batch"
+            long = np.median([len(item) for item in data.items]) >= 16
+            if data.domain == "series" and long and not self.exclude_own:
+                source = "sequence"
         if source == "group" and data.groups is None:
             raise InputError("negatives=group needs groups. Name their column with --group.")
         if self.exclude_own and (source == "sequence" or len(data.items) < 2):

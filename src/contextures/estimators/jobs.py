@@ -19,12 +19,19 @@ from contextures.estimators.encoder import Concatenation, as_encoder
 from contextures.estimators.evaluation import Evaluation, checked_metric, evaluate
 from contextures.estimators.extras import is_neural
 from contextures.estimators.rivals import group_shortcut
-from contextures.estimators.scoring import ContextScore, candidates, describe, score_contexts
+from contextures.estimators.scoring import (
+    ContextScore,
+    briefly,
+    candidates,
+    describe,
+    score_contexts,
+)
 from contextures.estimators.specs import format_spec
 from contextures.estimators.supervised import ContextureClassifier, ContextureRegressor
 from contextures.estimators.views import Clock, affordable_rows, neural_default
 from contextures.estimators.workbench import CHOICE_LABELS, Choice, Workbench
 from contextures.io.preparation import fit_preparation
+from contextures.io.sequences import Sequences
 
 _PICTURED_ROWS = 2500
 
@@ -72,6 +79,12 @@ def _spread(n: int, most: int) -> Array:
     return np.sort(np.random.default_rng(0).permutation(n)[:most])
 
 
+def _usual_dimension(X: Any, n: int, trains: bool, ranked: list[ContextScore]) -> int | str:
+    if trains:  # a series has few channels, so its later components are noise
+        return "auto" if isinstance(X, Sequences) and X.holds_series else 128
+    return "auto" if n <= 5000 else (ranked[0].dimension if ranked else None) or 64
+
+
 def fit_encoder(job: Job, X: Any) -> Outcome:
     """Learn the given context, or the one that `score_contexts` recommends."""
     contexts, n = job.contexts, (job.cluster or X).shape[0]
@@ -87,6 +100,8 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
     if contexts is None or len(contexts) > 1:
         limit = None if math.isinf(job.clock.limit) else max(0.4 * job.clock.left(), 1e-3)
         terms = {name: value for name, value in job.shared.items() if name != "solver"}
+        if trains:
+            terms["solver"] = briefly(job.shared["solver"])
         ranking = score_contexts(X, contexts, time_limit=limit, **terms)
         ranked, contexts = ranking.contexts, [ranking.best]
         if ranking.recommended is None:
@@ -95,13 +110,7 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
     encoder = best if isinstance(best, Concatenation) else as_encoder(best, 64, "auto")
     if job.dimension or encoder is not best:
         parts = len(best.contexts) if encoder is best else 1
-        suggested = (
-            128
-            if trains
-            else "auto"
-            if n <= 5000
-            else (ranked[0].dimension if ranked else None) or 64
-        )
+        suggested = _usual_dimension(X, n, trains, ranked)
         encoder.set_params(n_components=-(-job.dimension // parts) if job.dimension else suggested)
     encoder.set_params(**job.shared)
     most = affordable_rows(job.clock.limit, int(np.prod(X.shape[1:])))

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from contextures.contexts import RBF, Future, Neighbors
 from contextures.contexts.future import USUAL_STEPS
@@ -21,10 +22,10 @@ from contextures.core.types import Array
 from contextures.diagnostics import compatibility, usefulness
 from contextures.diagnostics.practice import practice_tasks, tasks_error
 from contextures.diagnostics.usefulness import TAU_COMPONENTS
-from contextures.estimators.base import as_backend, as_seed
+from contextures.estimators.base import as_backend, as_seed, as_solver
 from contextures.estimators.contexture_parts import Probe
 from contextures.estimators.encoder import Encoder, as_encoder, reads_sequences, share_search
-from contextures.estimators.extras import is_neural, neural
+from contextures.estimators.extras import is_neural
 from contextures.estimators.folds import group_codes, linked
 from contextures.estimators.specs import format_spec, unused_name
 from contextures.estimators.task import Task
@@ -206,11 +207,18 @@ def _labelled(whole: Sample, labels: Labels | None, groups: Any) -> Task | None:
     return task if np.ptp(task.labels.values) else None
 
 
+def briefly(solver: Any) -> Solver:
+    """A copy of a neural solver that trains only as long as a ranking needs."""
+    solver = clone(as_solver(solver))
+    steps = min(solver.steps or SCORE_STEPS, SCORE_STEPS)
+    return solver.set_params(steps=steps, time_limit=None, checkpoint=None, resume=False)
+
+
 def _learner(context: Any, fraction: float, n_rows: int, solver: str | Solver) -> Encoder:
     if isinstance(context, Context) and fraction < 1:
         context = context.on_fraction(fraction)
     if solver == "auto" and as_encoder(context, 1, solver)._has("network"):
-        solver = neural().Neural(steps=SCORE_STEPS)
+        solver = briefly("neural")
     return as_encoder(
         context, TAU_COMPONENTS if n_rows <= 20_000 and not is_neural(solver) else 129, solver
     )

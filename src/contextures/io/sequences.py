@@ -58,6 +58,10 @@ class Sequences:
         return self.data.ndim == 4 or (self.data.ndim == 3 and self.data.dtype == np.uint8)
 
     @property
+    def holds_series(self) -> bool:
+        return bool(self.time) if self.is_table else not (self.rate or self.holds_images)
+
+    @property
     def shape(self) -> tuple[int, int]:
         return len(self), 1
 
