@@ -1,6 +1,6 @@
 """The paper's two ablations on the spoken digits: the steps ahead, and the source of negatives.
 
-Each network trains for 500 steps. The practice error is the label-free score of `score`.
+Each network trains for 500 steps.
 """
 
 import sys
@@ -13,12 +13,11 @@ import pandas as pd
 
 from contextures import ContextEncoder
 from contextures.contexts import Future
-from contextures.diagnostics import practice_error
 from contextures.neural import Neural
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from common import parser, show
-from sequences import digit_scores, mfcc_summaries, spoken_digits
+from sequences import digit_scores, spoken_digits
 
 CONTEXTS = {
     **{f"steps = {steps}": Future(steps, "batch") for steps in (1, 2, 4, 8, 12, 16)},
@@ -29,17 +28,16 @@ CONTEXTS = {
 }
 
 
-def measure(context, X, about, usual):
+def measure(context, X, about):
     train = replace(X, group=about["speaker"])[~about["test"]]
     encoder = ContextEncoder(context, 128, solver=Neural(steps=500), random_state=0).fit(train)
     frames = encoder.transform_frames(X)
     Z = np.array([clip.mean(axis=0) for clip in frames])
-    return digit_scores(frames, Z, about) | {"practice error": practice_error(Z, usual)}
+    return digit_scores(frames, Z, about)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     X, about = spoken_digits(parser(__doc__).parse_args().data)
-    usual = pd.DataFrame(mfcc_summaries(X))
-    found = {name: measure(context, X, about, usual) for name, context in CONTEXTS.items()}
+    found = {name: measure(context, X, about) for name, context in CONTEXTS.items()}
     show(pd.DataFrame(found).T.rename_axis("context"))

@@ -8,6 +8,7 @@ from cyclopts import App, CycloptsError
 from contextures import __version__
 from contextures.cli.compare import compare
 from contextures.cli.demo import demo
+from contextures.cli.embed import embed
 from contextures.cli.fit import fit
 from contextures.cli.predict import predict
 from contextures.cli.score import score
@@ -22,7 +23,7 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-_COMMANDS: list[Callable[..., None]] = [demo, fit, predict, transform, score, compare]
+_COMMANDS: list[Callable[..., None]] = [demo, fit, predict, transform, score, embed, compare]
 for _position, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_position)
 

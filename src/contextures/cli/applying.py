@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from contextures.cli.options import ReadOptions, RunOptions, on_cluster
-from contextures.cli.terminal import as_json
+from contextures.cli.pretrained import folder_vectors, model_files
+from contextures.cli.terminal import print_written
 from contextures.core.errors import InputError, notify
 from contextures.core.progress import stage
 from contextures.core.resources import blocks
@@ -86,9 +87,7 @@ def apply_model(
                 rows = write_partitions(data, convert, out)
             else:
                 rows = write_chunks(out, counted(converted_chunks(data, convert)))
-    print(
-        as_json({"rows": rows, "out": str(out)}) if run.json else f"Wrote {rows:,} rows to {out}."
-    )
+    print_written(rows, out, run.json)
 
 
 def _matrix_frames(
@@ -111,7 +110,13 @@ def _matrix_frames(
 def _folder_frames(model: Any, columns: Columns, folder: Path, out: Path) -> Iterator[pd.DataFrame]:
     shape, rate = model._preparation.image_shape or (), getattr(model._preparation, "rate", None)
     chunks: Iterable[tuple[Any, Any]]
-    if rate and (files := audio_files(folder)):
+    only, *others = getattr(model._preparation, "columns", [None])
+    if not others and (embedder := getattr(only, "embedder", None)):
+        files = model_files(embedder, folder)
+        with model._resources():
+            found = list(folder_vectors(embedder, embedder, folder))
+        chunks = ((pd.DataFrame({only.name: list(Z)}), paths) for Z, paths in found)
+    elif rate and (files := audio_files(folder)):
         chunks = ((chunk, chunk.names) for chunk in recording_chunks(folder, rate))
     elif (len(shape) == 2 or shape[2:] in ((1,), (3,))) and (files := image_files(folder)):
         chunks = image_chunks(folder, shape)

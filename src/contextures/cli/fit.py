@@ -15,9 +15,16 @@ from contextures.cli.options import (
     TaskName,
     on_cluster,
 )
+from contextures.cli.pretrained import PretrainedOptions
 from contextures.cli.runs import REPORT, check_run, write_run
 from contextures.cli.terminal import as_json, notices, print_table
-from contextures.cli.training import TrainingFailed, TrainOptions, is_first_rank, remove_checkpoints
+from contextures.cli.training import (
+    TrainingFailed,
+    TrainOptions,
+    checkpoint_folder,
+    is_first_rank,
+    remove_checkpoints,
+)
 from contextures.core.errors import InputError, check_count, check_positive
 
 if TYPE_CHECKING:
@@ -43,6 +50,7 @@ def fit(
     overwrite: Flag = False,
     source: DataOptions = DataOptions(),
     train: TrainOptions = TrainOptions(),
+    pretrained: PretrainedOptions = PretrainedOptions(),
     run: RunOptions = RunOptions(),
 ) -> None:
     """Learn from all rows, fit the labels, and report whether it helped.
@@ -79,7 +87,12 @@ def fit(
         raise InputError("--task and --metric need --target.")
     shared = {"scale": source.scale, "random_state": run.seed, **run.resources()}
     with on_cluster(scheduler):
-        if scheduler is None:
+        if pretrained != PretrainedOptions():
+            if scheduler:
+                raise InputError("--model does not run on a cluster. Run embed first.")
+            embedding = pretrained.embedder(data, run, checkpoint_folder(out), True)
+            cluster, dataset = None, embedding.dataset(data, source, target, group)
+        elif scheduler is None:
             cluster, dataset = None, source.dataset(data, target, group)
         else:
             from contextures.cli.cluster import cluster_dataset

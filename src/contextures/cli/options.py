@@ -51,7 +51,7 @@ class DataOptions(ReadOptions):
         drop: A column not to learn from. Repeat it for several.
         scale: Standardise the columns. By default tables are, and matrices are not.
         time: The column that orders a long table's rows, for the context future.
-        text: The column of sentences, for the context future.
+        text: The column of sentences, for the context future or for --model.
         image_size: For a folder of images, their longer side in pixels. By default at most 64.
     """
 
@@ -62,7 +62,7 @@ class DataOptions(ReadOptions):
     text: str | None = None
     image_size: int | None = None
 
-    def dataset(self, path: Path, *names: str | None) -> "Dataset":
+    def dataset(self, path: Path, *names: str | None, listed: Any = None) -> "Dataset":
         from contextures.core.progress import stage
         from contextures.io.dataset import read_dataset
 
@@ -73,7 +73,8 @@ class DataOptions(ReadOptions):
             )
         with stage(f"Reading {path.name}"):
             size = self.image_size and check_count("--image-size", self.image_size, 1, 1024)
-            return read_dataset(path, self.reading(), given, self.labels, self.id, self.drop, size)
+            terms = self.labels, self.id, self.drop, size, listed
+            return read_dataset(path, self.reading(), given, *terms)
 
     def rows(self, dataset: "Dataset", contexts: list[Any] | None, group: str | None) -> Any:
         """The data's X, as `Sequences` if it or a context asks for that."""

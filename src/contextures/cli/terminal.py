@@ -7,6 +7,7 @@ import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from contextures.core.errors import ContextureWarning, merged
@@ -110,6 +111,10 @@ def as_json(record: Any) -> str:
         return None if isinstance(value, float) and not math.isfinite(value) else value
 
     return json.dumps(plain(record), indent=2)
+
+
+def print_written(rows: int, out: Path, json: bool) -> None:
+    print(as_json({"rows": rows, "out": str(out)}) if json else f"Wrote {rows:,} rows to {out}.")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

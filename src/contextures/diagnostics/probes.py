@@ -25,7 +25,7 @@ class Tuned:
 def tune_kernel(K: Array, Y: Array, groups: Array | None = None) -> Tuned:
     """Ridge regression with the Gram matrix `K` and an intercept."""
     values, vectors = np.linalg.eigh(K + 1.0)
-    return _tune(vectors, np.maximum(values, 0), Y, groups, PENALTIES)
+    return tune_eigenpairs(vectors, np.maximum(values, 0), Y, groups, PENALTIES)
 
 
 def tune_features(
@@ -39,11 +39,16 @@ def tune_features(
         values, axes = np.linalg.eigh(F.T @ F)
         keep = values > 1e-12 * values[-1]
         values, vectors = values[keep], F @ (axes[:, keep] / np.sqrt(values[keep]))
-    return _tune(vectors, np.maximum(values, 0), Y, groups, penalties)
+    return tune_eigenpairs(vectors, np.maximum(values, 0), Y, groups, penalties)
 
 
-def _tune(U: Array, values: Array, Y: Array, groups: Array | None, penalties: Array) -> Tuned:
-    """Leaving out a group I turns its residuals r into (1 − H_II)⁻¹ r, with H the hat matrix."""
+def tune_eigenpairs(
+    U: Array, values: Array, Y: Array, groups: Array | None, penalties: Array
+) -> Tuned:
+    """From the eigenpairs of the Gram matrix.
+
+    Leaving out a group I turns its residuals r into (1 − H_II)⁻¹ r, with H the hat matrix.
+    """
     projected, squares, members = U.T @ Y, U * U, _larger_groups(groups)
     best = Tuned(1.0, np.zeros_like(Y), np.inf)
     for penalty in penalties[::-1]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.preprocessing import StandardScaler
 
 from contextures.contexts import RBF, Future, Neighbors
 from contextures.contexts.future import USUAL_STEPS
@@ -32,6 +33,7 @@ from contextures.estimators.task import Task
 from contextures.estimators.views import Clock
 from contextures.io.preparation import fit_preparation
 from contextures.io.sequences import as_sequences
+from contextures.io.summaries import audio_course
 from contextures.solvers.base import Solution, Solver
 
 SCORE_ROWS, SCORE_STEPS = 2000, 300
@@ -228,9 +230,13 @@ class _Scorer:
     def __init__(self, sample: Sample, task: Task | None, clock: Clock, first: str) -> None:
         self.sample, self.task, self.clock, self.first = sample, task, clock, first
         self.practised = sample.rng("practice").permutation(sample.inverse)[:SCORE_ROWS]
-        self.tasks = practice_tasks(
-            sample.rows[self.practised], sample.sources, sample.rng("tasks")
-        )
+        rows, sources = sample.rows[self.practised], sample.sources
+        if (data := sample.sequences) and data.rate:
+            # Every horizon keeps a sound's mean spectrum, so they are told apart by its course.
+            courses = [audio_course(data.items[i][:, 0], data.rate) for i in self.practised]
+            rows = StandardScaler().fit_transform(courses)
+            sources = np.arange(rows.shape[1])
+        self.tasks = practice_tasks(rows, sources, sample.rng("tasks"))
 
     def all(self, learners: dict[str, Encoder]) -> list[ContextScore]:
         share_search(self.sample, learners.values())

@@ -23,6 +23,7 @@ from contextures.io.columns import (
     read_numbers,
     word_counts,
 )
+from contextures.io.embedded import Vectors, holds_vectors
 
 MOST_LEVELS = 64
 _WORD_BUCKETS, _TEXT_WIDTH = 1 << 14, 24
@@ -31,6 +32,8 @@ _CODE_NAME = re.compile(r"(?i)post_? ?(al)?_? ?code|(^|[ _])(zip|plz)(_? ?code)?
 
 
 def decide_column(name: str, column: pd.Series, conventions: Conventions, scale: bool) -> Column:
+    if holds_vectors(column):
+        return Vectors.fit(name, column)
     if column.dtype.kind == "M":
         return _date(name, column, conventions)
     is_code = bool(_CODE_NAME.search(name))

@@ -16,10 +16,11 @@ from contextures.io import cells
 
 @dataclass(frozen=True)
 class Conventions:
-    """How a file spells what its cells alone may leave open."""
+    """How a file spells what its cells alone may leave open, and where its paths start."""
 
     decimal: str | None = None
     date_order: str | None = None
+    folder: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,6 +28,11 @@ class Dataset:
     def __len__(self) -> int:
         return self.X.shape[0]
 
+    def only(self, rows: Array) -> "Dataset":
+        """Some rows of a table."""
+        ids = None if self.ids is None else self.ids[rows]
+        return Dataset(self.X[rows], ids, {name: c[rows] for name, c in self.named.items()})
+
     def groups(self, name: str | None) -> Array | None:
         """A number for each value of the named column, or of IDs that repeat; NaN for a gap."""
         column = self.ids if name is None else self.named[name]
@@ -73,9 +78,15 @@ def read_dataset(
     id_column: str | None = None,
     drop: Sequence[str] = (),
     image_size: int | None = None,
+    listed: list[str] | None = None,
 ) -> Dataset:
-    """Each of `names` is taken from the `labels` file if it is there, and else from the data."""
-    X, paths = _read_folder(path, image_size)
+    """Each of `names` is taken from the `labels` file if it is there, and else from the data.
+
+    `listed` files of a folder are not read, and become a table with their paths under "file".
+    """
+    X, paths = (
+        (pd.DataFrame({"file": listed}), listed) if listed else _read_folder(path, image_size)
+    )
     if paths:
         # A file's folder often names its class, so `folder` can serve as the target.
         id_column, folders = id_column or "path", [name.rpartition("/")[0] for name in paths]
@@ -110,7 +121,7 @@ def read_dataset(
         table = side if in_side and side is not None else own
         named[name] = table[require_column(table, name, labels if in_side else path)]
         named[name].attrs = table.attrs
-    if isinstance(X, pd.DataFrame):
+    if own is X:
         unused = {find_column(X, name) for name in (*names, id_column) if name}
         unused |= {require_column(X, name, path) for name in drop}
         X = X.drop(columns=list(unused - {None}))

@@ -42,7 +42,7 @@ def usual_shape(files: list[Path], side: int | None) -> Shape:
     return max(1, round(height * scale)), max(1, round(width * scale)), 3 if colour else 1
 
 
-def _pixels(image: Any, shape: Shape) -> Array:
+def eight_bit(image: Any) -> Any:
     """From 0 to 255, whatever the file's depth, with transparency laid on white."""
     pillow = import_extra("PIL.Image", "neural")
     if image.getbands()[0] in ("I", "F"):  # Pillow's own conversion clips these at 255
@@ -53,8 +53,12 @@ def _pixels(image: Any, shape: Shape) -> Array:
         image = pillow.alpha_composite(
             pillow.new("RGBA", image.size, "white"), image.convert("RGBA")
         )
-    image = image.convert("RGB" if shape[2:] == (3,) else "L").resize((shape[1], shape[0]))
-    return np.asarray(image).reshape(shape)
+    return image
+
+
+def _pixels(image: Any, shape: Shape) -> Array:
+    image = eight_bit(image).convert("RGB" if shape[2:] == (3,) else "L")
+    return np.asarray(image.resize((shape[1], shape[0]))).reshape(shape)
 
 
 def image_chunks(folder: Path, shape: Shape) -> Iterator[tuple[Array, list[str]]]:

@@ -40,6 +40,12 @@ def audio_summary(wave: Array, rate: int) -> Array:
     return np.concatenate([frames.mean(axis=0), frames.std(axis=0)])
 
 
+def audio_course(wave: Array, rate: int) -> Array:
+    """How the first, second and last third of a sound differ from its mean."""
+    frames = mfcc(np.pad(wave, (0, max(0, rate // 20 - len(wave)))), rate)
+    return np.ravel([part.mean(axis=0) for part in np.array_split(frames - frames.mean(axis=0), 3)])
+
+
 def series_summary(series: Array) -> Array:
     """Each channel's mean, deviation, five quantiles, and mean absolute change."""
     change = np.abs(np.diff(series, axis=0, prepend=series[:1])).mean(axis=0)

@@ -64,7 +64,8 @@ def table_chunks(path: Path, reading: Reading, keep_empty: bool = False) -> Iter
             frame = without_empty_rows(frame)
         if len(frame):
             decimal = decimal or (decimal_mark(frame, path) if is_text else None)
-            frame.attrs = {"conventions": {"decimal": decimal, "date_order": reading.date_order}}
+            spelling = {"decimal": decimal, "date_order": reading.date_order}
+            frame.attrs = {"conventions": {**spelling, "folder": str(path.parent)}}
             rows += len(frame)
             yield frame
     if not rows:

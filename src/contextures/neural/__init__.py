@@ -6,7 +6,18 @@ for _needed in ("torch", "kornia"):
     import_extra(_needed, "neural")
 
 from contextures.neural.images import Blur, Colour, Crop, Flip, Greyscale, PatchMask  # noqa: E402
+from contextures.neural.pretrained.encoder import Pretrained  # noqa: E402
 from contextures.neural.sequences.auxiliary import CPCLoss  # noqa: E402
 from contextures.neural.solver import Neural  # noqa: E402
 
-__all__ = ["Blur", "CPCLoss", "Colour", "Crop", "Flip", "Greyscale", "Neural", "PatchMask"]
+__all__ = [
+    "Blur",
+    "CPCLoss",
+    "Colour",
+    "Crop",
+    "Flip",
+    "Greyscale",
+    "Neural",
+    "PatchMask",
+    "Pretrained",
+]

@@ -28,7 +28,6 @@ from contextures.core.errors import (
 from contextures.core.labels import Labels
 from contextures.core.maps import RowMap, affine
 from contextures.core.registry import saveable
-from contextures.core.resources import current, using
 from contextures.core.sample import Ledger, Sample, row_keys
 from contextures.core.sketch import pivoted_sketch
 from contextures.core.spectrum import Spectrum
@@ -49,7 +48,7 @@ from contextures.neural.sequences.training import (
     future_trainer,
     supervised_features,
 )
-from contextures.neural.tensors import current_device, weights_of
+from contextures.neural.tensors import current_device, torch_threads, weights_of
 from contextures.neural.trainer import Progress, Schedule, Trainer
 from contextures.solvers.base import Solution, Solver, standardised
 
@@ -303,19 +302,11 @@ def _details(record: dict[str, Any], progress: Progress) -> dict[str, Any]:
 
 @contextmanager
 def _torch_scope(seed: int) -> Iterator[None]:
-    """Torch gets the threads, and the caller's random state and thread count come back after.
-
-    Our own thread pool stays idle meanwhile, since it would compete with torch's.
-    """
-    before, device = torch.get_num_threads(), current_device()
-    with _ONE_AT_A_TIME:
-        torch.set_num_threads(current().threads)
-        try:
-            with torch.random.fork_rng([device] if device.type == "cuda" else []), using(n_jobs=1):
-                torch.manual_seed(seed)
-                yield
-        finally:
-            torch.set_num_threads(before)
+    """Torch gets the threads and the seed, and the caller's random state comes back after."""
+    devices = [current_device()] * (current_device().type == "cuda")
+    with _ONE_AT_A_TIME, torch_threads(), torch.random.fork_rng(devices):
+        torch.manual_seed(seed)
+        yield
 
 
 def _width(encoder: RowNetwork, rows: Array) -> int:

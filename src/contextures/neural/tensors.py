@@ -1,18 +1,31 @@
 """Moving rows and weights between NumPy and torch."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from contextures.core.resources import current
+from contextures.core.resources import current, using
 from contextures.core.types import Array, Matrix, dense
 
 
 def current_device() -> torch.device:
     return getattr(current().backend, "device", torch.device("cpu"))
+
+
+@contextmanager
+def torch_threads() -> Iterator[None]:
+    """Give torch the threads. Our own pool stays idle meanwhile, since the two would compete."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(current().threads)
+    try:
+        with using(n_jobs=1):
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def tensor(rows: Matrix, device: torch.device) -> Tensor:

@@ -21,7 +21,7 @@ class Objective(BaseEstimator):
     | target | a linear head's predictions of A; and A |
     | reconstruct | a linear head's predictions of x from each of `levels` corruptions; and x |
 
-    On `Future`, "pair" and "views" get predictions of the codes ahead, and those codes. The mode
+    On `Future`, "pair" and "views" get the codes ahead, and their predictions. The mode
     "future" is InfoNCE's, which gets logits.
     """
 

@@ -113,7 +113,8 @@ class FutureFeed(SequenceFeed):
             logits = self._logits(guesses, self.horizon.negatives == "sequence", rng)
             return self.objective.choice_loss(logits, guesses.truth)
         steps = [guesses.ahead == k for k in range(1, self.steps + 1)]
-        pairs = [(guesses.predictions[at], guesses.codes[guesses.truth[at]]) for at in steps]
+        # Codes come first, since an objective that constrains one side must stop their collapse.
+        pairs = [(guesses.codes[guesses.truth[at]], guesses.predictions[at]) for at in steps]
         losses = [self.objective.loss(*pair) for pair in pairs if len(pair[0]) > 1]
         return torch.stack(losses).mean() if losses else 0 * guesses.predictions.sum()
 

@@ -1,0 +1,1 @@
+"""Features from a pretrained model, through transformers."""

@@ -1,0 +1,152 @@
+"""A pretrained model as a transformer of scikit-learn."""
+
+from collections.abc import Iterator
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from contextures.core.errors import InputError, check_choice, check_count, listing, notify_count
+from contextures.core.progress import stage
+from contextures.core.registry import saveable
+from contextures.core.resources import using
+from contextures.core.types import Array
+from contextures.io.audio import resampled
+from contextures.io.sequences import Sequences, as_clips
+from contextures.neural.backend import TorchBackend
+from contextures.neural.pretrained import batches
+from contextures.neural.pretrained.hub import Opened, open_model
+from contextures.neural.tensors import current_device, torch_threads
+
+POOLINGS = ("auto", "mean", "cls", "last", "max")
+
+
+@saveable
+class Pretrained(TransformerMixin, BaseEstimator):
+    """Turns text, images or recordings into a pretrained model's features. It needs no fitting.
+
+    Args:
+        model: a name on the Hugging Face hub, or a folder. The model's own code is never run.
+        layer: the hidden layer, where 0 is the input's embedding. By default, the model's output.
+        pooling: "mean", "max", "cls" (the first position) or "last". "auto" follows a
+            sentence-transformers model's own recipe, takes an image's class token if there is one,
+            and else takes the mean.
+        revision: a branch, tag or commit on the hub.
+        max_length: the most tokens of a text. By default the model's limit, up to 2,048.
+        device, n_jobs: as for `ContextEncoder`.
+    """
+
+    def __init__(
+        self,
+        model: str | PathLike[str],
+        layer: int | None = None,
+        pooling: str = "auto",
+        *,
+        revision: str | None = None,
+        max_length: int | None = None,
+        device: str | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.model = model
+        self.layer = layer
+        self.pooling = pooling
+        self.revision = revision
+        self.max_length = max_length
+        self.device = device
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any = None, y: Any = None) -> Self:
+        return self
+
+    def transform(self, X: Any) -> Array:
+        """Shape (n, width), in float32. A file that cannot be read is named, and gets NaN.
+
+        `X` holds strings; or `Path`s, Pillow images or arrays of bytes; or, for sound, `Path`s or
+        `Sequences` with a rate.
+        """
+        if isinstance(X, pd.DataFrame) and X.shape[1] == 1:
+            X = X.iloc[:, 0]
+        if isinstance(X, str | pd.DataFrame) or not len(X):
+            raise InputError("Give a list or one column of inputs that is not empty.")
+        items = as_clips(X) if isinstance(X, Sequences) else list(X)
+        opened = self._open(not any(isinstance(item, str) for item in items))
+        if isinstance(X, Sequences):
+            if opened.reads != "recordings" or not X.rate:
+                raise InputError(f"{self.model} reads {opened.reads}, and Sequences need a rate.")
+            rate = opened.processor.sampling_rate
+            items = [resampled(clip.mean(axis=1), X.rate, rate) for clip in items]
+        backend = None if self.device in (None, "cpu") else TorchBackend(str(self.device))
+        with using(self.n_jobs, backend=backend), torch_threads(), torch.inference_mode():
+            if opened.reads != "text":
+                return self._embed(opened, items)
+            if not all(isinstance(item, str) or pd.isna(item) is True for item in items):
+                raise InputError(f"{self.model} reads text, and was given something else.")
+            codes, texts = pd.factorize(pd.Series(items, dtype=object).fillna(""))
+            return self._embed(opened, list(texts))[codes]
+
+    def _open(self, files: bool) -> Opened:
+        check_choice("pooling", self.pooling, POOLINGS)
+        return open_model(str(self.model), self.revision, files)
+
+    def _embed(self, opened: Opened, items: list[Any]) -> Array:
+        device, n, out, truncated = current_device(), len(items), None, 0
+        network = opened.network.to(device)
+        with stage(f"Running {self.model}", n) as advance:
+            for batch in self._batches(opened, items, device.type != "cpu"):
+                inputs = {name: value.to(device) for name, value in batch.inputs.items()}
+                states = self._states(
+                    network(**inputs, output_hidden_states=self.layer is not None)
+                )
+                Z = batches.pooled(states, batch, self._pooling(opened, states))
+                if opened.normalises and self.layer is None and self.pooling == "auto":
+                    Z = torch.nn.functional.normalize(Z)
+                out = np.full((n, Z.shape[1]), np.nan, np.float32) if out is None else out
+                out[batch.rows], truncated = Z.cpu().numpy(), truncated + batch.truncated
+                for _ in batch.rows:
+                    advance()
+        if truncated:
+            text = opened.reads == "text"
+            most = f"{self._limit(opened):,} tokens" if text else f"{batches.MOST_SECONDS} seconds"
+            notify_count("Truncated inputs", truncated, f"were cut to their first {most}.")
+        if out is None:  # only a run of the model tells its width
+            blank = np.zeros((32, 32), np.uint8) if opened.reads == "images" else np.zeros(4000)
+            out = np.full((n, self._embed(opened, [blank]).shape[1]), np.nan, np.float32)
+        if opened.reads != "text" and (lost := np.flatnonzero(np.isnan(out[:, 0]))).size:
+            names = listing((Path(items[row]).name for row in lost), 50)
+            notify_count("Files that cannot be read or are too short", len(lost), f"({names}).")
+        return out
+
+    def _batches(self, opened: Opened, items: list[Any], large: bool) -> Iterator[batches.Batch]:
+        if opened.reads == "text":
+            return batches.text_batches(items, opened.processor, self._limit(opened), 1 + 7 * large)
+        if opened.reads == "images":
+            return batches.image_batches(items, opened.processor)
+        return batches.sound_batches(items, opened.processor)
+
+    def _limit(self, opened: Opened) -> int:
+        positions = getattr(opened.network.config, "max_position_embeddings", None) or 2048
+        most = min(positions, opened.processor.model_max_length)
+        if self.max_length is not None:
+            return check_count("max_length", self.max_length, 3, most)
+        return min(most, opened.max_length or 2048)
+
+    def _states(self, output: Any) -> torch.Tensor:
+        if self.layer is None:
+            return output.last_hidden_state
+        count = len(output.hidden_states)
+        return output.hidden_states[check_count("layer", self.layer, -count, count - 1)]
+
+    def _pooling(self, opened: Opened, states: torch.Tensor) -> str:
+        if self.pooling != "auto":
+            return self.pooling
+        names = (name for name, _ in opened.network.named_parameters())
+        if opened.reads == "images" and states.ndim == 3:
+            return "cls" if any("cls_token" in n or "class_emb" in n for n in names) else "mean"
+        return opened.pooling or "mean"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True

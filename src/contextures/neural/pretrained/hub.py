@@ -1,0 +1,151 @@
+"""Opening a model from the Hugging Face hub or a folder, without running its code."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from contextures.core.errors import InputError, import_extra, listing, notify
+
+_INPUTS = {
+    "input_ids": ("text", "AutoTokenizer"),
+    "pixel_values": ("images", "AutoImageProcessor"),
+    "input_values": ("recordings", "AutoFeatureExtractor"),
+    "input_features": ("recordings", "AutoFeatureExtractor"),
+}
+_POOLINGS = {"cls": "cls", "max": "max", "last": "last", "mean": "mean"}
+
+
+@dataclass(frozen=True)
+class Opened:
+    """`reads` is "text", "images" or "recordings". The last three fields are the model's own
+    recipe for a vector, where sentence-transformers has stored one."""
+
+    network: Any
+    processor: Any
+    reads: str
+    fingerprint: str
+    pooling: str | None = None
+    normalises: bool = False
+    max_length: int | None = None
+
+
+@lru_cache(maxsize=1)
+def open_model(name: str, revision: str | None, reads_images: bool) -> Opened:
+    """`reads_images` picks the tower of a model that has two, such as CLIP."""
+    transformers = import_extra("transformers", "pretrained")
+    terms = {"revision": revision, "trust_remote_code": False}
+    with _quiet(transformers), _explained(name):
+        _check_reachable(name, revision)
+        network, found = transformers.AutoModel.from_pretrained(
+            name, dtype=torch.float32, output_loading_info=True, **terms
+        )
+        missing = [key for key in found["missing_keys"] if not _is_unused(key)]
+        if missing:
+            raise ValueError(f"it lacks the weights {listing(sorted(missing), 3)}")
+        if hasattr(network, "vision_model") and hasattr(network, "text_model"):
+            network = network.vision_model if reads_images else network.text_model
+            key = "pixel_values" if reads_images else "input_ids"
+        else:
+            key = network.main_input_name
+            network = network.get_encoder() if network.config.is_encoder_decoder else network
+        if key not in _INPUTS:
+            raise ValueError(f"it reads {key}, and not text, images or sound")
+        reads, kind = _INPUTS[key]
+        processor = getattr(transformers, kind).from_pretrained(name, **terms)
+        recipe = _recipe(name, revision) if reads == "text" else {}
+    return Opened(network.eval(), processor, reads, _fingerprint(network), **recipe)
+
+
+def _is_unused(key: str) -> bool:
+    return any(part in key for part in ("pooler", "masked_spec_embed", "num_batches_tracked"))
+
+
+def _check_reachable(name: str, revision: str | None) -> None:
+    """transformers retries for minutes without a network, so ask once first."""
+    hub = import_extra("huggingface_hub", "pretrained")
+    if Path(name).is_dir():
+        if not (Path(name) / "config.json").is_file():
+            raise ValueError("that folder has no config.json")
+    elif not isinstance(hub.try_to_load_from_cache(name, "config.json", revision=revision), str):
+        hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json", revision=revision))
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the hub, its HTTP client and each file format have their own
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
+        if "trust_remote_code" in str(error):
+            cause = "it needs code of its own, which is never run. Choose another model"
+        elif status in (401, 403, 404) or "Validation" in kinds:
+            cause = (
+                "it is no folder, and the hub offers you no model of that name and revision. "
+                "Check the spelling, or set HF_TOKEN for a private one"
+            )
+        elif any(word in kinds for word in ("Connect", "Timeout", "Offline", "Transport")):
+            cause = (
+                "it has not been downloaded, and the hub cannot be reached. Connect to the "
+                "network, or name a local folder that holds the model"
+            )
+        else:
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise InputError(f"The model {name!r} cannot be opened: {cause}.") from error
+
+
+@contextmanager
+def _quiet(transformers: Any) -> Iterator[None]:
+    logs = transformers.utils.logging
+    level, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
+    logs.set_verbosity_error()
+    logs.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logs.set_verbosity(level)
+        if bars:
+            logs.enable_progress_bar()
+
+
+def _recipe(name: str, revision: str | None) -> dict[str, Any]:
+    def read(file: str) -> Any:
+        path = import_extra("transformers.utils", "pretrained").cached_file(
+            name,
+            file,
+            revision=revision,
+            _raise_exceptions_for_missing_entries=False,
+            _raise_exceptions_for_connection_errors=False,
+        )
+        return json.loads(Path(path).read_text(encoding="utf-8")) if path else {}
+
+    steps = {step["type"].rpartition(".")[2]: step["path"] for step in read("modules.json")}
+    if "Pooling" not in steps:
+        return {}
+    if others := set(steps) - {"Transformer", "Pooling", "Normalize"}:
+        notify(f"The last layers of {name} ({listing(sorted(others))}) are not applied.")
+    stored = read(f"{steps['Pooling']}/config.json")
+    mode = str(stored.get("pooling_mode") or [k for k, on in stored.items() if on is True])
+    return {
+        "pooling": next((ours for word, ours in _POOLINGS.items() if word in mode), None),
+        "normalises": "Normalize" in steps,
+        "max_length": read("sentence_bert_config.json").get("max_seq_length"),
+    }
+
+
+def _fingerprint(network: Any) -> str:
+    """A digest of the start of every weight."""
+    digest = hashlib.sha256()
+    for name, weight in network.named_parameters():
+        if not _is_unused(name):
+            digest.update(weight.detach().flatten()[:16].numpy().tobytes())
+    return digest.hexdigest()[:16]
