@@ -6,12 +6,14 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError
 
 from contextures import __version__
+from contextures.cli.audit import audit
 from contextures.cli.compare import compare
 from contextures.cli.demo import demo
 from contextures.cli.embed import embed
 from contextures.cli.fit import fit
 from contextures.cli.predict import predict
 from contextures.cli.score import score
+from contextures.cli.size import size
 from contextures.cli.terminal import complain, reporting
 from contextures.cli.training import TrainingFailed
 from contextures.cli.transform import transform
@@ -23,7 +25,17 @@ app = App(
     version=__version__,
     result_action="return_value",
 )
-_COMMANDS: list[Callable[..., None]] = [demo, fit, predict, transform, score, embed, compare]
+_COMMANDS: list[Callable[..., None]] = [
+    demo,
+    fit,
+    predict,
+    transform,
+    score,
+    embed,
+    size,
+    audit,
+    compare,
+]
 for _position, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_position)
 

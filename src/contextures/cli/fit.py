@@ -17,7 +17,7 @@ from contextures.cli.options import (
 )
 from contextures.cli.pretrained import PretrainedOptions
 from contextures.cli.runs import REPORT, check_run, write_run
-from contextures.cli.terminal import as_json, notices, print_table
+from contextures.cli.terminal import as_json, notices, print_answers, print_table
 from contextures.cli.training import (
     TrainingFailed,
     TrainOptions,
@@ -130,7 +130,7 @@ def finish(
 ) -> None:
     """Write the run, and print its summary."""
     from contextures.io.saved import write_model
-    from contextures.report.pages import fit_page
+    from contextures.report.pages import page
     from contextures.report.summary import fit_summary
     from contextures.report.words import ranking_table, score_table, shortcut_text
 
@@ -141,16 +141,11 @@ def finish(
         if more:
             more(folder)
 
-    write_run(out, summary, fit_page(summary, outcome.picture), write)
+    write_run(out, summary, page("fit", summary, picture=outcome.picture), write)
     if json:
         print(as_json(summary))
         return
-    for answer in summary["answers"].values():
-        print(f"{answer['question']} {answer['headline']}")
-        print(
-            textwrap.fill(answer["detail"], 96, initial_indent="  ", subsequent_indent="  "),
-            end="\n\n",
-        )
+    print_answers(summary["answers"])
     if summary["evaluation"]:
         print_table(*score_table(summary))
     elif not summary["target"]:

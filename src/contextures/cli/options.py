@@ -44,25 +44,20 @@ class ReadOptions:
 
 @Parameter(name="*", group="Reading")
 @dataclass(frozen=True, kw_only=True)
-class DataOptions(ReadOptions):
+class EmbeddingOptions(ReadOptions):
     """
     Args:
-        labels: A file that holds the target or group column, joined on --id or else by row order.
+        labels: A file that holds the target, factor or group columns, joined on --id or else by
+            row order.
         drop: A column not to learn from. Repeat it for several.
-        scale: Standardise the columns. By default tables are, and matrices are not.
-        time: The column that orders a long table's rows, for the context future.
-        text: The column of sentences, for the context future or for --model.
-        image_size: For a folder of images, their longer side in pixels. By default at most 64.
+        scale: Standardise the columns. By default, only fit and score do, and only for tables.
     """
 
     labels: Path | None = None
     drop: Repeated = ()
     scale: bool | None = None
-    time: str | None = None
-    text: str | None = None
-    image_size: int | None = None
 
-    def dataset(self, path: Path, *names: str | None, listed: Any = None) -> "Dataset":
+    def dataset(self, path: Path, *names: str | None, **folder: Any) -> "Dataset":
         from contextures.core.progress import stage
         from contextures.io.dataset import read_dataset
 
@@ -72,9 +67,27 @@ class DataOptions(ReadOptions):
                 f"--labels needs --target, to say which column of {self.labels} it is."
             )
         with stage(f"Reading {path.name}"):
-            size = self.image_size and check_count("--image-size", self.image_size, 1, 1024)
-            terms = self.labels, self.id, self.drop, size, listed
-            return read_dataset(path, self.reading(), given, *terms)
+            terms = self.labels, self.id, self.drop
+            return read_dataset(path, self.reading(), given, *terms, **folder)
+
+
+@Parameter(name="*", group="Reading")
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(EmbeddingOptions):
+    """
+    Args:
+        time: The column that orders a long table's rows, for the context future.
+        text: The column of sentences, for the context future or for --model.
+        image_size: For a folder of images, their longer side in pixels. By default at most 64.
+    """
+
+    time: str | None = None
+    text: str | None = None
+    image_size: int | None = None
+
+    def dataset(self, path: Path, *names: str | None, **folder: Any) -> "Dataset":
+        size = self.image_size and check_count("--image-size", self.image_size, 1, 1024)
+        return super().dataset(path, *names, image_size=size, **folder)
 
     def rows(self, dataset: "Dataset", contexts: list[Any] | None, group: str | None) -> Any:
         """The data's X, as `Sequences` if it or a context asks for that."""

@@ -1,11 +1,16 @@
 """The folder that a command leaves behind."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from contextures.cli.terminal import as_json
-from contextures.core.errors import InputError
+from cyclopts import Parameter
+
+from contextures.cli.options import Flag, RunOptions
+from contextures.cli.terminal import as_json, notices, print_answers, print_table
+from contextures.core.errors import InputError, check_count
 
 SUMMARY, REPORT = "summary.json", "report.html"
 
@@ -34,3 +39,47 @@ def write_run(
         (folder / REPORT).write_text(html, encoding="utf-8")
         if more:
             more(folder)
+
+
+@Parameter(name="*", group="Running")
+@dataclass(frozen=True, kw_only=True)
+class ReportOptions(RunOptions):
+    """
+    Args:
+        out: A folder for report.html and summary.json.
+        overwrite: Replace an existing report.
+    """
+
+    out: Annotated[Path | None, Parameter(name=("--out", "-o"))] = None
+    overwrite: Flag = False
+
+    @contextmanager
+    def running(self) -> Iterator[int]:
+        """Check the options, set the resources, and yield the seed."""
+        from contextures.core.resources import using
+
+        check_run(self.out, self.overwrite, holds_model=False)
+        if self.device != "cpu":
+            raise InputError("This command runs on the CPU only. Leave out --device.")
+        with using(self.threads, self.memory):
+            yield check_count("--seed", self.seed, 0, 2**32 - 1)
+
+    def finish(
+        self, command: str, summary: dict[str, Any], answers: dict[str, Any], tables: list[Any]
+    ) -> None:
+        """Write the report if one is wanted, and print the result."""
+        summary = {**summary, **({"answers": answers} if answers else {}), "notes": notices()}
+        if self.out:
+            from contextures.report.pages import page
+
+            write_run(self.out, summary, page(command, summary))
+        if self.json:
+            print(as_json(summary))
+            return
+        print_answers(answers)
+        for header, rows in tables:
+            if rows:
+                print_table(header, rows)
+                print()
+        if self.out:
+            print(f"Open {self.out / REPORT} for the report.")

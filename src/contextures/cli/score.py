@@ -75,9 +75,9 @@ def score(
     )
     summary = {"data": data.name, "target": target, **asdict(ranking), "notes": notices()}
     if out:
-        from contextures.report.pages import score_page
+        from contextures.report.pages import page
 
-        write_run(out, summary, score_page(summary))
+        write_run(out, summary, page("score", summary))
     if run.json:
         print(as_json(summary))
         return

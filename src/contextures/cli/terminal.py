@@ -3,6 +3,7 @@
 import json
 import math
 import sys
+import textwrap
 import time
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
@@ -115,6 +116,12 @@ def as_json(record: Any) -> str:
 
 def print_written(rows: int, out: Path, json: bool) -> None:
     print(as_json({"rows": rows, "out": str(out)}) if json else f"Wrote {rows:,} rows to {out}.")
+
+
+def print_answers(answers: dict[str, dict[str, str]]) -> None:
+    for answer in answers.values():
+        print(f"{answer['question']} {answer['headline']}")
+        print(textwrap.indent(textwrap.fill(answer["detail"], 94), "  "), end="\n\n")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -1,5 +1,6 @@
 """Functions of spectra and plain arrays, so they work on anyone's embeddings."""
 
+from contextures.diagnostics import composition, size
 from contextures.diagnostics.alignment import cca, cka, compare, mutual_knn
 from contextures.diagnostics.binding import complexity, post_hoc_spectrum, two_view_spectrum
 from contextures.diagnostics.bounds import (
@@ -25,6 +26,7 @@ __all__ = [
     "compare",
     "compatibility",
     "complexity",
+    "composition",
     "decay_rate",
     "encoder_worst_case_error",
     "lidar",
@@ -34,6 +36,7 @@ __all__ = [
     "practice_error",
     "rankme",
     "ratio_trace",
+    "size",
     "stkr_features",
     "tail_energy",
     "tau_curve",

@@ -6,6 +6,7 @@ import numpy as np
 
 from contextures.core.errors import InputError
 from contextures.core.linalg import whitener
+from contextures.core.resources import blocks
 from contextures.core.side import side_matrix
 from contextures.core.types import Array
 
@@ -14,6 +15,19 @@ def embedding(Z: Any, what: str = "The embedding") -> Array:
     Z = side_matrix(Z, what).astype(np.float64, copy=False)
     if len(Z) < 2:
         raise InputError(f"{what} needs at least two rows.")
+    return Z
+
+
+def large_embedding(Z: Any, least_rows: int = 2) -> Array:
+    """As `embedding`, but a matrix of floats keeps its type and is not copied."""
+    if not (isinstance(Z, np.ndarray) and Z.ndim == 2 and Z.dtype.kind == "f"):
+        Z = side_matrix(Z, "The embedding").astype(np.float64)
+    if len(Z) < least_rows:
+        raise InputError("The embedding has too few rows.")
+    for at in blocks(len(Z), 4096):
+        if not (finite := np.isfinite(Z[at]).all(axis=1)).all():
+            row = at.start + int(finite.argmin()) + 1
+            raise InputError(f"Row {row:,} of the embedding has a gap or an infinite value.")
     return Z
 
 

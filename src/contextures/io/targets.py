@@ -45,10 +45,10 @@ def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, 
             return values, False
         if not coded and (given == np.round(given)).all():
             return values, True
-    return _class_names(text, np.bincount(codes, minlength=len(text)), name)[codes], True
+    return class_names(text, np.bincount(codes, minlength=len(text)), name)[codes], True
 
 
-def _class_names(text: pd.Series, counts: Array, name: str) -> Array:
+def class_names(text: pd.Series, counts: Array, name: str) -> Array:
     """Spellings that differ only by case take the commonest one."""
     spellings = pd.DataFrame({"text": text, "key": cells.folded(text), "count": counts})
     usual = spellings.sort_values("count", kind="stable").groupby("key")["text"].transform("last")

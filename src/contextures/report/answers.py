@@ -4,14 +4,10 @@ import re
 from typing import Any
 
 from contextures.estimators.evaluation import LEAST_LABELS
-from contextures.report.words import METHODS, gain_text, score_text
+from contextures.report.words import METHODS, answer, gain_text, score_text
 
 _BASELINES = "Did the model beat a linear model and boosted trees on the raw columns?"
 _UNLABELLED = "Did the unlabelled rows help?"
-
-
-def _answer(question: str, verdict: str, headline: str, detail: str) -> dict[str, str]:
-    return {"question": question, "verdict": verdict, "headline": headline, "detail": detail}
 
 
 def _direction(evaluation: dict[str, Any], rival: str) -> str:
@@ -33,7 +29,7 @@ def answers(summary: dict[str, Any]) -> dict[str, dict[str, str]]:
         )
         questions = {"baselines": _BASELINES, "unlabelled": _UNLABELLED}
         return {
-            k: _answer(q, "unknown", "Too few labels to tell.", why) for k, q in questions.items()
+            k: answer(q, "unknown", "Too few labels to tell.", why) for k, q in questions.items()
         }
     found = _against_baselines(summary)
     if usual := summary["usual_features"]:
@@ -55,12 +51,12 @@ def _against_baselines(summary: dict[str, Any]) -> dict[str, str]:
         )
     )
     if closest != "worse" and _direction(evaluation, "guess") != "better":
-        return _answer(_BASELINES, "chance", *_at_chance(summary, facts))
+        return answer(_BASELINES, "chance", *_at_chance(summary, facts))
     if closest == "better":
-        return _answer(_BASELINES, closest, "Yes, it beat both.", f"{facts}.")
+        return answer(_BASELINES, closest, "Yes, it beat both.", f"{facts}.")
     if closest == "worse":
         headline = f"No. Use the raw features, with the {rival}."
-        return _answer(_BASELINES, closest, headline, f"{facts}.")
+        return answer(_BASELINES, closest, headline, f"{facts}.")
     gain = gains[rivals[0]]
     if gain["value"] > -gain["low"] >= 0:  # ahead by more than about one standard error
         detail = (
@@ -71,7 +67,7 @@ def _against_baselines(summary: dict[str, Any]) -> dict[str, str]:
             f"{facts}. These labels give no reason to prefer it, so you may as well use the raw "
             f"features with the {rival}."
         )
-    return _answer(_BASELINES, closest, f"No detectable difference from the {rival}.", detail)
+    return answer(_BASELINES, closest, f"No detectable difference from the {rival}.", detail)
 
 
 def _at_chance(summary: dict[str, Any], facts: str) -> tuple[str, str]:
@@ -90,7 +86,7 @@ def _at_chance(summary: dict[str, Any], facts: str) -> tuple[str, str]:
 def _of_unlabelled(summary: dict[str, Any]) -> dict[str, str]:
     evaluation, count = summary["evaluation"], summary["rows"] - summary["labelled"]
     if not count:
-        return _answer(_UNLABELLED, "unknown", "There were none.", "Every row has a label.")
+        return answer(_UNLABELLED, "unknown", "There were none.", "Every row has a label.")
     gain = evaluation["gains"]["labelled_only"]
     detail = (
         f"With what it learned from the {count:,} unlabelled rows, the model is "
@@ -105,4 +101,4 @@ def _of_unlabelled(summary: dict[str, Any]) -> dict[str, str]:
         detail += f" The parts that learn from them carry {share:.0%} of its weight."
     if summary["given_contexts"]:
         detail += " That model has none of your contexts, so this counts all that they add."
-    return _answer(_UNLABELLED, verdict, headline, detail)
+    return answer(_UNLABELLED, verdict, headline, detail)

@@ -5,8 +5,7 @@ from typing import Any
 import jinja2
 
 from contextures import __version__
-from contextures.estimators.jobs import Picture
-from contextures.report import plots, words
+from contextures.report import audit, plots, size, words
 
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("contextures.report"),
@@ -15,17 +14,9 @@ _PAGES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_PAGES.globals.update(plots=plots, words=words, version=__version__)
+_PAGES.globals.update(audit=audit, plots=plots, size=size, words=words, version=__version__)
 _PAGES.filters["count"] = "{:,}".format
 
 
-def fit_page(summary: dict[str, Any], picture: Picture) -> str:
-    return _PAGES.get_template("fit.html").render(summary=summary, picture=picture)
-
-
-def score_page(summary: dict[str, Any]) -> str:
-    return _PAGES.get_template("score.html").render(summary=summary)
-
-
-def compare_page(summary: dict[str, Any]) -> str:
-    return _PAGES.get_template("compare.html").render(summary=summary)
+def page(command: str, summary: dict[str, Any], **more: Any) -> str:
+    return _PAGES.get_template(f"{command}.html").render(summary=summary, **more)

@@ -5,7 +5,7 @@ import functools
 import io
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import numpy as np
@@ -13,8 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from contextures.diagnostics.comparison import METRICS
-from contextures.estimators.jobs import Picture
 from contextures.report.words import shown_methods
+
+if TYPE_CHECKING:
+    from contextures.estimators.jobs import Picture
 
 _STYLE: Any = {
     "svg.fonttype": "none",  # the browser draws the text, in any script
@@ -27,7 +29,7 @@ _STYLE: Any = {
     "legend.frameon": False,
     "legend.fontsize": 9,
 }
-_BLUE, _GREY, _MOST_LINES = "#1f5fa8", "#6b7280", 10
+BLUE, ORANGE, GREY, _MOST_LINES = "#1f5fa8", "#b4541a", "#6b7280", 10
 
 
 def figure(width: float, height: float) -> Callable[[Callable[..., None]], Callable[..., str]]:
@@ -48,13 +50,13 @@ def figure(width: float, height: float) -> Callable[[Callable[..., None]], Calla
     return decorate
 
 
-def _short(text: Any, most: int = 34) -> str:
+def short(text: Any, most: int = 34) -> str:
     text = "".join(letter if letter.isprintable() else " " for letter in str(text))
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def _legend(axes: Any, handles: list[Any], names: list[Any]) -> None:
-    axes.legend(handles, [_short(name) for name in names], loc="upper left", bbox_to_anchor=(1, 1))
+    axes.legend(handles, [short(name) for name in names], loc="upper left", bbox_to_anchor=(1, 1))
 
 
 @figure(9, 1.9)
@@ -62,7 +64,7 @@ def scores(axes: Any, summary: dict[str, Any]) -> None:
     evaluation, names = summary["evaluation"], shown_methods(summary)
     metric = METRICS[evaluation["metric"]]
     for row, name in enumerate(names):
-        score, colour = evaluation["scores"][name], _BLUE if name == "model" else _GREY
+        score, colour = evaluation["scores"][name], BLUE if name == "model" else GREY
         axes.plot([score["low"], score["high"]], [row, row], color=colour, linewidth=2)
         axes.plot(score["value"], row, "o", color=colour)
     axes.set_yticks(range(len(names)), names.values())
@@ -92,7 +94,7 @@ def dimensions(axes: Any, contexts: list[dict[str, Any]]) -> None:
     shown = [context for context in contexts if context["singular_values"]][:_MOST_LINES]
     curves = [context["error_by_dimension"] for context in shown]
     lines = [axes.plot(list(curve), list(curve.values()), marker="o")[0] for curve in curves]
-    axes.axhline(1, color=_GREY, linestyle=":")
+    axes.axhline(1, color=GREY, linestyle=":")
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.set(xlabel="components kept", ylabel="error on held-out labels", ylim=(0, None))
@@ -100,7 +102,7 @@ def dimensions(axes: Any, contexts: list[dict[str, Any]]) -> None:
 
 
 @figure(9, 4.6)
-def embedding(axes: Any, picture: Picture, target: str | None) -> None:
+def embedding(axes: Any, picture: "Picture", target: str | None) -> None:
     def plane(Z: Any) -> Any:
         return np.pad(Z, [(0, 0), (0, 2)])[:, :2].T
 
@@ -108,10 +110,10 @@ def embedding(axes: Any, picture: Picture, target: str | None) -> None:
     axes.set(xlabel="z1", ylabel="z2")
     labels, style = picture.labels, {"s": 26, "edgecolors": "white", "linewidths": 0.5}
     if labels is None:
-        grey.set_color(_BLUE)
+        grey.set_color(BLUE)
     elif labels.classes is None:
         dots = axes.scatter(*plane(picture.labelled), c=labels.values, rasterized=True, **style)
-        axes.figure.colorbar(dots, label=_short(target))
+        axes.figure.colorbar(dots, label=short(target))
     else:
         common = np.sort(np.argsort(-np.bincount(labels.values), kind="stable")[:18])
         handles = [
@@ -128,7 +130,7 @@ def embedding(axes: Any, picture: Picture, target: str | None) -> None:
 
 @figure(9, 3)
 def correlations(axes: Any, values: list[float]) -> None:
-    axes.plot(range(1, len(values) + 1), values, marker=".", color=_BLUE)
+    axes.plot(range(1, len(values) + 1), values, marker=".", color=BLUE)
     axes.set(xlabel="direction", ylabel="canonical correlation", ylim=(0, 1.03))
 
 
@@ -138,7 +140,7 @@ def training(axes: Any, history: list[dict[str, Any]]) -> None:
         [],
         {"trained": "training rows", "held_out": "held-out rows", "loss": "loss (right axis)"},
     )
-    for key, colour in zip(names, (_BLUE, "#b4541a", _GREY), strict=True):
+    for key, colour in zip(names, (BLUE, ORANGE, GREY), strict=True):
         points = [(check["step"], check[key]) for check in history if check[key] is not None]
         on, style = (axes.twinx(), ":") if key == "loss" else (axes, "-")
         lines += on.plot(*np.reshape(points, (-1, 2)).T, style, color=colour, marker=".")

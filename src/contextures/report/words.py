@@ -19,6 +19,10 @@ METHODS = {
 }
 
 
+def answer(question: str, verdict: str, headline: str, detail: str) -> dict[str, str]:
+    return {"question": question, "verdict": verdict, "headline": headline, "detail": detail}
+
+
 def number(value: float | None, digits: int = 3) -> str:
     if value is None or math.isnan(value):
         return "–"
