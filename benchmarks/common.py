@@ -3,6 +3,7 @@
 import argparse
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,12 @@ def command(*arguments):
     if done.returncode:
         raise SystemExit(f"{' '.join(line)}\n{done.stderr}")
     return done
+
+
+def timed(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
 def table_names(data):

@@ -1,12 +1,11 @@
 """The targets of `size` and `embed`."""
 
 import tempfile
-import time
 import warnings
 
 import numpy as np
 import pandas as pd
-from common import command, hide, show, text_table
+from common import command, hide, show, text_table, timed
 from embeddings import MINILM, cached_parser, embedding_sets
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression, RidgeCV
@@ -62,12 +61,6 @@ def accuracy(given):
     found = pd.DataFrame(records)
     parts = [found.drop(columns=b).groupby(a).median() for a, b in (("set", "n"), ("n", "set"))]
     return pd.concat([found.drop(columns=["set", "n"]).agg(["median", "mean"]), *parts])
-
-
-def timed(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def speed(given):

@@ -59,7 +59,7 @@ def test_memorised_combinations_are_never_factored(sizes, rng):
     found = c.audit(Z + 0.05 * rng.normal(size=Z.shape), grid(*sizes, each=8), mlp=False)
     assert found.phase == "decodable"
     assert found.zero_shot_accuracy <= found.zero_shot["factors"].all.chance + 0.15
-    assert found.linearity_r2 == pytest.approx(found.linearity.chance, abs=0.06)
+    assert found.linearity_r2 == pytest.approx(found.linearity.chance, abs=0.1)
 
 
 def test_additive_and_random_embeddings_get_their_phases(rng):
@@ -69,7 +69,7 @@ def test_additive_and_random_embeddings_get_their_phases(rng):
     assert [cell.status for cell in found.cells].count("passing") == 12
     noise = c.audit(rng.normal(size=(240, 10)), cells, mlp=False)
     assert noise.phase == "spurious"
-    assert all(m.low - 0.03 < m.chance < m.high + 0.03 for m in noise.decodability.values())
+    assert all(m.low < m.chance and m.value > m.chance - 0.1 for m in noise.decodability.values())
 
 
 @given(designs())

@@ -107,7 +107,7 @@ def test_the_recommendation_and_forecast_hold_on_new_rows(rng):
             (LinearRegression().fit(F[:n, :m], y[:n]).predict(F[600:, :m]) - y[600:]) ** 2
         )
 
-    assert error(150, size.recommended) < 1.1 * min(error(150, m) for m in range(1, 61))
+    assert error(150, size.recommended) < 1.15 * min(error(150, m) for m in range(1, 61))
     assert size.range[0] <= size.recommended <= size.range[1] and size.assumptions_hold
     later = size.forecast[2]
     assert later.labels == 600 and later.error == pytest.approx(

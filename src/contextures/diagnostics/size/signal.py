@@ -1,7 +1,8 @@
 """Where in the spectrum a target lies, as a Bayesian linear model infers it from the labels.
 
-On whitened components, the coefficients are independent, with variances in proportion to a power
-of each component's variance. That power and the share of signal are averaged over by evidence.
+On whitened components, the coefficients are independent, with variances that either follow a power
+of each component's variance, or stay level up to some rank and then fall. Those shapes, and the
+share of signal, are averaged over by their evidence.
 """
 
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ from contextures.core.resources import parallel
 from contextures.core.types import Array
 from contextures.diagnostics.size.ridge import shrinkage
 
-_POWERS = (0, 0.5, 1, 1.5, 2, 3)
+_POWERS, _KNEES = (0.5, 1, 1.5, 2), (2, 6, 18)
 _SHARES = np.concatenate([np.linspace(0.02, 0.98, 25), 1 - np.logspace(-2, -6, 9)])
+_PRIOR = np.log(_SHARES**2 * (1 - _SHARES) * np.gradient(_SHARES))  # Beta(3, 2)
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class Signal:
         W, Y = (scores - scores.mean(axis=0)) / np.sqrt(variances), Y - Y.mean(axis=0)
         n, outputs = len(Y) - 1, max(1, np.linalg.matrix_rank(Y))
 
-        def under(power: float) -> tuple[Array, Array, Array, Array]:
-            root = np.sqrt(variances**power / (variances**power).sum())
+        def under(shape: Array) -> tuple[Array, Array, Array, Array]:
+            root = np.sqrt(shape / shape.sum())
             U, values = gram_eigenpairs(W * root)
             V, overlap, f = (W * root).T @ U, U.T @ Y, _SHARES[:, None]
             spectrum, rest = f * values + 1 - f, max((Y**2).sum() - (overlap**2).sum(), 0)
@@ -42,10 +44,11 @@ class Signal:
             volume = np.log(spectrum).sum(axis=1) + (n - len(values)) * np.log(1 - _SHARES)
             means = root[:, None] * (V @ ((f / spectrum)[:, :, None] * overlap))
             doubts = scale[:, None] * f * root**2 * (1 - (f / spectrum) @ (V * V).T).clip(0)
-            return -outputs * (n * np.log(scale) + volume) / 2, means, doubts, scale * (1 - _SHARES)
+            evidence = _PRIOR - outputs * (n * np.log(scale) + volume) / 2
+            return evidence, means, doubts, scale * (1 - _SHARES)
 
         evidence, means, doubts, noises = map(
-            np.concatenate, zip(*parallel(under, _POWERS), strict=True)
+            np.concatenate, zip(*parallel(under, _shapes(variances)), strict=True)
         )
         weights = softmax(evidence)
         mean = np.tensordot(weights, means, 1)
@@ -64,6 +67,11 @@ class Signal:
         """The energies that other `axes` add, one after another."""
         Q = np.linalg.qr(np.sqrt(variances)[:, None] * axes).Q
         return ((Q.T @ self.mean) ** 2).sum(axis=1) + self.doubt @ (Q * Q)
+
+
+def _shapes(variances: Array) -> list[Array]:
+    ranks = np.arange(1, len(variances) + 1)
+    return [*(variances**a for a in _POWERS), *(1 / (1 + (ranks / k) ** 2) for k in _KNEES)]
 
 
 def expected_fit(c: Array, e: Array, variance: float, n: float) -> tuple[float, float]:
