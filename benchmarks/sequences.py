@@ -3,6 +3,7 @@
 import io
 import tarfile
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -81,12 +82,14 @@ def mfcc_summaries(X):
 
 
 def digits(data, steps):
+    """Speakers are the groups. Frames have 256 components, and clips the first 128."""
     X, about = spoken_digits(data)
     summaries = mfcc_summaries(X)
     yield "MFCCs", digit_scores([mfcc(wave, 8000) for wave in X.data], summaries, about)
-    for name, encoder in encoders(X[~about["test"]], steps):
+    train = replace(X, group=about["speaker"])[~about["test"]]
+    for name, encoder in encoders(train, steps):
         frames = encoder.transform_frames(X)
-        Z = np.array([clip.mean(axis=0) for clip in frames])
+        Z = np.array([clip.mean(axis=0) for clip in frames])[:, :128]
         yield name, digit_scores(frames, Z, about) | cost(encoder)
 
 

@@ -69,7 +69,7 @@ def test_additive_and_random_embeddings_get_their_phases(rng):
     assert [cell.status for cell in found.cells].count("passing") == 12
     noise = c.audit(rng.normal(size=(240, 10)), cells, mlp=False)
     assert noise.phase == "spurious"
-    assert all(m.low < m.chance and m.value > m.chance - 0.1 for m in noise.decodability.values())
+    assert all(m.low < m.chance < m.high for m in noise.decodability.values())
 
 
 @given(designs())

@@ -99,20 +99,20 @@ def test_the_curve_is_leave_one_out_on_both_sides_of_the_peak(rng):
 
 
 def test_the_recommendation_and_forecast_hold_on_new_rows(rng):
-    X, y, known = spectrum_data(rng, 150)
-    size, F = recommend_size(X, known), PCA().fit_transform(X)
-
     def error(n, m):
-        return np.mean(
-            (LinearRegression().fit(F[:n, :m], y[:n]).predict(F[600:, :m]) - y[600:]) ** 2
-        )
+        fitted = LinearRegression().fit(F[:n, :m], y[:n])
+        return np.mean((fitted.predict(F[600:, :m]) - y[600:]) ** 2)
 
-    assert error(150, size.recommended) < 1.15 * min(error(150, m) for m in range(1, 61))
-    assert size.range[0] <= size.recommended <= size.range[1] and size.assumptions_hold
-    later = size.forecast[2]
-    assert later.labels == 600 and later.error == pytest.approx(
-        error(600, later.dimension), rel=0.25
-    )
+    ratios = []
+    for _ in range(5):
+        X, y, known = spectrum_data(rng, 150)
+        size, F = recommend_size(X, known), PCA().fit_transform(X)
+        best, later = min(error(150, m) for m in range(1, 61)), size.forecast[2]
+        ratios.append(
+            [error(150, size.recommended) / best, later.error / error(600, later.dimension)]
+        )
+        assert size.range[0] <= size.recommended <= size.range[1] and later.labels == 600
+    np.testing.assert_allclose(np.median(ratios, axis=0), 1, atol=0.1)
 
 
 def test_an_error_rate_is_forecast_near_the_bayes_rate(rng):

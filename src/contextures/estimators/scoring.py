@@ -156,7 +156,11 @@ def score_contexts(
         records = scorer.all(learners)
     if len(records) < len(named):
         notify(f"To keep the time limit, {len(named) - len(records)} contexts were not scored.")
-    records = sorted(_with_vetoes(records), key=lambda record: (not record.usable, record.score))
+    records = _with_vetoes(records)
+    augmented = all(e._has("network") and not e._has("sequences") for e in learners.values())
+    # The mildest augmentation always keeps the pixels best, so τ must tell if it is too mild.
+    most_tau = 2 * min(r.tau or math.inf for r in records) if augmented else math.inf
+    records.sort(key=lambda r: (not r.usable, (r.tau or 0) > most_tau, r.score))
     usable = records[0].usable
     ranking = Ranking(records, records[0].context if usable else None, X.shape[0], len(sample))
     vars(ranking)["_best"] = named[records[0].context]

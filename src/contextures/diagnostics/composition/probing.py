@@ -49,7 +49,9 @@ def decodability(Z: Any, factors: Any, random_state: int = 0) -> dict[str, Measu
         scored = y[rows[right != 0]]
         sizes = np.bincount(scored)
         recall = np.bincount(scored, right[right != 0] > 0)[sizes > 0] / sizes[sizes > 0]
-        share = wilson(float(recall.mean()), len(recall) ** 2 / (1 / sizes[sizes > 0]).sum())
+        # Folds train on each other's rows, so their hits count as fewer independent ones.
+        worth = len(recall) ** 2 / (1 / sizes[sizes > 0]).sum() * (0.6 if fold else 1)
+        share = wilson(float(recall.mean()), worth)
         return Measure(share.value, max(share.low, 0), min(share.high, 1), 1 / len(recall))
 
     with using(), warnings.catch_warnings(action="ignore"):

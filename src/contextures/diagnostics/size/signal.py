@@ -14,7 +14,8 @@ from contextures.core.resources import parallel
 from contextures.core.types import Array
 from contextures.diagnostics.size.ridge import shrinkage
 
-_POWERS, _KNEES = (0.5, 1, 1.5, 2), (2, 6, 18)
+_POWERS = 0.5, 1, 1.5, 2
+_KNEES = (2, 2), (6, 2), (18, 2), (1.5, 8), (4, 8), (9, 8), (20, 8)  # a rank, and the fall after it
 _SHARES = np.concatenate([np.linspace(0.02, 0.98, 25), 1 - np.logspace(-2, -6, 9)])
 _PRIOR = np.log(_SHARES**2 * (1 - _SHARES) * np.gradient(_SHARES))  # Beta(3, 2)
 
@@ -71,7 +72,7 @@ class Signal:
 
 def _shapes(variances: Array) -> list[Array]:
     ranks = np.arange(1, len(variances) + 1)
-    return [*(variances**a for a in _POWERS), *(1 / (1 + (ranks / k) ** 2) for k in _KNEES)]
+    return [*(variances**a for a in _POWERS), *(1 / (1 + (ranks / k) ** a) for k, a in _KNEES)]
 
 
 def expected_fit(c: Array, e: Array, variance: float, n: float) -> tuple[float, float]:
