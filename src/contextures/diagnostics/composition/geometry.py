@@ -65,7 +65,7 @@ def geometry(Z: Array, factors: Factors) -> dict[str, Measure]:
     chances = (
         between * (Design(factors, cells, counts).rank - 1) / max(len(cells) - 1, 1),
         math.exp(math.lgamma(dimensions / 2) - math.lgamma((dimensions + 1) / 2)) / math.pi**0.5,
-        min(1.0, (factors.sizes.max() - 1) / Z.shape[1]),
+        min(1.0, (factors.sizes.max() - 1) / dimensions),
     )
     names = "linearity", "orthogonality", "subspace_overlap"
     return {
