@@ -145,7 +145,8 @@ class SpikedModel:
         """The least error and its α, on each side of the peak that there is."""
         peak = 1 / self.gamma_l
         spans = [(0.0, 1.0)] if peak > 1 else [(0.0, peak * (1 - 1e-9))]
-        spans += [(min(1.0, peak * (1 + 1e-9)), 1.0)] * (peak < 1)
+        if peak < 1:
+            spans.append((min(1.0, peak * (1 + 1e-9)), 1.0))
 
         def error(alpha: float) -> float:
             return self.errors(float(alpha)).generalisation
