@@ -50,11 +50,9 @@ def throughput(data, steps=500, size=1024):
     X = standardised(table(data, "magic_telescope")[0]).astype(np.float32)
     solver = Neural(steps=steps, batch_size=size, patience=None)
     ours = ContextEncoder(Noise(0.5), 64, solver=solver, random_state=0).fit(X).training_["seconds"]
-    network, rows, loss = (
-        MLP().build(X.shape[1:], 80),
-        torch.from_numpy(X),
-        SpectralContrastive().loss,
-    )
+    network = MLP().build(X.shape[1:], 80)
+    rows = torch.from_numpy(X)
+    loss = SpectralContrastive().loss
     optimiser, start = torch.optim.AdamW(network.parameters(), 1e-4), time.perf_counter()
     for _ in range(steps):
         batch = rows[torch.randint(len(rows), (size,))].repeat(2, 1)

@@ -59,11 +59,9 @@ def few_labels(Z, y, known, test, each, by="", draws=10):
 def frame_probe(frames, y, test):
     """Fitted on every third training frame, and scored on every test frame."""
     counts = [len(clip) for clip in frames]
-    F, y, test = (
-        np.vstack(frames),
-        np.repeat(y.to_numpy(), counts),
-        np.repeat(test.to_numpy(), counts),
-    )
+    F = np.vstack(frames)
+    y = np.repeat(y.to_numpy(), counts)
+    test = np.repeat(test.to_numpy(), counts)
     return linear_probe(F[~test][::3], y[~test][::3], F[test], y[test], strengths=(0.1,))
 
 

@@ -85,10 +85,8 @@ def throughput(given):
 
 
 if __name__ == "__main__":
-    works, arguments = (
-        {f.__name__: f for f in (accuracy, speed, throughput)},
-        cached_parser(__doc__),
-    )
+    works = {f.__name__: f for f in (accuracy, speed, throughput)}
+    arguments = cached_parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=works, default=works)
     arguments.add_argument("--seeds", nargs="+", type=int, default=[10, 11])
     given = arguments.parse_args()

@@ -100,10 +100,8 @@ def coverage(given):
     """Means of two seeds. The geometry is that of the first seed's last hidden layer."""
     cases = [(3, 1, 1), (3, 1, 4), (3, 2, 1), (3, 2, 4), (6, 1, 1), (6, 2, 1), (6, 5, 1)]
     for n, k, volume in cases + [(10, k, 1) for k in (1, 2, 3, 5, 7, 9)] + [(10, 2, 4)]:
-        train, test = (
-            digits(given.data, n, volume * 3000 // (n * k)),
-            digits(given.data, n, 30, True),
-        )
+        train = digits(given.data, n, volume * 3000 // (n * k))
+        test = digits(given.data, n, 30, True)
         nets = [Scratch(*train, k, seed) for seed in range(2)]
         means = pd.DataFrame([net.accuracies(*test) for net in nets]).mean().to_dict()
         yield (
@@ -145,10 +143,8 @@ def pretrained(given):
 def contexts(given):
     """16 components of 6 digits in 6 colours, learned without labels from all 36 combinations."""
     (X, _), (new, factors) = digits(given.data, 6, 130), digits(given.data, 6, 40, True)
-    crop, hue = (
-        Crop(0.6, degrees=15),
-        Composition([Crop(0.6, degrees=15), Colour(0.8), Greyscale(0.8)]),
-    )
+    crop = Crop(0.6, degrees=15)
+    hue = Composition([Crop(0.6, degrees=15), Colour(0.8), Greyscale(0.8)])
 
     def network(context, dimension=16):
         return ContextEncoder(context, dimension, solver=Neural(LeNet(), steps=400), random_state=0)
@@ -166,10 +162,8 @@ def contexts(given):
 
 
 if __name__ == "__main__":
-    works, arguments = (
-        {f.__name__: f for f in (coverage, pretrained, contexts)},
-        cached_parser(__doc__),
-    )
+    works = {f.__name__: f for f in (coverage, pretrained, contexts)}
+    arguments = cached_parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=works, default=works)
     arguments.add_argument(
         "--models", nargs="+", default=MODELS, help="or openai/clip-vit-base-patch32"

@@ -39,10 +39,8 @@ def simulation(given):
     """Each gap between formula and simulation, as a share of 3 standard errors plus 2%."""
     for n_u, n_l, m, *rest in SETTINGS:
         model = SpikedModel(400 / n_u, 400 / n_l, *rest)
-        formula, (mean, spread) = (
-            asdict(model.errors(m / 400)),
-            map(asdict, model.simulate(400, m, 150)),
-        )
+        formula = asdict(model.errors(m / 400))
+        (mean, spread) = map(asdict, model.simulate(400, m, 150))
         gaps = {k: abs(v - mean[k]) / (3 * spread[k] + 0.02 * v + 1e-9) for k, v in formula.items()}
         yield f"{n_u}, {n_l}, {m}", {k: round(gap, 2) for k, gap in gaps.items()}
 

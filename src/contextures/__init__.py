@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from contextures.core.errors import ContextureWarning, InputError
     from contextures.core.spectrum import Spectrum
     from contextures.estimators.checks import check_context
-    from contextures.estimators.encoder import Concatenation, ContextEncoder
+    from contextures.estimators.concatenation import Concatenation
+    from contextures.estimators.encoder import ContextEncoder
     from contextures.estimators.folds import LabelledKFold
     from contextures.estimators.loading import load
     from contextures.estimators.scoring import score_contexts
@@ -43,7 +44,8 @@ _HOMES = {
     "core.errors": ["ContextureWarning", "InputError"],
     "core.spectrum": ["Spectrum"],
     "estimators.checks": ["check_context"],
-    "estimators.encoder": ["Concatenation", "ContextEncoder"],
+    "estimators.concatenation": ["Concatenation"],
+    "estimators.encoder": ["ContextEncoder"],
     "estimators.folds": ["LabelledKFold"],
     "estimators.loading": ["load"],
     "estimators.scoring": ["score_contexts"],

@@ -96,7 +96,8 @@ def _matrix_frames(
     """An array of a .npz file can hold the IDs."""
     X = read_matrix(data)
     named = archive_columns(data, X.shape[0])
-    key = _id_column(named, source.id, getattr(model, "_id_column", None), data)
+    fitted = None if named.empty else getattr(model, "_id_column", None)
+    key = _id_column(named, source.id, fitted, data)
     for at in blocks(X.shape[0], max(256, 16_000_000 // math.prod(X.shape[1:]))):
         frame = columns(model, X[at].reshape(-1, 1) if X.ndim == 1 else X[at])
         if key is not None and out.suffix.lower() != ".npy":
@@ -123,7 +124,7 @@ def _folder_frames(model: Any, columns: Columns, folder: Path, out: Path) -> Ite
     else:
         held = "recordings" if audio_files(folder) else "images"
         raise InputError(f"{folder} holds {held}, but the model was fitted on other data.")
-    frames = ((columns(model, X), paths) for X, paths in chunks)
+    frames: Iterable[Any] = ((columns(model, X), paths) for X, paths in chunks)
     return with_paths(frames, path_names(folder, files), out)
 
 

@@ -94,10 +94,8 @@ class Embedding:
         from contextures.core.resources import blocks, using
         from contextures.estimators.base import as_backend
 
-        chunks, found = (
-            blocks(len(inputs), _CHUNK_FILES if self.embedder.files else _CHUNK_TEXTS),
-            [],
-        )
+        chunks = blocks(len(inputs), _CHUNK_FILES if self.embedder.files else _CHUNK_TEXTS)
+        found = []
         resources = using(self.run.threads, self.run.memory, as_backend(self.run.device))
         with resources, stage("Embedding", len(chunks)) as advance, listening(None):
             for at in chunks:

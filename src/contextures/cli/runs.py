@@ -1,6 +1,6 @@
 """The folder that a command leaves behind."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,7 +55,7 @@ class ReportOptions(RunOptions):
 
     @contextmanager
     def running(self) -> Iterator[int]:
-        """Check the options, set the resources, and yield the seed."""
+        """For work on the CPU: check the options, set the resources, and yield the seed."""
         from contextures.core.resources import using
 
         check_run(self.out, self.overwrite, holds_model=False)
@@ -65,7 +65,12 @@ class ReportOptions(RunOptions):
             yield check_count("--seed", self.seed, 0, 2**32 - 1)
 
     def finish(
-        self, command: str, summary: dict[str, Any], answers: dict[str, Any], tables: list[Any]
+        self,
+        command: str,
+        summary: dict[str, Any],
+        answers: dict[str, Any],
+        tables: list[Any],
+        lines: Sequence[str] = (),
     ) -> None:
         """Write the report if one is wanted, and print the result."""
         summary = {**summary, **({"answers": answers} if answers else {}), "notes": notices()}
@@ -81,5 +86,7 @@ class ReportOptions(RunOptions):
             if rows:
                 print_table(header, rows)
                 print()
+        for line in lines:
+            print(line)
         if self.out:
             print(f"Open {self.out / REPORT} for the report.")

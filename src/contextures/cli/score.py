@@ -2,13 +2,9 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
 
-from cyclopts import Parameter
-
-from contextures.cli.options import DataOptions, Flag, Repeated, RunOptions, TaskName
-from contextures.cli.runs import REPORT, check_run, write_run
-from contextures.cli.terminal import as_json, notices, print_table
+from contextures.cli.options import DataOptions, Repeated, TaskName
+from contextures.cli.runs import ReportOptions, check_run
 from contextures.cli.training import TrainOptions
 
 
@@ -23,11 +19,9 @@ def score(
     group: str | None = None,
     rows: int | None = None,
     time_limit: float | None = None,
-    out: Annotated[Path | None, Parameter(name=("--out", "-o"))] = None,
-    overwrite: Flag = False,
     source: DataOptions = DataOptions(),
     train: TrainOptions = TrainOptions(),
-    run: RunOptions = RunOptions(),
+    report: ReportOptions = ReportOptions(),
 ) -> None:
     """Rank contexts, without labels.
 
@@ -42,15 +36,13 @@ def score(
         group: A column, such as a customer, whose rows are held out together.
         rows: The most rows to learn each context from. By default 2,000.
         time_limit: Seconds after which no further context is started.
-        out: A folder for report.html and summary.json.
-        overwrite: Replace an existing report.
     """
     from contextures.estimators.scoring import briefly, score_contexts
     from contextures.estimators.specs import format_spec, swept
     from contextures.io.targets import read_target
     from contextures.report.words import ranking_table
 
-    check_run(out, overwrite, holds_model=False)
+    check_run(report.out, report.overwrite, holds_model=False)
     dataset = source.dataset(data, target, group)
     y, classify = read_target(dataset.named[target], target, task) if target else (None, None)
     named = dict(zip(context, source.contexts(context, dataset) or [], strict=True))
@@ -70,20 +62,16 @@ def score(
         time_limit=time_limit,
         solver=solver,
         scale=source.scale,
-        random_state=run.seed,
-        **run.resources(),
+        random_state=report.seed,
+        **report.resources(),
     )
-    summary = {"data": data.name, "target": target, **asdict(ranking), "notes": notices()}
-    if out:
-        from contextures.report.pages import page
-
-        write_run(out, summary, page("score", summary))
-    if run.json:
-        print(as_json(summary))
-        return
-    print_table(*ranking_table(summary["contexts"]))
+    lines = [f"Recommended: {ranking.recommended or 'none. Follow the advice above.'}"]
     if ranking.rows_used < ranking.rows:
-        print(f"\nEach context was learned from {ranking.rows_used:,} of {ranking.rows:,} rows.")
-    print(f"\nRecommended: {ranking.recommended or 'none. Follow the advice above.'}")
-    if out:
-        print(f"Open {out / REPORT} for the report.")
+        used = f"{ranking.rows_used:,} of {ranking.rows:,}"
+        lines.insert(0, f"Each context was learned from {used} rows.")
+    judged = [record for record in ranking.contexts if record.label_error is not None]
+    best = min(judged, key=lambda record: record.label_error or 0, default=None)
+    if best and best.context != ranking.recommended:
+        lines.append(f"That choice leaves the labels aside. On them, {best.context} does best.")
+    summary = {"data": data.name, "target": target, **asdict(ranking)}
+    report.finish("score", summary, {}, [ranking_table(summary["contexts"])], lines)

@@ -35,7 +35,7 @@ class Graph(Context):
     spec_name = "graph"
     spec_aliases = {"file": "edges"}
     spec_files = {"edges": "edges"}
-    traits = frozenset({"side"})
+    traits = frozenset({"side", "transductive"})
 
     def __init__(self, edges: Any) -> None:
         self.edges = edges
@@ -99,7 +99,7 @@ class Joint(Context):
     spec_name = "joint"
     spec_aliases = {"file": "table"}
     spec_files = {"table": "matrix"}
-    traits = frozenset({"side"})
+    traits = frozenset({"side", "transductive"})
 
     def __init__(self, table: Any) -> None:
         self.table = table

@@ -33,7 +33,7 @@ class Teacher(Context):
     spec_name = "teacher"
     spec_aliases = {"file": "embeddings"}
     spec_files = {"embeddings": "matrix"}
-    traits = frozenset({"side"})
+    traits = frozenset({"side", "transductive"})
 
     def __init__(self, embeddings: Any, whiten: bool = False) -> None:
         self.embeddings = embeddings

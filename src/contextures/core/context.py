@@ -28,6 +28,7 @@ class Context(BaseEstimator, ABC):
     sweep: ClassVar[tuple[float, ...]] = ()
     #: "labels": it reads y, so it is refitted in every fold.
     #: "side": it holds data with one entry for each row, so the rows cannot be subsampled.
+    #: "transductive": it knows only the training rows, so new rows are embedded less well.
     #: "kernel": its exact operator is a dense n × n kernel, which landmarks can replace.
     #: "pairwise": its input is a kernel matrix, whose rows must not be merged.
     #: "streams": with landmarks it needs only sums over the rows, so it can run on a cluster.

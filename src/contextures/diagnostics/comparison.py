@@ -129,7 +129,8 @@ class PairedScores:
         widen = (
             student(self.n_groups - 1) / 1.96 * np.sqrt(self.n_groups / max(self.n_groups - 1, 1))
         )
-        return Estimate.of(draws[0], draws[0] + widen * (draws[1:] - draws[0]) + self.doubt)
+        spread = draws[0] + widen * (draws[1:] - draws[0]) + self.doubt
+        return Estimate.of(draws[0], spread.clip(-1, 1) if self.metric.classes else spread)
 
 
 def student(degrees: int) -> float:

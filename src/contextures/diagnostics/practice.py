@@ -25,10 +25,8 @@ def practice_tasks(rows: Matrix, sources: Array, rng: np.random.Generator) -> Ar
     only a few, by rank so that outliers do not decide.
     """
     used = np.sort(rng.permutation(rows.shape[1])[:_MOST_FEATURES])
-    X, source = (
-        dense(rows[:, used]).astype(np.float64),
-        np.unique(sources[used], return_inverse=True)[1],
-    )
+    X = dense(rows[:, used]).astype(np.float64)
+    source = np.unique(sources[used], return_inverse=True)[1]
     ranks, columns = _standard(rankdata(X, axis=0)) * X.std(axis=0), source.max() + 1
 
     def along(A: Array, count: int) -> Array:

@@ -144,7 +144,7 @@ def stkr_features(embedding: Any, spectrum: Spectrum | Any, transform: Transform
 def candidate_transforms(eigenvalues: Array) -> list[Transform]:
     """A few transforms of each kind, from mild to steep for this spectrum."""
     d, top = len(eigenvalues), float(eigenvalues.max())
-    fall = max(float(np.log(top / eigenvalues.min())), 1e-3)
+    fall = max(float(np.log(top / max(eigenvalues.min(), 1e-12))), 1e-3)
     most = 300 / max(-np.log(top), 0.15)  # higher powers would underflow
     powers = sorted({max(1, int(min(drop / fall, most))) for drop in (2, 5, 11)})
     sizes = sorted({min(d, 2**j) for j in range(1, 11)})

@@ -100,7 +100,8 @@ class Model(TransformerMixin, BaseEstimator):
     def transform_frames(self, X: Any) -> list[Array]:
         """After `Future`: for each sequence, its frames' vectors, whose mean `transform` gives."""
         check_is_fitted(self)
-        if not getattr(self, "encoder_", self)._reads_frames():
+        encoder: Any = getattr(self, "encoder_", self)
+        if not encoder._reads_frames():
             raise InputError("Only a model of the context future alone has frames.")
         data = replace(self._preparation(X), pooled=False)
         if data.steps is not None:

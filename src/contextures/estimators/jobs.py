@@ -15,7 +15,8 @@ from contextures.core.sample import Sample
 from contextures.core.sequences import USUAL_FEATURES
 from contextures.core.types import Array
 from contextures.diagnostics.probes import tune_features
-from contextures.estimators.encoder import Concatenation, as_encoder
+from contextures.estimators.concatenation import Concatenation
+from contextures.estimators.encoder import as_encoder
 from contextures.estimators.evaluation import Evaluation, checked_metric, evaluate
 from contextures.estimators.extras import is_neural
 from contextures.estimators.rivals import group_shortcut
@@ -28,6 +29,7 @@ from contextures.estimators.scoring import (
 )
 from contextures.estimators.specs import format_spec
 from contextures.estimators.supervised import ContextureClassifier, ContextureRegressor
+from contextures.estimators.task import Trial
 from contextures.estimators.views import Clock, affordable_rows, neural_default
 from contextures.estimators.workbench import CHOICE_LABELS, Choice, Workbench
 from contextures.io.preparation import fit_preparation
@@ -163,9 +165,19 @@ def fit_predictor(
             "training": _training(model, bench, choice),
             "given_contexts": bool(job.contexts),
         }
+    if evaluation and any(map(_is_transductive, choice.blend.used())):
+        notify(
+            "The held-out rows had their edges or teacher. New rows have only their columns, so "
+            "expect less on them. To compare, fit without those contexts."
+        )
     seconds = time.monotonic() - job.clock.start
     n_rows = (job.cluster or X).shape[0]
     return Outcome(model, n_rows, _ranked(choice), picture, seconds, labels, evaluation, details)
+
+
+def _is_transductive(trial: Trial) -> bool:
+    encoder = getattr(trial.part, "encoder", None)
+    return encoder is not None and encoder._has("transductive")
 
 
 def _of_sequences(sample: Sample, Z: Array) -> dict[str, Any]:

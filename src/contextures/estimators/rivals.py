@@ -28,7 +28,8 @@ def network_rivals(bench: Workbench, folds: list[Fold], clock: Clock) -> list[di
     task, data = bench.task(view), view.sample.sequences.only(bench.labels.rows)
     learned = solution.embedding[bench.labels.rows] * solution.spectrum.singular_values
     features = {"network": learned, "untrained": solution.untrained(data)}
-    steps, results = min(_MOST_STEPS, solution.details["training"]["steps"]), []
+    steps = min(_MOST_STEPS, solution.details["training"]["steps"])
+    results: list[dict[str, Array]] = []
     with stage("Training the same network with supervision", len(folds)) as advance:
         for train, test in folds:
             seconds = max(1.0, 0.6 * clock.left() / (len(folds) - len(results)))

@@ -14,7 +14,8 @@ from sklearn.base import clone
 from contextures import contexts
 from contextures.core.errors import InputError, check_choice, listing, suggestion
 from contextures.core.side import FromFile
-from contextures.estimators.encoder import Concatenation, ContextEncoder
+from contextures.estimators.concatenation import Concatenation
+from contextures.estimators.encoder import ContextEncoder
 from contextures.estimators.extras import IMAGE_SPECS, image_contexts
 from contextures.io.side import read_edges, read_side_matrix
 from contextures.io.tables import Reading

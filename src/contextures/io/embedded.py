@@ -66,7 +66,7 @@ class Vectors(Column):
         Z, embedder = _stacked(column, column.dropna().iloc[0].size), column.attrs.get("embedder")
         unit = float(np.sqrt(np.nanvar(Z, axis=0).sum() / _VARIANCE)) or 1.0
         note = f"{Z.shape[1]:,} features" + (f" from {embedder.encoder.model}" if embedder else "")
-        return cls(name, note, np.nanmean(Z, axis=0, dtype=np.float64), unit, embedder)
+        return cls(name, note, np.asarray(np.nanmean(Z, axis=0, dtype=np.float64)), unit, embedder)
 
     @property
     def width(self) -> int:

@@ -41,7 +41,7 @@ class SequencePreparation(Preparation):
     """Calling it gives `PreparedSequences`, whose usual features are a sample's rows."""
 
     image_shape: tuple[int, ...] | None = None
-    standardises: ClassVar[bool] = False  # type: ignore[assignment]
+    standardises: ClassVar[bool] = False
 
     @abstractmethod
     def _prepare(self, X: Sequences) -> PreparedSequences: ...

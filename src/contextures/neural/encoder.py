@@ -52,7 +52,7 @@ class RowNetwork(nn.Module):
     ) -> None:
         super().__init__()
         layout = image_layout(image_shape or ())
-        self.image_shape = image_shape if layout else None
+        self.image_shape, self.outputs = image_shape if layout else None, outputs
         if isinstance(network, Network):
             self.body = network.build(layout[0] if layout else (width,), outputs)
         else:

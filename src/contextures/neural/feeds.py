@@ -70,10 +70,8 @@ class Feed(nn.Module):
             values = objective.targets(
                 self.partners.values.astype(np.float64), self.partners.classes
             )
-            self.partners, self.head = (
-                Partners(self.partners.rows, values),
-                nn.Linear(features, values.shape[1]),
-            )
+            self.partners = Partners(self.partners.rows, values)
+            self.head = nn.Linear(features, values.shape[1])
         elif self.mode == "reconstruct":
             self.head = nn.Linear(features, objective.levels * width)
         elif projected:
@@ -152,10 +150,8 @@ class Feed(nn.Module):
             F = Z() - operator.weights @ Z()
             weights = operator.weights[rows]
             return F[rows], operator.apply(F)[rows].astype(np.float64), weights / weights.sum()
-        rng, some = (
-            self.sample.rng("post-hoc"),
-            np.resize(rows, max(len(rows), min(1024, 8 * len(rows)))),
-        )
+        rng = self.sample.rng("post-hoc")
+        some = np.resize(rows, max(len(rows), min(1024, 8 * len(rows))))
         clean = np.tile(dense(self.sample.rows[some]), (2, 1))
         F = embed(self.batches.corruption(clean, rng))  # type: ignore[misc]
         weights = np.tile(self.sample.counts[some], 2) / (2 * self.sample.counts[some].sum())

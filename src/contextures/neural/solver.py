@@ -26,20 +26,20 @@ from contextures.core.errors import (
     check_positive,
 )
 from contextures.core.labels import Labels
-from contextures.core.maps import RowMap, affine
+from contextures.core.maps import RowMap
 from contextures.core.registry import saveable
 from contextures.core.sample import Ledger, Sample, row_keys
 from contextures.core.sketch import pivoted_sketch
 from contextures.core.spectrum import Spectrum
-from contextures.core.types import Array, dense
+from contextures.core.types import Array
 from contextures.neural import networks, objectives
-from contextures.neural.encoder import NetworkMap, RowNetwork, image_layout
+from contextures.neural.encoder import image_layout
 from contextures.neural.feeds import POOL, Feed
 from contextures.neural.networks import CPC
 from contextures.neural.networks.base import Network
 from contextures.neural.objectives.base import Objective
-from contextures.neural.ranks import Ranks
 from contextures.neural.record import alignment, failure_note, training_record
+from contextures.neural.rows import frozen, row_components, row_trainer
 from contextures.neural.sequences.posthoc import components
 from contextures.neural.sequences.record import sequence_notes, sequence_record
 from contextures.neural.sequences.training import (
@@ -48,9 +48,9 @@ from contextures.neural.sequences.training import (
     future_trainer,
     supervised_features,
 )
-from contextures.neural.tensors import current_device, torch_threads, weights_of
+from contextures.neural.tensors import current_device, torch_threads
 from contextures.neural.trainer import Progress, Schedule, Trainer
-from contextures.solvers.base import Solution, Solver, standardised
+from contextures.solvers.base import Solution, Solver
 
 _ONE_AT_A_TIME = threading.RLock()  # torch has one random state for all threads
 NETWORKS = {getattr(networks, name).name: getattr(networks, name) for name in networks.__all__}
@@ -121,25 +121,12 @@ class Neural(Solver):
             sketcher = partial(pivoted_sketch, least=256, most=1500, aim=0.03)
             sample = replace(sample, exact_search=False, sketcher=sketcher)
         with _torch_scope(sample.seed):
-            trainer, frozen = self._trainer(context, sample)
-            untrained = frozen()
+            trainer, network = self._trainer(context, sample)
+            untrained = frozen(trainer, network)
             progress = trainer.train(self._checkpoint(context, sample), self.resume)
-            features = frozen()
-            shares, Z = np.array(progress.shares), features(sample.rows)
-
-            def embed(rows: Any) -> Array:
-                return Z if rows is sample.rows else features(rows)
-
-            trained, held = trainer.moments(4000, embed)
-        directions = trained.directions(shares, sample.dimension)
-        values = shares @ (trained if trainer.releases or held is None else held).quotients(
-            directions
-        )
-        order = [i for i in np.argsort(-values, kind="stable") if values[i] > 1e-6]
-        directions, values = _independent(directions[:, order], values[order], Z)
+            shares = np.array(progress.shares)
+            function, Z, values = row_components(trainer, frozen(trainer, network), shares)
         operators = [feed.batches.operator for feed in trainer.feeds]
-        weights = (operators[0] or sample).weights
-        function, Z = standardised(affine(features, directions), Z @ directions, sample, weights)
         spectrum = _spectrum(
             values,
             recall=sample.ledger.recall,
@@ -153,7 +140,7 @@ class Neural(Solver):
             exact = alignment(
                 operators, shares, Z, partial(iterative_eigenpairs, rng=sample.rng("exact"))
             )
-        details = _details(training_record(trainer, features.network, exact), progress)
+        details = _details(training_record(trainer, network, exact), progress)
         return Solution(function, Z, spectrum, details, untrained)
 
     def _solve_sequences(self, context: Context, sample: Sample) -> Solution:
@@ -174,55 +161,28 @@ class Neural(Solver):
         return Solution(function, Z, spectrum, _details(record, progress), untrained, supervised)
 
     def _sequence_trainer(self, context: Context, sample: Sample) -> tuple[SequenceTrainer, CPC]:
-        batches, network = (
-            context.batches(sample),
-            _named(self.network or "cpc", NETWORKS, "network"),
-        )
+        batches = context.batches(sample)
+        network = _named(self.network or "cpc", NETWORKS, "network")
         if not isinstance(network, CPC) or sample.sequences is None:
             raise InputError(f"Future needs the network cpc, not {network!r}.")
         objective = _named(self.objective or "info_nce", OBJECTIVES, "objective")
-        size, rate = (
-            WINDOWS[sample.sequences.domain][1],
-            2e-4 if network.preset == "paper" else 2e-3,
-        )
+        size = WINDOWS[sample.sequences.domain][1]
+        rate = 2e-4 if network.preset == "paper" else 2e-3
         schedule = self._schedule(size, 3000, rate, 150, False)
         held = check_between("held_out", self.held_out, 0, 0.5)
         return future_trainer(network, batches, objective, sample, held, schedule), network
 
     def _trainer(self, context: Context, sample: Sample) -> tuple[Trainer, Any]:
-        """The trainer, and a function that freezes its encoder as it then is."""
         if len(sample) < 8:
             raise InputError(
                 f"A network needs at least 8 distinct rows, and there are {len(sample)}."
             )
         batches, network = context.batches(sample), self._network(sample)
-        parts, shares = (
-            (batches.parts, batches.shares) if batches.parts else ([batches], np.ones(1))
-        )
         images = getattr(network, "reads_images", False)
-        shape = sample.image_shape if images or not isinstance(network, Network) else None
-        chosen = [self._objective(part, images) for part in parts]
-        # Spare outputs keep the last wanted components from competing for room.
-        linear_head = chosen[0].modes[0] in ("target", "reconstruct")
-        outputs = sample.dimension + (0 if linear_head else max(4, sample.dimension // 4))
-        encoder = RowNetwork(network, sample.rows.shape[1], shape, outputs)
-        some = dense(sample.rows[:: 1 + len(sample) // 2000]).astype(np.float64)
-        encoder.calibrate(some)
-        width = _width(encoder, some)
-        feeds = [
-            Feed(part, objective, sample, width, images)
-            for part, objective in zip(parts, chosen, strict=True)
-        ]
-        count = min(1000, round(check_between("held_out", self.held_out, 0, 0.5) * len(sample)))
-        held_out = sample.rng("held out").permutation(len(sample)) < (count if count >= 5 else 0)
-        if any(feed.partners and held_out[feed.partners.rows].all() for feed in feeds):
-            held_out[:] = False
-        ranks, schedule = Ranks(current_device()), self._row_schedule(feeds, images)
-
-        def frozen() -> NetworkMap:
-            return NetworkMap(network, shape, outputs, weights_of(encoder))
-
-        return Trainer(encoder, feeds, shares, sample, held_out, schedule, ranks), frozen
+        chosen = [self._objective(part, images) for part in batches.parts or [batches]]
+        held = check_between("held_out", self.held_out, 0, 0.5)
+        schedule = partial(self._row_schedule, images=images)
+        return row_trainer(network, batches, chosen, sample, held, schedule), network
 
     def _network(self, sample: Sample) -> Any:
         layout, default = image_layout(sample.image_shape or ()), "mlp"
@@ -307,25 +267,3 @@ def _torch_scope(seed: int) -> Iterator[None]:
     with _ONE_AT_A_TIME, torch_threads(), torch.random.fork_rng(devices):
         torch.manual_seed(seed)
         yield
-
-
-def _width(encoder: RowNetwork, rows: Array) -> int:
-    try:
-        with torch.no_grad():
-            return encoder.eval()(torch.from_numpy(rows[:2]).float()).shape[1]
-    except (RuntimeError, IndexError, AttributeError) as error:
-        shape = (image_layout(encoder.image_shape or ()) or [rows.shape[1:]])[0]
-        raise InputError(
-            f"The network fails on a batch of inputs of shape {shape}: {error}"
-        ) from error
-
-
-def _independent(directions: Array, values: Array, Z: Array) -> tuple[Array, Array]:
-    """Without the directions that, on the clean rows, only repeat earlier ones."""
-    if not len(values):
-        return directions, values
-    some = Z[:: 1 + len(Z) // 8000] @ directions
-    some -= some.mean(axis=0)
-    left = np.abs(np.linalg.qr(some).R.diagonal())
-    keep = np.flatnonzero(left > 1e-4 * np.linalg.norm(some, axis=0)[: len(left)] + 1e-12)
-    return directions[:, keep], values[keep]

@@ -136,10 +136,8 @@ def correlations(axes: Any, values: list[float]) -> None:
 
 @figure(9, 3)
 def training(axes: Any, history: list[dict[str, Any]]) -> None:
-    lines, names = (
-        [],
-        {"trained": "training rows", "held_out": "held-out rows", "loss": "loss (right axis)"},
-    )
+    lines = []
+    names = {"trained": "training rows", "held_out": "held-out rows", "loss": "loss (right axis)"}
     for key, colour in zip(names, (BLUE, ORANGE, GREY), strict=True):
         points = [(check["step"], check[key]) for check in history if check[key] is not None]
         on, style = (axes.twinx(), ":") if key == "loss" else (axes, "-")

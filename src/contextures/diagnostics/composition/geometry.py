@@ -46,13 +46,12 @@ def geometry(Z: Array, factors: Factors) -> dict[str, Measure]:
     """Also `subspace_overlap`, the mean squared cosine of the principal angles between the factors'
     subspaces. Intervals come from a jackknife over parts of the rows."""
     rows, (cells, of_row, counts) = factors.complete, factors.cells
-    order = rows[
-        np.argsort(of_row[rows], kind="stable")
-    ]  # so that each part gets some of each cell
+    # In the order of the cells, so that each part gets some of each.
+    order = rows[np.argsort(of_row[rows], kind="stable")]
     centre = Z[order[:: 1 + len(order) // 1000]].mean(axis=0, dtype=np.float64)
     count = min(_PARTS, len(order))
     parts = [_sums(Z, factors, order[i::count], centre) for i in range(count)]
-    whole = [sum(terms) for terms in zip(*parts, strict=True)]
+    whole: list[Any] = [sum(terms) for terms in zip(*parts, strict=True)]
     if _spread(factors, *whole) <= 1e-12 * whole[2]:
         raise InputError("All rows have the same embedding, so there is nothing to audit.")
     values = _measures(factors, *whole)

@@ -111,7 +111,7 @@ def scored(factors: Factors, rows: Array, right: Array) -> ZeroShot:
         return Measure(by_row.value, max(low, 0), min(high, 1), chance)
 
     each = map(measure, right.T, (1 / factors.sizes).tolist())
-    together = measure(right.all(axis=1), 1 / math.prod(factors.sizes.tolist()))
+    together = measure(right.min(axis=1), 1 / math.prod(factors.sizes.tolist()))
     return ZeroShot(together, dict(zip(factors.names, each, strict=True)))
 
 

@@ -55,10 +55,8 @@ def sprites(
     given |= {"orientation": orientation, "position": position}
     counts = [check_count(name, count, 1, 64) for name, count in given.items()]
     codes = np.indices(counts).reshape(5, -1).repeat(check_count("per_cell", per_cell), axis=1)
-    rng, axis = (
-        np.random.default_rng(random_state),
-        np.linspace(-1, 1, check_count("size", size, 8)),
-    )
+    rng = np.random.default_rng(random_state)
+    axis = np.linspace(-1, 1, check_count("size", size, 8))
     plane, out = axis + 1j * axis[:, None], np.empty((codes.shape[1], size, size, 3), np.uint8)
     for image, (kind, hue, bulk, turn, place) in zip(out, codes.T, strict=True):
         corners, wedge = 3 + kind // 2, 2 * np.pi / (3 + kind // 2)

@@ -55,7 +55,7 @@ class SequenceTrainer(Trainer):
 
         trained = watch(np.flatnonzero(~self.held_out))
         held = watch(np.flatnonzero(self.held_out)) if self.held_out.any() else None
-        score = held and np.array([shares @ [found["agreement"] for found in held]])
+        score = np.array([shares @ [found["agreement"] for found in held]]) if held else None
         details = {k: v for k, v in (held or trained)[0].items() if k != "agreement"}
         return Measures(np.array([found["agreement"] for found in trained]), score, details)
 
