@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo docs test
 
 demo: .venv/core-installed
 	$(BIN)/contextures demo --overwrite
 
-test: .venv/dev-installed
+docs: .venv/dev-installed
+	$(BIN)/mkdocs build --strict
+
+test: docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -21,5 +24,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/dev-installed: pyproject.toml constraints-dev.txt | $(BIN)/python
-	$(BIN)/pip install -q -c constraints-dev.txt -e ".[dev,neural,distributed]"
+	$(BIN)/pip install -q -c constraints-dev.txt -e ".[dev,pretrained,distributed]"
 	touch $@

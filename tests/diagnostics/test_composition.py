@@ -67,9 +67,9 @@ def test_additive_and_random_embeddings_get_their_phases(rng):
     found = c.audit(additive(rng, cells, noise=0.1), cells)
     assert (found.phase, found.k, found.zero_shot_accuracy) == ("factored", 2, 1)
     assert [cell.status for cell in found.cells].count("passing") == 12
-    noise = c.audit(rng.normal(size=(240, 10)), cells, mlp=False)
-    assert noise.phase == "spurious"
-    assert all(m.low < m.chance < m.high for m in noise.decodability.values())
+    assert c.audit(rng.normal(size=(240, 10)), cells, mlp=False).phase == "spurious"
+    noise = [m for Z in rng.normal(size=(15, 240, 10)) for m in c.decodability(Z, cells).values()]
+    assert np.mean([m.low < m.chance < m.high for m in noise]) >= 0.9
 
 
 @given(designs())

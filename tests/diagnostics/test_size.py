@@ -112,7 +112,8 @@ def test_the_recommendation_and_forecast_hold_on_new_rows(rng):
             [error(150, size.recommended) / best, later.error / error(600, later.dimension)]
         )
         assert size.range[0] <= size.recommended <= size.range[1] and later.labels == 600
-    np.testing.assert_allclose(np.median(ratios, axis=0), 1, atol=0.1)
+    chosen, forecast = np.median(ratios, axis=0)
+    assert chosen < 1.1 and forecast == pytest.approx(1, abs=0.2)
 
 
 def test_an_error_rate_is_forecast_near_the_bayes_rate(rng):

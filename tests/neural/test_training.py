@@ -181,7 +181,7 @@ def test_two_ranks_get_the_gradients_of_one_for_every_objective(tmp_path):
             [sys.executable, *launcher, script, tmp_path / name], check=True, timeout=200
         )
     one, two = np.load(tmp_path / "one.npz"), np.load(tmp_path / "two.npz")
-    assert set(one) == {*OBJECTIVES, "trained"}
+    assert set(one) == {*OBJECTIVES, "future", "trained"}
     for name in one:
         size = np.abs(one[name]).max()
         assert (

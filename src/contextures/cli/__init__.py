@@ -19,6 +19,10 @@ from contextures.cli.training import TrainingFailed
 from contextures.cli.transform import transform
 from contextures.core.errors import InputError
 
+_INTERRUPTED = (
+    "Interrupted. Earlier results are unchanged. If a network was training, add --resume to go on."
+)
+
 app = App(
     name="contextures",
     help="Learn a representation from many rows and few labels, and see whether it helped.",
@@ -61,5 +65,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except MemoryError:
         return complain("The machine ran out of memory. Set a budget with --memory.", 1)
     except KeyboardInterrupt:
-        return complain("Interrupted. Nothing was changed.", 130)
+        return complain(_INTERRUPTED, 130)
     return 0

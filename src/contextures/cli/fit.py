@@ -48,6 +48,7 @@ def fit(
     time_limit: float | None = None,
     scheduler: str | None = None,
     overwrite: Flag = False,
+    resume: Flag = False,
     source: DataOptions = DataOptions(),
     train: TrainOptions = TrainOptions(),
     pretrained: PretrainedOptions = PretrainedOptions(),
@@ -74,6 +75,7 @@ def fit(
         scheduler: The address of a Dask scheduler, or "local". DATA must then be Parquet files or
             a .npy file that the workers can open.
         overwrite: Replace an existing run.
+        resume: Go on from the checkpoint that an interrupted network left beside --out.
     """
     from contextures.estimators.jobs import Job, fit_encoder, fit_predictor
     from contextures.estimators.views import Clock
@@ -81,6 +83,8 @@ def fit(
 
     clock = Clock(math.inf if time_limit is None else check_positive("--time-limit", time_limit))
     check_run(out, overwrite, holds_model=True)
+    if resume and not checkpoint_folder(out).exists():
+        raise InputError("There is no checkpoint to resume from. Run again without --resume.")
     if dim is not None:
         check_count("--dim", dim)
     if target is None and (task or metric):
@@ -101,7 +105,7 @@ def fit(
         contexts = source.contexts(context, dataset)
         X = source.rows(dataset, contexts, group)
         seconds = time_limit and max(clock.left() * (0.6 if target else 0.85), 1e-3)
-        shared["solver"] = train.solver(solver, X, contexts, out, seconds)
+        shared["solver"] = train.solver(solver, X, contexts, out, seconds, resume)
         job = Job(contexts, dim, clock, shared, cluster)
         if target is None:
             outcome = fit_encoder(job, X)

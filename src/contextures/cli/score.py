@@ -49,7 +49,7 @@ def score(
     for each in source.contexts(sweep, dataset) or []:
         named |= {format_spec(variant): variant for variant in swept(each)}
     X = source.rows(dataset, list(named.values()), group)
-    solver = train.solver("auto", X, list(named.values()), None, None)
+    solver = train.solver("auto", X, list(named.values()))
     if solver != "auto" and train.steps is None:
         solver = briefly(solver)
     ranking = score_contexts(

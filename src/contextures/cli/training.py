@@ -8,7 +8,6 @@ from typing import Any
 
 from cyclopts import Parameter
 
-from contextures.cli.options import Flag
 from contextures.core.errors import InputError
 
 
@@ -26,7 +25,6 @@ class TrainOptions:
         steps: The most steps to train for.
         batch_size: The rows in a step.
         learning_rate: The optimiser's peak rate.
-        resume: Go on from the checkpoint that an interrupted run left beside --out.
     """
 
     network: str | None = None
@@ -34,10 +32,15 @@ class TrainOptions:
     steps: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
-    resume: Flag = False
 
     def solver(
-        self, name: str, X: Any, contexts: list[Any] | None, out: Path | None, seconds: float | None
+        self,
+        name: str,
+        X: Any,
+        contexts: list[Any] | None,
+        out: Path | None = None,
+        seconds: float | None = None,
+        resume: bool = False,
     ) -> Any:
         """`name`, or a `Neural` solver if it, these options, the data or a context ask for one."""
         from contextures.estimators.encoder import as_encoder
@@ -51,8 +54,6 @@ class TrainOptions:
             raise InputError(f"The options for training a network do not go with --solver {name}.")
         if name != "neural" and not (name == "auto" and (needed or self != TrainOptions())):
             return name
-        if self.resume and not (out and checkpoint_folder(out).exists()):
-            raise InputError("There is no checkpoint to resume from. Run again without --resume.")
         known = neural("solver")
         return known.Neural(
             self.network and parse_named(self.network, known.NETWORKS, "network"),
@@ -62,7 +63,7 @@ class TrainOptions:
             learning_rate=self.learning_rate,
             time_limit=seconds and seconds / len(contexts or [None]),
             checkpoint=out and str(checkpoint_folder(out)),
-            resume=self.resume,
+            resume=resume,
         )
 
 

@@ -83,7 +83,7 @@ def _spread(n: int, most: int) -> Array:
 
 def _usual_dimension(X: Any, n: int, trains: bool, ranked: list[ContextScore]) -> int | str:
     if trains:  # a series has few channels, so its later components are noise
-        return "auto" if isinstance(X, Sequences) and X.holds_series else 128
+        return "auto" if isinstance(X, Sequences) and X._holds_series else 128
     return "auto" if n <= 5000 else (ranked[0].dimension if ranked else None) or 64
 
 

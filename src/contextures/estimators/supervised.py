@@ -216,7 +216,8 @@ class ContextureModel(Model):
         self.encoder_._adopt(self._preparation, solution)
         self.n_components_, self._function = self.encoder_.n_components_, solution.function
         for note in solution.spectrum.notes:
-            if note.startswith("Training ") or self.encoder_._has("sequences"):
+            of_network = note.startswith("Training ") or self.encoder_._has("sequences")
+            if of_network and "n_components was reduced" not in note:
                 notify(note)
 
     def _outputs(self, X: Any) -> Array:

@@ -49,7 +49,7 @@ class SequencePreparation(Preparation):
     def __call__(self, X: Any) -> PreparedSequences:
         X = as_sequences(X)
         prepared = self._prepare(X)
-        if X.is_table:
+        if X._is_table:
             return prepared
         groups = None if X.group is None else pd.factorize(pd.Series(X.group), False, False)[0]
         return replace(prepared, groups=groups, names=X.names and list(X.names))
@@ -82,7 +82,7 @@ class ClipPreparation(SequencePreparation):
         return replace(plain, scaler=MatrixPreparation.fit(some.features, True))
 
     def _prepare(self, X: Sequences) -> PreparedSequences:
-        if X.is_table or bool(X.rate and not self.rate):
+        if X._is_table or bool(X.rate and not self.rate):
             raise InputError(f"The model reads {self.decisions()[0]['column']}, and this is none.")
         items = as_clips(X)
         if self.rate:
@@ -139,7 +139,7 @@ class StepPreparation(SequencePreparation):
     group: str | None
 
     def _prepare(self, X: Sequences) -> PreparedSequences:
-        if not X.is_table:
+        if not X._is_table:
             raise InputError("The model reads a table with one row for each step of time.")
         values = self.table(X.data).astype(np.float32)
         data = _ordered("series", values, X.data, self.time, self.group)
@@ -161,7 +161,7 @@ class SentencePreparation(SequencePreparation):
     rarity: Array
 
     def _prepare(self, X: Sequences) -> PreparedSequences:
-        if not X.is_table:
+        if not X._is_table:
             raise InputError(
                 f"The model reads sentences, or a table with the column {self.text!r}."
             )
@@ -213,8 +213,8 @@ def _ordered(
 
 
 def fit_sequence_preparation(X: Sequences, scale: bool | None) -> SequencePreparation:
-    if not X.is_table:
-        return PatchPreparation(np.shape(X.data)[1:]) if X.holds_images else ClipPreparation.fit(X)
+    if not X._is_table:
+        return PatchPreparation(np.shape(X.data)[1:]) if X._holds_images else ClipPreparation.fit(X)
     keys = [require_column(X.data, name, "The data") for name in (X.time, X.group) if name]
     text = X.text and require_column(X.data, X.text, "The data")
     if text is None:

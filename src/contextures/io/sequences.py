@@ -41,25 +41,25 @@ class Sequences:
     def __post_init__(self) -> None:
         if sp.issparse(self.data) or not hasattr(self.data, "__len__") or not len(self.data):
             raise InputError("Sequences need a dense array, a list or a table that is not empty.")
-        if not self.is_table and isinstance(next(iter(self.data)), str):
+        if not self._is_table and isinstance(next(iter(self.data)), str):
             object.__setattr__(self, "data", pd.DataFrame({"text": list(self.data)}))
             object.__setattr__(self, "text", "text")
-        if not self.is_table and self.group is not None and len(self.group) != len(self):
+        if not self._is_table and self.group is not None and len(self.group) != len(self):
             raise InputError(f"group needs a label for each of the {len(self):,} sequences.")
 
     @property
-    def is_table(self) -> bool:
+    def _is_table(self) -> bool:
         return isinstance(self.data, pd.DataFrame)
 
     @property
-    def holds_images(self) -> bool:
+    def _holds_images(self) -> bool:
         if self.images is not None or not isinstance(self.data, np.ndarray):
             return bool(self.images)
         return self.data.ndim == 4 or (self.data.ndim == 3 and self.data.dtype == np.uint8)
 
     @property
-    def holds_series(self) -> bool:
-        return bool(self.time) if self.is_table else not (self.rate or self.holds_images)
+    def _holds_series(self) -> bool:
+        return bool(self.time) if self._is_table else not (self.rate or self._holds_images)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -70,7 +70,7 @@ class Sequences:
 
     def __getitem__(self, rows: Any) -> "Sequences":
         chosen = np.atleast_1d(np.arange(len(self))[rows])
-        if self.is_table:
+        if self._is_table:
             return replace(self, data=self.data.iloc[chosen])
 
         def some(values: Any) -> Any:
@@ -83,7 +83,7 @@ class Sequences:
 
 def as_sequences(X: Any, groups: Any = None) -> Sequences:
     X = X if isinstance(X, Sequences) else Sequences(X)
-    return X if groups is None or X.is_table or X.group is not None else replace(X, group=groups)
+    return X if groups is None or X._is_table or X.group is not None else replace(X, group=groups)
 
 
 def as_clips(X: Sequences) -> list[Array]:

@@ -60,7 +60,8 @@ def _against_baselines(summary: dict[str, Any]) -> dict[str, str]:
     gain = gains[rivals[0]]
     if gain["value"] > -gain["low"] >= 0:  # ahead by more than about one standard error
         detail = (
-            f"{facts}. The model is ahead, but by no more than luck allows. More labels would tell."
+            f"{facts}. The model is ahead, but by no more than luck allows. More labels would "
+            f"tell. If simplicity matters more, use the raw features with the {rival}."
         )
     else:
         detail = (

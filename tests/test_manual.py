@@ -1,0 +1,95 @@
+"""The commands of the quick start and the tutorials run as they are printed, on small data."""
+
+import json
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[1]
+# The one change to the manual's commands: networks are small, and train briefly.
+BRIEFLY = ["--network", "cpc:width=8,context_width=8", "--steps"]
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+def kill_at_first_checkpoint(arguments):
+    code = (
+        "import contextures.neural.trainer as t; t._SAVE_SECONDS = 0; import contextures.cli as c"
+    )
+    with subprocess.Popen([sys.executable, "-c", f"{code}; c.main()", *arguments]) as process:
+        while not list(Path("run.checkpoint").glob("[!.]*")):
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.kill()
+    assert not Path("run").exists()
+
+
+@pytest.fixture
+def follow(cli, tmp_path, monkeypatch):
+    """Runs a page's shell commands in an empty folder, and returns all their warnings."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(page):
+        warnings = ""
+        for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+            program, *words = shlex.split(line)
+            if "future" in line:
+                words += [*BRIEFLY, "60" if "fit" in words else "5"]
+            if program == "python":
+                monkeypatch.setattr(sys, "argv", words)
+                runpy.run_path(str(ROOT / words[0]), run_name="__main__")
+            elif program == "timeout":
+                kill_at_first_checkpoint(words[words.index("contextures") + 1 :])
+            else:
+                assert program == "contextures"
+                warnings += cli(*words).err
+        return warnings
+
+    return run
+
+
+def test_quick_start(follow):
+    follow("index.md")
+    exec(blocks("index.md", "python")[0], names := {})
+    assert names["embedding"].shape == (1797, 16)
+    assert np.mean(names["predictions"] == pd.read_csv("predictions.csv")["prediction"]) > 0.95
+
+
+def test_export(follow):
+    assert "unseen in training" in follow("tutorials/export.md")
+    scores, truth = (
+        pd.read_csv(f, dtype={"order": str}) for f in ("scores.csv", "next-month-truth.csv")
+    )
+    assert list(scores["order"]) == list(truth["order"]) and scores["order"][0] == "0000600"
+    assert scores["p_yes"][truth["premium"]].mean() > 2 * scores["p_yes"][~truth["premium"]].mean()
+
+
+def test_catalogue(follow):
+    assert "New rows have only their columns" in follow("tutorials/catalogue.md")
+    truth = pd.read_csv("new-items-truth.csv")["kind"]
+    assert np.load("new-small.npy").shape == (len(truth), 64)
+    assert np.mean(pd.read_csv("new-kinds.csv")["prediction"] == truth) > 0.7
+    before, after = (
+        json.loads(Path(f"audit-{t}/summary.json").read_text()) for t in ("before", "after")
+    )
+    assert after["decodability"]["colour"]["value"] < before["decodability"]["colour"]["value"]
+
+
+def test_recordings(follow):
+    follow("tutorials/recordings.md")
+    assert not Path("run.checkpoint").exists()
+    found = pd.read_csv("states.csv", index_col="path")["prediction"]
+    truth = pd.read_csv("new-machines-truth.csv")
+    assert list(found[truth["path"].str.removeprefix("new-machines/")]) == list(truth["state"])
+    assert set(pd.read_parquet("frames.parquet")["path"]) == set(found.index)
