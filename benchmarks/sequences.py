@@ -130,8 +130,11 @@ def text(data, steps):
     yield "TF-IDF", scores(TfidfVectorizer(sublinear_tf=True).fit(every).transform)
     prose = text_table(data, "prose")
     prose["part"] = prose["book"] + prose["chapter"].astype(str)
-    for name, encoder in encoders(Sequences(prose, group="part", text="text"), steps):
+    X = Sequences(prose, group="part", text="text")
+    for name, encoder in encoders(X, steps):
         yield name, scores(encoder.transform) | cost(encoder)
+    *_, (_, encoder) = encoders(X, steps, context=Future(negatives="sequence"))
+    yield "CPC, negatives from the same passage", scores(encoder.transform) | cost(encoder)
 
 
 def patches(data, steps, n=10_000):

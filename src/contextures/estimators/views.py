@@ -155,7 +155,7 @@ class View:
 
 def affordable_rows(seconds: float, width: int) -> float:
     """A cautious guess at how many rows two cores learn a few contextures from in half the time."""
-    return 5000 + seconds * 1500 / (1 + width / 200)
+    return 5000 + seconds * 2500 / (1 + width / 200)
 
 
 def neural_default(X: Any, image_shape: tuple[int, ...] | None) -> Context:
