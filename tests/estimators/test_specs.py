@@ -84,3 +84,11 @@ def test_spacing_case_and_spelling_are_free():
 def test_faults_are_named(spec, message):
     with pytest.raises(InputError, match=message):
         parse_spec(spec)
+
+
+def test_paths_may_have_brackets_and_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    np.save(tmp_path / "teacher (copy 2).npy", np.eye(3))
+    mix = parse_spec("convex(teacher:embeddings=~/teacher (copy 2).npy,linear)")
+    assert len(mix.contexts) == 2
+    assert format_spec(mix.contexts[0]) == 'teacher:embeddings="~/teacher (copy 2).npy"'

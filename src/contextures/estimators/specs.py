@@ -22,7 +22,7 @@ from contextures.io.tables import Reading
 
 MOST_CHARACTERS, MOST_DEPTH = 10_000, 16
 _WORD = re.compile(r"\s*([A-Za-z_][\w-]*)\s*")
-_OPTION = re.compile(r"""\s*([A-Za-z_][\w-]*)\s*=\s*("[^"]*"|'[^']*'|[^,()]*)\s*""")
+_OPTION = re.compile(r"""\s*([A-Za-z_][\w-]*)\s*=\s*("[^"]*"|'[^']*'|(?:[^,()]|\([^()]*\))*)\s*""")
 _CONSTANTS = {"true": True, "false": False, "none": None}
 _NOT_IN_SPECS = {"contexts", "solver", "device", "memory", "n_jobs", "random_state"}
 
@@ -58,8 +58,10 @@ def parse_spec(spec: str, ids: Any = None, reading: Reading | None = None) -> An
         raise InputError(f"A SPEC may have at most {MOST_CHARACTERS:,} characters.")
     ids, reading = None if ids is None else pd.Series(ids), reading or Reading()
     loaders: dict[str, Callable[[str], Any]] = {
-        "matrix": lambda path: FromFile(path, read_side_matrix(Path(path), reading, ids)),
-        "edges": lambda path: FromFile(path, read_edges(Path(path), reading, ids)),
+        "matrix": lambda path: FromFile(
+            path, read_side_matrix(Path(path).expanduser(), reading, ids)
+        ),
+        "edges": lambda path: FromFile(path, read_edges(Path(path).expanduser(), reading, ids)),
         "code": _imported,
     }
     parser = _Parser(spec, loaders, "context")
