@@ -86,7 +86,7 @@ def fit(
     if resume and not checkpoint_folder(out).exists():
         raise InputError("There is no checkpoint to resume from. Run again without --resume.")
     if dim is not None:
-        check_count("--dim", dim)
+        check_count("--dim", dim, 1, 4096)
     if target is None and (task or metric):
         raise InputError("--task and --metric need --target.")
     shared = {"scale": source.scale, "random_state": run.seed, **run.resources()}

@@ -97,6 +97,8 @@ class DataOptions(EmbeddingOptions):
         X = dataset.X
         if not (isinstance(X, Sequences) or reads_sequences(contexts) or self.time):
             return X
+        if self.time and contexts and not reads_sequences(contexts):
+            raise InputError("--time is for the context future. Add that context, or leave it out.")
         if hasattr(X, "iloc"):
             X = X.assign(**{group: dataset.named[group].to_numpy()}) if group else X
             return Sequences(X, time=self.time, group=group, text=self.text)

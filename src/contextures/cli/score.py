@@ -6,6 +6,7 @@ from pathlib import Path
 from contextures.cli.options import DataOptions, Repeated, TaskName
 from contextures.cli.runs import ReportOptions, check_run
 from contextures.cli.training import TrainOptions
+from contextures.core.errors import InputError, check_count, check_positive
 
 
 def score(
@@ -43,6 +44,12 @@ def score(
     from contextures.report.words import ranking_table
 
     check_run(report.out, report.overwrite, holds_model=False)
+    if task and target is None:
+        raise InputError("--task needs --target.")
+    if rows is not None:
+        check_count("--rows", rows, 10)
+    if time_limit is not None:
+        check_positive("--time-limit", time_limit)
     dataset = source.dataset(data, target, group)
     y, classify = read_target(dataset.named[target], target, task) if target else (None, None)
     named = dict(zip(context, source.contexts(context, dataset) or [], strict=True))

@@ -115,7 +115,8 @@ def as_json(record: Any) -> str:
 
 
 def print_written(rows: int, out: Path, json: bool) -> None:
-    print(as_json({"rows": rows, "out": str(out)}) if json else f"Wrote {rows:,} rows to {out}.")
+    text = f"Wrote {rows:,} row{'s' * (rows != 1)} to {out}."
+    print(as_json({"rows": rows, "out": str(out)}) if json else text)
 
 
 def print_answers(answers: dict[str, dict[str, str]]) -> None:

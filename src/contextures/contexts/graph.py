@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from contextures.contexts.interpolation import interpolant
 from contextures.core.context import Context
-from contextures.core.errors import InputError, listing
+from contextures.core.errors import InputError, listing, notify
 from contextures.core.maps import RowMap
 from contextures.core.operator import Operator
 from contextures.core.registry import saveable
@@ -43,6 +43,11 @@ class Graph(Context):
     def operator(self, sample: Sample) -> Operator:
         W = adjacency(side_values(self.edges), len(sample.inverse))
         merger = sample.merger("The graph", W.shape[0])
+        if len(sample) < 0.9 * W.shape[0]:
+            notify(
+                f"The graph's {W.shape[0]:,} nodes have only {len(sample):,} distinct rows, and "
+                "nodes with equal rows get equal vectors. Add columns that tell them apart."
+            )
         lazy = sp.csr_array(merger @ (W + sp.diags_array(W.sum(axis=1))) @ merger.T)
         lazy.eliminate_zeros()
         linked = np.diff(lazy.indptr) > 0
@@ -76,7 +81,8 @@ def adjacency(edges: Any, n: int) -> Any:
     if (unknown := ~((ends == np.round(ends)) & (ends >= 0) & (ends < n))).any():
         raise InputError(
             f"Edge {unknown.any(axis=1).argmax() + 1:,} of the edge list names the node "
-            f"{ends[unknown][0]:.12g}, but the rows are numbered 0 to {n - 1:,}."
+            f"{ends[unknown][0]:.12g}, but the rows are numbered 0 to {n - 1:,}. Edges name rows "
+            "by position, so they do not fit a part of the data, such as a fold."
         )
     if (faulty := ~(np.isfinite(weights) & (weights >= 0))).any() or not weights.any():
         raise InputError(

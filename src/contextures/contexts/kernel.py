@@ -88,7 +88,14 @@ class NamedKernel(KernelFunction):
 
     def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
         A, B = A.astype(np.float64), B.astype(np.float64)
-        return current().backend.put(pairwise_kernels(A, B, self.name, **self.arguments), dtype)
+        try:
+            values = pairwise_kernels(A, B, self.name, **self.arguments)
+        except ValueError as error:
+            raise InputError(
+                f"The kernel {self.name} cannot take these rows: {error} Scaled columns have "
+                "negative values; to keep them as they are, pass --no-scale."
+            ) from error
+        return current().backend.put(values, dtype)
 
 
 @saveable

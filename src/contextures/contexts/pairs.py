@@ -118,7 +118,12 @@ class Transformation(Augmentation):
             raise InputError(f"Transformation needs a function, not {self.function!r}.")
 
         def checked(rows: Array, rng: np.random.Generator) -> Array:
-            views = np.asarray(self.function(rows.copy(), rng), dtype=rows.dtype)
+            try:
+                views = np.asarray(self.function(rows.copy(), rng), dtype=rows.dtype)
+            except TypeError as error:
+                raise InputError(
+                    f"Calling the function with (rows, rng) failed: {error}"
+                ) from error
             if views.shape != rows.shape or not np.isfinite(views).all():
                 raise InputError(
                     f"The transformation turned rows of shape {rows.shape} into {views.shape}. It "

@@ -36,13 +36,20 @@ class Labels:
         return np.eye(len(self.classes))[self.values]
 
 
+def label_array(y: Any) -> Array:
+    if isinstance(y, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(y), np.array(None), y.data.astype(object))
+    return np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+
+
 def read_labels(y: Any, classify: bool | None) -> Labels:
-    """The entries of a one-dimensional `y` that are not NaN or None.
+    """The entries of a one-dimensional `y` that are not NaN, None, masked, "" or "nan".
 
     With `classify=None`, text and up to 20 whole numbers that repeat are classes.
     """
-    y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
-    rows = np.flatnonzero(~pd.isna(y))
+    y = label_array(y)
+    blank = y.dtype.kind in "OU" and pd.Series(y, dtype=object).isin(["", "nan"]).to_numpy()
+    rows = np.flatnonzero(~(pd.isna(y) | blank))
     if not len(rows):
         raise InputError("The target has no labels: every value is missing. Label some rows.")
     values = _narrowed(y[rows])
@@ -51,6 +58,8 @@ def read_labels(y: Any, classify: bool | None) -> Labels:
     if not classify:
         if values.dtype.kind not in "biuf":
             raise InputError(f"Regression needs numbers, but the target holds {values[0]!r}.")
+        if np.abs(values.astype(np.float64)).max() > 1e100:
+            raise InputError("The target holds values too large to square. Rescale it.")
         return Labels(rows, values.astype(np.float64))
     if values.dtype.kind == "f":
         raise InputError(

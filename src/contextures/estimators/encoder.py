@@ -181,8 +181,8 @@ class ContextEncoder(Encoder):
             solution = leading(solution, suggested_dimension(spectrum))
         elif found < wanted:
             note = (
-                f"{context!r} has only {found} component{'s' * (found != 1)} on this data, so "
-                f"n_components was reduced from {wanted}."
+                f"{type(context).__name__} has only {found} component{'s' * (found != 1)} on "
+                f"this data, so n_components was reduced from {wanted}."
             )
             if (verdict := usefulness(spectrum, context)).association == "too weak":
                 note += f" It is too weak. {verdict.advice}"

@@ -9,6 +9,7 @@ import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import BaseCrossValidator
+from sklearn.utils import check_consistent_length
 
 from contextures.core.errors import InputError, check_count
 from contextures.core.labels import read_labels
@@ -67,6 +68,7 @@ class LabelledKFold(BaseCrossValidator):
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
         if y is None:
             raise InputError("LabelledKFold needs y, to tell which rows are labelled.")
+        check_consistent_length(X, y, groups)
         labels, rng = read_labels(y, None), np.random.default_rng(as_seed(self.random_state))
         codes = labels.rows if groups is None else group_codes(groups)[labels.rows]
         if isinstance(X := checked(X), pd.DataFrame):

@@ -113,7 +113,9 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
     if job.dimension or encoder is not best:
         parts = len(best.contexts) if encoder is best else 1
         suggested = _usual_dimension(X, n, trains, ranked)
-        encoder.set_params(n_components=-(-job.dimension // parts) if job.dimension else suggested)
+        encoder.set_params(
+            n_components=max(1, job.dimension // parts) if job.dimension else suggested
+        )
     encoder.set_params(**job.shared)
     most = affordable_rows(job.clock.limit, int(np.prod(X.shape[1:])))
     if job.cluster:
@@ -124,7 +126,8 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
     with stage(f"Learning {format_spec(encoder)}"):
         sample, solution = encoder._fit(X, None)
     if not encoder.n_components_:
-        raise InputError(solution.spectrum.notes[-1])
+        same = "All rows are the same, so there is nothing to learn."
+        raise InputError(same if len(sample) == 1 else solution.spectrum.notes[-1])
     ranked = ranked or [describe(format_spec(encoder), encoder, encoder.spectrum_)]
     picture = Picture(solution.embedding[_spread(len(sample), _PICTURED_ROWS), :3])
     details = {

@@ -138,6 +138,8 @@ def score_contexts(
         preparation, X = fit_preparation(ordered, scale)
         pairwise = any(encoder._has("pairwise") for encoder in encoders)
         whole = preparation.sample(X, as_seed(random_state), merge=not pairwise)
+        if len(whole) == 1:
+            raise InputError("All rows are the same, so there is nothing to learn.")
         named = dict(contexts) if contexts else {format_spec(c): c for c in candidates(whole)}
         if y is not None and len(y) != X.shape[0]:
             raise InputError(f"y has {len(y):,} entries, but X has {X.shape[0]:,} rows.")

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from contextures.core.context import Context
 from contextures.core.errors import InputError, check_choice, check_count, check_positive, notify
-from contextures.core.labels import Labels, read_labels
+from contextures.core.labels import Labels, label_array, read_labels
 from contextures.core.maps import Chain, RowMap
 from contextures.core.registry import saveable
 from contextures.core.sample import distinct
@@ -151,7 +151,7 @@ class ContextureModel(Model):
             raise InputError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None."
             )
-        y = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+        y = label_array(y)
         if y.ndim == 2 and y.shape[1] == 1:
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, DataConversionWarning, stacklevel=4)
@@ -225,7 +225,10 @@ class ContextureModel(Model):
         return self._apply(self._predictor, X)
 
     def _score(self, metric: Any, X: Any, y: Any, sample_weight: Any) -> float:
-        labels = read_labels(np.ravel(np.asarray(y, dtype=object)), self._classify)
+        y = np.ravel(label_array(y))
+        if len(y) != (n := X.shape[0] if hasattr(X, "shape") else len(X)):
+            raise InputError(f"y has {len(y):,} entries, but X has {n:,} rows.")
+        labels = read_labels(y, self._classify)
         truth = labels.values if labels.classes is None else labels.classes[labels.values]
         if isinstance(self._preparation, SequencePreparation):  # a step needs those before it
             found = self.predict(X)[labels.rows]

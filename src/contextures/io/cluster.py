@@ -165,7 +165,7 @@ def _matrix_part(path: Path, at: slice) -> Array:
 
 def _parquet_part(path: Path, group: int) -> pd.DataFrame:
     with pyarrow.parquet.ParquetFile(path) as file:
-        return without_empty_rows(arrow_frame(file.read_row_group(group), path))
+        return without_empty_rows(arrow_frame(file.read_row_group(group), path), path)
 
 
 def by_partition(method: Callable[[Any], Array], X: Any, example: Array) -> Any:

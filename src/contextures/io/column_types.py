@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
+from contextures.core.errors import listing
 from contextures.core.types import Array, Matrix
 from contextures.io import cells
 from contextures.io.columns import (
@@ -27,6 +28,8 @@ from contextures.io.embedded import Vectors, holds_vectors
 
 MOST_LEVELS = 64
 _WORD_BUCKETS, _TEXT_WIDTH = 1 << 14, 24
+MARKED_NUMBERS = "numbers with units or marks"
+_MEASURED = r"[<>≤≥~]?=? ?-?\d[\d.,]* ?[^\d\s]{0,6}"
 _ID_NAME = re.compile(r"(?i:(^|[ _.-])(id|uuid)$|^(index|(unnamed: |column )\d+)$)|[a-z]I[dD]$")
 _CODE_NAME = re.compile(r"(?i)post_? ?(al)?_? ?code|(^|[ _])(zip|plz)(_? ?code)?$")
 
@@ -56,7 +59,16 @@ def decide_column(name: str, column: pd.Series, conventions: Conventions, scale:
     words = text.str.count(" ").to_numpy(float) + 1
     if len(text) > min(2 * MOST_LEVELS, len(column) / 2) and filled @ words >= 3 * filled.sum() > 0:
         return _text(name, text, counts)
-    return _category(name, text, counts, padded, is_code)
+    found = _category(name, text, counts, padded, is_code)
+    if (
+        isinstance(found, Dropped)
+        and not (padded or is_code)
+        and most(text.str.fullmatch(_MEASURED).to_numpy(bool))
+    ):
+        marked = text[np.isnan(cells.parse_numbers(text, conventions.decimal)) & (filled > 0)]
+        if len(marked):
+            return Dropped(name, f"{MARKED_NUMBERS}, such as {listing(marked, 2)}")
+    return found
 
 
 def _number(name: str, values: Array, scale: bool, decimal: str | None = None) -> Column:
@@ -68,7 +80,7 @@ def _number(name: str, values: Array, scale: bool, decimal: str | None = None) -
     if known.min() == known.max() and not marks_gaps:
         return Dropped(name, "the same value in every row")
     if len(values) >= 30 and not gaps and (known == np.round(known)).all():
-        if (np.diff(known) == 1).all():
+        if (np.diff(known) == 1).all() and not 1500 <= known[0] < known[-1] <= 2200:  # or years
             return Dropped(name, "counts the rows")
         if _ID_NAME.search(name) and len(np.unique(known)) > max(MOST_LEVELS, len(known) / 20):
             return Dropped(name, "an identifier")

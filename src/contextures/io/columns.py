@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from contextures.core.errors import InputError, listing, notify_count
+from contextures.core.errors import InputError, listing, notify, notify_count
 from contextures.core.registry import saveable
 from contextures.core.types import Array, Matrix
 from contextures.io import cells
@@ -68,6 +68,10 @@ def _report_unread(name: str, kind: str, text: pd.Series, unread: Array, codes: 
         notify_count(f"Cells of {name!r} that are no {kind}", count, f"({examples}), read as gaps.")
 
 
+def _report_empty(name: str, count: int) -> None:
+    notify_count(f"Rows without any {name!r}", count, "in all, though training rows had it.")
+
+
 def read_numbers(column: pd.Series, conventions: Conventions) -> Array:
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
@@ -103,10 +107,20 @@ class Number(Column):
         return 1 + self.marks_gaps
 
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        if self.decimal == "," and not (conventions.decimal or is_numeric(column)):
+            text = cells.distinct_text(column)[1]
+            unclear = text[text.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}")]
+            if len(unclear) and not any(cells.decimal_votes(text).values()):
+                notify(
+                    f"In {self.name!r}, the point of {unclear.iloc[0]} was read as marking "
+                    "thousands, as in the training file. If it marks decimals, pass --decimal ."
+                )
         return self.scaled(read_numbers(column, Conventions(conventions.decimal or self.decimal)))
 
     def scaled(self, values: Array) -> Array:
         gaps = np.isnan(values)
+        if gaps.all() and not self.marks_gaps:
+            _report_empty(self.name, len(gaps))
         values = np.where(gaps, self.fill, values)
         if self.spread is not None:
             values = soft_clip((values - self.centre) / self.spread)
@@ -149,6 +163,7 @@ def category_keys(text: pd.Series, prefix: int | None, padded: bool) -> pd.Serie
     keys = cells.folded(text)
     if prefix:
         return keys.str.slice(0, prefix)
+    keys = keys.str.replace(r"^(\d+)\.0$", r"\1", regex=True)  # pandas writes 1.0 beside gaps
     # A spreadsheet may strip the zeros of a code between one file and the next.
     return keys.str.replace(r"^0+(\d+)$", r"\1", regex=True) if padded else keys
 
@@ -175,6 +190,10 @@ class Category(Column):
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
         codes, text = cells.distinct_text(column)
         keys = category_keys(text, self.prefix, self.padded)
+        if set(self.levels) <= {"", "false", "true"}:
+            keys = keys.replace({"0": "false", "1": "true"})
+        if (keys == "").all() and "" not in self.levels:
+            _report_empty(self.name, len(codes))
         if self.rare is not None:
             new = ~keys.isin(["", *self.levels, *self.rare]).to_numpy(bool)
             if count := int(new[codes].sum()):

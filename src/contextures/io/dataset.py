@@ -113,6 +113,8 @@ def read_dataset(
             )
         elif id_column:
             ids = id_text(side[require_column(side, id_column, labels)])
+        else:
+            _check_order(own, side, labels)
     named = {}
     for name in names:
         in_side = side is not None and (
@@ -123,7 +125,9 @@ def read_dataset(
         named[name].attrs = table.attrs
     if own is X:
         unused = {find_column(X, name) for name in (*names, id_column) if name}
-        unused |= {require_column(X, name, path) for name in drop}
+        for name in drop:  # a list of numbers has a column for each position
+            parts = {label for label in X if str(label).startswith(f"{name}[")}
+            unused |= parts if parts and name not in X else {require_column(X, name, path)}
         X = X.drop(columns=list(unused - {None}))
     return Dataset(X.reshape(-1, 1) if X.ndim == 1 else X, ids, named)
 
@@ -157,6 +161,18 @@ def _read_side(path: Path, reading: Reading, names: Sequence[str]) -> pd.DataFra
     if array.shape not in ((array.shape[0],), (array.shape[0], 1)):
         raise InputError(f"{path} has the shape {array.shape}, but labels need one value a row.")
     return pd.DataFrame({names[0] if names else "target": np.array(array).ravel()})
+
+
+def _check_order(own: pd.DataFrame, side: pd.DataFrame, path: Path) -> None:
+    """Refuses to join by order where a shared column of IDs shows that the order differs."""
+    for name in side:
+        if (label := find_column(own, str(name))) is not None and side[name].is_unique:
+            ours, theirs = id_text(own[label]), id_text(side[name])
+            if not ours.equals(theirs) and theirs.isin(ours).all():
+                raise InputError(
+                    f"{path} has the data's values of {name!r} in another order. Join the files "
+                    f"with --id {name}."
+                )
 
 
 def _joined(side: pd.DataFrame, ids: pd.Series, key: str, path: Path) -> pd.DataFrame:

@@ -10,12 +10,12 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from contextures.core.errors import ContextureWarning, InputError, listing
+from contextures.core.errors import ContextureWarning, InputError, listing, notify
 from contextures.core.registry import saveable
 from contextures.core.resources import blocks, reserve
 from contextures.core.sample import Sample
 from contextures.core.types import Array, Matrix, as_matrix, dense, working_dtype
-from contextures.io.column_types import decide_column
+from contextures.io.column_types import MARKED_NUMBERS, decide_column
 from contextures.io.columns import Column, Conventions, Number, read_numbers, soft_clip
 from contextures.io.sequences import Sequences
 
@@ -63,6 +63,11 @@ def find_column(table: pd.DataFrame, name: str) -> Any:
     return None
 
 
+def _check_distinct(names: pd.Index) -> None:
+    if names.has_duplicates:
+        raise InputError(f"Several columns are called {listing(set(names[names.duplicated()]))}.")
+
+
 def conventions_of(table: pd.DataFrame) -> Conventions:
     return Conventions(**table.attrs.get("conventions", {}))
 
@@ -76,14 +81,14 @@ class TablePreparation(Preparation):
 
     @classmethod
     def fit(cls, table: pd.DataFrame, scale: bool) -> "TablePreparation":
-        names = table.columns.map(str)
-        if names.has_duplicates:
-            raise InputError(
-                f"Several columns are called {listing(set(names[names.duplicated()]))}."
-            )
+        _check_distinct(table.columns.map(str))
         conventions = conventions_of(table)
         with warnings.catch_warnings(action="ignore", category=ContextureWarning):  # encoding warns
             columns = [decide_column(str(name), table[name], conventions, scale) for name in table]
+        for column in (c for c in columns if c.note.startswith(MARKED_NUMBERS)):
+            notify(
+                f"{column.name!r} was left out. It holds {column.note}; make them plain numbers."
+            )
         width = sum(column.width for column in columns)
         if not width:
             reasons = "; ".join(f"{column.name!r}: {column.note}" for column in columns[:5])
@@ -108,6 +113,7 @@ class TablePreparation(Preparation):
                 f"The data lacks the column{'s' * (len(missing) > 1)} {listing(missing)}, which "
                 f"the model was fitted on. It has {listing(X.columns, 12)}."
             )
+        _check_distinct(X.columns[X.columns.isin(labels)])
         shape, dtype = (len(X), len(self.sources)), np.dtype("f4" if self.single else "f8")
         reserve(shape[0] * shape[1] * dtype.itemsize, "The table's features", "drop columns")
         out, start, conventions = np.empty(shape, dtype), 0, conventions_of(X)

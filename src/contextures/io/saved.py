@@ -39,11 +39,13 @@ def write_model(model: Any, folder: Path) -> None:
 
 def read_model(folder: Path, code: dict[str, Any], import_neural: Callable[[], Any]) -> Any:
     """`import_neural` registers the classes that need torch, and is called if the model has any."""
+    if not folder.exists():
+        raise InputError(f"{folder} does not exist.")
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder} is not a saved model: it has no {MANIFEST}.")
     try:
         manifest = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
-        if manifest["format"] != "contextures":
+        if not isinstance(manifest, dict) or manifest["format"] != "contextures":
             raise ValueError(f"{MANIFEST} is another program's")
         if manifest["format_version"] > FORMAT_VERSION:
             raise InputError(

@@ -1,5 +1,6 @@
 """Reading files of numbers beside the data: edges, views and embeddings."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError, listing
+from contextures.core.errors import InputError, listing, notify
 from contextures.core.types import Array, Matrix
 from contextures.io import cells
 from contextures.io.dataset import id_text, require_column
 from contextures.io.preparation import conventions_of, find_column
-from contextures.io.tables import Reading, is_matrix, read_data, read_matrix, read_table
+from contextures.io.tables import Reading, is_matrix, read_matrix, read_table
+
+
+def _table(path: Path, reading: Reading) -> pd.DataFrame:
+    """Without the unnamed first column of whole numbers that pandas and R write."""
+    table = read_table(path, reading)
+    first = table.columns[0]
+    if table.shape[1] > 1 and re.fullmatch("column 1|Unnamed: 0", str(first)):
+        labels = id_text(table[first])
+        if labels.is_unique and labels.str.fullmatch(r"\d+").all():
+            notify(f"{path.name}: its unnamed first column was left out as an index.")
+            return table.drop(columns=first)
+    return table
 
 
 def _numbers(table: pd.DataFrame, path: Path, hint: str = "") -> Array:
@@ -34,7 +47,7 @@ def read_side_matrix(path: Path, reading: Reading, ids: pd.Series | None) -> Mat
     """A matrix, or a table of numbers, put in the order of `ids` if it has their column."""
     if is_matrix(path):
         return read_matrix(path)
-    table = read_table(path, reading)
+    table = _table(path, reading)
     key = None if ids is None else find_column(table, str(ids.name))
     if ids is None or key is None:
         return _numbers(table, path)
@@ -45,7 +58,7 @@ def read_edges(path: Path, reading: Reading, ids: pd.Series | None) -> Matrix:
     """Source, target and perhaps weight, with the ends as row numbers."""
     if is_matrix(path):
         return read_matrix(path)
-    table = read_table(path, reading)
+    table = _table(path, reading)
     ends = [find_column(table, name) for name in ("source", "target")]
     if all(ends):
         rest = table.drop(columns=ends)
@@ -61,6 +74,8 @@ def read_edges(path: Path, reading: Reading, ids: pd.Series | None) -> Matrix:
         raise InputError(
             f"The edge list {path} has no header. Add a first line such as source,target."
         )
+    if table.shape[1] == 3 and find_column(table, "weight") is None:
+        notify(f"{path.name}: the column {table.columns[2]!r} was read as the edges' weights.")
     if ids is None:
         return _numbers(table, path, " To name the rows by their IDs, pass --id.")
     found = [_positions(id_text(table[end]), id_text(ids), "the data") for end in table.columns[:2]]
@@ -81,7 +96,7 @@ def read_embeddings(
     paths: list[Path], reading: Reading, id_column: str | None, drop: Sequence[str]
 ) -> list[Matrix]:
     """Matrices or tables of numbers, the tables in the row order of the first one's IDs."""
-    files = [read_data(path, reading) for path in paths]
+    files = [read_matrix(path) if is_matrix(path) else _table(path, reading) for path in paths]
     tables = [data for data in files if isinstance(data, pd.DataFrame)]
     for name in drop:
         if all(find_column(table, name) is None for table in tables):

@@ -1,5 +1,6 @@
 """Reading tables and matrices from files, whole or in chunks."""
 
+import math
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,8 +14,9 @@ import pyarrow
 import pyarrow.parquet
 import python_calamine
 import scipy.sparse as sp
+from numpy.lib import format as npy
 
-from contextures.core.errors import InputError, listing, notify
+from contextures.core.errors import InputError, listing, notify, notify_count
 from contextures.core.types import Matrix
 from contextures.io import cells
 from contextures.io.delimited import decimal_mark, frames, read_delimited
@@ -61,7 +63,7 @@ def table_chunks(path: Path, reading: Reading, keep_empty: bool = False) -> Iter
     decimal, rows, is_text = reading.decimal, 0, path.suffix.lower() in _TEXT + _EXCEL
     for frame in _raw_chunks(path, reading):
         if not (keep_empty and frame.shape[1] == 1):
-            frame = without_empty_rows(frame)
+            frame = without_empty_rows(frame, path)
         if len(frame):
             decimal = decimal or (decimal_mark(frame, path) if is_text else None)
             spelling = {"decimal": decimal, "date_order": reading.date_order}
@@ -72,7 +74,7 @@ def table_chunks(path: Path, reading: Reading, keep_empty: bool = False) -> Iter
         raise InputError(f"{path} has a header but no rows.")
 
 
-def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
+def without_empty_rows(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
     empty = np.ones(len(frame), bool)
     for _, column in frame.items():
         blank = column.isna()
@@ -81,6 +83,8 @@ def without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
         empty &= blank.to_numpy(bool)
         if not empty.any():
             return frame
+    if inner := int(np.trim_zeros(~empty, "b").size - (~empty).sum()):
+        notify_count(f"Empty rows of {path.name}", inner, "skipped, so later rows move up.")
     return frame[~empty].reset_index(drop=True)
 
 
@@ -116,7 +120,10 @@ def _parquet_chunks(path: Path) -> Iterator[pd.DataFrame]:
 
 
 def arrow_frame(batch: Any, path: Path) -> pd.DataFrame:
-    """Lists of equal length, such as embeddings, become one column for each position."""
+    """Lists of equal length, such as embeddings, become one column for each position.
+
+    Lists of words, and records, become text.
+    """
     columns = {}
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         if name.startswith("__index_level_"):
@@ -124,6 +131,13 @@ def arrow_frame(batch: Any, path: Path) -> pd.DataFrame:
         if not pyarrow.types.is_nested(column.type):
             whole = pyarrow.types.is_integer(column.type) and column.null_count
             columns[name] = column.to_pandas(types_mapper=pd.ArrowDtype if whole else None)
+            continue
+        inner = getattr(column.type, "value_type", column.type)
+        if pyarrow.types.is_string(inner) or pyarrow.types.is_large_string(inner):
+            columns[name] = [" ".join(sorted(filter(None, v or []))) for v in column.to_pylist()]
+            continue
+        if pyarrow.types.is_struct(inner):
+            columns[name] = [None if v is None else str(v) for v in column.to_pylist()]
             continue
         try:
             vectors = np.array(column.to_pylist(), np.float64).reshape(len(column), -1)
@@ -149,8 +163,14 @@ def _excel_chunks(path: Path) -> Iterator[pd.DataFrame]:
         raise InputError(f"{path} is damaged or is no spreadsheet: {error}") from error
     if sum(sheet.height > 0 for sheet in sheets.values()) > 1:
         notify(f"{path.name} has several sheets. The largest, {name!r}, was read.")
-    text = ([cells.cell_text(cell) for cell in row] for row in rows)
+    text = ([_typed_text(cell) for cell in row] for row in rows)
     return frames(enumerate(text, 1), path, CHUNK_CELLS)
+
+
+def _typed_text(cell: Any) -> str:
+    """The number 1.234 becomes 1.2340, which no decimal mark can turn into a thousand."""
+    text = cells.cell_text(cell)
+    return text + "0" if isinstance(cell, float) and text[-4:-3] == "." else text
 
 
 def read_matrix(path: Path) -> Matrix:
@@ -166,6 +186,8 @@ def read_matrix(path: Path) -> Matrix:
         raise InputError(f"{path} cannot be read as a NumPy array: {reason}.") from error
     if loaded.ndim == 0 or 0 in loaded.shape:
         raise InputError(f"{path} is empty: its array has the shape {loaded.shape}.")
+    if loaded.dtype.kind == "c":
+        raise InputError(f"{path} holds complex numbers. Give their real and imaginary parts.")
     return loaded
 
 
@@ -174,9 +196,21 @@ def _from_archive(archive: Any, path: Path) -> Matrix:
         return sp.csr_array(sp.load_npz(path))
     if not archive.files:
         return np.zeros(0)
-    return archive[
-        max(archive.files, key=lambda name: archive.zip.getinfo(f"{name}.npy").file_size)
-    ]
+    return archive[_largest(archive)]
+
+
+def _largest(archive: Any) -> str:
+    """The array with the most numbers, as the headers tell."""
+
+    def merit(name: str) -> tuple[bool, int, int]:
+        with archive.zip.open(f"{name}.npy") as file:
+            old = npy.read_magic(file) == (1, 0)
+            shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
+                file
+            )
+        return dtype.kind in "biuf", math.prod(shape), len(shape)
+
+    return max(archive.files, key=merit)
 
 
 def archive_columns(path: Path, n_rows: int) -> pd.DataFrame:
@@ -186,9 +220,15 @@ def archive_columns(path: Path, n_rows: int) -> pd.DataFrame:
     with np.load(path, allow_pickle=False) as archive:
         if "format" in archive.files:
             return pd.DataFrame(index=range(n_rows))
-        sizes = {name: archive.zip.getinfo(f"{name}.npy").file_size for name in archive.files}
-        largest = max(sizes, key=sizes.__getitem__)
-        others = {name: archive[name] for name in sizes if name != largest}
+        largest, others = _largest(archive), {}
+        for name in (name for name in archive.files if name != largest):
+            try:
+                others[name] = archive[name]
+            except ValueError as error:
+                raise InputError(
+                    f"The array {name!r} of {path} holds Python objects, which are never loaded. "
+                    'Save it as numbers, or as text with "" for a gap.'
+                ) from error
     if wide := [name for name, array in others.items() if array.ndim > 1]:
         notify(f"{path.name}: the largest array, {largest!r}, was read, and not {listing(wide)}.")
     columns = {name: array for name, array in others.items() if array.shape == (n_rows,)}

@@ -19,15 +19,16 @@ def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, 
     codes, text = cells.distinct_text(column)
     if (text == "").all():
         raise InputError(f"The target {name!r} has no labels: every cell is empty.")
-    spelled = column[(text == "").to_numpy(bool)[codes]].dropna().astype(str).str.strip()
-    if len(spelled := spelled[spelled != ""]):
-        held = listing(spelled.unique())
-        notify(f"In {name!r}, {len(spelled):,} cells that hold {held} count as unlabelled.")
+    _note_gaps(column[(text == "").to_numpy(bool)[codes]], name)
     numbers = cells.parse_numbers(
         text, None if is_numeric(column) else conventions_of(column).decimal
     )
     gap, known = cells.is_number_gap(text), np.isfinite(numbers)
+    if task == "classification":  # none, 1, 2 may be three classes
+        gap = gap & ~text.str.lower().eq("none").to_numpy(bool)
     words, values = ~known & ~gap, numbers[codes]
+    if task == "regression" and not known.any():
+        raise InputError(f"Regression needs numbers, and {name!r} holds {listing(text[words], 3)}.")
     if words.any() and (task == "regression" or (not task and known.sum() > max(20, words.sum()))):
         raise InputError(
             f"The target {name!r} is numeric but for {listing(text[words], 3)}. Correct or empty "
@@ -38,14 +39,22 @@ def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, 
             f"The target {name!r} holds dates. Give a number, such as a count of days."
         )
     if known.any() and not words.any():
+        _note_gaps(column[(gap & (text != "").to_numpy(bool))[codes]], name)
         given = values[~np.isnan(values)]
         coded = bool(text.str.fullmatch(r"0\d+").any())  # 01 and 1 may be different classes
         few = looks_like_classes(given) or len(set(given)) <= 2 or (coded and known.sum() <= 20)
         if not (task == "classification" if task else few):
             return values, False
-        if not coded and (given == np.round(given)).all():
+        if not coded and (given == np.round(given)).all() and np.abs(given).max() < 2**53:
             return values, True
     return class_names(text, np.bincount(codes, minlength=len(text)), name)[codes], True
+
+
+def _note_gaps(gaps: pd.Series, name: str) -> None:
+    spelled = gaps.dropna().astype(str).str.strip()
+    if len(spelled := spelled[spelled != ""]):
+        held = listing(spelled.unique())
+        notify(f"In {name!r}, {len(spelled):,} cells that hold {held} count as unlabelled.")
 
 
 def class_names(text: pd.Series, counts: Array, name: str) -> Array:
