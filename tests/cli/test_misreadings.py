@@ -116,3 +116,16 @@ def test_a_graph_needs_distinct_rows():
         encoder.fit(np.arange(40)[:, None] % 4)
     circle = encoder.fit_transform(sp.eye_array(40, format="csr"))
     np.testing.assert_allclose((circle**2).sum(axis=1), 2, atol=1e-3)
+
+
+def test_one_mistyped_factor_changes_no_verdict(cli, rng):
+    a, b = rng.integers(3, size=(2, 300))
+    Z = rng.normal(size=(3, 8))[a] + rng.normal(size=(3, 8))[b] + 0.1 * rng.normal(size=(300, 8))
+    Z[7] = np.nan
+    np.save("z.npy", Z)
+    colours = np.array(["red", "blue", "grey", "rde"])[[3, *a[1:]]]
+    pd.DataFrame({"id": rng.permutation(300), "a": colours, "b": b}).to_csv("f.csv", index=False)
+    line = "audit", "z.npy", "--labels", "f.csv", "--id", "id", "--factors", "a,b", "--no-mlp"
+    done = cli(*line, "--json")
+    assert done.json["decodability"]["a"]["value"] > 0.95
+    assert all(words in done.err for words in ("'rde'", "by row order", "hold NaN"))

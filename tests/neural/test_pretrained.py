@@ -42,6 +42,12 @@ def reviews():
     return pd.DataFrame({"id": [f"{i:03}" for i in range(60)], "review": text, "mood": mood})
 
 
+def test_the_first_position_of_a_causal_model_is_refused():
+    assert Pretrained(MINILM, pooling="cls").transform(TEXTS).shape == (3, 384)
+    with pytest.raises(InputError, match="only the start"):
+        Pretrained(PYTHIA, pooling="cls").transform(TEXTS)
+
+
 def test_a_sentence_model_follows_its_own_recipe():
     means = np.array([direct(MINILM, text)[-1].mean(axis=0) for text in TEXTS])
     unit = means / np.linalg.norm(means, axis=1, keepdims=True)

@@ -92,14 +92,21 @@ class DataOptions(EmbeddingOptions):
     def rows(self, dataset: "Dataset", contexts: list[Any] | None, group: str | None) -> Any:
         """The data's X, as `Sequences` if it or a context asks for that."""
         from contextures.estimators.encoder import reads_sequences
+        from contextures.io.dataset import require_column
         from contextures.io.sequences import Sequences, as_sequences
 
         X = dataset.X
+        if self.text and hasattr(X, "iloc"):
+            require_column(X, self.text, "The data")
         if not (isinstance(X, Sequences) or reads_sequences(contexts) or self.time):
             return X
         if self.time and contexts and not reads_sequences(contexts):
             raise InputError("--time is for the context future. Add that context, or leave it out.")
         if hasattr(X, "iloc"):
+            if "embedder" in X.attrs:
+                raise InputError("--model does not go with future or --time. Run embed first.")
+            if self.time and self.time == self.id and dataset.ids is not None:
+                X = X.assign(**{self.time: dataset.ids})
             X = X.assign(**{group: dataset.named[group].to_numpy()}) if group else X
             return Sequences(X, time=self.time, group=group, text=self.text)
         if self.time or self.text:

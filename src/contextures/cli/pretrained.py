@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal
 from cyclopts import Parameter
 
 from contextures.cli.options import DataOptions, RunOptions
-from contextures.core.errors import ContextureWarning, InputError, listing, notify_count
+from contextures.core.errors import ContextureWarning, InputError, listing, notify, notify_count
 
 if TYPE_CHECKING:
     from contextures.io.dataset import Dataset
 
 _CHUNK_TEXTS, _CHUNK_FILES = 2048, 64
+_WORD_BREAK = "[ \u0e00-\u0e7f\u3040-\u9fff]"  # Thai, Japanese and Chinese have no spaces
 
 
 @Parameter(name="*", group="A pretrained model")
@@ -81,10 +82,13 @@ class Embedding:
         if name := self.files or text:
             return require_column(table, name, "The data")
         some = table[:2000].select_dtypes(["object", "string"]).astype(str)
-        worded = [name for name in some if some[name].str.strip().str.count(" ").mean() >= 2]
+        breaks = {name: some[name].str.strip().str.count(_WORD_BREAK).mean() for name in some}
+        worded = [name for name in some if breaks[name] >= 2]
         found = worded or list(table.columns)
         if len(found) != 1:
             raise InputError(f"Name the column to embed with --text, one of {listing(found, 12)}.")
+        if table.shape[1] == 1 and str(found[0]).count(" ") >= 2:
+            notify(f"The first line, {found[0][:40]!r}, was read as a header, and not embedded.")
         return found[0]
 
     def __call__(self, inputs: list[Any]) -> Any:

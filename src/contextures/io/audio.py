@@ -14,7 +14,8 @@ from contextures.io.folders import file_chunks, files_in
 from contextures.io.sequences import Sequences
 from contextures.io.summaries import WINDOW_SECONDS
 
-_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff")
+# The last two cannot be read, but their files are at least named.
+_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".m4a", ".aac")
 _HIGHEST_RATE, _BLOCK_SECONDS = 16_000, 60
 
 

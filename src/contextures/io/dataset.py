@@ -113,6 +113,8 @@ def read_dataset(
             )
         elif id_column:
             ids = id_text(side[require_column(side, id_column, labels)])
+            if not any(order.is_monotonic_increasing for order in (ids, ids.str.zfill(20))):
+                notify(f"{path.name} has no IDs, so {labels.name} is joined by row order.")
         else:
             _check_order(own, side, labels)
     named = {}

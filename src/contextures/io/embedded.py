@@ -76,5 +76,10 @@ class Vectors(Column):
         if self.embedder is None or holds_vectors(column):
             Z = _stacked(column, self.width)
         else:
-            Z = self.embedder(self.embedder.inputs(column, conventions.folder))
+            Z = self.embedder(inputs := self.embedder.inputs(column, conventions.folder))
+            if np.isnan(Z[:, 0]).all():
+                raise InputError(
+                    f"No file in the column {self.name!r} can be read, such as {inputs[0]}. "
+                    "Relative paths start from the table's own folder."
+                )
         return np.nan_to_num((Z - self.centre) / self.unit)

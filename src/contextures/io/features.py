@@ -29,7 +29,9 @@ def embedding_of(dataset: Dataset, path: Path, scale: bool | None) -> Array:
         reserve(8.0 * np.prod(X.shape), "A dense copy of the rows", "use fewer rows")
         X = dense(X).astype(np.float32)
     X = X.reshape(len(X), -1)
-    return MatrixPreparation.fit(X, True)(X) if scale else X
+    if gaps := int(np.isnan(X[:, 0]).sum()):
+        notify(f"{gaps:,} rows of {path.name} hold NaN, which took its column's mean.")
+    return MatrixPreparation.fit(X, bool(scale))(X) if scale or gaps else X
 
 
 def _numeric_part(table: pd.DataFrame, path: Path) -> Array:

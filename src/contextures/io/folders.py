@@ -1,5 +1,6 @@
 """The files of a folder, read in a fixed order."""
 
+import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
@@ -8,12 +9,13 @@ from contextures.core.types import Array
 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """In the order of their paths, without hidden files and folders."""
-    files = sorted(folder.rglob("*")) if folder.is_dir() else []
-    shown = (
-        f for f in files if not any(part.startswith(".") for part in f.relative_to(folder).parts)
-    )
-    return [file for file in shown if file.suffix.lower() in suffixes and file.is_file()]
+    """In the order of their paths, without hidden ones. Links are followed, but not in circles."""
+    files = []
+    for root, inner, names in os.walk(folder, followlinks=True):
+        above = {path.resolve() for path in (Path(root), *Path(root).parents)}
+        inner[:] = [n for n in inner if n[0] != "." and Path(root, n).resolve() not in above]
+        files += [Path(root, name) for name in names if name[0] != "."]
+    return sorted(file for file in files if file.suffix.lower() in suffixes and file.is_file())
 
 
 def path_names(folder: Path, files: list[Path]) -> list[str]:

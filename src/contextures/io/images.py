@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import import_extra
+from contextures.core.errors import InputError, import_extra, notify_count
 from contextures.core.resources import reserve
 from contextures.core.types import Array
 from contextures.io.folders import file_chunks, files_in
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
+# Pillow may not read the last two, but then their files are at least named.
+_SUFFIXES = (
+    ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm",
+    ".heic", ".avif",
+)  # fmt: skip
 _LONGEST_SIDE = 64
 Shape = tuple[int, ...]
 
@@ -42,12 +46,31 @@ def usual_shape(files: list[Path], side: int | None) -> Shape:
     return max(1, round(height * scale)), max(1, round(width * scale)), 3 if colour else 1
 
 
+def array_image(values: Array) -> Any:
+    """From 16-bit grey, floats from 0 to 1, or values to 255, with channels first or last."""
+    if values.ndim == 3 and values.shape[0] <= 4 < values.shape[2]:
+        values = values.transpose(1, 2, 0)
+    values = values[..., 0] if values.shape[2:] == (1,) else values
+    if values.ndim < 2 or values.shape[2:] not in ((), (3,), (4,)):
+        raise InputError(f"An array of the shape {values.shape} is no image.")
+    top = 65535 if values.dtype == np.uint16 else 255
+    top = 1 if values.dtype.kind in "bf" and values.max() <= 1 else top
+    if not (values.min() >= 0 and values.max() <= top):
+        raise InputError(
+            "An image needs values from 0 to 1, or from 0 to 255. Do not normalise it."
+        )
+    pixels = (values * (255 / top)).round().astype(np.uint8)
+    return import_extra("PIL.Image", "neural").fromarray(pixels)
+
+
 def eight_bit(image: Any) -> Any:
     """From 0 to 255, whatever the file's depth, with transparency laid on white."""
     pillow = import_extra("PIL.Image", "neural")
     if image.getbands()[0] in ("I", "F"):  # Pillow's own conversion clips these at 255
         values = np.asarray(image, np.float64)
         top = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
+        if values.min() < 0 or values.max() > top:
+            notify_count("Images with clipped pixels", 1, f"had values outside 0 to {top:,}.")
         image = pillow.fromarray((values * 255 / top).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
         image = pillow.alpha_composite(

@@ -13,7 +13,7 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from contextures.core.errors import InputError, check_count, listing
+from contextures.core.errors import InputError, check_count, listing, notify
 from contextures.core.registry import saveable
 from contextures.core.sample import Sample
 from contextures.core.sequences import USUAL_FEATURES, PreparedSequences
@@ -73,18 +73,24 @@ class ClipPreparation(SequencePreparation):
     rate: int | None
     channels: int
     scaler: MatrixPreparation | None = None
+    origin: Array | None = None  # of channels so far from 0 that float32 would lose their changes
 
     @classmethod
     def fit(cls, X: Sequences) -> "ClipPreparation":
         rate = None if X.rate is None else check_count("rate", X.rate, 1000, 384_000)
-        plain = cls(rate, 1 if rate else as_clips(X[:1])[0].shape[1])
+        first = as_clips(X[:1], bool(rate))[0].astype(np.float64)
+        far = np.abs(first[0]) > 1000 * np.maximum(first.std(axis=0), 1)
+        origin = first[0] * far if far.any() and not rate else None
+        plain = cls(rate, 1 if rate else first.shape[1], origin=origin)
         some = plain(X[:: 1 + len(X) // 2000])
+        if all((item == some.items[0][0]).all() for item in some.items):
+            raise InputError("The sequences are constant, so there is nothing to learn.")
         return replace(plain, scaler=MatrixPreparation.fit(some.features, True))
 
     def _prepare(self, X: Sequences) -> PreparedSequences:
         if X._is_table or bool(X.rate and not self.rate):
             raise InputError(f"The model reads {self.decisions()[0]['column']}, and this is none.")
-        items = as_clips(X)
+        items = as_clips(X, bool(self.rate), self.origin)
         if self.rate:
             waves = (clip[:, 0] if clip.shape[1] == 1 else clip.mean(axis=1) for clip in items)
             items = [resampled(wave, X.rate or self.rate, self.rate)[:, None] for wave in waves]
@@ -142,7 +148,7 @@ class StepPreparation(SequencePreparation):
         if not X._is_table:
             raise InputError("The model reads a table with one row for each step of time.")
         values = self.table(X.data).astype(np.float32)
-        data = _ordered("series", values, X.data, self.time, self.group)
+        data = _ordered("series", values, X.data, self.time or X.time, self.group or X.group)
         assert data.steps is not None
         features = np.concatenate([running_summary(item) for item in data.items])
         starts = np.cumsum([0, *map(len, data.items)])
@@ -200,10 +206,11 @@ def _ordered(
     if time is not None:
         moment = read_times(table[require_column(table, time, "The data")])
     order = np.lexsort((moment, item))
-    if (tied := (np.diff(item[order]) == 0) & (np.diff(moment[order]) == 0)).mean() > 0.25:
+    tied = (np.diff(item[order]) == 0) & (np.diff(moment[order]) == 0)
+    if tied.sum() > len(tied) / 4:
         raise InputError(
             f"{tied.sum():,} rows repeat a value of {time!r} within one sequence. If the table "
-            "holds several sequences, name their column with --group."
+            "holds several sequences, fit with their column as --group."
         )
     starts = np.append(0, np.bincount(item).cumsum()[:-1])
     steps = np.column_stack([item, order.argsort() - starts[item]])
@@ -221,9 +228,19 @@ def fit_sequence_preparation(X: Sequences, scale: bool | None) -> SequencePrepar
         table = TablePreparation.fit(X.data.drop(columns=keys), scale is None or scale)
         texts = [column.name for column in table.columns if column.kind == "text"]
         if not texts or X.time:
+            dates = [column.name for column in table.columns if column.kind == "date"]
+            if dates and not X.time:
+                notify(
+                    f"The rows are taken in their own order. To sort them, pass --time {dates[0]}."
+                )
             return StepPreparation(table, X.time, X.group)
         if len(texts) > 1:
             raise InputError(f"Several columns hold text ({listing(texts)}). Name one with --text.")
         text = texts[0]
+    if others := [name for name in X.data if name not in (text, *keys)]:
+        notify(
+            f"Only the sentences in {text!r} are learned from, and not {listing(others)}. For a "
+            "series, name its order with --time."
+        )
     sentences = cells.distinct_text(X.data[text])[1]
     return SentencePreparation(str(text), word_rarity(word_counts(sentences, 1 << 14)))

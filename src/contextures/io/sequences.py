@@ -1,6 +1,6 @@
 """Sequences as a user gives them."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -41,11 +41,21 @@ class Sequences:
     def __post_init__(self) -> None:
         if sp.issparse(self.data) or not hasattr(self.data, "__len__") or not len(self.data):
             raise InputError("Sequences need a dense array, a list or a table that is not empty.")
-        if not self._is_table and isinstance(next(iter(self.data)), str):
-            object.__setattr__(self, "data", pd.DataFrame({"text": list(self.data)}))
-            object.__setattr__(self, "text", "text")
-        if not self._is_table and self.group is not None and len(self.group) != len(self):
+        if self._is_table:
+            if not isinstance(self.group, Hashable):
+                raise InputError("For a table, group is the name of one of its columns.")
+            return
+        if self.group is not None and len(self.group) != len(self):
             raise InputError(f"group needs a label for each of the {len(self):,} sequences.")
+        if self.names is not None:
+            object.__setattr__(self, "names", list(self.names))
+        if isinstance(next((item for item in self.data if pd.isna(item) is not True), 0), str):
+            table = pd.DataFrame({"text": list(self.data)})
+            if self.group is not None:
+                table["group"] = list(self.group)
+                object.__setattr__(self, "group", "group")
+            object.__setattr__(self, "data", table)
+            object.__setattr__(self, "text", "text")
 
     @property
     def _is_table(self) -> bool:
@@ -86,15 +96,25 @@ def as_sequences(X: Any, groups: Any = None) -> Sequences:
     return X if groups is None or X._is_table or X.group is not None else replace(X, group=groups)
 
 
-def as_clips(X: Sequences) -> list[Array]:
-    """Each sequence as floats of shape (time, channels), with gaps filled from the step before."""
+def as_clips(X: Sequences, sound: bool, origin: Array | None = None) -> list[Array]:
+    """Each sequence as floats of shape (time, channels), with gaps filled from the step before.
+
+    Sound may be PCM, or have its channels first. A series loses its `origin` before it is rounded.
+    """
     clips = []
     for number, item in enumerate(X.data):
         name = repr(X.names[number]) if X.names else f"Sequence {number:,} (from 0)"
         clip = np.asarray(item)
         if clip.dtype.kind not in "biuf" or clip.ndim not in (1, 2) or not clip.size:
             raise InputError(f"{name} must hold numbers, in the shape (time, channels).")
-        clip = clip.astype(np.float32, copy=False).reshape(len(clip), -1)
+        clip = clip.reshape(len(clip), -1)
+        if sound and len(clip) < clip.shape[1]:
+            clip = clip.T
+        if sound and clip.dtype in (np.int16, np.int32):
+            clip = clip / -float(np.iinfo(clip.dtype).min)
+        if origin is not None and len(origin) == clip.shape[1]:
+            clip = clip - origin
+        clip = clip.astype(np.float32, copy=False)
         if not np.isfinite(clip).all():
             clip = pd.DataFrame(np.where(np.isinf(clip), np.nan, clip)).ffill().bfill().to_numpy()
             if np.isnan(clip).any():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError
+from contextures.core.errors import InputError, notify
 from contextures.core.sequences import PreparedSequences
 from contextures.core.types import Array
 from contextures.io import cells
@@ -20,17 +20,33 @@ def read_times(column: pd.Series) -> Array:
     dated = not is_numeric(column) and (
         column.dtype.kind == "M" or cells.looks_like_dates(cells.distinct_text(column)[1]).any()
     )
-    times = read_days(column, conventions.date_order)[0] if dated else _clock_or_number(column)
+    times = read_days(column, conventions.date_order)[0] if dated else _other_times(column)
     if np.isnan(times).any():
-        row = np.isnan(times).argmax() + 1
-        raise InputError(f"Row {row:,} has no time in {column.name!r}. Fill it, or remove the row.")
+        row = int(np.isnan(times).argmax())
+        raise InputError(
+            f"Row {row + 1:,} has no time in {column.name!r}, but "
+            f"{cells.cell_text(column.iloc[row])!r}. Write a number, or as in 2024-03-31 09:00."
+        )
     return times
 
 
-def _clock_or_number(column: pd.Series) -> Array:
-    if not is_numeric(column) and column.astype(str).str.contains(":").any():
-        return pd.to_timedelta(column.astype(str), errors="coerce").dt.total_seconds().to_numpy()
-    return read_numbers(column, conventions_of(column))
+def _other_times(column: pd.Series) -> Array:
+    """Numbers; times of day, or durations; or months, quarters and ISO weeks."""
+    if is_numeric(column):
+        return read_numbers(column, conventions_of(column))
+    codes, text = cells.distinct_text(column)
+    if np.isfinite(numbers := cells.parse_numbers(text, conventions_of(column).decimal)).any():
+        return numbers[codes]
+    text = text.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True).astype(object)
+    if text.str.fullmatch(r"\d{4}[ -]?(W\d\d|Q\d)").all():
+        return text.str.replace(r"\D", "", regex=True).to_numpy(float)[codes]
+    if text.str.contains(":").any() and not text.str.contains("[ap]m", case=False).any():
+        days = (pd.to_timedelta(text, errors="coerce") / pd.Timedelta(days=1)).to_numpy(float)
+    else:
+        days = cells.to_days(pd.to_datetime(text, format="mixed", errors="coerce", utc=True))
+    if np.ptp(days) < 1 and (np.diff(days[codes]) < -0.9).any():
+        notify(f"{column.name!r} seems to pass midnight, and is sorted as one day. Add the dates.")
+    return days[codes]
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def answers(summary: dict[str, Any]) -> dict[str, dict[str, str]]:
     detail = (
         f"{held} A sum of factor vectors explains {summary['linearity_r2']:.0%} of the embedding. "
         f"Factored needs {ZERO_SHOT:.0%} and {LINEAR:.0%}. The hardest factor, “{name}”, is read "
-        f"with {worst['value']:.1%} accuracy, where decodable needs {DECODABLE:.0%}."
+        f"with {worst['value']:.1%} balanced accuracy, where decodable needs {DECODABLE:.0%}."
     )
     return {
         "phase": answer("Will it handle unseen combinations?", verdict, headline, detail),

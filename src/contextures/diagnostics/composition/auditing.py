@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import notify
+from contextures.core.errors import listing, notify
 from contextures.core.progress import stage
 from contextures.core.resources import using
 from contextures.core.types import Array
@@ -95,6 +95,7 @@ def audit(
 ) -> Audit:
     """Every measure of the embeddings `Z` against the `factors`, and what to collect next."""
     Z, known = paired(Z, factors)
+    known = _without_strays(known)
     design, methods = Design.of(known), METHODS if mlp else METHODS[:2]
     masks, k = held_out_cells(design, k)
     with using(n_jobs), stage("Auditing", 2 + len(methods)) as advance:
@@ -135,6 +136,19 @@ def audit(
         rows=len(Z),
         complete_rows=len(known.complete),
     )
+
+
+def _without_strays(known: Factors) -> Factors:
+    """A value of a row or two, among values of dozens, is likely a typing error, and would count
+    in every measure as much as they do."""
+    columns = {}
+    for name, values, codes in zip(known.names, known.values, known.codes.T, strict=True):
+        counts = np.bincount(codes[codes >= 0])
+        stray = (counts <= 2) & (np.median(counts) >= 30) & (len(counts) > 2)
+        if stray.any():
+            notify(f"In {name!r}, {listing(values[stray])} had under 3 rows, and became gaps.")
+        columns[name] = np.where((codes < 0) | stray[codes], np.array(None), values[codes])
+    return Factors.of(columns)
 
 
 def _warn(design: Design, recovery: FactorRecovery, testable: bool) -> None:

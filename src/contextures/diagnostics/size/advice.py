@@ -110,6 +110,7 @@ def recommend_size(
     checked = outlook.measured(paired.score(fits[at].held_out))
     tested = [outlook.of_predictions(fit.held_out) for fit in fits]
     gain = _ridge_gain(outlook, paired, ridge, fits[at])
+    compresses = gain.high < 0 and sizes[at] < X.shape[1]
     forecast, rate = _forecast(outlook, found, n, len(X))
     return Size(
         recommended=sizes[at],
@@ -119,7 +120,7 @@ def recommend_size(
         cross_validated_error=checked,
         ridge_error=outlook.measured(paired.score(ridge.held_out)),
         ridge_gain=gain,
-        better="ridge" if gain.low > 0 else "compression" if gain.high < 0 else "neither",
+        better="ridge" if gain.low > 0 else "compression" if compresses else "neither",
         peak=n - 1 if n - 1 <= len(found.variances) else None,
         curve=[Point(*point) for point in zip(sizes, predicted.tolist(), tested, strict=True)],
         forecast=forecast,

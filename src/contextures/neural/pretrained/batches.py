@@ -13,7 +13,7 @@ from torch import Tensor
 
 from contextures.core.resources import blocks
 from contextures.io.audio import read_wave
-from contextures.io.images import eight_bit, opened_image
+from contextures.io.images import array_image, eight_bit, opened_image
 
 _BATCH_TOKENS, _BATCH_IMAGES, MOST_SECONDS = 1024, 8, 30
 
@@ -51,13 +51,11 @@ def text_batches(texts: list[str], tokenizer: Any, limit: int, scale: int) -> It
 
 
 def image_batches(items: list[Any], processor: Any) -> Iterator[Batch]:
-    """An item is a path, a Pillow image or an array of bytes. Unreadable ones are in no batch."""
-    from PIL import Image
+    """An item is a path, a Pillow image or an array. Unreadable ones are in no batch."""
 
     def pixels(item: Any) -> Tensor | None:
-        if isinstance(item, np.ndarray):
-            item = item[..., 0] if item.shape[2:] == (1,) else item
-            item = Image.fromarray(item if item.ndim == 2 else item.astype(np.uint8))
+        if isinstance(item, np.ndarray | Tensor):
+            item = array_image(np.asarray(item))
         image = opened_image(Path(item)) if isinstance(item, str | PathLike) else item
         if image is None:
             return None
@@ -75,7 +73,7 @@ def sound_batches(items: list[Any], extractor: Any) -> Iterator[Batch]:
     rate = extractor.sampling_rate
     for row, item in enumerate(items):
         wave = read_wave(Path(item), rate) if isinstance(item, str | PathLike) else item
-        if isinstance(wave, str):
+        if wave is None or isinstance(wave, str):
             continue
         kept = np.asarray(wave[: MOST_SECONDS * rate], np.float32)
         inputs = extractor(kept, sampling_rate=rate, return_tensors="pt")

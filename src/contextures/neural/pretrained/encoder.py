@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from os import PathLike
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -65,14 +64,14 @@ class Pretrained(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Array:
         """Shape (n, width), in float32. A file that cannot be read is named, and gets NaN.
 
-        `X` holds strings; or `Path`s, Pillow images or arrays of bytes; or, for sound, `Path`s or
+        `X` holds strings; or `Path`s, Pillow images or arrays; or, for sound, `Path`s or
         `Sequences` with a rate.
         """
         if isinstance(X, pd.DataFrame) and X.shape[1] == 1:
             X = X.iloc[:, 0]
         if isinstance(X, str | pd.DataFrame) or not len(X):
             raise InputError("Give a list or one column of inputs that is not empty.")
-        items = as_clips(X) if isinstance(X, Sequences) else list(X)
+        items = as_clips(X, True) if isinstance(X, Sequences) else list(X)
         opened = self._open(not any(isinstance(item, str) for item in items))
         if isinstance(X, Sequences):
             if opened.reads != "recordings" or not X.rate:
@@ -116,7 +115,7 @@ class Pretrained(TransformerMixin, BaseEstimator):
             blank = np.zeros((32, 32), np.uint8) if opened.reads == "images" else np.zeros(4000)
             out = np.full((n, self._embed(opened, [blank]).shape[1]), np.nan, np.float32)
         if opened.reads != "text" and (lost := np.flatnonzero(np.isnan(out[:, 0]))).size:
-            names = listing((Path(items[row]).name for row in lost), 50)
+            names = listing((str(items[row]) for row in lost), 50)
             notify_count("Files that cannot be read or are too short", len(lost), f"({names}).")
         return out
 
@@ -141,6 +140,11 @@ class Pretrained(TransformerMixin, BaseEstimator):
         return output.hidden_states[check_count("layer", self.layer, -count, count - 1)]
 
     def _pooling(self, opened: Opened, states: torch.Tensor) -> str:
+        if self.pooling == "cls" and (states.ndim == 4 or _reads_forward(opened)):
+            raise InputError(
+                f"The first position of {self.model} sees only the start of an input, so the "
+                "pooling cls would lose the rest. Use mean."
+            )
         if self.pooling != "auto":
             return self.pooling
         names = (name for name, _ in opened.network.named_parameters())
@@ -150,3 +154,8 @@ class Pretrained(TransformerMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
+
+
+def _reads_forward(opened: Opened) -> bool:
+    causal = (getattr(module, "is_causal", False) is True for module in opened.network.modules())
+    return opened.reads == "text" and any(causal)
