@@ -213,9 +213,9 @@ def test_the_auxiliary_loss_is_infonce_within_episodes():
 @pytest.mark.parametrize(
     ("context", "X", "message"),
     [
-        (Future(negatives="group"), np.ones((9, 9, 1)), "needs groups"),
-        (Future(0), np.ones((9, 9, 1)), "steps must be"),
-        (Future(), np.ones((9, 1, 2)), "no future"),
+        (Future(negatives="group"), np.arange(81).reshape(9, 9, 1), "needs groups"),
+        (Future(0), np.arange(81).reshape(9, 9, 1), "steps must be"),
+        (Future(), np.arange(18).reshape(9, 1, 2), "no future"),
         (Future(), [np.ones((9, 2)), np.ones((9, 3))], "3 channels"),
     ],
 )

@@ -102,4 +102,8 @@ def _of_unlabelled(summary: dict[str, Any]) -> dict[str, str]:
         detail += f" The parts that learn from them carry {share:.0%} of its weight."
     if summary["given_contexts"]:
         detail += " That model has none of your contexts, so this counts all that they add."
+    rivalled = "supervised" in evaluation["gains"] and _direction(evaluation, "supervised")
+    if verdict == "better" and rivalled in ("worse", "no difference"):
+        headline = "Yes, though the network may deserve the credit."
+        detail += " The model is not detectably ahead of the same network trained on labels alone."
     return answer(_UNLABELLED, verdict, headline, detail)
