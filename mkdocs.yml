@@ -17,7 +17,12 @@ plugins:
           options:
             force_inspection: true
             docstring_options: {warnings: false}
-            filters: ["!^_", "!^set_.*_request$"]
+            # Inspection would describe a class's plain data by the docstring of its type.
+            filters:
+              - "!^_|^set_.*_request$|^spec_"
+              - "!^(name|modes|traits|strength|sweep|unit_variance|reads_images|trains|count|ndim)$"
+              - "!^(complete|distribution|exact|group_sizes|notes|solver|eta|coefficients)$"
+            inherited_members: [fit, fit_transform, transform, transform_frames, evaluate, save]
             merge_init_into_class: true
             show_source: false
             show_bases: false

@@ -1,7 +1,4 @@
-"""Learn a representation from many rows and few labels, and see whether it helped.
-
-The names below are imported on first use, so that the command line starts at once.
-"""
+"""Learn a representation from many rows and few labels, and see whether it helped."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -39,6 +36,7 @@ __all__ = [
     "score_contexts",
 ]
 
+# Names are imported on first use, so that the command line starts at once.
 _HOMES = {
     "core.context": ["Context"],
     "core.errors": ["ContextureWarning", "InputError"],
