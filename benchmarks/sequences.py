@@ -32,11 +32,14 @@ def spoken_digits(data):
     return Sequences(waves, 8000), about.assign(test=about["take"].astype(int) < 5)
 
 
-def encoders(X, steps, dimension=256, context=None):
+def encoders(X, steps, dimension=256, network=None):
     """One step at a negligible rate leaves the weights untrained, under the same post-hoc step."""
-    solvers = {"untrained": Neural(steps=1, learning_rate=1e-12), "CPC": Neural(steps=steps)}
+    solvers = {
+        "untrained": Neural(network, steps=1, learning_rate=1e-12),
+        "CPC": Neural(network, steps=steps),
+    }
     for name, solver in solvers.items():
-        encoder = ContextEncoder(context or Future(), dimension, solver=solver, random_state=0)
+        encoder = ContextEncoder(Future(), dimension, solver=solver, random_state=0)
         yield name, encoder.fit(X)
 
 
@@ -131,10 +134,9 @@ def text(data, steps):
     prose = text_table(data, "prose")
     prose["part"] = prose["book"] + prose["chapter"].astype(str)
     X = Sequences(prose, group="part", text="text")
-    for name, encoder in encoders(X, steps):
-        yield name, scores(encoder.transform) | cost(encoder)
-    *_, (_, encoder) = encoders(X, steps, context=Future(negatives="sequence"))
-    yield "CPC, negatives from the same passage", scores(encoder.transform) | cost(encoder)
+    for words in ("random", "neighbors"):
+        for name, encoder in encoders(X, steps, network=CPC(words=words)):
+            yield f"{name}, words={words}", scores(encoder.transform) | cost(encoder)
 
 
 def patches(data, steps, n=10_000):

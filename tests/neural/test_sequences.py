@@ -15,6 +15,7 @@ from contextures.neural import CPCLoss, Neural
 from contextures.neural.networks import CPC
 from contextures.neural.sequences import module
 from contextures.neural.sequences.causal import CAUSAL
+from contextures.neural.sequences.sentences import word_vectors
 
 SMALL = ["--network", "cpc:width=8,context_width=8", "--steps", "6"]
 
@@ -222,3 +223,12 @@ def test_the_auxiliary_loss_is_infonce_within_episodes():
 def test_faults_are_named(context, X, message):
     with pytest.raises(InputError, match=message):
         learner(context).fit(X)
+
+
+def test_words_with_the_same_neighbours_get_the_same_vector(rng):
+    # Words 1 and 2 stand among 3 and 4; words 5 and 6 among 7 and 8.
+    topic = 4 * rng.integers(2, size=(2000, 1))
+    sentences = topic + np.column_stack([rng.integers(1, 3, 2000), *np.tile([[3], [4]], (2, 2000))])
+    vectors = word_vectors(np.roll(sentences, 2, axis=1)[..., None], 12, 3)
+    assert vectors[1] @ vectors[2] > 0.95 and vectors[1] @ vectors[5] < 0.3
+    assert not vectors[9:].any()

@@ -147,6 +147,7 @@ class Neural(Solver):
         with _torch_scope(sample.seed):
             trainer, network = self._sequence_trainer(context, sample)
             untrained = trainer.frozen(network)
+            trainer.encoder.frames.prime(trainer.data.items)
             progress = trainer.train(self._checkpoint(context, sample), self.resume)
             function, Z, values = components(trainer, trainer.frozen(network), sample.dimension)
 

@@ -7,6 +7,7 @@ from contextures.neural.networks.base import Network
 from contextures.neural.sequences import frames
 from contextures.neural.sequences.causal import CAUSAL
 from contextures.neural.sequences.module import Layout, SequenceNetwork
+from contextures.neural.sequences.sentences import Sentences
 
 #: By preset and domain: the widths of a frame's code and of its context.
 _WIDTHS = {
@@ -26,6 +27,8 @@ class CPC(Network):
         context_width: of the causal model.
         hop: the steps of a series in one frame.
         preset: "small" trains on a CPU. "paper" is the paper's architecture for the domain.
+        words: for text. "neighbors" counts word vectors from the words around each, and fixes
+            them. "random" starts them at random, and trains them with the rest.
     """
 
     name = "cpc"
@@ -37,12 +40,14 @@ class CPC(Network):
         context_width: int | None = None,
         hop: int | None = None,
         preset: str = "small",
+        words: str = "neighbors",
     ) -> None:
         self.causal = causal
         self.width = width
         self.context_width = context_width
         self.hop = hop
         self.preset = preset
+        self.words = words
 
     def build(self, shape: tuple[int, ...], outputs: int) -> SequenceNetwork:
         raise InputError("The network cpc reads sequences. Use it with the context future.")
@@ -63,7 +68,9 @@ class CPC(Network):
     def _frames(self, layout: Layout, width: int) -> frames.Frames:
         paper = self.preset == "paper"
         if layout.domain == "text":
-            return frames.Sentences(WORD_BUCKETS, max(1, width // 6), width)
+            counted = check_choice("words", self.words, ("neighbors", "random")) == "neighbors"
+            vector = 400 if paper else min(2 * check_count("width", width, 4) // 3, 256)
+            return Sentences(WORD_BUCKETS, vector, width, not paper, counted)
         if layout.domain == "images":
             if 2 * min(layout.shape[:2]) < max(*layout.shape[:2], 8):
                 raise InputError("Patches need images of 4 pixels or more, and near to square.")

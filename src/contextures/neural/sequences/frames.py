@@ -29,6 +29,9 @@ class Frames(nn.Module):
         codes = self(inputs)
         return codes, codes
 
+    def prime(self, items: list[Array]) -> None:
+        """Learn what needs no gradient, before the first step."""
+
     def cut(self, items: list[Array], starts: Array, count: int) -> Array:
         """The input of `count` frames from each start, with zeros past an item's end."""
         out = np.zeros((len(items), count * self.hop, *items[0].shape[1:]), np.float32)
@@ -118,26 +121,6 @@ class Strides(Frames):
 
     def forward(self, series: Tensor) -> Tensor:
         return self.layers(series.reshape(len(series), -1, 1, self.hop * series.shape[2]))
-
-
-class Sentences(Frames):
-    """Vectors of word parts, a convolution over three words, and the mean over the sentence."""
-
-    def __init__(self, buckets: int, vector: int, width: int) -> None:
-        super().__init__()
-        self.width = width
-        self.parts, self.layer = nn.Embedding(buckets, vector), nn.Linear(3 * vector, width)
-        nn.init.normal_(self.parts.weight, std=0.5)
-
-    def forward(self, documents: Tensor) -> Tensor:
-        parts = documents.flatten(0, 1).long()
-        sentence, place = (parts[..., 0] > 0).nonzero().T
-        words = self.parts(parts[sentence, place] % self.parts.num_embeddings).sum(dim=1)
-        inner = (place > 0)[:, None]
-        windows = torch.cat([words.roll(1, 0) * inner, words, (words * inner).roll(-1, 0)], dim=1)
-        states = self.layer(windows).relu()
-        sums = states.new_zeros(len(parts), self.width).index_add(0, sentence, states)
-        return functional.layer_norm(sums, [self.width]).view(*documents.shape[:2], 1, -1)
 
 
 class Patches(Frames):
