@@ -32,6 +32,7 @@ class Resources:
     threads: int = 1
     memory: float = field(default_factory=lambda: 0.8 * psutil.virtual_memory().available)
     backend: Backend = field(default_factory=Backend)
+    blas_threads: int = 1  # as many as BLAS had when the call began
 
 
 _current: ContextVar[Resources | None] = ContextVar("resources", default=None)
@@ -48,6 +49,10 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _blas_threads() -> int:
+    return min((library["num_threads"] or 1 for library in _blas().info()), default=1)
+
+
 @cache
 def _cores() -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "")  # joblib's workers set it
@@ -60,7 +65,7 @@ def using(
 ) -> Iterator[None]:
     """Set the resources of the work inside. What is None is inherited, or else is all there is."""
     outer = _current.get()
-    chosen = outer or Resources(threads=max(1, _cores()))
+    chosen = outer or Resources(threads=max(1, _cores()), blas_threads=_blas_threads())
     if n_jobs is not None:
         if check_count("n_jobs", n_jobs, -1024, 1024) == 0:
             raise InputError("n_jobs must not be 0. Use -1 for every core.")
@@ -80,7 +85,8 @@ def using(
 @contextmanager
 def threaded_blas() -> Iterator[None]:
     """Give the threads to BLAS, for one large factorisation that cannot be cut into blocks."""
-    threads = current().threads
+    # OpenBLAS 0.3.28 can crash when it is given more threads than it started with.
+    threads = min(current().threads, current().blas_threads)
     with _blas().limit(limits=threads) if threads > 1 else nullcontext():
         yield
 
