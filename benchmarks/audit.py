@@ -2,6 +2,7 @@
 
 import resource
 import tempfile
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -53,5 +54,6 @@ def suggestions(rng, designs=100):
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")
     for work in (speed, suggestions):
         show(pd.DataFrame([work(np.random.default_rng(0))], pd.Index([work.__name__], name="work")))

@@ -76,7 +76,7 @@ def members(name, cls):
 def flags():
     for command in (name for name in app if not name.startswith("-")):
         for argument in app[command].assemble_argument_collection():
-            if argument.parse and not argument.children:
+            if argument.parameter.parse is not False and not argument.children:
                 yield from (f"{command} {name}" for name in argument.names)
 
 

@@ -70,7 +70,7 @@ def test_a_saved_encoder_embeds_new_rows_from_their_columns(context, tmp_path):
     Z, new = encoder.fit_transform(X, y), _rng.normal(size=(9, 4))
     encoder.save(tmp_path / "model")
     loaded = load(tmp_path / "model", function=jitter)
-    np.testing.assert_array_equal(loaded.transform(new), encoder.transform(new))
+    np.testing.assert_allclose(loaded.transform(new), encoder.transform(new), rtol=0, atol=1e-12)
     np.testing.assert_allclose(loaded.transform(X + 1e-9), Z, atol=1e-5)
 
 

@@ -199,7 +199,8 @@ def _text(value: Any) -> str:
     if isinstance(value, FromFile):
         return f'"{value.path}"' if re.search(r"[,()]", value.path) else value.path
     if callable(value):
-        return f"{value.__module__}.{getattr(value, '__name__', '<function>')}"
+        module = getattr(value, "__module__", type(value).__module__)  # a ufunc may have none
+        return f"{module}.{getattr(value, '__name__', '<function>')}"
     if isinstance(value, list | tuple | np.ndarray) and len(value) < 100 and np.ndim(value) == 1:
         return "/".join(_text(item) for item in value)
     if isinstance(value, bool | int | float | str | np.generic):

@@ -155,7 +155,7 @@ class Blur(ImageAugmentation):
         sigma = check_between("sigma", self.sigma, 0, 100)
         sigmas = _like(images, 1e-3 + sigma * rng.random((len(images), 1))).expand(-1, 2)
         return kornia.filters.gaussian_blur2d(
-            images, 2 * math.ceil(2 * sigma) + 1, sigmas, "replicate"
+            images.contiguous(), 2 * math.ceil(2 * sigma) + 1, sigmas, "replicate"
         )
 
 
