@@ -3,9 +3,12 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
+from contextures.core.compiled import cutoff
 from contextures.core.sample import Sample
+from contextures.core.transitions import group_sizes
 from contextures.search.index import Index
 
 
@@ -52,3 +55,21 @@ def test_copies_are_merged_exactly(seed, sparse):
     rows = sample.rows.toarray() if sparse else sample.rows
     assert len(sample) == len({tuple(row) for row in X})
     np.testing.assert_array_equal(rows[sample.inverse], X)
+
+
+@given(st.integers(0, 10**6), st.integers(1, 3000), st.integers(1, 60), st.sampled_from([3, 10**6]))
+def test_the_cutoff_keeps_the_smallest_values(seed, n, count, levels):
+    values = np.random.default_rng(seed).integers(-levels, levels, n).astype(np.float32)
+    count = min(count, n)
+    bound = cutoff(values, count, np.inf)
+    assert np.sort(values)[count - 1] <= bound
+    assert levels == 3 or (values <= bound).sum() <= 2 * count + 6
+
+
+@given(st.integers(0, 10**6), st.integers(1, 80), st.floats(0, 2))
+def test_groups_are_scipy_s_connected_components(seed, n, degree):
+    rng = np.random.default_rng(seed)
+    links, counts = sp.csr_array(rng.random((n, n)) < degree / n), rng.integers(1, 4, n)
+    found, group = connected_components(links, directed=False)
+    sizes = sorted(np.bincount(group, counts), reverse=True)
+    assert list(group_sizes(links, counts)) == (sizes if found > 1 else [])

@@ -36,12 +36,26 @@ def hash_rows(words: Array) -> Array:
 
 
 @compiled
+def _lane_minima(values: Array, lanes: int) -> Array:
+    """For each i below `lanes`, the least of values[i::lanes]."""
+    least = values[:lanes].copy()
+    for start in range(lanes, len(values), lanes):
+        part = values[start : start + lanes]
+        for i in range(len(part)):
+            least[i] = min(part[i], least[i])
+    return least
+
+
+@compiled
 def cutoff(values: Array, count: int, ceiling: float) -> float:
     """A value that at least `count` of `values`, and few more, do not exceed.
 
     Bisection on a vectorised count is several times faster than a heap, and keeps ties together.
     `ceiling` is a value known to be high enough, or infinity.
     """
+    lanes = 16 * (count // 4 + 1)
+    if len(values) >= 4 * lanes:  # few of the smallest share a lane, so the lanes' minima will do
+        values = _lane_minima(values, lanes)
     bound = np.empty(1, values.dtype)
     low = high = values[0]
     for i in range(len(values)):
@@ -103,6 +117,24 @@ def pick_smallest(values: Array, count: int, slack: Array) -> tuple[Array, Array
         lengths[i] = found
         used += found
     return lengths, columns[:used]
+
+
+@compiled
+def lowest_linked(starts: Array, columns: Array) -> Array:
+    """For each row of a square CSR matrix, the lowest row that a path of links joins it to.
+
+    SciPy's `connected_components` would copy and transpose the matrix first.
+    """
+    lowest = np.arange(len(starts) - 1).astype(columns.dtype)
+    for row in range(len(lowest)):
+        for other in columns[starts[row] : starts[row + 1]]:
+            a, b = lowest[row], lowest[other]
+            while a != b:
+                a, b = min(a, b), max(a, b)
+                lowest[b], b = min(a, lowest[b]), a if lowest[b] == b else lowest[b]
+    for row in range(len(lowest)):
+        lowest[row] = lowest[lowest[row]]
+    return lowest
 
 
 @compiled

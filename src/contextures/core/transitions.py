@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
 
+from contextures.core.compiled import lowest_linked
 from contextures.core.linalg import sparse_times
 from contextures.core.maps import RowMap
 from contextures.core.operator import Extension, Operator, RowBlocks
@@ -165,6 +165,6 @@ class SparseTransition(Operator):
 
 def group_sizes(links: Any, counts: Array) -> tuple[int, ...]:
     """The sizes of the groups that `links` leaves apart, largest first; () if there is one."""
-    found, group = connected_components(links, directed=False)
-    sizes = np.sort(np.bincount(group, counts))[::-1]
-    return tuple(int(size) for size in sizes) if found > 1 else ()
+    sizes = np.bincount(lowest_linked(links.indptr, links.indices), counts)
+    sizes = np.sort(sizes[sizes > 0])[::-1]
+    return tuple(int(size) for size in sizes) if len(sizes) > 1 else ()

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from contextures.core.registry import saveable
 from contextures.core.resources import blocks, parallel, row_blocks
 from contextures.core.types import Array, Matrix, dense, squared_norms
-from contextures.search.compiled import scan_cells
+from contextures.search.compiled import LANES, scan_cells
 
 _WIDEST_UNPROJECTED = 48
 _MOST_AXES = 192
@@ -106,7 +106,7 @@ class Cells:
     @classmethod
     def fit(cls, rows: Array, projection: Projection, rng: np.random.Generator) -> "Cells":
         points = projection(rows)
-        n_cells = max(2, round(min(1.6 * np.sqrt(len(rows)), len(rows) / 160)))
+        n_cells = max(2, round(min(2.8 * np.sqrt(len(rows)), len(rows) / 160)))
         some = points[rng.permutation(len(points))[: 32 * n_cells]]
         centroids = np.array(_bisected(some, n_cells))
         for _ in range(4):
@@ -121,9 +121,16 @@ class Cells:
         return cls(projection, centroids, bounds, members, points[members])
 
     @cached_property
-    def _panels(self) -> tuple[Array, Array]:
-        cells = np.split(self.points, self.bounds[1:-1])
-        return self.centroids.T.ravel(), np.concatenate([cell.T.ravel() for cell in cells])
+    def _panels(self) -> tuple[Array, Array, Array]:
+        """The centroids and the cells, coordinate by coordinate, and the cells' padded bounds."""
+        width = self.points.shape[1]
+        padded = np.append(0, np.cumsum(-(-np.diff(self.bounds) // LANES) * LANES))
+        panels = np.zeros(padded[-1] * width + 16, np.float32)
+        panels = panels[-panels.ctypes.data % 64 // 4 :]  # to start on a cache line
+        for c, cell in enumerate(np.split(self.points, self.bounds[1:-1])):
+            panel = panels[padded[c] * width : padded[c + 1] * width]
+            panel.reshape(width, -1)[:, : len(cell)] = cell.T
+        return self.centroids.T.ravel(), panels, padded
 
     @cached_property
     def _apart(self) -> Array:

@@ -5,6 +5,8 @@ import numpy as np
 from contextures.core.compiled import MOST_TIES, append, compiled, cutoff, gather
 from contextures.core.types import Array
 
+LANES = 16  # panels are padded to a multiple of this many points, so that loops have no remainder
+
 
 @compiled
 def _distances_to_panel(query: Array, panel: Array, out: Array) -> None:
@@ -22,13 +24,15 @@ def _distances_to_panel(query: Array, panel: Array, out: Array) -> None:
 
 
 @compiled
-def _scan(query: Array, cells: Array, panels: Array, bounds: Array, out: Array) -> int:
+def _scan(
+    query: Array, cells: Array, panels: Array, padded: Array, bounds: Array, out: Array
+) -> int:
     """Write the distances to the rows of `cells`, cell after cell, and return their number."""
     seen = 0
     for cell in cells:
-        start, size = bounds[cell], bounds[cell + 1] - bounds[cell]
+        start, size = padded[cell], padded[cell + 1] - padded[cell]
         _distances_to_panel(query, panels[start * len(query) :], out[seen : seen + size])
-        seen += size
+        seen += bounds[cell + 1] - bounds[cell]  # the next cell overwrites the padding
     return seen
 
 
@@ -37,6 +41,7 @@ def scan_cells(
     queries: Array,
     centroids: Array,
     panels: Array,
+    padded: Array,
     bounds: Array,
     members: Array,
     apart: Array,
@@ -51,7 +56,7 @@ def scan_cells(
     n_cells = len(bounds) - 1
     to_cells = np.empty(n_cells, np.float32)
     cells = np.empty(n_cells + 1, np.int32)
-    distances = np.empty(len(members), np.float32)
+    distances = np.empty(len(members) + LANES, np.float32)
     picked = np.empty(len(members) + 1, np.int32)
     lengths = np.empty(len(queries), np.int64)
     columns = np.empty(2 * len(queries) * count, np.int32)
@@ -65,7 +70,7 @@ def scan_cells(
             for cell in cells[:visited]:
                 seen += bounds[cell + 1] - bounds[cell]
             wanted *= 2
-        seen = _scan(queries[q], cells[:visited], panels, bounds, distances)
+        seen = _scan(queries[q], cells[:visited], panels, padded, bounds, distances)
         bound = cutoff(distances[:seen], count, np.inf)
         more, reach = visited, np.float32(np.sqrt(bound))
         if len(apart):
@@ -74,7 +79,7 @@ def scan_cells(
                 near = to_cells[cell] - to_cells[own] <= 2.001 * reach * apart[own, cell]
                 cells[more] = cell
                 more += near & (to_cells[cell] > edge)
-            seen += _scan(queries[q], cells[visited:more], panels, bounds, distances[seen:])
+            seen += _scan(queries[q], cells[visited:more], panels, padded, bounds, distances[seen:])
             bound = cutoff(distances[:seen], count, bound)
         found = gather(distances[:seen], bound * 1.0001, picked)
         at, passed = 0, 0
