@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from contextures.core.compiled import cutoff
 from contextures.core.sample import Sample
 from contextures.core.transitions import group_sizes
+from contextures.search.cells import Cells, Projection
 from contextures.search.index import Index
 
 
@@ -73,3 +74,12 @@ def test_groups_are_scipy_s_connected_components(seed, n, degree):
     found, group = connected_components(links, directed=False)
     sizes = sorted(np.bincount(group, counts), reverse=True)
     assert list(group_sizes(links, counts)) == (sizes if found > 1 else [])
+
+
+@given(st.integers(0, 99), st.integers(1, 20))
+def test_a_thorough_scan_of_cells_is_brute_force(seed, k):
+    rng = np.random.default_rng(seed)
+    rows, queries = (rng.integers(2, size=(n, 5)) + rng.normal(0, 0.2, (n, 5)) for n in (2500, 60))
+    cells = Cells.fit(rows, Projection.fit(rows, rng), rng)
+    index = Index(rows, k, cells=cells, probes=1, candidates=k, thorough=True)
+    assert recall(index, queries, rows, k) == 1

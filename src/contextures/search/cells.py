@@ -136,14 +136,22 @@ class Cells:
     def _apart(self) -> Array:
         return cdist(self.centroids, self.centroids).astype(np.float32)
 
+    @cached_property
+    def _boxes(self) -> Array:
+        """Shape (2, cells, coordinates): each cell's least and greatest coordinates."""
+        cells = np.split(self.points, self.bounds[1:-1])
+        low = [cell.min(axis=0, initial=1e15) for cell in cells]
+        return np.array([low, [cell.max(axis=0, initial=-1e15) for cell in cells]])
+
     def candidates(
         self, points: Array, probes: int, count: int, thorough: bool
     ) -> tuple[Array, Array]:
         apart = self._apart if thorough else np.zeros((0, 0), np.float32)
-        return scan_cells(points, *self._panels, self.bounds, self.members, apart, probes, count)
+        layout = *self._panels, self.bounds, self.members, apart, self._boxes
+        return scan_cells(points, *layout, probes, count)
 
     def within_reach(self, points: Array, reach: Array) -> float:
-        """How many cells a thorough search scans on average, for the squared distances `reach`."""
+        """How many cells a thorough search may scan on average, for squared distances `reach`."""
         squares = cdist(points, self.centroids, "sqeuclidean")
         reach = np.sqrt(reach)[:, None] * np.linalg.norm(self.projection.axes[:, 0])
         beyond = squares - squares.min(axis=1, keepdims=True)

@@ -37,6 +37,15 @@ def _scan(
 
 
 @compiled
+def _distance_to_box(query: Array, low: Array, high: Array) -> float:
+    total = zero = np.float32(0)
+    for j in range(len(query)):
+        outside = max(low[j] - query[j], query[j] - high[j], zero)
+        total += outside * outside
+    return float(total)
+
+
+@compiled
 def scan_cells(
     queries: Array,
     centroids: Array,
@@ -45,13 +54,14 @@ def scan_cells(
     bounds: Array,
     members: Array,
     apart: Array,
+    boxes: Array,
     probes: int,
     count: int,
 ) -> tuple[Array, Array]:
     """For each query, about `count` of the closest rows in its `probes` closest cells.
 
     With the distances `apart` between centroids, it also scans every cell whose border with the
-    closest cell is within reach, which makes the search exact.
+    closest cell and whose box are both within reach, which makes the search exact.
     """
     n_cells = len(bounds) - 1
     to_cells = np.empty(n_cells, np.float32)
@@ -77,8 +87,10 @@ def scan_cells(
             own = np.argmin(to_cells)
             for cell in range(n_cells):
                 near = to_cells[cell] - to_cells[own] <= 2.001 * reach * apart[own, cell]
-                cells[more] = cell
-                more += near & (to_cells[cell] > edge)
+                if near and to_cells[cell] > edge:
+                    cells[more] = cell
+                    gap = _distance_to_box(queries[q], boxes[0, cell], boxes[1, cell])
+                    more += gap <= 1.001 * bound
             seen += _scan(queries[q], cells[visited:more], panels, padded, bounds, distances[seen:])
             bound = cutoff(distances[:seen], count, bound)
         found = gather(distances[:seen], bound * 1.0001, picked)
