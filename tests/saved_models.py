@@ -1,0 +1,304 @@
+"""The models that are kept as fixtures, and the program that writes them.
+
+    python tests/saved_models.py NAME...
+
+writes the named fixtures in the current format. It refuses to replace one that exists, since a
+fixture stands for what a release saved.
+"""
+
+import contextlib
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from contextures import (
+    Concatenation,
+    ContextEncoder,
+    ContextureClassifier,
+    ContextureRegressor,
+    Sequences,
+    load,
+    neural,
+)
+from contextures import contexts as c
+from contextures.cli import main
+from contextures.core.side import FromFile
+from contextures.io.saved import FORMAT_VERSION
+from contextures.neural import objectives
+from contextures.neural.networks import CPC, MLP, LeNet, ResNet, ViT
+from contextures.solvers import Auto, Landmarks
+
+FIXTURES = Path(__file__).with_name("fixtures")
+METHODS = ("transform", "predict_proba", "predict")
+TEXT_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+#: How far each of the unseen rows lies from a training row, in deviations. The last are outliers.
+DISTANCES = (0.05, 0.2, 0.5, 1.0, 2.0, 6.0, 40.0)
+UNSEEN_TEXTS = (
+    "red hat",
+    "new blue shoe for sale",
+    "OLD  Shoe!",
+    "a quite different sentence about the weather",
+    "新しい靴",
+    "hat " * 300,
+    "",
+)
+
+
+def own_kernel(A, B):
+    return (A @ B.T + 1) ** 2
+
+
+def own_change(rows, rng):
+    return rows + rng.normal(size=rows.shape)
+
+
+def open_fixture(folder):
+    if (folder / "model.joblib").exists():
+        return joblib.load(folder / "model.joblib")
+    return load(folder, kernel=own_kernel, function=own_change)
+
+
+def recorded_rows(record):
+    if isinstance(record["rows"], dict):
+        return pd.DataFrame(record["rows"])
+    rows = np.array(record["rows"], record["dtype"])
+    return Sequences(rows, record["rate"]) if record["rate"] else rows
+
+
+def answers(model, X):
+    methods = [name for name in METHODS if hasattr(model, name)]
+    return {name: getattr(model, name)(X).tolist() for name in methods}
+
+
+def write_record(path, model, X):
+    """Write the rows `X` and the model's answers on them."""
+    if isinstance(X, pd.DataFrame):
+        record = {"rows": X.to_dict("list"), "rate": None}
+    elif isinstance(X, Sequences):
+        record = {"rows": X.data.tolist(), "dtype": X.data.dtype.name, "rate": X.rate}
+    else:
+        record = {"rows": X.tolist(), "dtype": X.dtype.name, "rate": None}
+    path.write_text(json.dumps(record | answers(model, recorded_rows(record))))
+
+
+def unseen_array(known, rng):
+    rows = known[np.arange(len(DISTANCES)) % len(known)].astype(float)
+    distances = np.reshape(DISTANCES, (-1,) + (1,) * (rows.ndim - 1))
+    rows = (rows + distances * known.std() * rng.normal(size=rows.shape)).round(4)
+    if known.dtype == np.uint8:
+        rows = rows.clip(0, 255)
+    return rows.astype(known.dtype)
+
+
+def unseen_column(name, known, rng):
+    if name == "note":
+        return list(UNSEEN_TEXTS)
+    if name == "day":
+        return ["2020-02-29", "2020-07-04", "2021-12-31", "2019-01-01", "1950-06-01", "2090-01-01", ""]
+    if name == "kind":
+        return ["x", "y", "z", "X", " y ", "never seen", ""]
+    if name == "t":
+        return list(range(len(DISTANCES)))
+    values = unseen_array(known.to_numpy(float), rng)
+    return [*values[:2], None, *values[3:]]
+
+
+def record_unseen(folder):
+    """Record the answers on rows near to and far from those of expected.json, with gaps."""
+    known = recorded_rows(json.loads((folder / "expected.json").read_text()))
+    rng = np.random.default_rng(1)
+    if isinstance(known, pd.DataFrame):
+        rows = pd.DataFrame({name: unseen_column(name, known[name], rng) for name in known})
+    elif isinstance(known, Sequences):
+        rows = Sequences(unseen_array(known.data, rng), known.rate)
+    else:
+        rows = unseen_array(known, rng)
+    write_record(folder / "unseen.json", open_fixture(folder), rows)
+
+
+def orders(rng):
+    """A table with every plain kind of column, and a skewed number that depends on it."""
+    table = pd.DataFrame(rng.gamma(2, size=(60, 2)), columns=["a", "b"])
+    table["kind"] = rng.choice(list("xyz"), 60)
+    table["day"] = pd.date_range("2020-01-01", periods=60, freq="11D").strftime("%Y-%m-%d")
+    table["constant"] = 1
+    return table, np.exp(table["a"] + (table["kind"] == "x") + 0.1 * rng.normal(size=60))
+
+
+def notes(rng):
+    words = ["red", "blue", "shoe", "hat", "for", "sale", "old", "new"]
+    return pd.DataFrame({"note": [" ".join(rng.choice(words, 5)) for _ in range(40)]})
+
+
+def trained(context, network, objective=None):
+    return ContextEncoder(context, 2, solver=neural.Neural(network, objective, steps=3))
+
+
+def classifier(rng):
+    table, y = orders(rng)
+    return ContextureClassifier([c.Neighbors(8)], 3).fit(table, 1 * (y > 9)), table
+
+
+def regressor(rng):
+    table, y = orders(rng)
+    return ContextureRegressor([c.Linear()], 3).fit(table, y), table
+
+
+def encoder(rng):
+    X = rng.gamma(2, size=(60, 3))
+    return ContextEncoder(c.Neighbors(8), 3, scale=True).fit(X), X
+
+
+def pipeline(rng):
+    X = rng.gamma(2, size=(60, 3))
+    steps = StandardScaler(), ContextEncoder(c.RBF(), 3), LogisticRegression()
+    return make_pipeline(*steps).fit(X, 1 * (X[:, 0] > 2)), X
+
+
+def approximate(rng):
+    X = rng.normal(size=(5100, 2)).astype(np.float32)
+    return ContextEncoder(c.Neighbors(), 2, solver=Auto()).fit(X), X
+
+
+def precomputed(rng):
+    X = rng.gamma(2, size=(60, 3))
+    return ContextEncoder(c.Kernel("precomputed"), 2).fit(X @ X.T), X @ X.T
+
+
+def mixes(rng):
+    X = rng.gamma(2, size=(60, 3))
+    parts = [
+        c.ConvexCombination([c.RBF(), c.Kernel("poly"), c.MaskedNeighbors(5, n_masks=2)]),
+        c.Convolution([c.Graph(rng.integers(0, 60, (150, 2))), c.Linear()]),
+        c.Composition([c.CutMix(), c.Mask(), c.Transformation(own_change)]),
+        c.Teacher(FromFile("teacher.npy", X**2)),
+        c.Paired(own_change(X, rng)),
+        c.Joint(rng.random((60, 4))),
+        c.MaskedRBF(n_masks=2),
+        c.Kernel(own_kernel),
+        c.TreeTeacher(3),
+        c.LearnedMetric(),
+        c.Labels(),
+        ContextEncoder(c.RBF(), 2, solver=Landmarks()),
+    ]
+    return Concatenation(parts, 2).fit(X, X[:, 0] > 2), X
+
+
+def every_objective(rng):
+    X = rng.normal(size=(40, 3))
+    contexts = {"target": c.Teacher(X**2), "kernel": c.RBF()}
+    parts = []
+    for name in objectives.__all__:
+        objective = getattr(objectives, name)()
+        parts.append(trained(contexts.get(objective.modes[0], c.SCARF()), MLP(4, 1), objective))
+    return Concatenation([*parts, c.Noise()], 2).fit(X), X
+
+
+def images(rng):
+    X = rng.integers(0, 255, (40, 8, 8, 3), np.uint8)
+    kinds = neural.Blur, neural.Colour, neural.Crop, neural.Flip, neural.Greyscale, neural.PatchMask
+    changes = c.Composition([kind() for kind in kinds])
+    parts = [trained(changes, network) for network in (LeNet(2), ResNet(1, 2), ViT(1, 1))]
+    return Concatenation(parts).fit(X), X
+
+
+def patches(rng):
+    X = rng.integers(0, 255, (40, 8, 8, 3), np.uint8)
+    return trained(c.Future(1), CPC(None, 4, 4)).fit(X), X
+
+
+def series(rng):
+    X = rng.normal(size=(20, 8, 2))
+    return trained(c.Future(2), CPC("lstm", 4, 4)).fit(X), X
+
+
+def long_table(rng):
+    steps = pd.DataFrame({"t": range(80), "level": rng.normal(size=80).cumsum()})
+    return trained(c.Future(2), CPC("transformer", 4, 8)).fit(Sequences(steps, time="t")), steps
+
+
+def sound(rng):
+    X = Sequences(rng.normal(0, [[0.1], [0.3]] * 6, (12, 400)).round(3), 4000)
+    solver = neural.Neural(CPC("gru", 4, 4), steps=3)
+    return ContextureClassifier([c.Future(2)], solver=solver).fit(X, [0, 1] * 6), X
+
+
+def words(rng):
+    table = notes(rng)
+    return ContextEncoder(c.Linear(), 2).fit(table), table
+
+
+def sentences(rng):
+    table = notes(rng)
+    return trained(c.Future(1), CPC(None, 6, 4)).fit(table), table
+
+
+def pretrained(rng):
+    table = notes(rng)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        table.to_csv("d.csv", index=False)
+        main(f"fit d.csv --model {TEXT_MODEL} --context linear --dim 2 --out run".split())
+        return load("run"), table
+
+
+SAVED = {
+    "approximate": approximate,
+    "classifier": classifier,
+    "images": images,
+    "long-table": long_table,
+    "mixes": mixes,
+    "objectives": every_objective,
+    "patches": patches,
+    "precomputed": precomputed,
+    "pretrained": pretrained,
+    "regressor": regressor,
+    "sentences": sentences,
+    "series": series,
+    "sound": sound,
+    "words": words,
+}
+#: A pipeline can be stored in no other way than by pickling, and a network holds torch modules.
+PICKLED = {
+    "classifier": classifier,
+    "encoder": encoder,
+    "images": images,
+    "pipeline": pipeline,
+    "regressor": regressor,
+    "sound": sound,
+}
+
+
+def write_answers(folder, model, X):
+    write_record(folder / "expected.json", model, X[:3])
+    record_unseen(folder)
+
+
+def write_saved(name, folder):
+    folder.mkdir(parents=True)
+    model, X = SAVED[name](np.random.default_rng(0))
+    model.save(folder)
+    write_answers(folder, model, X)
+
+
+def write_pickle(name, folder):
+    folder.mkdir(parents=True)
+    model, X = PICKLED[name](np.random.default_rng(0))
+    joblib.dump(model, folder / "model.joblib", compress=3)
+    write_answers(folder, model, X)
+
+
+if __name__ == "__main__":
+    for asked in sys.argv[1:]:
+        if asked.startswith("joblib/"):
+            plain = asked.removeprefix("joblib/")
+            write_pickle(plain, FIXTURES / f"joblib-v{FORMAT_VERSION}" / plain)
+        else:
+            write_saved(asked, FIXTURES / f"v{FORMAT_VERSION}" / asked)
