@@ -13,7 +13,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from contextures import ContextEncoder, Sequences
 from contextures.contexts import Future
-from contextures.io.summaries import audio_summary, mfcc, series_summary
+from contextures.prepare.summaries import audio_summary, mfcc, series_summary
 from contextures.neural import Neural
 from contextures.neural.networks import CPC
 

@@ -177,7 +177,7 @@ def dense_steps(data):
     """Only the multiplications of a step count, but all of its time does."""
     from contextures.core.kernels import Gaussian, KernelSum
     from contextures.core.linalg import inner
-    from contextures.core.resources import using
+    from contextures.runtime.resources import using
     from contextures.search.index import Index
 
     A, X = np.ones((4096, 4096), np.float32), rows(data, "mnist")[:20_000]

@@ -31,7 +31,7 @@ from contextures import (
 from contextures import contexts as c
 from contextures.cli import main
 from contextures.core.side import FromFile
-from contextures.io.saved import FORMAT_VERSION
+from contextures.io.migrations import FORMAT_VERSION
 from contextures.neural import objectives
 from contextures.neural.networks import CPC, MLP, LeNet, ResNet, ViT
 from contextures.solvers import Auto, Landmarks
@@ -102,7 +102,15 @@ def unseen_column(name, known, rng):
     if name == "note":
         return list(UNSEEN_TEXTS)
     if name == "day":
-        return ["2020-02-29", "2020-07-04", "2021-12-31", "2019-01-01", "1950-06-01", "2090-01-01", ""]
+        return [
+            "2020-02-29",
+            "2020-07-04",
+            "2021-12-31",
+            "2019-01-01",
+            "1950-06-01",
+            "2090-01-01",
+            "",
+        ]
     if name == "kind":
         return ["x", "y", "z", "X", " y ", "never seen", ""]
     if name == "t":

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from contextures.core.context import Context
-    from contextures.core.errors import ContextureWarning, InputError
     from contextures.core.spectrum import Spectrum
     from contextures.estimators.checks import check_context
     from contextures.estimators.concatenation import Concatenation
@@ -15,7 +14,9 @@ if TYPE_CHECKING:
     from contextures.estimators.scoring import score_contexts
     from contextures.estimators.specs import format_spec, parse_spec
     from contextures.estimators.supervised import ContextureClassifier, ContextureRegressor
-    from contextures.io.sequences import Sequences
+    from contextures.prepare.sequences import Sequences
+    from contextures.runtime.errors import InputError
+    from contextures.runtime.notices import ContextureWarning
 
 __version__ = "0.1.0"
 __all__ = [
@@ -39,7 +40,8 @@ __all__ = [
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
     "core.context": ["Context"],
-    "core.errors": ["ContextureWarning", "InputError"],
+    "runtime.errors": ["InputError"],
+    "runtime.notices": ["ContextureWarning"],
     "core.spectrum": ["Spectrum"],
     "estimators.checks": ["check_context"],
     "estimators.concatenation": ["Concatenation"],
@@ -49,7 +51,7 @@ _HOMES = {
     "estimators.scoring": ["score_contexts"],
     "estimators.specs": ["format_spec", "parse_spec"],
     "estimators.supervised": ["ContextureClassifier", "ContextureRegressor"],
-    "io.sequences": ["Sequences"],
+    "prepare.sequences": ["Sequences"],
 }
 
 

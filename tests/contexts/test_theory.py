@@ -26,8 +26,8 @@ from contextures.contexts import (
     TreeTeacher,
 )
 from contextures.contexts.masked import draw_masks
-from contextures.contexts.trees import RoundOutputs, boost
-from contextures.io.preparation import fit_preparation
+from contextures.learning.boosting import RoundOutputs, boost
+from contextures.prepare.preparation import fit_preparation
 
 
 def fitted(context, X, d, y=None):

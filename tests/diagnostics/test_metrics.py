@@ -8,8 +8,8 @@ from scipy.stats import multivariate_normal, ortho_group
 from sklearn import metrics
 
 from contextures import diagnostics as d
-from contextures.diagnostics.comparison import METRICS, PairedScores
-from contextures.diagnostics.probes import ridge, tune_features, tune_kernel
+from contextures.learning.ridge import ridge, tune_features, tune_kernel
+from contextures.learning.scores import METRICS, PairedScores
 
 
 def with_singular_values(values, rng, n=500):

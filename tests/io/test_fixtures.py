@@ -24,12 +24,12 @@ from contextures import (
 )
 from contextures import contexts as c
 from contextures.cli import main
-from contextures.core.registry import SAVEABLE
 from contextures.core.side import FromFile
 from contextures.estimators.extras import image_contexts
-from contextures.io.saved import FORMAT_VERSION
+from contextures.io.migrations import FORMAT_VERSION
 from contextures.neural.networks import CPC, MLP, LeNet, ResNet, ViT
 from contextures.neural.solver import OBJECTIVES
+from contextures.runtime.registry import SAVED_CLASSES
 from contextures.solvers import Auto, Landmarks
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -63,7 +63,7 @@ def test_a_saved_model_gives_its_recorded_output(folder):
 
 def test_every_class_of_the_format_is_in_a_fixture():
     saved = "".join(file.read_text() for file in FIXTURES.glob(f"v{FORMAT_VERSION}/*/model.json"))
-    assert not [name for name in SAVEABLE if f'["{name}", {{' not in saved]
+    assert not [name for name in SAVED_CLASSES if f'["{name}", {{' not in saved]
 
 
 def row_models(rng):

@@ -7,8 +7,8 @@ import pytest
 from contextures import ContextureWarning, InputError, Sequences
 from contextures.io.folders import files_in
 from contextures.io.images import array_image
-from contextures.io.sequence_preparation import fit_sequence_preparation
-from contextures.io.timeline import read_times
+from contextures.prepare.sequence_preparation import fit_sequence_preparation
+from contextures.prepare.timeline import read_times
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from contextures import ContextureWarning, InputError
 from contextures.io import tables
-from contextures.io.cells import parse_numbers
 from contextures.io.dataset import read_dataset
-from contextures.io.preparation import fit_preparation
 from contextures.io.side import read_edges
 from contextures.io.tables import Reading
-from contextures.io.targets import read_target
+from contextures.prepare.cells import parse_numbers
+from contextures.prepare.preparation import fit_preparation
+from contextures.prepare.targets import read_target
 
 
 def contents(path, **reading):

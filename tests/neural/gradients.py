@@ -10,10 +10,10 @@ import torch
 from contextures import ContextEncoder, Sequences
 from contextures.contexts import RBF, Future, Noise, Teacher
 from contextures.core.sample import Sample
-from contextures.io.preparation import fit_preparation
 from contextures.neural import Neural
 from contextures.neural.networks import CPC, MLP
 from contextures.neural.solver import OBJECTIVES
+from contextures.prepare.preparation import fit_preparation
 
 X, found = np.random.default_rng(0).normal(size=(101, 3)), {}
 for name, objective in OBJECTIVES.items():

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from contextures.core.compiled import cutoff
 from contextures.core.sample import Sample
-from contextures.core.transitions import group_sizes
+from contextures.operators.transitions import group_sizes
+from contextures.runtime.compiled import cutoff
 from contextures.search.cells import Cells, Projection
 from contextures.search.index import Index
 

@@ -17,7 +17,7 @@ from contextures.cli.size import size
 from contextures.cli.terminal import complain, reporting
 from contextures.cli.training import TrainingFailed
 from contextures.cli.transform import transform
-from contextures.core.errors import InputError
+from contextures.runtime.errors import InputError
 
 _INTERRUPTED = (
     "Interrupted. Earlier results are unchanged. If a network was training, add --resume to go on."

@@ -10,17 +10,18 @@ import pandas as pd
 from contextures.cli.options import ReadOptions, RunOptions, on_cluster
 from contextures.cli.pretrained import folder_vectors, model_files
 from contextures.cli.terminal import print_written
-from contextures.core.errors import InputError, notify
-from contextures.core.progress import stage
-from contextures.core.resources import blocks
 from contextures.io.audio import audio_files, recording_chunks
 from contextures.io.dataset import id_text, require_column
 from contextures.io.folders import path_names
 from contextures.io.images import image_chunks, image_files
 from contextures.io.outputs import check_output, with_paths, write_chunks
-from contextures.io.preparation import find_column
-from contextures.io.sequence_preparation import StepPreparation
 from contextures.io.tables import archive_columns, is_matrix, read_matrix, read_table, table_chunks
+from contextures.prepare.preparation import find_column
+from contextures.prepare.sequence_preparation import StepPreparation
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.progress import stage
+from contextures.runtime.resources import blocks
 
 Columns = Callable[[Any, Any], pd.DataFrame]
 
@@ -134,5 +135,5 @@ def _id_column(X: Any, asked: str | None, fitted: str | None, data: Path) -> str
         return require_column(table, asked, data)
     found = None if fitted is None else find_column(table, fitted)
     if fitted is not None and found is None and table is X:
-        notify(f"{data.name} has no column {fitted!r}, so the output has no IDs.")
+        notify(Code.NO_IDS, f"{data.name} has no column {fitted!r}, so the output has no IDs.")
     return found

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from contextures.cli.options import EmbeddingOptions
 from contextures.cli.runs import ReportOptions
-from contextures.core.errors import InputError
+from contextures.runtime.errors import InputError
 
 
 def audit(

@@ -8,12 +8,12 @@ import dask
 import pandas as pd
 
 from contextures.cli.options import DataOptions
-from contextures.core.errors import InputError
-from contextures.core.resources import blocks
 from contextures.io.atomic import new_folder
-from contextures.io.cells import distinct_text
 from contextures.io.cluster import ClusterRows
 from contextures.io.dataset import Dataset, require_column
+from contextures.prepare.cells import distinct_text
+from contextures.runtime.errors import InputError
+from contextures.runtime.resources import blocks
 
 MOST_LABELS = 1_000_000
 _MARKER = "_SUCCESS"

@@ -25,7 +25,8 @@ from contextures.cli.training import (
     is_first_rank,
     remove_checkpoints,
 )
-from contextures.core.errors import InputError, check_count, check_positive
+from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.errors import InputError
 
 if TYPE_CHECKING:
     from contextures.estimators.jobs import Outcome
@@ -79,7 +80,7 @@ def fit(
     """
     from contextures.estimators.jobs import Job, fit_encoder, fit_predictor
     from contextures.estimators.views import Clock
-    from contextures.io.targets import read_target
+    from contextures.prepare.targets import read_target
 
     clock = Clock(math.inf if time_limit is None else check_positive("--time-limit", time_limit))
     check_run(out, overwrite, holds_model=True)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from contextures.core.errors import InputError, check_count, import_extra
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import InputError, import_extra
 
 if TYPE_CHECKING:
     from contextures.io.dataset import Dataset
@@ -58,8 +59,8 @@ class EmbeddingOptions(ReadOptions):
     scale: bool | None = None
 
     def dataset(self, path: Path, *names: str | None, **folder: Any) -> "Dataset":
-        from contextures.core.progress import stage
         from contextures.io.dataset import read_dataset
+        from contextures.runtime.progress import stage
 
         given = [name for name in names if name is not None]
         if self.labels and not given and not self.id:
@@ -93,7 +94,7 @@ class DataOptions(EmbeddingOptions):
         """The data's X, as `Sequences` if it or a context asks for that."""
         from contextures.estimators.encoder import reads_sequences
         from contextures.io.dataset import require_column
-        from contextures.io.sequences import Sequences, as_sequences
+        from contextures.prepare.sequences import Sequences, as_sequences
 
         X = dataset.X
         if self.text and hasattr(X, "iloc"):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from contextures.cli.options import Output, ReadOptions, RunOptions
-from contextures.core.errors import InputError
+from contextures.runtime.errors import InputError
 
 
 def predict(

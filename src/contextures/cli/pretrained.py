@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from cyclopts import Parameter
 
 from contextures.cli.options import DataOptions, RunOptions
-from contextures.core.errors import ContextureWarning, InputError, listing, notify, notify_count
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, ContextureWarning, notify, notify_count
 
 if TYPE_CHECKING:
     from contextures.io.dataset import Dataset
@@ -43,8 +44,8 @@ class PretrainedOptions:
 
     def embedder(self, data: Path, run: RunOptions, checkpoint: Path, resume: bool) -> "Embedding":
         from contextures.estimators.extras import neural
-        from contextures.io.embedded import Embedder
         from contextures.io.tables import is_matrix, parquet_files
+        from contextures.prepare.embedded import Embedder
 
         if not self.model:
             raise InputError("Name a pretrained model with --model.")
@@ -88,15 +89,18 @@ class Embedding:
         if len(found) != 1:
             raise InputError(f"Name the column to embed with --text, one of {listing(found, 12)}.")
         if table.shape[1] == 1 and str(found[0]).count(" ") >= 2:
-            notify(f"The first line, {found[0][:40]!r}, was read as a header, and not embedded.")
+            notify(
+                Code.HEADER_IN_DOUBT,
+                f"The first line, {found[0][:40]!r}, was read as a header, and not embedded.",
+            )
         return found[0]
 
     def __call__(self, inputs: list[Any]) -> Any:
         import numpy as np
 
-        from contextures.core.progress import listening, stage
-        from contextures.core.resources import blocks, using
         from contextures.estimators.base import as_backend
+        from contextures.runtime.progress import listening, stage
+        from contextures.runtime.resources import blocks, using
 
         chunks = blocks(len(inputs), _CHUNK_FILES if self.embedder.files else _CHUNK_TEXTS)
         found = []
@@ -148,8 +152,8 @@ def folder_vectors(embed: Any, embedder: Any, folder: Path) -> Iterator[tuple[An
     """The vectors of a folder's readable files, with their relative paths."""
     import numpy as np
 
-    from contextures.core.resources import blocks
     from contextures.io.folders import path_names
+    from contextures.runtime.resources import blocks
 
     files, count = model_files(embedder, folder), 0
     for at in blocks(len(files), 4096):

@@ -10,19 +10,20 @@ from cyclopts import Parameter
 
 from contextures.cli.options import Flag, RunOptions
 from contextures.cli.terminal import as_json, notices, print_answers, print_table
-from contextures.core.errors import InputError, check_count
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import InputError
 
 SUMMARY, REPORT = "summary.json", "report.html"
 
 
 def check_run(out: Path | None, overwrite: bool, holds_model: bool) -> None:
     """Refuse at the start what could not be written at the end."""
-    from contextures.io.atomic import check_replaceable
+    from contextures.io import runs
     from contextures.io.saved import MANIFEST
 
     if out is None:
         return
-    check_replaceable(out, SUMMARY)
+    runs.check_run(out, with_model=holds_model, overwrite=overwrite)
     if not holds_model and (out / MANIFEST).exists():
         raise InputError(f"{out} holds a model and its report. Name another folder.")
     if (out / SUMMARY).exists() and not overwrite:
@@ -32,9 +33,9 @@ def check_run(out: Path | None, overwrite: bool, holds_model: bool) -> None:
 def write_run(
     out: Path, summary: dict[str, Any], html: str, more: Callable[[Path], None] | None = None
 ) -> None:
-    from contextures.io.atomic import new_folder
+    from contextures.io.runs import new_run
 
-    with new_folder(out, SUMMARY) as folder:
+    with new_run(out, with_model=True, overwrite=True) as folder:
         (folder / SUMMARY).write_text(as_json(summary), encoding="utf-8")
         (folder / REPORT).write_text(html, encoding="utf-8")
         if more:
@@ -56,7 +57,7 @@ class ReportOptions(RunOptions):
     @contextmanager
     def running(self) -> Iterator[int]:
         """For work on the CPU: check the options, set the resources, and yield the seed."""
-        from contextures.core.resources import using
+        from contextures.runtime.resources import using
 
         check_run(self.out, self.overwrite, holds_model=False)
         if self.device != "cpu":

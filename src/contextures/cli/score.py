@@ -6,7 +6,8 @@ from pathlib import Path
 from contextures.cli.options import DataOptions, Repeated, TaskName
 from contextures.cli.runs import ReportOptions, check_run
 from contextures.cli.training import TrainOptions
-from contextures.core.errors import InputError, check_count, check_positive
+from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.errors import InputError
 
 
 def score(
@@ -40,7 +41,7 @@ def score(
     """
     from contextures.estimators.scoring import briefly, score_contexts
     from contextures.estimators.specs import format_spec, swept
-    from contextures.io.targets import read_target
+    from contextures.prepare.targets import read_target
     from contextures.report.words import ranking_table
 
     check_run(report.out, report.overwrite, holds_model=False)

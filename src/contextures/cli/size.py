@@ -27,7 +27,7 @@ def size(
     """
     from contextures.diagnostics.size import recommend_size
     from contextures.io.features import embedding_of
-    from contextures.io.targets import read_target
+    from contextures.prepare.targets import read_target
     from contextures.report import size as words
 
     with report.running() as seed:

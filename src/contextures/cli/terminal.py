@@ -11,8 +11,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from contextures.core.errors import ContextureWarning, merged
-from contextures.core.progress import Advance, listening
+from contextures.runtime.notices import ContextureWarning
+from contextures.runtime.progress import Advance, listening
 
 _QUIET_SECONDS = 5
 _notices: list[ContextureWarning] = []
@@ -25,7 +25,7 @@ def complain(message: str, status: int) -> int:
 
 def notices() -> list[str]:
     """The warnings of this command so far, for its report."""
-    return merged(_notices)
+    return list(dict.fromkeys(map(str, _notices)))
 
 
 @contextmanager

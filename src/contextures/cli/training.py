@@ -8,7 +8,8 @@ from typing import Any
 
 from cyclopts import Parameter
 
-from contextures.core.errors import InputError
+from contextures.core.context import Trait
+from contextures.runtime.errors import InputError
 
 
 class TrainingFailed(Exception):
@@ -46,9 +47,11 @@ class TrainOptions:
         from contextures.estimators.encoder import as_encoder
         from contextures.estimators.extras import neural
         from contextures.estimators.specs import parse_named
-        from contextures.io.sequences import Sequences
+        from contextures.prepare.sequences import Sequences
 
-        needed = any(as_encoder(context, 1, "auto")._has("network") for context in contexts or [])
+        needed = any(
+            as_encoder(context, 1, "auto")._has(Trait.NETWORK) for context in contexts or []
+        )
         needed |= isinstance(X, Sequences) and not contexts
         if name not in ("auto", "neural") and self != TrainOptions():
             raise InputError(f"The options for training a network do not go with --solver {name}.")

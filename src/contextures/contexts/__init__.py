@@ -1,4 +1,4 @@
-"""Contexts say what belongs with a row. Those imported here can also be named in a SPEC."""
+"""Contexts say what belongs with a row. Those in `__all__` can also be named in a SPEC."""
 
 from contextures.contexts.corruptions import SCARF, CutMix, Mask, Noise
 from contextures.contexts.future import Future
@@ -15,4 +15,27 @@ from contextures.contexts.rbf import RBF
 from contextures.contexts.teacher import Teacher
 from contextures.contexts.trees import TreeTeacher
 
-__all__ = sorted(name for name in dir() if name[0].isupper())
+__all__ = [
+    "RBF",
+    "SCARF",
+    "Composition",
+    "ConvexCombination",
+    "Convolution",
+    "CutMix",
+    "Future",
+    "Graph",
+    "Joint",
+    "Kernel",
+    "Labels",
+    "LearnedMetric",
+    "Linear",
+    "Mask",
+    "MaskedNeighbors",
+    "MaskedRBF",
+    "Neighbors",
+    "Noise",
+    "Paired",
+    "Teacher",
+    "Transformation",
+    "TreeTeacher",
+]

@@ -4,11 +4,11 @@ import numpy as np
 
 from contextures.contexts.pairs import Augmentation
 from contextures.core.batches import Corruption
-from contextures.core.errors import check_between
 from contextures.core.kernels import mean_squared_spread
-from contextures.core.registry import saveable
 from contextures.core.sample import Sample
-from contextures.core.types import Array, dense
+from contextures.runtime.checks import check_between
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array, dense
 
 
 class CellReplacement(Augmentation):
@@ -43,7 +43,7 @@ class CellReplacement(Augmentation):
         return draw
 
 
-@saveable
+@saved_as("CutMix")
 class CutMix(CellReplacement):
     """Each cell is replaced, with probability `rate`, by that of another random row."""
 
@@ -53,7 +53,7 @@ class CutMix(CellReplacement):
         self.rate = rate
 
 
-@saveable
+@saved_as("SCARF")
 class SCARF(CellReplacement):
     """Each cell is replaced, with probability `rate`, by a uniform draw from its column's range.
 
@@ -77,7 +77,7 @@ class SCARF(CellReplacement):
         return draw
 
 
-@saveable
+@saved_as("Mask")
 class Mask(CellReplacement):
     """Each cell is hidden, with probability `rate`, by its column's mean."""
 
@@ -91,7 +91,7 @@ class Mask(CellReplacement):
         return lambda rows, rng: mean
 
 
-@saveable
+@saved_as("Noise")
 class Noise(Augmentation):
     """Adds Gaussian noise whose deviation is `scale` times that of a typical feature."""
 

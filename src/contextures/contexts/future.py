@@ -3,17 +3,18 @@
 import numpy as np
 
 from contextures.core.batches import Batches
-from contextures.core.context import Context
-from contextures.core.errors import InputError, check_choice, check_count
+from contextures.core.context import Context, Trait
 from contextures.core.operator import Operator
-from contextures.core.registry import saveable
 from contextures.core.sample import Sample
 from contextures.core.sequences import Horizon
+from contextures.runtime.checks import check_choice, check_count
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
 
 USUAL_STEPS = {"audio": 12, "series": 12, "images": 5, "text": 3}
 
 
-@saveable
+@saved_as("Future")
 class Future(Context):
     """X is a sequence up to some frame, and A is a frame up to `steps` later.
 
@@ -28,7 +29,7 @@ class Future(Context):
 
     spec_name, strength = "future", ("steps", False)
     sweep = (1, 2, 4, 8, 16)
-    traits = frozenset({"sequences", "network", "side"})
+    traits = frozenset({Trait.SEQUENCES, Trait.NETWORK, Trait.SIDE})
 
     def __init__(
         self,

@@ -7,18 +7,19 @@ import numpy as np
 import scipy.sparse as sp
 
 from contextures.contexts.interpolation import interpolant
-from contextures.core.context import Context
-from contextures.core.errors import InputError, listing, notify
+from contextures.core.context import Context, Trait
 from contextures.core.maps import RowMap
 from contextures.core.operator import Operator
-from contextures.core.registry import saveable
 from contextures.core.sample import Sample
 from contextures.core.side import side_values
-from contextures.core.transitions import SparseTransition, group_sizes
-from contextures.core.types import Array
+from contextures.operators.transitions import SparseTransition, group_sizes
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
 
 
-@saveable
+@saved_as("Graph")
 class Graph(Context):
     """A is the row itself, or with probability ½ one of the rows linked to it.
 
@@ -35,7 +36,7 @@ class Graph(Context):
     spec_name = "graph"
     spec_aliases = {"file": "edges"}
     spec_files = {"edges": "edges"}
-    traits = frozenset({"side", "transductive"})
+    traits = frozenset({Trait.SIDE, Trait.TRANSDUCTIVE})
 
     def __init__(self, edges: Any) -> None:
         self.edges = edges
@@ -45,8 +46,9 @@ class Graph(Context):
         merger = sample.merger("The graph", W.shape[0])
         if len(sample) < 0.9 * W.shape[0]:
             notify(
+                Code.REPEATED_ROWS,
                 f"The graph's {W.shape[0]:,} nodes have only {len(sample):,} distinct rows, and "
-                "nodes with equal rows get equal vectors. Add columns that tell them apart."
+                "nodes with equal rows get equal vectors. Add columns that tell them apart.",
             )
         lazy = sp.csr_array(merger @ (W + sp.diags_array(W.sum(axis=1))) @ merger.T)
         lazy.eliminate_zeros()
@@ -54,10 +56,11 @@ class Graph(Context):
         sizes = group_sizes(lazy[linked][:, linked], sample.counts[linked])
         sample.ledger.group_sizes = sizes
         if sizes:
-            sample.ledger.notes.append(
+            sample.ledger.note(
+                Code.DISCONNECTED,
                 f"The graph falls into {len(sizes):,} groups (the largest has {sizes[0]:,} rows), "
                 f"so up to {len(sizes) - 1:,} components only tell the groups apart. Convolve it "
-                "with a context of the columns."
+                "with a context of the columns.",
             )
         return joint_operator(lazy, sample, "no edges")
 
@@ -95,7 +98,7 @@ def adjacency(edges: Any, n: int) -> Any:
     return W.maximum(W.T)
 
 
-@saveable
+@saved_as("Joint")
 class Joint(Context):
     """The joint law itself: `table[i, a]` is in proportion to the probability of row i with A = a.
 
@@ -105,7 +108,7 @@ class Joint(Context):
     spec_name = "joint"
     spec_aliases = {"file": "table"}
     spec_files = {"table": "matrix"}
-    traits = frozenset({"side", "transductive"})
+    traits = frozenset({Trait.SIDE, Trait.TRANSDUCTIVE})
 
     def __init__(self, table: Any) -> None:
         self.table = table
@@ -125,9 +128,10 @@ class Joint(Context):
 def joint_operator(J: Any, sample: Sample, lack: str) -> Operator:
     mass = J.sum(axis=1)
     if len(alone := np.flatnonzero(mass[sample.inverse] == 0)):
-        sample.ledger.notes.append(
+        sample.ledger.note(
+            Code.ISOLATED_ROWS,
             f"{len(alone):,} isolated row{'s have' if len(alone) > 1 else ' has'} {lack} "
-            f"(counting from 0: {listing(alone)}). They are kept, and embed at the mean."
+            f"(counting from 0: {listing(alone)}). They are kept, and embed at the mean.",
         )
     P = sp.csr_array(J / np.where(mass > 0, mass, 1)[:, None])
     weights = sample.weights

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from contextures.core.features import MappedFeatures, moments
 from contextures.core.kernels import Gaussian, KernelSum, mean_squared_spread
 from contextures.core.linalg import whitener
 from contextures.core.maps import Joined, RowMap, WeightedSum, affine
-from contextures.core.registry import saveable
-from contextures.core.resources import parallel_sum, row_blocks
 from contextures.core.sample import Sample
-from contextures.core.types import Array, Matrix
+from contextures.operators.features import MappedFeatures, moments
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import parallel_sum, row_blocks
+from contextures.runtime.types import Array, Matrix
 from contextures.search.cells import principal_axes
 from contextures.search.graph import search_sample
 from contextures.search.index import Index
@@ -58,7 +58,7 @@ def regression(sample: Sample, values: Array) -> RowMap:
     return affine(basis.function, matrix, level - mean @ matrix)
 
 
-@saveable
+@saved_as("InverseDistance")
 @dataclass(frozen=True, eq=False)
 class InverseDistance(RowMap):
     """Equals `values` on the index's rows, and fades to zero beyond `reach`, a squared distance."""

@@ -10,22 +10,23 @@ import scipy.sparse as sp
 from sklearn.metrics.pairwise import KERNEL_PARAMS, pairwise_kernels
 
 from contextures.contexts.rbf import resolved_gamma
-from contextures.core.context import Context
-from contextures.core.eigen import iterative_eigenpairs
-from contextures.core.errors import InputError, check_choice
-from contextures.core.features import FeatureOperator, KernelFeatures
+from contextures.core.context import Context, Trait
 from contextures.core.kernels import Gaussian, KernelFunction, KernelSum
 from contextures.core.maps import affine
 from contextures.core.operator import Extension, Operator, RowBlocks
-from contextures.core.registry import saveable
-from contextures.core.resources import current, fits
 from contextures.core.sample import Sample
-from contextures.core.types import Array, DeviceArray, Matrix, dense
+from contextures.operators.eigen import iterative_eigenpairs
+from contextures.operators.features import FeatureOperator, KernelFeatures
+from contextures.runtime.checks import check_choice
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import current, fits
+from contextures.runtime.types import Array, DeviceArray, Matrix, dense
 
 UserKernel = Callable[[Matrix, Matrix], Any]
 
 
-@saveable
+@saved_as("Kernel")
 class Kernel(Context):
     """A kernel that stands in for the dual kernel. Its contexture is kernel PCA.
 
@@ -54,10 +55,10 @@ class Kernel(Context):
         self.degree = degree
         self.coef0 = coef0
 
-    def has(self, trait: str) -> bool:
+    def has(self, trait: Trait) -> bool:
         if self.kernel == "precomputed":
-            return trait in ("pairwise", "side")
-        return trait in ("kernel", "streams")
+            return trait in (Trait.PAIRWISE, Trait.SIDE)
+        return trait in (Trait.KERNEL, Trait.STREAMS)
 
     def operator(self, sample: Sample) -> Operator:
         function = self._function(sample)
@@ -80,7 +81,7 @@ class Kernel(Context):
         return NamedKernel(name, {key: given[key] for key in sorted(KERNEL_PARAMS[name])})
 
 
-@saveable
+@saved_as("NamedKernel")
 @dataclass(frozen=True)
 class NamedKernel(KernelFunction):
     name: str
@@ -98,7 +99,7 @@ class NamedKernel(KernelFunction):
         return current().backend.put(values, dtype)
 
 
-@saveable
+@saved_as("CalledKernel")
 @dataclass(frozen=True)
 class CalledKernel(KernelFunction):
     kernel: UserKernel
@@ -113,7 +114,7 @@ class CalledKernel(KernelFunction):
         return current().backend.put(values.astype(dtype))
 
 
-@saveable
+@saved_as("Precomputed")
 @dataclass(frozen=True)
 class Precomputed(KernelFunction):
     """Rows hold their kernel values with every training row, and anchors are column numbers."""

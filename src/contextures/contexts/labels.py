@@ -7,14 +7,15 @@ import numpy as np
 from contextures.contexts.interpolation import interpolant
 from contextures.core import labels as core
 from contextures.core.batches import Batches, Partners
-from contextures.core.context import Context
-from contextures.core.errors import InputError, check_choice
-from contextures.core.features import FeatureOperator, MappedFeatures
+from contextures.core.context import Context, Trait
 from contextures.core.maps import RowMap, affine
 from contextures.core.operator import Operator
-from contextures.core.registry import saveable
 from contextures.core.sample import Sample
-from contextures.core.types import Array, Matrix
+from contextures.operators.features import FeatureOperator, MappedFeatures
+from contextures.runtime.checks import check_choice
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array, Matrix
 
 
 def labelled_rows(context: Context, sample: Sample) -> tuple[Matrix, core.Labels]:
@@ -23,7 +24,7 @@ def labelled_rows(context: Context, sample: Sample) -> tuple[Matrix, core.Labels
     return sample.rows[sample.inverse[sample.labels.rows]], sample.labels
 
 
-@saveable
+@saved_as("Labels")
 class Labels(Context):
     """A is the row's label. For numbers, the dual kernel is 1 + ỹỹ′/Var(y).
 
@@ -35,7 +36,7 @@ class Labels(Context):
     """
 
     spec_name = "labels"
-    traits = frozenset({"labels"})
+    traits = frozenset({Trait.LABELS})
 
     def __init__(self, task: str | None = None) -> None:
         self.task = task
@@ -71,7 +72,7 @@ class Labels(Context):
         return core.Labels(labels.rows, read.values, read.classes)
 
 
-@saveable
+@saved_as("Simplex")
 @dataclass(frozen=True, eq=False)
 class Simplex(RowMap):
     """`inner` clipped at zero and scaled to sum to 1."""

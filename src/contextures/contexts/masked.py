@@ -6,14 +6,15 @@ import numpy as np
 
 from contextures.contexts.neighbors import NeighborRule
 from contextures.contexts.rbf import GaussianMean, gaussian_transition, resolved_gamma
-from contextures.core.context import Context
-from contextures.core.errors import check_between, check_count
+from contextures.core.context import Context, Trait
 from contextures.core.maps import RowMap
 from contextures.core.operator import Operator
-from contextures.core.registry import saveable
 from contextures.core.sample import Sample
-from contextures.core.transitions import SparseTransition
-from contextures.core.types import Array
+from contextures.operators.transitions import SparseTransition
+from contextures.runtime.checks import check_between, check_count
+from contextures.runtime.notices import Code
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
 from contextures.search.graph import NeighborMean, conditionals, search_sample
 
 _ANCHORS = 1000
@@ -29,7 +30,7 @@ def draw_masks(sample: Sample, rate: float, n_masks: int) -> tuple[Array, Array]
     return masks[:, source], counts / n_masks
 
 
-@saveable
+@saved_as("MaskedRBF")
 class MaskedRBF(Context):
     """The mean of `RBF`'s conditionals over `n_masks` masks, each hiding `rate` of the columns.
 
@@ -39,7 +40,7 @@ class MaskedRBF(Context):
     spec_name = "masked_rbf"
     spec_aliases = {"masks": "n_masks"}
     strength = ("gamma", True)
-    traits = frozenset({"kernel"})
+    traits = frozenset({Trait.KERNEL})
 
     def __init__(self, gamma: float | None = None, rate: float = 0.2, n_masks: int = 20) -> None:
         self.gamma = gamma
@@ -52,16 +53,17 @@ class MaskedRBF(Context):
         if sample.sketcher and len(sample) > _ANCHORS:
             anchors = sample.pilot().subset(np.arange(_ANCHORS))
             sample.ledger.approximate = True
-            sample.ledger.notes.append(
+            sample.ledger.note(
+                Code.APPROXIMATE,
                 f"{self!r} drew A from {_ANCHORS:,} random rows, which lowers the singular values "
-                "of rare rows by an amount that was not estimated."
+                "of rare rows by an amount that was not estimated.",
             )
         gamma = resolved_gamma(self.gamma, sample)
         law = GaussianMean(gamma, anchors.rows, anchors.counts, np.zeros((0, 0)), *masks)
         return gaussian_transition(law, sample)
 
 
-@saveable
+@saved_as("MaskedNeighbors")
 class MaskedNeighbors(NeighborRule):
     """The mean of `Neighbors`' conditionals over `n_masks` masks that hide `rate` of columns."""
 

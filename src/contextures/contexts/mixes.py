@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize
 
-from contextures.core.algebra import SandwichOperator, SumOperator
 from contextures.core.batches import Batches
-from contextures.core.context import Context
-from contextures.core.eigen import iterative_eigenpairs
-from contextures.core.errors import InputError
+from contextures.core.context import Context, Trait
 from contextures.core.linalg import inner
 from contextures.core.operator import Operator
-from contextures.core.registry import saveable
-from contextures.core.resources import current
 from contextures.core.sample import Sample
-from contextures.core.types import Array
+from contextures.operators.algebra import SandwichOperator, SumOperator
+from contextures.operators.eigen import iterative_eigenpairs
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import current
+from contextures.runtime.types import Array
 
 
 class Mix(Context):
@@ -33,8 +34,8 @@ class Mix(Context):
             )
         return parts
 
-    def has(self, trait: str) -> bool:
-        return trait != "streams" and any(part.has(trait) for part in self.parts())
+    def has(self, trait: Trait) -> bool:
+        return trait != Trait.STREAMS and any(part.has(trait) for part in self.parts())
 
     def search_width(self) -> int:
         return max(part.search_width() for part in self.parts())
@@ -45,12 +46,12 @@ class Mix(Context):
 
     def _operators(self, sample: Sample) -> list[Operator]:
         parts, sample = self.parts(), replace(sample, mixed=True)
-        if self.has("pairwise") and not all(part.has("pairwise") for part in parts):
+        if self.has(Trait.PAIRWISE) and not all(part.has(Trait.PAIRWISE) for part in parts):
             raise InputError(
                 "A precomputed kernel cannot be mixed with contexts that read columns."
             )
         sample.shared.widest_search = max(sample.shared.widest_search, self.search_width())
-        notes, groups = len(sample.ledger.notes), []
+        notes, groups = len(sample.ledger.notices), []
         bound: dict[int, Operator] = {}
         for part in parts:
             if id(part) not in bound:
@@ -59,12 +60,12 @@ class Mix(Context):
                 groups.append(sample.ledger.group_sizes)
         if not all(groups):  # a connected part joins the groups that another leaves apart
             sample.ledger.group_sizes = ()
-            kept = [note for note in sample.ledger.notes[notes:] if "groups apart" not in note]
-            sample.ledger.notes[notes:] = kept
+            of_parts = sample.ledger.notices[notes:]
+            sample.ledger.notices[notes:] = [n for n in of_parts if n.code != Code.DISCONNECTED]
         return [bound[id(part)] for part in parts]
 
 
-@saveable
+@saved_as("Convolution")
 class Convolution(Mix):
     """One context after another: the dual operator is T_1 … T_r … T_1.
 
@@ -81,7 +82,7 @@ class Convolution(Mix):
         return SandwichOperator(self._operators(sample))
 
 
-@saveable
+@saved_as("ConvexCombination")
 class ConvexCombination(Mix):
     """Draws context j with probability w_j and reveals (j, A_j): the dual kernel is Σ w_j k_j.
 

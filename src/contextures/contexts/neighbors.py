@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 
 from contextures.core.context import Context
-from contextures.core.errors import check_count
 from contextures.core.maps import RowMap, affine, after
 from contextures.core.operator import Operator
-from contextures.core.registry import saveable
 from contextures.core.sample import Sample
-from contextures.core.transitions import SparseTransition, group_sizes
-from contextures.core.types import Array, Matrix
+from contextures.operators.transitions import SparseTransition, group_sizes
+from contextures.runtime.checks import check_count
+from contextures.runtime.notices import Code
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array, Matrix
 from contextures.search.cells import principal_axes
 from contextures.search.graph import NeighborMean, conditionals, search_sample
 
@@ -34,9 +35,10 @@ class NeighborRule(Context):
 
     def _width(self, sample: Sample) -> int:
         if self.search_width() >= len(sample):
-            sample.ledger.notes.append(
+            sample.ledger.note(
+                Code.UNUSABLE_CONTEXT,
                 f"{self!r} asks for as many neighbours as there are distinct rows ({len(sample)}), "
-                "so every row has the same ones. Lower n_neighbors."
+                "so every row has the same ones. Lower n_neighbors.",
             )
         return min(self.n_neighbors, len(sample))
 
@@ -45,14 +47,15 @@ class NeighborRule(Context):
         if sizes:
             shown = ", ".join(f"{size:,}" for size in sizes[:6]) + ", …" * (len(sizes) > 6)
             spent = min(len(sizes) - 1, sample.dimension)
-            sample.ledger.notes.append(
+            sample.ledger.note(
+                Code.DISCONNECTED,
                 f"{self!r} leaves {len(sizes):,} disconnected groups (of {shown} rows), so {spent} "
                 f"component{' only tells' if spent == 1 else 's only tell'} the groups apart. "
-                "Raise n_neighbors."
+                "Raise n_neighbors.",
             )
 
 
-@saveable
+@saved_as("Neighbors")
 class Neighbors(NeighborRule):
     """A is uniform over the `n_neighbors` nearest training rows, the row itself included.
 

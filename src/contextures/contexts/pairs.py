@@ -13,17 +13,17 @@ import numpy as np
 
 from contextures.contexts.interpolation import smooth_basis
 from contextures.core.batches import Batches, Corruption, Partners
-from contextures.core.context import Context
-from contextures.core.errors import InputError
-from contextures.core.features import FeatureOperator, MappedFeatures
+from contextures.core.context import Context, Trait
 from contextures.core.linalg import whitener
 from contextures.core.maps import affine
 from contextures.core.operator import Operator
-from contextures.core.registry import saveable
-from contextures.core.resources import blocks, parallel_sum
 from contextures.core.sample import Sample
 from contextures.core.side import side_matrix
-from contextures.core.types import Array, dense
+from contextures.operators.features import FeatureOperator, MappedFeatures
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import blocks, parallel_sum
+from contextures.runtime.types import Array, dense
 
 _PAIRS = 40_000
 
@@ -49,7 +49,7 @@ def pair_operator(sample: Sample, rows: Array, views: Array, pairs_per_function:
     )
 
 
-@saveable
+@saved_as("Paired")
 class Paired(Context):
     """A is a second view of the row, such as a caption's embedding. New rows need no view.
 
@@ -60,7 +60,7 @@ class Paired(Context):
     spec_name = "paired"
     spec_aliases = {"file": "views"}
     spec_files = {"views": "matrix"}
-    traits = frozenset({"side"})
+    traits = frozenset({Trait.SIDE})
 
     def __init__(self, views: Any) -> None:
         self.views = views
@@ -99,7 +99,7 @@ class Augmentation(Context):
         return pair_operator(sample, rows, np.concatenate(views), pairs_per_function=16)
 
 
-@saveable
+@saved_as("Transformation")
 class Transformation(Augmentation):
     """A is `function(rows, rng)`: your own random change of a batch of prepared rows.
 
@@ -134,7 +134,7 @@ class Transformation(Augmentation):
         return checked
 
 
-@saveable
+@saved_as("Composition")
 class Composition(Augmentation):
     """Several augmentations of one view, applied in order."""
 
@@ -149,7 +149,7 @@ class Composition(Augmentation):
             raise InputError(f"Composition takes a list of augmentations, not {self.contexts!r}.")
         return parts
 
-    def has(self, trait: str) -> bool:
+    def has(self, trait: Trait) -> bool:
         return any(part.has(trait) for part in self._parts())
 
     def corruption(self, sample: Sample) -> Corruption:

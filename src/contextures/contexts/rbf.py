@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.context import Context
-from contextures.core.errors import check_positive
-from contextures.core.features import FeatureOperator, Features
+from contextures.core.context import Context, Trait
 from contextures.core.kernels import Gaussian, KernelSum, mean_squared_spread, scaled_distances
 from contextures.core.maps import RowMap
 from contextures.core.operator import Operator, RowBlocks
-from contextures.core.registry import saveable
-from contextures.core.resources import current, fits, parallel, row_blocks
 from contextures.core.sample import Sample, Sketcher
-from contextures.core.transitions import DenseTransition
-from contextures.core.types import Array, DeviceArray, Matrix
+from contextures.operators.features import FeatureOperator, Features
+from contextures.operators.transitions import DenseTransition
+from contextures.runtime.checks import check_positive
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import current, fits, parallel, row_blocks
+from contextures.runtime.types import Array, DeviceArray, Matrix
 
 
-@saveable
+@saved_as("RBF")
 class RBF(Context):
     """A is a training row a, drawn in proportion to exp(−gamma·‖x − a‖²).
 
@@ -28,7 +28,7 @@ class RBF(Context):
 
     spec_name = "rbf"
     strength = ("gamma", True)
-    traits = frozenset({"kernel", "streams"})
+    traits = frozenset({Trait.KERNEL, Trait.STREAMS})
 
     def __init__(self, gamma: float | None = None) -> None:
         self.gamma = gamma
@@ -48,7 +48,7 @@ def resolved_gamma(gamma: float | None, sample: Sample) -> float:
     return 1 / mean_squared_spread(pilot.rows, pilot.counts)
 
 
-@saveable
+@saved_as("GaussianMean")
 @dataclass(frozen=True, eq=False)
 class GaussianMean(RowMap):
     """The mean of `values` over `anchors`, weighted by `counts` and a Gaussian of the distance.
@@ -107,7 +107,7 @@ def gaussian_transition(law: GaussianMean, sample: Sample) -> Operator:
     return DenseTransition(P, sample.weights, lambda g: replace(law, values=g), sample.dtype)
 
 
-@saveable
+@saved_as("KernelRatio")
 @dataclass(frozen=True, eq=False)
 class KernelRatio(RowMap):
     """The columns of `sums` after the first, divided by the first, which is at least `floor`."""

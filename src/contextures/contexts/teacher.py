@@ -6,21 +6,21 @@ import numpy as np
 
 from contextures.contexts.interpolation import interpolant
 from contextures.core.batches import Batches, Partners
-from contextures.core.context import Context
-from contextures.core.features import FeatureOperator, Features, MappedFeatures, moments
+from contextures.core.context import Context, Trait
 from contextures.core.linalg import whitener
 from contextures.core.maps import RowMap, affine
 from contextures.core.operator import Operator
-from contextures.core.registry import saveable
-from contextures.core.resources import parallel, row_blocks
 from contextures.core.sample import Sample
 from contextures.core.side import side_matrix
-from contextures.core.types import Array, Matrix
+from contextures.operators.features import FeatureOperator, Features, MappedFeatures, moments
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import parallel, row_blocks
+from contextures.runtime.types import Array, Matrix
 
 _WHITENED_FLOOR = 1e-6  # directions with less variance than this share of the top one are dropped
 
 
-@saveable
+@saved_as("Teacher")
 class Teacher(Context):
     """A is the row's embedding by another model. New rows need no teacher.
 
@@ -33,7 +33,7 @@ class Teacher(Context):
     spec_name = "teacher"
     spec_aliases = {"file": "embeddings"}
     spec_files = {"embeddings": "matrix"}
-    traits = frozenset({"side", "transductive"})
+    traits = frozenset({Trait.SIDE, Trait.TRANSDUCTIVE})
 
     def __init__(self, embeddings: Any, whiten: bool = False) -> None:
         self.embeddings = embeddings

@@ -1,1 +1,1 @@
-"""What every other package builds on: contexts, their views, spectra and row maps."""
+"""The ideas that the rest is built on: contexts, samples, operators, solvers and spectra."""

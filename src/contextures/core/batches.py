@@ -7,7 +7,7 @@ import numpy as np
 
 from contextures.core.operator import Operator
 from contextures.core.sequences import Horizon
-from contextures.core.types import Array
+from contextures.runtime.types import Array
 
 #: Takes rows, shape (b, p), and a generator; returns one view of each.
 Corruption = Callable[[Array, np.random.Generator], Array]

@@ -1,16 +1,49 @@
 """What a context is."""
 
 from abc import ABC, abstractmethod
+from enum import StrEnum, auto
 from typing import Any, ClassVar
-
-from sklearn.base import BaseEstimator
 
 from contextures.core.batches import Batches
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
+from contextures.runtime.registry import Configurable
 
 
-class Context(BaseEstimator, ABC):
+class Trait(StrEnum):
+    """A fact about a context that decides how it may be used.
+
+    Attributes
+    ----------
+    LABELS
+        It reads the labels, so it is learned again in every fold.
+    SIDE
+        It holds data with one entry for each row, so the rows cannot be thinned.
+    TRANSDUCTIVE
+        It knows only the training rows, so new rows are embedded less well.
+    KERNEL
+        Its exact operator is a dense n × n kernel, which landmarks can replace.
+    PAIRWISE
+        Its input is a kernel matrix, whose rows must not be merged.
+    STREAMS
+        With landmarks it needs only sums over the rows, so it can run on a cluster.
+    NETWORK
+        Its default solver is a network.
+    SEQUENCES
+        It reads the data as sequences, and not as rows.
+    """
+
+    LABELS = auto()
+    SIDE = auto()
+    TRANSDUCTIVE = auto()
+    KERNEL = auto()
+    PAIRWISE = auto()
+    STREAMS = auto()
+    NETWORK = auto()
+    SEQUENCES = auto()
+
+
+class Context(Configurable, ABC):
     """Says what belongs with a row x: a law P(A | x), or a kernel that stands in for one.
 
     A context holds parameters only. A subclass implements `operator`, and sets the class
@@ -26,15 +59,8 @@ class Context(BaseEstimator, ABC):
     strength: ClassVar[tuple[str, bool] | None] = None
     #: Values of that argument from strong to weak association, or the reverse, for `score --sweep`.
     sweep: ClassVar[tuple[float, ...]] = ()
-    #: "labels": it reads y, so it is refitted in every fold.
-    #: "side": it holds data with one entry for each row, so the rows cannot be subsampled.
-    #: "transductive": it knows only the training rows, so new rows are embedded less well.
-    #: "kernel": its exact operator is a dense n × n kernel, which landmarks can replace.
-    #: "pairwise": its input is a kernel matrix, whose rows must not be merged.
-    #: "streams": with landmarks it needs only sums over the rows, so it can run on a cluster.
-    #: "network": its default solver is a network.
-    #: "sequences": it reads the data as sequences, and not as rows.
-    traits: ClassVar[frozenset[str]] = frozenset()
+    #: What the rest of the library must know to treat it rightly.
+    traits: ClassVar[frozenset[Trait]] = frozenset()
 
     @abstractmethod
     def operator(self, sample: Sample) -> Operator:
@@ -44,7 +70,7 @@ class Context(BaseEstimator, ABC):
         """What a trainer can draw. Every context offers at least its operator."""
         return Batches(self.operator(sample))
 
-    def has(self, trait: str) -> bool:
+    def has(self, trait: Trait) -> bool:
         return trait in self.traits
 
     def search_width(self) -> int:

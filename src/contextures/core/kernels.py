@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from contextures.core.maps import RowMap
-from contextures.core.registry import saveable
-from contextures.core.resources import blocks, current, parallel, row_blocks
-from contextures.core.types import Array, DeviceArray, Matrix, dense, squared_norms
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import blocks, current, parallel, row_blocks
+from contextures.runtime.types import Array, DeviceArray, Matrix, dense, squared_norms
 
 
 def scaled_distances(A: Matrix, B: Matrix, scale: float, dtype: Any = np.float64) -> DeviceArray:
@@ -48,7 +48,7 @@ class KernelFunction(ABC):
         return np.hstack([self(rows[at], self.anchors(rows, index[at])).diagonal() for at in spans])
 
 
-@saveable
+@saved_as("Gaussian")
 @dataclass(frozen=True)
 class Gaussian(KernelFunction):
     """exp(−gamma·‖a − b‖²)."""
@@ -62,7 +62,7 @@ class Gaussian(KernelFunction):
         return np.ones(rows.shape[0])
 
 
-@saveable
+@saved_as("KernelSum")
 @dataclass(frozen=True, eq=False)
 class KernelSum(RowMap):
     """Σ_j k(x, anchor_j)·coefficients_j."""

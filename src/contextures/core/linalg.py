@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.compiled import sparse_step
-from contextures.core.resources import blocks, current, parallel, parallel_sum
-from contextures.core.types import Array, DeviceArray
+from contextures.runtime.compiled import sparse_step
+from contextures.runtime.resources import blocks, current, parallel, parallel_sum
+from contextures.runtime.types import Array, DeviceArray
 
 
 def tall_blocks(n: int) -> list[slice]:

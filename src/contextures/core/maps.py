@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contextures.core.registry import saveable
-from contextures.core.resources import parallel, row_blocks
-from contextures.core.types import Array, Matrix, dense
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import parallel, row_blocks
+from contextures.runtime.types import Array, Matrix, dense
 
 
 class RowMap(ABC):
@@ -17,7 +17,7 @@ class RowMap(ABC):
     def __call__(self, X: Matrix) -> Array: ...
 
 
-@saveable
+@saved_as("Affine")
 @dataclass(frozen=True, eq=False)
 class Affine(RowMap):
     """inner(x) @ matrix + offset, where no `inner` stands for the row itself."""
@@ -40,7 +40,7 @@ def affine(inner: RowMap | None, matrix: Array, offset: Array | None = None) -> 
     return Affine(matrix, offset, inner)
 
 
-@saveable
+@saved_as("Chain")
 @dataclass(frozen=True, eq=False)
 class Chain(RowMap):
     """then(first(x))."""
@@ -56,7 +56,7 @@ def after(first: RowMap | None, then: RowMap) -> RowMap:
     return then if first is None else Chain(first, then)
 
 
-@saveable
+@saved_as("WeightedSum")
 @dataclass(frozen=True, eq=False)
 class WeightedSum(RowMap):
     parts: list[RowMap]
@@ -66,7 +66,7 @@ class WeightedSum(RowMap):
         return np.asarray(sum(w * f(X) for w, f in zip(self.weights, self.parts, strict=True)))
 
 
-@saveable
+@saved_as("Joined")
 @dataclass(frozen=True, eq=False)
 class Joined(RowMap):
     """The parts side by side; None stands for the row itself."""

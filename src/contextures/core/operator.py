@@ -13,8 +13,15 @@ import numpy as np
 
 from contextures.core.linalg import inner, tall_blocks, times
 from contextures.core.maps import RowMap
-from contextures.core.resources import blocks, current, parallel, parallel_sum, reserve, row_blocks
-from contextures.core.types import Array, DeviceArray
+from contextures.runtime.resources import (
+    blocks,
+    current,
+    parallel,
+    parallel_sum,
+    reserve,
+    row_blocks,
+)
+from contextures.runtime.types import Array, DeviceArray
 
 Extension = tuple[RowMap, Array]
 

@@ -8,13 +8,14 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from contextures.core.compiled import hash_rows
-from contextures.core.errors import InputError
 from contextures.core.kernels import KernelFunction
 from contextures.core.labels import Labels
-from contextures.core.resources import blocks, parallel, parallel_sum, row_blocks
 from contextures.core.sequences import PreparedSequences
-from contextures.core.types import Array, Matrix, as_matrix
+from contextures.runtime.compiled import hash_rows
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, Notice
+from contextures.runtime.resources import blocks, parallel, parallel_sum, row_blocks
+from contextures.runtime.types import Array, Matrix, as_matrix
 
 T = TypeVar("T")
 PILOT_ROWS = 30_000
@@ -56,8 +57,11 @@ class Ledger:
     value_error: float = 0.0  # in a singular value
     square_error: float = 0.0  # in its square
     group_sizes: tuple[int, ...] = ()
-    notes: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     mix_weights: list[float] | None = None
+
+    def note(self, code: Code, text: str) -> None:
+        self.notices.append(Notice(code, text))
 
 
 class SharedWork:

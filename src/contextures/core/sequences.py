@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from contextures.core.maps import RowMap
-from contextures.core.registry import saveable
-from contextures.core.types import Array, Matrix
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array, Matrix
 
 #: What people use in each domain when they learn nothing.
 USUAL_FEATURES = {
@@ -56,7 +56,7 @@ class Horizon:
     candidates: int | None
 
 
-@saveable
+@saved_as("UsualFeatures")
 @dataclass(frozen=True)
 class UsualFeatures(RowMap):
     """Lets a function of plain rows take sequences."""

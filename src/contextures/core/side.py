@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import InputError
-from contextures.core.registry import saveable
-from contextures.core.types import Array, dense
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array, dense
 
 
-@saveable
+@saved_as("FromFile")
 @dataclass(frozen=True, eq=False)
 class FromFile:
     """Side data that a SPEC named. A saved model keeps only the path."""

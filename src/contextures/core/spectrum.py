@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from contextures.core.registry import saveable
-from contextures.core.types import Array
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
 
 
-@saveable
+@saved_as("Spectrum")
 @dataclass(frozen=True, eq=False)
 class Spectrum:
     """Singular values s_1 ≥ s_2 ≥ …, without the constant's s_0 = 1.

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
-from contextures.core.errors import InputError, check_count
-from contextures.core.types import Array, squared_norms
 from contextures.diagnostics.arrays import aligned, whitened
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array, squared_norms
 
 _NEIGHBOR_ROWS = 5000
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import InputError
 from contextures.core.linalg import whitener
-from contextures.core.resources import blocks
 from contextures.core.side import side_matrix
-from contextures.core.types import Array
+from contextures.runtime.errors import InputError
+from contextures.runtime.resources import blocks
+from contextures.runtime.types import Array
 
 
 def embedding(Z: Any, what: str = "The embedding") -> Array:

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.context import Context
-from contextures.core.eigen import matrix_eigenpairs
+from contextures.core.context import Context, Trait
 from contextures.core.labels import read_labels
 from contextures.core.operator import Operator
-from contextures.core.resources import using
 from contextures.core.sample import Sample
-from contextures.core.sketch import pivoted_sketch
 from contextures.core.spectrum import Spectrum
-from contextures.core.types import Array
 from contextures.diagnostics.arrays import aligned, embedding, whitening
-from contextures.io.preparation import fit_preparation
+from contextures.operators.eigen import matrix_eigenpairs
+from contextures.operators.sketch import pivoted_sketch
+from contextures.prepare.preparation import fit_preparation
+from contextures.runtime.resources import using
+from contextures.runtime.types import Array
 
 _EXACT_ROWS = 5000
 
@@ -24,8 +24,8 @@ _EXACT_ROWS = 5000
 def bind(context: Context, X: Any, y: Any = None, seed: int = 0) -> tuple[Operator, Sample]:
     """The operator on `X`, prepared as `ContextEncoder` would. It is exact up to 5,000 rows."""
     preparation, X = fit_preparation(X, None)
-    sample = preparation.sample(X, seed, merge=not context.has("pairwise"))
-    if y is not None and context.has("labels"):
+    sample = preparation.sample(X, seed, merge=not context.has(Trait.PAIRWISE))
+    if y is not None and context.has(Trait.LABELS):
         sample = replace(sample, labels=read_labels(y, None))
     if len(sample) > _EXACT_ROWS:
         sketcher = partial(pivoted_sketch, least=256, most=2000, aim=0.03)

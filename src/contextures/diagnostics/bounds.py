@@ -9,11 +9,12 @@ import numpy as np
 import scipy.linalg
 from scipy.optimize import minimize_scalar
 
-from contextures.core.errors import InputError, check_between, check_count
 from contextures.core.spectrum import Spectrum
-from contextures.core.types import Array
 from contextures.diagnostics.arrays import aligned, whitened
 from contextures.diagnostics.usefulness import as_spectrum
+from contextures.runtime.checks import check_between, check_count
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 
 def _squares(spectrum: Spectrum | Any, count: int) -> Array:

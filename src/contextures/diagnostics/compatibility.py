@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import InputError
 from contextures.core.labels import read_labels
 from contextures.core.spectrum import Spectrum
 from contextures.diagnostics.arrays import embedding
-from contextures.diagnostics.comparison import Estimate, student
 from contextures.diagnostics.usefulness import as_spectrum
+from contextures.learning.scores import Estimate, student
+from contextures.runtime.errors import InputError
 
 
 def compatibility(

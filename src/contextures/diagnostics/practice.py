@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from contextures.core.types import Array, Matrix, dense
 from contextures.diagnostics.arrays import embedding
-from contextures.io.preparation import fit_preparation
+from contextures.prepare.preparation import fit_preparation
+from contextures.runtime.types import Array, Matrix, dense
 
 _TASKS = 24  # of each kind
 _LABELS, _NOISE = 300, 0.5

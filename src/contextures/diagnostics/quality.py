@@ -7,10 +7,11 @@ import numpy as np
 import scipy.linalg
 from scipy.optimize import minimize_scalar
 
-from contextures.core.errors import InputError, check_positive
 from contextures.core.labels import read_labels
-from contextures.core.types import Array
 from contextures.diagnostics.arrays import embedding
+from contextures.runtime.checks import check_positive
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 
 def effective_rank(values: Array) -> float:

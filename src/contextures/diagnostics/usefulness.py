@@ -7,9 +7,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from contextures.core.context import Context
-from contextures.core.errors import check_between, check_count
 from contextures.core.spectrum import Spectrum
-from contextures.core.types import Array
+from contextures.runtime.checks import check_between, check_count
+from contextures.runtime.types import Array
 
 TAU_COMPONENTS = 513  # d_0 + 1
 _ONE = 1 - 1e-6

@@ -15,22 +15,23 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from contextures.core.backend import Backend
-from contextures.core.errors import InputError, check_choice, check_count, import_extra
-from contextures.core.resources import blocks, using
-from contextures.core.types import Array, Matrix
 from contextures.estimators.extras import neural
-from contextures.io.atomic import new_folder
-from contextures.io.columns import read_numbers
-from contextures.io.preparation import (
+from contextures.io.runs import new_run
+from contextures.io.saved import write_model
+from contextures.prepare.columns import read_numbers
+from contextures.prepare.preparation import (
     MatrixPreparation,
     Preparation,
     checked,
     conventions_of,
 )
-from contextures.io.saved import MANIFEST, write_model
-from contextures.io.sequence_preparation import SequencePreparation
-from contextures.io.sequences import Sequences
+from contextures.prepare.sequence_preparation import SequencePreparation
+from contextures.prepare.sequences import Sequences
+from contextures.runtime.backend import Backend
+from contextures.runtime.checks import check_choice, check_count
+from contextures.runtime.errors import InputError, import_extra
+from contextures.runtime.resources import blocks, using
+from contextures.runtime.types import Array, Matrix
 from contextures.solvers import Auto, Dense, Iterative, Landmarks, Solver
 
 SOLVERS: dict[str, Callable[[], Solver]] = {
@@ -121,7 +122,7 @@ class Model(TransformerMixin, BaseEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to the folder `path`, replacing a model that is there."""
         check_is_fitted(self)
-        with new_folder(Path(path), MANIFEST) as folder:
+        with new_run(Path(path), with_model=True, overwrite=True) as folder:
             write_model(self, folder)
 
     def _resources(self) -> AbstractContextManager[None]:

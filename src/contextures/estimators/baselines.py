@@ -9,11 +9,11 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 
-from contextures.contexts.trees import Boosted, boost
 from contextures.core.kernels import mean_squared_spread
-from contextures.core.types import Array, Matrix
 from contextures.estimators.kernel_parts import LinearPart
 from contextures.estimators.task import Task
+from contextures.learning.boosting import Boosted, boost
+from contextures.runtime.types import Array, Matrix
 
 _TUNING_LABELS = 3000
 

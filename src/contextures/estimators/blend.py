@@ -7,15 +7,15 @@ from scipy.optimize import minimize_scalar, nnls
 from scipy.special import log_softmax, softmax
 
 from contextures.core.maps import RowMap, WeightedSum, affine
-from contextures.core.registry import saveable
-from contextures.core.types import Array, Matrix
 from contextures.estimators.task import Head, Task, Trial
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array, Matrix
 
 _CAUTION = 60.0  # the pull towards even weights, in labels' worth of evidence
 _LEAST_WEIGHT = 0.015
 
 
-@saveable
+@saved_as("Link")
 @dataclass(frozen=True)
 class Link:
     """Turns a part's scores into probabilities at `sharpness`, or clips numbers to a range."""
@@ -51,7 +51,7 @@ def _both_classes(scores: Array) -> Array:
     return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
 
 
-@saveable
+@saved_as("Linked")
 @dataclass(frozen=True, eq=False)
 class Linked(RowMap):
     inner: RowMap

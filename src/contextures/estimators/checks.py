@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.base import clone
 
 from contextures.core.context import Context
-from contextures.core.resources import using
-from contextures.core.types import Array
 from contextures.diagnostics import cca
 from contextures.diagnostics.binding import bind
 from contextures.estimators.encoder import ContextEncoder
+from contextures.runtime.resources import using
+from contextures.runtime.types import Array
 
 
 def check_context(context: Context, X: Any = None, y: Any = None) -> None:

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 
 from contextures.contexts.teacher import teacher_operator
-from contextures.core.context import Context
-from contextures.core.errors import InputError
+from contextures.core.context import Context, Trait
 from contextures.core.maps import Joined
 from contextures.core.operator import Operator
-from contextures.core.registry import saveable
 from contextures.core.sample import Sample
+from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
 from contextures.estimators.encoder import Encoder, as_encoder
-from contextures.solvers.base import Solution, Solver
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("Concatenation")
 class Concatenation(Encoder):
     """Several encoders side by side, each learned on its own from the same prepared rows.
 
@@ -60,8 +60,8 @@ class Concatenation(Encoder):
             raise InputError(f"Concatenation takes a list of contexts, not {self.contexts!r}.")
         return [as_encoder(part, self.n_components, self.solver) for part in self.contexts]
 
-    def _has(self, trait: str) -> bool:
-        return trait != "streams" and any(part._has(trait) for part in self._parts())
+    def _has(self, trait: Trait) -> bool:
+        return trait != Trait.STREAMS and any(part._has(trait) for part in self._parts())
 
     def _learn(self, sample: Sample) -> Solution:
         parts = [part._learn(sample) for part in self._parts()]
@@ -89,8 +89,8 @@ class _Encoded(Context):
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
 
-    def has(self, trait: str) -> bool:
-        return trait != "kernel" and self.encoder._has(trait)
+    def has(self, trait: Trait) -> bool:
+        return trait != Trait.KERNEL and self.encoder._has(trait)
 
     def operator(self, sample: Sample) -> Operator:
         found = self.encoder._learn(

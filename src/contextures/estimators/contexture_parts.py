@@ -4,22 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from contextures.core.context import Trait
 from contextures.core.maps import affine
 from contextures.core.sample import Sample
-from contextures.core.types import Array
-from contextures.diagnostics.probes import (
-    PROBES,
-    Transform,
-    Truncated,
-    Tuned,
-    candidate_transforms,
-    ridge,
-    tune_features,
-)
+from contextures.core.solver import Solution
+from contextures.diagnostics.probes import PROBES, Transform, Truncated, candidate_transforms
 from contextures.estimators.encoder import Encoder
 from contextures.estimators.specs import format_spec
 from contextures.estimators.task import Head, Part, RefittedPart, Task, Trial
-from contextures.solvers.base import Solution
+from contextures.learning.ridge import Tuned, ridge, tune_features
+from contextures.runtime.types import Array
 
 _REFIT_ROWS = 2000
 
@@ -106,7 +100,7 @@ class LabelContexturePart(RefittedPart):
     def learned(self, task: Task) -> tuple[Solution, Array]:
         """The solution, and each labelled row's position in it."""
         sample, position = self.sample, self.inverse
-        if len(sample) > _REFIT_ROWS and not self.encoder._has("side"):
+        if len(sample) > _REFIT_ROWS and not self.encoder._has(Trait.SIDE):
             others = sample.rng("refit").permutation(len(sample))[:_REFIT_ROWS]
             kept = np.union1d(position[task.labels.rows], others)
             sample, position = sample.subset(kept), np.searchsorted(kept, position)

@@ -8,21 +8,23 @@ from typing import Any, Self
 import numpy as np
 
 from contextures.contexts import Neighbors
-from contextures.core.context import Context
-from contextures.core.errors import InputError, check_count, notify
+from contextures.core.context import Context, Trait
 from contextures.core.labels import read_labels
 from contextures.core.maps import Chain, affine
-from contextures.core.registry import saveable
 from contextures.core.sample import Sample
 from contextures.core.sequences import UsualFeatures
+from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
-from contextures.core.types import Array
 from contextures.diagnostics.usefulness import TAU_COMPONENTS, usefulness
 from contextures.estimators.base import Model, as_cluster, as_seed, as_solver
-from contextures.io.preparation import Preparation, fit_preparation
-from contextures.io.sequences import as_sequences
+from contextures.prepare.preparation import Preparation, fit_preparation
+from contextures.prepare.sequences import as_sequences
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
 from contextures.solvers import Landmarks
-from contextures.solvers.base import Solution, Solver
 
 MOST_COMPONENTS = 4096
 
@@ -55,7 +57,7 @@ class Encoder(Model):
     def _learn(self, sample: Sample) -> Solution: ...
 
     @abstractmethod
-    def _has(self, trait: str) -> bool:
+    def _has(self, trait: Trait) -> bool:
         """Whether any of its contexts has the trait."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -73,8 +75,8 @@ class Encoder(Model):
 
     def _fit(self, X: Any, y: Any) -> tuple[Sample, Solution]:
         with self._resources():
-            seed, pairwise = as_seed(self.random_state), self._has("pairwise")
-            if self._has("sequences"):
+            seed, pairwise = as_seed(self.random_state), self._has(Trait.PAIRWISE)
+            if self._has(Trait.SEQUENCES):
                 X = as_sequences(X)
             if cluster := as_cluster(X):
                 preparation, X = cluster.preparation(self.scale), cluster.some
@@ -82,7 +84,7 @@ class Encoder(Model):
             else:
                 preparation, X = fit_preparation(X, False if pairwise else self.scale)
                 sample = preparation.sample(X, seed, merge=not pairwise)
-            if y is not None and self._has("labels"):
+            if y is not None and self._has(Trait.LABELS):
                 if len(y) != X.shape[0]:
                     raise InputError(f"y has {len(y):,} entries, but X has {X.shape[0]:,} rows.")
                 sample = replace(sample, labels=read_labels(np.ravel(y), None))
@@ -90,7 +92,7 @@ class Encoder(Model):
         self._record_input(X)
         self._adopt(preparation, solution)
         for note in solution.spectrum.notes:
-            notify(note)
+            notify(Code.TIME_LIMIT, note)
         return sample, solution
 
     def _adopt(self, preparation: Preparation, solution: Solution) -> None:
@@ -100,7 +102,7 @@ class Encoder(Model):
             setattr(self, f"{name}_", value)
 
 
-@saveable
+@saved_as("ContextEncoder")
 class ContextEncoder(Encoder):
     """The contexture of a context: its top singular functions, as a function of the row.
 
@@ -149,11 +151,11 @@ class ContextEncoder(Encoder):
             )
         return Neighbors() if self.context is None else self.context
 
-    def _has(self, trait: str) -> bool:
+    def _has(self, trait: Trait) -> bool:
         return self._context().has(trait)
 
     def _reads_frames(self) -> bool:
-        return self._has("sequences")
+        return self._has(Trait.SEQUENCES)
 
     def _learn(self, sample: Sample) -> Solution:
         context, auto = self._context(), self.n_components == "auto"
@@ -164,17 +166,17 @@ class ContextEncoder(Encoder):
         )
         sample = replace(sample, dimension=wanted)
         solver, reason = as_solver(self.solver).choose(context, sample)
-        if self.solver == "auto" and context.has("network"):
+        if self.solver == "auto" and context.has(Trait.NETWORK):
             solver, reason = as_solver("neural"), "this context needs a network"
         if auto and solver.trains:
             sample = replace(sample, dimension=128)
-        if sample.partitions and not (context.has("streams") and isinstance(solver, Landmarks)):
+        if sample.partitions and not (context.has(Trait.STREAMS) and isinstance(solver, Landmarks)):
             raise InputError(
                 f"{context!r} with {solver!r} needs all rows on one machine. On a cluster, use "
                 "RBF, Kernel or Linear, with the auto or landmarks solver."
             )
         solution = solver.solve(context, sample)
-        if sample.sequences and not context.has("sequences"):
+        if sample.sequences and not context.has(Trait.SEQUENCES):
             solution = replace(solution, function=Chain(UsualFeatures(), solution.function))
         spectrum, found = solution.spectrum, len(solution.spectrum)
         if auto and found:
@@ -192,7 +194,7 @@ class ContextEncoder(Encoder):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = isinstance(self.context, Context) and self._has("pairwise")
+        tags.input_tags.pairwise = isinstance(self.context, Context) and self._has(Trait.PAIRWISE)
         return tags
 
 
@@ -219,4 +221,4 @@ def as_encoder(source: Context | Encoder, n_components: int | str, solver: str |
 
 
 def reads_sequences(contexts: Iterable[Any] | None) -> bool:
-    return any(as_encoder(context, 1, "auto")._has("sequences") for context in contexts or ())
+    return any(as_encoder(context, 1, "auto")._has(Trait.SEQUENCES) for context in contexts or ())

@@ -7,18 +7,20 @@ from functools import partial
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from contextures.core.errors import InputError, check_choice, notify
 from contextures.core.labels import Labels
-from contextures.core.progress import listening, stage
-from contextures.core.resources import current, parallel
-from contextures.core.types import Array
-from contextures.diagnostics.comparison import METRICS, Estimate, PairedScores
 from contextures.estimators import baselines
-from contextures.estimators.folds import Fold
 from contextures.estimators.rivals import network_rivals
 from contextures.estimators.task import Task
 from contextures.estimators.views import Clock, View
 from contextures.estimators.workbench import Workbench
+from contextures.learning.folds import Fold
+from contextures.learning.scores import METRICS, Estimate, PairedScores
+from contextures.runtime.checks import check_choice
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.progress import listening, stage
+from contextures.runtime.resources import current, parallel
+from contextures.runtime.types import Array
 
 LEAST_LABELS = 10
 _LEAST_GROUPS, _ENOUGH_GROUPS = 4, 30
@@ -103,7 +105,10 @@ def _outer_folds(whole: Task, offered: list[Fold], affordable: float) -> list[Fo
         if len(held) >= _ENOUGH_HELD_OUT and n_groups >= _ENOUGH_GROUPS:
             break
         if len(folds) + 1 > affordable and n_groups >= _LEAST_GROUPS and len(folds) < 5:
-            notify(f"To keep the time limit, the test held out only {len(held):,} labels.")
+            notify(
+                Code.TIME_LIMIT,
+                f"To keep the time limit, the test held out only {len(held):,} labels.",
+            )
             break
     return folds
 

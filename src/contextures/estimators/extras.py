@@ -4,7 +4,7 @@ from types import ModuleType
 from typing import Any
 
 from contextures.core.context import Context
-from contextures.core.errors import import_extra
+from contextures.runtime.errors import import_extra
 
 IMAGE_SPECS = ("blur", "colour", "crop", "flip", "greyscale", "patch_mask")
 

@@ -7,14 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import InputError, notify
+from contextures.core.context import Trait
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.labels import Labels
-from contextures.core.progress import stage
 from contextures.core.sample import Sample
 from contextures.core.sequences import USUAL_FEATURES
-from contextures.core.types import Array
-from contextures.diagnostics.probes import tune_features
 from contextures.estimators.concatenation import Concatenation
 from contextures.estimators.encoder import as_encoder
 from contextures.estimators.evaluation import Evaluation, checked_metric, evaluate
@@ -32,8 +29,13 @@ from contextures.estimators.supervised import ContextureClassifier, ContextureRe
 from contextures.estimators.task import Trial
 from contextures.estimators.views import Clock, affordable_rows, neural_default
 from contextures.estimators.workbench import CHOICE_LABELS, Choice, Workbench
-from contextures.io.preparation import fit_preparation
-from contextures.io.sequences import Sequences
+from contextures.learning.ridge import tune_features
+from contextures.prepare.preparation import fit_preparation
+from contextures.prepare.sequences import Sequences
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.progress import stage
+from contextures.runtime.types import Array
 
 _PICTURED_ROWS = 2500
 
@@ -95,8 +97,8 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
         contexts = [neural_default(X, X.shape[1:] if X.ndim > 2 else None)]
     if job.cluster and contexts is None:
         sample = fit_preparation(X, job.shared["scale"])[0].sample(X, 0)
-        contexts = [context for context in candidates(sample) if context.has("streams")]
-    if any(as_encoder(context, 1, "auto")._has("labels") for context in contexts or []):
+        contexts = [context for context in candidates(sample) if context.has(Trait.STREAMS)]
+    if any(as_encoder(context, 1, "auto")._has(Trait.LABELS) for context in contexts or []):
         raise InputError("A context that learns from labels needs --target.")
     ranked: list[ContextScore] = []
     if contexts is None or len(contexts) > 1:
@@ -107,7 +109,10 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
         ranking = score_contexts(X, contexts, time_limit=limit, **terms)
         ranked, contexts = ranking.contexts, [ranking.best]
         if ranking.recommended is None:
-            notify(f"No context is usable, and {ranked[0].context} was taken. {ranked[0].advice}")
+            notify(
+                Code.TIME_LIMIT,
+                f"No context is usable, and {ranked[0].context} was taken. {ranked[0].advice}",
+            )
     best = contexts[0]
     encoder = best if isinstance(best, Concatenation) else as_encoder(best, 64, "auto")
     if job.dimension or encoder is not best:
@@ -120,8 +125,11 @@ def fit_encoder(job: Job, X: Any) -> Outcome:
     most = affordable_rows(job.clock.limit, int(np.prod(X.shape[1:])))
     if job.cluster:
         X = job.cluster
-    elif n > most and not (trains or encoder._has("side")):
-        notify(f"To keep the time limit, this fit used {int(most):,} of the {n:,} rows.")
+    elif n > most and not (trains or encoder._has(Trait.SIDE)):
+        notify(
+            Code.TIME_LIMIT,
+            f"To keep the time limit, this fit used {int(most):,} of the {n:,} rows.",
+        )
         X = _some(X, _spread(n, int(most)))
     with stage(f"Learning {format_spec(encoder)}"):
         sample, solution = encoder._fit(X, None)
@@ -170,8 +178,9 @@ def fit_predictor(
         }
     if evaluation and any(map(_is_transductive, choice.blend.used())):
         notify(
+            Code.TIME_LIMIT,
             "The held-out rows had their edges or teacher. New rows have only their columns, so "
-            "expect less on them. To compare, fit without those contexts."
+            "expect less on them. To compare, fit without those contexts.",
         )
     seconds = time.monotonic() - job.clock.start
     n_rows = (job.cluster or X).shape[0]
@@ -180,7 +189,7 @@ def fit_predictor(
 
 def _is_transductive(trial: Trial) -> bool:
     encoder = getattr(trial.part, "encoder", None)
-    return encoder is not None and encoder._has("transductive")
+    return encoder is not None and encoder._has(Trait.TRANSDUCTIVE)
 
 
 def _of_sequences(sample: Sample, Z: Array) -> dict[str, Any]:

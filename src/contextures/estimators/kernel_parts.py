@@ -6,14 +6,14 @@ import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
 
-from contextures.contexts.metric import METRIC_ROWS, column_weights, gradient_metric
 from contextures.core.kernels import Gaussian, KernelFunction, KernelSum, mean_squared_spread
 from contextures.core.maps import RowMap, affine, after
-from contextures.core.registry import saveable
-from contextures.core.resources import parallel_sum, row_blocks, threaded_blas
-from contextures.core.types import Array, Matrix, dense
-from contextures.diagnostics.probes import ridge, tune_features, tune_kernel
 from contextures.estimators.task import Head, Part, RefittedPart, Task, Trial
+from contextures.learning.gaussian_process import METRIC_ROWS, column_weights, gradient_metric
+from contextures.learning.ridge import ridge, tune_features, tune_kernel
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import parallel_sum, row_blocks, threaded_blas
+from contextures.runtime.types import Array, Matrix, dense
 
 _EXACT_LABELS, _CENTRES = 3500, 1500
 
@@ -72,7 +72,7 @@ def _skewness(values: Array) -> Array:
     return (centred**3).mean(axis=0) / np.maximum((centred**2).mean(axis=0) ** 1.5, 1e-300)
 
 
-@saveable
+@saved_as("Unskew")
 @dataclass(frozen=True, eq=False)
 class Unskew(RowMap):
     """Replaces skewed `columns` by gain·log(sign·x − start), which turns linear below `knee`."""
@@ -107,7 +107,7 @@ class Unskew(RowMap):
         return X
 
 
-@saveable
+@saved_as("Reskew")
 @dataclass(frozen=True, eq=False)
 class Reskew(RowMap):
     """Undoes `warp` on the one output of `inner`, which is first capped at `ceiling`."""

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import contextures.estimators.supervised  # noqa: F401  (registers every class that can be saved)
-from contextures.core.errors import InputError
 from contextures.estimators.base import Model
 from contextures.estimators.extras import neural
 from contextures.io.saved import read_model
+from contextures.runtime.errors import InputError
 
 
 def load(path: str | PathLike[str], **code: Any) -> Any:

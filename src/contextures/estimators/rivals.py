@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.progress import listening, stage
 from contextures.core.sample import Sample
-from contextures.core.types import Array, Matrix, dense
-from contextures.diagnostics.probes import tune_kernel
 from contextures.estimators import baselines
-from contextures.estimators.folds import Fold
 from contextures.estimators.views import Clock
 from contextures.estimators.workbench import Workbench
+from contextures.learning.folds import Fold
+from contextures.learning.ridge import tune_kernel
+from contextures.runtime.progress import listening, stage
+from contextures.runtime.types import Array, Matrix, dense
 
 _MOST_STEPS = 400
 

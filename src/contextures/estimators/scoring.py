@@ -11,15 +11,12 @@ from sklearn.preprocessing import StandardScaler
 
 from contextures.contexts import RBF, Future, Neighbors
 from contextures.contexts.future import USUAL_STEPS
-from contextures.core.context import Context
-from contextures.core.errors import InputError, check_count, check_positive, notify
+from contextures.core.context import Context, Trait
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.labels import Labels, read_labels
-from contextures.core.progress import listening, stage
-from contextures.core.resources import parallel, using
 from contextures.core.sample import Sample
+from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
-from contextures.core.types import Array
 from contextures.diagnostics import compatibility, usefulness
 from contextures.diagnostics.practice import practice_tasks, tasks_error
 from contextures.diagnostics.usefulness import TAU_COMPONENTS
@@ -27,14 +24,19 @@ from contextures.estimators.base import as_backend, as_seed, as_solver
 from contextures.estimators.contexture_parts import Probe
 from contextures.estimators.encoder import Encoder, as_encoder, reads_sequences, share_search
 from contextures.estimators.extras import is_neural
-from contextures.estimators.folds import group_codes, linked
 from contextures.estimators.specs import format_spec, unused_name
 from contextures.estimators.task import Task
 from contextures.estimators.views import Clock
-from contextures.io.preparation import fit_preparation
-from contextures.io.sequences import as_sequences
-from contextures.io.summaries import audio_course
-from contextures.solvers.base import Solution, Solver
+from contextures.learning.folds import group_codes, linked
+from contextures.prepare.preparation import fit_preparation
+from contextures.prepare.sequences import as_sequences
+from contextures.prepare.summaries import audio_course
+from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.progress import listening, stage
+from contextures.runtime.resources import parallel, using
+from contextures.runtime.types import Array
 
 SCORE_ROWS, SCORE_STEPS = 2000, 300
 
@@ -136,7 +138,7 @@ def score_contexts(
         encoders = [as_encoder(context, 1, "auto") for context in (contexts or {}).values()]
         ordered = as_sequences(X, groups) if reads_sequences(encoders) else X
         preparation, X = fit_preparation(ordered, scale)
-        pairwise = any(encoder._has("pairwise") for encoder in encoders)
+        pairwise = any(encoder._has(Trait.PAIRWISE) for encoder in encoders)
         whole = preparation.sample(X, as_seed(random_state), merge=not pairwise)
         if len(whole) == 1:
             raise InputError("All rows are the same, so there is nothing to learn.")
@@ -145,7 +147,7 @@ def score_contexts(
             raise InputError(f"y has {len(y):,} entries, but X has {X.shape[0]:,} rows.")
         labels = None if y is None else read_labels(y, classify)
         sample = whole
-        if len(whole) > most and not (whole.sequences or any(e._has("side") for e in encoders)):
+        if len(whole) > most and not (whole.sequences or any(e._has(Trait.SIDE) for e in encoders)):
             sample = _thinned(whole, labels, most)
         elif labels is not None:
             sample = replace(whole, labels=labels)
@@ -157,9 +159,14 @@ def score_contexts(
         scorer = _Scorer(sample, _labelled(whole, labels, groups), clock, next(iter(named)))
         records = scorer.all(learners)
     if len(records) < len(named):
-        notify(f"To keep the time limit, {len(named) - len(records)} contexts were not scored.")
+        notify(
+            Code.TIME_LIMIT,
+            f"To keep the time limit, {len(named) - len(records)} contexts were not scored.",
+        )
     records = _with_vetoes(records)
-    augmented = all(e._has("network") and not e._has("sequences") for e in learners.values())
+    augmented = all(
+        e._has(Trait.NETWORK) and not e._has(Trait.SEQUENCES) for e in learners.values()
+    )
     # The mildest augmentation always keeps the pixels best, so τ must tell if it is too mild.
     most_tau = 2 * min(r.tau or math.inf for r in records) if augmented else math.inf
     records.sort(key=lambda r: (not r.usable, (r.tau or 0) > most_tau, r.score))
@@ -225,7 +232,7 @@ def briefly(solver: Any) -> Solver:
 def _learner(context: Any, fraction: float, n_rows: int, solver: str | Solver) -> Encoder:
     if isinstance(context, Context) and fraction < 1:
         context = context.on_fraction(fraction)
-    if solver == "auto" and as_encoder(context, 1, solver)._has("network"):
+    if solver == "auto" and as_encoder(context, 1, solver)._has(Trait.NETWORK):
         solver = briefly("neural")
     return as_encoder(
         context, TAU_COMPONENTS if n_rows <= 20_000 and not is_neural(solver) else 129, solver
@@ -269,7 +276,7 @@ class _Scorer:
         order = np.argsort(-solution.spectrum.singular_values, kind="stable")
         score = tasks_error(solution.embedding[self.practised][:, order], self.tasks)
         record = replace(describe(name, encoder, solution.spectrum), score=score)
-        if self.task is None or encoder._has("labels") or not len(order):
+        if self.task is None or encoder._has(Trait.LABELS) or not len(order):
             return record  # a context that has seen the labels cannot be judged on them
         return self._with_labels(record, solution, self.task)
 

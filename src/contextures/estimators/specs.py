@@ -12,13 +12,14 @@ import pandas as pd
 from sklearn.base import clone
 
 from contextures import contexts
-from contextures.core.errors import InputError, check_choice, listing, suggestion
 from contextures.core.side import FromFile
 from contextures.estimators.concatenation import Concatenation
 from contextures.estimators.encoder import ContextEncoder
 from contextures.estimators.extras import IMAGE_SPECS, image_contexts
 from contextures.io.side import read_edges, read_side_matrix
 from contextures.io.tables import Reading
+from contextures.runtime.checks import check_choice
+from contextures.runtime.errors import InputError, listing, suggestion
 
 MOST_CHARACTERS, MOST_DEPTH = 10_000, 16
 _WORD = re.compile(r"\s*([A-Za-z_][\w-]*)\s*")

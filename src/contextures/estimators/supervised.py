@@ -12,32 +12,34 @@ from sklearn.exceptions import DataConversionWarning
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from contextures.core.context import Context
-from contextures.core.errors import InputError, check_choice, check_count, check_positive, notify
+from contextures.core.context import Context, Trait
 from contextures.core.labels import Labels, label_array, read_labels
 from contextures.core.maps import Chain, RowMap
-from contextures.core.registry import saveable
 from contextures.core.sample import distinct
 from contextures.core.sequences import UsualFeatures
-from contextures.core.types import Array, stack_rows
 from contextures.diagnostics.probes import PROBES
 from contextures.estimators.base import Model, as_seed, by_partition_on_dask
 from contextures.estimators.contexture_parts import Probe
 from contextures.estimators.encoder import MOST_COMPONENTS, Encoder, leading, reads_sequences
-from contextures.estimators.folds import group_codes
 from contextures.estimators.task import Head
 from contextures.estimators.views import Clock, Plan, View
 from contextures.estimators.workbench import CHOICE_LABELS, Choice, Workbench
-from contextures.io.preparation import (
+from contextures.learning.folds import group_codes
+from contextures.prepare.preparation import (
     MatrixPreparation,
     Preparation,
     checked,
     column_moments,
     fit_preparation,
 )
-from contextures.io.sequence_preparation import SequencePreparation
-from contextures.io.sequences import Sequences, as_sequences
-from contextures.io.timeline import kept_apart
+from contextures.prepare.sequence_preparation import SequencePreparation
+from contextures.prepare.sequences import Sequences, as_sequences
+from contextures.prepare.timeline import kept_apart
+from contextures.runtime.checks import check_choice, check_count, check_positive
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array, stack_rows
 from contextures.solvers import Solver
 
 
@@ -209,16 +211,19 @@ class ContextureModel(Model):
             Z = solution.embedding[position[few.labels.rows]]
             wanted = Probe.tune(solution, Z, few, self.probe).dimension
         elif wanted and wanted > len(solution.spectrum):
-            notify(f"{part.context} has only {len(solution.spectrum)} components, not {wanted}.")
+            notify(
+                Code.TIME_LIMIT,
+                f"{part.context} has only {len(solution.spectrum)} components, not {wanted}.",
+            )
         solution = leading(solution, wanted or 0)
         self.encoder_ = clone(part.encoder).set_params(random_state=bench.plan.seed)
         self.encoder_._record_input(choice.view.X)
         self.encoder_._adopt(self._preparation, solution)
         self.n_components_, self._function = self.encoder_.n_components_, solution.function
         for note in solution.spectrum.notes:
-            of_network = note.startswith("Training ") or self.encoder_._has("sequences")
+            of_network = note.startswith("Training ") or self.encoder_._has(Trait.SEQUENCES)
             if of_network and "n_components was reduced" not in note:
-                notify(note)
+                notify(Code.TIME_LIMIT, note)
 
     def _outputs(self, X: Any) -> Array:
         check_is_fitted(self)
@@ -251,7 +256,7 @@ def _stacked(X: Any, more: Any) -> Any:
     return stack_rows([X, more])
 
 
-@saveable
+@saved_as("ContextureClassifier")
 class ContextureClassifier(ClassifierMixin, ContextureModel):
     __doc__ = ContextureModel.__doc__
     _classify = True
@@ -271,7 +276,7 @@ class ContextureClassifier(ClassifierMixin, ContextureModel):
         return self._score(accuracy_score, X, y, sample_weight)
 
 
-@saveable
+@saved_as("ContextureRegressor")
 class ContextureRegressor(RegressorMixin, ContextureModel):
     __doc__ = ContextureModel.__doc__
     _classify = False

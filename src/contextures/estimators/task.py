@@ -10,8 +10,8 @@ import numpy as np
 
 from contextures.core.labels import Labels
 from contextures.core.maps import RowMap
-from contextures.core.types import Array, Matrix
-from contextures.estimators.folds import Fold, make_folds
+from contextures.learning.folds import Fold, make_folds
+from contextures.runtime.types import Array, Matrix
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,13 @@ import scipy.sparse as sp
 import sklearn
 from sklearn.tree import ExtraTreeRegressor
 
-from contextures.contexts.trees import Boosted, boost
-from contextures.core.compiled import compiled
 from contextures.core.maps import RowMap, affine
-from contextures.core.registry import saveable
-from contextures.core.resources import parallel, row_blocks
-from contextures.core.types import Array, Matrix, dense
 from contextures.estimators.task import Head, RefittedPart, Task
+from contextures.learning.boosting import Boosted, boost
+from contextures.runtime.compiled import compiled
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import parallel, row_blocks
+from contextures.runtime.types import Array, Matrix, dense
 
 
 @compiled
@@ -32,7 +32,7 @@ def _mean_of_leaves(
     return out
 
 
-@saveable
+@saved_as("Forest")
 @dataclass(frozen=True, eq=False)
 class Forest(RowMap):
     """Trees in flat arrays. A leaf has a negative column, and a row of `leaves` as first child."""

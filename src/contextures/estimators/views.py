@@ -12,12 +12,9 @@ import pandas as pd
 import scipy.sparse as sp
 
 from contextures.contexts import RBF, Convolution, Future, Graph, Linear, Neighbors
-from contextures.core.context import Context
-from contextures.core.errors import InputError
+from contextures.core.context import Context, Trait
 from contextures.core.kernels import mean_squared_spread
-from contextures.core.progress import stage
 from contextures.core.sample import Sample
-from contextures.core.types import Array, Matrix
 from contextures.estimators.contexture_parts import ContexturePart, LabelContexturePart
 from contextures.estimators.encoder import Encoder, as_encoder, share_search
 from contextures.estimators.extras import is_neural, neural
@@ -25,8 +22,11 @@ from contextures.estimators.kernel_parts import GaussianPart, LinearPart, Metric
 from contextures.estimators.specs import format_spec, unused_name
 from contextures.estimators.task import Part
 from contextures.estimators.tree_parts import BoostedPart, ExtraTreesPart
-from contextures.io.preparation import Preparation
-from contextures.io.sequences import Sequences
+from contextures.prepare.preparation import Preparation
+from contextures.prepare.sequences import Sequences
+from contextures.runtime.errors import InputError
+from contextures.runtime.progress import stage
+from contextures.runtime.types import Array, Matrix
 from contextures.solvers import Landmarks, Solver
 
 _COMPONENTS = 128
@@ -101,18 +101,18 @@ class View:
     @cached_property
     def contexture_parts(self) -> list[Part]:
         plan, encoders = self.plan, self._encoders()
-        whole = is_neural(plan.solver) or any(encoder._has("side") for encoder in encoders)
+        whole = is_neural(plan.solver) or any(encoder._has(Trait.SIDE) for encoder in encoders)
         sample, inverse = self._affordable(whole)
         share_search(sample, encoders)
         parts: dict[str, Part] = {}
         with stage("Learning contextures", len(encoders)) as advance:
             for encoder in encoders:
                 part: Part
-                if encoder._has("pairwise"):
+                if encoder._has(Trait.PAIRWISE):
                     raise InputError("A precomputed kernel has no columns. Use ContextEncoder.")
-                if encoder._has("labels") and encoder._has("sequences"):
+                if encoder._has(Trait.LABELS) and encoder._has(Trait.SEQUENCES):
                     raise InputError("Give Future and a context of labels apart, not as one mix.")
-                if encoder._has("labels"):
+                if encoder._has(Trait.LABELS):
                     part = LabelContexturePart(encoder, sample, inverse, plan.probe)
                 elif parts and plan.clock.past(0.4) and not is_neural(plan.solver):
                     self.skipped.append(f"the context {format_spec(encoder)}")
@@ -136,7 +136,7 @@ class View:
             return [as_encoder(neural_default(self.X, sample.image_shape), dimension, plan.solver)]
         encoders = [as_encoder(c, dimension, plan.solver) for c in default_contexts(sample)]
         for encoder in encoders:  # this candidate seldom wins, so it gets few landmarks
-            if encoder._has("kernel") and plan.solver == "auto" and len(sample) > 2000:
+            if encoder._has(Trait.KERNEL) and plan.solver == "auto" and len(sample) > 2000:
                 encoder.set_params(solver=Landmarks(3 * dimension))
         return encoders
 

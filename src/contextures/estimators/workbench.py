@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError, notify
 from contextures.core.kernels import Gaussian, mean_squared_spread
 from contextures.core.labels import Labels
-from contextures.core.progress import listening, stage
-from contextures.core.resources import parallel
-from contextures.core.types import Array
-from contextures.diagnostics.probes import tune_kernel
 from contextures.estimators.blend import Blend
-from contextures.estimators.folds import linked
 from contextures.estimators.kernel_parts import GaussianPart, LinearPart
 from contextures.estimators.task import Head, Part, Task, Trial
 from contextures.estimators.views import Clock, Plan, View
-from contextures.io.timeline import Timeline
+from contextures.learning.folds import linked
+from contextures.learning.ridge import tune_kernel
+from contextures.prepare.timeline import Timeline
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.progress import listening, stage
+from contextures.runtime.resources import parallel
+from contextures.runtime.types import Array
 
 CHOICE_LABELS = 2000
 _CROSS_VALIDATED = 1500  # with more labels, one held-out part is enough to choose by
@@ -60,8 +61,9 @@ class Workbench:
             # Nearly every new row will repeat a known one, so the model is tuned for that.
             self.groups = pd.factorize(groups)[0]
             notify(
+                Code.TIME_LIMIT,
                 f"The {len(copies):,} labels lie on only {copies.max() + 1:,} distinct rows. A "
-                "test keeps copies together, so it measures the harder task of unseen rows."
+                "test keeps copies together, so it measures the harder task of unseen rows.",
             )
         self.dropped: set[str] = set()
 
@@ -144,4 +146,6 @@ class Workbench:
 
     def report_skipped(self, view: View) -> None:
         if skipped := [*view.skipped, *(f"the {name}" for name in sorted(self.dropped))]:
-            notify(f"To keep the time limit, this fit left out {'; '.join(skipped)}.")
+            notify(
+                Code.TIME_LIMIT, f"To keep the time limit, this fit left out {'; '.join(skipped)}."
+            )

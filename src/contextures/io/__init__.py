@@ -1,1 +1,1 @@
-"""Reading data, typing columns, and writing outputs and models."""
+"""Reading and writing files."""

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import import_extra
-from contextures.core.resources import reserve
-from contextures.core.types import Array
 from contextures.io.folders import file_chunks, files_in
-from contextures.io.sequences import Sequences
-from contextures.io.summaries import WINDOW_SECONDS
+from contextures.prepare.sequences import Sequences
+from contextures.prepare.summaries import WINDOW_SECONDS
+from contextures.runtime.errors import import_extra
+from contextures.runtime.resources import reserve
+from contextures.runtime.types import Array
 
 # The last two cannot be read, but their files are at least named.
 _SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".m4a", ".aac")

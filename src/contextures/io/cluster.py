@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
-from contextures.core.errors import InputError, import_extra
-from contextures.core.resources import blocks, parallel_sum, row_blocks, using
 from contextures.core.sample import PILOT_ROWS, Sample, Summary, shuffled_keys
-from contextures.core.types import Array, Matrix, stack_rows
-from contextures.io.preparation import Preparation, column_sums, fit_preparation
 from contextures.io.tables import arrow_frame, parquet_files, read_matrix, without_empty_rows
+from contextures.prepare.preparation import Preparation, column_sums, fit_preparation
+from contextures.runtime.errors import InputError, import_extra
+from contextures.runtime.resources import blocks, parallel_sum, row_blocks, using
+from contextures.runtime.types import Array, Matrix, stack_rows
 
 _FAN_IN = 8
 

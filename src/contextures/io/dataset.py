@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError, listing, notify, suggestion
-from contextures.core.types import Array, Matrix
-from contextures.io import cells
 from contextures.io.audio import audio_files, read_recordings
 from contextures.io.images import image_files, read_images
-from contextures.io.preparation import find_column
 from contextures.io.tables import Reading, archive_columns, is_matrix, read_data, read_table
+from contextures.prepare import cells
+from contextures.prepare.preparation import find_column
+from contextures.runtime.errors import InputError, listing, suggestion
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array, Matrix
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,10 @@ def read_dataset(
         elif id_column:
             ids = id_text(side[require_column(side, id_column, labels)])
             if not any(order.is_monotonic_increasing for order in (ids, ids.str.zfill(20))):
-                notify(f"{path.name} has no IDs, so {labels.name} is joined by row order.")
+                notify(
+                    Code.JOINED_BY_ORDER,
+                    f"{path.name} has no IDs, so {labels.name} is joined by row order.",
+                )
         else:
             _check_order(own, side, labels)
     named = {}
@@ -195,6 +199,9 @@ def _joined(side: pd.DataFrame, ids: pd.Series, key: str, path: Path) -> pd.Data
             f"No ID in {path} ({listing(unknown, 3)}) occurs in the data ({listing(ids[:3])})."
         )
     if len(unknown):
-        notify(f"{len(unknown):,} IDs in {path.name} are not in the data ({listing(unknown, 3)}).")
+        notify(
+            Code.UNKNOWN_IDS,
+            f"{len(unknown):,} IDs in {path.name} are not in the data ({listing(unknown, 3)}).",
+        )
     joined = side.reset_index(drop=True).reindex(pd.Index(keys).get_indexer(ids))
     return joined.reset_index(drop=True)

@@ -16,8 +16,9 @@ from typing import Any
 
 import pandas as pd
 
-from contextures.core.errors import InputError, listing, notify
-from contextures.io import cells
+from contextures.prepare import cells
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, notify
 
 Row = list[str]
 _SEPARATORS = "\t;|,"
@@ -122,7 +123,10 @@ def _names(header: Row, path: Path) -> list[str]:
             "Add a header row."
         )
     if len(numbers) == len(names) and numbers != list(range(len(names))):
-        notify(f"{path.name}: its first row ({listing(names, 3)}) was read as column names.")
+        notify(
+            Code.HEADER_IN_DOUBT,
+            f"{path.name}: its first row ({listing(names, 3)}) was read as column names.",
+        )
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"{path} has several columns called {listing(repeated)}. Rename them.")
     return names
@@ -141,7 +145,8 @@ def frames(
     if start:
         title = " ".join(head[filled[0]][1]).strip()[:60]
         notify(
-            f"{path.name}: skipped {start} line{'s' * (start > 1)} above the header ({title!r})."
+            Code.SKIPPED_LINES,
+            f"{path.name}: skipped {start} line{'s' * (start > 1)} above the header ({title!r}).",
         )
     (_, header), body = head[filled[start]], head[filled[start] + 1 :]
     while not header[-1].strip() and not any(_filled(r[len(header) - 1 :]) for _, r in body):
@@ -164,7 +169,7 @@ def frames(
     last = next((row for row in reversed(rows) if _filled(row)), [])
     is_total = width > 1 and last and _TOTAL.fullmatch(last[0].strip())
     if is_total and sum(row[0] == last[0] for row in rows) == 1:
-        notify(f"{path.name}: skipped the last row, {last[0].strip()!r}.")
+        notify(Code.SKIPPED_LINES, f"{path.name}: skipped the last row, {last[0].strip()!r}.")
         rows.remove(last)
     yield _frame(rows, names)
 

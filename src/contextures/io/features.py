@@ -6,16 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError, listing, notify
-from contextures.core.resources import reserve
-from contextures.core.types import Array, dense
-from contextures.io import cells
-from contextures.io.column_types import decide_column
-from contextures.io.columns import Number, is_numeric, read_numbers
 from contextures.io.dataset import Dataset
-from contextures.io.preparation import MatrixPreparation, conventions_of
-from contextures.io.sequences import Sequences
-from contextures.io.targets import class_names
+from contextures.prepare import cells
+from contextures.prepare.column_types import decide_column
+from contextures.prepare.columns import Number, is_numeric, read_numbers
+from contextures.prepare.preparation import MatrixPreparation, conventions_of
+from contextures.prepare.sequences import Sequences
+from contextures.prepare.targets import class_names
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.resources import reserve
+from contextures.runtime.types import Array, dense
 
 
 def embedding_of(dataset: Dataset, path: Path, scale: bool | None) -> Array:
@@ -30,7 +31,10 @@ def embedding_of(dataset: Dataset, path: Path, scale: bool | None) -> Array:
         X = dense(X).astype(np.float32)
     X = X.reshape(len(X), -1)
     if gaps := int(np.isnan(X[:, 0]).sum()):
-        notify(f"{gaps:,} rows of {path.name} hold NaN, which took its column's mean.")
+        notify(
+            Code.FILLED_GAPS,
+            f"{gaps:,} rows of {path.name} hold NaN, which took its column's mean.",
+        )
     return MatrixPreparation.fit(X, bool(scale))(X) if scale or gaps else X
 
 
@@ -43,10 +47,13 @@ def _numeric_part(table: pd.DataFrame, path: Path) -> Array:
     if not used:
         raise InputError(f"{path} has no columns of numbers. Make embeddings with embed first.")
     if others := [name for name in table if name not in set(used)]:
-        notify(f"The embedding is taken to be {len(used):,} columns, without {listing(others)}.")
+        notify(
+            Code.COLUMN_LEFT_OUT,
+            f"The embedding is taken to be {len(used):,} columns, without {listing(others)}.",
+        )
     X = np.column_stack([read_numbers(table[name], conventions) for name in used])
     if gaps := int(np.isnan(X).sum()):
-        notify(f"{gaps:,} empty cells of the embedding took their column's mean.")
+        notify(Code.FILLED_GAPS, f"{gaps:,} empty cells of the embedding took their column's mean.")
     return MatrixPreparation.fit(X, False)(X)
 
 

@@ -4,8 +4,9 @@ import os
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from contextures.core.errors import InputError, listing, notify
-from contextures.core.types import Array
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
@@ -43,4 +44,7 @@ def file_chunks(
         causes = "; ".join(f"{listing(found, 3)} {why}" for why, found in skipped.items())
         raise InputError(f"No file in {folder} can be used: {causes}.")
     for why, found in skipped.items():
-        notify(f"Skipped {len(found):,} of the files, which {why}: {listing(found, 50)}.")
+        notify(
+            Code.SKIPPED_FILES,
+            f"Skipped {len(found):,} of the files, which {why}: {listing(found, 50)}.",
+        )

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import InputError, import_extra, notify_count
-from contextures.core.resources import reserve
-from contextures.core.types import Array
 from contextures.io.folders import file_chunks, files_in
+from contextures.runtime.errors import InputError, import_extra
+from contextures.runtime.notices import Code, notify_count
+from contextures.runtime.resources import reserve
+from contextures.runtime.types import Array
 
 # Pillow may not read the last two, but then their files are at least named.
 _SUFFIXES = (
@@ -70,7 +71,12 @@ def eight_bit(image: Any) -> Any:
         values = np.asarray(image, np.float64)
         top = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
         if values.min() < 0 or values.max() > top:
-            notify_count("Images with clipped pixels", 1, f"had values outside 0 to {top:,}.")
+            notify_count(
+                Code.CLIPPED_PIXELS,
+                "Images with clipped pixels",
+                1,
+                f"had values outside 0 to {top:,}.",
+            )
         image = pillow.fromarray((values * 255 / top).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
         image = pillow.alpha_composite(

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
-from contextures.core.errors import InputError
 from contextures.io.atomic import new_file
+from contextures.runtime.errors import InputError
 
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*([eE][+-]?\d+)?$)")
 

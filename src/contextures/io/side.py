@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError, listing, notify
-from contextures.core.types import Array, Matrix
-from contextures.io import cells
 from contextures.io.dataset import id_text, require_column
-from contextures.io.preparation import conventions_of, find_column
 from contextures.io.tables import Reading, is_matrix, read_matrix, read_table
+from contextures.prepare import cells
+from contextures.prepare.preparation import conventions_of, find_column
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array, Matrix
 
 
 def _table(path: Path, reading: Reading) -> pd.DataFrame:
@@ -23,7 +24,10 @@ def _table(path: Path, reading: Reading) -> pd.DataFrame:
     if table.shape[1] > 1 and re.fullmatch("column 1|Unnamed: 0", str(first)):
         labels = id_text(table[first])
         if labels.is_unique and labels.str.fullmatch(r"\d+").all():
-            notify(f"{path.name}: its unnamed first column was left out as an index.")
+            notify(
+                Code.COLUMN_LEFT_OUT,
+                f"{path.name}: its unnamed first column was left out as an index.",
+            )
             return table.drop(columns=first)
     return table
 
@@ -75,7 +79,10 @@ def read_edges(path: Path, reading: Reading, ids: pd.Series | None) -> Matrix:
             f"The edge list {path} has no header. Add a first line such as source,target."
         )
     if table.shape[1] == 3 and find_column(table, "weight") is None:
-        notify(f"{path.name}: the column {table.columns[2]!r} was read as the edges' weights.")
+        notify(
+            Code.EDGE_WEIGHTS,
+            f"{path.name}: the column {table.columns[2]!r} was read as the edges' weights.",
+        )
     if ids is None:
         return _numbers(table, path, " To name the rows by their IDs, pass --id.")
     found = [_positions(id_text(table[end]), id_text(ids), "the data") for end in table.columns[:2]]

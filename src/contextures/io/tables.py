@@ -16,10 +16,11 @@ import python_calamine
 import scipy.sparse as sp
 from numpy.lib import format as npy
 
-from contextures.core.errors import InputError, listing, notify, notify_count
-from contextures.core.types import Matrix
-from contextures.io import cells
 from contextures.io.delimited import decimal_mark, frames, read_delimited
+from contextures.prepare import cells
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, notify, notify_count
+from contextures.runtime.types import Matrix
 
 CHUNK_CELLS = 2_000_000
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".gz")
@@ -84,7 +85,12 @@ def without_empty_rows(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
         if not empty.any():
             return frame
     if inner := int(np.trim_zeros(~empty, "b").size - (~empty).sum()):
-        notify_count(f"Empty rows of {path.name}", inner, "skipped, so later rows move up.")
+        notify_count(
+            Code.SKIPPED_LINES,
+            f"Empty rows of {path.name}",
+            inner,
+            "skipped, so later rows move up.",
+        )
     return frame[~empty].reset_index(drop=True)
 
 
@@ -162,7 +168,9 @@ def _excel_chunks(path: Path) -> Iterator[pd.DataFrame]:
     except (python_calamine.CalamineError, ValueError) as error:
         raise InputError(f"{path} is damaged or is no spreadsheet: {error}") from error
     if sum(sheet.height > 0 for sheet in sheets.values()) > 1:
-        notify(f"{path.name} has several sheets. The largest, {name!r}, was read.")
+        notify(
+            Code.PART_OF_FILE, f"{path.name} has several sheets. The largest, {name!r}, was read."
+        )
     text = ([_typed_text(cell) for cell in row] for row in rows)
     return frames(enumerate(text, 1), path, CHUNK_CELLS)
 
@@ -230,6 +238,9 @@ def archive_columns(path: Path, n_rows: int) -> pd.DataFrame:
                     'Save it as numbers, or as text with "" for a gap.'
                 ) from error
     if wide := [name for name, array in others.items() if array.ndim > 1]:
-        notify(f"{path.name}: the largest array, {largest!r}, was read, and not {listing(wide)}.")
+        notify(
+            Code.PART_OF_FILE,
+            f"{path.name}: the largest array, {largest!r}, was read, and not {listing(wide)}.",
+        )
     columns = {name: array for name, array in others.items() if array.shape == (n_rows,)}
     return pd.DataFrame(columns, index=range(n_rows))

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from contextures.core.backend import Backend
-from contextures.core.errors import InputError
-from contextures.core.types import Array
+from contextures.runtime.backend import Backend
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 
 def torch_device(name: str) -> torch.device:

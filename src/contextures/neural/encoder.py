@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from contextures.core.maps import RowMap
-from contextures.core.registry import saveable
-from contextures.core.resources import blocks
-from contextures.core.types import Array, Matrix
 from contextures.neural.networks.base import Network
 from contextures.neural.tensors import current_device, load_weights, tensor
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import blocks
+from contextures.runtime.types import Array, Matrix
 
 _BATCH = 128
 
@@ -73,7 +73,7 @@ class RowNetwork(nn.Module):
         return self.body(as_images(rows, self.image_shape) if self.image_shape else rows).flatten(1)
 
 
-@saveable
+@saved_as("NetworkMap")
 @dataclass(frozen=True, eq=False)
 class NetworkMap(RowMap):
     """A trained `RowNetwork`. `network` is its recipe, or the user's own module."""

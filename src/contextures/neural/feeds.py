@@ -8,15 +8,15 @@ import torch
 from torch import Tensor, nn
 
 from contextures.core.batches import Batches, Partners, partner_sampler
-from contextures.core.errors import InputError
 from contextures.core.operator import Operator
-from contextures.core.resources import current
 from contextures.core.sample import Sample
-from contextures.core.types import Array, dense
 from contextures.neural.encoder import RowNetwork
 from contextures.neural.networks import MLP
 from contextures.neural.objectives.base import Objective
 from contextures.neural.tensors import tensor
+from contextures.runtime.errors import InputError
+from contextures.runtime.resources import current
+from contextures.runtime.types import Array, dense
 
 POOL = 5000  # rows whose kernel is used at once
 Generator = np.random.Generator

@@ -11,19 +11,20 @@ from torch import Tensor
 
 from contextures.contexts.pairs import Augmentation, Composition
 from contextures.core.batches import Corruption
-from contextures.core.context import Context
-from contextures.core.errors import InputError, check_between, check_count
-from contextures.core.registry import saveable
+from contextures.core.context import Context, Trait
 from contextures.core.sample import Sample
-from contextures.core.types import Array
 from contextures.neural.encoder import as_images, as_rows, image_layout
 from contextures.neural.tensors import current_device, tensor
+from contextures.runtime.checks import check_between, check_count
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
 
 Generator = np.random.Generator
 
 
 class ImageAugmentation(Augmentation):
-    traits = frozenset({"network"})
+    traits = frozenset({Trait.NETWORK})
 
     @abstractmethod
     def change(self, images: Tensor, rng: Generator) -> Tensor:
@@ -59,7 +60,7 @@ def _some(images: Tensor, rate: float, rng: Generator, change: Any) -> Tensor:
     return images
 
 
-@saveable
+@saved_as("Crop")
 class Crop(ImageAugmentation):
     """A random part that loses up to `ratio` of the area, turned by up to `degrees`, resized."""
 
@@ -86,7 +87,7 @@ class Crop(ImageAugmentation):
         )
 
 
-@saveable
+@saved_as("Flip")
 class Flip(ImageAugmentation):
     """Swaps left and right with probability `rate`."""
 
@@ -100,7 +101,7 @@ class Flip(ImageAugmentation):
         return _some(images, self.rate, rng, kornia.geometry.hflip)
 
 
-@saveable
+@saved_as("Colour")
 class Colour(ImageAugmentation):
     """In 4 of 5 views, changes brightness, contrast and saturation by up to `amount`, and the hue
     by up to a quarter of that share of a turn."""
@@ -126,7 +127,7 @@ class Colour(ImageAugmentation):
         return (turns @ images.flatten(2)).reshape(images.shape).clamp(0, 1)
 
 
-@saveable
+@saved_as("Greyscale")
 class Greyscale(ImageAugmentation):
     """Removes the colour with probability `rate`."""
 
@@ -141,7 +142,7 @@ class Greyscale(ImageAugmentation):
         return _some(images, self.rate, rng, grey)
 
 
-@saveable
+@saved_as("Blur")
 class Blur(ImageAugmentation):
     """A Gaussian blur whose deviation is up to `sigma` pixels."""
 
@@ -159,7 +160,7 @@ class Blur(ImageAugmentation):
         )
 
 
-@saveable
+@saved_as("PatchMask")
 class PatchMask(ImageAugmentation):
     """Hides each square of `patch` pixels, with probability `rate`, by mid-grey."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from contextures.core.linalg import whitener
-from contextures.core.types import Array
+from contextures.runtime.types import Array
 
 Pairs = tuple[Array, Array, Array]
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.algebra import SumOperator
-from contextures.core.eigen import Eigenpairs
-from contextures.core.types import Array
 from contextures.neural.trainer import Progress, Trainer
+from contextures.operators.algebra import SumOperator
+from contextures.operators.eigen import Eigenpairs
+from contextures.runtime.notices import Code, Notice
+from contextures.runtime.types import Array
 
 _WELL_ALIGNED = 0.9
 
@@ -23,16 +24,17 @@ def alignment(
     return float((((operator.root * Z).T @ vectors) ** 2).sum() / max(vectors.shape[1], 1))
 
 
-def failure_note(progress: Progress) -> list[str]:
+def failure_notices(progress: Progress) -> list[Notice]:
     cause = {
-        "diverged": "the loss or its gradient stopped being finite. Lower learning_rate",
+        "diverged": "the loss or its gradient stopped being finite. Lower the learning rate",
         "collapsed": "the network gave every row the same output. Raise the objective's variance "
-        "weight or penalty, or lower learning_rate",
+        "weight or penalty, or lower the learning rate",
     }.get(progress.status)
     kept = f"The weights of step {progress.kept_step:,}, the last good ones, were kept."
-    return (
-        [f"Training {progress.status} at step {progress.step:,}: {cause}. {kept}"] if cause else []
-    )
+    if cause is None:
+        return []
+    text = f"Training {progress.status} at step {progress.step:,}: {cause}. {kept}"
+    return [Notice(Code.TRAINING_FAILED, text)]
 
 
 def training_record(trainer: Trainer, network: Any, exact: float | None) -> dict[str, Any]:

@@ -7,12 +7,8 @@ import numpy as np
 import torch
 
 from contextures.core.batches import Batches
-from contextures.core.errors import (
-    InputError,
-)
 from contextures.core.maps import RowMap, affine
 from contextures.core.sample import Sample
-from contextures.core.types import Array, dense
 from contextures.neural.encoder import NetworkMap, RowNetwork, image_layout
 from contextures.neural.feeds import Feed
 from contextures.neural.networks.base import Network
@@ -20,7 +16,11 @@ from contextures.neural.objectives.base import Objective
 from contextures.neural.ranks import Ranks
 from contextures.neural.tensors import current_device, weights_of
 from contextures.neural.trainer import Schedule, Trainer
-from contextures.solvers.base import standardised
+from contextures.operators.solving import standardised
+from contextures.runtime.errors import (
+    InputError,
+)
+from contextures.runtime.types import Array, dense
 
 
 def row_trainer(

@@ -16,32 +16,22 @@ import torch
 from torch import nn
 
 from contextures.core.batches import Batches
-from contextures.core.context import Context
-from contextures.core.eigen import iterative_eigenpairs
-from contextures.core.errors import (
-    InputError,
-    check_between,
-    check_choice,
-    check_count,
-    check_positive,
-)
+from contextures.core.context import Context, Trait
 from contextures.core.labels import Labels
 from contextures.core.maps import RowMap
-from contextures.core.registry import saveable
 from contextures.core.sample import Ledger, Sample, row_keys
-from contextures.core.sketch import pivoted_sketch
+from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
-from contextures.core.types import Array
 from contextures.neural import networks, objectives
 from contextures.neural.encoder import image_layout
 from contextures.neural.feeds import POOL, Feed
 from contextures.neural.networks import CPC
 from contextures.neural.networks.base import Network
 from contextures.neural.objectives.base import Objective
-from contextures.neural.record import alignment, failure_note, training_record
+from contextures.neural.record import alignment, failure_notices, training_record
 from contextures.neural.rows import frozen, row_components, row_trainer
 from contextures.neural.sequences.posthoc import components
-from contextures.neural.sequences.record import sequence_notes, sequence_record
+from contextures.neural.sequences.record import sequence_notices, sequence_record
 from contextures.neural.sequences.training import (
     WINDOWS,
     SequenceTrainer,
@@ -50,7 +40,12 @@ from contextures.neural.sequences.training import (
 )
 from contextures.neural.tensors import current_device, torch_threads
 from contextures.neural.trainer import Progress, Schedule, Trainer
-from contextures.solvers.base import Solution, Solver
+from contextures.operators.eigen import iterative_eigenpairs
+from contextures.operators.sketch import pivoted_sketch
+from contextures.runtime.checks import check_between, check_choice, check_count, check_positive
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
 
 _ONE_AT_A_TIME = threading.RLock()  # torch has one random state for all threads
 NETWORKS = {getattr(networks, name).name: getattr(networks, name) for name in networks.__all__}
@@ -59,7 +54,7 @@ OBJECTIVES = {
 }
 
 
-@saveable
+@saved_as("Neural")
 class Neural(Solver):
     """Trains a network on the context, and orders its features by the post-hoc eigenproblem.
 
@@ -115,7 +110,7 @@ class Neural(Solver):
 
     def solve(self, context: Context, sample: Sample) -> Solution:
         sample = replace(sample, ledger=Ledger(), dtype=np.float32)
-        if context.has("sequences"):
+        if context.has(Trait.SEQUENCES):
             return self._solve_sequences(context, sample)
         if len(sample) > POOL:
             sketcher = partial(pivoted_sketch, least=256, most=1500, aim=0.03)
@@ -133,7 +128,6 @@ class Neural(Solver):
             n_rows=len(sample),
             distribution=all(operator.distribution for operator in operators if operator),
             group_sizes=sample.ledger.group_sizes,
-            notes=(*sample.ledger.notes, *failure_note(progress)),
         )
         exact = None
         if trainer.releases and len(sample) <= POOL and len(values):
@@ -141,7 +135,8 @@ class Neural(Solver):
                 operators, shares, Z, partial(iterative_eigenpairs, rng=sample.rng("exact"))
             )
         details = _details(training_record(trainer, network, exact), progress)
-        return Solution(function, Z, spectrum, details, untrained)
+        solution = Solution(function, Z, spectrum, details, untrained=untrained)
+        return solution.noting([*sample.ledger.notices, *failure_notices(progress)])
 
     def _solve_sequences(self, context: Context, sample: Sample) -> Solution:
         with _torch_scope(sample.seed):
@@ -155,11 +150,14 @@ class Neural(Solver):
             with _torch_scope(sample.seed):
                 return supervised_features(network, trainer, labels, steps, seconds)
 
-        notes = *sequence_notes(trainer), *failure_note(progress)
-        spectrum = _spectrum(values, n_rows=len(sample), notes=notes)
+        spectrum = _spectrum(values, n_rows=len(sample))
         record = training_record(trainer, network, None) | sequence_record(trainer)
         record["held_out_singular_values"] = spectrum.singular_values.tolist()
-        return Solution(function, Z, spectrum, _details(record, progress), untrained, supervised)
+        details = _details(record, progress)
+        solution = Solution(
+            function, Z, spectrum, details, untrained=untrained, supervised=supervised
+        )
+        return solution.noting([*sequence_notices(trainer), *failure_notices(progress)])
 
     def _sequence_trainer(self, context: Context, sample: Sample) -> tuple[SequenceTrainer, CPC]:
         batches = context.batches(sample)

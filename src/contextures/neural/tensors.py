@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from contextures.core.resources import current, using
-from contextures.core.types import Array, Matrix, dense
+from contextures.runtime.resources import current, using
+from contextures.runtime.types import Array, Matrix, dense
 
 
 def current_device() -> torch.device:

@@ -17,16 +17,16 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from contextures.core.progress import stage
-from contextures.core.resources import blocks
 from contextures.core.sample import Sample
-from contextures.core.types import Array
-from contextures.neural.checkpoints import Tensors, read_checkpoint, write_checkpoint
+from contextures.neural.checkpoints import Tensors, can_resume, read_checkpoint, write_checkpoint
 from contextures.neural.encoder import RowNetwork
 from contextures.neural.feeds import Feed
 from contextures.neural.posthoc import Moments
 from contextures.neural.ranks import Ranks
 from contextures.neural.tensors import tensor
+from contextures.runtime.progress import stage
+from contextures.runtime.resources import blocks
+from contextures.runtime.types import Array
 
 _WARM_UP, _LEVEL_SHARE, _SAVE_SECONDS = 50, 0.65, 5.0
 
@@ -99,7 +99,7 @@ class Trainer:
         self._restrict()
 
     def train(self, checkpoint: Path | None, resume: bool) -> Progress:
-        if checkpoint and resume and checkpoint.exists():
+        if checkpoint and resume and can_resume(checkpoint):
             self._restore(checkpoint)
         state, saved = self.progress, -math.inf
         started = time.monotonic() - state.seconds

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
-from contextures.diagnostics.comparison import METRICS
+from contextures.learning.scores import METRICS
 from contextures.report.words import shown_methods
 
 if TYPE_CHECKING:

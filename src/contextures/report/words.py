@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from contextures.diagnostics.comparison import METRICS
+from contextures.learning.scores import METRICS
 
 Table = tuple[list[str], list[list[str]]]
 

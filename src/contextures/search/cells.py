@@ -8,9 +8,9 @@ import scipy.linalg
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
-from contextures.core.registry import saveable
-from contextures.core.resources import blocks, parallel, row_blocks
-from contextures.core.types import Array, Matrix, dense, squared_norms
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import blocks, parallel, row_blocks
+from contextures.runtime.types import Array, Matrix, dense, squared_norms
 from contextures.search.compiled import LANES, scan_cells
 
 _WIDEST_UNPROJECTED = 48
@@ -39,7 +39,7 @@ def principal_axes(
     return mean, basis @ rotation[:, ::-1][:, :count], shares
 
 
-@saveable
+@saved_as("Projection")
 @dataclass(frozen=True, eq=False)
 class Projection:
     """Rows to float32 points of unit size, whose number of coordinates is a multiple of 4."""
@@ -76,7 +76,7 @@ class Projection:
         return np.concatenate(parallel(block, row_blocks(len(rows), 4 * rows.shape[1])))
 
 
-@saveable
+@saved_as("Cells")
 @dataclass(frozen=True, eq=False)
 class Cells:
     """Cell c holds the rows `members[bounds[c]:bounds[c + 1]]`; nearby cells have nearby numbers.

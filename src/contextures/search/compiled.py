@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from contextures.core.compiled import MOST_TIES, append, compiled, cutoff, gather
-from contextures.core.types import Array
+from contextures.runtime.compiled import MOST_TIES, append, compiled, cutoff, gather
+from contextures.runtime.types import Array
 
 LANES = 16  # panels are padded to a multiple of this many points, so that loops have no remainder
 

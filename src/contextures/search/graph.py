@@ -7,10 +7,10 @@ import numpy as np
 
 from contextures.core.linalg import sparse_times
 from contextures.core.maps import RowMap
-from contextures.core.registry import saveable
-from contextures.core.resources import blocks, parallel, reserve
 from contextures.core.sample import Sample
-from contextures.core.types import Array, Matrix
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import blocks, parallel, reserve
+from contextures.runtime.types import Array, Matrix
 from contextures.search.index import Found, Index
 
 
@@ -51,7 +51,7 @@ def search_sample(
     return index, found
 
 
-@saveable
+@saved_as("NeighborMean")
 @dataclass(frozen=True, eq=False)
 class NeighborMean(RowMap):
     """The mean of `values` over a row's k nearest rows of each index, averaged with `weights`."""

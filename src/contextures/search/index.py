@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from contextures.core.progress import stage
-from contextures.core.registry import saveable
-from contextures.core.resources import blocks, current, parallel, row_blocks
-from contextures.core.types import Array, Matrix, as_matrix, dense, squared_norms
+from contextures.runtime.progress import stage
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import blocks, current, parallel, row_blocks
+from contextures.runtime.types import Array, Matrix, as_matrix, dense, squared_norms
 from contextures.search.cells import Cells, Projection, nearest_centroid
 from contextures.search.compiled import nearest_shares, pair_distances
 
@@ -59,7 +59,7 @@ class Found:
         return np.repeat(np.arange(len(self.lengths)), self.lengths)
 
 
-@saveable
+@saved_as("Index")
 @dataclass(frozen=True, eq=False)
 class Index:
     """Finds the `width` nearest of `rows`, by their `columns` if given, and all tied with them.

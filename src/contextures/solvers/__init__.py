@@ -1,7 +1,7 @@
 """Solvers find the top singular functions of any context."""
 
+from contextures.core.solver import Solver
 from contextures.solvers.auto import Auto
-from contextures.solvers.base import Solver
 from contextures.solvers.dense import Dense
 from contextures.solvers.iterative import Iterative
 from contextures.solvers.landmarks import Landmarks

@@ -1,18 +1,19 @@
 """The solver that factorises the whole matrix."""
 
 from contextures.core.context import Context
-from contextures.core.eigen import dense_eigenpairs
-from contextures.core.registry import saveable
-from contextures.core.resources import reserve
 from contextures.core.sample import Sample
-from contextures.solvers.base import Solution, Solver, solve_operator
+from contextures.core.solver import Solution, Solver
+from contextures.operators.eigen import dense_eigenpairs
+from contextures.operators.solving import solve_operator
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import reserve
 
 
 def dense_memory(sample: Sample) -> float:
     return 48.0 * len(sample) ** 2
 
 
-@saveable
+@saved_as("Dense")
 class Dense(Solver):
     """Exact, by LAPACK on the n × n matrix. Time grows as n³ and memory as n²."""
 

@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from contextures.core.context import Context
-from contextures.core.eigen import block_width, iterative_eigenpairs
-from contextures.core.errors import check_count, check_positive
-from contextures.core.registry import saveable
-from contextures.core.resources import reserve
 from contextures.core.sample import Sample
-from contextures.solvers.base import Solution, Solver, solve_operator
+from contextures.core.solver import Solution, Solver
+from contextures.operators.eigen import block_width, iterative_eigenpairs
+from contextures.operators.solving import solve_operator
+from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import reserve
 
 FAST_TOLERANCE = 0.1
 
@@ -22,7 +23,7 @@ def iterative_memory(sample: Sample, itemsize: int) -> float:
     return float(len(sample) * columns)
 
 
-@saveable
+@saved_as("Iterative")
 class Iterative(Solver):
     """Filtered block iteration on the matrix-free operator.
 

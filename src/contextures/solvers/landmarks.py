@@ -6,19 +6,20 @@ from functools import partial
 import numpy as np
 
 from contextures.core.context import Context
-from contextures.core.eigen import iterative_eigenpairs
-from contextures.core.errors import check_count, check_positive
-from contextures.core.registry import saveable
-from contextures.core.resources import current, reserve
 from contextures.core.sample import PILOT_ROWS, Sample
-from contextures.core.sketch import pivoted_sketch
-from contextures.solvers.base import Solution, Solver, solve_operator
+from contextures.core.solver import Solution, Solver
+from contextures.operators.eigen import iterative_eigenpairs
+from contextures.operators.sketch import pivoted_sketch
+from contextures.operators.solving import solve_operator
+from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import current, reserve
 from contextures.solvers.iterative import FAST_TOLERANCE
 
 _MOST_LANDMARKS = 2000
 
 
-@saveable
+@saved_as("Landmarks")
 class Landmarks(Solver):
     """Nyström's method, with landmarks chosen by randomly pivoted Cholesky.
 

@@ -6,10 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import listing, notify
-from contextures.core.progress import stage
-from contextures.core.resources import using
-from contextures.core.types import Array
 from contextures.diagnostics.composition.design import MOST_CANDIDATES, Design
 from contextures.diagnostics.composition.factors import Factors, paired
 from contextures.diagnostics.composition.geometry import Measure, geometry
@@ -22,6 +18,11 @@ from contextures.diagnostics.composition.probing import (
 )
 from contextures.diagnostics.composition.recovery import FactorRecovery
 from contextures.diagnostics.composition.splits import held_out_cells
+from contextures.runtime.errors import listing
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.progress import stage
+from contextures.runtime.resources import using
+from contextures.runtime.types import Array
 
 DECODABLE, LINEAR, ZERO_SHOT = 0.8, 0.8, 0.9
 _MOST_LISTED, _MORE = 5000, 5
@@ -146,7 +147,10 @@ def _without_strays(known: Factors) -> Factors:
         counts = np.bincount(codes[codes >= 0])
         stray = (counts <= 2) & (np.median(counts) >= 30) & (len(counts) > 2)
         if stray.any():
-            notify(f"In {name!r}, {listing(values[stray])} had under 3 rows, and became gaps.")
+            notify(
+                Code.FACTOR_GAPS,
+                f"In {name!r}, {listing(values[stray])} had under 3 rows, and became gaps.",
+            )
         columns[name] = np.where((codes < 0) | stray[codes], np.array(None), values[codes])
     return Factors.of(columns)
 
@@ -154,21 +158,27 @@ def _without_strays(known: Factors) -> Factors:
 def _warn(design: Design, recovery: FactorRecovery, testable: bool) -> None:
     known = design.factors
     if gaps := len(known.codes) - len(known.complete):
-        notify(f"{gaps:,} rows lack a factor's label. They serve only the others' decodability.")
+        notify(
+            Code.FACTOR_GAPS,
+            f"{gaps:,} rows lack a factor's label. They serve only the others' decodability.",
+        )
     if not testable:
         notify(
+            Code.WEAK_AUDIT,
             "No seen combination is determined by the others, so none can be held out, and "
-            "linearity is no evidence. Collect more combinations."
+            "linearity is no evidence. Collect more combinations.",
         )
     if design.deficit:
         notify(
+            Code.WEAK_AUDIT,
             "The seen combinations do not identify every factor, so orthogonality is that of "
-            "one solution among many."
+            "one solution among many.",
         )
     elif not recovery.full_rank_:
         notify(
+            Code.WEAK_AUDIT,
             f"The factor vectors have rank {recovery.rank_}, where {(known.sizes - 1).sum()} "
-            "would let a linear classifier name every combination."
+            "would let a linear classifier name every combination.",
         )
 
 

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError, check_count
-from contextures.core.types import Array
 from contextures.diagnostics.composition.factors import Factors
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 MOST_CANDIDATES = 100_000
 

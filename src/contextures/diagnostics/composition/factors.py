@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from contextures.core.errors import InputError
-from contextures.core.resources import blocks, parallel_sum
-from contextures.core.types import Array
 from contextures.diagnostics.arrays import large_embedding
+from contextures.runtime.errors import InputError
+from contextures.runtime.resources import blocks, parallel_sum
+from contextures.runtime.types import Array
 
 MOST_FACTORS, MOST_VALUES = 12, 1000
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from contextures.core.errors import InputError
-from contextures.core.resources import blocks
-from contextures.core.types import Array
-from contextures.diagnostics.comparison import Estimate, student
 from contextures.diagnostics.composition.design import Design
 from contextures.diagnostics.composition.factors import Factors, paired
+from contextures.learning.scores import Estimate, student
+from contextures.runtime.errors import InputError
+from contextures.runtime.resources import blocks
+from contextures.runtime.types import Array
 
 _PARTS = 12
 

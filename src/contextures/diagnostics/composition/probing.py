@@ -11,15 +11,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
-from contextures.core.errors import InputError, check_choice
-from contextures.core.resources import blocks, parallel, using
-from contextures.core.types import Array
-from contextures.diagnostics.comparison import Estimate, wilson
 from contextures.diagnostics.composition.design import Design
 from contextures.diagnostics.composition.factors import Factors, paired
 from contextures.diagnostics.composition.geometry import Measure
 from contextures.diagnostics.composition.recovery import FactorRecovery
 from contextures.diagnostics.composition.splits import held_out_cells
+from contextures.learning.scores import Estimate, wilson
+from contextures.runtime.checks import check_choice
+from contextures.runtime.errors import InputError
+from contextures.runtime.resources import blocks, parallel, using
+from contextures.runtime.types import Array
 
 METHODS = ("factors", "linear", "mlp")
 _TRAINING_ROWS, _MLP_STEPS = 6000, 400

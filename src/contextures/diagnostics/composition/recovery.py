@@ -8,12 +8,13 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils.validation import check_is_fitted
 
-from contextures.core.errors import InputError, notify
-from contextures.core.resources import blocks
-from contextures.core.types import Array
 from contextures.diagnostics.arrays import large_embedding
 from contextures.diagnostics.composition.design import Design
 from contextures.diagnostics.composition.factors import Factors, paired, weighted_sums
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.resources import blocks
+from contextures.runtime.types import Array
 
 _MOST_SUMS = 20_000
 
@@ -38,7 +39,10 @@ class FactorRecovery(BaseEstimator):
         X, factors = paired(X, Factors.of(y, plausible=False))
         self._fit(X, factors)
         if not self.identifiable_:
-            notify("These combinations do not determine every factor. See suggest_combinations.")
+            notify(
+                Code.UNDETERMINED_FACTORS,
+                "These combinations do not determine every factor. See suggest_combinations.",
+            )
         return self
 
     def _fit(self, X: Array, factors: Factors) -> Self:

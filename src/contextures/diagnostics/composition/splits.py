@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from contextures.core.errors import InputError, check_count
-from contextures.core.types import Array
 from contextures.diagnostics.composition.design import Design
 from contextures.diagnostics.composition.factors import Factors
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 _FOLDS = 4
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError, check_count
-from contextures.core.types import Array
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 
 def _colours(count: int) -> Array:

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError, notify
 from contextures.core.labels import Labels, read_labels
-from contextures.core.progress import stage
-from contextures.core.resources import parallel, using
-from contextures.core.types import Array
 from contextures.diagnostics.arrays import large_embedding
-from contextures.diagnostics.comparison import METRICS, Estimate, PairedScores
-from contextures.diagnostics.probes import Tuned, tune_eigenpairs
 from contextures.diagnostics.size.components import Components
 from contextures.diagnostics.size.rates import error_rates
 from contextures.diagnostics.size.signal import Signal, expected_fit, gram_eigenpairs
+from contextures.learning.ridge import Tuned, tune_eigenpairs
+from contextures.learning.scores import METRICS, Estimate, PairedScores
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.progress import stage
+from contextures.runtime.resources import parallel, using
+from contextures.runtime.types import Array
 
 LEAST_LABELS, MOST_LABELS = 12, 5000
 _AS_GOOD = 1.05
@@ -273,12 +274,14 @@ def _assumptions_hold(
         faults.append("a few labels make most of the error, so a logarithm of the target may help")
     if faults:
         notify(
+            Code.ROUGH_THEORY,
             f"The model's assumptions fit this data badly: {'; '.join(faults)}. Trust the "
-            "cross-validated curve more than the predictions."
+            "cross-validated curve more than the predictions.",
         )
     if silent := min(seen, ridge.error * Y.shape[1] / outlook.spread) > 0.97:
         notify(
+            Code.ROUGH_THEORY,
             "No linear fit is clearly better than guessing, so the recommendation and the "
-            "forecast rest on assumptions alone. Label more rows, or try other features."
+            "forecast rest on assumptions alone. Label more rows, or try other features.",
         )
     return not (faults or silent)

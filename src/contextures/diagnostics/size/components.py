@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contextures.core.errors import InputError
-from contextures.core.resources import blocks, parallel_sum, reserve, threaded_blas
-from contextures.core.types import Array
+from contextures.runtime.errors import InputError
+from contextures.runtime.resources import blocks, parallel_sum, reserve, threaded_blas
+from contextures.runtime.types import Array
 
 MOST_COLUMNS = 8192
 _FLOOR = 1e-7  # of the top variance; float32 leaves noise below it

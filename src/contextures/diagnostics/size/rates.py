@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from contextures.core.types import Array
+from contextures.runtime.types import Array
 
 
 def error_rates(scores: Array, y: Array, rng: np.random.Generator) -> Callable[[float], float]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.optimize import brentq
 
-from contextures.core.errors import InputError, check_between, check_positive
-from contextures.core.types import Array
+from contextures.runtime.checks import check_between, check_positive
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 
 @dataclass(frozen=True)

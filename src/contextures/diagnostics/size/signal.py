@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from contextures.core.resources import parallel
-from contextures.core.types import Array
 from contextures.diagnostics.size.ridge import shrinkage
+from contextures.runtime.resources import parallel
+from contextures.runtime.types import Array
 
 _POWERS = 0.5, 1, 1.5, 2
 _KNEES = (2, 2), (6, 2), (18, 2), (1.5, 8), (4, 8), (9, 8), (20, 8)  # a rank, and the fall after it

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import brentq, minimize_scalar
 
-from contextures.core.errors import check_between, check_count, check_positive
+from contextures.runtime.checks import check_between, check_count, check_positive
 
 
 @dataclass(frozen=True)

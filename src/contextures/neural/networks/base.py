@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
-from sklearn.base import BaseEstimator
 from torch import nn
 
-from contextures.core.errors import InputError
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import Configurable
 
 
-class Network(BaseEstimator, ABC):
+class Network(Configurable, ABC):
     """The recipe for a module. It holds no weights."""
 
     name: ClassVar[str]

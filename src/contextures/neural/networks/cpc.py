@@ -1,13 +1,14 @@
 """The network of contrastive predictive coding."""
 
-from contextures.core.errors import InputError, check_choice, check_count
-from contextures.core.registry import saveable
-from contextures.io.sequence_preparation import WORD_BUCKETS
 from contextures.neural.networks.base import Network
 from contextures.neural.sequences import frames
 from contextures.neural.sequences.causal import CAUSAL
 from contextures.neural.sequences.module import Layout, SequenceNetwork
 from contextures.neural.sequences.sentences import Sentences
+from contextures.prepare.sequence_preparation import WORD_BUCKETS
+from contextures.runtime.checks import check_choice, check_count
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
 
 #: By preset and domain: the widths of a frame's code and of its context.
 _WIDTHS = {
@@ -16,7 +17,7 @@ _WIDTHS = {
 }
 
 
-@saveable
+@saved_as("CPC")
 class CPC(Network):
     """An encoder of frames that suits the data, and a causal model over them.
 

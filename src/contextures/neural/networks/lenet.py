@@ -2,12 +2,12 @@
 
 from torch import nn
 
-from contextures.core.errors import check_count
-from contextures.core.registry import saveable
 from contextures.neural.networks.base import Network, image_sides
+from contextures.runtime.checks import check_count
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("LeNet")
 class LeNet(Network):
     """Two 5 × 5 convolutions, of `width` and twice as many channels, and a dense layer."""
 

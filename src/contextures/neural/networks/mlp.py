@@ -5,12 +5,12 @@ import math
 import torch
 from torch import Tensor, nn
 
-from contextures.core.errors import check_count, check_positive
-from contextures.core.registry import saveable
 from contextures.neural.networks.base import Network
+from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("MLP")
 class MLP(Network):
     """A sine layer, `depth` residual GELU layers, and a linear one.
 

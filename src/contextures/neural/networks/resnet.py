@@ -2,12 +2,12 @@
 
 from torch import Tensor, nn
 
-from contextures.core.errors import check_count
-from contextures.core.registry import saveable
 from contextures.neural.networks.base import Network, image_sides
+from contextures.runtime.checks import check_count
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("ResNet")
 class ResNet(Network):
     """Three stages of `depth` basic blocks, with `width`, twice and four times as many channels."""
 

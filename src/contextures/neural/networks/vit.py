@@ -3,12 +3,12 @@
 import torch
 from torch import Tensor, nn
 
-from contextures.core.errors import check_count
-from contextures.core.registry import saveable
 from contextures.neural.networks.base import Network, image_sides
+from contextures.runtime.checks import check_count
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("ViT")
 class ViT(Network):
     """`depth` blocks of `heads` heads, each 32 wide, on square patches of `patch` pixels."""
 

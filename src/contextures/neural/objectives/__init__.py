@@ -1,4 +1,4 @@
-"""Training objectives. Those imported here can also be named as text."""
+"""Training objectives. Those in `__all__` can also be named as text."""
 
 from contextures.neural.objectives.barlow_twins import BarlowTwins
 from contextures.neural.objectives.denoising import Denoising
@@ -17,4 +17,21 @@ from contextures.neural.objectives.supervised import Supervised
 from contextures.neural.objectives.svme import SVME
 from contextures.neural.objectives.vicreg import VICReg
 
-__all__ = sorted(name for name in dir() if name[0].isupper())
+__all__ = [
+    "KISE",
+    "SVME",
+    "BarlowTwins",
+    "Denoising",
+    "Distillation",
+    "GraphEmbedding",
+    "InfoNCE",
+    "MaskedReconstruction",
+    "NeuralEF",
+    "NeuralSVD",
+    "NonContrastive",
+    "RewardModelling",
+    "SimCLR",
+    "SpectralContrastive",
+    "Supervised",
+    "VICReg",
+]

@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective, centred, moment, off_diagonal_squares
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("BarlowTwins")
 class BarlowTwins(Objective):
     """Brings the correlation between views near I.
 

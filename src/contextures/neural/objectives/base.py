@@ -3,13 +3,13 @@
 from typing import ClassVar
 
 import torch
-from sklearn.base import BaseEstimator
 from torch import Tensor
 
-from contextures.core.types import Array
+from contextures.runtime.registry import Configurable
+from contextures.runtime.types import Array
 
 
-class Objective(BaseEstimator):
+class Objective(Configurable):
     """A loss on network outputs. The trainer computes them in the first of `modes` that the
     context offers, and calls `kernel_loss` for "kernel" and `loss` for the others.
 

@@ -1,10 +1,10 @@
 """Denoising at several levels of corruption."""
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.masked_reconstruction import MaskedReconstruction
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("Denoising")
 class Denoising(MaskedReconstruction):
     """The corruption is applied 1 to `levels` times, and each level has a linear head of its own.
 

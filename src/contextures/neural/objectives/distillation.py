@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("Distillation")
 class Distillation(Objective):
     """E‖WΦ(X) + b − Φ_t(X)‖². Its optimum is the teacher's top principal components."""
 

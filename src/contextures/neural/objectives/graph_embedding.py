@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.non_contrastive import NonContrastive
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("GraphEmbedding")
 class GraphEmbedding(NonContrastive):
     """½E‖Φ(u) − Φ(v)‖² over links, with Cov Φ held near I: the walk's top eigenfunctions.
 

@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective, whiteness
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("KISE")
 class KISE(Objective):
     """E‖Φ‖² − E⟨Φ, TΦ⟩ with Cov Φ held near I by `penalty`. Its optimum is the contexture."""
 

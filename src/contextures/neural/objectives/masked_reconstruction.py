@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("MaskedReconstruction")
 class MaskedReconstruction(Objective):
     """E‖WΨ(A) + b − X‖². Its optimum is PCA of E[X | A], which is not the plain contexture."""
 

@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective, moment
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("NeuralEF")
 class NeuralEF(Objective):
     """Output j maximises R_jj − Σ_{i<j} R_ij²/R_ii, with R = ⟨φ, Tφ⟩ at unit norm.
 

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective, centred, moment
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("NeuralSVD")
 class NeuralSVD(Objective):
     """The low-rank loss, averaged over every prefix of the outputs.
 

@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective, centred, whiteness
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("NonContrastive")
 class NonContrastive(Objective):
     """E‖Ψ(A) − Ψ(A⁺)‖² with Cov Ψ held near I by `penalty`. Its optimum spans ν_1 … ν_d."""
 

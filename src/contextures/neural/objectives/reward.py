@@ -2,12 +2,12 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
-from contextures.core.types import Array
 from contextures.neural.objectives.base import Objective
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
 
 
-@saveable
+@saved_as("RewardModelling")
 class RewardModelling(Objective):
     """One head for each reward, in its own standard units. Its optimum is PCA of E[rewards | X].
 

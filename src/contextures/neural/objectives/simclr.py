@@ -4,11 +4,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("SimCLR")
 class SimCLR(Objective):
     """Picks each view's twin among all others, by cosine over `temperature`.
 

@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective, centred, moment
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("SpectralContrastive")
 class SpectralContrastive(Objective):
     """−E⟨z, z⁺⟩ + ½E⟨z, z⁻⟩². Its minimum is −½Σs_i⁴, at a rotation of the functions s_i·ν_i.
 

@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective, centred, whiteness
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("SVME")
 class SVME(Objective):
     """E‖Φ(X) − Ψ(A)‖² with Cov Φ held near I by `penalty`. Its optimum is the contexture."""
 

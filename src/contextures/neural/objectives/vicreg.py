@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from contextures.core.registry import saveable
 from contextures.neural.objectives.base import Objective, centred, moment, off_diagonal_squares
+from contextures.runtime.registry import saved_as
 
 
-@saveable
+@saved_as("VICReg")
 class VICReg(Objective):
     """Invariance, a hinge on each output's deviation, and a penalty on covariances.
 

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from contextures.core.resources import blocks
 from contextures.io.audio import read_wave
 from contextures.io.images import array_image, eight_bit, opened_image
+from contextures.runtime.resources import blocks
 
 _BATCH_TOKENS, _BATCH_IMAGES, MOST_SECONDS = 1024, 8, 30
 

@@ -7,25 +7,27 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 
-from contextures.core.errors import InputError, check_choice, check_count, listing, notify_count
-from contextures.core.progress import stage
-from contextures.core.registry import saveable
-from contextures.core.resources import using
-from contextures.core.types import Array
 from contextures.io.audio import resampled
-from contextures.io.sequences import Sequences, as_clips
 from contextures.neural.backend import TorchBackend
 from contextures.neural.pretrained import batches
 from contextures.neural.pretrained.hub import Opened, open_model
 from contextures.neural.tensors import current_device, torch_threads
+from contextures.prepare.sequences import Sequences, as_clips
+from contextures.runtime.checks import check_choice, check_count
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, notify_count
+from contextures.runtime.progress import stage
+from contextures.runtime.registry import Configurable, saved_as
+from contextures.runtime.resources import using
+from contextures.runtime.types import Array
 
 POOLINGS = ("auto", "mean", "cls", "last", "max")
 
 
-@saveable
-class Pretrained(TransformerMixin, BaseEstimator):
+@saved_as("Pretrained")
+class Pretrained(TransformerMixin, Configurable):
     """Turns text, images or recordings into a pretrained model's features. It needs no fitting.
 
     Args:
@@ -110,13 +112,23 @@ class Pretrained(TransformerMixin, BaseEstimator):
         if truncated:
             text = opened.reads == "text"
             most = f"{self._limit(opened):,} tokens" if text else f"{batches.MOST_SECONDS} seconds"
-            notify_count("Truncated inputs", truncated, f"were cut to their first {most}.")
+            notify_count(
+                Code.TRUNCATED_INPUTS,
+                "Truncated inputs",
+                truncated,
+                f"were cut to their first {most}.",
+            )
         if out is None:  # only a run of the model tells its width
             blank = np.zeros((32, 32), np.uint8) if opened.reads == "images" else np.zeros(4000)
             out = np.full((n, self._embed(opened, [blank]).shape[1]), np.nan, np.float32)
         if opened.reads != "text" and (lost := np.flatnonzero(np.isnan(out[:, 0]))).size:
             names = listing((str(items[row]) for row in lost), 50)
-            notify_count("Files that cannot be read or are too short", len(lost), f"({names}).")
+            notify_count(
+                Code.SKIPPED_FILES,
+                "Files that cannot be read or are too short",
+                len(lost),
+                f"({names}).",
+            )
         return out
 
     def _batches(self, opened: Opened, items: list[Any], large: bool) -> Iterator[batches.Batch]:

@@ -11,7 +11,8 @@ from typing import Any
 
 import torch
 
-from contextures.core.errors import InputError, import_extra, listing, notify
+from contextures.runtime.errors import InputError, import_extra, listing
+from contextures.runtime.notices import Code, notify
 
 _INPUTS = {
     "input_ids": ("text", "AutoTokenizer"),
@@ -132,7 +133,10 @@ def _recipe(name: str, revision: str | None) -> dict[str, Any]:
     if "Pooling" not in steps:
         return {}
     if others := set(steps) - {"Transformer", "Pooling", "Normalize"}:
-        notify(f"The last layers of {name} ({listing(sorted(others))}) are not applied.")
+        notify(
+            Code.RECIPE_IGNORED,
+            f"The last layers of {name} ({listing(sorted(others))}) are not applied.",
+        )
     stored = read(f"{steps['Pooling']}/config.json")
     mode = str(stored.get("pooling_mode") or [k for k, on in stored.items() if on is True])
     return {

@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from contextures.core.errors import InputError, check_count
 from contextures.neural.objectives import InfoNCE
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import InputError
 
 
 class CPCLoss(nn.Module):

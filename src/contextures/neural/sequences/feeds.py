@@ -10,15 +10,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from contextures.core.batches import Batches
-from contextures.core.errors import InputError
 from contextures.core.labels import Labels
 from contextures.core.sequences import Horizon, PreparedSequences
-from contextures.core.types import Array
 from contextures.neural.feeds import Generator, Run
 from contextures.neural.objectives import InfoNCE, Supervised
 from contextures.neural.objectives.base import Objective
 from contextures.neural.sequences.frames import Frames
 from contextures.neural.sequences.module import SequenceNetwork
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 _PAIRS = 2048  # of a context and a frame ahead, in one step
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from contextures.core.types import Array
-from contextures.io.summaries import FRAME_SECONDS, WINDOW_SECONDS, mel_points
+from contextures.prepare.summaries import FRAME_SECONDS, WINDOW_SECONDS, mel_points
+from contextures.runtime.types import Array
 
 
 class Frames(nn.Module):

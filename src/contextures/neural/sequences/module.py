@@ -10,16 +10,16 @@ import torch
 from torch import Tensor, nn
 
 from contextures.core.maps import RowMap
-from contextures.core.registry import saveable
 from contextures.core.sequences import PreparedSequences
-from contextures.core.types import Array
 from contextures.neural.sequences.frames import Frames
 from contextures.neural.tensors import current_device, load_weights
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
 
 CHUNK_FRAMES, _BATCH_FRAMES = 512, 4096
 
 
-@saveable
+@saved_as("Layout")
 @dataclass(frozen=True)
 class Layout:
     """What a network reads: the shape of a step (or of an image), and the steps in a frame."""
@@ -67,7 +67,7 @@ class SequenceNetwork(nn.Module):
         return torch.cat([contexts, codes[:, lead:]], dim=3), state
 
 
-@saveable
+@saved_as("SequenceMap")
 @dataclass(frozen=True, eq=False)
 class SequenceMap(RowMap):
     """A trained network's features, at a row's step or averaged over a row's sequence.

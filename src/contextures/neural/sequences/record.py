@@ -4,24 +4,31 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.errors import listing
 from contextures.neural.sequences.training import SequenceTrainer
+from contextures.runtime.errors import listing
+from contextures.runtime.notices import Code, Notice
 
 
-def sequence_notes(trainer: SequenceTrainer) -> list[str]:
+def sequence_notices(trainer: SequenceTrainer) -> list[Notice]:
     """Sequences too short for the horizon, and a network that only tells sequences apart."""
     steps, names, notes = trainer.feeds[0].horizon.steps, trainer.data.names, []
     counts = map(trainer.encoder.frames.count, trainer.data.items)
     if short := [names[i] if names else i for i, n in enumerate(counts) if n <= steps]:
         notes.append(
-            f"{len(short):,} of the sequences are too short to look {steps} frames ahead, and "
-            f"teach only the steps that they hold: {listing(short, 10)}."
+            Notice(
+                Code.SHORT_SEQUENCES,
+                f"{len(short):,} of the sequences are too short to look {steps} frames ahead, and "
+                f"teach only the steps that they hold: {listing(short, 10)}.",
+            )
         )
     if _took_shortcut(trainer):
         notes.append(
-            "Training found a shortcut: the network tells sequences apart, perhaps by their "
-            "level or their source, but hardly predicts what comes next within one. If that "
-            "is not what you want, use future:negatives=sequence."
+            Notice(
+                Code.SHORTCUT,
+                "Training found a shortcut: the network tells sequences apart, perhaps by their "
+                "level or their source, but hardly predicts what comes next within one. If that "
+                "is not what you want, use future:negatives=sequence.",
+            )
         )
     return notes
 

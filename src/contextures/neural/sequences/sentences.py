@@ -8,8 +8,8 @@ from sklearn.utils.extmath import randomized_svd
 from torch import Tensor, nn
 from torch.nn import functional
 
-from contextures.core.types import Array
 from contextures.neural.sequences.frames import Frames
+from contextures.runtime.types import Array
 
 _MOST_SENTENCES, _NEIGHBOURS = 100_000, 3
 

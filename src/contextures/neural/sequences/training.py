@@ -8,11 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from contextures.core.batches import Batches
-from contextures.core.errors import InputError
 from contextures.core.labels import Labels
 from contextures.core.sample import Sample
 from contextures.core.sequences import PreparedSequences
-from contextures.core.types import Array
 from contextures.neural.networks import CPC
 from contextures.neural.objectives.base import Objective
 from contextures.neural.ranks import Ranks
@@ -20,6 +18,8 @@ from contextures.neural.sequences.feeds import FutureFeed, LabelFeed, Pieces
 from contextures.neural.sequences.module import Layout, SequenceMap
 from contextures.neural.tensors import current_device, weights_of
 from contextures.neural.trainer import Measures, Schedule, Trainer
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 #: By domain: the frames in a window, and the windows in a batch.
 WINDOWS = {"audio": (64, 16), "series": (32, 32), "images": (8, 32), "text": (8, 32)}

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError, listing, notify
 from contextures.core.labels import looks_like_classes
-from contextures.core.types import Array
-from contextures.io import cells
-from contextures.io.columns import is_numeric
-from contextures.io.preparation import conventions_of
+from contextures.prepare import cells
+from contextures.prepare.columns import is_numeric
+from contextures.prepare.preparation import conventions_of
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
 
 
 def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, bool]:
@@ -54,7 +55,10 @@ def _note_gaps(gaps: pd.Series, name: str) -> None:
     spelled = gaps.dropna().astype(str).str.strip()
     if len(spelled := spelled[spelled != ""]):
         held = listing(spelled.unique())
-        notify(f"In {name!r}, {len(spelled):,} cells that hold {held} count as unlabelled.")
+        notify(
+            Code.UNLABELLED_CELLS,
+            f"In {name!r}, {len(spelled):,} cells that hold {held} count as unlabelled.",
+        )
 
 
 def class_names(text: pd.Series, counts: Array, name: str) -> Array:
@@ -63,6 +67,9 @@ def class_names(text: pd.Series, counts: Array, name: str) -> Array:
     usual = spellings.sort_values("count", kind="stable").groupby("key")["text"].transform("last")
     labels = usual.sort_index().to_numpy(object)
     if (merged := text[labels != text.to_numpy(object)]).size:
-        notify(f"In {name!r}, {listing(merged, 3)} joined the classes that differ only by case.")
+        notify(
+            Code.MERGED_CLASSES,
+            f"In {name!r}, {listing(merged, 3)} joined the classes that differ only by case.",
+        )
     labels[labels == ""] = None
     return labels

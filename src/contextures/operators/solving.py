@@ -1,58 +1,23 @@
-"""What a solver is, and the last step that all of them share."""
+"""From an operator to a solution: the last step that all solvers share."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from dataclasses import replace
 
 import numpy as np
 import scipy.linalg
-from sklearn.base import BaseEstimator
 
 from contextures.core.context import Context
-from contextures.core.eigen import Eigenpairs
-from contextures.core.features import FeatureOperator, MappedFeatures, moments
-from contextures.core.labels import Labels
 from contextures.core.linalg import tall_blocks, times
 from contextures.core.maps import RowMap, affine
 from contextures.core.operator import Operator
-from contextures.core.resources import parallel_sum
 from contextures.core.sample import Ledger, Sample
+from contextures.core.solver import Solution
 from contextures.core.spectrum import Spectrum
-from contextures.core.types import Array
-
-
-@dataclass(frozen=True)
-class Solution:
-    """An encoder, its values on the sample's rows, and its spectrum.
-
-    Components are in descending order, exclude the constant, and have unit variance and a
-    non-negative third moment. `details` holds what else the solver or the context measured.
-    """
-
-    function: RowMap
-    embedding: Array
-    spectrum: Spectrum
-    details: dict[str, Any] = field(default_factory=dict)
-    #: The features of a network before its training, as a baseline.
-    untrained: RowMap | None = None
-    #: From labels, steps and seconds, the features of the same network trained with supervision.
-    supervised: Callable[[Labels, int, float], RowMap] | None = None
-
-
-class Solver(BaseEstimator, ABC):
-    """Finds the top singular functions of any context."""
-
-    #: Whether it trains a network.
-    trains: ClassVar[bool] = False
-
-    @abstractmethod
-    def solve(self, context: Context, sample: Sample) -> Solution:
-        """The top `sample.dimension` components, or as many as there are."""
-
-    def choose(self, context: Context, sample: Sample) -> "tuple[Solver, str]":
-        """The solver that will do the work, and why."""
-        return self, "it was asked for"
+from contextures.operators.eigen import Eigenpairs
+from contextures.operators.features import FeatureOperator, MappedFeatures, moments
+from contextures.runtime.notices import Code
+from contextures.runtime.resources import parallel_sum
+from contextures.runtime.types import Array
 
 
 def solve_operator(
@@ -80,7 +45,8 @@ def solve_operator(
     function, values = standardised(function, values, sample, operator.weights)
     spectrum = _spectrum(name, pairs, rank, operator, sample)
     weights = sample.ledger.mix_weights
-    return Solution(function, values, spectrum, {"mix_weights": weights} if weights else {})
+    solution = Solution(function, values, spectrum, {"mix_weights": weights} if weights else {})
+    return solution.noting(sample.ledger.notices)
 
 
 def standardised(
@@ -122,20 +88,23 @@ def _spectrum(
     name: str, pairs: Eigenpairs, rank: int, operator: Operator, sample: Sample
 ) -> Spectrum:
     ledger, s = sample.ledger, np.sqrt(np.minimum(pairs.values[:rank], 1.0))
-    residuals, notes, error = pairs.residuals[:rank] / s, list(ledger.notes), None
+    residuals = pairs.residuals[:rank] / s
+    error = None
     if not pairs.converged:
-        notes.append(
+        ledger.note(
+            Code.NOT_CONVERGED,
             f"The solver stopped before it converged (largest residual {residuals.max():.1e}), so "
             "components with close singular values may be mixed. Raise max_iter, or use a weaker "
-            "context."
+            "context.",
         )
     if ledger.value_error or ledger.square_error:
         last = s.min(initial=1.0)
         error = min(1.0, ledger.value_error + np.sqrt(last**2 + ledger.square_error) - last)
         if error > 0.1:
-            notes.append(
+            ledger.note(
+                Code.APPROXIMATE,
                 f"The landmarks leave an estimated error of up to {error:.2f} in the singular "
-                "values. Raise n_landmarks, or use a wider kernel."
+                "values. Raise n_landmarks, or use a wider kernel.",
             )
     exact = pairs.converged and not ledger.approximate and sample.dtype == np.float64
     return Spectrum(
@@ -149,5 +118,4 @@ def _spectrum(
         complete=rank < sample.dimension,
         distribution=operator.distribution,
         group_sizes=ledger.group_sizes,
-        notes=tuple(dict.fromkeys(notes)),
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import stdtrit
 
-from contextures.core.types import Array
+from contextures.runtime.types import Array
 
 #: Takes labels (n,), predictions (n, outputs) and row weights (draws, n); gives (draws,).
 Weighted = Callable[[Array, Array, Array], Array]

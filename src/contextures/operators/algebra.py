@@ -4,7 +4,7 @@ import numpy as np
 
 from contextures.core.maps import WeightedSum
 from contextures.core.operator import Extension, Operator
-from contextures.core.types import Array, DeviceArray
+from contextures.runtime.types import Array, DeviceArray
 
 
 class SumOperator(Operator):

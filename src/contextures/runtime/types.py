@@ -7,7 +7,7 @@ import scipy.sparse as sp
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
-Matrix: TypeAlias = Any  # an Array or a scipy.sparse.csr_array
+Matrix: TypeAlias = Array | sp.csr_array
 DeviceArray: TypeAlias = Any  # an array of the current back end
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError
-from contextures.core.types import Array
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 GAPS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", "nat", "?")
 _NUMBER_GAPS = ("none", "-", "--", "–", "—", ".", "missing", "#div/0!", "#value!", "#num!")

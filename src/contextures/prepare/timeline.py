@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError, notify
 from contextures.core.sequences import PreparedSequences
-from contextures.core.types import Array
-from contextures.io import cells
-from contextures.io.columns import is_numeric, read_days, read_numbers
-from contextures.io.preparation import conventions_of
+from contextures.prepare import cells
+from contextures.prepare.columns import is_numeric, read_days, read_numbers
+from contextures.prepare.preparation import conventions_of
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
 
 _GAP_STEPS, _BLOCKS, _LEAST_GROUPS = 64, 20, 4
 
@@ -45,7 +46,10 @@ def _other_times(column: pd.Series) -> Array:
     else:
         days = cells.to_days(pd.to_datetime(text, format="mixed", errors="coerce", utc=True))
     if np.ptp(days) < 1 and (np.diff(days[codes]) < -0.9).any():
-        notify(f"{column.name!r} seems to pass midnight, and is sorted as one day. Add the dates.")
+        notify(
+            Code.ROW_ORDER,
+            f"{column.name!r} seems to pass midnight, and is sorted as one day. Add the dates.",
+        )
     return days[codes]
 
 

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.errors import InputError
-from contextures.core.registry import saveable
-from contextures.core.types import Array
-from contextures.io import cells
-from contextures.io.columns import Column, Conventions
+from contextures.prepare import cells
+from contextures.prepare.columns import Column, Conventions
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
 
 _VARIANCE = 8.0  # a vector weighs as much as this many standardised columns
 
 
-@saveable
+@saved_as("Embedder")
 @dataclass(frozen=True, eq=False)
 class Embedder:
     """A `Pretrained` encoder of text or of `files`, with a digest of the weights that it had."""
@@ -51,7 +51,7 @@ def _stacked(column: pd.Series, width: int) -> Array:
     return np.array(vectors)
 
 
-@saveable
+@saved_as("Vectors")
 @dataclass(frozen=True, eq=False)
 class Vectors(Column):
     """Centred and scaled as a whole, which keeps their geometry. A gap takes the mean."""

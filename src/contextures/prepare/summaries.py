@@ -7,8 +7,8 @@ import pandas as pd
 import scipy.fft
 from numpy.lib.stride_tricks import sliding_window_view
 
-from contextures.core.resources import blocks
-from contextures.core.types import Array
+from contextures.runtime.resources import blocks
+from contextures.runtime.types import Array
 
 FRAME_SECONDS, WINDOW_SECONDS = 0.01, 0.025
 

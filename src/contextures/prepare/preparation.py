@@ -10,14 +10,15 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
-from contextures.core.errors import ContextureWarning, InputError, listing, notify
-from contextures.core.registry import saveable
-from contextures.core.resources import blocks, reserve
 from contextures.core.sample import Sample
-from contextures.core.types import Array, Matrix, as_matrix, dense, working_dtype
-from contextures.io.column_types import MARKED_NUMBERS, decide_column
-from contextures.io.columns import Column, Conventions, Number, read_numbers, soft_clip
-from contextures.io.sequences import Sequences
+from contextures.prepare.column_types import MARKED_NUMBERS, decide_column
+from contextures.prepare.columns import Column, Conventions, Number, read_numbers, soft_clip
+from contextures.prepare.sequences import Sequences
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, ContextureWarning, notify
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import blocks, reserve
+from contextures.runtime.types import Array, Matrix, as_matrix, dense, working_dtype
 
 
 class Preparation(ABC):
@@ -72,7 +73,7 @@ def conventions_of(table: pd.DataFrame) -> Conventions:
     return Conventions(**table.attrs.get("conventions", {}))
 
 
-@saveable
+@saved_as("TablePreparation")
 @dataclass(frozen=True, eq=False)
 class TablePreparation(Preparation):
     columns: list[Column]
@@ -87,7 +88,8 @@ class TablePreparation(Preparation):
             columns = [decide_column(str(name), table[name], conventions, scale) for name in table]
         for column in (c for c in columns if c.note.startswith(MARKED_NUMBERS)):
             notify(
-                f"{column.name!r} was left out. It holds {column.note}; make them plain numbers."
+                Code.COLUMN_LEFT_OUT,
+                f"{column.name!r} was left out. It holds {column.note}; make them plain numbers.",
             )
         width = sum(column.width for column in columns)
         if not width:
@@ -141,7 +143,7 @@ class TablePreparation(Preparation):
         ]
 
 
-@saveable
+@saved_as("MatrixPreparation")
 @dataclass(frozen=True, eq=False)
 class MatrixPreparation(Preparation):
     """Gaps take their column's mean. With a `spread`, columns are standardised.
@@ -269,7 +271,7 @@ def checked(X: Any, least_rows: int = 1) -> pd.DataFrame | Matrix:
 def fit_preparation(X: Any, scale: bool | None) -> tuple[Preparation, Any]:
     """Tables are scaled and matrices are not, unless `scale` says otherwise."""
     if isinstance(X, Sequences):
-        from contextures.io.sequence_preparation import (
+        from contextures.prepare.sequence_preparation import (
             fit_sequence_preparation,  # it builds on this
         )
 

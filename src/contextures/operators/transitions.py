@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from contextures.core.compiled import lowest_linked
 from contextures.core.linalg import sparse_times
 from contextures.core.maps import RowMap
 from contextures.core.operator import Extension, Operator, RowBlocks
-from contextures.core.resources import current, threaded_blas
-from contextures.core.types import Array, DeviceArray, squared_norms
+from contextures.runtime.compiled import lowest_linked
+from contextures.runtime.resources import current, threaded_blas
+from contextures.runtime.types import Array, DeviceArray, squared_norms
 
 #: Takes g, shape (m, d), and returns the map x ↦ E[g(A) | x].
 Expectation = Callable[[Array], RowMap]

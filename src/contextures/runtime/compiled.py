@@ -10,7 +10,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from contextures.core.types import Array
+from contextures.runtime.types import Array
 
 compiled: Callable[[Any], Any] = numba.njit(
     nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy"

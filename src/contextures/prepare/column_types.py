@@ -7,10 +7,8 @@ import pandas as pd
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
-from contextures.core.errors import listing
-from contextures.core.types import Array, Matrix
-from contextures.io import cells
-from contextures.io.columns import (
+from contextures.prepare import cells
+from contextures.prepare.columns import (
     Category,
     Column,
     Conventions,
@@ -24,7 +22,9 @@ from contextures.io.columns import (
     read_numbers,
     word_counts,
 )
-from contextures.io.embedded import Vectors, holds_vectors
+from contextures.prepare.embedded import Vectors, holds_vectors
+from contextures.runtime.errors import listing
+from contextures.runtime.types import Array, Matrix
 
 MOST_LEVELS = 64
 _WORD_BUCKETS, _TEXT_WIDTH = 1 << 14, 24

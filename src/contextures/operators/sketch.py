@@ -4,10 +4,10 @@ import numpy as np
 import scipy.linalg
 
 from contextures.core.kernels import KernelFunction
-from contextures.core.progress import stage
-from contextures.core.resources import blocks, parallel
 from contextures.core.sample import Sample, Sketch
-from contextures.core.types import Array
+from contextures.runtime.progress import stage
+from contextures.runtime.resources import blocks, parallel
+from contextures.runtime.types import Array
 
 _DRAWS = 256  # pivots proposed in a round
 _ROUND = 128  # pivots kept of those, at most

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from contextures.core.eigen import Eigenpairs, matrix_eigenpairs
 from contextures.core.kernels import KernelSum
 from contextures.core.maps import RowMap, affine
 from contextures.core.operator import Extension, Operator, low_rank_product
-from contextures.core.resources import current, reserve
 from contextures.core.sample import Sample
-from contextures.core.types import Array, DeviceArray, Matrix, dense
+from contextures.operators.eigen import Eigenpairs, matrix_eigenpairs
+from contextures.runtime.resources import current, reserve
+from contextures.runtime.types import Array, DeviceArray, Matrix, dense
 
 
 class Features:

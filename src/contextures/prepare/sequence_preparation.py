@@ -13,26 +13,28 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
-from contextures.core.errors import InputError, check_count, listing, notify
-from contextures.core.registry import saveable
 from contextures.core.sample import Sample
 from contextures.core.sequences import USUAL_FEATURES, PreparedSequences
-from contextures.core.types import Array, Matrix
-from contextures.io import cells
 from contextures.io.audio import resampled
-from contextures.io.column_types import word_rarity
-from contextures.io.columns import word_counts
 from contextures.io.dataset import group_numbers, require_column
-from contextures.io.preparation import (
+from contextures.prepare import cells
+from contextures.prepare.column_types import word_rarity
+from contextures.prepare.columns import word_counts
+from contextures.prepare.preparation import (
     MatrixPreparation,
     Preparation,
     TablePreparation,
     checked,
     find_column,
 )
-from contextures.io.sequences import Sequences, as_clips, as_sequences
-from contextures.io.summaries import audio_summary, running_summary, series_summary
-from contextures.io.timeline import read_times
+from contextures.prepare.sequences import Sequences, as_clips, as_sequences
+from contextures.prepare.summaries import audio_summary, running_summary, series_summary
+from contextures.prepare.timeline import read_times
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array, Matrix
 
 MOST_WORDS, WORD_BUCKETS = 48, 1 << 15
 
@@ -65,7 +67,7 @@ def _decision(domain: str, what: str, width: int) -> list[dict[str, Any]]:
     return [{"column": what, "kind": domain, "features": width, "note": note}]
 
 
-@saveable
+@saved_as("ClipPreparation")
 @dataclass(frozen=True, eq=False)
 class ClipPreparation(SequencePreparation):
     """Each row is a recording at `rate`, or without a rate a series of `channels`."""
@@ -114,7 +116,7 @@ class ClipPreparation(SequencePreparation):
         return _decision(self._domain, what, len(self.scaler.mean) if self.scaler else 0)
 
 
-@saveable
+@saved_as("PatchPreparation")
 @dataclass(frozen=True, eq=False)
 class PatchPreparation(SequencePreparation):
     """Each row is an image."""
@@ -135,7 +137,7 @@ class PatchPreparation(SequencePreparation):
         return _decision("images", what, math.prod(self.image_shape))
 
 
-@saveable
+@saved_as("StepPreparation")
 @dataclass(frozen=True, eq=False)
 class StepPreparation(SequencePreparation):
     """Each row of a table is one step of a series."""
@@ -158,7 +160,7 @@ class StepPreparation(SequencePreparation):
         return self.table.decisions()
 
 
-@saveable
+@saved_as("SentencePreparation")
 @dataclass(frozen=True, eq=False)
 class SentencePreparation(SequencePreparation):
     """Each row of a table holds a sentence. Only training needs their order."""
@@ -231,7 +233,8 @@ def fit_sequence_preparation(X: Sequences, scale: bool | None) -> SequencePrepar
             dates = [column.name for column in table.columns if column.kind == "date"]
             if dates and not X.time:
                 notify(
-                    f"The rows are taken in their own order. To sort them, pass --time {dates[0]}."
+                    Code.ROW_ORDER,
+                    f"The rows are taken in their own order. To sort them, pass --time {dates[0]}.",
                 )
             return StepPreparation(table, X.time, X.group)
         if len(texts) > 1:
@@ -239,8 +242,9 @@ def fit_sequence_preparation(X: Sequences, scale: bool | None) -> SequencePrepar
         text = texts[0]
     if others := [name for name in X.data if name not in (text, *keys)]:
         notify(
+            Code.COLUMN_LEFT_OUT,
             f"Only the sentences in {text!r} are learned from, and not {listing(others)}. For a "
-            "series, name its order with --time."
+            "series, name its order with --time.",
         )
     sentences = cells.distinct_text(X.data[text])[1]
     return SentencePreparation(str(text), word_rarity(word_counts(sentences, 1 << 14)))

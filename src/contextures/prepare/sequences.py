@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from contextures.core.errors import InputError
-from contextures.core.types import Array
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 
 
 @dataclass(frozen=True, eq=False)

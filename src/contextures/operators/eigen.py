@@ -8,9 +8,9 @@ import scipy.linalg
 
 from contextures.core.linalg import inner, tall_blocks, times
 from contextures.core.operator import Operator
-from contextures.core.progress import stage
-from contextures.core.resources import current, parallel, parallel_sum, threaded_blas
-from contextures.core.types import Array, DeviceArray
+from contextures.runtime.progress import stage
+from contextures.runtime.resources import current, parallel, parallel_sum, threaded_blas
+from contextures.runtime.types import Array, DeviceArray
 
 _MOST_DEGREE = 120
 

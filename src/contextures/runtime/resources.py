@@ -19,8 +19,9 @@ import joblib
 import psutil
 from threadpoolctl import ThreadpoolController
 
-from contextures.core.backend import Backend
-from contextures.core.errors import InputError, check_count, check_positive
+from contextures.runtime.backend import Backend
+from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")

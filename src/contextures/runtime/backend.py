@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.types import Array, DeviceArray
+from contextures.runtime.types import Array, DeviceArray
 
 
 class Backend:
@@ -34,6 +34,6 @@ class Backend:
 
     def smallest(self, array: DeviceArray, count: int, slack: Array) -> tuple[Array, Array]:
         """Row lengths and columns of the entries within `slack` of a row's `count` smallest."""
-        from contextures.core.compiled import pick_smallest
+        from contextures.runtime.compiled import pick_smallest
 
         return pick_smallest(array, count, slack)

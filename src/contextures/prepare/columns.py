@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from contextures.core.errors import InputError, listing, notify, notify_count
-from contextures.core.registry import saveable
-from contextures.core.types import Array, Matrix
-from contextures.io import cells
+from contextures.prepare import cells
+from contextures.runtime.errors import InputError, listing
+from contextures.runtime.notices import Code, notify, notify_count
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array, Matrix
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Column(ABC):
         """Shape (n, width)."""
 
 
-@saveable
+@saved_as("Dropped")
 @dataclass(frozen=True, eq=False)
 class Dropped(Column):
     kind = "dropped"
@@ -65,11 +66,21 @@ def _report_unread(name: str, kind: str, text: pd.Series, unread: Array, codes: 
     if count > filled / 2:
         raise InputError(f"Column {name!r} held {kind}s when fitting, but now holds {examples}.")
     if count:
-        notify_count(f"Cells of {name!r} that are no {kind}", count, f"({examples}), read as gaps.")
+        notify_count(
+            Code.UNREAD_CELLS,
+            f"Cells of {name!r} that are no {kind}",
+            count,
+            f"({examples}), read as gaps.",
+        )
 
 
 def _report_empty(name: str, count: int) -> None:
-    notify_count(f"Rows without any {name!r}", count, "in all, though training rows had it.")
+    notify_count(
+        Code.EMPTY_COLUMN,
+        f"Rows without any {name!r}",
+        count,
+        "in all, though training rows had it.",
+    )
 
 
 def read_numbers(column: pd.Series, conventions: Conventions) -> Array:
@@ -86,11 +97,16 @@ def read_numbers(column: pd.Series, conventions: Conventions) -> Array:
         _report_unread(str(column.name), "number", text, unread, codes)
         values = values[codes]
     if infinite := int(np.isinf(values).sum()):
-        notify_count(f"Infinite values in {column.name!r}", infinite, "in all, read as gaps.")
+        notify_count(
+            Code.UNREAD_CELLS,
+            f"Infinite values in {column.name!r}",
+            infinite,
+            "in all, read as gaps.",
+        )
     return np.where(np.isinf(values), np.nan, values)
 
 
-@saveable
+@saved_as("Number")
 @dataclass(frozen=True, eq=False)
 class Number(Column):
     """Gaps take `fill`. With a `spread`, values are standardised and softly clipped."""
@@ -112,8 +128,9 @@ class Number(Column):
             unclear = text[text.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}")]
             if len(unclear) and not any(cells.decimal_votes(text).values()):
                 notify(
+                    Code.DECIMAL_MARK,
                     f"In {self.name!r}, the point of {unclear.iloc[0]} was read as marking "
-                    "thousands, as in the training file. If it marks decimals, pass --decimal ."
+                    "thousands, as in the training file. If it marks decimals, pass --decimal .",
                 )
         return self.scaled(read_numbers(column, Conventions(conventions.decimal or self.decimal)))
 
@@ -138,7 +155,7 @@ def read_days(column: pd.Series, order: str | None) -> tuple[Array, str | None]:
     return days[codes], order
 
 
-@saveable
+@saved_as("Date")
 @dataclass(frozen=True, eq=False)
 class Date(Column):
     """The time itself, and its place on a circle for each of `periods`, in days."""
@@ -168,7 +185,7 @@ def category_keys(text: pd.Series, prefix: int | None, padded: bool) -> pd.Serie
     return keys.str.replace(r"^0+(\d+)$", r"\1", regex=True) if padded else keys
 
 
-@saveable
+@saved_as("Category")
 @dataclass(frozen=True, eq=False)
 class Category(Column):
     """One feature for each of `levels`, where "" is a gap. Any other value has all zeros.
@@ -198,7 +215,12 @@ class Category(Column):
             new = ~keys.isin(["", *self.levels, *self.rare]).to_numpy(bool)
             if count := int(new[codes].sum()):
                 subject = f"Rows with a category of {self.name!r} unseen in training"
-                notify_count(subject, count, f"({listing(text[new], 3)}), treated as unknown.")
+                notify_count(
+                    Code.UNSEEN_CATEGORY,
+                    subject,
+                    count,
+                    f"({listing(text[new], 3)}), treated as unknown.",
+                )
         position = pd.Index(self.levels).get_indexer(keys)[codes]
         return (position[:, None] == np.arange(self.width)).astype(np.float64)
 
@@ -208,7 +230,7 @@ def word_counts(text: pd.Series, buckets: int) -> Matrix:
     return hasher.transform(cells.folded(text).tolist())
 
 
-@saveable
+@saved_as("Text")
 @dataclass(frozen=True, eq=False)
 class Text(Column):
     """Hashed words, weighted by rarity, at unit length, on their main directions."""

@@ -1,0 +1,1 @@
+"""Plain supervised tools on arrays: ridge, boosting, Gaussian processes, folds and scores."""

@@ -1,0 +1,1 @@
+"""The kinds of operator that contexts build, and the ways to find their eigenpairs."""

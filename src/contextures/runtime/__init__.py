@@ -1,0 +1,1 @@
+"""What all work needs: errors and notices, threads and memory, progress and saved names."""
