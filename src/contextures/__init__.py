@@ -3,22 +3,27 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from contextures.runtime.moved import resolve_moved_modules
+from contextures.runtime.version import VERSION
+
 if TYPE_CHECKING:
     from contextures.core.context import Context
     from contextures.core.spectrum import Spectrum
-    from contextures.estimators.checks import check_context
-    from contextures.estimators.concatenation import Concatenation
-    from contextures.estimators.encoder import ContextEncoder
-    from contextures.estimators.folds import LabelledKFold
-    from contextures.estimators.loading import load
-    from contextures.estimators.scoring import score_contexts
-    from contextures.estimators.specs import format_spec, parse_spec
-    from contextures.estimators.supervised import ContextureClassifier, ContextureRegressor
+    from contextures.encoders.checks import check_context
+    from contextures.encoders.concatenation import Concatenation
+    from contextures.encoders.context_encoder import ContextEncoder
+    from contextures.encoders.specs import format_spec, parse_spec
+    from contextures.evaluation.ranking import score_contexts
+    from contextures.io.data_file import DataFile
+    from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
+    from contextures.predictors.loading import load
+    from contextures.predictors.splitting import LabelledKFold
     from contextures.prepare.sequences import Sequences
     from contextures.runtime.errors import InputError
     from contextures.runtime.notices import ContextureWarning
+    from contextures.workflows.fit import evaluate
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "Concatenation",
     "Context",
@@ -26,11 +31,13 @@ __all__ = [
     "ContextureClassifier",
     "ContextureRegressor",
     "ContextureWarning",
+    "DataFile",
     "InputError",
     "LabelledKFold",
     "Sequences",
     "Spectrum",
     "check_context",
+    "evaluate",
     "format_spec",
     "load",
     "parse_spec",
@@ -39,27 +46,33 @@ __all__ = [
 
 # Names are imported on first use, so that the command line starts at once.
 _HOMES = {
-    "core.context": ["Context"],
-    "runtime.errors": ["InputError"],
-    "runtime.notices": ["ContextureWarning"],
-    "core.spectrum": ["Spectrum"],
-    "estimators.checks": ["check_context"],
-    "estimators.concatenation": ["Concatenation"],
-    "estimators.encoder": ["ContextEncoder"],
-    "estimators.folds": ["LabelledKFold"],
-    "estimators.loading": ["load"],
-    "estimators.scoring": ["score_contexts"],
-    "estimators.specs": ["format_spec", "parse_spec"],
-    "estimators.supervised": ["ContextureClassifier", "ContextureRegressor"],
-    "prepare.sequences": ["Sequences"],
+    "Concatenation": "encoders.concatenation",
+    "Context": "core.context",
+    "ContextEncoder": "encoders.context_encoder",
+    "ContextureClassifier": "predictors.estimators",
+    "ContextureRegressor": "predictors.estimators",
+    "ContextureWarning": "runtime.notices",
+    "DataFile": "io.data_file",
+    "InputError": "runtime.errors",
+    "LabelledKFold": "predictors.splitting",
+    "Sequences": "prepare.sequences",
+    "Spectrum": "core.spectrum",
+    "check_context": "encoders.checks",
+    "evaluate": "workflows.fit",
+    "format_spec": "encoders.specs",
+    "load": "predictors.loading",
+    "parse_spec": "encoders.specs",
+    "score_contexts": "evaluation.ranking",
 }
+_PUBLIC_MODULES = ("contexts", "diagnostics", "extending", "solvers", "workflows")
+
+resolve_moved_modules()
 
 
 def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            return getattr(import_module(f"{__name__}.{home}"), name)
-    if name in ("contexts", "diagnostics", "solvers"):
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _PUBLIC_MODULES:
         return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 

@@ -1,69 +1,76 @@
-"""The command line. Commands import what they need when they run, so that --help is quick."""
+"""The command line. Each command parses its flags, calls a workflow, and prints the result.
 
+Heavy imports wait until a command runs, so that --help is quick and Ctrl-C is always handled.
+"""
+
+import signal
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
-from cyclopts import App, CycloptsError
-
-from contextures import __version__
-from contextures.cli.audit import audit
-from contextures.cli.compare import compare
-from contextures.cli.demo import demo
-from contextures.cli.embed import embed
-from contextures.cli.fit import fit
-from contextures.cli.predict import predict
-from contextures.cli.score import score
-from contextures.cli.size import size
-from contextures.cli.terminal import complain, reporting
-from contextures.cli.training import TrainingFailed
-from contextures.cli.transform import transform
-from contextures.runtime.errors import InputError
-
+_INTERRUPTED_STATUS = 130
 _INTERRUPTED = (
     "Interrupted. Earlier results are unchanged. If a network was training, add --resume to go on."
 )
-
-app = App(
-    name="contextures",
-    help="Learn a representation from many rows and few labels, and see whether it helped.",
-    version=__version__,
-    result_action="return_value",
-)
-_COMMANDS: list[Callable[..., None]] = [
-    demo,
-    fit,
-    predict,
-    transform,
-    score,
-    embed,
-    size,
-    audit,
-    compare,
+_STOP_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
-for _position, _command in enumerate(_COMMANDS):
-    app.command(_command, sort_key=_position)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns 0, or 2 after bad input, 1 if the system or training failed, and 130 after Ctrl-C."""
+    """Run the command line.
+
+    Parameters
+    ----------
+    arguments : list of str, optional
+        The words after `contextures`. By default, those of this process.
+
+    Returns
+    -------
+    int
+        0; or 2 after bad input, 1 if the system or training failed, and 130 if interrupted.
+    """
+    with _stopping_cleanly() as stopped:
+        try:
+            from contextures.cli.commands import run
+
+            return run(arguments)
+        except KeyboardInterrupt:
+            pass
+        except Exception:
+            if not stopped.is_set():  # an interrupted import can come back as another error
+                raise
+    print(f"Error: {_INTERRUPTED}", file=sys.stderr)
+    return _INTERRUPTED_STATUS
+
+
+@contextmanager
+def _stopping_cleanly() -> Iterator[threading.Event]:
+    """Make each signal to stop act as Ctrl-C, so that drafts are removed. Yield whether one came."""
+    stopped = threading.Event()
+
+    def stop(*_: Any) -> None:
+        stopped.set()
+        raise KeyboardInterrupt
+
+    previous = {}
+    if threading.current_thread() is threading.main_thread():
+        for number in _STOP_SIGNALS:
+            # A signal that is ignored, as under nohup, or that our caller handles is left alone.
+            if signal.getsignal(number) in (signal.SIG_DFL, signal.default_int_handler):
+                previous[number] = signal.signal(number, stop)
     try:
-        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        with reporting():
-            command(*bound.args, **bound.kwargs)
-    except (CycloptsError, InputError) as error:
-        return complain(str(error), 2)
-    except TrainingFailed as error:
-        return complain(str(error), 1)
-    except BrokenPipeError:
-        sys.stdout = None
-        return 0
-    except OSError as error:
-        where = f"{error.filename}: " if error.filename else ""
-        mistaken = PermissionError | FileNotFoundError | NotADirectoryError | FileExistsError
-        message = f"{where}{error.strerror or error}. Nothing was changed."
-        return complain(message, 2 if isinstance(error, mistaken) else 1)
-    except MemoryError:
-        return complain("The machine ran out of memory. Set a budget with --memory.", 1)
-    except KeyboardInterrupt:
-        return complain(_INTERRUPTED, 130)
-    return 0
+        yield stopped
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "app":
+        from contextures.cli.commands import app
+
+        return app
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,35 +1,26 @@
-"""contextures fit"""
+"""The commands that fit a model: fit and demo."""
 
-import math
+import os
 import textwrap
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from contextures.cli.options import (
     DataOptions,
     Flag,
     Output,
+    PretrainedOptions,
     Repeated,
     RunOptions,
     TaskName,
-    on_cluster,
-)
-from contextures.cli.pretrained import PretrainedOptions
-from contextures.cli.runs import REPORT, check_run, write_run
-from contextures.cli.terminal import as_json, notices, print_answers, print_table
-from contextures.cli.training import (
-    TrainingFailed,
     TrainOptions,
-    checkpoint_folder,
-    is_first_rank,
-    remove_checkpoints,
 )
-from contextures.runtime.checks import check_count, check_positive
-from contextures.runtime.errors import InputError
+from contextures.cli.terminal import WIDTH, print_answers, print_json, print_table
+from contextures.runtime.notices import Code
 
-if TYPE_CHECKING:
-    from contextures.estimators.jobs import Outcome
+
+class TrainingFailed(Exception):
+    """The run was written, with the last good weights."""
 
 
 def fit(
@@ -78,85 +69,81 @@ def fit(
         overwrite: Replace an existing run.
         resume: Go on from the checkpoint that an interrupted network left beside --out.
     """
-    from contextures.estimators.jobs import Job, fit_encoder, fit_predictor
-    from contextures.estimators.views import Clock
-    from contextures.prepare.targets import read_target
+    from contextures.io.checkpoints import checkpoint_folder, clearing_checkpoints
+    from contextures.io.runs import check_run
+    from contextures.workflows import fit_file
 
-    clock = Clock(math.inf if time_limit is None else check_positive("--time-limit", time_limit))
-    check_run(out, overwrite, holds_model=True)
-    if resume and not checkpoint_folder(out).exists():
-        raise InputError("There is no checkpoint to resume from. Run again without --resume.")
-    if dim is not None:
-        check_count("--dim", dim, 1, 4096)
-    if target is None and (task or metric):
-        raise InputError("--task and --metric need --target.")
-    shared = {"scale": source.scale, "random_state": run.seed, **run.resources()}
-    with on_cluster(scheduler):
-        if pretrained != PretrainedOptions():
-            if scheduler:
-                raise InputError("--model does not run on a cluster. Run embed first.")
-            embedding = pretrained.embedder(data, run, checkpoint_folder(out), True)
-            cluster, dataset = None, embedding.dataset(data, source, target, group)
-        elif scheduler is None:
-            cluster, dataset = None, source.dataset(data, target, group)
-        else:
-            from contextures.cli.cluster import cluster_dataset
-
-            cluster, dataset = cluster_dataset(data, source, target, group)
-        contexts = source.contexts(context, dataset)
-        X = source.rows(dataset, contexts, group)
-        seconds = time_limit and max(clock.left() * (0.6 if target else 0.85), 1e-3)
-        shared["solver"] = train.solver(solver, X, contexts, out, seconds, resume)
-        job = Job(contexts, dim, clock, shared, cluster)
-        if target is None:
-            outcome = fit_encoder(job, X)
-        else:
-            y, classify = read_target(dataset.named[target], target, task)
-            groups = dataset.groups(group)
-            settings = {"probe": probe, "raw": raw}
-            outcome = fit_predictor(job, X, y, classify, groups, metric, **settings)
-    outcome.model._id_column = source.id
-    if is_first_rank():
-        finish(outcome, out, run.json, {"data": data.name, "target": target, "group": group})
-        remove_checkpoints(out)
-    training = outcome.details["training"]
-    if training and training["status"] != "trained":
-        raise TrainingFailed(
-            next(n for n in notices() if n.startswith(f"Training {training['status']}"))
+    check_run(out, with_model=True, overwrite=overwrite)
+    with clearing_checkpoints():
+        result = fit_file(
+            source.file(data, scheduler=scheduler, **pretrained.arguments()),
+            target,
+            task=task,
+            group=group,
+            metric=metric,
+            contexts=context,
+            n_components=dim,
+            probe=probe,
+            raw=raw,
+            time_limit=time_limit,
+            checkpoints=checkpoint_folder(out),
+            resume=resume,
+            solver=train.solver(solver),
+            scale=source.scale,
+            random_state=run.seed,
+            **run.resources(),
         )
+        if _is_first_rank():
+            result.save(out, overwrite)
+            _print_summary(result._exact, out, run.json)
+    for notice in result.summary["notices"]:
+        if notice["code"] == Code.TRAINING_FAILED:
+            raise TrainingFailed(notice["text"])
 
 
-def finish(
-    outcome: "Outcome",
-    out: Path,
-    json: bool,
-    about: dict[str, Any],
-    more: Callable[[Path], None] | None = None,
+def demo(
+    *, out: Output = Path("demo-run"), overwrite: Flag = False, run: RunOptions = RunOptions()
 ) -> None:
-    """Write the run, and print its summary."""
-    from contextures.io.saved import write_model
-    from contextures.report.pages import page
-    from contextures.report.summary import fit_summary
+    """Run the main job on scikit-learn's 1,797 handwritten digits, with 100 of them labelled.
+
+    Args:
+        out: The folder for the model, the report and digits.csv.
+        overwrite: Replace an existing run.
+    """
+    from contextures.io.runs import check_run
+    from contextures.workflows.demo import DATA_FILE, run_demo
+
+    check_run(out, with_model=True, overwrite=overwrite)
+    result = run_demo(run.seed, **run.resources())
+    result.save(out, overwrite)
+    summary = result._exact
+    _print_summary(summary, out, run.json)
+    if not run.json:
+        n_hidden = summary["rows"] - summary["labelled"]
+        accuracy = summary["hidden_accuracy"]
+        print(f"On the {n_hidden:,} digits whose labels were hidden, {accuracy:.1%} are right.")
+        print(f"Next: contextures predict {out} {out / DATA_FILE} -o predictions.csv")
+
+
+def _is_first_rank() -> bool:
+    """Under torchrun, only the first process writes and prints."""
+    return os.environ.get("RANK", "0") == "0" or os.environ.get("WORLD_SIZE", "1") == "1"
+
+
+def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
+    from contextures.io.runs import REPORT
     from contextures.report.words import ranking_table, score_table, shortcut_text
 
-    summary = fit_summary(outcome, about, notices())
-
-    def write(folder: Path) -> None:
-        write_model(outcome.model, folder)
-        if more:
-            more(folder)
-
-    write_run(out, summary, page("fit", summary, picture=outcome.picture), write)
     if json:
-        print(as_json(summary))
+        print_json(summary)
         return
     print_answers(summary["answers"])
     if summary["evaluation"]:
         print_table(*score_table(summary))
-    elif not summary["target"]:
+    elif not summary["task"]:
         print_table(*ranking_table(summary["contexts"]))
     if summary["group_shortcut"]:
-        print(f"\n{textwrap.fill(shortcut_text(summary), 96)}")
+        print(f"\n{textwrap.fill(shortcut_text(summary), WIDTH)}")
     if summary["training"]:
         print(f"\nWhat next? {summary['training']['next_step']}")
     print(f"\nThe encoder is {summary['context']}, with {summary['n_components']} components.")

@@ -1,24 +1,69 @@
-"""Options that several commands share."""
+"""Flags that several commands share, and the Python arguments that they stand for."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
-from contextures.runtime.checks import check_count
-from contextures.runtime.errors import InputError, import_extra
+from contextures.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from contextures.io.dataset import Dataset
-    from contextures.io.tables import Reading
+    from contextures.io.data_file import DataFile
 
 Flag = Annotated[bool, Parameter(negative=())]
 Repeated = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
 Output = Annotated[Path, Parameter(name=("--out", "-o"))]
 TaskName = Literal["classification", "regression"]
+
+_SAME_NAMES = [
+    "batch_size",
+    "date_order",
+    "decimal",
+    "device",
+    "drop",
+    "encoding",
+    "factors",
+    "files",
+    "group",
+    "id",
+    "image_size",
+    "labels",
+    "layer",
+    "learning_rate",
+    "max_length",
+    "memory",
+    "metric",
+    "model",
+    "network",
+    "objective",
+    "pooling",
+    "resume",
+    "revision",
+    "scheduler",
+    "solver",
+    "steps",
+    "target",
+    "task",
+    "text",
+    "time",
+    "time_limit",
+]
+#: How messages on the command line name each of Python's arguments.
+FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES} | {
+    "contexts": "--context",
+    "decimal='.'": "--decimal .",
+    "groups": "--group",
+    "max_rows": "--rows",
+    "n_components": "--dim",
+    "n_jobs": "--threads",
+    "n_neighbors": "--neighbors",
+    "overwrite=True": "--overwrite",
+    "random_state": "--seed",
+    "scale=False": "--no-scale",
+    "task='classification'": "--task classification",
+    "y": "--target",
+}
 
 
 @Parameter(name="*", group="Reading")
@@ -37,10 +82,13 @@ class ReadOptions:
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
 
-    def reading(self) -> "Reading":
-        from contextures.io.tables import Reading
+    def file(self, path: Path, **more: Any) -> "DataFile":
+        """Return the data at `path`, to be read as these flags and `more` arguments say."""
+        from contextures.io.data_file import DataFile
 
-        return Reading(self.encoding, self.decimal, self.date_order)
+        known = {field.name for field in fields(DataFile)}
+        given = {name: value for name, value in vars(self).items() if name in known}
+        return DataFile(path, **given, **more)
 
 
 @Parameter(name="*", group="Reading")
@@ -58,19 +106,6 @@ class EmbeddingOptions(ReadOptions):
     drop: Repeated = ()
     scale: bool | None = None
 
-    def dataset(self, path: Path, *names: str | None, **folder: Any) -> "Dataset":
-        from contextures.io.dataset import read_dataset
-        from contextures.runtime.progress import stage
-
-        given = [name for name in names if name is not None]
-        if self.labels and not given and not self.id:
-            raise InputError(
-                f"--labels needs --target, to say which column of {self.labels} it is."
-            )
-        with stage(f"Reading {path.name}"):
-            terms = self.labels, self.id, self.drop
-            return read_dataset(path, self.reading(), given, *terms, **folder)
-
 
 @Parameter(name="*", group="Reading")
 @dataclass(frozen=True, kw_only=True)
@@ -85,39 +120,6 @@ class DataOptions(EmbeddingOptions):
     time: str | None = None
     text: str | None = None
     image_size: int | None = None
-
-    def dataset(self, path: Path, *names: str | None, **folder: Any) -> "Dataset":
-        size = self.image_size and check_count("--image-size", self.image_size, 1, 1024)
-        return super().dataset(path, *names, image_size=size, **folder)
-
-    def rows(self, dataset: "Dataset", contexts: list[Any] | None, group: str | None) -> Any:
-        """The data's X, as `Sequences` if it or a context asks for that."""
-        from contextures.estimators.encoder import reads_sequences
-        from contextures.io.dataset import require_column
-        from contextures.prepare.sequences import Sequences, as_sequences
-
-        X = dataset.X
-        if self.text and hasattr(X, "iloc"):
-            require_column(X, self.text, "The data")
-        if not (isinstance(X, Sequences) or reads_sequences(contexts) or self.time):
-            return X
-        if self.time and contexts and not reads_sequences(contexts):
-            raise InputError("--time is for the context future. Add that context, or leave it out.")
-        if hasattr(X, "iloc"):
-            if "embedder" in X.attrs:
-                raise InputError("--model does not go with future or --time. Run embed first.")
-            if self.time and self.time == self.id and dataset.ids is not None:
-                X = X.assign(**{self.time: dataset.ids})
-            X = X.assign(**{group: dataset.named[group].to_numpy()}) if group else X
-            return Sequences(X, time=self.time, group=group, text=self.text)
-        if self.time or self.text:
-            raise InputError("--time and --text name columns, and the data is no table.")
-        return as_sequences(X, dataset.groups(group))
-
-    def contexts(self, specs: Sequence[str], dataset: "Dataset") -> list[Any] | None:
-        from contextures.estimators.specs import parse_spec
-
-        return [parse_spec(spec, dataset.ids, self.reading()) for spec in specs] or None
 
 
 @Parameter(name="*", group="Running")
@@ -139,11 +141,101 @@ class RunOptions:
     json: Flag = False
 
     def resources(self) -> dict[str, Any]:
-        """As the estimators' arguments."""
         return {"device": self.device, "n_jobs": self.threads, "memory": self.memory}
 
 
-def on_cluster(scheduler: str | None) -> AbstractContextManager[Any]:
-    if scheduler is None:
-        return nullcontext()
-    return import_extra("contextures.io.cluster", "distributed").joined(scheduler)
+@Parameter(name="*", group="Running")
+@dataclass(frozen=True, kw_only=True)
+class ReportOptions(RunOptions):
+    """
+    Args:
+        out: A folder for report.html and summary.json.
+        overwrite: Replace an existing report.
+    """
+
+    out: Annotated[Path | None, Parameter(name=("--out", "-o"))] = None
+    overwrite: Flag = False
+
+    def check_out(self) -> None:
+        """Refuse at the start a folder that could not be written at the end."""
+        from contextures.io.runs import check_run
+
+        if self.out is not None:
+            check_run(self.out, with_model=False, overwrite=self.overwrite)
+
+    def on_cpu(self) -> dict[str, Any]:
+        """Return the seed and the resources of work that cannot use a device."""
+        if self.device != "cpu":
+            raise InputError("This command runs on the CPU only. Leave out --device.")
+        return {"random_state": self.seed, "n_jobs": self.threads, "memory": self.memory}
+
+
+@Parameter(name="*", group="Training a network")
+@dataclass(frozen=True, kw_only=True)
+class TrainOptions:
+    """
+    Args:
+        network: mlp, lenet, resnet, vit or cpc, with options as in resnet:depth=2,width=48.
+        objective: Such as spectral_contrastive, simclr or vicreg:variance=1.
+        steps: The most steps to train for.
+        batch_size: The rows in a step.
+        learning_rate: The optimiser's peak rate.
+    """
+
+    network: str | None = None
+    objective: str | None = None
+    steps: int | None = None
+    batch_size: int | None = None
+    learning_rate: float | None = None
+
+    def solver(self, name: str) -> Any:
+        """Return the `Neural` solver that these flags describe, or `name` if none was given."""
+        if self == TrainOptions():
+            return name
+        if name not in ("auto", "neural"):
+            raise InputError(f"The options for training a network do not go with --solver {name}.")
+        from contextures.encoders.spec_parser import parse_named
+        from contextures.neural.solver import NETWORKS, OBJECTIVES, Neural
+
+        return Neural(
+            self.network and parse_named(self.network, NETWORKS, "network"),
+            self.objective and parse_named(self.objective, OBJECTIVES, "objective"),
+            steps=self.steps,
+            batch_size=self.batch_size,
+            learning_rate=self.learning_rate,
+        )
+
+
+@Parameter(name="*", group="A pretrained model")
+@dataclass(frozen=True, kw_only=True)
+class PretrainedOptions:
+    """
+    Args:
+        model: A Hugging Face name or a local folder, to embed the --text or --files column, or a
+            folder of images or recordings.
+        files: The column of paths to images or recordings, from the table's own folder.
+        layer: The hidden layer, where 0 is the input's embedding. By default, the output.
+        pooling: How positions become one vector. auto follows the model's own recipe.
+        revision: The model's branch, tag or commit on the hub.
+        max_length: The most tokens of a text.
+    """
+
+    model: str | None = None
+    files: str | None = None
+    layer: int | None = None
+    pooling: Literal["auto", "mean", "cls", "last", "max"] = "auto"
+    revision: str | None = None
+    max_length: int | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        """Return these flags as the arguments of a `DataFile`."""
+        if self == PretrainedOptions():
+            return {}
+        if not self.model:
+            raise InputError("Name a pretrained model with --model.")
+        from contextures.neural import Pretrained
+
+        model = Pretrained(
+            self.model, self.layer, self.pooling, revision=self.revision, max_length=self.max_length
+        )
+        return {"model": model, "files": self.files}

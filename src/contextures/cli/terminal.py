@@ -1,51 +1,28 @@
 """Results go to stdout; progress, warnings and errors go to stderr."""
 
-import json
-import math
 import sys
 import textwrap
 import time
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from contextures.runtime.notices import ContextureWarning
+from contextures.runtime.errors import counted
+from contextures.runtime.notices import holding, merged
 from contextures.runtime.progress import Advance, listening
 
-_QUIET_SECONDS = 5
-_notices: list[ContextureWarning] = []
-
-
-def complain(message: str, status: int) -> int:
-    print(f"Error: {message}", file=sys.stderr)
-    return status
-
-
-def notices() -> list[str]:
-    """The warnings of this command so far, for its report."""
-    return list(dict.fromkeys(map(str, _notices)))
+WIDTH = 96
+_QUIET_SECONDS = 5  # between lines of progress in a log
 
 
 @contextmanager
 def reporting() -> Iterator[None]:
     """Show progress while the command runs, and its warnings once it has succeeded."""
-    _notices.clear()
-    with warnings.catch_warnings(), listening(_Bars() if sys.stderr.isatty() else _Lines()):
-        warnings.simplefilter("always", ContextureWarning)
-        show = warnings.showwarning
-
-        def collect(message: Warning | str, *where: Any, **more: Any) -> None:
-            if isinstance(message, ContextureWarning):
-                _notices.append(message)
-            else:
-                show(message, *where, **more)
-
-        warnings.showwarning = collect
+    with holding() as notices, listening(_Bars() if sys.stderr.isatty() else _Lines()):
         yield
-    for notice in notices():
-        print(f"Warning: {notice}", file=sys.stderr)
+    for notice in merged(notices):
+        print(f"Warning: {notice.text}", file=sys.stderr)
 
 
 class _Bars:
@@ -100,29 +77,23 @@ class _Lines:
         yield advance
 
 
-def as_json(record: Any) -> str:
-    """Strict JSON, in which a number that is not finite is null."""
+def print_json(record: Any) -> None:
+    from contextures.io.runs import as_json
 
-    def plain(value: Any) -> Any:
-        value = value.tolist() if hasattr(value, "tolist") else value
-        if isinstance(value, dict):
-            return {str(key): plain(item) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [plain(item) for item in value]
-        return None if isinstance(value, float) and not math.isfinite(value) else value
-
-    return json.dumps(plain(record), indent=2)
+    print(as_json(record))
 
 
-def print_written(rows: int, out: Path, json: bool) -> None:
-    text = f"Wrote {rows:,} row{'s' * (rows != 1)} to {out}."
-    print(as_json({"rows": rows, "out": str(out)}) if json else text)
+def print_written(n_rows: int, out: Path, json: bool) -> None:
+    if json:
+        print_json({"rows": n_rows, "out": str(out)})
+    else:
+        print(f"Wrote {counted(n_rows, 'row')} to {out}.")
 
 
 def print_answers(answers: dict[str, dict[str, str]]) -> None:
     for answer in answers.values():
         print(f"{answer['question']} {answer['headline']}")
-        print(textwrap.indent(textwrap.fill(answer["detail"], 94), "  "), end="\n\n")
+        print(textwrap.indent(textwrap.fill(answer["detail"], WIDTH - 2), "  "), end="\n\n")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

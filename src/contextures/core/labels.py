@@ -28,6 +28,10 @@ class Labels:
     def __getitem__(self, subset: Any) -> "Labels":
         return replace(self, rows=self.rows[subset], values=self.values[subset])
 
+    def as_given(self) -> Array:
+        """Return the labels as the user gave them: numbers, or the classes themselves."""
+        return self.values if self.classes is None else self.classes[self.values]
+
     @cached_property
     def targets(self) -> Array:
         """Shape (n, classes), one-hot; or (n, 1) for numbers."""
@@ -99,3 +103,9 @@ def _narrowed(values: Array) -> Array:
         if (values == np.round(values)).all() and np.abs(values).max() < 2**53:
             return values.astype(np.int64)
     return values
+
+
+def check_one_each(name: str, values: Any, n_rows: int) -> None:
+    """Check that the argument called `name` has an entry for each row."""
+    if len(values) != n_rows:
+        raise InputError(f"{name} has {len(values):,} entries, but X has {n_rows:,} rows.")

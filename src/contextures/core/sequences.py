@@ -1,6 +1,7 @@
 """Rows that have an order in time or space, as a context sees them."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from contextures.core.maps import RowMap
 from contextures.runtime.registry import saved_as
@@ -17,7 +18,8 @@ USUAL_FEATURES = {
 
 @dataclass(frozen=True, eq=False)
 class PreparedSequences:
-    """
+    """Sequences for `Future`, with their usual features for everything else.
+
     Attributes:
         domain: one of `USUAL_FEATURES`.
         items: the sequences, each of shape (time, channels). An image is (height, width,
@@ -42,8 +44,8 @@ class PreparedSequences:
     def only(self, rows: Array) -> "PreparedSequences":
         """Some rows, for an encoder. Steps keep the whole of their past."""
         if self.steps is not None:
-            return replace(self, steps=self.steps[rows])
-        return replace(self, items=[self.items[row] for row in rows])
+            return replace(self, steps=self.steps[rows], features=self.features[rows])
+        return replace(self, items=[self.items[row] for row in rows], features=self.features[rows])
 
 
 @dataclass(frozen=True)
@@ -61,5 +63,5 @@ class Horizon:
 class UsualFeatures(RowMap):
     """Lets a function of plain rows take sequences."""
 
-    def __call__(self, X: Matrix) -> Array:
+    def __call__(self, X: Any) -> Any:
         return X.features if isinstance(X, PreparedSequences) else X

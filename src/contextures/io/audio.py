@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from contextures.io.folders import file_chunks, files_in
+from contextures.io.folders import file_chunks
+from contextures.prepare.resampling import resampled
 from contextures.prepare.sequences import Sequences
 from contextures.prepare.summaries import WINDOW_SECONDS
 from contextures.runtime.errors import import_extra
@@ -15,18 +16,8 @@ from contextures.runtime.resources import reserve
 from contextures.runtime.types import Array
 
 # The last two cannot be read, but their files are at least named.
-_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".m4a", ".aac")
+AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".m4a", ".aac")
 _HIGHEST_RATE, _BLOCK_SECONDS = 16_000, 60
-
-
-def audio_files(folder: Path) -> list[Path]:
-    return files_in(folder, _SUFFIXES)
-
-
-def resampled(wave: Array, rate: int, wanted: int) -> Array:
-    from scipy.signal import resample_poly
-
-    return wave if rate == wanted else resample_poly(wave, wanted, rate).astype(np.float32)
 
 
 def read_wave(file: Path, rate: int) -> Array | str:
@@ -49,24 +40,24 @@ def read_wave(file: Path, rate: int) -> Array | str:
     return wave if np.isfinite(wave).all() else "hold values that are not finite"
 
 
-def recording_chunks(folder: Path, rate: int, most: int = 2048) -> Iterator[Sequences]:
-    for waves, names in file_chunks(
-        folder, audio_files(folder), lambda file: read_wave(file, rate), most
-    ):
+def recording_chunks(
+    folder: Path, files: list[Path], rate: int, most: int = 2048
+) -> Iterator[Sequences]:
+    for waves, names in file_chunks(folder, files, lambda file: read_wave(file, rate), most):
         yield Sequences(waves, rate, names=names)
 
 
-def read_recordings(folder: Path) -> Sequences:
+def read_recordings(folder: Path, files: list[Path]) -> Sequences:
     """At the highest rate that nine in ten of the files reach, and at most 16 kHz.
 
     A higher one would let a network tell the files apart by the band that some of them lack.
     """
-    headers = list(filter(None, map(_header, audio_files(folder))))
+    headers = list(filter(None, map(_header, files)))
     rates = sorted(header.samplerate for header in headers)
     rate = max(1000, min(rates[len(rates) // 10], _HIGHEST_RATE)) if rates else _HIGHEST_RATE
     seconds = sum(header.duration for header in headers)
     reserve(5 * rate * seconds, f"Reading {seconds / 3600:,.1f} hours of sound", "use fewer files")
-    chunks = list(recording_chunks(folder, rate))
+    chunks = list(recording_chunks(folder, files, rate))
     names = [name for chunk in chunks for name in chunk.names or ()]
     return Sequences([wave for chunk in chunks for wave in chunk.data], rate, names=names)
 

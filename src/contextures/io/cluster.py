@@ -4,8 +4,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,79 +13,73 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet
 
-from contextures.core.sample import PILOT_ROWS, Sample, Summary, shuffled_keys
+from contextures.core.sample import PILOT_ROWS, Summary, shuffled_keys
+from contextures.io.atomic import create_folder, draft_folder
 from contextures.io.tables import arrow_frame, parquet_files, read_matrix, without_empty_rows
-from contextures.prepare.preparation import Preparation, column_sums, fit_preparation
-from contextures.runtime.errors import InputError, import_extra
+from contextures.runtime.errors import (
+    InputError,
+    argument,
+    current_flags,
+    import_extra,
+    naming_flags,
+)
 from contextures.runtime.resources import blocks, parallel_sum, row_blocks, using
-from contextures.runtime.types import Array, Matrix, stack_rows
+from contextures.runtime.types import Array, Matrix, dense, stack_rows
 
-_FAN_IN = 8
+_FAN_IN = 8  # results that one task combines, which bounds what a worker holds
+_MATRIX_PART_ROWS = 100_000
+_PARTS_IN_FLIGHT = 16  # results that the client holds while it writes them in order
+_CONNECTION_SECONDS = 10
 
 
 @contextmanager
 def joined(address: str) -> Iterator[Any]:
-    """A client of the scheduler at `address`, or of a new cluster on this machine for "local"."""
+    """Yield a client of the scheduler at `address`, or for "local" of a new cluster here."""
     distributed = import_extra("distributed", "distributed")
     try:
         if address == "local":
             client = distributed.Client(threads_per_worker=1, dashboard_address=None)
         else:
-            client = distributed.Client(address, timeout=10)
+            client = distributed.Client(address, timeout=_CONNECTION_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
         yield client
 
 
-def _on_worker(function: Callable[[Any], Any], part: Any) -> Any:
-    with using():
-        return function(part)
-
-
-def _concatenated(parts: list[Any]) -> Any:
-    tables = isinstance(parts[0], pd.DataFrame)
-    return pd.concat(parts, ignore_index=True) if tables else stack_rows(parts)
-
-
 @dataclass(frozen=True)
 class ClusterRows:
-    """`parts` are delayed frames or matrices."""
+    """`parts` are delayed frames or matrices, which hold `n_rows` in all."""
 
     parts: list[Any]
+    n_rows: int
 
     @classmethod
     def of(cls, X: Any) -> "ClusterRows":
-        """From a Dask array or DataFrame."""
-        if hasattr(X, "rechunk"):
-            return cls(list(X.reshape(X.shape[0], -1).rechunk({1: -1}).to_delayed().ravel()))
-        return cls(X.to_delayed())
+        """Take the partitions of a Dask array or DataFrame, and count their rows."""
+        return cls(_partitions(X), 0)._counted()
 
     @classmethod
     def read(cls, path: Path) -> "ClusterRows":
-        """A part for each Parquet row group, or slice of a .npy file. Workers open the path."""
+        """Make a part of each Parquet row group, or slice of a .npy file. Workers open the path."""
         path = path.resolve()
         if path.suffix.lower() == ".npy":
-            spans = blocks(len(read_matrix(path)), 100_000)
-            return cls([dask.delayed(_matrix_part)(path, at) for at in spans])
-        try:
-            counts = {
-                f: pyarrow.parquet.read_metadata(f).num_row_groups for f in parquet_files(path)
-            }
-        except (pyarrow.ArrowException, OSError) as error:
+            n_rows = read_matrix(path).shape[0]
+            spans = blocks(n_rows, _MATRIX_PART_ROWS)
+            return cls([dask.delayed(_matrix_part)(path, at) for at in spans], n_rows)
+        parts = [
+            dask.delayed(_parquet_part)(file, group)
+            for file in parquet_files(path)
+            for group in range(_count_row_groups(file, path))
+        ]
+        if not parts:
             raise InputError(
-                f"A file in {path} is damaged or is no Parquet file: {error}"
-            ) from error
-        if not sum(counts.values()):
-            raise InputError(
-                f"--scheduler needs Parquet files or a .npy file, and {path} has none."
+                f"{argument('scheduler')} needs Parquet files or a .npy file, and {path} has none."
             )
-        part = dask.delayed(_parquet_part)
-        return cls([part(file, group) for file, count in counts.items() for group in range(count)])
+        return cls(parts, 0)._counted()
 
     def map(self, function: Callable[[Any], Any]) -> "ClusterRows":
-        shared = dask.delayed(function, traverse=False)  # sent once, not with each task
-        return ClusterRows([dask.delayed(_on_worker)(shared, part) for part in self.parts])
+        return replace(self, parts=_mapped(function, self.parts))
 
     def reduce(self, combine: Callable[[list[Any]], Any]) -> Any:
         """Combine the parts in a fixed tree, so that the order of work changes no result."""
@@ -101,52 +94,42 @@ class ClusterRows:
     def gather(self, function: Callable[[Any], Any]) -> Any:
         return self.map(function).reduce(_concatenated)
 
-    @cached_property
-    def n_rows(self) -> int:
-        return self.sum(len)
-
-    @cached_property
-    def some(self) -> Any:
-        """About 30,000 rows, evenly spaced."""
+    def spaced_rows(self) -> Any:
+        """Fetch evenly spaced rows, about as many as a pilot holds."""
         step = -(-self.n_rows // PILOT_ROWS)
         return self.gather(lambda part: part[::step].copy())
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self.n_rows, *self.some.shape[1:])
-
-    def preparation(self, scale: bool | None) -> Preparation:
-        """Column kinds come from `some` rows; means and deviations from all."""
-        preparation, _ = fit_preparation(self.some, scale)
-        if not preparation.standardises or len(self.some) == self.n_rows:
-            return preparation
-        shift = np.nan_to_num(np.nanmedian(preparation.numbers(self.some), axis=0))
-        sums = self.sum(lambda part: column_sums(preparation.numbers(part), shift))
-        return preparation.with_sums(sums, shift)
-
-    def prepared(self, preparation: Preparation) -> "PreparedRows":
+    def prepared(self, preparation: Callable[[Any], Matrix]) -> "PreparedRows":
         return PreparedRows(self.map(preparation), self.n_rows)
 
-    def sample(self, preparation: Preparation, seed: int) -> Sample:
-        """The same pilot as on one machine, with the partitions behind it."""
+    def in_order(self) -> Iterator[Any]:
+        """Fetch the parts in order, a few at a time."""
+        for wave in blocks(len(self.parts), _PARTS_IN_FLIGHT):
+            yield from dask.compute(*self.parts[wave])
 
-        def lowest(rows: Matrix, counts: Array) -> tuple[Matrix, Array]:
-            keys = shuffled_keys(rows, seed)
-            _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-            return rows[first[:PILOT_ROWS]], np.bincount(inverse, counts)[:PILOT_ROWS]
+    def write_parquet(self, folder: Path) -> int:
+        """Have the workers write a file for each part into a new `folder`. Count the rows."""
+        taken = InputError(f"{folder} is not empty. Name a new folder.")
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise taken
+        with draft_folder(folder) as draft:
+            writes = [
+                dask.delayed(_write_part)(part, draft / f"part-{number:07}.parquet")
+                for number, part in enumerate(self.parts)
+            ]
+            n_rows = sum(dask.compute(*writes))
+            if not create_folder(draft, folder):
+                raise taken
+        return n_rows
 
-        def merge(pilots: list[tuple[Matrix, Array]]) -> tuple[Matrix, Array]:
-            rows, counts = zip(*pilots, strict=True)
-            return lowest(stack_rows(list(rows)), np.concatenate(counts))
-
-        prepared = self.prepared(preparation)
-        rows, counts = prepared.rows.map(lambda X: lowest(X, np.ones(X.shape[0]))).reduce(merge)
-        order = np.arange(len(counts))
-        return Sample(rows, counts, order, preparation.sources, seed, partitions=prepared)
+    def _counted(self) -> "ClusterRows":
+        return replace(self, n_rows=self.sum(len))
 
 
 @dataclass(frozen=True)
 class PreparedRows:
+    """Partitions of features, over which a context takes its sums."""
+
     rows: ClusterRows
     n_rows: int
 
@@ -157,9 +140,68 @@ class PreparedRows:
 
         return self.rows.sum(of_part)
 
+    def pilot(self, seed: int) -> tuple[Matrix, Array]:
+        """Fetch the distinct rows of lowest hash, as on one machine, and count their copies."""
+
+        def lowest(rows: Matrix, counts: Array) -> tuple[Matrix, Array]:
+            keys = shuffled_keys(rows, seed)
+            _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+            return rows[first[:PILOT_ROWS]], np.bincount(inverse, counts)[:PILOT_ROWS]
+
+        def merge(pilots: list[tuple[Matrix, Array]]) -> tuple[Matrix, Array]:
+            rows, counts = zip(*pilots, strict=True)
+            return lowest(stack_rows(list(rows)), np.concatenate(counts))
+
+        return self.rows.map(lambda X: lowest(X, np.ones(X.shape[0]))).reduce(merge)
+
+
+def by_partition(method: Callable[[Any], Array], X: Any) -> Any:
+    """Return a lazy Dask array of `method` on each partition of the Dask collection `X`."""
+    from dask import array
+
+    example = method(X.head(1) if hasattr(X, "head") else X[:1].compute())
+    parts = _mapped(method, _partitions(X))
+    lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(parts)
+    pieces = [
+        array.from_delayed(part, (length, *example.shape[1:]), example.dtype)
+        for part, length in zip(parts, lengths, strict=True)
+    ]
+    return array.concatenate(pieces)
+
+
+def _partitions(X: Any) -> list[Any]:
+    if hasattr(X, "rechunk"):
+        whole_rows = X.reshape(X.shape[0], -1).rechunk({1: -1})
+        return list(whole_rows.to_delayed().ravel())
+    return X.to_delayed()
+
+
+def _mapped(function: Callable[[Any], Any], parts: list[Any]) -> list[Any]:
+    on_worker = functools.partial(_on_worker, function, current_flags())
+    shared = dask.delayed(on_worker, traverse=False)  # sent once, and not with each task
+    return [dask.delayed(operator.call)(shared, part) for part in parts]
+
+
+def _on_worker(function: Callable[[Any], Any], flags: Any, part: Any) -> Any:
+    with using(), naming_flags(flags):
+        return function(part)
+
+
+def _concatenated(parts: list[Any]) -> Any:
+    if isinstance(parts[0], pd.DataFrame):
+        return pd.concat(parts, ignore_index=True)
+    return stack_rows(parts)
+
+
+def _count_row_groups(file: Path, folder: Path) -> int:
+    try:
+        return pyarrow.parquet.read_metadata(file).num_row_groups
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"A file in {folder} is damaged or is no Parquet file: {error}") from error
+
 
 def _matrix_part(path: Path, at: slice) -> Array:
-    rows = read_matrix(path)[at]
+    rows = dense(read_matrix(path)[at])
     return np.array(rows.reshape(len(rows), -1))
 
 
@@ -168,12 +210,6 @@ def _parquet_part(path: Path, group: int) -> pd.DataFrame:
         return without_empty_rows(arrow_frame(file.read_row_group(group), path), path)
 
 
-def by_partition(method: Callable[[Any], Array], X: Any, example: Array) -> Any:
-    """A lazy Dask array of `method` on each partition, whose rows are like those of `example`."""
-    from dask import array
-
-    parts = ClusterRows.of(X).map(method).parts
-    lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(parts)
-    shapes = ((length, *example.shape[1:]) for length in lengths)
-    pieces = map(array.from_delayed, parts, shapes, [example.dtype] * len(parts))
-    return array.concatenate(list(pieces))
+def _write_part(frame: pd.DataFrame, file: Path) -> int:
+    frame.to_parquet(file, index=False)
+    return len(frame)

@@ -17,7 +17,7 @@ from typing import Any
 import pandas as pd
 
 from contextures.prepare import cells
-from contextures.runtime.errors import InputError, listing
+from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
 
 Row = list[str]
@@ -27,8 +27,10 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt", re.IGNORECASE)
 MOST_CELL_CHARACTERS = 10_000_000
 
 
-def read_delimited(path: Path, encoding: str, chunk_cells: int) -> Iterator[pd.DataFrame]:
-    """Frames of text. A frame's `attrs["separator"]` is the file's."""
+def read_delimited(
+    path: Path, encoding: str, chunk_cells: int
+) -> Iterator[tuple[pd.DataFrame, str]]:
+    """Yield frames of text, each with the file's separator."""
     csv.field_size_limit(MOST_CELL_CHARACTERS)
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
@@ -44,15 +46,15 @@ def read_delimited(path: Path, encoding: str, chunk_cells: int) -> Iterator[pd.D
                 itertools.chain(head, file, [_END]), delimiter=separator, skipinitialspace=True
             )
             for frame in frames(_numbered(reader, separator, path), path, chunk_cells):
-                frame.attrs["separator"] = separator
-                yield frame
+                yield frame, separator
     except UnicodeError as error:
         raise InputError(
-            f"{path} is not {encoding} text. Name its encoding with --encoding, such as cp1252 "
+            f"{path} is not {encoding} text. Name its encoding with {argument('encoding')}, "
+            "such as cp1252 "
             "for a CSV from Excel on Windows, or utf-16 for its 'Unicode text'."
         ) from error
     except LookupError as error:
-        raise InputError(f"--encoding {encoding} is not a known encoding.") from error
+        raise InputError(f"{argument('encoding')} {encoding} is not a known encoding.") from error
     except (csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged or is no table: {error}.") from error
 
@@ -180,18 +182,17 @@ def _frame(rows: list[Row], names: list[str]) -> pd.DataFrame:
     return pd.DataFrame(dict(zip(names, text, strict=True)))
 
 
-def decimal_mark(frame: pd.DataFrame, path: Path) -> str | None:
+def decimal_mark(frame: pd.DataFrame, separator: str, path: Path) -> str | None:
     """The mark that the file's numbers show, or the one that goes with its separator, or None."""
     sample = pd.Series(frame.head(2000).to_numpy(object).ravel()[:200_000], dtype="string[pyarrow]")
     votes = cells.decimal_votes(sample)
     if votes["."] != votes[","]:
         return max(votes, key=votes.__getitem__)
-    separator = frame.attrs.get("separator", ",")
     unclear = sample[sample.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")]
     if separator not in ",;" and len(unclear):
         raise InputError(
             f"{path} holds numbers such as {unclear.iloc[0]}, where the comma may mark decimals "
-            "or thousands. Pass --decimal , or --decimal ."
+            f"or thousands. Pass {argument('decimal')} with a comma or a point."
         )
     has_commas = sample.str.fullmatch(r"-?[\d.]+,\d+").any()
     return "," if separator == ";" and has_commas else None

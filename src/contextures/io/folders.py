@@ -9,14 +9,18 @@ from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
 
-def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+def files_in(folder: Path) -> list[Path]:
     """In the order of their paths, without hidden ones. Links are followed, but not in circles."""
     files = []
     for root, inner, names in os.walk(folder, followlinks=True):
         above = {path.resolve() for path in (Path(root), *Path(root).parents)}
         inner[:] = [n for n in inner if n[0] != "." and Path(root, n).resolve() not in above]
         files += [Path(root, name) for name in names if name[0] != "."]
-    return sorted(file for file in files if file.suffix.lower() in suffixes and file.is_file())
+    return sorted(files)
+
+
+def with_suffix(files: list[Path], suffixes: Collection[str]) -> list[Path]:
+    return [file for file in files if file.suffix.lower() in suffixes and file.is_file()]
 
 
 def path_names(folder: Path, files: list[Path]) -> list[str]:

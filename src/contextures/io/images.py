@@ -7,23 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from contextures.io.folders import file_chunks, files_in
-from contextures.runtime.errors import InputError, import_extra
+from contextures.io.folders import file_chunks
+from contextures.runtime.errors import InputError, argument, import_extra
 from contextures.runtime.notices import Code, notify_count
 from contextures.runtime.resources import reserve
 from contextures.runtime.types import Array
 
 # Pillow may not read the last two, but then their files are at least named.
-_SUFFIXES = (
+IMAGE_SUFFIXES = (
     ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm",
     ".heic", ".avif",
 )  # fmt: skip
 _LONGEST_SIDE = 64
 Shape = tuple[int, ...]
-
-
-def image_files(folder: Path) -> list[Path]:
-    return files_in(folder, _SUFFIXES)
 
 
 def opened_image(file: Path) -> Any:
@@ -90,22 +86,25 @@ def _pixels(image: Any, shape: Shape) -> Array:
     return np.asarray(image.resize((shape[1], shape[0]))).reshape(shape)
 
 
-def image_chunks(folder: Path, shape: Shape) -> Iterator[tuple[Array, list[str]]]:
+def image_chunks(
+    folder: Path, files: list[Path], shape: Shape
+) -> Iterator[tuple[Array, list[str]]]:
     """Images of `shape` with their relative paths. Unreadable files are named and skipped."""
 
     def read(file: Path) -> Array | str:
         image = opened_image(file)
         return "cannot be read" if image is None else _pixels(image, shape)
 
-    for images, names in file_chunks(folder, image_files(folder), read):
+    for images, names in file_chunks(folder, files, read):
         yield np.stack(images), names
 
 
-def read_images(folder: Path, side: int | None) -> tuple[Array, list[str]]:
-    files = image_files(folder)
+def read_images(folder: Path, files: list[Path], side: int | None) -> tuple[Array, list[str]]:
     shape = usual_shape(files, side)
     reserve(
-        6.0 * len(files) * np.prod(shape), f"Reading {len(files):,} images", "lower --image-size"
+        6.0 * len(files) * np.prod(shape),
+        f"Reading {len(files):,} images",
+        f"lower {argument('image_size')}",
     )
-    images, names = zip(*image_chunks(folder, shape), strict=True)
+    images, names = zip(*image_chunks(folder, files, shape), strict=True)
     return np.concatenate(images), [name for chunk in names for name in chunk]

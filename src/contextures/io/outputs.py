@@ -10,45 +10,70 @@ import pyarrow
 import pyarrow.parquet
 
 from contextures.io.atomic import new_file
+from contextures.io.folders import files_in
 from contextures.runtime.errors import InputError
+from contextures.runtime.progress import Advance
 
+#: The column that gives a row's position in the input, where it has no ID.
+POSITION_COLUMN = "row"
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*([eE][+-]?\d+)?$)")
 
 
-def check_output(path: Path, *inputs: Path | None) -> None:
+def check_output(path: Path) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"The output {path} must end in one of {', '.join(_WRITERS)}.")
-    if path.exists() and any(other and other.exists() and path.samefile(other) for other in inputs):
-        raise InputError(f"The output {path} is also an input. Name another file.")
 
 
-def write_chunks(path: Path, chunks: Iterable[pd.DataFrame]) -> int:
-    """Write the frames in order, and return the number of rows."""
-    check_output(path)
-    with new_file(path) as draft:
-        return sum(_WRITERS[path.suffix.lower()](draft, chunks))
+def check_apart(output: Path, data: Path) -> None:
+    """Refuse an output that would replace the `data`, or be read as a part of it next time."""
+    if data.is_dir():
+        places = (output.resolve(), output.parent.resolve() / output.name)
+        if any(place.is_relative_to(data.resolve()) for place in places):
+            raise InputError(
+                f"The output {output} is inside the input folder {data}. Name a place outside it."
+            )
+    inputs = files_in(data) if data.is_dir() and output.exists() else [data]
+    if output.exists() and any(file.exists() and output.samefile(file) for file in inputs):
+        raise InputError(f"The output {output} is also an input. Name another file.")
 
 
-def with_paths(
-    frames: Iterable[tuple[pd.DataFrame, list[str]]], every: list[str], out: Path
-) -> Iterator[pd.DataFrame]:
-    """Frames whose index counts the paths beside them, led by those paths.
+def holds_only_numbers(path: Path) -> bool:
+    return path.suffix.lower() == ".npy"
 
-    A .npy file has no paths, so there each skipped one of `every` file gets a row of NaN.
+
+def write_chunks(
+    path: Path,
+    chunks: Iterable[pd.DataFrame],
+    n_inputs: int | None = None,
+    advance: Advance = lambda: None,
+) -> int:
+    """Write the frames in order, and return the number of rows.
+
+    A .npy file has no IDs. So if `n_inputs` is given, the frames must be indexed by their inputs'
+    positions, and each input that was skipped gets a row of NaN.
     """
-    numbers, done = pd.Index(every), 0
-    for frame, paths in frames:
-        own = np.array(paths, object)[frame.index]
-        if out.suffix.lower() != ".npy":
-            frame.insert(0, "path", own)
-        elif "frame" in frame:
-            frame.insert(0, "row", numbers.get_indexer(own))
-        else:
-            rows = numbers.get_indexer(own)
-            frame, done = frame.set_axis(rows).reindex(range(done, rows[-1] + 1)), rows[-1] + 1
-        yield frame
-    if 0 < done < len(every):
-        yield frame.reindex(range(done, len(every)))
+    check_output(path)
+    if n_inputs is not None and holds_only_numbers(path):
+        chunks = _with_skipped_rows(chunks, n_inputs)
+    n_rows = 0
+    with new_file(path) as draft:
+        for written in _WRITERS[path.suffix.lower()](draft, chunks):
+            n_rows += written
+            advance()
+    return n_rows
+
+
+def _with_skipped_rows(chunks: Iterable[pd.DataFrame], n_inputs: int) -> Iterator[pd.DataFrame]:
+    done = 0
+    for chunk in chunks:
+        if POSITION_COLUMN in chunk:  # each row names its input, so none need be filled in
+            yield chunk
+            continue
+        end = chunk.index[-1] + 1
+        yield chunk.reindex(range(done, end))
+        done = end
+    if 0 < done < n_inputs:
+        yield chunk.reindex(range(done, n_inputs))
 
 
 def as_text(cell: object) -> object:

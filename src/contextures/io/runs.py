@@ -37,10 +37,7 @@ def our_files(folder: Path) -> set[str]:
 
 def check_run(folder: Path, *, with_model: bool, overwrite: bool) -> None:
     """Refuse a folder that could not be written to. Call this before the work, too."""
-    if folder.is_file():
-        raise InputError(f"{folder} is a file. Name a folder to write to.")
-    if folder.resolve() in (Path.cwd(), *Path.cwd().parents):
-        raise InputError(f"{folder} is or holds the working folder. Name a folder inside it.")
+    _check_place(folder)
     if not folder.exists() or not any(folder.iterdir()):
         return
     ours = our_files(folder)
@@ -62,6 +59,7 @@ def new_run(folder: Path, *, with_model: bool, overwrite: bool) -> Iterator[Path
     Another process may have taken `folder` in the meantime. Then the files are kept beside it,
     and the error says where.
     """
+    _check_place(folder)
     with draft_folder(folder) as draft:
         yield draft
         if create_folder(draft, folder):
@@ -91,6 +89,13 @@ def plain(value: Any) -> Any:
     if isinstance(value, float) and not math.isfinite(value):
         return None
     return value
+
+
+def _check_place(folder: Path) -> None:
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Name a folder to write to.")
+    if folder.resolve() in (Path.cwd(), *Path.cwd().parents):
+        raise InputError(f"{folder} is or holds the working folder. Name a folder inside it.")
 
 
 def _is_summary(path: Path) -> bool:

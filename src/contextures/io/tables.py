@@ -18,6 +18,8 @@ from numpy.lib import format as npy
 
 from contextures.io.delimited import decimal_mark, frames, read_delimited
 from contextures.prepare import cells
+from contextures.prepare.columns import Conventions
+from contextures.prepare.table import Table
 from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.types import Matrix
@@ -47,31 +49,31 @@ def parquet_files(path: Path) -> list[Path]:
     return [file for file in files if file.suffix.lower() in _PARQUET and file.is_file()]
 
 
-def read_data(path: Path, reading: Reading) -> pd.DataFrame | Matrix:
+def read_data(path: Path, reading: Reading) -> Table | Matrix:
     return read_matrix(path) if is_matrix(path) else read_table(path, reading)
 
 
-def read_table(path: Path, reading: Reading, keep_empty: bool = False) -> pd.DataFrame:
-    """With `keep_empty`, the empty rows of a one-column file are kept."""
+def read_table(path: Path, reading: Reading, keep_empty: bool = False) -> Table:
+    """Read a whole table. With `keep_empty`, the empty rows of a one-column file are kept."""
     chunks = list(table_chunks(path, reading, keep_empty))
-    table = pd.concat(chunks, ignore_index=True)
-    table.attrs = chunks[-1].attrs
-    return table
+    frame = pd.concat([chunk.frame for chunk in chunks], ignore_index=True)
+    return Table(frame, chunks[-1].conventions)
 
 
-def table_chunks(path: Path, reading: Reading, keep_empty: bool = False) -> Iterator[pd.DataFrame]:
+def table_chunks(path: Path, reading: Reading, keep_empty: bool = False) -> Iterator[Table]:
     _check_file(path)
-    decimal, rows, is_text = reading.decimal, 0, path.suffix.lower() in _TEXT + _EXCEL
-    for frame in _raw_chunks(path, reading):
+    decimal = reading.decimal
+    n_rows = 0
+    for frame, separator in _raw_chunks(path, reading):
         if not (keep_empty and frame.shape[1] == 1):
             frame = without_empty_rows(frame, path)
-        if len(frame):
-            decimal = decimal or (decimal_mark(frame, path) if is_text else None)
-            spelling = {"decimal": decimal, "date_order": reading.date_order}
-            frame.attrs = {"conventions": {**spelling, "folder": str(path.parent)}}
-            rows += len(frame)
-            yield frame
-    if not rows:
+        if not len(frame):
+            continue
+        if decimal is None and separator is not None:
+            decimal = decimal_mark(frame, separator, path)
+        n_rows += len(frame)
+        yield Table(frame, Conventions(decimal, reading.date_order, str(path.parent)))
+    if not n_rows:
         raise InputError(f"{path} has a header but no rows.")
 
 
@@ -101,14 +103,15 @@ def _check_file(path: Path) -> None:
         raise InputError(f"{path} is empty.")
 
 
-def _raw_chunks(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
+def _raw_chunks(path: Path, reading: Reading) -> Iterator[tuple[pd.DataFrame, str | None]]:
+    """Yield frames, each with its separator, or with None if its cells are typed and not text."""
     suffix = path.suffix.lower()
     if files := parquet_files(path):
-        return (chunk for file in files for chunk in _parquet_chunks(file))
+        return ((chunk, None) for file in files for chunk in _parquet_chunks(file))
     if path.is_file() and suffix in _TEXT:
         return read_delimited(path, reading.encoding, CHUNK_CELLS)
     if path.is_file() and suffix in _EXCEL:
-        return _excel_chunks(path)
+        return ((chunk, ",") for chunk in _excel_chunks(path))
     raise InputError(
         f"{path} is of no kind that can be read. Use .csv, .tsv, .parquet (or a folder of "
         "them), .xlsx, .npy, .npz, or a folder of images or recordings."

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
 GAPS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", "nat", "?")
@@ -119,7 +119,8 @@ def date_order(text: pd.Series, name: str, otherwise: str | None) -> str | None:
         return otherwise or "dmy"
     raise InputError(
         f"Column {name!r} holds dates such as {text[(first != second).idxmax()]}, where day and "
-        "month cannot be told apart. Pass --date-order dmy or mdy, or write them as 2024-03-31."
+        f"month cannot be told apart. Write them as 2024-03-31, or set {argument('date_order')} "
+        "to dmy or mdy."
     )
 
 

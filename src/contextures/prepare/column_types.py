@@ -1,6 +1,7 @@
 """Deciding what kind each column is."""
 
 import re
+from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
@@ -23,20 +24,23 @@ from contextures.prepare.columns import (
     word_counts,
 )
 from contextures.prepare.embedded import Vectors, holds_vectors
+from contextures.prepare.table import Table
 from contextures.runtime.errors import listing
 from contextures.runtime.types import Array, Matrix
 
 MOST_LEVELS = 64
 _WORD_BUCKETS, _TEXT_WIDTH = 1 << 14, 24
-MARKED_NUMBERS = "numbers with units or marks"
 _MEASURED = r"[<>≤≥~]?=? ?-?\d[\d.,]* ?[^\d\s]{0,6}"
 _ID_NAME = re.compile(r"(?i:(^|[ _.-])(id|uuid)$|^(index|(unnamed: |column )\d+)$)|[a-z]I[dD]$")
 _CODE_NAME = re.compile(r"(?i)post_? ?(al)?_? ?code|(^|[ _])(zip|plz)(_? ?code)?$")
 
 
-def decide_column(name: str, column: pd.Series, conventions: Conventions, scale: bool) -> Column:
+def decide_column(table: Table, label: Hashable, scale: bool) -> Column:
+    name = str(label)
+    column = table.frame[label]
+    conventions = table.conventions
     if holds_vectors(column):
-        return Vectors.fit(name, column)
+        return Vectors.fit(name, column, table.embedders.get(name))
     if column.dtype.kind == "M":
         return _date(name, column, conventions)
     is_code = bool(_CODE_NAME.search(name))
@@ -67,7 +71,11 @@ def decide_column(name: str, column: pd.Series, conventions: Conventions, scale:
     ):
         marked = text[np.isnan(cells.parse_numbers(text, conventions.decimal)) & (filled > 0)]
         if len(marked):
-            return Dropped(name, f"{MARKED_NUMBERS}, such as {listing(marked, 2)}")
+            return Dropped(
+                name,
+                f"numbers with units or marks, such as {listing(marked, 2)}",
+                remedy="make them plain numbers",
+            )
     return found
 
 

@@ -1,18 +1,19 @@
 """How each kind of column becomes features."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from contextures.prepare import cells
-from contextures.runtime.errors import InputError, listing
+from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.registry import saved_as
-from contextures.runtime.types import Array, Matrix
+from contextures.runtime.types import Array
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,10 @@ class Conventions:
     decimal: str | None = None
     date_order: str | None = None
     folder: str | None = None
+
+
+#: For cells that come from no file.
+PLAIN = Conventions()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,9 @@ class Column(ABC):
 @saved_as("Dropped")
 @dataclass(frozen=True, eq=False)
 class Dropped(Column):
+    """`remedy` is set if the column holds information, and says how to keep that."""
+
+    remedy: str = field(default="", metadata={"saved": False})
     kind = "dropped"
     width = 0
 
@@ -71,6 +79,7 @@ def _report_unread(name: str, kind: str, text: pd.Series, unread: Array, codes: 
             f"Cells of {name!r} that are no {kind}",
             count,
             f"({examples}), read as gaps.",
+            name,
         )
 
 
@@ -80,6 +89,7 @@ def _report_empty(name: str, count: int) -> None:
         f"Rows without any {name!r}",
         count,
         "in all, though training rows had it.",
+        name,
     )
 
 
@@ -102,6 +112,7 @@ def read_numbers(column: pd.Series, conventions: Conventions) -> Array:
             f"Infinite values in {column.name!r}",
             infinite,
             "in all, read as gaps.",
+            str(column.name),
         )
     return np.where(np.isinf(values), np.nan, values)
 
@@ -130,7 +141,9 @@ class Number(Column):
                 notify(
                     Code.DECIMAL_MARK,
                     f"In {self.name!r}, the point of {unclear.iloc[0]} was read as marking "
-                    "thousands, as in the training file. If it marks decimals, pass --decimal .",
+                    "thousands, as in the training file. If it marks decimals, pass "
+                    + argument("decimal='.'"),
+                    self.name,
                 )
         return self.scaled(read_numbers(column, Conventions(conventions.decimal or self.decimal)))
 
@@ -220,14 +233,15 @@ class Category(Column):
                     subject,
                     count,
                     f"({listing(text[new], 3)}), treated as unknown.",
+                    self.name,
                 )
         position = pd.Index(self.levels).get_indexer(keys)[codes]
         return (position[:, None] == np.arange(self.width)).astype(np.float64)
 
 
-def word_counts(text: pd.Series, buckets: int) -> Matrix:
+def word_counts(text: pd.Series, buckets: int) -> sp.csr_array:
     hasher = HashingVectorizer(n_features=buckets, binary=True, norm=None, alternate_sign=False)
-    return hasher.transform(cells.folded(text).tolist())
+    return sp.csr_array(hasher.transform(cells.folded(text).tolist()))
 
 
 @saved_as("Text")

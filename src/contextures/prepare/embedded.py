@@ -9,7 +9,7 @@ import pandas as pd
 
 from contextures.prepare import cells
 from contextures.prepare.columns import Column, Conventions
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 
@@ -25,6 +25,10 @@ class Embedder:
     files: bool
     fingerprint: str
 
+    def reads(self) -> str:
+        """Open the model, and say whether it reads "text", "images" or "recordings"."""
+        return self.encoder._open(self.files).reads
+
     def inputs(self, column: pd.Series, folder: str | Path | None) -> list[Any]:
         """A relative path starts from `folder`."""
         text = [cells.cell_text(cell).strip() for cell in column.astype(object).fillna("")]
@@ -34,7 +38,7 @@ class Embedder:
         if self.encoder._open(self.files).fingerprint != self.fingerprint:
             raise InputError(
                 f"{self.encoder.model} has other weights than when this model was fitted. Restore "
-                "them, or fit again, with --revision to hold a model of the hub to one commit."
+                f"them, or fit again, with {argument('revision')} to hold a model of the hub to one commit."
             )
         return self.encoder.transform(inputs)
 
@@ -62,8 +66,8 @@ class Vectors(Column):
     kind = "vectors"
 
     @classmethod
-    def fit(cls, name: str, column: pd.Series) -> "Vectors":
-        Z, embedder = _stacked(column, column.dropna().iloc[0].size), column.attrs.get("embedder")
+    def fit(cls, name: str, column: pd.Series, embedder: Embedder | None) -> "Vectors":
+        Z = _stacked(column, column.dropna().iloc[0].size)
         unit = float(np.sqrt(np.nanvar(Z, axis=0).sum() / _VARIANCE)) or 1.0
         note = f"{Z.shape[1]:,} features" + (f" from {embedder.encoder.model}" if embedder else "")
         return cls(name, note, np.asarray(np.nanmean(Z, axis=0, dtype=np.float64)), unit, embedder)

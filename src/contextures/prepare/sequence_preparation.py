@@ -13,28 +13,26 @@ import pandas as pd
 import scipy.sparse as sp
 from sklearn.preprocessing import normalize
 
+from contextures.core.maps import Chain, RowMap
 from contextures.core.sample import Sample
-from contextures.core.sequences import USUAL_FEATURES, PreparedSequences
-from contextures.io.audio import resampled
-from contextures.io.dataset import group_numbers, require_column
+from contextures.core.sequences import USUAL_FEATURES, PreparedSequences, UsualFeatures
 from contextures.prepare import cells
 from contextures.prepare.column_types import word_rarity
 from contextures.prepare.columns import word_counts
-from contextures.prepare.preparation import (
-    MatrixPreparation,
-    Preparation,
-    TablePreparation,
-    checked,
-    find_column,
-)
+from contextures.prepare.matrix_preparation import MatrixPreparation
+from contextures.prepare.preparation import Preparation
+from contextures.prepare.resampling import resampled
+from contextures.prepare.rows import as_rows
 from contextures.prepare.sequences import Sequences, as_clips, as_sequences
 from contextures.prepare.summaries import audio_summary, running_summary, series_summary
+from contextures.prepare.table import Table, find_column, group_numbers, require_column
+from contextures.prepare.table_preparation import TablePreparation
 from contextures.prepare.timeline import read_times
 from contextures.runtime.checks import check_count
-from contextures.runtime.errors import InputError, listing
+from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.registry import saved_as
-from contextures.runtime.types import Array, Matrix
+from contextures.runtime.types import Array
 
 MOST_WORDS, WORD_BUCKETS = 48, 1 << 15
 
@@ -55,6 +53,20 @@ class SequencePreparation(Preparation):
             return prepared
         groups = None if X.group is None else pd.factorize(pd.Series(X.group), False, False)[0]
         return replace(prepared, groups=groups, names=X.names and list(X.names))
+
+    def apply(self, function: RowMap, X: Any, model_name: str) -> Array:
+        prepared: Any = self(X)
+        return function(prepared)
+
+    def apply_by_frame(self, function: RowMap, X: Any) -> list[Array]:
+        data = replace(self(X), pooled=False)
+        if data.steps is not None:
+            raise InputError("Each row of this table is one frame already. Use transform alone.")
+        each: list[Any] = [data.only(np.array([row])) for row in range(len(data.items))]
+        return [function(sequence) for sequence in each]
+
+    def on_features(self, function: RowMap) -> RowMap:
+        return Chain(UsualFeatures(), function)
 
     def sample(self, X: Any, seed: int, merge: bool = True) -> Sample:
         data = self(X)
@@ -124,7 +136,7 @@ class PatchPreparation(SequencePreparation):
     image_shape: tuple[int, ...]
 
     def _prepare(self, X: Sequences) -> PreparedSequences:
-        pixels, shape = checked(np.asarray(X.data)), self.image_shape
+        pixels, shape = np.asarray(as_rows(np.asarray(X.data))), self.image_shape
         if pixels.shape[1] != math.prod(shape) or not np.isfinite(pixels).all():
             raise InputError(f"The model reads images of the shape {shape}, without gaps.")
         images = pixels.reshape(len(pixels), *shape[:2], -1)
@@ -145,12 +157,13 @@ class StepPreparation(SequencePreparation):
     table: TablePreparation
     time: str | None
     group: str | None
+    rows_are_independent = False
 
     def _prepare(self, X: Sequences) -> PreparedSequences:
         if not X._is_table:
             raise InputError("The model reads a table with one row for each step of time.")
         values = self.table(X.data).astype(np.float32)
-        data = _ordered("series", values, X.data, self.time or X.time, self.group or X.group)
+        data = _ordered("series", values, X._table, self.time or X.time, self.group or X.group)
         assert data.steps is not None
         features = np.concatenate([running_summary(item) for item in data.items])
         starts = np.cumsum([0, *map(len, data.items)])
@@ -173,14 +186,15 @@ class SentencePreparation(SequencePreparation):
             raise InputError(
                 f"The model reads sentences, or a table with the column {self.text!r}."
             )
-        name = X.text if find_column(X.data, self.text) is None and X.text else self.text
-        codes, text = cells.distinct_text(X.data[require_column(X.data, name, "The data")])
+        frame = X._table.frame
+        name = X.text if find_column(frame, self.text) is None and X.text else self.text
+        codes, text = cells.distinct_text(frame[require_column(frame, name, "The data")])
         parts = np.zeros((len(text), MOST_WORDS, 5), np.int16)
         for row, sentence in zip(parts, text, strict=True):
             words = re.findall(r"\w+|[^\w\s]", sentence.casefold())[:MOST_WORDS] or [""]
             row[: len(words)] = [_word_parts(word) for word in words]
-        counts: Matrix = word_counts(text, len(self.rarity)).multiply(self.rarity)
-        data = _ordered("text", parts[codes], X.data, X.time, X.group)
+        counts = word_counts(text, len(self.rarity)).multiply(self.rarity)
+        data = _ordered("text", parts[codes], X._table, X.time, X.group)
         return replace(data, features=sp.csr_array(normalize(counts))[codes])
 
     def decisions(self) -> list[dict[str, Any]]:
@@ -195,24 +209,26 @@ def _word_parts(word: str) -> tuple[int, ...]:
 
 
 def _ordered(
-    domain: str, values: Array, table: pd.DataFrame, time: str | None, group: str | None
+    domain: str, values: Array, table: Table, time: str | None, group: str | None
 ) -> PreparedSequences:
     """The rows' `values` as one item for each group, in the order of time."""
     item, moment = np.zeros(len(table), np.int64), np.arange(len(table))
     if group is not None:
-        column = table[require_column(table, group, "The data")]
+        column = table.frame[require_column(table.frame, group, "The data")]
         if np.isnan(numbers := group_numbers(column)).any():
             row = np.isnan(numbers).argmax() + 1
             raise InputError(f"Row {row:,} has no {group!r}, so its sequence is unknown.")
         item = np.unique(numbers, return_inverse=True)[1]
     if time is not None:
-        moment = read_times(table[require_column(table, time, "The data")])
+        moment = read_times(
+            table.frame[require_column(table.frame, time, "The data")], table.conventions
+        )
     order = np.lexsort((moment, item))
     tied = (np.diff(item[order]) == 0) & (np.diff(moment[order]) == 0)
     if tied.sum() > len(tied) / 4:
         raise InputError(
             f"{tied.sum():,} rows repeat a value of {time!r} within one sequence. If the table "
-            "holds several sequences, fit with their column as --group."
+            f"holds several sequences, fit with their column as {argument('group')}."
         )
     starts = np.append(0, np.bincount(item).cumsum()[:-1])
     steps = np.column_stack([item, order.argsort() - starts[item]])
@@ -224,27 +240,31 @@ def _ordered(
 def fit_sequence_preparation(X: Sequences, scale: bool | None) -> SequencePreparation:
     if not X._is_table:
         return PatchPreparation(np.shape(X.data)[1:]) if X._holds_images else ClipPreparation.fit(X)
-    keys = [require_column(X.data, name, "The data") for name in (X.time, X.group) if name]
-    text = X.text and require_column(X.data, X.text, "The data")
+    frame = X._table.frame
+    keys = [require_column(frame, name, "The data") for name in (X.time, X.group) if name]
+    text = X.text and require_column(frame, X.text, "The data")
     if text is None:
-        table = TablePreparation.fit(X.data.drop(columns=keys), scale is None or scale)
+        table = TablePreparation.fit(X._table.without(keys), scale is None or scale)
         texts = [column.name for column in table.columns if column.kind == "text"]
         if not texts or X.time:
             dates = [column.name for column in table.columns if column.kind == "date"]
             if dates and not X.time:
                 notify(
                     Code.ROW_ORDER,
-                    f"The rows are taken in their own order. To sort them, pass --time {dates[0]}.",
+                    f"The rows are taken in their own order. To sort them, name {dates[0]!r} as "
+                    f"{argument('time')}.",
                 )
             return StepPreparation(table, X.time, X.group)
         if len(texts) > 1:
-            raise InputError(f"Several columns hold text ({listing(texts)}). Name one with --text.")
+            raise InputError(
+                f"Several columns hold text ({listing(texts)}). Name one with {argument('text')}."
+            )
         text = texts[0]
-    if others := [name for name in X.data if name not in (text, *keys)]:
+    if others := [name for name in frame if name not in (text, *keys)]:
         notify(
             Code.COLUMN_LEFT_OUT,
             f"Only the sentences in {text!r} are learned from, and not {listing(others)}. For a "
-            "series, name its order with --time.",
+            f"series, name its order with {argument('time')}.",
         )
-    sentences = cells.distinct_text(X.data[text])[1]
+    sentences = cells.distinct_text(frame[text])[1]
     return SentencePreparation(str(text), word_rarity(word_counts(sentences, 1 << 14)))

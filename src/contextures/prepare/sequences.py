@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from contextures.prepare.rows import as_table
+from contextures.prepare.table import Table
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 
@@ -41,6 +43,8 @@ class Sequences:
     def __post_init__(self) -> None:
         if sp.issparse(self.data) or not hasattr(self.data, "__len__") or not len(self.data):
             raise InputError("Sequences need a dense array, a list or a table that is not empty.")
+        if hasattr(self.data, "schema"):  # polars, Arrow and their kin
+            object.__setattr__(self, "data", as_table(self.data))
         if self._is_table:
             if not isinstance(self.group, Hashable):
                 raise InputError("For a table, group is the name of one of its columns.")
@@ -59,7 +63,11 @@ class Sequences:
 
     @property
     def _is_table(self) -> bool:
-        return isinstance(self.data, pd.DataFrame)
+        return isinstance(self.data, pd.DataFrame | Table)
+
+    @property
+    def _table(self) -> Table:
+        return self.data if isinstance(self.data, Table) else Table(self.data)
 
     @property
     def _holds_images(self) -> bool:
@@ -81,7 +89,7 @@ class Sequences:
     def __getitem__(self, rows: Any) -> "Sequences":
         chosen = np.atleast_1d(np.arange(len(self))[rows])
         if self._is_table:
-            return replace(self, data=self.data.iloc[chosen])
+            return replace(self, data=getattr(self.data, "iloc", self.data)[chosen])
 
         def some(values: Any) -> Any:
             if isinstance(values, np.ndarray | pd.Series):
@@ -92,7 +100,9 @@ class Sequences:
 
 
 def as_sequences(X: Any, groups: Any = None) -> Sequences:
-    X = X if isinstance(X, Sequences) else Sequences(X)
+    if not isinstance(X, Sequences):
+        table = as_table(X)
+        X = Sequences(table if table is not None and table.named else X)
     return X if groups is None or X._is_table or X.group is not None else replace(X, group=groups)
 
 

@@ -5,14 +5,15 @@ import pandas as pd
 
 from contextures.core.labels import looks_like_classes
 from contextures.prepare import cells
-from contextures.prepare.columns import is_numeric
-from contextures.prepare.preparation import conventions_of
-from contextures.runtime.errors import InputError, listing
+from contextures.prepare.columns import PLAIN, Conventions, is_numeric
+from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
 
-def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, bool]:
+def read_target(
+    column: pd.Series, name: str, task: str | None, conventions: Conventions = PLAIN
+) -> tuple[Array, bool]:
     """The labels, with None or NaN for none, and whether they are classes."""
     if column.dtype.kind == "b":
         return column.to_numpy(object, na_value=None), task != "regression"
@@ -21,9 +22,7 @@ def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, 
     if (text == "").all():
         raise InputError(f"The target {name!r} has no labels: every cell is empty.")
     _note_gaps(column[(text == "").to_numpy(bool)[codes]], name)
-    numbers = cells.parse_numbers(
-        text, None if is_numeric(column) else conventions_of(column).decimal
-    )
+    numbers = cells.parse_numbers(text, None if is_numeric(column) else conventions.decimal)
     gap, known = cells.is_number_gap(text), np.isfinite(numbers)
     if task == "classification":  # none, 1, 2 may be three classes
         gap = gap & ~text.str.lower().eq("none").to_numpy(bool)
@@ -33,7 +32,7 @@ def read_target(column: pd.Series, name: str, task: str | None) -> tuple[Array, 
     if words.any() and (task == "regression" or (not task and known.sum() > max(20, words.sum()))):
         raise InputError(
             f"The target {name!r} is numeric but for {listing(text[words], 3)}. Correct or empty "
-            "those cells, or pass --task classification."
+            "those cells, or pass " + argument("task='classification'") + "."
         )
     if not task and cells.looks_like_dates(text).sum() > 20:
         raise InputError(
@@ -58,6 +57,7 @@ def _note_gaps(gaps: pd.Series, name: str) -> None:
         notify(
             Code.UNLABELLED_CELLS,
             f"In {name!r}, {len(spelled):,} cells that hold {held} count as unlabelled.",
+            name,
         )
 
 
@@ -70,6 +70,7 @@ def class_names(text: pd.Series, counts: Array, name: str) -> Array:
         notify(
             Code.MERGED_CLASSES,
             f"In {name!r}, {listing(merged, 3)} joined the classes that differ only by case.",
+            name,
         )
     labels[labels == ""] = None
     return labels

@@ -7,8 +7,7 @@ import pandas as pd
 
 from contextures.core.sequences import PreparedSequences
 from contextures.prepare import cells
-from contextures.prepare.columns import is_numeric, read_days, read_numbers
-from contextures.prepare.preparation import conventions_of
+from contextures.prepare.columns import PLAIN, Conventions, is_numeric, read_days, read_numbers
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
@@ -16,12 +15,13 @@ from contextures.runtime.types import Array
 _GAP_STEPS, _BLOCKS, _LEAST_GROUPS = 64, 20, 4
 
 
-def read_times(column: pd.Series) -> Array:
-    conventions = conventions_of(column)
+def read_times(column: pd.Series, conventions: Conventions = PLAIN) -> Array:
     dated = not is_numeric(column) and (
         column.dtype.kind == "M" or cells.looks_like_dates(cells.distinct_text(column)[1]).any()
     )
-    times = read_days(column, conventions.date_order)[0] if dated else _other_times(column)
+    times = (
+        read_days(column, conventions.date_order)[0] if dated else _other_times(column, conventions)
+    )
     if np.isnan(times).any():
         row = int(np.isnan(times).argmax())
         raise InputError(
@@ -31,12 +31,12 @@ def read_times(column: pd.Series) -> Array:
     return times
 
 
-def _other_times(column: pd.Series) -> Array:
+def _other_times(column: pd.Series, conventions: Conventions) -> Array:
     """Numbers; times of day, or durations; or months, quarters and ISO weeks."""
     if is_numeric(column):
-        return read_numbers(column, conventions_of(column))
+        return read_numbers(column, conventions)
     codes, text = cells.distinct_text(column)
-    if np.isfinite(numbers := cells.parse_numbers(text, conventions_of(column).decimal)).any():
+    if np.isfinite(numbers := cells.parse_numbers(text, conventions.decimal)).any():
         return numbers[codes]
     text = text.str.replace(r"^(\d+:\d\d)$", r"\1:00", regex=True).astype(object)
     if text.str.fullmatch(r"\d{4}[ -]?(W\d\d|Q\d)").all():

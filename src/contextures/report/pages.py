@@ -4,8 +4,8 @@ from typing import Any
 
 import jinja2
 
-from contextures import __version__
 from contextures.report import audit, plots, size, words
+from contextures.runtime.version import VERSION
 
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("contextures.report"),
@@ -14,7 +14,7 @@ _PAGES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_PAGES.globals.update(audit=audit, plots=plots, size=size, words=words, version=__version__)
+_PAGES.globals.update(audit=audit, plots=plots, size=size, words=words, version=VERSION)
 _PAGES.filters["count"] = "{:,}".format
 
 

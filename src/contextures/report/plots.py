@@ -5,7 +5,7 @@ import functools
 import io
 import warnings
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -13,10 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from contextures.learning.scores import METRICS
+from contextures.report.picture import Picture
 from contextures.report.words import shown_methods
-
-if TYPE_CHECKING:
-    from contextures.estimators.jobs import Picture
 
 _STYLE: Any = {
     "svg.fonttype": "none",  # the browser draws the text, in any script
@@ -102,7 +100,7 @@ def dimensions(axes: Any, contexts: list[dict[str, Any]]) -> None:
 
 
 @figure(9, 4.6)
-def embedding(axes: Any, picture: "Picture", target: str | None) -> None:
+def embedding(axes: Any, picture: Picture, target: str | None) -> None:
     def plane(Z: Any) -> Any:
         return np.pad(Z, [(0, 0), (0, 2)])[:, :2].T
 
@@ -113,7 +111,7 @@ def embedding(axes: Any, picture: "Picture", target: str | None) -> None:
         grey.set_color(BLUE)
     elif labels.classes is None:
         dots = axes.scatter(*plane(picture.labelled), c=labels.values, rasterized=True, **style)
-        axes.figure.colorbar(dots, label=short(target))
+        axes.figure.colorbar(dots, label=short(target or "label"))
     else:
         common = np.sort(np.argsort(-np.bincount(labels.values), kind="stable")[:18])
         handles = [

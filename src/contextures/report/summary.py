@@ -1,41 +1,184 @@
-"""The record of a fit. The terminal, summary.json and the report all render this."""
+"""Stage 5, summarise: the record of a fit, which the terminal, the JSON and the report render."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from contextures import __version__
-from contextures.estimators.jobs import Outcome
-from contextures.estimators.specs import format_spec
+from contextures.core.labels import Labels
+from contextures.core.sample import Sample
+from contextures.core.solver import Solution
+from contextures.encoders.encoder import Encoder
+from contextures.encoders.model import Model
+from contextures.encoders.specs import format_spec
+from contextures.encoders.thinning import spread_rows
+from contextures.evaluation.context_scores import ContextScore, scores_of_fit
+from contextures.evaluation.nested import Evaluation
+from contextures.evaluation.networks import group_shortcut, training_record
+from contextures.inputs.base import Input
+from contextures.io.outputs import POSITION_COLUMN
+from contextures.io.runs import plain
+from contextures.predictors.estimators import Fit, Predictor
 from contextures.report.answers import answers
+from contextures.report.picture import PICTURED_LABELS, PICTURED_ROWS, Picture
+from contextures.runtime.notices import Notice, merged
+from contextures.runtime.version import VERSION
 
 
-def fit_summary(outcome: Outcome, about: dict[str, Any], notices: list[str]) -> dict[str, Any]:
-    model, labels = outcome.model, outcome.labels
-    encoder = getattr(model, "encoder_", model)
+@dataclass(frozen=True)
+class Names:
+    """What the user calls the data, the target and the groups, where that is known."""
+
+    data: str | None = None
+    target: str | None = None
+    group: str | None = None
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a job measured. Without labels, the last two are None."""
+
+    model: Model
+    encoder: Encoder
+    n_rows: int
+    contexts: list[ContextScore]
+    picture: Picture
+    training: dict[str, Any] | None
+    baseline_features: str | None
+    group_shortcut: dict[str, Any] | None
+    labels: Labels | None = None
+    evaluation: Evaluation | None = None
+
+
+def predictor_findings(model: Predictor, fit: Fit, evaluation: Evaluation | None) -> Findings:
+    data = fit.problem.data
+    sample = fit.candidates.sample
+    labels = fit.problem.labels
+
+    def embedded(rows: Any) -> Any:
+        return model._function(data.model_input(sample, rows))
+
+    shown_labels = labels[spread_rows(len(labels), PICTURED_LABELS)]
+    shown_rows = spread_rows(len(data), PICTURED_ROWS)
+    groups = data.own_groups(sample)
+    shortcut = None
+    if groups is not None:
+        shortcut = group_shortcut(sample, embedded(np.arange(len(data))), groups)
+    return Findings(
+        model=model,
+        encoder=model.encoder_,
+        n_rows=data.total_rows(),
+        contexts=scores_of_fit(fit),
+        picture=Picture(embedded(shown_rows), embedded(shown_labels.rows), shown_labels),
+        training=training_record(fit, getattr(model.encoder_, "training_", None)),
+        baseline_features=data.baseline_features(sample),
+        group_shortcut=shortcut,
+        labels=labels,
+        evaluation=evaluation,
+    )
+
+
+def encoder_findings(
+    encoder: Encoder, data: Input, sample: Sample, solution: Solution, contexts: list[ContextScore]
+) -> Findings:
+    groups = data.own_groups(sample)
+    return Findings(
+        model=encoder,
+        encoder=encoder,
+        n_rows=data.total_rows(),
+        contexts=contexts,
+        picture=Picture(solution.embedding[spread_rows(len(sample), PICTURED_ROWS)]),
+        training=getattr(encoder, "training_", None),
+        baseline_features=data.baseline_features(sample),
+        group_shortcut=None
+        if groups is None
+        else group_shortcut(sample, solution.embedding, groups),
+    )
+
+
+def summarise(
+    findings: Findings, names: Names, notices: list[Notice], seconds: float
+) -> dict[str, Any]:
+    """Return the content of summary.json."""
+    labels = findings.labels
     summary = {
-        "version": __version__,
-        **about,
-        "task": None,
-        "rows": outcome.n_rows,
+        "version": VERSION,
+        **asdict(names),
+        "task": _task(labels),
+        "rows": findings.n_rows,
         "labelled": 0 if labels is None else len(labels),
-        "classes": None,
-        "context": format_spec(encoder),
-        "n_components": model.n_components_,
-        "mix_weights": getattr(encoder, "mix_weights_", None),
-        "evaluation": outcome.evaluation and asdict(outcome.evaluation),
-        "mix": getattr(model, "mix_", []),
-        "columns": model._preparation.decisions(),
-        "contexts": [asdict(record) for record in outcome.contexts],
-        "notes": notices,
-        "seconds": round(outcome.seconds, 1),
-        **outcome.details,
+        "classes": _classes(labels),
+        "context": format_spec(findings.encoder),
+        "n_components": findings.model.n_components_,
+        "mix_weights": getattr(findings.encoder, "mix_weights_", None),
+        "evaluation": findings.evaluation and _evaluation(findings.evaluation),
+        "mix": getattr(findings.model, "mix_", []),
+        "columns": findings.model._preparation.decisions(),
+        "contexts": [asdict(score) for score in findings.contexts],
+        **notice_records(notices),
+        "seconds": round(seconds, 1),
+        "training": findings.training,
+        "usual_features": findings.baseline_features,
+        "group_shortcut": findings.group_shortcut,
     }
     if labels is not None:
-        summary["task"] = "regression" if labels.classes is None else "classification"
-    if labels is not None and labels.classes is not None:
-        counts = np.bincount(labels.values).tolist()
-        pairs = zip(labels.classes.tolist(), counts, strict=True)
-        summary["classes"] = [{"class": name, "labels": count} for name, count in pairs]
+        summary["given_contexts"] = findings.model.get_params(deep=False)["contexts"] is not None
     return {"answers": answers(summary), **summary}
+
+
+def notice_records(notices: list[Notice]) -> dict[str, Any]:
+    """Return the keys "notices" and "notes", which holds their texts alone."""
+    distinct = merged(notices)
+    return {
+        "notes": [notice.text for notice in distinct],
+        "notices": [
+            {"code": notice.code.value, "text": notice.text, "column": notice.column}
+            for notice in distinct
+        ],
+    }
+
+
+def held_out_table(findings: Findings, ids: pd.Series | None) -> pd.DataFrame | None:
+    """Return each labelled row's ID or position, its label, and its prediction in the test."""
+    labels = findings.labels
+    if labels is None:
+        return None
+    table = pd.DataFrame({"label": labels.as_given()}, index=labels.rows)
+    table["prediction"] = None
+    if findings.evaluation:
+        outputs = findings.evaluation.predictions
+        tested = findings.evaluation.held_out.rows
+        if labels.classes is None:
+            table["prediction"] = pd.Series(outputs[:, 0], tested)
+        else:
+            table["prediction"] = pd.Series(labels.classes[outputs.argmax(axis=1)], tested, object)
+    if ids is None:
+        table.insert(0, POSITION_COLUMN, labels.rows)
+    else:
+        table.insert(0, ids.name, ids.to_numpy(object)[labels.rows], allow_duplicates=True)
+    return table.reset_index(drop=True)
+
+
+def _task(labels: Labels | None) -> str | None:
+    if labels is None:
+        return None
+    return "regression" if labels.classes is None else "classification"
+
+
+def _classes(labels: Labels | None) -> list[dict[str, Any]] | None:
+    if labels is None or labels.classes is None:
+        return None
+    pairs = zip(plain(labels.classes), np.bincount(labels.values).tolist(), strict=True)
+    return [{"class": name, "labels": count} for name, count in pairs]
+
+
+def _evaluation(evaluation: Evaluation) -> dict[str, Any]:
+    return {
+        "metric": evaluation.metric,
+        "folds": evaluation.folds,
+        "n_held_out": len(evaluation.held_out),
+        "scores": {name: asdict(score) for name, score in evaluation.scores.items()},
+        "gains": {name: asdict(gain) for name, gain in evaluation.gains.items()},
+        "gap": evaluation.gap,
+    }

@@ -5,7 +5,10 @@ from typing import Any
 
 from contextures.learning.scores import METRICS
 
+#: A header, and rows of cells.
 Table = tuple[list[str], list[list[str]]]
+#: A question, with a verdict for programs, and a headline and a detail for people.
+Answer = dict[str, str]
 
 METHODS = {
     "model": "This model",
@@ -19,7 +22,7 @@ METHODS = {
 }
 
 
-def answer(question: str, verdict: str, headline: str, detail: str) -> dict[str, str]:
+def answer(question: str, verdict: str, headline: str, detail: str) -> Answer:
     return {"question": question, "verdict": verdict, "headline": headline, "detail": detail}
 
 
@@ -98,6 +101,20 @@ def ranking_table(contexts: list[dict[str, Any]]) -> Table:
     cells = {title: [cell(context) for context in contexts] for title, cell in columns.items()}
     cells = {title: column for title, column in cells.items() if set(column) != {"–"}}
     return list(cells), [list(row) for row in zip(*cells.values(), strict=True)]
+
+
+def recommendation_lines(summary: dict[str, Any]) -> list[str]:
+    """Say which context `score` recommends, and on how many rows that rests."""
+    lines = []
+    if summary["rows_used"] < summary["rows"]:
+        used = f"{summary['rows_used']:,} of {summary['rows']:,}"
+        lines.append(f"Each context was learned from {used} rows.")
+    lines.append(f"Recommended: {summary['recommended'] or 'none. Follow the advice above.'}")
+    judged = [score for score in summary["contexts"] if score["label_error"] is not None]
+    best = min(judged, key=lambda score: score["label_error"], default=None)
+    if best and best["context"] != summary["recommended"]:
+        lines.append(f"That choice leaves the labels aside. On them, {best['context']} does best.")
+    return lines
 
 
 def mix_table(mix: list[dict[str, Any]]) -> Table:

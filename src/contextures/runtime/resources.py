@@ -21,7 +21,7 @@ from threadpoolctl import ThreadpoolController
 
 from contextures.runtime.backend import Backend
 from contextures.runtime.checks import check_count, check_positive
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -68,8 +68,8 @@ def using(
     outer = _current.get()
     chosen = outer or Resources(threads=max(1, _cores()), blas_threads=_blas_threads())
     if n_jobs is not None:
-        if check_count("n_jobs", n_jobs, -1024, 1024) == 0:
-            raise InputError("n_jobs must not be 0. Use -1 for every core.")
+        if check_count(argument("n_jobs"), n_jobs, -1024, 1024) == 0:
+            raise InputError(f"{argument('n_jobs')} must not be 0. Use -1 for every core.")
         chosen = replace(chosen, threads=n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs))
     if memory is not None:
         chosen = replace(chosen, memory=parse_bytes(memory))
@@ -140,12 +140,12 @@ def row_blocks(n: int, width: int) -> list[slice]:
 
 def parse_bytes(size: float | str) -> float:
     if not isinstance(size, str):
-        return check_positive("memory", size)
+        return check_positive(argument("memory"), size)
     match = re.fullmatch(r"\s*(\d+\.?\d*)\s*([kmgt]?)(i?)b?\s*", size.lower())
     if not match:
         raise InputError(f"The memory budget {size!r} is not a size. Write it like 4GB or 500MB.")
     unit = 1024 ** list(_UNITS).index(match[2]) if match[3] else _UNITS[match[2]]
-    return check_positive("memory", float(match[1]) * unit)
+    return check_positive(argument("memory"), float(match[1]) * unit)
 
 
 def format_bytes(size: float) -> str:
@@ -161,5 +161,5 @@ def reserve(size: float, work: str, remedy: str) -> None:
     if not fits(size):
         raise InputError(
             f"{work} needs about {format_bytes(size)}, but the memory budget is "
-            f"{format_bytes(current().memory)}. Raise the budget, or {remedy}."
+            f"{format_bytes(current().memory)}. Raise {argument('memory')}, or {remedy}."
         )

@@ -9,27 +9,44 @@ from contextures.solvers.dense import Dense, dense_memory
 from contextures.solvers.iterative import Iterative
 from contextures.solvers.landmarks import Landmarks
 
+#: Up to this many distinct rows, an exact answer takes a few seconds.
 EXACT_ROWS = 5000
+# One factorisation beats iterating when the rows are few, alone or beside the components wanted.
+_ALWAYS_DENSE_ROWS = 400
+_DENSE_ROWS_A_COMPONENT = 9
+_BYTES_A_KERNEL_ENTRY = 16.0  # the kernel in float64, and as much again to work in
 
 
 @saved_as("Auto")
 class Auto(Solver):
     """Exact up to 5,000 distinct rows, and approximate beyond or where memory is short.
 
-    A fitted encoder's `solver_` is the solver chosen, and its `solver_reason_` says why.
+    Contexts of images and `Future` get a network. `solver="auto"` means the same. A fitted
+    encoder's `solver_` is the solver chosen, and its `solver_reason_` says why.
     """
 
+    def trains_on(self, context: Context) -> bool:
+        return context.has(Trait.NETWORK)
+
     def choose(self, context: Context, sample: Sample) -> tuple[Solver, str]:
-        n, rows = len(sample), f"{len(sample):,} distinct rows"
+        if self.trains_on(context):
+            from contextures.neural import Neural
+
+            return Neural(), "this context needs a network"
         if sample.partitions:
             return Landmarks(), "the rows are on a cluster"
-        if n <= max(400, min(EXACT_ROWS, 9 * sample.dimension)) and fits(dense_memory(sample)):
+        n_rows = len(sample)
+        rows = f"{n_rows:,} distinct rows"
+        most_dense = min(EXACT_ROWS, _DENSE_ROWS_A_COMPONENT * sample.dimension)
+        if n_rows <= max(_ALWAYS_DENSE_ROWS, most_dense) and fits(dense_memory(sample)):
             return Dense(), f"{rows} are few for {sample.dimension} components"
-        if n <= EXACT_ROWS and (not context.has(Trait.KERNEL) or fits(16.0 * n * n)):
+        is_kernel = context.has(Trait.KERNEL)
+        if n_rows <= EXACT_ROWS and (not is_kernel or fits(_BYTES_A_KERNEL_ENTRY * n_rows**2)):
             return Iterative(), f"{rows} can be solved exactly"
-        if context.has(Trait.KERNEL):
+        if is_kernel:
             return Landmarks(), f"a dense kernel on {rows} is too large"
         return Iterative(exact=False), f"{rows} are too many for an exact search"
 
     def solve(self, context: Context, sample: Sample) -> Solution:
-        return self.choose(context, sample)[0].solve(context, sample)
+        solver, _ = self.choose(context, sample)
+        return solver.solve(context, sample)

@@ -9,11 +9,11 @@ import pandas as pd
 import torch
 from sklearn.base import TransformerMixin
 
-from contextures.io.audio import resampled
 from contextures.neural.backend import TorchBackend
 from contextures.neural.pretrained import batches
 from contextures.neural.pretrained.hub import Opened, open_model
 from contextures.neural.tensors import current_device, torch_threads
+from contextures.prepare.resampling import resampled
 from contextures.prepare.sequences import Sequences, as_clips
 from contextures.runtime.checks import check_choice, check_count
 from contextures.runtime.errors import InputError, listing

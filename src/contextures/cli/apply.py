@@ -1,0 +1,86 @@
+"""The commands that write a row of output for each row of input: predict, transform and embed."""
+
+from pathlib import Path
+
+from contextures.cli.options import Flag, Output, PretrainedOptions, ReadOptions, RunOptions
+from contextures.cli.terminal import print_written
+
+
+def predict(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    out: Output,
+    scheduler: str | None = None,
+    source: ReadOptions = ReadOptions(),
+    run: RunOptions = RunOptions(),
+) -> None:
+    """Predict the target for each row, with each class's probability.
+
+    Args:
+        model: The folder that fit wrote.
+        data: A table, matrix or folder like the one that the model was fitted on.
+        out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder.
+        scheduler: The address of a Dask scheduler, or "local", to work by partition.
+    """
+    from contextures.predictors.loading import load
+    from contextures.workflows import predict_file
+
+    fitted = load(model).set_params(**run.resources())
+    n_rows = predict_file(fitted, source.file(data, scheduler=scheduler), out)
+    print_written(n_rows, out, run.json)
+
+
+def transform(
+    model: Path,
+    data: Path,
+    /,
+    *,
+    out: Output,
+    frames: Flag = False,
+    scheduler: str | None = None,
+    source: ReadOptions = ReadOptions(),
+    run: RunOptions = RunOptions(),
+) -> None:
+    """Embed each row, as the columns z1, z2, and so on.
+
+    Args:
+        model: The folder that fit wrote.
+        data: A table, matrix or folder like the one that the model was fitted on.
+        out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder.
+        frames: For a model of the context future, give a row for each frame of each sequence.
+        scheduler: The address of a Dask scheduler, or "local", to work by partition.
+    """
+    from contextures.predictors.loading import load
+    from contextures.workflows import transform_file
+
+    fitted = load(model).set_params(**run.resources())
+    n_rows = transform_file(fitted, source.file(data, scheduler=scheduler), out, frames=frames)
+    print_written(n_rows, out, run.json)
+
+
+def embed(
+    data: Path,
+    /,
+    *,
+    out: Output,
+    text: str | None = None,
+    resume: bool = True,
+    pretrained: PretrainedOptions = PretrainedOptions(),
+    source: ReadOptions = ReadOptions(),
+    run: RunOptions = RunOptions(),
+) -> None:
+    """Turn text, images or recordings into a pretrained model's features, z1, z2, and so on.
+
+    Args:
+        data: A table with a column of text or of paths, or a folder of images or recordings.
+        out: A .csv, .tsv, .parquet or .npy file.
+        text: The column to embed. By default, the only one of sentences.
+        resume: Go on from the checkpoint that an interrupted run left beside --out.
+    """
+    from contextures.workflows import embed_file
+
+    file = source.file(data, text=text, **pretrained.arguments())
+    n_rows = embed_file(file, out, resume=resume, **run.resources())
+    print_written(n_rows, out, run.json)

@@ -1,0 +1,56 @@
+"""The list of commands, and the exit status that each kind of failure gets."""
+
+import sys
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, CycloptsError
+
+from contextures.cli.apply import embed, predict, transform
+from contextures.cli.fit import TrainingFailed, demo, fit
+from contextures.cli.options import FLAGS
+from contextures.cli.studies import audit, compare, score, size
+from contextures.cli.terminal import reporting
+from contextures.runtime.errors import InputError, naming_flags
+from contextures.runtime.version import VERSION
+
+_FAILED = 1
+_BAD_INPUT = 2
+_USERS_MISTAKES = (PermissionError, FileNotFoundError, NotADirectoryError, FileExistsError)
+_COMMANDS: list[Callable[..., None]] = [
+    demo, fit, predict, transform, score, embed, size, audit, compare,
+]  # fmt: skip
+
+app = App(
+    name="contextures",
+    help="Learn a representation from many rows and few labels, and see whether it helped.",
+    version=VERSION,
+    result_action="return_value",
+)
+for _position, _command in enumerate(_COMMANDS):
+    app.command(_command, sort_key=_position)
+
+
+def run(arguments: Sequence[str] | None) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        with reporting(), naming_flags(FLAGS):
+            command(*bound.args, **bound.kwargs)
+    except (CycloptsError, InputError) as error:
+        return _complain(str(error), _BAD_INPUT)
+    except TrainingFailed as error:
+        return _complain(str(error), _FAILED)
+    except BrokenPipeError:  # the reader of our output has seen enough
+        sys.stdout = None
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        status = _BAD_INPUT if isinstance(error, _USERS_MISTAKES) else _FAILED
+        return _complain(f"{where}{error.strerror or error}. Nothing was changed.", status)
+    except MemoryError:
+        return _complain("The machine ran out of memory. Set a budget with --memory.", _FAILED)
+    return 0
+
+
+def _complain(message: str, status: int) -> int:
+    print(f"Error: {message}", file=sys.stderr)
+    return status

@@ -1,0 +1,135 @@
+"""What an encoder is: an estimator that learns an embedding, and no head."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from contextures.core.context import Context, Trait
+from contextures.core.labels import check_one_each, read_labels
+from contextures.core.sample import Sample
+from contextures.core.solver import Solution, Solver
+from contextures.encoders.model import Model
+from contextures.inputs.base import Input
+from contextures.inputs.kinds import as_input
+from contextures.prepare.preparation import Preparation
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import announce
+from contextures.runtime.seeds import RandomState, as_seed
+from contextures.runtime.types import Array
+
+#: Takes a solver and the context that it is for, and returns the solver to use instead.
+SolverChange = Callable[[str | Solver, Context], str | Solver]
+
+
+class Encoder(Model):
+    """The base of `ContextEncoder` and `Concatenation`."""
+
+    n_components: int | str
+    scale: bool | None
+    random_state: RandomState
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the embedding.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            The rows to learn from. A Dask collection stays on its cluster.
+        y : array-like of shape (n_rows,), optional
+            Labels, for contexts that read them. NaN or None marks a row without one.
+
+        Returns
+        -------
+        self
+        """
+        fit_encoder(self, X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """Learn the embedding and return that of `X`, without a second search for neighbours.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `fit`.
+        y : array-like of shape (n_rows,), optional
+            As for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components_)
+        """
+        sample, solution = fit_encoder(self, X, y)
+        if sample.partitions:  # the solution holds only a few of the rows
+            return self.transform(X)
+        if len(sample) == len(sample.inverse):
+            return solution.embedding
+        return solution.embedding[sample.inverse]
+
+    @abstractmethod
+    def _learn(self, sample: Sample) -> Solution:
+        """Learn from prepared rows, and leave the encoder itself unchanged.
+
+        The solution's function takes the sample's rows, unless a context reads sequences.
+        """
+
+    @abstractmethod
+    def _has(self, trait: Trait) -> bool:
+        """Say whether its contexts have the trait."""
+
+    @abstractmethod
+    def _count_networks(self) -> int:
+        """Count the networks that learning will train."""
+
+    @abstractmethod
+    def _with_solvers(self, change: SolverChange) -> "Encoder":
+        """Return an unfitted copy in which each context's solver is changed."""
+
+    def _sole_context(self) -> Context | None:
+        """Return its context, unless it has several."""
+        return None
+
+    def _on_prepared(self, solution: Solution, preparation: Preparation) -> Solution:
+        """Return the solution, with a function that takes what `preparation` returns."""
+        if self._has(Trait.SEQUENCES):
+            return solution
+        return replace(solution, function=preparation.on_features(solution.function))
+
+    def _adopt(self, data: Input, preparation: Preparation, solution: Solution) -> None:
+        """Become the fitted encoder of `solution`."""
+        self._record_input(data)
+        self._preparation = preparation
+        self._function = self._on_prepared(solution, preparation).function
+        self.n_components_ = len(solution.spectrum)
+        self.spectrum_ = solution.spectrum
+        for name, value in solution.details.items():
+            setattr(self, f"{name}_", value)
+
+
+def fit_encoder(encoder: Encoder, X: Any, y: Any = None) -> tuple[Sample, Solution]:
+    """Prepare the rows, learn from them, and make `encoder` the fitted result."""
+    with encoder._resources():
+        data = as_input(X, ordered=encoder._has(Trait.SEQUENCES))
+        reads_labels = y is not None and encoder._has(Trait.LABELS)
+        if reads_labels:
+            data = data.for_labels()
+        is_kernel_matrix = encoder._has(Trait.PAIRWISE)
+        seed = as_seed(encoder.random_state)
+        preparation = data.preparation(False if is_kernel_matrix else encoder.scale)
+        sample = data.sample(preparation, seed, merge=not is_kernel_matrix)
+        if reads_labels:
+            check_one_each("y", y, len(data))
+            sample = replace(sample, labels=read_labels(np.ravel(y), None))
+        solution = encoder._learn(sample)
+    encoder._adopt(data, preparation, solution)
+    for notice in solution.notices:
+        announce(notice)
+    return sample, solution
+
+
+def check_distinct_rows(sample: Sample) -> None:
+    if len(sample) == 1:
+        raise InputError("All rows are the same, so there is nothing to learn.")

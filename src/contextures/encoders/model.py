@@ -1,0 +1,135 @@
+"""What all the estimators share once they are fitted: applying a function to rows, and saving."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from contextures.core.maps import RowMap
+from contextures.encoders.resources import resources
+from contextures.inputs.base import Input
+from contextures.inputs.kinds import for_each_row
+from contextures.io.runs import check_run, new_run
+from contextures.io.saved import write_model
+from contextures.prepare.preparation import Preparation
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import Configurable
+from contextures.runtime.types import Array
+
+
+class Model(TransformerMixin, Configurable):
+    """An estimator whose `transform` applies `_function` to rows prepared by `_preparation`."""
+
+    device: str
+    memory: float | str | None
+    n_jobs: int | None
+    n_components_: int
+    _preparation: Preparation
+    _function: RowMap
+
+    def transform(self, X: Any) -> Array:
+        """Embed rows, old or new, each independently of the others.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            Rows like those that it was fitted on. A table's columns are matched by name. A dict
+            is one row, and a Dask collection gives a lazy Dask array.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components_)
+        """
+        check_is_fitted(self)
+        return self._outputs(self._function, X)
+
+    def transform_frames(self, X: Any) -> list[Array]:
+        """After `Future`, embed each frame of each sequence. `transform` gives their mean.
+
+        Parameters
+        ----------
+        X : Sequences or array
+            Sequences like those that it was fitted on.
+
+        Returns
+        -------
+        list of ndarray of shape (n_frames, n_components_)
+        """
+        check_is_fitted(self)
+        if not self._has_frames():
+            raise InputError("Only a model of the context future alone has frames.")
+        with self._resources():
+            return self._preparation.apply_by_frame(self._function, X)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Name the columns of `transform`.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked for its length.
+
+        Returns
+        -------
+        ndarray of str
+            "z1", "z2", and so on.
+        """
+        check_is_fitted(self)
+        if input_features is not None and len(input_features) != self.n_features_in_:
+            raise InputError(f"input_features should have length equal to {self.n_features_in_}.")
+        return component_names(self.n_components_)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model to a folder, from which `load` reads it.
+
+        Parameters
+        ----------
+        path : str or path
+            A model that is there is replaced, and its report is removed. Your own files stay.
+        """
+        check_is_fitted(self)
+        check_run(Path(path), with_model=True, overwrite=True)
+        with new_run(Path(path), with_model=True, overwrite=True) as folder:
+            write_model(self, folder)
+
+    def _has_frames(self) -> bool:
+        return False
+
+    def _resources(self) -> AbstractContextManager[None]:
+        return resources(self.device, self.memory, self.n_jobs)
+
+    def _record_input(self, data: Input) -> None:
+        self.n_features_in_ = data.width()
+        vars(self).pop("feature_names_in_", None)
+        names = data.column_names()
+        if names is not None:
+            self.feature_names_in_ = names
+
+    def _outputs(
+        self, function: RowMap, X: Any, finish: Callable[[Array], Array] = np.asarray
+    ) -> Array:
+        """Return `finish` of `function` of the user's rows."""
+
+        def in_memory(rows: Any) -> Array:
+            with self._resources():
+                return finish(self._preparation.apply(function, rows, type(self).__name__))
+
+        return for_each_row(in_memory, X)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_components_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        return tags
+
+
+def component_names(count: int) -> Array:
+    return np.array([f"z{number}" for number in range(1, count + 1)], dtype=object)

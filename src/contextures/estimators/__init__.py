@@ -1,1 +1,0 @@
-"""The scikit-learn estimators, and how they choose with labels."""

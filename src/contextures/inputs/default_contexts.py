@@ -1,0 +1,40 @@
+"""The contexts that are tried on plain rows when the user names none."""
+
+from contextures.contexts import RBF, Linear, Neighbors
+from contextures.core.context import Context
+from contextures.core.kernels import mean_squared_spread
+from contextures.core.sample import Sample
+
+# In many columns, distances are mostly noise, which the leading principal components leave out.
+_WIDEST_WITHOUT_PCA = 100
+_PRINCIPAL_COMPONENTS = 50
+# A tight graph follows thin clusters, and a looser one bears noise.
+_MODEL_NEIGHBORS = (8, 25)
+# For ranking, the strengths rise by steps from nearly too strong to nearly too weak.
+_RANKED_NEIGHBORS = (10, 20, 40, 80, 160)
+_RANKED_GAMMAS = (0.1, 0.3, 1, 3, 10)  # times one over the rows' mean squared spread
+_LEAST_NEIGHBORS = 2  # a row is its own first neighbour
+
+
+def for_model(sample: Sample) -> list[Context]:
+    """Return local, linear and smooth contexts. No row is linked to over a quarter of the rows."""
+    graphs = _graphs(sample, _MODEL_NEIGHBORS, most=len(sample) // 4)
+    return [*graphs, Linear(), *_gaussians(sample, (1,))]
+
+
+def for_ranking(sample: Sample) -> list[Context]:
+    """Return a range of `Neighbors` and `RBF`. No row is linked to over a third of the rows."""
+    graphs = _graphs(sample, _RANKED_NEIGHBORS, most=len(sample) // 3)
+    return [*graphs, *_gaussians(sample, _RANKED_GAMMAS)]
+
+
+def _graphs(sample: Sample, sizes: tuple[int, ...], most: int) -> list[Context]:
+    pca = _PRINCIPAL_COMPONENTS if sample.rows.shape[1] > _WIDEST_WITHOUT_PCA else None
+    allowed = {min(size, max(_LEAST_NEIGHBORS, most)) for size in sizes}
+    return [Neighbors(size, pca) for size in sorted(allowed)]
+
+
+def _gaussians(sample: Sample, factors: tuple[float, ...]) -> list[Context]:
+    """Each gamma is rounded to two digits, so that its SPEC is short and exact."""
+    unit = 1 / mean_squared_spread(sample.rows, sample.counts)
+    return [RBF(float(f"{factor * unit:.2g}")) for factor in factors]

@@ -1,0 +1,55 @@
+"""Images: an array of three or four dimensions, or a folder of picture files."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from contextures.core.context import Context
+from contextures.inputs.base import Input
+from contextures.inputs.matrices import MatrixInput
+from contextures.inputs.source import FolderSource
+from contextures.io.images import IMAGE_SUFFIXES, image_chunks, read_images
+from contextures.prepare.matrix_preparation import MatrixPreparation
+from contextures.prepare.preparation import Preparation
+from contextures.prepare.rows import as_matrix_rows
+from contextures.runtime.types import Array, Matrix, dense
+
+
+class ImageInput(MatrixInput):
+    """Each row is flattened, and its shape is kept for the contexts and networks that need it."""
+
+    def __init__(self, X: Array) -> None:
+        super().__init__(X)
+        self.image_shape = X.shape[1:]
+
+    def preparation(self, scale: bool | None) -> Preparation:
+        rows = as_matrix_rows(self.rows, least_rows=2)
+        return MatrixPreparation.fit(rows, bool(scale), self.image_shape)
+
+    def other_preparation(self) -> None:
+        """Pixels share one unit, and standardising would only blow up the quiet ones."""
+
+    def like(self, rows: Matrix) -> Input:
+        return ImageInput(dense(rows).reshape(-1, *self.image_shape))
+
+    def network_context(self) -> Context:
+        from contextures.neural.encoder import image_layout
+        from contextures.neural.images import usual_augmentation
+
+        if image_layout(self.image_shape):
+            return usual_augmentation(self.image_shape)
+        return super().network_context()
+
+
+class ImageFolder(FolderSource):
+    holds = "images"
+    suffixes = IMAGE_SUFFIXES
+
+    def suits(self, preparation: Preparation) -> bool:
+        shape = preparation.image_shape or ()
+        return len(shape) == 2 or shape[2:] in ((1,), (3,))
+
+    def read_all(self) -> tuple[Any, list[str]]:
+        return read_images(self.path, self.files, self.data.image_size)
+
+    def read_some(self, preparation: Preparation) -> Iterator[tuple[Any, list[str]]]:
+        return image_chunks(self.path, self.files, preparation.image_shape or ())

@@ -1,0 +1,128 @@
+"""Telling which kind of input some data or some file is. Every kind is listed here, and only here."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from contextures.inputs.base import Input
+from contextures.inputs.images import ImageFolder, ImageInput
+from contextures.inputs.matrices import MatrixFile, MatrixInput
+from contextures.inputs.pretrained import (
+    Checkpointed,
+    Embed,
+    EmbeddedFolder,
+    EmbeddedSource,
+    EmbeddedTable,
+    open_embedder,
+)
+from contextures.inputs.sequences import RecordingFolder, SequenceInput
+from contextures.inputs.source import FolderSource, Source
+from contextures.inputs.tables import TableFile, TableInput
+from contextures.io.data_file import DataFile
+from contextures.io.folders import files_in
+from contextures.io.tables import is_matrix, parquet_files
+from contextures.prepare.embedded import Embedder
+from contextures.prepare.preparation import Preparation
+from contextures.prepare.rows import as_table
+from contextures.prepare.sequences import Sequences
+from contextures.runtime.errors import InputError, argument, import_extra
+from contextures.runtime.types import Array
+
+#: The kinds of folder in which each file is a row. On a tie, the first is taken.
+FOLDERS: list[type[FolderSource]] = [ImageFolder, RecordingFolder]
+
+
+def as_input(X: Any, ordered: bool = False, groups: Any = None) -> Input:
+    """Return a user's `X` as its kind of input. `ordered` says that a context reads sequences."""
+    if isinstance(X, Input):
+        return X
+    if ordered or isinstance(X, Sequences):
+        return SequenceInput(X, groups)
+    if _is_on_dask(X):
+        from contextures.inputs.cluster import ClusterInput
+        from contextures.io.cluster import ClusterRows
+
+        return ClusterInput.of(ClusterRows.of(X), as_input)
+    table = as_table(X)
+    if table is not None:
+        return TableInput(table)
+    if isinstance(X, np.ndarray) and X.ndim > 2:
+        return ImageInput(X)
+    return MatrixInput(X)
+
+
+def for_each_row(method: Callable[[Any], Array], X: Any) -> Any:
+    """Return `method` of `X`. For a Dask collection, that is a lazy Dask array."""
+    if not _is_on_dask(X):
+        return method(X)
+    from contextures.io.cluster import by_partition
+
+    return by_partition(method, X)
+
+
+def source_to_learn_from(data: DataFile, checkpoints: Path | None = None) -> Source:
+    """Return the source that reads `data` whole. Embedding keeps its state in `checkpoints`."""
+    if data.model is not None:
+        return embedded_source(data, checkpoints, resume=True)
+    if data.files:
+        raise InputError(f"Name a pretrained model with {argument('model')}.")
+    folders = _folders(data)
+    if folders:
+        return max(folders, key=lambda folder: len(folder.files))
+    return _plain_source(data, on_cluster=data.scheduler is not None)
+
+
+def source_for_model(data: DataFile, preparation: Preparation) -> Source:
+    """Return the source that reads `data` in chunks, for a model with this `preparation`."""
+    folders = _folders(data)
+    embedder = preparation.sole_embedder()
+    if folders and embedder:
+        return EmbeddedFolder(_folder_for(embedder, data, folders), embedder, embedder)
+    if folders:
+        return max(folders, key=lambda folder: folder.suits(preparation))
+    on_cluster = data.scheduler is not None and preparation.rows_are_independent
+    return _plain_source(data, on_cluster)
+
+
+def embedded_source(data: DataFile, checkpoints: Path | None, resume: bool) -> EmbeddedSource:
+    """Return the source that passes `data` through its pretrained model."""
+    if data.model is None:
+        raise InputError(f"Name a pretrained model with {argument('model')}.")
+    if data.scheduler:
+        raise InputError(f"{argument('model')} does not run on a cluster. Run embed first.")
+    of_folder = data._path.is_dir() and not parquet_files(data._path)
+    embedder = open_embedder(data, of_folder)
+    embed: Embed = Checkpointed(embedder, checkpoints, resume) if checkpoints else embedder
+    if of_folder:
+        return EmbeddedFolder(_folder_for(embedder, data, _folders(data)), embedder, embed)
+    return EmbeddedTable(data, embedder, embed)
+
+
+def _is_on_dask(X: Any) -> bool:
+    return hasattr(X, "to_delayed")
+
+
+def _folders(data: DataFile) -> list[FolderSource]:
+    """Walk the folder once, and return each kind of which it holds a file."""
+    files = files_in(data._path)
+    folders = [kind(data, files) for kind in FOLDERS]
+    return [folder for folder in folders if folder.files]
+
+
+def _folder_for(embedder: Embedder, data: DataFile, folders: list[FolderSource]) -> FolderSource:
+    reads = embedder.reads()
+    for folder in folders:
+        if folder.holds == reads:
+            return folder
+    raise InputError(f"{embedder.encoder.model} reads {reads}, and {data.path} holds none.")
+
+
+def _plain_source(data: DataFile, on_cluster: bool) -> Source:
+    if on_cluster:
+        import_extra("dask", "distributed")
+        from contextures.inputs.cluster import ClusterFiles
+
+        return ClusterFiles(data, as_input)
+    return MatrixFile(data) if is_matrix(data._path) else TableFile(data)

@@ -1,0 +1,74 @@
+"""Tables: rows with named columns of mixed kinds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contextures.inputs.base import Input
+from contextures.inputs.source import Chunk, Reader, Source
+from contextures.io.dataset import Dataset, named_columns, unused_columns
+from contextures.io.tables import read_table, table_chunks
+from contextures.prepare.preparation import Preparation
+from contextures.prepare.rows import as_table
+from contextures.prepare.table import Table
+from contextures.prepare.table_preparation import TablePreparation
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
+
+
+class TableInput(Input):
+    def __init__(self, rows: Table) -> None:
+        self.rows: Table = rows
+
+    def column_names(self) -> Array | None:
+        labels = self.rows.frame.columns
+        if self.rows.named and all(isinstance(label, str) for label in labels):
+            return labels.to_numpy(object)
+        return None
+
+    def preparation(self, scale: bool | None) -> Preparation:
+        """Columns have units of their own, so they are standardised unless the user says not."""
+        if len(self) < 2:
+            raise InputError(f"The table has {len(self)} rows, and at least 2 are needed.")
+        return TablePreparation.fit(self.rows, scale is None or bool(scale))
+
+    def with_unlabelled(self, more: Any) -> Input:
+        table = as_table(more)
+        if table is None:
+            raise InputError("X_unlabelled must be of the same kind as X, with the same columns.")
+        frame = self.rows.frame
+        missing = [label for label in frame if label not in table.frame]
+        if missing:
+            raise InputError(f"X_unlabelled lacks the column {missing[0]!r}.")
+        stacked = pd.concat([frame, table.frame[frame.columns]], ignore_index=True)
+        return TableInput(replace(self.rows, frame=stacked))
+
+    def part(self, rows: Array) -> Input:
+        return TableInput(self.rows[rows])
+
+
+class TableFile(Source):
+    """A text table, a workbook, or one or more Parquet files."""
+
+    def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
+        table = read_table(self.path, self.data._reading)
+        ids, named = named_columns(self.data, table, names, self.data.id)
+        return Dataset(table.without(unused_columns(table.frame, self.data, names)), ids, named)
+
+    def chunks(self, reader: Reader) -> Iterator[Chunk]:
+        if not reader.preparation.rows_are_independent:
+            yield self.chunk(read_table(self.path, self.data._reading), reader)
+            return
+        start = 0
+        for table in table_chunks(self.path, self.data._reading):
+            yield self.chunk(table, reader, start)
+            start += len(table)
+
+    def chunk(self, table: Table, reader: Reader, start: int = 0) -> Chunk:
+        ids = self.ids_in(table.frame, reader)
+        if ids is not None and reader.preparation.reads_by_position:
+            table = table.without([ids.name])
+        return Chunk(table, start + np.arange(len(table)), ids)

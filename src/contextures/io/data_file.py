@@ -1,0 +1,86 @@
+"""A user's data on disk, with all that the user says about how to read it."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from contextures.io.tables import Reading
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import argument
+
+_LARGEST_IMAGE_SIDE = 1024  # the networks are sized for a CPU
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """A file or folder of data, and how to read it. Each option is a flag of the command line.
+
+    Parameters
+    ----------
+    path : str or path
+        A table, a matrix, or a folder of Parquet files, images or recordings.
+    id : str, optional
+        The column that names each row. It is never learned from, and leads every output.
+    labels : str or path, optional
+        A file that holds the target, factor or group columns, joined on `id` or else by row order.
+    drop : sequence of str
+        Columns not to learn from.
+    encoding : str
+        The encoding of text files, such as "cp1252".
+    decimal : {".", ","}, optional
+        The decimal mark, where a file leaves it open.
+    date_order : {"dmy", "mdy"}, optional
+        Whether 01/02/2024 has the day or the month first, where a file leaves it open.
+    time : str, optional
+        The column that orders a long table's rows, for `Future`.
+    text : str, optional
+        The column of sentences, for `Future` or for `model`.
+    image_size : int, optional
+        For a folder of images, their longer side in pixels. By default at most 64.
+    model : str or Pretrained, optional
+        A pretrained model, to embed the `text` or `files` column, or the folder's files.
+    files : str, optional
+        The column of paths to images or recordings, from the table's own folder.
+    scheduler : str, optional
+        The address of a Dask scheduler, or "local", to work on Parquet files or a .npy file by
+        partition.
+    """
+
+    path: str | PathLike[str]
+    _: KW_ONLY
+    id: str | None = None
+    labels: str | PathLike[str] | None = None
+    drop: Sequence[str] = ()
+    encoding: str = "utf-8"
+    decimal: str | None = None
+    date_order: str | None = None
+    time: str | None = None
+    text: str | None = None
+    image_size: int | None = None
+    model: Any = None
+    files: str | None = None
+    scheduler: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.image_size is not None:
+            check_count(argument("image_size"), self.image_size, 1, _LARGEST_IMAGE_SIDE)
+        if isinstance(self.drop, str):
+            object.__setattr__(self, "drop", (self.drop,))
+
+    @property
+    def _path(self) -> Path:
+        return Path(self.path)
+
+    @property
+    def _reading(self) -> Reading:
+        return Reading(self.encoding, self.decimal, self.date_order)
+
+
+#: What the functions that read files take: a bare path is read with the defaults.
+DataPath = DataFile | str | PathLike[str]
+
+
+def as_data_file(data: DataPath) -> DataFile:
+    return data if isinstance(data, DataFile) else DataFile(data)

@@ -1,0 +1,87 @@
+"""Scikit-learn's regression trees in flat arrays, which can be saved without pickle."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from contextures.core.maps import RowMap
+from contextures.runtime.compiled import compiled
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import parallel, row_blocks
+from contextures.runtime.types import Array, Matrix, dense
+
+
+@compiled
+def _mean_of_leaves(
+    X: Array, roots: Array, columns: Array, thresholds: Array, children: Array, leaves: Array
+) -> Array:
+    means = np.zeros((len(X), leaves.shape[1]))
+    for root in roots:
+        for row in range(len(X)):
+            node = root
+            while columns[node] >= 0:
+                side = 1 if X[row, columns[node]] > thresholds[node] else 0
+                node = children[node, side]
+            for output in range(leaves.shape[1]):
+                means[row, output] += leaves[children[node, 0], output] / len(roots)
+    return means
+
+
+@saved_as("Forest")
+@dataclass(frozen=True, eq=False)
+class Forest(RowMap):
+    """The mean of some trees.
+
+    Each node has a column, a threshold and two children. A leaf has a negative column, and its
+    first child is a row of `leaves`.
+    """
+
+    roots: Array
+    columns: Array
+    thresholds: Array
+    children: Array
+    leaves: Array
+
+    def __post_init__(self) -> None:
+        """The compiled walk does not check its indices, so a loaded forest is checked here."""
+        n_nodes = len(self.columns)
+        is_leaf = self.columns < 0
+        leads_forward = (self.children > np.arange(n_nodes)[:, None]) & (self.children < n_nodes)
+        leaf_rows = self.children[is_leaf, 0]
+        if not (
+            self.children.shape == (len(self.thresholds), 2) == (n_nodes, 2)
+            and leads_forward[~is_leaf].all()
+            and 0 <= leaf_rows.min() <= leaf_rows.max() < len(self.leaves)
+            and 0 <= self.roots.min() <= self.roots.max() < n_nodes
+        ):
+            raise ValueError("a forest is inconsistent")
+
+    @classmethod
+    def of(cls, trees: list[Any]) -> "Forest":
+        """Join the `tree_` of each of some fitted trees."""
+        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
+        columns = np.concatenate([tree.feature for tree in trees]).astype(np.int32)
+        thresholds = np.concatenate([tree.threshold for tree in trees])
+        children = np.concatenate(
+            [
+                root + np.column_stack([tree.children_left, tree.children_right])
+                for tree, root in zip(trees, roots, strict=True)
+            ]
+        )
+        is_leaf = columns < 0
+        children[is_leaf, 0] = np.arange(is_leaf.sum())
+        leaves = np.concatenate([tree.value[tree.feature < 0, :, 0] for tree in trees], dtype="f4")
+        return cls(roots, columns, thresholds, children.astype(np.int32), leaves)
+
+    def __call__(self, X: Matrix) -> Array:
+        if self.columns.max() >= X.shape[1]:
+            raise ValueError("a forest is inconsistent")
+
+        def of_block(at: slice) -> Array:
+            rows = np.array(dense(X[at]), np.float32, order="C")
+            return _mean_of_leaves(
+                rows, self.roots, self.columns, self.thresholds, self.children, self.leaves
+            )
+
+        return np.concatenate(parallel(of_block, row_blocks(*X.shape)))

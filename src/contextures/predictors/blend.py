@@ -1,0 +1,134 @@
+"""Weighing the learners by their predictions of labels that they had not seen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from contextures.core.maps import RowMap, WeightedSum, affine
+from contextures.predictors.defaults import CAUTION, LEAST_WEIGHT, STRETCH_RANGE
+from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.learners.base import Head, Trial
+from contextures.predictors.links import Link, Linked
+from contextures.runtime.types import Array
+
+# A clean record on n labels still leaves room for about this many mistakes in n.
+_UNSEEN_MISTAKES = 3
+_LARGEST_ERROR_RATIO = 1e4  # keeps the penalty on a hopeless learner finite
+
+
+@dataclass(frozen=True)
+class Member:
+    """A trial in a blend, with its link and its weight.
+
+    `alone` is its own error, and `without` that of a blend of the others. Both are mean squares
+    over that of predicting the mean, on the labels used for choosing.
+    """
+
+    trial: Trial
+    link: Link
+    weight: float
+    alone: float
+    without: float | None
+
+    @property
+    def name(self) -> str:
+        return self.trial.learner.name
+
+
+@dataclass(frozen=True)
+class Blend:
+    """A weighted mean of learners. For numbers, it is then stretched by `stretch` about `mean`."""
+
+    members: list[Member]
+    stretch: float
+    mean: float
+
+    @classmethod
+    def fit(cls, trials: list[Trial], rows: LabelledRows) -> "Blend":
+        """Weigh `trials`, which all hold predictions of the same `rows`."""
+        targets = rows.labels.targets
+        links = [Link.fit(trial.held_out, rows) for trial in trials]
+        pairs = list(zip(trials, links, strict=True))
+        misses = np.array([(link(trial.held_out) - targets).ravel() for trial, link in pairs])
+        products = misses @ misses.T / max(len(rows) * targets.var(axis=0).sum(), 1e-300)
+        pulls = np.array([trial.learner.pull for trial in trials])
+        weights = blend_weights(products, pulls, len(rows), rows.classify)
+        members = [
+            Member(
+                trial,
+                link,
+                weight=float(weights[number]),
+                alone=float(products[number, number]),
+                without=_error_without(number, products, pulls, rows),
+            )
+            for number, (trial, link) in enumerate(pairs)
+        ]
+        stretch = 1.0 if rows.classify else _best_stretch(weights @ misses, rows.centred[:, 0])
+        return cls(members, stretch, float(rows.mean[0]))
+
+    def used(self) -> list[Member]:
+        return [member for member in self.members if member.weight]
+
+    def predict(self, heads: Mapping[str, Head], rows: LabelledRows) -> Array:
+        """Predict rows of the data set, given each used member's head by its name."""
+        terms = (each.weight * each.link(heads[each.name].on(rows)) for each in self.used())
+        mixed = np.asarray(sum(terms))
+        if self.stretch == 1:
+            return mixed
+        return self._range(self.mean + self.stretch * (mixed - self.mean))
+
+    def function(self, functions: Mapping[str, RowMap]) -> RowMap:
+        """Return the same as a function of any row, given each used member's function."""
+        used = self.used()
+        linked: list[RowMap] = [Linked(functions[each.name], each.link) for each in used]
+        mixed = WeightedSum(linked, np.array([each.weight for each in used]))
+        if self.stretch == 1:
+            return mixed
+        offset = np.array([(1 - self.stretch) * self.mean])
+        return Linked(affine(mixed, np.array([[self.stretch]]), offset), self._range)
+
+    @property
+    def _range(self) -> Link:
+        """For numbers, every member has the same link, which clips to the labels' range."""
+        return self.members[0].link
+
+
+def blend_weights(products: Array, pulls: Array, n_labels: int, classify: bool) -> Array:
+    """Find the weights, not negative and summing to 1, of least error plus a penalty.
+
+    `products` holds the mean products of the learners' misses, so weights w have the error
+    w·products·w. The penalty is on each squared weight, which favours even weights. It fades as the
+    labels grow, and is heavier on learners that are worse alone.
+    """
+    count = len(products)
+    least_error = products.diagonal().min()
+    if classify:
+        least_error += _UNSEEN_MISTAKES / n_labels
+    relative = products / max(least_error, 1e-9 * products.max(), 1e-300)
+    worse = np.clip(relative.diagonal(), 1, _LARGEST_ERROR_RATIO)
+    penalties = CAUTION / n_labels * pulls * worse**2
+    root = np.linalg.cholesky(relative + np.diag(penalties + 1e-9 * relative.max())).T
+    # Without a linear term, the constrained minimum is the rescaled solution of this problem.
+    system = np.vstack([root, np.ones(count)])
+    weights, _ = nnls(system, np.append(np.zeros(count), 1), maxiter=100 * count)
+    weights[weights < LEAST_WEIGHT * weights.sum()] = 0
+    return weights / weights.sum()
+
+
+def _error_without(
+    left_out: int, products: Array, pulls: Array, rows: LabelledRows
+) -> float | None:
+    others = np.delete(np.arange(len(products)), left_out)
+    if not len(others):
+        return None
+    among_others = products[np.ix_(others, others)]
+    weights = blend_weights(among_others, pulls[others], len(rows), rows.classify)
+    return float(weights @ among_others @ weights)
+
+
+def _best_stretch(misses: Array, truth: Array) -> float:
+    predicted = truth + misses
+    slope = predicted @ truth / max(predicted @ predicted, 1e-300)
+    return float(np.clip(slope, *STRETCH_RANGE))

@@ -1,0 +1,369 @@
+"""The classifier and the regressor, and `fit_predictor`, which runs the stages that fit them."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.exceptions import DataConversionWarning
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils.validation import check_is_fitted
+
+from contextures.core.context import Context, Trait
+from contextures.core.labels import Labels, check_one_each, label_array, read_labels
+from contextures.core.maps import RowMap
+from contextures.core.solver import Solver
+from contextures.diagnostics.probes import PROBES
+from contextures.encoders.context_encoder import any_has
+from contextures.encoders.dimension import check_components
+from contextures.encoders.encoder import Encoder
+from contextures.encoders.model import Model
+from contextures.inputs.base import Input
+from contextures.inputs.kinds import as_input
+from contextures.learning.folds import group_codes
+from contextures.predictors import assemble
+from contextures.predictors.learn import Candidates, learn
+from contextures.predictors.prepare import Problem, best_scaling, prepare
+from contextures.predictors.select import Selection, select
+from contextures.predictors.settings import FitSettings
+from contextures.runtime.budget import Budget
+from contextures.runtime.checks import check_choice
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.registry import saved_as
+from contextures.runtime.seeds import RandomState, as_seed
+from contextures.runtime.types import Array
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The user's rows, their labels, and the group of each labelled row if there are groups."""
+
+    data: Input
+    labels: Labels
+    groups: Array | None
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What each stage of a fit returned. The test and the report go on from here."""
+
+    problem: Problem
+    candidates: Candidates
+    selection: Selection
+
+
+def fit_predictor(model: "Predictor", examples: Examples, settings: FitSettings) -> Fit:
+    """Prepare, learn and select, and make `model` the fitted result."""
+    problem = prepare(examples.data, examples.labels, examples.groups, settings)
+    candidates = learn(problem, best_scaling(problem), settings)
+    selection = select(candidates, settings)
+
+    left_out = [*candidates.left_out, *(f"the {name}" for name in selection.left_out)]
+    if left_out:
+        notify(Code.TIME_LIMIT, f"To keep the time limit, this fit left out {'; '.join(left_out)}.")
+    encoder = assemble.best_encoder(examples.data, candidates, selection, settings)
+    model._record_input(examples.data)
+    model._preparation = candidates.preparation
+    model._predictor = assemble.predicting_function(candidates, selection)
+    model._function = encoder._function
+    model.mix_ = assemble.mix_records(selection)
+    model.encoder_ = encoder
+    model.n_components_ = encoder.n_components_
+    if examples.labels.classes is not None:
+        model.classes_ = examples.labels.classes
+    return Fit(problem, candidates, selection)
+
+
+_ARGUMENTS = """
+
+    It learns representations from all the rows, labelled or not. The labels then weigh probes of
+    those against kernels and trees on the raw columns. `evaluate` also tests the result.
+
+    Parameters
+    ----------
+    contexts : list of Context or encoder, optional
+        The contexts to try. By default, two of `Neighbors`, `Linear` and `RBF`.
+    n_components : int, optional
+        The width of `transform`. By default the labels choose it.
+    probe : {"auto", "polynomial", "inverse_laplacian", "truncated"}
+        How a probe weighs a contexture's components.
+    raw : bool
+        Whether models of the raw columns may join the blend.
+    time_limit : float, optional
+        Seconds to aim for, by thinning the rows, leaving out learners and stopping networks.
+    solver : str or Solver
+        As for `ContextEncoder`.
+    scale : bool, optional
+        Whether to standardise the columns. By default tables are, and for matrices the labels
+        choose.
+    device, memory, n_jobs, random_state
+        As for `ContextEncoder`.
+
+    Attributes
+    ----------
+    encoder_ : ContextEncoder or Concatenation
+        The fitted encoder of the context that served the labels best. `transform` gives its
+        components.
+    mix_ : list of dict
+        For each learner, its `weight`, its error `alone`, and the blend's error `without` it. The
+        errors are shares of that of always predicting the mean.
+    n_components_ : int
+        The width of `transform`.
+"""
+
+
+class Predictor(Model):
+    """The base of `ContextureClassifier` and `ContextureRegressor`."""
+
+    _classify: ClassVar[bool]
+    _predictor: RowMap
+    classes_: Array
+    encoder_: Encoder
+    mix_: list[dict[str, Any]]
+
+    def __init__(
+        self,
+        contexts: Sequence[Context | Encoder] | None = None,
+        n_components: int | None = None,
+        *,
+        probe: str = "auto",
+        raw: bool = True,
+        time_limit: float | None = None,
+        solver: str | Solver = "auto",
+        scale: bool | None = None,
+        device: str = "cpu",
+        memory: float | str | None = None,
+        n_jobs: int | None = None,
+        random_state: RandomState = None,
+    ) -> None:
+        self.contexts = contexts
+        self.n_components = n_components
+        self.probe = probe
+        self.raw = raw
+        self.time_limit = time_limit
+        self.solver = solver
+        self.scale = scale
+        self.device = device
+        self.memory = memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None, X_unlabelled: Any = None) -> Self:
+        """Learn from all the rows, and fit the labels.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            A table is a pandas, polars or Arrow one, or a list of dicts.
+        y : array-like of shape (n_rows,)
+            The labels. NaN or None marks a row without one.
+        groups : array-like of shape (n_rows,), optional
+            The labelled rows of one group, like copies of a row, are held out together when the
+            learners are judged.
+        X_unlabelled : same kind as X, optional
+            More rows without labels. Use this inside scikit-learn's searches and calibration,
+            which cannot split a `y` with gaps.
+
+        Returns
+        -------
+        self
+        """
+        with self._resources():
+            settings = self._settings()
+            fit_predictor(self, self._examples(X, y, groups, X_unlabelled), settings)
+        return self
+
+    def _settings(self) -> FitSettings:
+        """Check the arguments, and start the clock."""
+        if self.n_components is not None:
+            check_components(self.n_components)
+        return FitSettings(
+            contexts=self._contexts(),
+            n_components=self.n_components,
+            solver=self.solver,
+            probe=check_choice("probe", self.probe, ["auto", *PROBES]),
+            raw=self.raw,
+            scale=self.scale,
+            seed=as_seed(self.random_state),
+            budget=Budget.of(self.time_limit),
+        )
+
+    def _contexts(self) -> Sequence[Context | Encoder] | None:
+        if isinstance(self.contexts, Context | Encoder):
+            return [self.contexts]
+        if self.contexts is not None and not len(self.contexts):
+            raise InputError("contexts is empty. Give at least one, or None for the defaults.")
+        return self.contexts
+
+    def _examples(self, X: Any, y: Any, groups: Any = None, X_unlabelled: Any = None) -> Examples:
+        """Check the arguments of `fit`, and bring them into one form."""
+        ordered = any_has(self._contexts(), Trait.SEQUENCES)
+        data = as_input(X, ordered, groups if X_unlabelled is None else None).for_labels()
+        labels = self._labels(y, len(data))
+        if groups is not None:
+            check_one_each("groups", groups, len(data))
+            groups = group_codes(groups)[labels.rows]
+        if X_unlabelled is not None and _length(X_unlabelled):
+            data = data.with_unlabelled(X_unlabelled)
+        return Examples(data, labels, groups)
+
+    def _labels(self, y: Any, n_rows: int) -> Labels:
+        if y is None:  # scikit-learn's checks look for these words
+            raise InputError(
+                f"{type(self).__name__} requires y to be passed, but the target y is None."
+            )
+        y = label_array(y)
+        if y.ndim == 2 and y.shape[1] == 1:
+            message = "A column-vector y was passed when a 1d array was expected."
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
+            y = y[:, 0]
+        if y.shape != (n_rows,):
+            raise InputError(
+                f"y has the shape {y.shape}, but X has {n_rows:,} rows. Give one each."
+            )
+        labels = read_labels(y, self._classify)
+        if labels.classes is not None and len(labels.classes) < 2:
+            raise InputError(
+                f"The labels hold only one class ({labels.classes.tolist()[0]!r}), so there is "
+                "nothing to tell apart. Label some rows of another class."
+            )
+        if len(labels) < 2:
+            raise InputError("Only 1 sample is labelled. Label more rows.")
+        return labels
+
+    def _has_frames(self) -> bool:
+        return self.encoder_._has_frames()
+
+    def _predicted(self, X: Any, finish: Callable[[Array], Array]) -> Array:
+        check_is_fitted(self)
+        return self._outputs(self._predictor, X, finish)
+
+    def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
+        y = np.ravel(label_array(y))
+        labels = read_labels(y, self._classify)
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labels.rows]
+        predicted = np.asarray(self.predict(X))
+        check_one_each("y", y, len(predicted))
+        return float(metric(labels.as_given(), predicted[labels.rows], sample_weight=weights))
+
+
+def _length(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+@saved_as("ContextureClassifier")
+class ContextureClassifier(ClassifierMixin, Predictor):
+    __doc__ = f"""A classifier for many rows and few labels.{_ARGUMENTS}\
+    classes_ : ndarray
+        The classes, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_moons
+    >>> from contextures import ContextureClassifier
+    >>> X, truth = make_moons(400, noise=0.06, random_state=0)
+    >>> y = np.where(np.arange(400) < 12, truth, np.nan)  # only 12 rows have a label
+    >>> model = ContextureClassifier(random_state=0).fit(X, y)
+    >>> model.score(X, truth) > 0.95
+    True
+    """
+    _classify = True
+
+    def predict_proba(self, X: Any) -> Array:
+        """Give each class's probability.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`.
+        """
+        return self._predicted(X, np.asarray)
+
+    def predict(self, X: Any) -> Array:
+        """Give the most probable class.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        return self._predicted(X, lambda probabilities: self.classes_[probabilities.argmax(axis=1)])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure the accuracy on the rows that have a label.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+        y : array-like of shape (n_rows,)
+            The true classes, with NaN or None for rows to skip.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+        """
+        return self._score(accuracy_score, X, y, sample_weight)
+
+
+@saved_as("ContextureRegressor")
+class ContextureRegressor(RegressorMixin, Predictor):
+    __doc__ = f"""A regressor for many rows and few labels.{_ARGUMENTS}
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextureRegressor
+    >>> X = np.random.default_rng(0).normal(size=(300, 2))
+    >>> truth = X[:, 0] * X[:, 1]
+    >>> model = ContextureRegressor(random_state=0).fit(X[:60], truth[:60], X_unlabelled=X[60:])
+    >>> model.score(X, truth) > 0.9
+    True
+    """
+    _classify = False
+
+    def predict(self, X: Any) -> Array:
+        """Predict the number.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        return self._predicted(X, lambda outputs: outputs[:, 0])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure R² on the rows that have a label.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+        y : array-like of shape (n_rows,)
+            The true numbers, with NaN or None for rows to skip.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+        """
+        return self._score(r2_score, X, y, sample_weight)

@@ -1,0 +1,80 @@
+"""The labelled rows that one choice or one fit may see."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from contextures.core.labels import Labels
+from contextures.learning.folds import Fold, make_folds
+from contextures.predictors.defaults import FOLDS
+from contextures.runtime.types import Array, Matrix
+
+# A part of the rows is put together from at least this many small folds, so it can be near any size.
+_LEAST_PIECES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledRows:
+    """Features `X` with their `labels`. The rows of one of the `groups` are held out together."""
+
+    X: Matrix
+    labels: Labels
+    groups: Array
+    seed: int
+    #: Shape (n, outputs): the numbers, one-hot classes, or the second of two classes.
+    targets: Array = field(init=False)
+    mean: Array = field(init=False)
+    centred: Array = field(init=False)
+
+    def __post_init__(self) -> None:
+        targets = self.labels.targets
+        if targets.shape[1] == 2:
+            targets = targets[:, 1:]
+        mean = targets.mean(axis=0) if len(targets) else np.zeros(targets.shape[1])
+        object.__setattr__(self, "targets", targets)
+        object.__setattr__(self, "mean", mean)
+        object.__setattr__(self, "centred", targets - mean)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, subset: Any) -> "LabelledRows":
+        return replace(
+            self, X=self.X[subset], labels=self.labels[subset], groups=self.groups[subset]
+        )
+
+    @property
+    def classify(self) -> bool:
+        return self.labels.classes is not None
+
+    def variance(self) -> float:
+        """Return the mean squared error of always predicting the mean, or 1 if that is 0."""
+        return float((self.centred**2).mean()) or 1.0
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng([self.seed, len(self), *purpose.encode()])
+
+    def folds(self, purpose: str = "inner", count: int = FOLDS) -> list[Fold]:
+        return make_folds(self.labels.values, self.groups, count, self.rng(purpose))
+
+    def split(self, most: int) -> Fold:
+        """Split the rows in two, and return the positions of (the rest, a part of at most `most`).
+
+        The part has the same mix of labels as the whole, and splits no group if it can.
+        """
+        if len(self) <= most:
+            return np.zeros(0, np.int64), np.arange(len(self))
+        n_pieces = max(_LEAST_PIECES, 2 * math.ceil(len(self) / most))
+        pieces = [held_out for _, held_out in self.folds("split", n_pieces)]
+        sizes_so_far = np.cumsum([len(piece) for piece in pieces])
+        n_taken = max(2, int(np.searchsorted(sizes_so_far, most, "right")))
+        part = np.concatenate(pieces[:n_taken])
+        rest = np.setdiff1d(np.arange(len(self)), part)
+        return rest, np.sort(self.rng("trim").permutation(part)[:most])
+
+    def at_most(self, most: int) -> "LabelledRows":
+        """Return at most `most` of the rows, with the same mix of labels."""
+        _, part = self.split(most)
+        return self[part]

@@ -1,0 +1,134 @@
+"""Stage 2, learn: find the contextures of all the rows, and list the learners to try.
+
+Nothing here reads a label's value, so what it learns serves every fold of the test.
+"""
+
+from dataclasses import dataclass
+
+from contextures.contexts import Convolution, Graph, Linear
+from contextures.core.context import Context, Trait
+from contextures.core.sample import Sample
+from contextures.encoders import thinning
+from contextures.encoders.context_encoder import any_has, as_encoder, share_search
+from contextures.encoders.encoder import Encoder
+from contextures.encoders.specs import format_spec, unused_name
+from contextures.encoders.thinning import Thinned
+from contextures.inputs.base import Input
+from contextures.predictors.defaults import COMPONENTS
+from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.learners.base import Learner
+from contextures.predictors.learners.contextures import (
+    ContextureLearner,
+    FixedContexture,
+    LabelContexture,
+)
+from contextures.predictors.learners.raw import raw_learners
+from contextures.predictors.prepare import Problem, Scaling
+from contextures.predictors.settings import FitSettings
+from contextures.prepare.preparation import Preparation
+from contextures.runtime.errors import InputError
+from contextures.runtime.progress import stage
+from contextures.solvers.choice import as_solver, for_default_context
+
+# A graph is also tried as this many steps along its edges, which smooth the columns.
+_SMOOTHING_STEPS = (1, 3)
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The learners that the labels will choose among, under one scaling of the rows.
+
+    `left_out` names, in words, what the time limit did not allow.
+    """
+
+    preparation: Preparation
+    sample: Sample
+    labelled: LabelledRows
+    contextures: list[ContextureLearner]
+    raw: list[Learner]
+    left_out: list[str]
+
+
+def learn(problem: Problem, scaling: Scaling, settings: FitSettings) -> Candidates:
+    sample = problem.sample
+    if scaling is not problem.scalings[0]:
+        sample = problem.data.sample(scaling.preparation, settings.seed)
+    encoders = _with_training(_encoders(problem.data, sample, settings), settings)
+    among = thinning.for_time_limit(sample, problem.labels.rows, encoders, settings.budget)
+    contextures, left_out = _contextures(encoders, among, settings)
+    n_thinned = len(sample) - len(among.sample)
+    if n_thinned:
+        left_out.insert(0, f"{n_thinned:,} of the {len(sample):,} distinct rows")
+    raw = raw_learners(sample.rows, scaling.preparation.standardises)
+    return Candidates(scaling.preparation, sample, scaling.labelled, contextures, raw, left_out)
+
+
+def trains_network(data: Input, settings: FitSettings) -> bool:
+    """Say, before any work, whether learning will train a network."""
+    if settings.contexts is None:
+        return as_solver(settings.solver).trains or data.needs_network()
+    encoders = [as_encoder(context, solver=settings.solver) for context in settings.contexts]
+    return any(encoder._count_networks() for encoder in encoders)
+
+
+def _encoders(data: Input, sample: Sample, settings: FitSettings) -> list[Encoder]:
+    """Return the encoders of the user's contexts, or else of the input's default ones."""
+    width = max(COMPONENTS, settings.n_components or 0)
+    solver = settings.solver
+    if settings.contexts is not None:
+        contexts = [*settings.contexts, *_smoothings(list(settings.contexts))]
+        return [as_encoder(context, width, solver) for context in contexts]
+    if as_solver(solver).trains:
+        return [as_encoder(data.network_context(), width, solver)]
+    return [
+        as_encoder(context, width, for_default_context(solver, context, sample, width))
+        for context in data.model_contexts(sample)
+    ]
+
+
+def _smoothings(contexts: list[Context | Encoder]) -> list[Context]:
+    graphs = [context for context in contexts if isinstance(context, Graph)]
+    return [
+        Convolution([*[graph] * steps, Linear()]) for graph in graphs for steps in _SMOOTHING_STEPS
+    ]
+
+
+def _with_training(encoders: list[Encoder], settings: FitSettings) -> list[Encoder]:
+    """Give each network its share of the time, and the folder for its checkpoints."""
+    n_networks = sum(encoder._count_networks() for encoder in encoders)
+    seconds = settings.budget.seconds_for_each_network(n_networks, labels_follow=True)
+    training = settings.training.within(seconds)
+    return [encoder._with_solvers(training.applied) for encoder in encoders]
+
+
+def _contextures(
+    encoders: list[Encoder], among: Thinned, settings: FitSettings
+) -> tuple[list[ContextureLearner], list[str]]:
+    """Learn each encoder that needs no labels. Return the learners, and those without time."""
+    _check_usable(encoders)
+    share_search(among.sample, encoders)
+    learners: dict[str, ContextureLearner] = {}
+    left_out = []
+    with stage("Learning contextures", len(encoders)) as advance:
+        for encoder in encoders:
+            has_own_time = not learners or encoder._count_networks()
+            learner: ContextureLearner
+            if encoder._has(Trait.LABELS):
+                learner = LabelContexture(encoder, among, settings.probe)
+            elif has_own_time or settings.budget.allows_another_context():
+                solution = encoder._learn(among.sample)
+                learner = FixedContexture(encoder, among, settings.probe, solution)
+            else:
+                left_out.append(f"the context {format_spec(encoder)}")
+                continue
+            learner.name = unused_name(learner.name, learners)
+            learners[learner.name] = learner
+            advance()
+    return list(learners.values()), left_out
+
+
+def _check_usable(encoders: list[Encoder]) -> None:
+    if any_has(encoders, Trait.PAIRWISE):
+        raise InputError("A precomputed kernel has no columns. Use ContextEncoder.")
+    if any(each._has(Trait.LABELS) and each._has(Trait.SEQUENCES) for each in encoders):
+        raise InputError("Give Future and a context of labels apart, not as one mix.")

@@ -1,0 +1,101 @@
+"""What a learner is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from contextures.core.maps import RowMap
+from contextures.predictors.defaults import CHOICE_LABELS, LEAST_LABELS_TO_REFIT
+from contextures.predictors.labelled import LabelledRows
+from contextures.runtime.types import Array
+
+
+@dataclass(frozen=True)
+class Head:
+    """A fitted learner.
+
+    `known` gives its output for input rows by their numbers, which saves embedding them again.
+    """
+
+    function: RowMap
+    known: Callable[[Array], Array] | None = None
+
+    def on(self, rows: LabelledRows) -> Array:
+        if self.known:
+            return self.known(rows.labels.rows)
+        return self.function(rows.X)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A learner's predictions of labels that it did not see, and how to fit it for good."""
+
+    learner: "Learner"
+    held_out: Array
+    #: Fits the learner on some labels, with the settings that this trial chose.
+    fit: Callable[[LabelledRows], Head]
+    #: Those settings, in words.
+    setting: str = ""
+    #: For a contexture, the mean squared error of plain ridge on its first components.
+    error_by_dimension: dict[int, float] = field(default_factory=dict)
+    #: The one head that made `held_out`, if there was no cross-validation.
+    head: Head | None = None
+
+    def error(self, rows: LabelledRows) -> float:
+        """Return the mean squared error on the `rows` that were held out."""
+        return float(((self.held_out - rows.targets) ** 2).mean())
+
+
+class Learner(ABC):
+    """One way to predict the labels."""
+
+    #: What the report calls it, and the SPEC of the context that it probes.
+    name: str
+    context: str | None = None
+    #: Whether it learns from rows without labels.
+    uses_unlabelled = False
+    #: Whether it is tried even when the time is spent.
+    essential = False
+    #: Whether its head takes sequences in order, and not their features.
+    reads_sequences = False
+    #: Its settings are tuned on at most this many labels.
+    tuning_labels = CHOICE_LABELS
+    #: How hard the blend holds its weight down. A kind with few members gets less.
+    pull = 1.0
+
+    def suits(self, rows: LabelledRows) -> bool:
+        """Say whether it can be tried on these labels."""
+        return True
+
+    @abstractmethod
+    def trial(self, rows: LabelledRows) -> Trial:
+        """Predict each of the rows from the others."""
+
+    def trial_on(self, train: LabelledRows, test: LabelledRows) -> Trial:
+        """Predict `test` from `train`, which is enough when labels are many."""
+        tuned = self.trial(train.at_most(self.tuning_labels))
+        head = tuned.fit(train)
+        return replace(tuned, held_out=head.on(test), head=head)
+
+
+class RefittedLearner(Learner):
+    """A learner that has no closed form for its held-out error, and is refitted in each fold."""
+
+    @abstractmethod
+    def fit(self, rows: LabelledRows, rough: bool = False) -> Head:
+        """Fit the labels. `rough` allows a cheaper fit, for a fold."""
+
+    def suits(self, rows: LabelledRows) -> bool:
+        return len(rows) >= LEAST_LABELS_TO_REFIT and len(np.unique(rows.groups)) > 1
+
+    def trial(self, rows: LabelledRows) -> Trial:
+        held_out = np.empty(rows.targets.shape)
+        for train, test in rows.folds():
+            held_out[test] = self.fit(rows[train], rough=True).on(rows[test])
+        return Trial(self, held_out, self.fit)
+
+    def trial_on(self, train: LabelledRows, test: LabelledRows) -> Trial:
+        head = self.fit(train)
+        return Trial(self, head.on(test), self.fit, head=head)

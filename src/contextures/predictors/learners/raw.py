@@ -1,0 +1,32 @@
+"""The learners that work on the prepared columns themselves, and use only the labelled rows."""
+
+import scipy.sparse as sp
+
+from contextures.learning.warps import Unskew
+from contextures.predictors.learners.base import Learner
+from contextures.predictors.learners.kernels import GaussianLearner, LinearLearner, MetricLearner
+from contextures.predictors.learners.trees import BoostedLearner, ExtraTreesLearner
+from contextures.runtime.types import Matrix
+
+# A wider matrix that is not standardised holds pixels or an embedding, whose skew is no fault.
+_WIDEST_MEASUREMENTS = 60
+_CELLS_TO_JUDGE_SKEW = 2_000_000
+
+
+def raw_learners(rows: Matrix, standardised: bool) -> list[Learner]:
+    """List them for all the prepared `rows`, cheap and strong first, since time cuts the last."""
+    n_rows, width = rows.shape
+    unskew = None
+    if (standardised or width <= _WIDEST_MEASUREMENTS) and not isinstance(rows, sp.csr_array):
+        unskew = Unskew.fit(rows[:: 1 + n_rows * width // _CELLS_TO_JUDGE_SKEW])
+    return [
+        LinearLearner(),
+        GaussianLearner(unskew),
+        MetricLearner("kernel with column weights", freedom=0.5),
+        ExtraTreesLearner(),
+        BoostedLearner(deep=True),
+        MetricLearner("kernel with learned directions", freedom=None),
+        MetricLearner("kernel with sharp column weights", freedom=1.3, unskew=unskew),
+        MetricLearner("kernel for the target's logarithm", freedom=0.7, log_target=True),
+        BoostedLearner(deep=False),
+    ]

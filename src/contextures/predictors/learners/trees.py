@@ -1,0 +1,117 @@
+"""Learners made of trees, which find thresholds and ignore columns that do not matter."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import sklearn
+from sklearn.tree import ExtraTreeRegressor
+
+from contextures.core.maps import affine
+from contextures.learning.boosting import Boosted, boost
+from contextures.learning.forest import Forest
+from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.learners.base import Head, RefittedLearner
+from contextures.runtime.resources import parallel
+from contextures.runtime.types import Array, Matrix
+
+# There are fewer learners of trees than of kernels, so each may take a larger share of the blend.
+_PULL = 0.5
+
+_EXTRA_TREES = 150
+_ROUGH_EXTRA_TREES = 40  # enough to judge the learner in a fold
+# A split tries most columns of a narrow table, and a few roots' worth of a wide one.
+_SHARE_OF_COLUMNS_TRIED = 0.7
+_COLUMNS_TRIED_PER_ROOT = 6
+_LEAF_VALUES_IN_A_TREE = 100_000  # bounds the size of the model
+_LEAST_LABELS_FOR_THREADS = 2000  # a smaller tree grows faster than a thread takes it up
+
+_SHALLOW = {"eta": 0.08, "max_depth": 4, "subsample": 0.7, "min_child_weight": 1}
+_DEEP = {"max_depth": 6, "subsample": 0.8, "colsample_bylevel": 0.5}
+_DEEP_FOR_NUMBERS = {**_DEEP, "eta": 0.1, "min_child_weight": 3}
+_DEEP_FOR_CLASSES = {**_DEEP, "eta": 0.2, "min_child_weight": 0.2, "objective": "binary:logistic"}
+_ROUNDS = 100
+_ROUNDS_FOR_CLASSES = 60
+# More labels bear more rounds: by the root of their number beyond this, up to this factor.
+_LABELS_FOR_USUAL_ROUNDS = 1000
+_MOST_GROWTH = 6.0
+# Boosting grows a tree for each output, so it is left out where outputs or columns are many.
+_MOST_OUTPUTS_DEEP = 10
+_MOST_OUTPUTS_SHALLOW = 3
+_MOST_OUTPUTS_TIMES_COLUMNS = 2000
+
+
+class ExtraTreesLearner(RefittedLearner):
+    name = "extra trees"
+    pull = _PULL
+
+    def fit(self, rows: LabelledRows, rough: bool = False) -> Head:
+        Y, unit = _standard_targets(rows)
+        X = _as_trees_need(rows.X)
+        n_rows, width = rows.X.shape
+        tried = min(_SHARE_OF_COLUMNS_TRIED * width, _COLUMNS_TRIED_PER_ROOT * np.sqrt(width))
+        smallest_leaf = 1 + n_rows * max(4, Y.shape[1]) // _LEAF_VALUES_IN_A_TREE
+
+        def grow(seed: int) -> Any:
+            tree = ExtraTreeRegressor(
+                max_features=max(1, int(tried)), min_samples_leaf=smallest_leaf, random_state=seed
+            )
+            with sklearn.config_context(skip_parameter_validation=True):
+                return tree.fit(X, Y, check_input=False).tree_
+
+        count = _ROUGH_EXTRA_TREES if rough else _EXTRA_TREES
+        seeds = rows.rng("trees").integers(2**31, size=count).tolist()
+        if n_rows > _LEAST_LABELS_FOR_THREADS:
+            trees = parallel(grow, seeds)
+        else:
+            trees = [grow(seed) for seed in seeds]
+        return Head(affine(Forest.of(trees), unit * np.eye(Y.shape[1]), rows.mean))
+
+
+class BoostedLearner(RefittedLearner):
+    """Deep trees, under the logistic loss for classes; or shallow ones under the square loss."""
+
+    context = "trees"
+    pull = _PULL
+
+    def __init__(self, deep: bool) -> None:
+        self.deep = deep
+        self.name = "deep boosted trees" if deep else "shallow boosted trees"
+
+    def suits(self, rows: LabelledRows) -> bool:
+        outputs = rows.targets.shape[1]
+        if outputs > (_MOST_OUTPUTS_DEEP if self.deep else _MOST_OUTPUTS_SHALLOW):
+            return False
+        if outputs > 1 and outputs * rows.X.shape[1] > _MOST_OUTPUTS_TIMES_COLUMNS:
+            return False
+        return super().suits(rows)
+
+    def fit(self, rows: LabelledRows, rough: bool = False) -> Head:
+        growth = float(np.clip((len(rows) / _LABELS_FOR_USUAL_ROUNDS) ** 0.5, 1.0, _MOST_GROWTH))
+        if self.deep and rows.classify:
+            rounds = round(_ROUNDS_FOR_CLASSES * growth)
+            start = float(np.clip(rows.mean.mean(), 0.01, 0.99))
+            booster = boost(
+                rows.X, rows.targets, rounds, rows.seed, base_score=start, **_DEEP_FOR_CLASSES
+            )
+            return Head(Boosted.of(booster))
+        Y, unit = _standard_targets(rows)
+        settings = _DEEP_FOR_NUMBERS if self.deep else _SHALLOW
+        booster = boost(rows.X, Y, round(_ROUNDS * growth), rows.seed, base_score=0.0, **settings)
+        return Head(affine(Boosted.of(booster), unit * np.eye(Y.shape[1]), rows.mean))
+
+
+def _standard_targets(rows: LabelledRows) -> tuple[Array, float]:
+    """Return centred targets of a size that float32 holds well, and their unit."""
+    unit = 1.0 if rows.classify else float(rows.centred.std()) or 1.0
+    return rows.centred / unit, unit
+
+
+def _as_trees_need(X: Matrix) -> Any:
+    """Convert once to what each of scikit-learn's trees would convert to."""
+    if not isinstance(X, sp.csr_array):
+        return X.astype(np.float32)
+    columns = sp.csc_array(X.astype(np.float32))
+    columns.indices = columns.indices.astype(np.int32)
+    columns.indptr = columns.indptr.astype(np.int32)
+    return columns

@@ -1,0 +1,99 @@
+"""Stage 1, prepare: turn the input into features, and say which labels are held out together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from contextures.core.kernels import Gaussian, mean_squared_spread
+from contextures.core.labels import Labels
+from contextures.core.sample import Sample, distinct
+from contextures.inputs.base import HoldOut, Input
+from contextures.learning.folds import linked
+from contextures.learning.ridge import tune_kernel
+from contextures.predictors.defaults import LEAST_UNIQUE_SHARE, SCALING_GAMMAS, SCALING_LABELS
+from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.settings import FitSettings
+from contextures.prepare.preparation import Preparation
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """One way to turn the input into features, and the labelled rows under it."""
+
+    preparation: Preparation
+    labelled: LabelledRows
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that is known before anything is learned.
+
+    There is one scaling, or two for a matrix whose columns may be in different units. `sample`
+    holds all the rows under the first. `hold_out` says which labels a test keeps together.
+    """
+
+    data: Input
+    labels: Labels
+    scalings: list[Scaling]
+    sample: Sample
+    hold_out: HoldOut
+
+
+def prepare(data: Input, labels: Labels, groups: Array | None, settings: FitSettings) -> Problem:
+    """Prepare `data`. `groups` holds the user's group of each labelled row, if there are any."""
+    preparation = data.preparation(settings.scale)
+    sample = data.sample(preparation, settings.seed)
+    features = sample.rows[sample.inverse[labels.rows]]
+    together = data.hold_out(sample, labels.rows, groups)
+    if np.ptp(together.groups) == 0:
+        raise InputError("All labelled rows are in one group, so none can be held out.")
+    _, copies = distinct(features)
+    test_groups = pd.factorize(linked(copies, together.groups))[0]
+    tuning_groups = test_groups
+    if _are_mostly_copies(copies):  # so will new rows be, and the model is tuned for that
+        tuning_groups = pd.factorize(together.groups)[0]
+
+    scalings = [Scaling(preparation, LabelledRows(features, labels, tuning_groups, settings.seed))]
+    other = data.other_preparation() if settings.scale is None else None
+    if other is not None:
+        rescaled = other(data.rows[labels.rows])
+        scalings.append(
+            Scaling(other, LabelledRows(rescaled, labels, tuning_groups, settings.seed))
+        )
+    return Problem(data, labels, scalings, sample, HoldOut(test_groups, together.timeline))
+
+
+def best_scaling(problem: Problem, subset: Array | slice = slice(None)) -> Scaling:
+    """Return the first scaling, unless a `subset` of the labels clearly prefers the second."""
+    if len(problem.scalings) == 1:
+        return problem.scalings[0]
+    first, second = problem.scalings
+    gain = _squared_misses(first.labelled[subset]) - _squared_misses(second.labelled[subset])
+    standard_error = gain.std() / np.sqrt(len(gain))
+    return second if gain.mean() > standard_error else first
+
+
+def _are_mostly_copies(copies: Array) -> bool:
+    n_unique = (np.bincount(copies) == 1).sum()
+    if n_unique >= LEAST_UNIQUE_SHARE * len(copies):
+        return False
+    notify(
+        Code.REPEATED_ROWS,
+        f"The {len(copies):,} labels lie on only {copies.max() + 1:,} distinct rows. A test keeps "
+        "copies together, so it measures the harder task of unseen rows.",
+    )
+    return True
+
+
+def _squared_misses(rows: LabelledRows) -> Array:
+    """Return each row's held-out error under the better of two Gaussian kernels."""
+    rows = rows.at_most(SCALING_LABELS)
+    spread = mean_squared_spread(rows.X)
+    kernels = [Gaussian(gamma / spread) for gamma in SCALING_GAMMAS]
+    tunings = [tune_kernel(each(rows.X, rows.X), rows.centred, rows.groups) for each in kernels]
+    best = min(tunings, key=lambda tuned: tuned.error)
+    return ((best.held_out - rows.centred) ** 2).sum(axis=1)

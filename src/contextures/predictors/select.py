@@ -1,0 +1,158 @@
+"""Stage 3, select: try each learner on labels that it has not seen, weigh them, and refit."""
+
+import time
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+from contextures.predictors.blend import Blend
+from contextures.predictors.defaults import (
+    CHOICE_LABELS,
+    LABELS_PER_HELD_OUT,
+    LABELS_PER_SPARED,
+    MOST_CROSS_VALIDATED,
+)
+from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.learn import Candidates
+from contextures.predictors.learners.base import Head, Learner, Trial
+from contextures.predictors.learners.contextures import ContextureLearner
+from contextures.predictors.settings import FitSettings
+from contextures.runtime.budget import Budget
+from contextures.runtime.errors import InputError
+from contextures.runtime.progress import listening, stage
+from contextures.runtime.resources import parallel
+from contextures.runtime.types import Array
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A model: the blend, and the fitted head of each learner that has a weight in it."""
+
+    blend: Blend
+    heads: dict[str, Head]
+    #: The trials of the contextures, best first, and the labelled rows that all trials predicted.
+    contexture_trials: list[Trial]
+    judged_on: LabelledRows
+    #: The names of the learners that the time limit did not allow.
+    left_out: list[str]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class FoldSelection:
+    """A model for one fold of the test, and the same without what uses unlabelled rows."""
+
+    blend: Blend
+    labelled_only: Blend
+    heads: dict[str, Head]
+
+
+@dataclass(frozen=True)
+class _Validation:
+    """The rows that trials predict: from the `train` rows, or without any from each other."""
+
+    judged_on: LabelledRows
+    train: LabelledRows | None
+
+    @classmethod
+    def of(cls, rows: LabelledRows) -> "_Validation":
+        if len(rows) <= MOST_CROSS_VALIDATED:
+            return cls(rows, None)
+        train, held_out = rows.split(min(CHOICE_LABELS, len(rows) // LABELS_PER_HELD_OUT))
+        return cls(rows[held_out], rows[train] if len(train) else None)
+
+    def trial(self, learner: Learner) -> Trial:
+        if self.train is None:
+            return learner.trial(self.judged_on)
+        return learner.trial_on(self.train, self.judged_on)
+
+
+def select(candidates: Candidates, settings: FitSettings) -> Selection:
+    """Choose and fit the model from all the labels."""
+    start = time.monotonic()
+    validation = _Validation.of(candidates.labelled)
+    learners = [*candidates.contextures, *(candidates.raw if settings.raw else [])]
+    trials, left_out = _try_learners(learners, validation, settings.budget.for_trials())
+    blend = Blend.fit(_entrants(trials, validation, settings), validation.judged_on)
+    heads = _refit([member.trial for member in blend.used()], candidates.labelled)
+    ranked = _ranked_contextures(trials, validation)
+    seconds = time.monotonic() - start
+    return Selection(blend, heads, ranked, validation.judged_on, left_out, seconds)
+
+
+def select_in_fold(
+    candidates: Candidates, train: Array, settings: FitSettings, left_out: Collection[str]
+) -> FoldSelection:
+    """Choose and fit from the labels at `train` alone, among the learners that the model tried."""
+    rows = candidates.labelled[train]
+    validation = _Validation.of(rows)
+    everything = [*candidates.contextures, *candidates.raw]
+    learners = [learner for learner in everything if learner.name not in left_out]
+    trials, _ = _try_learners(learners, validation, Budget())
+    blend = Blend.fit(_entrants(trials, validation, settings), validation.judged_on)
+    plain = [trial for trial in trials if not trial.learner.uses_unlabelled]
+    labelled_only = Blend.fit(plain, validation.judged_on)
+
+    needed = {member.name: member.trial for member in (*blend.used(), *labelled_only.used())}
+    heads = {}
+    if LABELS_PER_SPARED * len(validation.judged_on) < len(rows):
+        heads = {name: trial.head for name, trial in needed.items() if trial.head}
+    heads |= _refit([trial for name, trial in needed.items() if name not in heads], rows)
+    return FoldSelection(blend, labelled_only, heads)
+
+
+def _try_learners(
+    learners: list[Learner], validation: _Validation, budget: Budget
+) -> tuple[list[Trial], list[str]]:
+    """Return the trials of the learners that suit the labels, and the names of those too late."""
+    suited = [learner for learner in learners if learner.suits(validation.judged_on)]
+
+    def attempt(learner: Learner) -> Trial | None:
+        if budget.is_spent() and not learner.essential and learner is not suited[0]:
+            return None
+        return validation.trial(learner)
+
+    attempts = _each("Trying each learner on the labels", attempt, suited)
+    trials = [trial for trial in attempts if trial]
+    too_late = [each.name for each, trial in zip(suited, attempts, strict=True) if not trial]
+    return trials, sorted(too_late)
+
+
+def _ranked_contextures(trials: list[Trial], validation: _Validation) -> list[Trial]:
+    of_contextures = [trial for trial in trials if isinstance(trial.learner, ContextureLearner)]
+    return sorted(of_contextures, key=lambda trial: trial.error(validation.judged_on))
+
+
+def _entrants(trials: list[Trial], validation: _Validation, settings: FitSettings) -> list[Trial]:
+    """Return the trials that enter the blend."""
+    contextures = _ranked_contextures(trials, validation)
+    if settings.contexts is None:  # the default contexts are alike, so only their best enters
+        contextures = contextures[:1]
+    if not settings.raw and not contextures:
+        raise InputError("No context has a component on this data. Allow the raw features.")
+    if not settings.raw:
+        return contextures
+    others = [trial for trial in trials if not isinstance(trial.learner, ContextureLearner)]
+    return contextures + others
+
+
+def _refit(trials: list[Trial], rows: LabelledRows) -> dict[str, Head]:
+    heads = _each("Fitting the chosen learners", lambda trial: trial.fit(rows), trials)
+    return {trial.learner.name: head for trial, head in zip(trials, heads, strict=True)}
+
+
+def _each(title: str, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Apply `function` to the items in parallel, and show only the progress of the whole."""
+    items = list(items)
+
+    def quietly(item: T) -> R:
+        with listening(None):
+            result = function(item)
+        advance()
+        return result
+
+    with stage(title, len(items)) as advance:
+        return parallel(quietly, items)

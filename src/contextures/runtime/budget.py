@@ -1,0 +1,98 @@
+"""The time limit, and how it is shared among the steps of a job. No other module divides it."""
+
+import math
+import time
+from dataclasses import dataclass, field
+
+from contextures.runtime.checks import check_positive
+from contextures.runtime.errors import argument
+
+# The test repeats the fit in up to five folds, so it gets most of a job's time.
+_FIT_SHARE = 0.35
+# A network is trained once and then serves every fold, so the test costs little beside it.
+_FIT_SHARE_WITH_NETWORK = 0.8
+# Within a fit, the networks leave a quarter for the learners that use the labels.
+_TRAINING_SHARE = 0.75
+# Without labels, only the ordering of the components follows the training.
+_TRAINING_SHARE_WITHOUT_LABELS = 0.85
+# Ranking contexts must leave time to learn the best one from all the rows.
+_RANKING_SHARE = 0.4
+# No further context is started after this share, since the labels must still be fitted.
+_CONTEXTS_SHARE = 0.4
+# No further learner is tried after this share, since the chosen ones are then fitted again.
+_TRIALS_SHARE = 0.5
+# A fold costs the model's own fit, and about half as much again for the baselines.
+_FOLD_COST = 1.5
+# Supervised networks are the test's last step, and leave the rest for probes and the report.
+_RIVAL_SHARE = 0.6
+_LEAST_RIVAL_SECONDS = 1.0
+# A share of a spent budget is this short and not zero, so that the essential steps still run.
+_LEAST_SECONDS = 1e-3
+
+# A cautious guess at how many rows two cores learn a few contextures from in half the time.
+_ALWAYS_AFFORDABLE_ROWS = 5000
+_ROWS_A_SECOND = 2500
+_COLUMNS_THAT_HALVE_THE_RATE = 200
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Seconds to aim for, from `start`. Work that has begun is finished, so steps ask first."""
+
+    seconds: float = math.inf
+    start: float = field(default_factory=time.monotonic)
+
+    @classmethod
+    def of(cls, time_limit: float | None) -> "Budget":
+        """Start the clock on a user's `time_limit`, where None is no limit."""
+        if time_limit is None:
+            return cls()
+        return cls(check_positive(argument("time_limit"), time_limit))
+
+    def as_time_limit(self) -> float | None:
+        return None if math.isinf(self.seconds) else self.seconds
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self.start
+
+    def left(self) -> float:
+        return self.seconds - self.elapsed()
+
+    def is_spent(self) -> bool:
+        return self.left() < 0
+
+    def for_fit_before_test(self, trains_network: bool) -> "Budget":
+        """Return the part for fitting a model that will then be tested."""
+        return self._part(_FIT_SHARE_WITH_NETWORK if trains_network else _FIT_SHARE)
+
+    def for_ranking(self) -> "Budget":
+        return self._part(_RANKING_SHARE)
+
+    def for_trials(self) -> "Budget":
+        return self._part(_TRIALS_SHARE)
+
+    def seconds_for_each_network(self, n_networks: int, labels_follow: bool) -> float | None:
+        """Return how long each of `n_networks` may train, or None if there is no limit."""
+        if self.as_time_limit() is None:
+            return None
+        share = _TRAINING_SHARE if labels_follow else _TRAINING_SHARE_WITHOUT_LABELS
+        return self._part(share).seconds / max(n_networks, 1)
+
+    def seconds_for_each_rival(self, folds_left: int) -> float:
+        return max(_LEAST_RIVAL_SECONDS, _RIVAL_SHARE * self.left() / folds_left)
+
+    def allows_another_context(self) -> bool:
+        return self.elapsed() <= _CONTEXTS_SHARE * self.seconds
+
+    def affordable_folds(self, fit_seconds: float) -> float:
+        """Return how many folds there is time for, if fitting the labels took `fit_seconds`."""
+        return self.left() / (_FOLD_COST * max(fit_seconds, _LEAST_SECONDS))
+
+    def affordable_rows(self, width: int) -> float:
+        """Return how many rows of `width` columns there is time to learn contextures from."""
+        rate = _ROWS_A_SECOND / (1 + width / _COLUMNS_THAT_HALVE_THE_RATE)
+        return _ALWAYS_AFFORDABLE_ROWS + self.seconds * rate
+
+    def _part(self, share: float) -> "Budget":
+        """Start a new budget with a `share` of the time that is left."""
+        return Budget(max(share * self.left(), _LEAST_SECONDS))

@@ -1,0 +1,19 @@
+"""From scikit-learn's `random_state` to the one whole number that seeds a job."""
+
+import numbers
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from contextures.runtime.checks import check_count
+from contextures.runtime.errors import argument
+
+RandomState = int | np.random.RandomState | None
+
+_LARGEST_SEED = 2**32 - 1  # the most that scikit-learn takes
+
+
+def as_seed(random_state: RandomState) -> int:
+    if isinstance(random_state, numbers.Integral):
+        return check_count(argument("random_state"), random_state, 0, _LARGEST_SEED)
+    return int(check_random_state(random_state).randint(2**31))

@@ -1,0 +1,19 @@
+"""What the commands do, as Python functions of files."""
+
+from contextures.workflows.applying import embed_file, predict_file, transform_file
+from contextures.workflows.fit import fit_file
+from contextures.workflows.results import FitResult, Result
+from contextures.workflows.studies import audit_file, compare_files, score_file, size_file
+
+__all__ = [
+    "FitResult",
+    "Result",
+    "audit_file",
+    "compare_files",
+    "embed_file",
+    "fit_file",
+    "predict_file",
+    "score_file",
+    "size_file",
+    "transform_file",
+]

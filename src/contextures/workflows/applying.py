@@ -1,0 +1,155 @@
+"""Applying a model to a file, a chunk at a time, and writing a row of output for each row."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from contextures.encoders.model import component_names
+from contextures.encoders.resources import resources
+from contextures.inputs.kinds import embedded_source, source_for_model
+from contextures.inputs.source import Chunk, Reader
+from contextures.io.checkpoints import checkpoint_folder, clearing_checkpoints
+from contextures.io.data_file import DataPath, as_data_file
+from contextures.io.outputs import POSITION_COLUMN, check_apart, check_output, holds_only_numbers
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import recording
+
+_FRAME_COLUMN = "frame"
+
+#: Takes a model and rows. Returns their outputs, indexed by the position of the row that gave each.
+Columns = Callable[[Any, Any], pd.DataFrame]
+
+
+def predict_file(model: Any, data: DataPath, out: str | PathLike[str]) -> int:
+    """Write each row's prediction, with each class's probability. This is the command `predict`.
+
+    Parameters
+    ----------
+    model : ContextureClassifier or ContextureRegressor
+        A fitted one.
+    data : DataFile, str or path
+        Data like that which the model was fitted on. It may be larger than memory.
+    out : str or path
+        A .csv, .tsv, .parquet or .npy file. With a scheduler, it may be a new folder.
+
+    Returns
+    -------
+    int
+        The number of rows written.
+    """
+    if not hasattr(model, "predict"):
+        raise InputError(
+            f"The model was fitted without {argument('target')}, so it can only transform."
+        )
+    return _apply(model, _predictions, data, Path(out))
+
+
+def transform_file(
+    model: Any, data: DataPath, out: str | PathLike[str], *, frames: bool = False
+) -> int:
+    """Write each row's embedding, as z1, z2, and so on. This is the command `transform`.
+
+    Parameters
+    ----------
+    model : estimator
+        A fitted one.
+    data, out
+        As for `predict_file`.
+    frames : bool
+        For a model of `Future`, whether to write a row for each frame of each sequence.
+
+    Returns
+    -------
+    int
+        The number of rows written.
+    """
+    return _apply(model, _frame_embeddings if frames else _embeddings, data, Path(out))
+
+
+def embed_file(
+    data: DataPath,
+    out: str | PathLike[str],
+    *,
+    resume: bool = True,
+    device: str = "cpu",
+    memory: float | str | None = None,
+    n_jobs: int | None = None,
+) -> int:
+    """Write a pretrained model's features of texts or files. This is the command `embed`.
+
+    Parameters
+    ----------
+    data : DataFile
+        A table with a column of text or of paths, or a folder, with its `model` set.
+    out : str or path
+        A .csv, .tsv, .parquet or .npy file.
+    resume : bool
+        Whether to use the vectors that an earlier run left.
+    device, memory, n_jobs
+        As for `ContextEncoder`.
+
+    Returns
+    -------
+    int
+        The number of rows written.
+    """
+    data = as_data_file(data)
+    out = Path(out)
+    check_output(out)
+    check_apart(out, data._path)
+
+    def frame_of(chunk: Chunk) -> pd.DataFrame:
+        vectors = pd.DataFrame(chunk.rows, columns=component_names(chunk.rows.shape[1]))
+        return _with_ids(vectors, chunk, out)
+
+    with recording(), resources(device, memory, n_jobs), clearing_checkpoints():
+        source = embedded_source(data, checkpoint_folder(out), resume)
+        return source.write(map(frame_of, source.vectors()), out)
+
+
+def _apply(model: Any, columns: Columns, data: DataPath, out: Path) -> int:
+    data = as_data_file(data)
+    check_apart(out, data._path)
+    reader = Reader(model._preparation, getattr(model, "_id_column", None))
+
+    def frame_of(chunk: Chunk) -> pd.DataFrame:
+        return _with_ids(columns(model, chunk.rows), chunk, out)
+
+    with recording(), model._resources():
+        source = source_for_model(data, reader.preparation)
+        with source.connected():
+            return source.write_converted(reader, frame_of, out)
+
+
+def _with_ids(frame: pd.DataFrame, chunk: Chunk, out: Path) -> pd.DataFrame:
+    """Lead each output with its row's ID, and index it by that row's position in the input."""
+    positions = chunk.positions[frame.index]
+    if chunk.ids is not None and not holds_only_numbers(out):
+        ids = chunk.ids.array[frame.index.to_numpy()]
+        frame.insert(0, chunk.ids.name, ids, allow_duplicates=True)
+    elif _FRAME_COLUMN in frame:  # several outputs share a row, so order alone would not tell
+        frame.insert(0, POSITION_COLUMN, positions)
+    return frame.set_axis(positions)
+
+
+def _predictions(model: Any, X: Any) -> pd.DataFrame:
+    if not hasattr(model, "classes_"):
+        return pd.DataFrame({"prediction": model.predict(X)})
+    probabilities = model.predict_proba(X)
+    frame = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in model.classes_])
+    frame.insert(0, "prediction", model.classes_[probabilities.argmax(axis=1)])
+    return frame
+
+
+def _embeddings(model: Any, X: Any) -> pd.DataFrame:
+    return pd.DataFrame(model.transform(X), columns=model.get_feature_names_out())
+
+
+def _frame_embeddings(model: Any, X: Any) -> pd.DataFrame:
+    names = model.get_feature_names_out()
+    parts = [pd.DataFrame(frames, columns=names) for frames in model.transform_frames(X)]
+    joined = pd.concat(parts, keys=range(len(parts)), names=[None, _FRAME_COLUMN])
+    return joined.reset_index(_FRAME_COLUMN)

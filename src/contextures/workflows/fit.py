@@ -1,0 +1,256 @@
+"""The main job, from a file or from memory to a tested model.
+
+`fit_file` and `evaluate` each gather a `Job`, and `_run` takes it through the stages.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from contextures.core.labels import read_labels
+from contextures.core.solver import Solver
+from contextures.encoders.dimension import check_components
+from contextures.encoders.encoder import Encoder
+from contextures.encoders.resources import resources
+from contextures.evaluation.nested import checked_metric, evaluate_fit
+from contextures.inputs.kinds import source_to_learn_from
+from contextures.io.data_file import DataPath, as_data_file
+from contextures.predictors.estimators import (
+    ContextureClassifier,
+    ContextureRegressor,
+    Predictor,
+    fit_predictor,
+)
+from contextures.predictors.learn import trains_network
+from contextures.prepare.rows import as_table
+from contextures.prepare.table import require_column
+from contextures.report.summary import (
+    Findings,
+    Names,
+    held_out_table,
+    predictor_findings,
+    summarise,
+)
+from contextures.runtime.budget import Budget
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Notice, recording
+from contextures.runtime.seeds import RandomState
+from contextures.solvers.choice import Training
+from contextures.workflows.label_free import EncoderRequest, learn_without_labels
+from contextures.workflows.reading import read_for_contexts
+from contextures.workflows.results import FitResult
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to fit, on what, and within which limits. Without labels, `model` is a request."""
+
+    model: Predictor | EncoderRequest
+    X: Any
+    y: Any
+    groups: Any
+    metric: str | None
+    budget: Budget
+    names: Names
+    ids: pd.Series | None = None
+    training: Training = field(default_factory=Training)
+
+
+def _run(job: Job, notices: list[Notice]) -> FitResult:
+    """Do the job. `notices` fills up as it goes, and may hold some from the reading."""
+    if isinstance(job.model, Predictor):
+        findings = _fit_and_test(job.model, job)
+    else:
+        findings = learn_without_labels(job.model, job.X, job.groups, job.budget, job.training)
+    summary = summarise(findings, job.names, notices, job.budget.elapsed())
+    return FitResult(findings.model, summary, held_out_table(findings, job.ids), findings.picture)
+
+
+def _fit_and_test(model: Predictor, job: Job) -> Findings:
+    with model._resources():
+        settings = model._settings()
+        examples = model._examples(job.X, job.y, job.groups)
+        metric = checked_metric(job.metric, examples.labels)
+        budget = job.budget.for_fit_before_test(trains_network(examples.data, settings))
+        settings = replace(settings, budget=budget, training=job.training)
+        fit = fit_predictor(model, examples, settings)  # prepare, learn and select
+        evaluation = evaluate_fit(fit, settings, metric, job.budget)
+        return predictor_findings(model, fit, evaluation)
+
+
+def evaluate(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    groups: Any = None,
+    metric: str | None = None,
+    *,
+    time_limit: float | None = None,
+) -> FitResult:
+    """Fit a model, and test it against a linear model and boosted trees, as the command `fit` does.
+
+    Parameters
+    ----------
+    estimator : ContextureClassifier, ContextureRegressor, encoder or None
+        A copy of it is fitted. An encoder takes no labels, and so gets a report without a test.
+        None chooses as the command does, with its default seed.
+    X : table, matrix, list of texts or Sequences
+        The rows, labelled or not.
+    y : array-like of shape (n_rows,) or str, optional
+        The labels, with NaN or None for rows without one; or the name of their column in `X`.
+    groups : array-like of shape (n_rows,) or str, optional
+        The rows of one group, such as a customer, are held out together. It may name a column too.
+    metric : str, optional
+        What to judge by: "accuracy", "balanced_accuracy", "average_precision", "roc_auc", "rmse"
+        or "mae". By default "accuracy" or "rmse".
+    time_limit : float, optional
+        Seconds to aim for, for the fit and the test together. By default the estimator's own.
+
+    Returns
+    -------
+    FitResult
+        With the fitted `model`, the `summary`, the `held_out` predictions, and `save`. In a
+        notebook it shows the report.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_circles
+    >>> from contextures import ContextureClassifier, evaluate
+    >>> X, truth = make_circles(300, noise=0.05, factor=0.4, random_state=0)
+    >>> y = np.where(np.arange(300) < 30, truth, np.nan)
+    >>> result = evaluate(ContextureClassifier(random_state=0), X, y)
+    >>> result.summary["evaluation"]["scores"]["model"]["value"] > 0.9
+    True
+    >>> result.model.predict([[0.0, 0.4], [0.0, 1.0]]).tolist()
+    [1, 0]
+    """
+    budget = Budget.of(getattr(estimator, "time_limit", None) if time_limit is None else time_limit)
+    X, y = _take_column(X, y)
+    X, groups = _take_column(X, groups)
+    if y is None and metric is not None:
+        raise InputError("metric needs labels. Pass y.")
+    names = Names(target=_name_of(y), group=_name_of(groups))
+    with recording() as notices:
+        return _run(Job(_model_for(estimator, y), X, y, groups, metric, budget, names), notices)
+
+
+def fit_file(
+    data: DataPath,
+    target: str | None = None,
+    *,
+    task: str | None = None,
+    group: str | None = None,
+    metric: str | None = None,
+    contexts: Sequence[Any] = (),
+    n_components: int | None = None,
+    probe: str = "auto",
+    raw: bool = True,
+    time_limit: float | None = None,
+    checkpoints: str | PathLike[str] | None = None,
+    resume: bool = False,
+    solver: str | Solver = "auto",
+    scale: bool | None = None,
+    device: str = "cpu",
+    memory: float | str | None = None,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+) -> FitResult:
+    """Read a file and `evaluate` a model on it. This is the command `fit`.
+
+    Parameters
+    ----------
+    data : DataFile, str or path
+        The data.
+    target : str, optional
+        The column to predict. An empty cell marks an unlabelled row. Without a target, only an
+        encoder is learned.
+    task : {"classification", "regression"}, optional
+        By default, text and up to 20 whole numbers that repeat are classes.
+    group : str, optional
+        A column, such as a customer, whose rows are held out together.
+    metric, time_limit
+        As for `evaluate`. The time includes the reading.
+    contexts : list of Context or str
+        The contexts to try, or their SPECs. Without a target, the best of them is learned.
+    checkpoints : str or path, optional
+        A folder in which networks keep their state.
+    resume : bool
+        Whether networks go on from the state in that folder.
+    n_components, probe, raw, solver, scale, device, memory, n_jobs, random_state
+        As for `ContextureClassifier`.
+
+    Returns
+    -------
+    FitResult
+    """
+    budget = Budget.of(time_limit)
+    data = as_data_file(data)
+    training = Training.of(checkpoints, resume)
+    if n_components is not None:
+        check_components(n_components)
+    if target is None and (task or metric):
+        raise InputError(f"{argument('task')} and {argument('metric')} need {argument('target')}.")
+    shared: dict[str, Any] = {
+        "solver": solver,
+        "scale": scale,
+        "device": device,
+        "memory": memory,
+        "n_jobs": n_jobs,
+        "random_state": random_state,
+    }
+    with recording() as notices, resources(device, memory, n_jobs):
+        source = source_to_learn_from(data, training.checkpoints)
+        with source.connected():
+            dataset, parsed = read_for_contexts(source, target, group, contexts, solver)
+            model: Predictor | EncoderRequest = EncoderRequest(parsed, n_components, shared)
+            y = None
+            if target is not None:
+                y, has_classes = dataset.target(target, task)
+                kind = ContextureClassifier if has_classes else ContextureRegressor
+                own = {"probe": probe, "raw": raw, "time_limit": time_limit}
+                model = kind(parsed or None, n_components, **own, **shared)
+            names = Names(Path(data.path).name, target, group)
+            groups = dataset.groups(group)
+            job = Job(model, dataset.X, y, groups, metric, budget, names, dataset.ids, training)
+            result = _run(job, notices)
+    result.model._id_column = data.id
+    return result
+
+
+def _model_for(estimator: Any, y: Any) -> Predictor | EncoderRequest:
+    """Return an unfitted copy of the user's estimator, or the default one for `y`."""
+    if isinstance(estimator, Predictor):
+        return clone(estimator)
+    if isinstance(estimator, Encoder) and y is None:
+        return EncoderRequest([estimator])
+    if estimator is not None:
+        raise InputError(
+            "evaluate takes a ContextureClassifier or a ContextureRegressor, or an encoder without "
+            f"y; not a {type(estimator).__name__}{'' if y is None else ' with y'}."
+        )
+    if y is None:
+        return EncoderRequest([], shared={"random_state": 0})
+    has_classes = read_labels(y, None).classes is not None
+    return (ContextureClassifier if has_classes else ContextureRegressor)(random_state=0)
+
+
+def _take_column(X: Any, given: Any) -> tuple[Any, Any]:
+    """If `given` names a column, return `X` without that, and the column. Else return both."""
+    if not isinstance(given, str):
+        return X, given
+    table = as_table(X)
+    if table is None:
+        raise InputError(f"{given!r} names a column, but X is no table. Pass the values instead.")
+    label = require_column(table.frame, given, "X")
+    return table.without([label]), table.frame[label]
+
+
+def _name_of(column: Any) -> str | None:
+    name = getattr(column, "name", None)
+    return str(name) if name else None

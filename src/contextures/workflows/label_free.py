@@ -1,0 +1,102 @@
+"""The main job without labels: choose a context and a width, and learn that encoder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.base import clone
+
+from contextures.core.context import Trait
+from contextures.encoders import thinning
+from contextures.encoders.concatenation import Concatenation
+from contextures.encoders.context_encoder import ContextEncoder, any_has
+from contextures.encoders.dimension import NETWORK_COMPONENTS
+from contextures.encoders.encoder import Encoder, check_distinct_rows, fit_encoder
+from contextures.encoders.specs import format_spec
+from contextures.evaluation.context_scores import ContextScore, describe
+from contextures.evaluation.ranking import score_contexts
+from contextures.inputs.base import Input
+from contextures.inputs.kinds import as_input
+from contextures.report.summary import Findings, encoder_findings
+from contextures.runtime.budget import Budget
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.progress import stage
+from contextures.solvers.auto import EXACT_ROWS
+from contextures.solvers.choice import Training, as_solver, before_full_training
+
+_USUAL_COMPONENTS = 64
+
+
+@dataclass(frozen=True)
+class EncoderRequest:
+    """The contexts to choose among, if any, and the arguments of the encoder to learn."""
+
+    contexts: Sequence[Any]
+    n_components: int | None = None
+    shared: dict[str, Any] = field(default_factory=dict)
+
+
+def learn_without_labels(
+    request: EncoderRequest, X: Any, groups: Any, budget: Budget, training: Training
+) -> Findings:
+    if any_has(request.contexts, Trait.LABELS):
+        raise InputError(f"A context that learns from labels needs {argument('y')}.")
+    data = as_input(X, any_has(request.contexts, Trait.SEQUENCES), groups)
+    context, scores = _best_context(request, data, budget)
+    encoder = _encoder(context, request, data, scores)
+    seconds = budget.seconds_for_each_network(encoder._count_networks(), labels_follow=False)
+    encoder = encoder._with_solvers(training.within(seconds).applied)
+    name = format_spec(encoder)
+    with stage(f"Learning {name}"):
+        sample, solution = fit_encoder(
+            encoder, thinning.input_for_time_limit(data, encoder, budget)
+        )
+    if not encoder.n_components_:
+        check_distinct_rows(sample)
+        raise InputError(solution.notices[-1].text)
+    scores = scores or [describe(name, encoder, solution)]
+    return encoder_findings(encoder, data, sample, solution, scores)
+
+
+def _best_context(
+    request: EncoderRequest, data: Input, budget: Budget
+) -> tuple[Any, list[ContextScore]]:
+    """Return the context to learn, and the scores of the contexts if they had to be ranked."""
+    solver = request.shared.get("solver", "auto")
+    if len(request.contexts) == 1:
+        return request.contexts[0], []
+    if not request.contexts and (as_solver(solver).trains or data.needs_network()):
+        return data.network_context(), []
+    arguments = {**request.shared, "solver": before_full_training(solver)}
+    limit = budget.for_ranking().as_time_limit()
+    ranking = score_contexts(data, request.contexts, time_limit=limit, **arguments)
+    best = ranking.contexts[0]
+    if ranking.recommended is None:
+        text = f"No context is usable, and {best.context} was taken. {best.advice}"
+        notify(Code.UNUSABLE_CONTEXT, text)
+    return ranking.best, ranking.contexts
+
+
+def _encoder(
+    context: Any, request: EncoderRequest, data: Input, scores: list[ContextScore]
+) -> Encoder:
+    """Return the unfitted encoder of `context`. One that is an encoder already keeps its width."""
+    is_encoder = isinstance(context, Encoder)
+    encoder = (clone(context) if is_encoder else ContextEncoder(context)).set_params(
+        **request.shared
+    )
+    if request.n_components:
+        n_parts = len(encoder.contexts) if isinstance(encoder, Concatenation) else 1
+        return encoder.set_params(n_components=max(1, request.n_components // n_parts))
+    if is_encoder:
+        return encoder
+    return encoder.set_params(n_components=_usual_width(encoder, data, scores))
+
+
+def _usual_width(encoder: Encoder, data: Input, scores: list[ContextScore]) -> int | str:
+    if encoder._count_networks():
+        return "auto" if data.has_few_components() else NETWORK_COMPONENTS
+    if data.total_rows() <= EXACT_ROWS:
+        return "auto"
+    return (scores[0].dimension if scores else None) or _USUAL_COMPONENTS

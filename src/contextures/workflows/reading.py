@@ -1,0 +1,51 @@
+"""Reading a file together with the contexts that will learn from it, since each needs the other."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from contextures.core.context import Trait
+from contextures.core.solver import Solver
+from contextures.encoders.concatenation import Concatenation
+from contextures.encoders.context_encoder import any_has
+from contextures.encoders.specs import check_spec, parse_spec
+from contextures.inputs.sequences import in_order
+from contextures.inputs.source import Source
+from contextures.io.dataset import Dataset
+from contextures.runtime.progress import stage
+
+
+def read_dataset(source: Source, *names: str | None, target: str | None = None) -> Dataset:
+    """Read all the rows, with the `target` and the other named columns set apart."""
+    given = [name for name in (target, *names) if name is not None]
+    with stage(f"Reading {source.path.name}"):
+        return source.read(given, target)
+
+
+def read_for_contexts(
+    source: Source,
+    target: str | None,
+    group: str | None,
+    contexts: Sequence[Any],
+    solver: str | Solver = "auto",
+) -> tuple[Dataset, list[Any]]:
+    """Return the rows, and `contexts` with each SPEC built.
+
+    A SPEC's files may name rows by their IDs, and a context may ask for the rows in order.
+    """
+    for context in contexts:
+        if isinstance(context, str):
+            check_spec(context)  # before the reading, which may be long
+    dataset = read_dataset(source, group, target=target)
+    built = [_built(context, dataset, source, solver) for context in contexts]
+    asked = any_has(built, Trait.SEQUENCES) if built else None
+    return replace(dataset, X=in_order(dataset, source.data, group, asked)), built
+
+
+def _built(context: Any, dataset: Dataset, source: Source, solver: str | Solver) -> Any:
+    if not isinstance(context, str):
+        return context
+    built = parse_spec(context, dataset.ids, source.data._reading)
+    if isinstance(built, Concatenation):  # it has a solver of its own, which no SPEC can name
+        built.set_params(solver=solver)
+    return built
