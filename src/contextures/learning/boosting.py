@@ -14,13 +14,25 @@ from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current
 from contextures.runtime.types import Array, Matrix
 
+_MOST_ROWS_FOR_ONE_THREAD = 2000  # a small fit is not worth the threads
+_MOST_ROWS_FOR_EXACT_SPLITS = 1000  # with few rows, trying every split is affordable
+_ROWS_PER_BIN = 8  # fewer rows get coarser histograms
+_LEAST_BINS = 16
+_MOST_BINS = 256  # XGBoost's default
+
 
 def boost(X: Matrix, Y: Array, rounds: int, seed: int, **settings: Any) -> xgboost.Booster:
-    threads = current().threads if X.shape[0] > 2000 else 1
-    exact = X.shape[0] <= 1000 and settings.get("multi_strategy") is None
-    method = {"tree_method": "exact"} if exact else {"max_bin": min(256, max(16, X.shape[0] // 8))}
+    """Train `rounds` rounds of trees on rows `X` and targets `Y`, with XGBoost's `settings`."""
+    n_rows = X.shape[0]
+    threads = current().threads if n_rows > _MOST_ROWS_FOR_ONE_THREAD else 1
+    parameters: dict[str, Any] = {"nthread": threads, "seed": seed}
+    if n_rows <= _MOST_ROWS_FOR_EXACT_SPLITS and settings.get("multi_strategy") is None:
+        parameters["tree_method"] = "exact"
+    else:
+        parameters["max_bin"] = min(_MOST_BINS, max(_LEAST_BINS, n_rows // _ROWS_PER_BIN))
+    parameters.update(settings)
     data = xgboost.DMatrix(X, Y, nthread=threads)
-    return xgboost.train({"nthread": threads, "seed": seed, **method, **settings}, data, rounds)
+    return xgboost.train(parameters, data, rounds)
 
 
 @saved_as("Boosted")
@@ -32,8 +44,9 @@ class Boosted(RowMap):
 
     @classmethod
     def of(cls, booster: xgboost.Booster) -> Any:
+        """Wrap a trained booster."""
         made = cls(np.frombuffer(booster.save_raw("ubj"), np.uint8).copy())
-        vars(made)["booster"] = booster
+        vars(made)["booster"] = booster  # fills the cached property, which saves parsing the bytes
         return made
 
     @cached_property
@@ -41,9 +54,9 @@ class Boosted(RowMap):
         return xgboost.Booster(model_file=bytearray(self.model))
 
     def __call__(self, X: Matrix, rounds: int = 0) -> Array:
-        """After the first `rounds` rounds, or after all."""
-        X = sp.csr_matrix(X) if sp.issparse(X) else X  # XGBoost takes no sparse arrays here
-        scores = self.booster.inplace_predict(X, iteration_range=(0, rounds))
+        """Predict from the first `rounds` rounds, or from all of them if `rounds` is 0."""
+        rows = sp.csr_matrix(X) if sp.issparse(X) else X  # XGBoost takes no sparse arrays here
+        scores = self.booster.inplace_predict(rows, iteration_range=(0, rounds))
         return scores.reshape(X.shape[0], -1).astype(np.float64)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -57,9 +70,12 @@ class RoundOutputs(Boosted):
 
     @cached_property
     def _leaves(self) -> tuple[Array, Array]:
-        trees = json.loads(self.booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-        values = [tree["split_conditions"] for tree in trees["trees"]]  # a leaf's is its value
-        return np.concatenate(values), np.cumsum([0, *map(len, values[:-1])])
+        """The values of all the trees' nodes in one array, and where each tree starts in it."""
+        model = json.loads(self.booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
+        # For a leaf, XGBoost stores the value in place of the split condition.
+        values = [tree["split_conditions"] for tree in model["trees"]]
+        starts = np.cumsum([0, *map(len, values[:-1])])
+        return np.concatenate(values), starts
 
     def __call__(self, X: Matrix, rounds: int = 0) -> Array:
         values, starts = self._leaves

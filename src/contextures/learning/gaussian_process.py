@@ -11,13 +11,35 @@ from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current
 from contextures.runtime.types import Array, DeviceArray, Matrix, dense, squared_norms
 
-METRIC_ROWS = 1000  # a metric is learned from at most this many labels
+METRIC_ROWS = 1000  # the most labels that a metric is learned from, as the cost is cubic in them
+
+_LARGEST_EXPONENT = 300  # keeps exp(−r), and products of two such values, from underflowing
+_TINY = 1e-300  # keeps the logarithm finite when the targets are all zero
+
+# The search in `column_weights`. Its steps are in the logarithms of the parameters.
+_START_LENGTH = 1.5  # the first length scale, in typical distances between rows
+_START_PENALTY = 0.1
+_RPROP_STEPS = 12  # few, because stopping early regularises
+_FIRST_STEP = 0.4
+_LARGEST_STEP = 0.8
+_STEP_GROWTH = 1.2  # while a gradient keeps its sign
+_STEP_SHRINKAGE = 0.5  # when a gradient changes its sign, as the step has passed the optimum
+
+# The refitting in `gradient_metric`.
+_METRIC_ROUNDS = 3
+_METRIC_LENGTH = 1.2  # the length scale, in typical distances between rows
+_METRIC_PENALTY = 0.02  # of the fits whose gradients are taken
+_MOST_OUTPUTS = 32  # each output costs a product with the kernel matrix
+_PENALTIES = (1e-3, 0.01, 0.05, 0.25, 1.0, 5.0)  # the candidates for the final fit
 
 
 @saved_as("Matern")
 @dataclass(frozen=True, eq=False)
 class Matern(KernelFunction):
-    """(1 + √3·r)·exp(−√3·r), with r the distance after `metric`: column weights, or a matrix."""
+    """The kernel (1 + √3·r)·exp(−√3·r), where r is the distance between mapped rows.
+
+    `metric` maps the rows. It is either a weight for each column, or a matrix.
+    """
 
     metric: Array
 
@@ -36,15 +58,19 @@ class Matern(KernelFunction):
 
 
 def _matern(squares: Array) -> tuple[Array, Array]:
-    """The kernel at 3r², and exp(−√3·r), which is −1/3 of its slope in r²/2."""
+    """Return the kernel and its factor exp(−√3·r), given `squares` = 3r², which is overwritten.
+
+    That factor is −1/3 of the kernel's derivative in r²/2, so gradients reuse it.
+    """
     r = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
-    decay = np.exp(-np.minimum(r, 300))
+    decay = np.exp(-np.minimum(r, _LARGEST_EXPONENT))
     r += 1
     r *= decay
     return r, decay
 
 
 def _gram(Z: Array) -> tuple[Array, Array]:
+    """Return the two results of `_matern` for all pairs of the mapped rows `Z`."""
     norms = 3 * squared_norms(Z)
     squares = (-6 * Z) @ Z.T
     squares += norms
@@ -64,65 +90,123 @@ def _inverse(K: Array, penalty: float) -> Array:
 
 
 def _typical_distance(X: Array) -> float:
+    """Return the root mean squared distance between rows, or 1 if they are all equal."""
     return float(np.sqrt(2 * X.var(axis=0).sum())) or 1.0
 
 
+def log_posterior_gradient(X: Array, Y: Array, logs: Array, freedom: float) -> Array:
+    """Return the gradient in `logs` of the objective that `column_weights` climbs.
+
+    The objective is √q times the mean log evidence of the q outputs, plus the log prior of the
+    weights. The outputs share one amplitude, which is set to its most probable value. They count
+    as √q and not as q because one-hot outputs are not independent.
+
+    Parameters
+    ----------
+    X : ndarray of shape (n, p)
+        The rows.
+    Y : ndarray of shape (n, q)
+        The centred targets, which must not all be zero.
+    logs : ndarray of shape (p + 1,)
+        The logarithms of the column weights, and then that of the ridge penalty.
+    freedom : float
+        The deviation of the normal prior of the weights' logarithms about their mean.
+
+    Returns
+    -------
+    ndarray of shape (p + 1,)
+        The derivative in each entry of `logs`.
+    """
+    n_outputs = Y.shape[1]
+    log_weights = logs[:-1]
+    penalty = np.exp(logs[-1])
+    Z = X * np.exp(log_weights)
+    K, decay = _gram(Z)
+    inverse = _inverse(K, penalty)
+    dual = inverse @ Y
+    amplitude = (dual * Y).mean()
+
+    # Twice the derivative of the mean log evidence in each entry of the kernel matrix.
+    slope = (dual / (n_outputs * amplitude)) @ dual.T
+    slope -= inverse
+    to_penalty = penalty * np.trace(slope) / 2
+
+    # The derivative of K[i, j] in the log weight of column c is −3·decay·(Z[i, c] − Z[j, c])².
+    slope *= decay
+    to_weights = 3 * ((Z * (slope @ Z)).sum(axis=0) - slope.sum(axis=1) @ (Z * Z))
+
+    gradient = np.sqrt(n_outputs) * np.append(to_weights, to_penalty)
+    gradient[:-1] -= (log_weights - log_weights.mean()) / freedom**2
+    return gradient
+
+
 def column_weights(X: Array, Y: Array, freedom: float = 0.7) -> tuple[Matern, float]:
-    """The column weights and the ridge penalty that make centred targets `Y` most probable.
+    """Find the column weights and the ridge penalty that make centred targets `Y` most probable.
 
     The weights' logarithms have a normal prior of deviation `freedom` about their mean. A few
     sign steps of adaptive size (Rprop) get most of the way, and stopping there also regularises.
+    Return the kernel with those weights, and the penalty.
     """
-    X, outputs = X - X.mean(axis=0), Y.shape[1]
-    logs = np.append(np.full(X.shape[1], -np.log(1.5 * _typical_distance(X))), np.log(0.1))
-    steps, last = np.full(len(logs), 0.4), np.zeros(len(logs))
-    for _ in range(12 if Y.any() else 0):
-        Z, penalty = X * np.exp(logs[:-1]), np.exp(logs[-1])
-        K, decay = _gram(Z)
-        inverse = _inverse(K, penalty)
-        dual = inverse @ Y
-        # The evidence's slope in K. One-hot outputs are not independent, so they count as √outputs.
-        slope = (dual / (outputs * (dual * Y).mean())) @ dual.T
-        slope -= inverse
-        to_penalty = penalty * np.trace(slope) / 2
-        slope *= decay
-        to_weights = 3 * ((Z * (slope @ Z)).sum(axis=0) - slope.sum(axis=1) @ (Z * Z))
-        gradient = np.sqrt(outputs) * np.append(to_weights, to_penalty)
-        gradient[:-1] -= (logs[:-1] - logs[:-1].mean()) / freedom**2
-        steps *= np.where(gradient * last > 0, 1.2, np.where(gradient * last < 0, 0.5, 1))
-        logs += np.sign(gradient) * np.minimum(steps, 0.8)
-        last = gradient
+    X = X - X.mean(axis=0)
+    log_weights = np.full(X.shape[1], -np.log(_START_LENGTH * _typical_distance(X)))
+    logs = np.append(log_weights, np.log(_START_PENALTY))
+    steps = np.full(len(logs), _FIRST_STEP)
+    previous = np.zeros(len(logs))
+    n_steps = _RPROP_STEPS if Y.any() else 0  # constant targets say nothing about the columns
+    for _ in range(n_steps):
+        gradient = log_posterior_gradient(X, Y, logs, freedom)
+        agreement = gradient * previous
+        steps[agreement > 0] *= _STEP_GROWTH
+        steps[agreement < 0] *= _STEP_SHRINKAGE
+        logs += np.sign(gradient) * np.minimum(steps, _LARGEST_STEP)
+        previous = gradient
     return Matern(np.exp(logs[:-1])), float(np.exp(logs[-1]))
 
 
 def gradient_metric(X: Array, Y: Array) -> tuple[Matern, float]:
-    """Three rounds of refitting under the root of the average gradient outer product."""
+    """Find a full metric that stretches the directions along which centred targets `Y` change.
+
+    Each round fits the targets, and takes as the next metric the square root of the average outer
+    product of that fit's gradients. Return the kernel with the last metric, and a ridge penalty.
+    """
     X = X - X.mean(axis=0)
+    # With more columns than rows, work within the span of the rows.
     basis = np.linalg.qr(X.T)[0] if X.shape[1] > len(X) else np.eye(X.shape[1])
-    X, metric = X @ basis, np.eye(basis.shape[1])
-    for _ in range(3):
-        metric /= 1.2 * _typical_distance(X @ metric)
-        Z = X @ metric
-        K, decay = _gram(Z)
-        outer = np.zeros((Z.shape[1],) * 2)
-        duals = (_inverse(K, 0.02) @ Y).T
-        if len(duals) > 32:
-            duals = np.linalg.svd(duals, full_matrices=False)[2][:32]
-        np.fill_diagonal(decay, 0)
-        for dual in duals:
-            gradients = decay @ (dual[:, None] * Z) - (decay @ dual)[:, None] * Z
-            outer += gradients.T @ gradients
+    X = X @ basis
+    metric = np.eye(basis.shape[1])
+    for _ in range(_METRIC_ROUNDS):
+        metric /= _METRIC_LENGTH * _typical_distance(X @ metric)
+        outer = _gradient_outer_product(X @ metric, Y)
         values, vectors = np.linalg.eigh(metric @ outer @ metric.T)
         if values[-1] > 0:
             metric = vectors * np.sqrt(np.maximum(values / values[-1], 0))
-    metric /= 1.2 * _typical_distance(X @ metric)
-    return Matern(basis @ metric), _evident_penalty(_gram(X @ metric)[0], Y)
+    metric /= _METRIC_LENGTH * _typical_distance(X @ metric)
+    K = _gram(X @ metric)[0]
+    return Matern(basis @ metric), _most_probable_penalty(K, Y)
 
 
-def _evident_penalty(K: Array, Y: Array) -> float:
-    def evidence(penalty: float) -> float:
+def _gradient_outer_product(Z: Array, Y: Array) -> Array:
+    """Fit `Y` on rows `Z`, and sum the outer products of the fit's gradients, up to a factor."""
+    K, decay = _gram(Z)
+    duals = (_inverse(K, _METRIC_PENALTY) @ Y).T
+    if len(duals) > _MOST_OUTPUTS:
+        _, _, directions = np.linalg.svd(duals, full_matrices=False)
+        duals = directions[:_MOST_OUTPUTS]
+    np.fill_diagonal(decay, 0)
+    outer = np.zeros((Z.shape[1], Z.shape[1]))
+    for dual in duals:
+        gradients = decay @ (dual[:, None] * Z) - (decay @ dual)[:, None] * Z
+        outer += gradients.T @ gradients
+    return outer
+
+
+def _most_probable_penalty(K: Array, Y: Array) -> float:
+    """Return the candidate penalty under which `Y` has the highest evidence."""
+
+    def log_evidence(penalty: float) -> float:
         root = np.linalg.cholesky(K + 1 + penalty * np.eye(len(K)))
-        fit = (scipy.linalg.solve_triangular(root, Y, lower=True, check_finite=False) ** 2).sum()
-        return float(-len(K) / 2 * np.log(fit + 1e-300) - np.log(root.diagonal()).sum())
+        whitened = scipy.linalg.solve_triangular(root, Y, lower=True, check_finite=False)
+        misfit = (whitened**2).sum()
+        return float(-len(K) / 2 * np.log(misfit + _TINY) - np.log(root.diagonal()).sum())
 
-    return max((1e-3, 0.01, 0.05, 0.25, 1.0, 5.0), key=evidence)
+    return max(_PENALTIES, key=log_evidence)
