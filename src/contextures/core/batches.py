@@ -15,7 +15,10 @@ Corruption = Callable[[Array, np.random.Generator], Array]
 
 @dataclass(frozen=True)
 class Partners:
-    """Given pairs: `values[i]` is the A of the sample's row `rows[i]`."""
+    """Given pairs: `values[i]` is the A of the sample's row `rows[i]`.
+
+    `classes` says whether the values encode classes.
+    """
 
     rows: Array
     values: Array
@@ -24,15 +27,25 @@ class Partners:
 
 @dataclass(frozen=True)
 class Batches:
-    """The ways into one context, of which any may be missing.
+    """What a trainer can draw from one context. Any of the fields may be missing.
 
-    Attributes:
-        operator: kernel access.
-        corruption: transformation access, by fresh views that are rows themselves.
-        partners: pair access.
-        horizon: access to the frames ahead in the sample's sequences.
-        pairs_first: whether the pairs are the context itself, and the operator only an estimate.
-        parts: for a convex combination, its parts' batches, with `shares`, or None for minimax.
+    Parameters
+    ----------
+    operator : Operator, optional
+        Access to the context's kernel.
+    corruption : callable, optional
+        Access by transformation. `corruption(rows, rng)` takes rows of shape (b, p), and returns
+        a fresh view of each, which is a row itself.
+    partners : Partners, optional
+        Access to given pairs (x, a).
+    horizon : Horizon, optional
+        Access to the frames ahead in the sample's sequences.
+    pairs_first : bool, default=False
+        Whether the pairs are the context itself, and the operator only an estimate of it.
+    parts : list of Batches, default=[]
+        For a convex combination, the batches of its parts.
+    shares : ndarray of shape (len(parts),), optional
+        The weights of those parts. None asks for the minimax weights.
     """
 
     operator: Operator | None = None
@@ -47,12 +60,15 @@ class Batches:
 def partner_sampler(
     operator: Operator, rows: Array
 ) -> Callable[[Array, np.random.Generator], Array]:
-    """From a kernel to pairs: for positions in `rows`, draws x′ among them by k(x, x′).
+    """Return a function that draws pairs from the operator's kernel.
 
-    That is a step to A and back, so the pairs' singular functions are the context's own.
+    The function takes positions in `rows`. For the row x at each, it draws the position of a row
+    x′ in proportion to k(x, x′) and the weight of x′. That is a step to A and back, so the pairs
+    have the same singular functions as the context.
     """
     root = operator.root[rows]
     steps = np.maximum(operator.block(rows) + root * root.T, 0) * root.T
+    # Each row of steps sums to 1, so row i covers the running totals from i to i + 1.
     totals = np.cumsum(steps / steps.sum(axis=1, keepdims=True), dtype=np.float64)
 
     def draw(positions: Array, rng: np.random.Generator) -> Array:

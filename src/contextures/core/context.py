@@ -44,56 +44,123 @@ class Trait(StrEnum):
 
 
 class Context(Configurable, ABC):
-    """Says what belongs with a row x: a law P(A | x), or a kernel that stands in for one.
+    """What belongs with a row x: a law P(A | x), or a kernel that stands in for one.
 
     A context holds parameters only. A subclass implements `operator`, and sets the class
     attributes below where it differs from their defaults.
+
+    Attributes
+    ----------
+    spec_name : str
+        Its name in a SPEC.
+    spec_aliases : dict of str to str
+        The SPEC's short names for arguments, each with the argument that it stands for.
+    spec_files : dict of str to str
+        The arguments that a SPEC gives as a file or by an import path, each with its kind:
+        "matrix", "edges" or "code".
+    strength : tuple of (str, bool) or None
+        The argument that sets the strength of association, and whether raising that argument
+        makes the association stronger.
+    sweep : tuple of float
+        The values of that argument that a sweep tries, from strong to weak association or the
+        reverse.
+    traits : frozenset of Trait
+        What the rest of the library must know to treat the context rightly.
     """
 
-    #: Its name in a SPEC, and the SPEC's short names for arguments.
     spec_name: ClassVar[str] = ""
     spec_aliases: ClassVar[dict[str, str]] = {}
-    #: The arguments that a SPEC gives as a file, each with its kind: "matrix" or "edges".
     spec_files: ClassVar[dict[str, str]] = {}
-    #: The argument that sets the strength of association, and whether raising it strengthens it.
     strength: ClassVar[tuple[str, bool] | None] = None
-    #: Values of that argument from strong to weak association, or the reverse, for `score --sweep`.
     sweep: ClassVar[tuple[float, ...]] = ()
-    #: What the rest of the library must know to treat it rightly.
     traits: ClassVar[frozenset[Trait]] = frozenset()
 
     @abstractmethod
     def operator(self, sample: Sample) -> Operator:
-        """The operator that this context defines on `sample`."""
+        """Build the operator that this context defines on a sample.
+
+        Parameters
+        ----------
+        sample : Sample
+            The distinct rows, and the solver's settings.
+
+        Returns
+        -------
+        Operator
+            TT* on the sample's rows.
+        """
 
     def batches(self, sample: Sample) -> Batches:
-        """What a trainer can draw. Every context offers at least its operator."""
+        """Return what a trainer can draw from this context.
+
+        Parameters
+        ----------
+        sample : Sample
+            The rows to train on.
+
+        Returns
+        -------
+        Batches
+            By default, only the context's operator.
+        """
         return Batches(self.operator(sample))
 
     def has(self, trait: Trait) -> bool:
+        """Say whether this context has a trait.
+
+        Parameters
+        ----------
+        trait : Trait
+            The trait to look for.
+
+        Returns
+        -------
+        bool
+            By default, whether it is in `traits`.
+        """
         return trait in self.traits
 
     def search_width(self) -> int:
-        """The neighbours it will ask for, so that one search can serve several contexts."""
+        """Say how many neighbours it will ask for, so that one search can serve several contexts.
+
+        Returns
+        -------
+        int
+            The number of neighbours, or 0 if it does not search.
+        """
         return 0
 
     def on_fraction(self, fraction: float) -> "Context":
-        """The context that behaves on a random `fraction` of the rows as this does on all."""
+        """Return the context that behaves on a random part of the rows as this one does on all.
+
+        Parameters
+        ----------
+        fraction : float
+            The share of the rows that the part holds.
+
+        Returns
+        -------
+        Context
+            By default, this context itself.
+        """
         return self
 
     def _advice(self, stronger: bool) -> str:
-        """The change that makes the association stronger or weaker."""
+        """Return a sentence that says how to make the association stronger, or else weaker."""
         if self.strength is None:
             return "Try another context."
-        name, rises = self.strength
-        return f"{'Raise' if rises == stronger else 'Lower'} {name}."
+        name, raising_strengthens = self.strength
+        verb = "Raise" if raising_strengthens == stronger else "Lower"
+        return f"{verb} {name}."
 
     def __sklearn_clone__(self) -> Any:
         """Contexts never change their parameters, so a clone can share large arrays."""
-        return type(self)(**{k: _cloned(v) for k, v in self.get_params(deep=False).items()})
+        parameters = self.get_params(deep=False)
+        return type(self)(**{name: _cloned(value) for name, value in parameters.items()})
 
 
 def _cloned(value: Any) -> Any:
+    """Clone the contexts in a parameter's value, and share everything else."""
     if isinstance(value, list | tuple) and any(isinstance(item, Context) for item in value):
         return type(value)(_cloned(item) for item in value)
     return value.__sklearn_clone__() if isinstance(value, Context) else value

@@ -10,27 +10,48 @@ import scipy.sparse as sp
 from contextures.core.maps import RowMap
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks, current, parallel, row_blocks
-from contextures.runtime.types import Array, DeviceArray, Matrix, dense, squared_norms
+from contextures.runtime.types import Array, DeviceArray, Matrix, squared_norms
+
+_CENTRE_ROWS = 256  # any point among the rows will do as a centre, so a few of them are enough
+_LARGEST_FLOAT32_SQUARE = 200  # beyond this scaled squared norm, float32 would cancel
+_DIAGONAL_ROWS = 128  # a block costs its size squared, and only its diagonal is kept
+_SPREAD_ROWS = 20_000  # the spread only sets a unit, so evenly spaced rows are enough
+_LEAST_SPREAD = 1e-300  # keeps the reciprocal finite
 
 
 def scaled_distances(A: Matrix, B: Matrix, scale: float, dtype: Any = np.float64) -> DeviceArray:
-    """scale·‖a − b‖² for all pairs, shape (len(A), len(B)), from one matrix product."""
+    """Return scale·‖a − b‖² for all pairs, of shape (len(A), len(B)), from one matrix product."""
     backend = current().backend
     if sp.issparse(A) or sp.issparse(B):
-        A, B = A.astype(np.float64), B.astype(np.float64)
-        total = squared_norms(A)[:, None] + squared_norms(B) - 2 * dense(A @ B.T)
+        A = A.astype(np.float64)
+        B = B.astype(np.float64)
+        total = squared_norms(A)[:, None] + squared_norms(B) - 2 * _inner_products(A, B)
         return backend.put(scale * total, dtype)
-    centre = B[:256].mean(axis=0, dtype=np.float64)
-    A, B = A - centre, B - centre
-    a, b = squared_norms(A), squared_norms(B)
-    left = np.column_stack([A, a, np.ones(len(A))])
-    right = scale * np.column_stack([-2 * B, np.ones(len(B)), b])
-    if dtype == np.float32 and abs(scale) * a.max(initial=0) > 200:  # float32 would cancel
+    # Distances do not change under a shift, and small norms lose less to cancellation.
+    centre = B[:_CENTRE_ROWS].mean(axis=0, dtype=np.float64)
+    A = A - centre
+    B = B - centre
+    a_squares = squared_norms(A)
+    b_squares = squared_norms(B)
+    left = np.column_stack([A, a_squares, np.ones(len(A))])
+    right = scale * np.column_stack([-2 * B, np.ones(len(B)), b_squares])
+    if dtype == np.float32 and abs(scale) * a_squares.max(initial=0) > _LARGEST_FLOAT32_SQUARE:
         return backend.put(left @ right.T, dtype)
     return backend.put(left, dtype) @ backend.put(right, dtype).T
 
 
+def _inner_products(A: Matrix, B: Matrix) -> Array:
+    """Return A @ Bᵀ as a dense array, whether or not either is sparse."""
+    if isinstance(A, np.ndarray):
+        return np.asarray(A @ B.T)
+    if isinstance(B, np.ndarray):
+        return A @ B.T
+    return (A @ B.T).toarray()
+
+
 class KernelFunction(ABC):
+    """A kernel k(a, b). A subclass implements `block`; calling it gives the values on the host."""
+
     @abstractmethod
     def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
         """k(a, b) for all pairs, shape (len(A), len(B)), on the current back end."""
@@ -43,8 +64,9 @@ class KernelFunction(ABC):
         return rows[chosen]
 
     def diagonal(self, rows: Matrix) -> Array:
+        """Return k(x, x) for each of the training rows."""
         index = np.arange(rows.shape[0])
-        spans = blocks(len(index), 128)
+        spans = blocks(len(index), _DIAGONAL_ROWS)
         return np.hstack([self(rows[at], self.anchors(rows, index[at])).diagonal() for at in spans])
 
 
@@ -82,8 +104,8 @@ class KernelSum(RowMap):
 
 
 def mean_squared_spread(rows: Matrix, weights: Array | None = None) -> float:
-    """E‖x − mean‖², or 1 if the rows are all equal: the unit in which default widths are set."""
-    step = max(1, rows.shape[0] // 20_000)
+    """Return E‖x − mean‖², or 1 if the rows are all equal. Default widths are set in this unit."""
+    step = max(1, rows.shape[0] // _SPREAD_ROWS)
     rows = rows[::step].astype(np.float64)
     weights = np.ones(rows.shape[0]) if weights is None else weights[::step]
     weights = weights / weights.sum()
@@ -92,4 +114,4 @@ def mean_squared_spread(rows: Matrix, weights: Array | None = None) -> float:
         spread = weights @ squared_norms(rows) - mean @ mean
     else:
         spread = weights @ squared_norms(rows - mean)
-    return float(spread) if spread > 1e-300 else 1.0
+    return float(spread) if spread > _LEAST_SPREAD else 1.0

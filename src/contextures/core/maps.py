@@ -11,16 +11,32 @@ from contextures.runtime.types import Array, Matrix, dense
 
 
 class RowMap(ABC):
-    """A function from rows, shape (n, p), to float64 values, shape (n, d), one row at a time."""
+    """A fitted function of a row.
+
+    A subclass implements `__call__`. The result for a row must not depend on the other rows that
+    are passed with it.
+    """
 
     @abstractmethod
-    def __call__(self, X: Matrix) -> Array: ...
+    def __call__(self, X: Matrix) -> Array:
+        """Evaluate the function on each row.
+
+        Parameters
+        ----------
+        X : ndarray or CSR array of shape (n, p)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n, d)
+            The values, in float64.
+        """
 
 
 @saved_as("Affine")
 @dataclass(frozen=True, eq=False)
 class Affine(RowMap):
-    """inner(x) @ matrix + offset, where no `inner` stands for the row itself."""
+    """The map inner(x) @ matrix + offset. Without `inner`, it is x @ matrix + offset."""
 
     matrix: Array
     offset: Array
@@ -33,7 +49,7 @@ class Affine(RowMap):
 
 
 def affine(inner: RowMap | None, matrix: Array, offset: Array | None = None) -> Affine:
-    """An `Affine` map after `inner`, folded into it if that is one too."""
+    """Return an affine map of `inner`'s values. If `inner` is affine too, they become one map."""
     offset = np.zeros(matrix.shape[1]) if offset is None else offset
     if isinstance(inner, Affine):
         return Affine(inner.matrix @ matrix, inner.offset @ matrix + offset, inner.inner)
@@ -43,7 +59,7 @@ def affine(inner: RowMap | None, matrix: Array, offset: Array | None = None) -> 
 @saved_as("Chain")
 @dataclass(frozen=True, eq=False)
 class Chain(RowMap):
-    """then(first(x))."""
+    """The map then(first(x))."""
 
     first: RowMap
     then: RowMap
@@ -53,25 +69,30 @@ class Chain(RowMap):
 
 
 def after(first: RowMap | None, then: RowMap) -> RowMap:
+    """Return the map that applies `then` after `first`, or `then` alone if `first` is None."""
     return then if first is None else Chain(first, then)
 
 
 @saved_as("WeightedSum")
 @dataclass(frozen=True, eq=False)
 class WeightedSum(RowMap):
+    """The sum of the parts' values, each times its weight."""
+
     parts: list[RowMap]
     weights: Array
 
     def __call__(self, X: Matrix) -> Array:
-        return np.asarray(sum(w * f(X) for w, f in zip(self.weights, self.parts, strict=True)))
+        terms = (weight * part(X) for weight, part in zip(self.weights, self.parts, strict=True))
+        return np.asarray(sum(terms))
 
 
 @saved_as("Joined")
 @dataclass(frozen=True, eq=False)
 class Joined(RowMap):
-    """The parts side by side; None stands for the row itself."""
+    """The parts' values side by side. A part that is None stands for the row itself."""
 
     parts: list[RowMap | None]
 
     def __call__(self, X: Matrix) -> Array:
-        return np.hstack([dense(X) if f is None else f(X) for f in self.parts], dtype=np.float64)
+        columns = [dense(X) if part is None else part(X) for part in self.parts]
+        return np.hstack(columns, dtype=np.float64)

@@ -18,13 +18,21 @@ from contextures.runtime.resources import blocks, parallel, parallel_sum, row_bl
 from contextures.runtime.types import Array, Matrix, as_matrix
 
 T = TypeVar("T")
-PILOT_ROWS = 30_000
+
+PILOT_ROWS = 30_000  # bounds the cost of choosing widths and landmarks
+_HASHED_CELLS = 1 << 18  # cells hashed at a time, which bounds the temporary copy
+_LEAST_HASHED_ROWS = 256  # keeps the blocks of very wide data from being single rows
+
+#: Takes a block of rows and their weights, and returns a weighted sum over them.
 Summary = Callable[[Matrix, Array], Any]
 
 
 @dataclass(frozen=True)
 class Sketch:
-    """k(x, x′) ≈ f(x)·f(x′) with f(x) = k(x, anchors) @ matrix, and the error's norm."""
+    """A low-rank kernel: k(x, x′) ≈ f(x)·f(x′), where f(x) = k(x, anchors) @ matrix.
+
+    `error` is the norm of what the approximation misses.
+    """
 
     anchors: Matrix
     matrix: Array
@@ -61,6 +69,7 @@ class Ledger:
     mix_weights: list[float] | None = None
 
     def note(self, code: Code, text: str) -> None:
+        """Record something that the user should know about the result."""
         self.notices.append(Notice(code, text))
 
 
@@ -74,6 +83,7 @@ class SharedWork:
         self._lock = threading.RLock()
 
     def once(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Return the result stored under `key`, computing it if this is the first request."""
         with self._lock:
             if key not in self._results:
                 self._results[key] = compute()
@@ -82,22 +92,42 @@ class SharedWork:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Distinct rows with their weights, and the solver's terms for building an operator.
+    """The distinct rows of a data set, their weights, and the settings for building an operator.
 
-    Attributes:
-        rows: shape (n, p), each distinct row once.
-        counts: shape (n,), the copies of each.
-        inverse: for each input row, its position in `rows`.
-        labels: the labelled input rows, if any.
-        sources: shape (p,), the table column that each feature came from.
-        image_shape: (height, width, channels) if the rows are flattened images.
-        sequences: set if the rows are the usual features of sequences.
-        dimension: the number of components wanted.
-        dtype: the precision of the operator's products.
-        exact_search: whether neighbours must be exact.
-        sketcher: set when kernels are to be replaced by landmarks.
-        mixed: set inside a mix, whose parts must all weigh the rows by `weights`.
-        partitions: set when `rows` is only the pilot of a data set on a cluster.
+    Parameters
+    ----------
+    rows : ndarray or CSR array of shape (n, p)
+        Each distinct row, once.
+    counts : ndarray of shape (n,)
+        The number of copies of each row.
+    inverse : ndarray of shape (n_inputs,)
+        For each input row, its position in `rows`.
+    sources : ndarray of shape (p,)
+        The table column that each feature came from.
+    seed : int, default=0
+        The seed of the generators that `rng` returns.
+    labels : Labels, optional
+        The labelled input rows, if there are any.
+    image_shape : tuple of int, optional
+        (height, width, channels), if the rows are flattened images.
+    sequences : PreparedSequences, optional
+        The sequences, if the rows are the usual features of sequences.
+    dimension : int, default=64
+        The number of components wanted.
+    dtype : dtype, default=numpy.float64
+        The precision of the operator's products.
+    exact_search : bool, default=True
+        Whether neighbours must be exact.
+    sketcher : Sketcher, optional
+        Set when kernels are to be replaced by landmarks.
+    mixed : bool, default=False
+        True inside a mix, whose parts must all weigh the rows by `weights`.
+    partitions : Partitions, optional
+        The whole data set, if it is on a cluster and `rows` is only its pilot.
+    ledger : Ledger, default=empty
+        Where a context records what it approximated or noticed.
+    shared : SharedWork, default=empty
+        Results that several contexts on these rows can reuse.
     """
 
     rows: Matrix
@@ -119,33 +149,79 @@ class Sample:
 
     @classmethod
     def of(cls, X: Matrix, *, merge: bool = True, sources: Any = None, **terms: Any) -> "Sample":
-        """Merge the copies in `X`, keeping the order of first appearance."""
+        """Make a sample from a matrix, keeping its rows in their order of first appearance.
+
+        Parameters
+        ----------
+        X : ndarray or sparse matrix of shape (n_inputs, p)
+            The input rows.
+        merge : bool, default=True
+            Whether to merge the copies of a row into one row with a count.
+        sources : ndarray of shape (p,), optional
+            The table column that each feature came from. By default each is its own column.
+        **terms
+            Any other fields of the sample, such as `seed`.
+
+        Returns
+        -------
+        Sample
+            The sample of those rows.
+        """
         X = as_matrix(X)
-        first = inverse = np.arange(X.shape[0])
         if merge:
             first, inverse = distinct(X)
+        else:
+            first = inverse = np.arange(X.shape[0])
         rows = X if len(first) == len(inverse) else X[first]
-        sources = np.arange(X.shape[1]) if sources is None else sources
-        return cls(rows, np.bincount(inverse).astype(np.float64), inverse, sources, **terms)
+        counts = np.bincount(inverse).astype(np.float64)
+        if sources is None:
+            sources = np.arange(X.shape[1])
+        return cls(rows, counts, inverse, sources, **terms)
 
     def __len__(self) -> int:
         return len(self.counts)
 
     @property
     def weights(self) -> Array:
+        """The probability of each distinct row, of shape (n,)."""
         return self.counts / self.counts.sum()
 
     @property
     def n_inputs(self) -> int:
+        """The number of input rows, counting copies and the rows that are held on a cluster."""
         return self.partitions.n_rows if self.partitions else int(self.counts.sum())
 
     def rng(self, purpose: str) -> np.random.Generator:
+        """Return a fresh generator, whose draws depend only on the seed and the purpose.
+
+        Parameters
+        ----------
+        purpose : str
+            A name for what is drawn. Different names give independent draws.
+
+        Returns
+        -------
+        numpy.random.Generator
+            A generator at the start of its stream.
+        """
         return np.random.default_rng([self.seed, *purpose.encode()])
 
     def mean(self, summary: Summary, width: int) -> Any:
-        """The sum of `summary(rows, weights)` over blocks, with weights that total 1.
+        """Average a quantity over all the rows, a block at a time, even if they are on a cluster.
 
-        `summary` must be linear in the weights; `width` is the widest array that it makes.
+        Parameters
+        ----------
+        summary : callable
+            `summary(rows, weights)` returns the weighted sum of the quantity over one block. It
+            must be linear in the weights.
+        width : int
+            The number of columns in the widest array that `summary` makes. It sets the size of
+            the blocks.
+
+        Returns
+        -------
+        ndarray or float
+            The sum of the blocks' summaries, under weights that total 1.
         """
         if self.partitions:
             return self.partitions.total(summary, width) / self.partitions.n_rows
@@ -154,7 +230,13 @@ class Sample:
         return parallel_sum(lambda at: summary(self.rows[at], weights[at]), spans)
 
     def pilot(self) -> "Sample":
-        """The distinct rows of lowest hash: a random subset, however the rows are ordered."""
+        """Return a random subset of the rows that does not depend on their order.
+
+        Returns
+        -------
+        Sample
+            The distinct rows of lowest hash, at most 30,000 of them.
+        """
 
         def choose() -> Array:
             return np.argsort(shuffled_keys(self.rows, self.seed), kind="stable")[:PILOT_ROWS]
@@ -162,6 +244,18 @@ class Sample:
         return self.subset(self.shared.once("pilot", choose))
 
     def subset(self, chosen: Array) -> "Sample":
+        """Return the sample of some of the distinct rows.
+
+        Parameters
+        ----------
+        chosen : ndarray of shape (m,)
+            Positions in `rows`.
+
+        Returns
+        -------
+        Sample
+            Those rows with their counts, and without labels, partitions or shared work.
+        """
         return replace(
             self,
             rows=self.rows[chosen],
@@ -173,11 +267,40 @@ class Sample:
         )
 
     def with_rows(self, rows: Matrix) -> "Sample":
-        """The same weights on other rows."""
+        """Return a sample that has the same weights on other rows.
+
+        Parameters
+        ----------
+        rows : ndarray or CSR array of shape (n, q)
+            One row in place of each distinct row.
+
+        Returns
+        -------
+        Sample
+            The new sample, in which each feature is its own source.
+        """
         return replace(self, rows=rows, sources=np.arange(rows.shape[1]), shared=SharedWork())
 
-    def merger(self, what: str, n_rows: int) -> Any:
-        """The sparse matrix that sums `what`, given for each input row, over each row's copies."""
+    def merger(self, what: str, n_rows: int) -> sp.csr_array:
+        """Return the matrix that sums data given for each input row over the copies of each row.
+
+        Parameters
+        ----------
+        what : str
+            The name of the data in an error message, such as "The teacher".
+        n_rows : int
+            The number of rows that the data has.
+
+        Returns
+        -------
+        CSR array of shape (n, n_inputs)
+            Its entry (i, j) is 1 if input row j is a copy of distinct row i.
+
+        Raises
+        ------
+        InputError
+            If `n_rows` is not the number of input rows.
+        """
         n = len(self.inverse)
         if n_rows != n:
             raise InputError(
@@ -192,15 +315,18 @@ def row_keys(X: Matrix) -> Array:
     if sp.issparse(X):
         cells = np.column_stack([X.indices, X.data]).astype(np.float64).view(np.uint64)
         keys = hash_rows(hash_rows(cells)[:, None])  # the second round binds a value to its column
-        return np.diff(np.append(np.uint64(0), keys.cumsum())[X.indptr])
+        running_totals = np.append(np.uint64(0), keys.cumsum())
+        return np.diff(running_totals[X.indptr])  # the sum of each row's keys
 
     def block(at: slice) -> Array:
         return hash_rows((X[at] + X.dtype.type(0)).view(f"u{X.itemsize}"))  # −0.0 becomes 0.0
 
-    return np.concatenate(parallel(block, blocks(len(X), max(256, (1 << 18) // X.shape[1]))))
+    block_rows = max(_LEAST_HASHED_ROWS, _HASHED_CELLS // X.shape[1])
+    return np.concatenate(parallel(block, blocks(len(X), block_rows)))
 
 
 def shuffled_keys(X: Matrix, seed: int) -> Array:
+    """Return a key for each row, such that sorting by the keys shuffles the rows by `seed`."""
     return hash_rows((row_keys(X) ^ np.uint64(seed))[:, None])
 
 

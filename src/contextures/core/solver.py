@@ -42,19 +42,65 @@ class Solution:
 
 
 class Solver(Configurable, ABC):
-    """Finds the top singular functions of any context."""
+    """A method that finds the top singular functions of any context.
 
-    #: Whether it trains a network.
+    A solver holds parameters only. A subclass implements `solve`.
+
+    Attributes
+    ----------
+    trains : bool
+        Whether solvers of this class train a network.
+    """
+
     trains: ClassVar[bool] = False
 
     @abstractmethod
     def solve(self, context: Context, sample: Sample) -> Solution:
-        """The top `sample.dimension` components, or as many as there are."""
+        """Find the top singular functions of a context on a sample.
+
+        Parameters
+        ----------
+        context : Context
+            The context to solve.
+        sample : Sample
+            The rows, and the number of components wanted.
+
+        Returns
+        -------
+        Solution
+            The top `sample.dimension` components, or as many as there are.
+        """
 
     def trains_on(self, context: Context) -> bool:
-        """Say whether it would train a network for `context`."""
+        """Say whether this solver would train a network for a context.
+
+        Parameters
+        ----------
+        context : Context
+            The context to solve.
+
+        Returns
+        -------
+        bool
+            By default, `trains`.
+        """
         return self.trains
 
     def choose(self, context: Context, sample: Sample) -> "tuple[Solver, str]":
-        """The solver that will do the work, and why."""
+        """Return the solver that will do the work, and the reason.
+
+        Parameters
+        ----------
+        context : Context
+            The context to solve.
+        sample : Sample
+            The rows to solve it on.
+
+        Returns
+        -------
+        solver : Solver
+            By default, this solver itself.
+        reason : str
+            Why it was chosen.
+        """
         return self, "it was asked for"

@@ -11,21 +11,33 @@ from contextures.runtime.types import Array
 @saved_as("Spectrum")
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """Singular values s_1 ≥ s_2 ≥ …, without the constant's s_0 = 1.
+    """The singular values s_1 ≥ s_2 ≥ … of a context, without the constant's s_0 = 1.
 
-    Attributes:
-        singular_values: shape (d,), read-only.
-        solver: the method that produced them.
-        exact: whether nothing was approximated and the solver converged.
-        residuals: shape (d,), ‖Tν − sμ‖ for each component of the operator that was solved.
-        error: the estimated largest error in a singular value due to landmarks.
-        recall: the measured share of true neighbours that an approximate search found.
-        n_rows: the number of distinct rows.
-        complete: whether all further singular values are zero.
-        distribution: False for a kernel that is no conditional distribution. Its values are
-            divided by the largest, and τ does not apply.
-        group_sizes: the sizes of the disconnected groups, largest first, if there are several.
-        notes: what the user should know about this result.
+    Parameters
+    ----------
+    singular_values : ndarray of shape (d,)
+        The singular values. They are stored read-only.
+    solver : str, default="given"
+        The method that produced them.
+    exact : bool, default=True
+        Whether nothing was approximated and the solver converged.
+    residuals : ndarray of shape (d,), default=empty
+        ‖Tν − sμ‖ for each component of the operator that was solved.
+    error : float, optional
+        The estimated largest error in a singular value that is due to landmarks.
+    recall : float, optional
+        The measured share of the true neighbours that an approximate search found.
+    n_rows : int, optional
+        The number of distinct rows.
+    complete : bool, default=False
+        Whether all further singular values are zero.
+    distribution : bool, default=True
+        False for a kernel that is not a conditional distribution. Its values are divided by the
+        largest, and τ does not apply.
+    group_sizes : tuple of int, default=()
+        The sizes of the disconnected groups, largest first, if there are several.
+    notes : tuple of str, default=()
+        What the user should know about this result.
     """
 
     singular_values: Array

@@ -16,26 +16,81 @@ from contextures.runtime.types import Array, DeviceArray, Matrix, dense
 
 
 class Features:
-    """f(x), shape (n, width). Subclasses give other features than the row itself."""
+    """The features f(x) of a `FeatureOperator`. In this class they are the row itself.
+
+    A subclass gives other features by overriding `__call__` and `combined`.
+
+    Parameters
+    ----------
+    width : int
+        The number of features.
+    """
 
     def __init__(self, width: int) -> None:
         self.width = width
 
     def __call__(self, rows: Matrix) -> Matrix:
-        """The features, in any precision that is good enough for their covariance."""
+        """Compute the features of some rows.
+
+        Parameters
+        ----------
+        rows : ndarray or CSR array of shape (n, p)
+            The rows.
+
+        Returns
+        -------
+        ndarray or CSR array of shape (n, width)
+            The features, in any precision that is good enough for their covariance.
+        """
         return rows if sp.issparse(rows) else rows.astype(np.float64)
 
     def combined(self, matrix: Array) -> RowMap:
-        """The map x ↦ f(x) @ matrix."""
+        """Return linear combinations of the features, as a function of the row.
+
+        Parameters
+        ----------
+        matrix : ndarray of shape (width, d)
+            The coefficients of each combination.
+
+        Returns
+        -------
+        RowMap
+            The map x ↦ f(x) @ matrix.
+        """
         return affine(None, matrix)
 
     def extended(self, matrix: Array, sample: Sample) -> Extension:
-        """That map, and its values on the sample's rows."""
+        """Return linear combinations of the features, with their values on a sample.
+
+        Parameters
+        ----------
+        matrix : ndarray of shape (width, d)
+            The coefficients of each combination.
+        sample : Sample
+            The rows to evaluate them on.
+
+        Returns
+        -------
+        function : RowMap
+            The map x ↦ f(x) @ matrix.
+        values : ndarray of shape (n, d)
+            Its values on the sample's rows.
+        """
         function = self.combined(matrix)
         return function, function(sample.rows)
 
 
 class MappedFeatures(Features):
+    """Features that a fitted function computes from the row.
+
+    Parameters
+    ----------
+    function : RowMap
+        The function, from rows of shape (n, p) to features of shape (n, width).
+    width : int
+        The number of features.
+    """
+
     def __init__(self, function: RowMap, width: int) -> None:
         super().__init__(width)
         self.function = function
@@ -48,6 +103,8 @@ class MappedFeatures(Features):
 
 
 class KernelFeatures(Features):
+    """Features that are sums of kernel values, computed in the precision `dtype`."""
+
     def __init__(self, function: KernelSum, dtype: type) -> None:
         super().__init__(function.coefficients.shape[1])
         self.function, self.dtype = function, dtype
@@ -78,10 +135,23 @@ def moments(features: Features, sample: Sample) -> tuple[Array, Array]:
 
 
 class FeatureOperator(Operator):
-    """k_X(x, x′) = 1 + f̃(x)·f̃(x′), with f̃ the centred features.
+    """The operator of the dual kernel k_X(x, x′) = 1 + f̃(x)·f̃(x′), for centred features f̃.
 
-    Unless the features come from a conditional `distribution`, the centred kernel is divided by
-    its top eigenvalue, `scale`.
+    Parameters
+    ----------
+    features : Features
+        The features, which need not be centred.
+    sample : Sample
+        The rows and their weights.
+    distribution : bool
+        Whether the features come from a conditional distribution. If not, the centred kernel is
+        divided by its top eigenvalue.
+
+    Attributes
+    ----------
+    scale : float
+        What the centred kernel is divided by: 1 for a distribution, and else its top eigenvalue,
+        or infinity if the features are constant.
     """
 
     def __init__(self, features: Features, sample: Sample, distribution: bool) -> None:
@@ -104,7 +174,19 @@ class FeatureOperator(Operator):
         return float(top) if top > 1e-24 * (mean @ mean) + 1e-300 else np.inf
 
     def principal(self, count: int) -> Eigenpairs:
-        """The top eigenpairs in the space of features."""
+        """Return the top eigenpairs in the space of features.
+
+        Parameters
+        ----------
+        count : int
+            The most eigenpairs to return.
+
+        Returns
+        -------
+        Eigenpairs
+            The eigenvalues divided by `scale`, their vectors of length `features.width`, and
+            their residuals.
+        """
         pairs = self._eigenpairs
         values, vectors = pairs.values[:count] / self.scale, pairs.vectors[:, :count]
         product = self._moments[1] @ vectors / self.scale

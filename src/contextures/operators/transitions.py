@@ -26,7 +26,7 @@ def _reciprocal(mass: Array) -> Array:
 
 
 class DenseTransition(Operator):
-    """`P` has shape (n, m), and its rows sum to 1."""
+    """The operator of dense conditionals `P`, of shape (n, m), whose rows sum to 1."""
 
     def __init__(self, P: RowBlocks, weights: Array, expectation: Expectation, dtype: Any) -> None:
         super().__init__(weights, dtype)
@@ -59,10 +59,22 @@ class DenseTransition(Operator):
 
 
 class SparseTransition(Operator):
-    """`P` is a CSR array of shape (n, m) whose rows sum to 1.
+    """The operator of a context in which each row leads to a few of m values of A.
 
-    An empty row stands for a row about which the context says nothing: A is independent of it.
-    `order`, for a square P, lists the rows so that linked ones are close together.
+    Parameters
+    ----------
+    P : CSR array of shape (n, m)
+        The conditionals P(a | x), whose rows sum to 1. An empty row stands for a row about which
+        the context says nothing: A is independent of it.
+    weights : ndarray of shape (n,)
+        The probability of each row.
+    expectation : callable
+        It takes the values of functions g of A, of shape (m, d), and returns the `RowMap`
+        x ↦ E[g(A) | x]. This is how new rows are embedded.
+    dtype : dtype, default=numpy.float64
+        The precision of the products.
+    order : ndarray of shape (n,), optional
+        For a square `P`, an order of the rows in which linked rows are close together.
     """
 
     def __init__(
@@ -149,7 +161,21 @@ class SparseTransition(Operator):
         return twin, self.order
 
     def coarsened(self, rng: np.random.Generator) -> tuple[Operator, Array] | None:
-        """Each row joins the one of highest random rank among those that it is linked to."""
+        """Offer a similar operator on far fewer rows, made by merging linked rows.
+
+        The rows are ranked at random, and each joins the highest of those that it is linked to.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+            The source of the ranking.
+
+        Returns
+        -------
+        tuple of (Operator, ndarray of shape (n,)) or None
+            That operator and each row's position among the merged rows. It is None if `P` is not
+            square, is small or has an empty row, or if merging leaves too few or too many rows.
+        """
         P, n = self.P, len(self)
         if P.shape[1] != n or n < _LEAST_TO_COARSEN or not self._linked.all():
             return None

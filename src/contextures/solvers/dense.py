@@ -8,14 +8,20 @@ from contextures.operators.solving import solve_operator
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import reserve
 
+_BYTES_PER_ENTRY = 48.0  # room for six n × n arrays of float64
+
 
 def dense_memory(sample: Sample) -> float:
-    return 48.0 * len(sample) ** 2
+    """Estimate the bytes that the dense solver needs."""
+    return _BYTES_PER_ENTRY * len(sample) ** 2
 
 
 @saved_as("Dense")
 class Dense(Solver):
-    """Exact, by LAPACK on the n × n matrix. Time grows as n³ and memory as n²."""
+    """The exact solver, which factorises the n × n matrix with LAPACK.
+
+    Its time grows as n³ and its memory as n², for n distinct rows. It has no parameters.
+    """
 
     def solve(self, context: Context, sample: Sample) -> Solution:
         work = f"The dense solver on {len(sample):,} distinct rows"

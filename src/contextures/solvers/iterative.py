@@ -11,27 +11,40 @@ from contextures.core.solver import Solution, Solver
 from contextures.operators.eigen import block_width, iterative_eigenpairs
 from contextures.operators.solving import solve_operator
 from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.errors import argument
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import reserve
 
+# The default residuals at which a component has converged.
+_EXACT_TOLERANCE = 1e-6
 FAST_TOLERANCE = 0.1
+
+# The terms of the memory estimate.
+_BLOCKS_HELD = 5  # blocks of vectors that the iteration holds at once
+_BYTES_PER_EMBEDDED_VALUE = 28  # over all the copies of the embedding
+_BYTES_PER_NEIGHBOR = 48.0  # in the search's result and the sparse matrices made from it
 
 
 def iterative_memory(sample: Sample, itemsize: int) -> float:
-    """Five blocks of vectors while iterating, or the embedding's copies at the end."""
-    columns = max(5 * itemsize * block_width(sample.dimension), 28 * sample.dimension)
-    return float(len(sample) * columns)
+    """Estimate the bytes needed while iterating or for the final embedding, whichever is more."""
+    while_iterating = _BLOCKS_HELD * itemsize * block_width(sample.dimension)
+    at_the_end = _BYTES_PER_EMBEDDED_VALUE * sample.dimension
+    return float(len(sample) * max(while_iterating, at_the_end))
 
 
 @saved_as("Iterative")
 class Iterative(Solver):
-    """Filtered block iteration on the matrix-free operator.
+    """Filtered block iteration, which needs only products with the operator.
 
-    Args:
-        exact: if False, neighbours are searched approximately and products run in float32.
-        tol: the residual at which a component has converged, relative to its singular value and
-            to the spread of the top eigenvalues. By default 1e-6 if exact, else 0.1.
-        max_iter: the most rounds of filtering. The spectrum says if they were not enough.
+    Parameters
+    ----------
+    exact : bool, default=True
+        If False, neighbours are searched approximately and products run in float32.
+    tol : float, optional
+        The residual at which a component has converged, relative to its singular value and to
+        the spread of the top eigenvalues. By default it is 1e-6 if `exact`, and else 0.1.
+    max_iter : int, default=60
+        The most rounds of filtering. The spectrum says if they were not enough.
     """
 
     def __init__(self, exact: bool = True, tol: float | None = None, max_iter: int = 60) -> None:
@@ -40,7 +53,7 @@ class Iterative(Solver):
         self.max_iter = max_iter
 
     def solve(self, context: Context, sample: Sample) -> Solution:
-        default = 1e-6 if self.exact else FAST_TOLERANCE
+        default = _EXACT_TOLERANCE if self.exact else FAST_TOLERANCE
         eigenpairs = partial(
             iterative_eigenpairs,
             rng=sample.rng("start"),
@@ -49,8 +62,8 @@ class Iterative(Solver):
         )
         dtype = np.float64 if self.exact else np.float32
         need = iterative_memory(sample, np.dtype(dtype).itemsize)
-        need += 48.0 * len(sample) * min(context.search_width(), len(sample))
+        need += _BYTES_PER_NEIGHBOR * len(sample) * min(context.search_width(), len(sample))
         work = f"Finding {sample.dimension} components of {len(sample):,} distinct rows"
-        reserve(need, work, "lower n_components")
+        reserve(need, work, f"lower {argument('n_components')}")
         sample = replace(sample, dtype=dtype, exact_search=self.exact)
         return solve_operator("iterative", context, sample, eigenpairs)

@@ -12,11 +12,21 @@ from contextures.operators.eigen import iterative_eigenpairs
 from contextures.operators.sketch import pivoted_sketch
 from contextures.operators.solving import solve_operator
 from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.errors import argument
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current, reserve
 from contextures.solvers.iterative import FAST_TOLERANCE
 
-_MOST_LANDMARKS = 2000
+_MOST_LANDMARKS = 2000  # memory grows as the square of their number
+_LANDMARKS_PER_COMPONENT = 2  # the sketch's rank must exceed the number of components
+_SPARE_LANDMARKS = 32  # a margin for when few components are wanted
+_LANDMARK_STEP = 64  # how many are given up at a time, until the rest fit the memory budget
+
+# The terms of the memory estimate.
+_BYTES_PER_FACTOR_ENTRY = 4.0  # float32
+_WORKING_COLUMNS = 512  # room beside the factor while landmarks are chosen
+_BYTES_PER_EMBEDDED_VALUE = 24.0  # three copies in float64
+_BYTES_PER_LANDMARK_PAIR = 100.0  # over all the square matrices of sums
 
 
 @saved_as("Landmarks")
@@ -26,10 +36,13 @@ class Landmarks(Solver):
     Its time is linear in the rows, and `Spectrum.error` estimates what it costs in accuracy.
     Parts of a context that are already sparse are left as they are.
 
-    Args:
-        n_landmarks: how many to use. By default they are added until the estimated error is
-            below `tol`, up to 2,000 or what the memory budget allows.
-        tol: the error in a singular value to aim for.
+    Parameters
+    ----------
+    n_landmarks : int, optional
+        How many landmarks to use. By default they are added until the estimated error is below
+        `tol`, up to 2,000 or what the memory budget allows.
+    tol : float, default=0.03
+        The error in a singular value to aim for.
     """
 
     def __init__(self, n_landmarks: int | None = None, tol: float = 0.03) -> None:
@@ -37,15 +50,18 @@ class Landmarks(Solver):
         self.tol = tol
 
     def solve(self, context: Context, sample: Sample) -> Solution:
-        least, aim = 2 * sample.dimension + 32, check_positive("tol", self.tol)
-        if self.n_landmarks is not None:
-            least, aim = check_count("n_landmarks", self.n_landmarks), 0.0
+        aim = check_positive("tol", self.tol)
+        if self.n_landmarks is None:
+            least = _LANDMARKS_PER_COMPONENT * sample.dimension + _SPARE_LANDMARKS
+        else:
+            least = check_count("n_landmarks", self.n_landmarks)
+            aim = 0.0  # their number is given, so no error is aimed for
         least = min(least, len(sample))
         work = f"Fitting {least:,} landmarks to {len(sample):,} distinct rows"
-        reserve(_memory(sample, least), work, "lower n_components or n_landmarks")
+        reserve(_memory(sample, least), work, f"lower {argument('n_components')} or n_landmarks")
         most = max(least, _MOST_LANDMARKS) if aim else least
         while _memory(sample, most) > current().memory:
-            most = max(least, most - 64)
+            most = max(least, most - _LANDMARK_STEP)
         sketcher = partial(pivoted_sketch, least=least, most=most, aim=aim)
         sample = replace(sample, dtype=np.float32, exact_search=False, sketcher=sketcher)
         eigenpairs = partial(
@@ -55,6 +71,9 @@ class Landmarks(Solver):
 
 
 def _memory(sample: Sample, landmarks: int) -> float:
-    """The pilot's factor while choosing, or the embedding's copies at the end; and the sums."""
-    factor = 4.0 * min(len(sample), PILOT_ROWS) * (landmarks + 512)
-    return max(factor, 24.0 * len(sample) * sample.dimension) + 100.0 * landmarks**2
+    """Estimate the bytes that a solve with this many landmarks needs."""
+    pilot_rows = min(len(sample), PILOT_ROWS)
+    while_choosing = _BYTES_PER_FACTOR_ENTRY * pilot_rows * (landmarks + _WORKING_COLUMNS)
+    at_the_end = _BYTES_PER_EMBEDDED_VALUE * len(sample) * sample.dimension
+    sums = _BYTES_PER_LANDMARK_PAIR * landmarks**2
+    return max(while_choosing, at_the_end) + sums
