@@ -8,7 +8,11 @@ from contextures.core.kernels import mean_squared_spread
 from contextures.core.sample import Sample
 from contextures.runtime.checks import check_between
 from contextures.runtime.registry import saved_as
-from contextures.runtime.types import Array, dense
+from contextures.runtime.types import Array, Matrix, dense
+
+_DONOR_CELLS = 1 << 22  # bounds the dense copy of the rows that replacements are drawn from
+_LEAST_DONORS = 2000  # keeps the replacements varied when the rows are very wide
+_INSPECTED_ROWS = 2000  # the rows that are read to see whether a column has only two values
 
 
 class CellReplacement(Augmentation):
@@ -19,33 +23,40 @@ class CellReplacement(Augmentation):
     rate: float
 
     def corruption(self, sample: Sample) -> Corruption:
-        rate, draw = check_between("rate", self.rate), self._replacements(sample)
-        source = np.unique(sample.sources, return_inverse=True)[1]
+        rate = check_between("rate", self.rate)
+        draw = self._replacements(sample)
+        columns, column_of = np.unique(sample.sources, return_inverse=True)
 
         def corrupt(rows: Array, rng: np.random.Generator) -> Array:
-            hit = rng.random((len(rows), source.max() + 1), dtype=np.float32) < rate
-            return np.where(hit[:, source], draw(rows, rng), rows).astype(rows.dtype, copy=False)
+            hit = rng.random((len(rows), len(columns)), dtype=np.float32) < rate
+            return np.where(hit[:, column_of], draw(rows, rng), rows).astype(rows.dtype, copy=False)
 
         return corrupt
 
     def _replacements(self, sample: Sample) -> Corruption:
-        """Each cell from a random row of its own."""
-        source = np.unique(sample.sources, return_inverse=True)[1]
-        some = sample.rng("donors").permutation(sample.inverse)[
-            : max(2000, (1 << 22) // len(source))
-        ]
-        donors, features = dense(sample.rows[some]), np.arange(len(source))
+        """Return a function that draws each cell's replacement from a different random row."""
+        columns, column_of = np.unique(sample.sources, return_inverse=True)
+        features = np.arange(len(column_of))
+        n_donors = max(_LEAST_DONORS, _DONOR_CELLS // len(features))
+        donor_rows = sample.rng("donors").permutation(sample.inverse)[:n_donors]
+        donors = dense(sample.rows[donor_rows])
 
         def draw(rows: Array, rng: np.random.Generator) -> Array:
-            chosen = rng.integers(len(donors), size=(len(rows), source.max() + 1))
-            return donors[chosen[:, source], features]
+            chosen = rng.integers(len(donors), size=(len(rows), len(columns)))
+            return donors[chosen[:, column_of], features]
 
         return draw
 
 
 @saved_as("CutMix")
 class CutMix(CellReplacement):
-    """Each cell is replaced, with probability `rate`, by that of another random row."""
+    """A is the row with some cells replaced by those of other random rows.
+
+    Parameters
+    ----------
+    rate : float, default=0.4
+        The probability that a cell is replaced.
+    """
 
     spec_name = "cutmix"
 
@@ -55,9 +66,15 @@ class CutMix(CellReplacement):
 
 @saved_as("SCARF")
 class SCARF(CellReplacement):
-    """Each cell is replaced, with probability `rate`, by a uniform draw from its column's range.
+    """A is the row with some cells replaced by uniform draws from their columns' ranges.
 
-    A column with several features, such as a category, or with two values takes a real cell.
+    A column with two values, or with several features such as a category, takes the cell of a
+    random row instead.
+
+    Parameters
+    ----------
+    rate : float, default=0.6
+        The probability that a cell is replaced.
     """
 
     spec_name = "scarf"
@@ -66,20 +83,35 @@ class SCARF(CellReplacement):
         self.rate = rate
 
     def _replacements(self, sample: Sample) -> Corruption:
-        real, some = super()._replacements(sample), dense(sample.rows[:2000])
-        low, high = dense(sample.rows.min(axis=0)).ravel(), dense(sample.rows.max(axis=0)).ravel()
-        alone = np.bincount(sample.sources)[sample.sources] == 1
-        ranged = alone & ((some != low) & (some != high)).any(axis=0)
+        draw_real = super()._replacements(sample)
+        low, high = _column_ranges(sample.rows)
+        inspected = dense(sample.rows[:_INSPECTED_ROWS])
+        has_inner_values = ((inspected != low) & (inspected != high)).any(axis=0)
+        is_whole_column = np.bincount(sample.sources)[sample.sources] == 1
+        continuous = is_whole_column & has_inner_values
 
         def draw(rows: Array, rng: np.random.Generator) -> Array:
-            return np.where(ranged, rng.uniform(low, high, rows.shape), real(rows, rng))
+            return np.where(continuous, rng.uniform(low, high, rows.shape), draw_real(rows, rng))
 
         return draw
 
 
+def _column_ranges(rows: Matrix) -> tuple[Array, Array]:
+    """Return the least and the greatest value of each feature."""
+    if isinstance(rows, np.ndarray):
+        return rows.min(axis=0), rows.max(axis=0)
+    return rows.min(axis=0).toarray().ravel(), rows.max(axis=0).toarray().ravel()
+
+
 @saved_as("Mask")
 class Mask(CellReplacement):
-    """Each cell is hidden, with probability `rate`, by its column's mean."""
+    """A is the row with some cells hidden, by replacing them with their columns' means.
+
+    Parameters
+    ----------
+    rate : float, default=0.3
+        The probability that a cell is hidden.
+    """
 
     spec_name = "mask"
 
@@ -93,7 +125,13 @@ class Mask(CellReplacement):
 
 @saved_as("Noise")
 class Noise(Augmentation):
-    """Adds Gaussian noise whose deviation is `scale` times that of a typical feature."""
+    """A is the row plus Gaussian noise.
+
+    Parameters
+    ----------
+    scale : float, default=0.5
+        The standard deviation of the noise, as a multiple of that of a typical feature.
+    """
 
     spec_name = "noise"
     strength = ("scale", False)

@@ -1,7 +1,7 @@
 """Contexts given as a table of links: a graph's edges, or an explicit joint law."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy.sparse as sp
@@ -18,19 +18,35 @@ from contextures.runtime.notices import Code, notify
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 
+_LEAST_DISTINCT_SHARE = 0.9  # with fewer distinct rows for each node, the user is warned
+_ISOLATED_WEIGHT = 1e-9  # of the heaviest row's weight; not zero, as operators divide by weights
+_MOST_ROWS_FOR_EXACT_SEARCH = 5000  # an exact search takes time quadratic in the rows
+
 
 @saved_as("Graph")
 class Graph(Context):
     """A is the row itself, or with probability ½ one of the rows linked to it.
 
     Staying put makes singular values rank as the graph's smoothness does; without it they would
-    favour functions that alternate across edges. Edges are undirected, and an edge listed twice
-    keeps its larger weight. Alone, the context weighs rows by their degree. New rows need no
-    edges, and rows without any embed at the mean.
+    favour functions that alternate across edges. Alone, the context weighs rows by their degree.
+    New rows need no edges, and training rows without any embed at the mean.
 
-    Args:
-        edges: shape (m, 2), pairs of row numbers from 0; or (m, 3), with weights; or a sparse
-            adjacency matrix.
+    Parameters
+    ----------
+    edges : array-like of shape (m, 2) or (m, 3), or sparse matrix of shape (n, n)
+        Pairs of row numbers from 0, perhaps with a weight in a third column; or an adjacency
+        matrix. Edges are undirected, and an edge listed twice keeps its larger weight.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextEncoder
+    >>> from contextures.contexts import Graph
+    >>> X = np.random.default_rng(0).normal(size=(12, 3))
+    >>> ring = [(i, (i + 1) % 12) for i in range(12)]
+    >>> encoder = ContextEncoder(Graph(ring), n_components=2, random_state=0).fit(X)
+    >>> encoder.spectrum_.singular_values.round(3)
+    array([0.933, 0.933])
     """
 
     spec_name = "graph"
@@ -44,12 +60,13 @@ class Graph(Context):
     def operator(self, sample: Sample) -> Operator:
         W = adjacency(side_values(self.edges), len(sample.inverse))
         merger = sample.merger("The graph", W.shape[0])
-        if len(sample) < 0.9 * W.shape[0]:
+        if len(sample) < _LEAST_DISTINCT_SHARE * W.shape[0]:
             notify(
                 Code.REPEATED_ROWS,
                 f"The graph's {W.shape[0]:,} nodes have only {len(sample):,} distinct rows, and "
                 "nodes with equal rows get equal vectors. Add columns that tell them apart.",
             )
+        # A loop as heavy as all of a node's edges makes the walk stay put half of the time.
         lazy = sp.csr_array(merger @ (W + sp.diags_array(W.sum(axis=1))) @ merger.T)
         lazy.eliminate_zeros()
         linked = np.diff(lazy.indptr) > 0
@@ -65,11 +82,26 @@ class Graph(Context):
         return joint_operator(lazy, sample, "no edges")
 
 
-def adjacency(edges: Any, n: int) -> Any:
+def adjacency(edges: Any, n: int) -> sp.csr_array:
+    """Return the symmetric n × n matrix of weights, from an edge list or a sparse matrix."""
+    table = _edge_table(edges, n)
+    ends = table[:, :2]
+    weights = table[:, 2] if table.shape[1] == 3 else np.ones(len(table))
+    _check_edges(ends, weights, n)
+    # With the heaviest edges first, the first copy of a repeated edge has its largest weight.
+    order = np.argsort(-weights, kind="stable")
+    cells, first = np.unique(ends[order].astype(np.int64) @ [n, 1], return_index=True)
+    W = sp.csr_array((weights[order][first], np.divmod(cells, n)), shape=(n, n))
+    return W.maximum(W.T)
+
+
+def _edge_table(edges: Any, n: int) -> Array:
+    """Return the edges as an array of shape (m, 2), or (m, 3) with weights."""
     if sp.issparse(edges):
-        if edges.shape != (n, n):
-            raise InputError(f"The adjacency matrix is {edges.shape}, but the data has {n:,} rows.")
-        links = sp.coo_array(edges)
+        # Any sparse format converts, but SciPy's types accept only a concrete one.
+        links = sp.coo_array(cast(sp.csr_array, edges))
+        if links.shape != (n, n):
+            raise InputError(f"The adjacency matrix is {links.shape}, but the data has {n:,} rows.")
         edges = np.column_stack([links.row, links.col, links.data])
     try:
         table = np.asarray(edges, dtype=np.float64)
@@ -80,29 +112,37 @@ def adjacency(edges: Any, n: int) -> Any:
             f"The edge list has the shape {table.shape}. It needs a row for each edge, with a "
             "source, a target and perhaps a weight."
         )
-    ends, weights = table[:, :2], table[:, 2] if table.shape[1] == 3 else np.ones(len(table))
-    if (unknown := ~((ends == np.round(ends)) & (ends >= 0) & (ends < n))).any():
+    return table
+
+
+def _check_edges(ends: Array, weights: Array, n: int) -> None:
+    """Refuse ends that are not row numbers, and weights that are negative or all zero."""
+    unknown = ~((ends == np.round(ends)) & (ends >= 0) & (ends < n))
+    if unknown.any():
         raise InputError(
             f"Edge {unknown.any(axis=1).argmax() + 1:,} of the edge list names the node "
             f"{ends[unknown][0]:.12g}, but the rows are numbered 0 to {n - 1:,}. Edges name rows "
             "by position, so they do not fit a part of the data, such as a fold."
         )
-    if (faulty := ~(np.isfinite(weights) & (weights >= 0))).any() or not weights.any():
+    faulty = ~(np.isfinite(weights) & (weights >= 0))
+    if faulty.any() or not weights.any():
         raise InputError(
             f"Edge {faulty.argmax() + 1:,} of the edge list has the weight "
             f"{weights[faulty.argmax()]:g}. Weights must be positive numbers."
         )
-    order = np.argsort(-weights, kind="stable")
-    keys, first = np.unique(ends[order].astype(np.int64) @ [n, 1], return_index=True)
-    W = sp.csr_array((weights[order][first], np.divmod(keys, n)), shape=(n, n))
-    return W.maximum(W.T)
 
 
 @saved_as("Joint")
 class Joint(Context):
-    """The joint law itself: `table[i, a]` is in proportion to the probability of row i with A = a.
+    """The joint law of the row and A, given as a table.
 
     Alone, the context weighs rows by the table's row sums. New rows need no entry.
+
+    Parameters
+    ----------
+    table : array-like or sparse matrix of shape (n, m)
+        Counts or probabilities. `table[i, a]` is in proportion to the probability of training
+        row i together with A = a.
     """
 
     spec_name = "joint"
@@ -125,21 +165,29 @@ class Joint(Context):
         return joint_operator(merged, sample, "no mass in the joint table")
 
 
-def joint_operator(J: Any, sample: Sample, lack: str) -> Operator:
+def joint_operator(J: sp.csr_array, sample: Sample, lack: str) -> Operator:
+    """Return the operator of the joint table `J`, which has a row for each distinct row.
+
+    `lack` says in a notice what a row without mass has, such as "no edges".
+    """
     mass = J.sum(axis=1)
-    if len(alone := np.flatnonzero(mass[sample.inverse] == 0)):
+    isolated = np.flatnonzero(mass[sample.inverse] == 0)
+    if len(isolated):
+        rows_have = "rows have" if len(isolated) > 1 else "row has"
         sample.ledger.note(
             Code.ISOLATED_ROWS,
-            f"{len(alone):,} isolated row{'s have' if len(alone) > 1 else ' has'} {lack} "
-            f"(counting from 0: {listing(alone)}). They are kept, and embed at the mean.",
+            f"{len(isolated):,} isolated {rows_have} {lack} "
+            f"(counting from 0: {listing(isolated)}). They are kept, and embed at the mean.",
         )
     P = sp.csr_array(J / np.where(mass > 0, mass, 1)[:, None])
-    weights = sample.weights
-    if not sample.mixed:
-        weights = np.where(mass > 0, mass, 1e-9 * mass.max())
+    if sample.mixed:
+        weights = sample.weights
+    else:
+        weights = np.where(mass > 0, mass, _ISOLATED_WEIGHT * mass.max())
         weights = weights / weights.sum()
 
     def expectation(values: Array) -> RowMap:
-        return interpolant(replace(sample, exact_search=len(sample) <= 5000), P @ values)
+        exact = len(sample) <= _MOST_ROWS_FOR_EXACT_SEARCH
+        return interpolant(replace(sample, exact_search=exact), P @ values)
 
     return SparseTransition(P, weights, expectation, sample.dtype)

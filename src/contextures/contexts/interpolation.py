@@ -17,43 +17,60 @@ from contextures.search.cells import principal_axes
 from contextures.search.graph import search_sample
 from contextures.search.index import Index
 
-_NEIGHBORS = 8
+# Saved models read these two when they embed new rows, so they are part of the model format.
+_NEIGHBORS = 8  # the rows whose residuals reach a new row
+_SOFTENING = 1e-9  # of the reach; keeps the weight finite at a distance of zero
+
+_MOST_AXES = 384  # bounds the width of the basis on wide data
+_REGRESSION_BUMPS = 256  # bounds the cost of the regression; the residuals supply the detail
+_BUMP_FLOOR = 1e-9  # directions with a smaller share of the top eigenvalue are dropped
+_FREEDOM_COST = 1.2  # above 1, so that cross-validation leans to the smoother fit
+_PENALTIES = np.logspace(1, -4, 11)  # the candidates, before they are divided by the rows
 
 
 def smooth_basis(sample: Sample, size: int) -> MappedFeatures:
-    """Principal axes, and Gaussian bumps on up to `size` of the rows, each set of unit total size.
+    """Return smooth features: principal axes, and Gaussian bumps on up to `size` of the rows.
 
-    On a sample of at most `size` distinct rows, they span every function.
+    Each of the two sets is scaled to a total size of 1. On a sample of at most `size` distinct
+    rows, they span every function.
     """
-    rows, rng = sample.rows, sample.rng("basis")
+    rows = sample.rows
+    rng = sample.rng("basis")
     spread = mean_squared_spread(rows, sample.counts)
-    mean, axes, _ = principal_axes(rows, min(rows.shape[1], len(sample), 384), rng)
+    mean, axes, _ = principal_axes(rows, min(rows.shape[1], len(sample), _MOST_AXES), rng)
+    linear = affine(None, axes / np.sqrt(spread), -mean @ axes / np.sqrt(spread))
+
     anchors = rows[np.sort(rng.permutation(len(sample))[:size])]
     kernel = Gaussian(1 / spread)
-    bumps = KernelSum(kernel, anchors, whitener(kernel(anchors, anchors), 1e-9))
-    linear = affine(None, axes / np.sqrt(spread), -mean @ axes / np.sqrt(spread))
+    bumps = KernelSum(kernel, anchors, whitener(kernel(anchors, anchors), _BUMP_FLOOR))
     return MappedFeatures(Joined([linear, bumps]), axes.shape[1] + bumps.coefficients.shape[1])
 
 
 def regression(sample: Sample, values: Array) -> RowMap:
     """Ridge regression of `values` on the smooth basis, tuned by generalised cross-validation."""
-    basis, weights, n = smooth_basis(sample, 256), sample.weights, len(sample)
+    n = len(sample)
+    weights = sample.weights
+    basis = smooth_basis(sample, _REGRESSION_BUMPS)
     mean, covariance = moments(basis, sample)
     level = weights @ values
     weighted = weights[:, None] * (values - level)
     cross = parallel_sum(
         lambda at: basis(sample.rows[at]).T @ weighted[at], row_blocks(n, basis.width)
     )
+
+    # Along the covariance's eigenvectors, each penalty's error has a closed form.
     variances, axes = np.linalg.eigh(covariance)
-    variances, cross = np.maximum(variances, 0), axes.T @ cross
-    total, explained = (weighted * (values - level)).sum(), (cross**2).sum(axis=1)
+    variances = np.maximum(variances, 0)
+    cross = axes.T @ cross
+    total = (weighted * (values - level)).sum()
+    explained = (cross**2).sum(axis=1)
 
     def error(penalty: float) -> float:
-        left = total - explained @ ((variances + 2 * penalty) / (variances + penalty) ** 2)
-        spent = 1 + 1.2 * (variances / (variances + penalty)).sum()
-        return left / (n - spent) ** 2 if spent < n else np.inf
+        residual = total - explained @ ((variances + 2 * penalty) / (variances + penalty) ** 2)
+        freedom = 1 + _FREEDOM_COST * (variances / (variances + penalty)).sum()
+        return residual / (n - freedom) ** 2 if freedom < n else np.inf
 
-    penalty = min(np.logspace(1, -4, 11) / n, key=error)
+    penalty = min(_PENALTIES / n, key=error)
     matrix = axes @ (cross / (variances + penalty)[:, None])
     return affine(basis.function, matrix, level - mean @ matrix)
 
@@ -69,22 +86,37 @@ class InverseDistance(RowMap):
 
     def __call__(self, X: Matrix) -> Array:
         found = self.index.search(X)
-        closeness = (self.reach / (found.distances + 1e-9 * self.reach)) ** 2
+        closeness = (self.reach / (found.distances + _SOFTENING * self.reach)) ** 2
         shape = (X.shape[0], len(self.values))
-        W = sp.csr_array((closeness, found.columns, np.append(0, found.lengths.cumsum())), shape)
+        row_starts = np.append(0, found.lengths.cumsum())
+        W = sp.csr_array((closeness, found.columns, row_starts), shape)
         W.check_format()
         return (W @ self.values) / (W.sum(axis=1)[:, None] + _NEIGHBORS)
 
 
 def interpolant(sample: Sample, values: Array) -> RowMap:
-    """A continuous function of x that equals `values` on the sample's rows.
+    """Extend values that are known on the sample's rows to a continuous function of any row.
 
-    It is a regression, plus its residuals at the nearest rows.
+    The function is a regression on the columns, plus that regression's residuals at the nearest
+    rows.
+
+    Parameters
+    ----------
+    sample : Sample
+        The n distinct rows.
+    values : ndarray of shape (n, d)
+        The values at those rows.
+
+    Returns
+    -------
+    RowMap
+        A function that equals `values` on the sample's rows.
     """
     trend = regression(sample, values)
     index, found = search_sample(sample, _NEIGHBORS)
     starts = found.lengths.cumsum() - found.lengths
-    nearest = np.minimum.reduceat(np.where(found.distances > 0, found.distances, np.inf), starts)
+    to_other_rows = np.where(found.distances > 0, found.distances, np.inf)
+    nearest = np.minimum.reduceat(to_other_rows, starts)
     reach = float(np.median(nearest)) if np.isfinite(nearest).all() else 1.0
     residuals = InverseDistance(index, values - trend(sample.rows), reach)
     return WeightedSum([trend, residuals], np.ones(2))

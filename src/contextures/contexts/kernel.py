@@ -18,10 +18,18 @@ from contextures.core.sample import Sample
 from contextures.operators.eigen import iterative_eigenpairs
 from contextures.operators.features import FeatureOperator, KernelFeatures
 from contextures.runtime.checks import check_choice
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current, fits
 from contextures.runtime.types import Array, DeviceArray, Matrix, dense
+
+_CHECKED_ROWS = 1000  # the check of definiteness takes time cubic in the rows
+_CHECK_TOLERANCE = 1e-5  # a smaller relative asymmetry or negative eigenvalue counts as rounding
+_SCALE_ROWS = 300  # the top eigenvalue only scales the sketch's error, so a rough one will do
+# An error ε in an eigenvalue moves a small singular value by up to √ε, so the aim is tightened.
+_SKETCH_TOLERANCE = 0.02
+_ROUNDING_UNITS = 100  # a top eigenvalue within this many machine epsilons counts as zero
+_TINY = 1e-300  # keeps a divisor positive
 
 UserKernel = Callable[[Matrix, Matrix], Any]
 
@@ -32,12 +40,29 @@ class Kernel(Context):
 
     The kernel is centred and divided by its top eigenvalue, so τ does not apply to it.
 
-    Args:
-        kernel: a name that scikit-learn's `pairwise_kernels` knows; a function of two matrices
-            that returns all pairs' values; or "precomputed", for which `fit` takes the n × n
-            kernel matrix and `transform` the values between new rows and training rows.
-        gamma, degree, coef0: the arguments of a named kernel. Without `gamma`, "rbf" takes it
-            from the data as `RBF` does, and the others use one over the number of columns.
+    Parameters
+    ----------
+    kernel : str or callable, default="rbf"
+        A name that scikit-learn's `pairwise_kernels` knows, a function of two matrices that
+        returns the values of all pairs, or "precomputed". With "precomputed", `fit` takes the
+        n × n kernel matrix, and `transform` takes the values between new rows and training rows.
+    gamma : float, optional
+        The scale of a named kernel. By default "rbf" takes it from the data as `RBF` does, and
+        the others use one over the number of columns.
+    degree : int, default=3
+        The degree of the polynomial kernel.
+    coef0 : float, default=1.0
+        The constant term of the named kernels that have one.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextEncoder
+    >>> from contextures.contexts import Kernel
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> encoder = ContextEncoder(Kernel("poly", degree=2), n_components=4, random_state=0)
+    >>> encoder.fit_transform(X).shape
+    (100, 4)
     """
 
     spec_name = "kernel"
@@ -84,17 +109,20 @@ class Kernel(Context):
 @saved_as("NamedKernel")
 @dataclass(frozen=True)
 class NamedKernel(KernelFunction):
+    """One of scikit-learn's pairwise kernels."""
+
     name: str
     arguments: dict[str, float]
 
     def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
-        A, B = A.astype(np.float64), B.astype(np.float64)
+        A = A.astype(np.float64)
+        B = B.astype(np.float64)
         try:
             values = pairwise_kernels(A, B, self.name, **self.arguments)
         except ValueError as error:
             raise InputError(
                 f"The kernel {self.name} cannot take these rows: {error} Scaled columns have "
-                "negative values; to keep them as they are, pass --no-scale."
+                f"negative values; to keep them as they are, pass {argument('scale=False')}."
             ) from error
         return current().backend.put(values, dtype)
 
@@ -102,6 +130,8 @@ class NamedKernel(KernelFunction):
 @saved_as("CalledKernel")
 @dataclass(frozen=True)
 class CalledKernel(KernelFunction):
+    """A kernel that the user gave as a function, whose results are checked."""
+
     kernel: UserKernel
 
     def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
@@ -120,20 +150,26 @@ class Precomputed(KernelFunction):
     """Rows hold their kernel values with every training row, and anchors are column numbers."""
 
     def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
-        return current().backend.put(dense(A[:, B]), dtype)
+        return current().backend.put(dense(A[:, dense(B)]), dtype)
 
     def anchors(self, rows: Matrix, chosen: Array) -> Matrix:
         return chosen
 
 
+def _centred_eigenvalues(K: Array) -> Array:
+    """Return the eigenvalues of the centred kernel matrix, in ascending order."""
+    return np.linalg.eigvalsh(K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean())
+
+
 def _check_definite(kernel: KernelFunction, sample: Sample) -> None:
-    chosen = np.sort(sample.rng("definite").permutation(len(sample))[:1000])
+    """Refuse a kernel that is not symmetric and positive semi-definite on some random rows."""
+    chosen = np.sort(sample.rng("definite").permutation(len(sample))[:_CHECKED_ROWS])
     K = kernel(sample.rows[chosen], kernel.anchors(sample.rows, chosen))
     size = np.abs(K).max()
-    if np.abs(K - K.T).max() > 1e-5 * size:
+    if np.abs(K - K.T).max() > _CHECK_TOLERANCE * size:
         raise InputError("The kernel is not symmetric: k(x, y) differs from k(y, x).")
-    values = np.linalg.eigvalsh(K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean())
-    if values[0] < -1e-5 * max(values[-1], size):
+    values = _centred_eigenvalues(K)
+    if values[0] < -_CHECK_TOLERANCE * max(values[-1], size):
         raise InputError(
             f"The kernel is indefinite: its centred matrix has the eigenvalue {values[0]:.3g} "
             f"beside a largest of {values[-1]:.3g}. A context needs a positive semi-definite "
@@ -142,15 +178,15 @@ def _check_definite(kernel: KernelFunction, sample: Sample) -> None:
 
 
 def kernel_operator(kernel: KernelFunction, sample: Sample) -> Operator:
+    """Return the kernel's operator: on landmarks if the solver asks for them, and else exact."""
     if not sample.sketcher:
         return GramOperator(kernel, sample)
     pilot = sample if isinstance(kernel, Precomputed) else sample.pilot()
-    some = np.arange(0, len(pilot), max(1, len(pilot) // 300))
-    K = kernel(pilot.rows[some], kernel.anchors(pilot.rows, some))
-    top = np.linalg.eigvalsh(K - K.mean(axis=0) - K.mean(axis=1)[:, None] + K.mean())[-1]
-    top = max(top / len(some), 1e-300)
-    # An error ε in an eigenvalue moves a small singular value by up to √ε.
-    sketch = sample.sketcher(kernel, pilot, np.full(len(pilot), 1 / top), tolerance=0.02)
+    spaced = np.arange(0, len(pilot), max(1, len(pilot) // _SCALE_ROWS))
+    K = kernel(pilot.rows[spaced], kernel.anchors(pilot.rows, spaced))
+    top = max(_centred_eigenvalues(K)[-1] / len(spaced), _TINY)
+    importance = np.full(len(pilot), 1 / top)
+    sketch = sample.sketcher(kernel, pilot, importance, tolerance=_SKETCH_TOLERANCE)
     features = KernelFeatures(KernelSum(kernel, sketch.anchors, sketch.matrix), np.float64)
     sample.ledger.approximate = True
     sample.ledger.square_error = max(sample.ledger.square_error, sketch.error)
@@ -164,14 +200,15 @@ class GramOperator(Operator):
 
     def __init__(self, kernel: KernelFunction, sample: Sample) -> None:
         super().__init__(sample.weights, sample.dtype)
-        n, rows = len(sample), sample.rows
-        self.kernel, self.anchors = kernel, kernel.anchors(rows, np.arange(n))
+        self.kernel = kernel
+        self.rows = sample.rows
+        self.anchors = kernel.anchors(self.rows, np.arange(len(sample)))
         self.linear = isinstance(kernel, NamedKernel) and kernel.name == "linear"
-        self.rows = rows
-        size = max(float(np.abs(kernel.diagonal(rows) @ self.weights)), 1e-300)
-        self.scale = size  # brings the eigenvalues under 1, as the eigensolver expects
+        # Dividing by the trace first brings the eigenvalues under 1, as the eigensolver expects.
+        trace = max(float(np.abs(kernel.diagonal(self.rows) @ self.weights)), _TINY)
+        self.scale = trace
         top = iterative_eigenpairs(self, 1, sample.rng("scale")).values[0]
-        self.scale = size * top if top > 100 * np.finfo(self.dtype).eps else np.inf
+        self.scale = trace * top if top > _ROUNDING_UNITS * np.finfo(self.dtype).eps else np.inf
 
     @cached_property
     def _gram(self) -> RowBlocks:

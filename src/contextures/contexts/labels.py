@@ -13,26 +13,33 @@ from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.operators.features import FeatureOperator, MappedFeatures
 from contextures.runtime.checks import check_choice
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix
 
+_LEAST_VARIANCE = 1e-300  # keeps the scale of a constant label finite
+_LEAST_CLASS_SHARE = 1e-12  # keeps the scale of a class that is never predicted finite
+_LEAST_PROBABILITY = 1e-15  # keeps the sum of a row's clipped probabilities positive
+
 
 def labelled_rows(context: Context, sample: Sample) -> tuple[Matrix, core.Labels]:
+    """Return the labelled rows and their labels, or say that `context` needs some."""
     if sample.labels is None:
-        raise InputError(f"{context!r} learns from labels. Pass y to fit, or --target.")
+        raise InputError(f"{context!r} learns from labels. Pass {argument('y')} to give them.")
     return sample.rows[sample.inverse[sample.labels.rows]], sample.labels
 
 
 @saved_as("Labels")
 class Labels(Context):
-    """A is the row's label. For numbers, the dual kernel is 1 + ỹỹ′/Var(y).
+    """A is the row's label. For numbers, the dual kernel is 1 + ỹỹ′/Var(y), with ỹ centred.
 
     An unlabelled or new row gets the label's law from a regression on its columns.
 
-    Args:
-        task: "classification" or "regression". By default, text and up to 20 whole numbers
-            that repeat are classes.
+    Parameters
+    ----------
+    task : {"classification", "regression"}, optional
+        How to read the labels. By default they are classes if they are text, or up to 20 whole
+        numbers that repeat.
     """
 
     spec_name = "labels"
@@ -42,7 +49,8 @@ class Labels(Context):
         self.task = task
 
     def operator(self, sample: Sample) -> Operator:
-        labels = self._as_asked(labelled_rows(self, sample)[1])
+        labels = self._read_labels(sample)
+        # Copies of a row may have different labels, so each distinct row takes their mean.
         known, position = np.unique(sample.inverse[labels.rows], return_inverse=True)
         means = np.zeros((len(known), labels.targets.shape[1]))
         np.add.at(means, position, labels.targets / np.bincount(position)[position, None])
@@ -50,25 +58,28 @@ class Labels(Context):
         if labels.classes is None:
             values = law(sample.rows)[:, 0]
             explained = sample.weights @ (values - sample.weights @ values) ** 2
-            scale = np.array([max(labels.values.var(), explained, 1e-300) ** -0.5])
+            variance = max(labels.values.var(), explained, _LEAST_VARIANCE)
+            scale = np.array([variance**-0.5])
         else:
             law = Simplex(law)
-            scale = np.maximum(sample.weights @ law(sample.rows), 1e-12) ** -0.5
-        return FeatureOperator(
-            MappedFeatures(affine(law, np.diag(scale)), len(scale)), sample, True
-        )
+            class_shares = np.maximum(sample.weights @ law(sample.rows), _LEAST_CLASS_SHARE)
+            scale = class_shares**-0.5
+        features = MappedFeatures(affine(law, np.diag(scale)), len(scale))
+        return FeatureOperator(features, sample, distribution=True)
 
     def batches(self, sample: Sample) -> Batches:
-        labels = self._as_asked(labelled_rows(self, sample)[1])
+        labels = self._read_labels(sample)
         partners = Partners(sample.inverse[labels.rows], labels.targets, labels.classes is not None)
         return Batches(self.operator(sample), partners=partners)
 
-    def _as_asked(self, labels: core.Labels) -> core.Labels:
+    def _read_labels(self, sample: Sample) -> core.Labels:
+        """Return the sample's labels, as classes or as numbers according to `task`."""
+        _, labels = labelled_rows(self, sample)
         if self.task is None:
             return labels
-        classify = check_choice("task", self.task, ("classification", "regression")) != "regression"
+        task = check_choice("task", self.task, ("classification", "regression"))
         values = labels.values if labels.classes is None else labels.classes[labels.values]
-        read = core.read_labels(values, classify)
+        read = core.read_labels(values, task == "classification")
         return core.Labels(labels.rows, read.values, read.classes)
 
 
@@ -80,5 +91,5 @@ class Simplex(RowMap):
     inner: RowMap
 
     def __call__(self, X: Matrix) -> Array:
-        shares = np.maximum(self.inner(X), 1e-15)
+        shares = np.maximum(self.inner(X), _LEAST_PROBABILITY)
         return shares / shares.sum(axis=1, keepdims=True)

@@ -17,24 +17,40 @@ from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 from contextures.search.graph import NeighborMean, conditionals, search_sample
 
-_ANCHORS = 1000
+_ANCHORS = 1000  # the rows that A ranges over under the landmark solver, which bounds the cost
+_MOST_MASKS = 1000  # each mask costs its own pass over the distances
 
 
 def draw_masks(sample: Sample, rate: float, n_masks: int) -> tuple[Array, Array]:
-    """Distinct masks of kept features, shape (m, p), and their shares. Columns stay whole."""
-    columns, source = np.unique(sample.sources, return_inverse=True)
-    hidden = max(round(check_between("rate", rate) * len(columns)), int(rate > 0))
-    draws = sample.rng("masks").random((check_count("n_masks", n_masks, 1, 1000), len(columns)))
-    kept = draws.argsort(axis=1) >= min(hidden, len(columns) - 1)
+    """Draw masks, and return the distinct ones, of shape (m, p), and each one's share of draws.
+
+    A mask is True at the features that it keeps. A column's features are kept or hidden together.
+    """
+    columns, column_of = np.unique(sample.sources, return_inverse=True)
+    n_hidden = round(check_between("rate", rate) * len(columns))
+    if rate > 0:
+        n_hidden = max(n_hidden, 1)
+    n_hidden = min(n_hidden, len(columns) - 1)  # a distance needs at least one column
+    shape = (check_count("n_masks", n_masks, 1, _MOST_MASKS), len(columns))
+    kept = sample.rng("masks").random(shape).argsort(axis=1) >= n_hidden
     masks, counts = np.unique(kept, axis=0, return_counts=True)
-    return masks[:, source], counts / n_masks
+    return masks[:, column_of], counts / n_masks
 
 
 @saved_as("MaskedRBF")
 class MaskedRBF(Context):
-    """The mean of `RBF`'s conditionals over `n_masks` masks, each hiding `rate` of the columns.
+    """The mean of `RBF`'s conditionals over random masks that each hide some columns.
 
     Under the landmark solver, A ranges over 1,000 random rows.
+
+    Parameters
+    ----------
+    gamma : float, optional
+        The scale of the squared distances, as in `RBF`. By default it is taken from the data.
+    rate : float, default=0.2
+        The share of the columns that each mask hides.
+    n_masks : int, default=20
+        The number of masks to draw.
     """
 
     spec_name = "masked_rbf"
@@ -48,7 +64,7 @@ class MaskedRBF(Context):
         self.n_masks = n_masks
 
     def operator(self, sample: Sample) -> Operator:
-        masks = draw_masks(sample, self.rate, self.n_masks)
+        masks, shares = draw_masks(sample, self.rate, self.n_masks)
         anchors = sample
         if sample.sketcher and len(sample) > _ANCHORS:
             anchors = sample.pilot().subset(np.arange(_ANCHORS))
@@ -59,13 +75,23 @@ class MaskedRBF(Context):
                 "of rare rows by an amount that was not estimated.",
             )
         gamma = resolved_gamma(self.gamma, sample)
-        law = GaussianMean(gamma, anchors.rows, anchors.counts, np.zeros((0, 0)), *masks)
+        law = GaussianMean(gamma, anchors.rows, anchors.counts, np.zeros((0, 0)), masks, shares)
         return gaussian_transition(law, sample)
 
 
 @saved_as("MaskedNeighbors")
 class MaskedNeighbors(NeighborRule):
-    """The mean of `Neighbors`' conditionals over `n_masks` masks that hide `rate` of columns."""
+    """The mean of `Neighbors`' conditionals over random masks that each hide some columns.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=30
+        The number of nearest rows under each mask.
+    rate : float, default=0.2
+        The share of the columns that each mask hides.
+    n_masks : int, default=20
+        The number of masks to draw.
+    """
 
     spec_name = "masked_neighbors"
     spec_aliases = {"k": "n_neighbors", "masks": "n_masks"}
@@ -76,7 +102,8 @@ class MaskedNeighbors(NeighborRule):
         self.n_masks = n_masks
 
     def operator(self, sample: Sample) -> Operator:
-        k, (masks, shares) = self._width(sample), draw_masks(sample, self.rate, self.n_masks)
+        k = self._width(sample)
+        masks, shares = draw_masks(sample, self.rate, self.n_masks)
         P: Any = 0
         indexes = []
         for mask, share in zip(masks, shares, strict=True):

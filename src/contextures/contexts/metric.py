@@ -15,9 +15,11 @@ from contextures.runtime.types import dense
 class LearnedMetric(Context):
     """A kernel that measures distance along what predicts the labels.
 
-    Args:
-        kind: "diagonal" weighs each column, by the evidence of a Gaussian process. "full" also
-            finds oblique directions, from the average outer product of a fit's gradients.
+    Parameters
+    ----------
+    kind : {"diagonal", "full"}, default="diagonal"
+        "diagonal" weighs each column, by the evidence of a Gaussian process. "full" also finds
+        oblique directions, from the average outer product of a fit's gradients.
     """
 
     spec_name = "metric"
@@ -30,6 +32,8 @@ class LearnedMetric(Context):
         kind = check_choice("kind", self.kind, ("diagonal", "full"))
         X, labels = labelled_rows(self, sample)
         chosen = sample.rng("metric").permutation(len(labels))[:METRIC_ROWS]
-        X, Y = dense(X[chosen]), labels.targets[chosen]
+        X = dense(X[chosen])
+        Y = labels.targets[chosen]
         learn = column_weights if kind == "diagonal" else gradient_metric
-        return kernel_operator(learn(X, Y - Y.mean(axis=0))[0], sample)
+        kernel, _ = learn(X, Y - Y.mean(axis=0))
+        return kernel_operator(kernel, sample)

@@ -20,12 +20,29 @@ from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current
 from contextures.runtime.types import Array
 
+# The search for minimax weights.
+_MINIMAX_STEPS = 20  # each step solves at least one eigenproblem
+_EIGEN_TOLERANCE = 1e-3  # the residual to which those eigenproblems are solved
+_FLOAT64_TOLERANCE = 1e-8  # the change in the objective at which the search stops
+_FLOAT32_TOLERANCE = 1e-4  # the same, allowing for the rounding of float32 products
+_LEAST_TRIAL_WEIGHT = 1e-9  # keeps every part in the mix during the search
+_NEGLIGIBLE_WEIGHT = 1e-6  # a final weight up to this becomes zero
+_LEAST_UNIT = 1e-12  # keeps the objective's divisor positive
+
 
 class Mix(Context):
+    """The base of the contexts that are made of a list of `contexts`."""
+
     contexts: Sequence[Any]
 
     def parts(self) -> list[Context]:
-        """A part may also be a `Concatenation`, which enters as a teacher."""
+        """Return the contexts that are mixed.
+
+        Returns
+        -------
+        list of Context
+            The parts in order. A part given as a `Concatenation` enters as a teacher.
+        """
         given = self.contexts if isinstance(self.contexts, list | tuple) else []
         parts = [part._as_context() if hasattr(part, "_as_context") else part for part in given]
         if not parts or not all(isinstance(part, Context) for part in parts):
@@ -45,13 +62,16 @@ class Mix(Context):
         return self.__sklearn_clone__().set_params(contexts=parts)
 
     def _operators(self, sample: Sample) -> list[Operator]:
-        parts, sample = self.parts(), replace(sample, mixed=True)
+        """Return each part's operator. A context that is listed twice is bound only once."""
+        parts = self.parts()
+        sample = replace(sample, mixed=True)
         if self.has(Trait.PAIRWISE) and not all(part.has(Trait.PAIRWISE) for part in parts):
             raise InputError(
                 "A precomputed kernel cannot be mixed with contexts that read columns."
             )
         sample.shared.widest_search = max(sample.shared.widest_search, self.search_width())
-        notes, groups = len(sample.ledger.notices), []
+        n_earlier = len(sample.ledger.notices)
+        groups = []
         bound: dict[int, Operator] = {}
         for part in parts:
             if id(part) not in bound:
@@ -60,8 +80,9 @@ class Mix(Context):
                 groups.append(sample.ledger.group_sizes)
         if not all(groups):  # a connected part joins the groups that another leaves apart
             sample.ledger.group_sizes = ()
-            of_parts = sample.ledger.notices[notes:]
-            sample.ledger.notices[notes:] = [n for n in of_parts if n.code != Code.DISCONNECTED]
+            of_parts = sample.ledger.notices[n_earlier:]
+            kept = [notice for notice in of_parts if notice.code != Code.DISCONNECTED]
+            sample.ledger.notices[n_earlier:] = kept
         return [bound[id(part)] for part in parts]
 
 
@@ -69,8 +90,23 @@ class Mix(Context):
 class Convolution(Mix):
     """One context after another: the dual operator is T_1 … T_r … T_1.
 
-    Order matters, and the association is weaker than any part's. Use it to smooth one context by
-    another, as in `Convolution([Graph(edges), Linear()])`.
+    The association is weaker than that of any part. Use it to smooth one context by another, as
+    in `Convolution([Graph(edges), Linear()])`.
+
+    Parameters
+    ----------
+    contexts : list of Context
+        The parts. Their order matters.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextEncoder
+    >>> from contextures.contexts import Convolution, Linear, Neighbors
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> context = Convolution([Neighbors(10), Linear()])
+    >>> ContextEncoder(context, n_components=2, random_state=0).fit_transform(X).shape
+    (100, 2)
     """
 
     spec_name = "convolve"
@@ -86,10 +122,24 @@ class Convolution(Mix):
 class ConvexCombination(Mix):
     """Draws context j with probability w_j and reveals (j, A_j): the dual kernel is Σ w_j k_j.
 
-    Args:
-        weights: numbers that are not negative, which are scaled to sum to 1; None for equal
-            ones; or "minimax" for those under which the worst-served context is served best.
-            The encoder's `mix_weights_` holds the weights used.
+    Parameters
+    ----------
+    contexts : list of Context
+        The parts.
+    weights : sequence of float or "minimax", optional
+        A number for each part. They must not be negative, and are scaled to sum to 1. By default
+        they are equal. "minimax" finds the weights under which the worst-served context is served
+        best. The encoder's `mix_weights_` holds the weights used.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextEncoder
+    >>> from contextures.contexts import RBF, ConvexCombination, Neighbors
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> context = ConvexCombination([Neighbors(10), RBF()], weights=[3, 1])
+    >>> ContextEncoder(context, n_components=2, random_state=0).fit(X).mix_weights_
+    [0.75, 0.25]
     """
 
     spec_name = "convex"
@@ -101,38 +151,68 @@ class ConvexCombination(Mix):
         self.weights = weights
 
     def operator(self, sample: Sample) -> Operator:
-        shares, operators = self.shares(), self._operators(sample)
+        shares = self.shares()
+        operators = self._operators(sample)
         if shares is None:
             shares = minimax_weights(operators, sample)
         sample.ledger.mix_weights = shares.tolist()
         return SumOperator(operators, shares)
 
     def batches(self, sample: Sample) -> Batches:
-        """Each part's own. A combination within a minimax one enters through its operator."""
-        shares, sample = self.shares(), replace(sample, mixed=True)
-        parts, weights = [], []
+        """Return the batches of all the parts, with nested combinations flattened.
+
+        A nested combination enters through its operator instead, if either it or this one has
+        minimax weights.
+
+        Parameters
+        ----------
+        sample : Sample
+            The rows to train on.
+
+        Returns
+        -------
+        Batches
+            With its `parts` set, and its `shares` unless the weights are minimax.
+        """
+        shares = self.shares()
+        sample = replace(sample, mixed=True)
+        parts: list[Batches] = []
+        weights: list[float] = []
         for i, part in enumerate(self.parts()):
             found = part.batches(sample)
             if found.parts and (shares is None or found.shares is None):
                 found = Batches(part.operator(sample))
-            parts += found.parts or [found]
+            parts.extend(found.parts or [found])
             if shares is not None:
-                weights += list(shares[i] * (np.ones(1) if found.shares is None else found.shares))
+                nested_shares = np.ones(1) if found.shares is None else found.shares
+                weights.extend(shares[i] * nested_shares)
         return Batches(parts=parts, shares=np.array(weights) if weights else None)
 
     def shares(self) -> Array | None:
-        """The weights, summing to 1, or None for minimax."""
+        """Check the weights, and scale them to sum to 1.
+
+        Returns
+        -------
+        ndarray of shape (len(contexts),) or None
+            The weights, or None if they are to be the minimax ones.
+        """
         count = len(self.parts())
         if isinstance(self.weights, str) and self.weights == "minimax":
             return None
         shares = np.ones(count) if self.weights is None else np.asarray(self.weights)
-        numeric = shares.dtype.kind in "iuf" and shares.shape == (count,)
-        if not (numeric and np.isfinite(shares).all() and shares.min() >= 0 < shares.sum()):
+        if not _are_weights(shares, count):
             raise InputError(
                 f"weights must be 'minimax' or {count} numbers that are not negative, "
                 f"not {self.weights!r}."
             )
         return shares / shares.sum()
+
+
+def _are_weights(values: Array, count: int) -> bool:
+    """Say whether these are `count` finite numbers, none negative and not all zero."""
+    if values.dtype.kind not in "iuf" or values.shape != (count,):
+        return False
+    return bool(np.isfinite(values).all() and values.min() >= 0 and values.sum() > 0)
 
 
 def minimax_weights(operators: list[Operator], sample: Sample) -> Array:
@@ -141,23 +221,38 @@ def minimax_weights(operators: list[Operator], sample: Sample) -> Array:
     Its gradient holds each context's ratio trace on the mix's contexture. At the minimum, the
     contexts with weight have equal traces, and so equal losses.
     """
-    count, rng, backend = len(operators), sample.rng("minimax"), current().backend
-    start: Array | None = None
+    count = len(operators)
+    rng = sample.rng("minimax")
+    backend = current().backend
+    start: Array | None = None  # each eigenproblem starts from the vectors of the one before
 
-    def traces(shares: Array) -> tuple[float, Array]:
+    def traces(shares: Array) -> Array:
         nonlocal start
-        mix = SumOperator(operators, np.maximum(shares, 1e-9))
-        start = iterative_eigenpairs(mix, sample.dimension, rng, 1e-3, start=start).vectors
+        mix = SumOperator(operators, np.maximum(shares, _LEAST_TRIAL_WEIGHT))
+        pairs = iterative_eigenpairs(mix, sample.dimension, rng, _EIGEN_TOLERANCE, start=start)
+        start = pairs.vectors
         V = backend.put(start, sample.dtype)
-        gradient = np.array([inner(V, part.matmat(V)).trace() for part in operators])
+        return np.array([inner(V, part.matmat(V)).trace() for part in operators])
+
+    # The objective is measured in units of its value at equal weights.
+    equal = np.full(count, 1 / count)
+    unit = max(float(equal @ traces(equal)), _LEAST_UNIT)
+
+    def objective(shares: Array) -> tuple[float, Array]:
+        gradient = traces(shares)
         return float(shares @ gradient) / unit, gradient / unit
 
-    equal, unit = np.full(count, 1 / count), 1.0
-    unit = max(traces(equal)[0], 1e-12)
-    total = {"type": "eq", "fun": lambda w: w.sum() - 1, "jac": np.ones_like}
-    options = {"maxiter": 20, "ftol": 1e-8 if sample.dtype == np.float64 else 1e-4}
+    def excess(shares: Array) -> float:
+        return shares.sum() - 1
+
+    tolerance = _FLOAT64_TOLERANCE if sample.dtype == np.float64 else _FLOAT32_TOLERANCE
     best = minimize(
-        traces, equal, jac=True, bounds=[(0, 1)] * count, constraints=total, options=options
+        objective,
+        equal,
+        jac=True,
+        bounds=[(0, 1)] * count,
+        constraints={"type": "eq", "fun": excess, "jac": np.ones_like},
+        options={"maxiter": _MINIMAX_STEPS, "ftol": tolerance},
     )
-    shares = np.where(best.x > 1e-6, best.x, 0)
+    shares = np.where(best.x > _NEGLIGIBLE_WEIGHT, best.x, 0)
     return shares / shares.sum()

@@ -16,6 +16,9 @@ from contextures.runtime.types import Array, Matrix
 from contextures.search.cells import principal_axes
 from contextures.search.graph import NeighborMean, conditionals, search_sample
 
+_LEAST_SCALED_NEIGHBORS = 3  # scaling stops here, as fewer neighbours would break the graph up
+_MOST_LISTED_GROUPS = 6  # more would bury the message
+
 
 class NeighborRule(Context):
     """What the contexts with an `n_neighbors` share."""
@@ -30,10 +33,11 @@ class NeighborRule(Context):
     def on_fraction(self, fraction: float) -> Context:
         # k·fraction would cover the same region, but with so few rows that the graph breaks up.
         k = self.search_width()
-        scaled = max(min(k, 3), round(k * np.sqrt(fraction)))
+        scaled = max(min(k, _LEAST_SCALED_NEIGHBORS), round(k * np.sqrt(fraction)))
         return self.__sklearn_clone__().set_params(n_neighbors=scaled)
 
     def _width(self, sample: Sample) -> int:
+        """Return how many neighbours to use, and record a notice if that is all the rows."""
         if self.search_width() >= len(sample):
             sample.ledger.note(
                 Code.UNUSABLE_CONTEXT,
@@ -43,25 +47,47 @@ class NeighborRule(Context):
         return min(self.n_neighbors, len(sample))
 
     def _note_groups(self, P: Any, sample: Sample) -> None:
-        sizes = sample.ledger.group_sizes = group_sizes(P, sample.counts)
-        if sizes:
-            shown = ", ".join(f"{size:,}" for size in sizes[:6]) + ", …" * (len(sizes) > 6)
-            spent = min(len(sizes) - 1, sample.dimension)
-            sample.ledger.note(
-                Code.DISCONNECTED,
-                f"{self!r} leaves {len(sizes):,} disconnected groups (of {shown} rows), so {spent} "
-                f"component{' only tells' if spent == 1 else 's only tell'} the groups apart. "
-                "Raise n_neighbors.",
-            )
+        """Record the groups that the conditionals `P` leave disconnected, if there are several."""
+        sizes = group_sizes(P, sample.counts)
+        sample.ledger.group_sizes = sizes
+        if not sizes:
+            return
+        shown = ", ".join(f"{size:,}" for size in sizes[:_MOST_LISTED_GROUPS])
+        if len(sizes) > _MOST_LISTED_GROUPS:
+            shown += ", …"
+        spent = min(len(sizes) - 1, sample.dimension)
+        only_tell = "component only tells" if spent == 1 else "components only tell"
+        sample.ledger.note(
+            Code.DISCONNECTED,
+            f"{self!r} leaves {len(sizes):,} disconnected groups (of {shown} rows), so {spent} "
+            f"{only_tell} the groups apart. Raise n_neighbors.",
+        )
 
 
 @saved_as("Neighbors")
 class Neighbors(NeighborRule):
-    """A is uniform over the `n_neighbors` nearest training rows, the row itself included.
+    """A is uniform over the nearest training rows, the row itself included.
 
     Copies of a row count once and carry their weight. Rows tied at the last distance share the
-    mass that is left. With `pca`, distances are measured on that many principal components,
-    which removes noise from wide data such as pixels.
+    mass that is left.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=30
+        The number of nearest rows. More of them make the association weaker.
+    pca : int, optional
+        Measure distances on this many principal components, which removes noise from wide data
+        such as pixels. By default they are measured on the rows themselves.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextEncoder
+    >>> from contextures.contexts import Neighbors
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> encoder = ContextEncoder(Neighbors(10), n_components=4, random_state=0).fit(X[:80])
+    >>> encoder.transform(X[80:]).shape
+    (20, 4)
     """
 
     spec_name = "neighbors"
@@ -72,7 +98,8 @@ class Neighbors(NeighborRule):
         self.pca = pca
 
     def operator(self, sample: Sample) -> Operator:
-        k, (reduce, rows) = self._width(sample), self._reduced(sample)
+        k = self._width(sample)
+        reduce, rows = self._reduced(sample)
         index, found = search_sample(sample, k, self.pca, rows)
         P = conditionals(found, k, sample.counts)
         P.data = P.data.astype(sample.dtype, copy=False)
@@ -85,6 +112,7 @@ class Neighbors(NeighborRule):
         return SparseTransition(P, sample.weights, expectation, sample.dtype, order)
 
     def _reduced(self, sample: Sample) -> tuple[RowMap | None, Matrix]:
+        """Return the projection that `pca` asks for, or None, and the rows to search among."""
         if self.pca is None or check_count("pca", self.pca) >= sample.rows.shape[1]:
             return None, sample.rows
         count = self.pca

@@ -25,36 +25,64 @@ from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks, parallel_sum
 from contextures.runtime.types import Array, dense
 
-_PAIRS = 40_000
+# The number of Gaussian bumps in each side's basis.
+_USUAL_BUMPS = 400  # unless the components need more, or the pairs support only fewer
+_BUMPS_PER_COMPONENT = 2  # the basis must be wider than the embedding
+_LEAST_BUMPS = 16
+# Too few pairs for each bump would let the two bases correlate by chance.
+_GIVEN_PAIRS_PER_BUMP = 40
+_DRAWN_PAIRS_PER_BUMP = 16
+
+# The number of pairs that an augmentation draws. Wide rows get fewer, which bounds the memory.
+_MOST_PAIRS = 40_000
+_LEAST_PAIRS = 8000
+_VIEW_CELLS = 1 << 24
+
+_BASIS_VIEWS = 10_000  # bounds the cost of choosing the views' basis
+_SUMMED_ROWS = 1024  # pairs whose features are held at a time
+_CORRUPTED_ROWS = 2048  # rows corrupted at a time; changing it changes the random draws
+_VARIANCE_FLOOR = 1e-9  # directions with a smaller share of the top variance are dropped
 
 
 def pair_operator(sample: Sample, rows: Array, views: Array, pairs_per_function: int) -> Operator:
-    """Canonical correlation of `sample.rows[rows]` with `views`, within smooth bases."""
-    size = min(max(400, 2 * sample.dimension), max(16, len(rows) // pairs_per_function))
-    left = smooth_basis(sample, size)
-    right = smooth_basis(Sample.of(views[:10_000], seed=sample.seed), size)
+    """Return the operator of the pairs (`sample.rows[rows]`, `views`).
+
+    It comes from their canonical correlations within a smooth basis on each side.
+    """
+    wanted = max(_USUAL_BUMPS, _BUMPS_PER_COMPONENT * sample.dimension)
+    supported = max(_LEAST_BUMPS, len(rows) // pairs_per_function)
+    size = min(wanted, supported)
+    row_basis = smooth_basis(sample, size)
+    view_basis = smooth_basis(Sample.of(views[:_BASIS_VIEWS], seed=sample.seed), size)
 
     def sums(at: slice) -> Array:
-        F = np.hstack([left(sample.rows[rows[at]]), right(views[at])])
+        F = np.hstack([row_basis(sample.rows[rows[at]]), view_basis(views[at])])
         return np.vstack([F.sum(axis=0), F.T @ F])
 
-    total = parallel_sum(sums, blocks(len(rows), 1024)) / len(rows)
-    covariance, m = total[1:] - np.outer(total[0], total[0]), left.width
-    x, a = whitener(covariance[:m, :m], 1e-9), whitener(covariance[m:, m:], 1e-9)
-    U, s, _ = np.linalg.svd(x.T @ covariance[:m, m:] @ a, full_matrices=False)
-    matrix = x @ (U * s) if len(s) else np.zeros((m, 1))
+    total = parallel_sum(sums, blocks(len(rows), _SUMMED_ROWS)) / len(rows)
+    mean = total[0]
+    covariance = total[1:] - np.outer(mean, mean)
+
+    m = row_basis.width
+    row_whitener = whitener(covariance[:m, :m], _VARIANCE_FLOOR)
+    view_whitener = whitener(covariance[m:, m:], _VARIANCE_FLOOR)
+    cross = row_whitener.T @ covariance[:m, m:] @ view_whitener
+    U, correlations, _ = np.linalg.svd(cross, full_matrices=False)
+    matrix = row_whitener @ (U * correlations) if len(correlations) else np.zeros((m, 1))
+
     sample.ledger.approximate = True
-    return FeatureOperator(
-        MappedFeatures(affine(left.function, matrix), matrix.shape[1]), sample, True
-    )
+    features = MappedFeatures(affine(row_basis.function, matrix), matrix.shape[1])
+    return FeatureOperator(features, sample, distribution=True)
 
 
 @saved_as("Paired")
 class Paired(Context):
     """A is a second view of the row, such as a caption's embedding. New rows need no view.
 
-    Args:
-        views: shape (n, q), one row for each training row.
+    Parameters
+    ----------
+    views : array-like of shape (n, q)
+        The second view of each training row.
     """
 
     spec_name = "paired"
@@ -68,43 +96,91 @@ class Paired(Context):
     def operator(self, sample: Sample) -> Operator:
         rows, views = self.pairs(sample)
         order = sample.rng("pairs").permutation(len(rows))
-        return pair_operator(sample, rows[order], views[order], pairs_per_function=40)
+        return pair_operator(sample, rows[order], views[order], _GIVEN_PAIRS_PER_BUMP)
 
     def batches(self, sample: Sample) -> Batches:
         partners = Partners(*self.pairs(sample))
         return Batches(self.operator(sample), partners=partners, pairs_first=True)
 
     def pairs(self, sample: Sample) -> tuple[Array, Array]:
+        """Check the views against a sample, and pair them with its rows.
+
+        Parameters
+        ----------
+        sample : Sample
+            The training rows.
+
+        Returns
+        -------
+        rows : ndarray of shape (n,)
+            For each view, the position of its row in `sample.rows`.
+        views : ndarray of shape (n, q)
+            The views.
+        """
         views = side_matrix(self.views, "The second view")
-        sample.merger("The second view", len(views))
+        sample.merger("The second view", len(views))  # refuses the wrong number of views
         return sample.inverse, views
 
 
 class Augmentation(Context):
-    """A context that can draw fresh views of any row. Subclasses implement `corruption`."""
+    """The base of the contexts that can draw fresh views of any row.
+
+    A subclass implements `corruption`. A network trains on the views that it draws, and the other
+    solvers get an operator that is estimated from a fixed set of them.
+    """
 
     @abstractmethod
     def corruption(self, sample: Sample) -> Corruption:
-        """The function that draws views, for rows like the sample's."""
+        """Return the function that draws views.
+
+        Parameters
+        ----------
+        sample : Sample
+            The training rows, from which the function may take scales or replacement values.
+
+        Returns
+        -------
+        callable
+            It takes rows of shape (b, p) and a `numpy.random.Generator`, and returns one view of
+            each row, in the same shape.
+        """
 
     def batches(self, sample: Sample) -> Batches:
         return Batches(corruption=self.corruption(sample))
 
     def operator(self, sample: Sample) -> Operator:
-        rng, n, width = sample.rng("views"), len(sample.inverse), sample.rows.shape[1]
-        wanted = min(_PAIRS, max(8000, (1 << 24) // width))
-        rows = rng.permutation(np.tile(sample.inverse, max(1, wanted // n)))[:wanted]
+        rng = sample.rng("views")
+        n_pairs = min(_MOST_PAIRS, max(_LEAST_PAIRS, _VIEW_CELLS // sample.rows.shape[1]))
+        views_per_row = max(1, n_pairs // len(sample.inverse))
+        rows = rng.permutation(np.tile(sample.inverse, views_per_row))[:n_pairs]
         corrupt = self.corruption(sample)
-        views = [corrupt(dense(sample.rows[rows[at]]), rng) for at in blocks(len(rows), 2048)]
-        return pair_operator(sample, rows, np.concatenate(views), pairs_per_function=16)
+        spans = blocks(len(rows), _CORRUPTED_ROWS)
+        views = [corrupt(dense(sample.rows[rows[at]]), rng) for at in spans]
+        return pair_operator(sample, rows, np.concatenate(views), _DRAWN_PAIRS_PER_BUMP)
 
 
 @saved_as("Transformation")
 class Transformation(Augmentation):
-    """A is `function(rows, rng)`: your own random change of a batch of prepared rows.
+    """A is your own random change of the row.
 
-    `rows` has the shape (b, p), and `rng` is a `numpy.random.Generator`. In a SPEC, the function
-    is named as `transformation:function=module.name`.
+    Parameters
+    ----------
+    function : callable
+        `function(rows, rng)` takes a batch of prepared rows of shape (b, p) and a
+        `numpy.random.Generator`, and returns finite values of the same shape. In a SPEC, it is
+        named as `transformation:function=module.name`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextEncoder
+    >>> from contextures.contexts import Transformation
+    >>> def flip_sign(rows, rng):
+    ...     return rows * rng.choice([-1, 1], size=(len(rows), 1))
+    >>> X = np.random.default_rng(0).normal(size=(40, 2))
+    >>> encoder = ContextEncoder(Transformation(flip_sign), n_components=2, random_state=0)
+    >>> encoder.fit_transform(X).shape
+    (40, 2)
     """
 
     spec_name = "transformation"
@@ -136,7 +212,13 @@ class Transformation(Augmentation):
 
 @saved_as("Composition")
 class Composition(Augmentation):
-    """Several augmentations of one view, applied in order."""
+    """A is the row after several augmentations, each applied to the result of the one before.
+
+    Parameters
+    ----------
+    contexts : list of Augmentation
+        The augmentations, in the order in which they are applied.
+    """
 
     spec_name = "compose"
 

@@ -18,12 +18,33 @@ from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current, fits, parallel, row_blocks
 from contextures.runtime.types import Array, DeviceArray, Matrix
 
+_DEGREE_ROWS = 1000  # the degrees only guide the choice of landmarks, so rough ones will do
+_ERROR_POWER = 8  # a sum of high powers stands in for a maximum, which `Sample.mean` cannot take
+# These keep a second moment positive definite, so that it has a Cholesky factor.
+_RELATIVE_JITTER = 1e-6
+_ABSOLUTE_JITTER = 1e-30
+
 
 @saved_as("RBF")
 class RBF(Context):
     """A is a training row a, drawn in proportion to exp(−gamma·‖x − a‖²).
 
-    Without `gamma`, it is one over the rows' mean squared distance from their centre.
+    Parameters
+    ----------
+    gamma : float, optional
+        The scale of the squared distances. A larger one makes the association stronger. By
+        default it is one over the rows' mean squared distance from their centre.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextEncoder
+    >>> from contextures.contexts import RBF
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> weak = ContextEncoder(RBF(gamma=0.1), n_components=2, random_state=0).fit(X)
+    >>> strong = ContextEncoder(RBF(gamma=1.0), n_components=2, random_state=0).fit(X)
+    >>> strong.spectrum_.singular_values > weak.spectrum_.singular_values
+    array([ True,  True])
     """
 
     spec_name = "rbf"
@@ -42,6 +63,7 @@ class RBF(Context):
 
 
 def resolved_gamma(gamma: float | None, sample: Sample) -> float:
+    """Return `gamma` after checking it, or the default for this sample if it is None."""
     if gamma is not None:
         return check_positive("gamma", gamma)
     pilot = sample.pilot()
@@ -64,6 +86,7 @@ class GaussianMean(RowMap):
     mask_weights: Array | None = None
 
     def conditionals(self, X: Matrix, dtype: Any = np.float64) -> DeviceArray:
+        """Return P(a | x) for each row of `X` and each anchor, on the current back end."""
         if self.masks is None or self.mask_weights is None:
             return self.softmax(scaled_distances(X, self.anchors, -self.gamma, dtype), 1.0, dtype)
         total = 0
@@ -73,6 +96,7 @@ class GaussianMean(RowMap):
         return total
 
     def softmax(self, block: DeviceArray, mass: float, dtype: Any) -> DeviceArray:
+        """Turn the logits `block`, which is overwritten, into rows that each sum to `mass`."""
         backend = current().backend
         block -= backend.row_maxima(block)  # a far row still finds its nearest anchors
         block = backend.exp(block)
@@ -91,6 +115,7 @@ class GaussianMean(RowMap):
 
 
 def gaussian_transition(law: GaussianMean, sample: Sample) -> Operator:
+    """Return the exact operator of the conditionals that `law` gives on the sample's rows."""
     shape = (len(sample), len(law.counts))
     keep = fits(2.0 * shape[0] * shape[1] * np.dtype(sample.dtype).itemsize)
     distances = None
@@ -121,16 +146,20 @@ class KernelRatio(RowMap):
 
 
 class _RatioFeatures(Features):
+    """Features that are the values of a `KernelRatio`, computed in the precision `dtype`."""
+
     def __init__(self, ratio: KernelRatio, dtype: Any) -> None:
         super().__init__(ratio.sums.coefficients.shape[1] - 1)
-        self.ratio, self.dtype = ratio, dtype
+        self.ratio = ratio
+        self.dtype = dtype
 
     def __call__(self, rows: Matrix) -> Array:
         return self.ratio(rows, self.dtype)
 
     def combined(self, matrix: Array) -> RowMap:
-        old = self.ratio.sums.coefficients
-        sums = replace(self.ratio.sums, coefficients=np.hstack([old[:, :1], old[:, 1:] @ matrix]))
+        denominator = self.ratio.sums.coefficients[:, :1]
+        numerators = self.ratio.sums.coefficients[:, 1:]
+        sums = replace(self.ratio.sums, coefficients=np.hstack([denominator, numerators @ matrix]))
         return replace(self.ratio, sums=sums)
 
 
@@ -141,39 +170,51 @@ def _sketched(kernel: Gaussian, sample: Sample, sketcher: Sketcher) -> Operator:
     f(x)ᵀ E[f fᵀ/e] f(x′) / (d(x) d(x′)). Rows of low degree carry the top singular functions,
     which is why the landmarks are drawn by error over degree and not uniformly.
     """
-    pilot, dtype, floor = sample.pilot(), sample.dtype, 1 / sample.n_inputs
-    some = pilot.subset(np.arange(min(len(pilot), 1000)))
-    degrees = KernelSum(kernel, some.rows, some.weights[:, None])(pilot.rows, dtype)[:, 0]
-    sketch = sketcher(kernel, pilot, 1 / (degrees + pilot.weights))
-    anchors, m = sketch.anchors, len(sketch.matrix)
+    dtype = sample.dtype
+    floor = 1 / sample.n_inputs  # a training row's degree is at least its own weight
+    pilot = sample.pilot()
+    few = pilot.subset(np.arange(min(len(pilot), _DEGREE_ROWS)))
+    rough_degrees = KernelSum(kernel, few.rows, few.weights[:, None])(pilot.rows, dtype)[:, 0]
+    sketch = sketcher(kernel, pilot, 1 / (rough_degrees + pilot.weights))
+    anchors = sketch.anchors
+    m = len(sketch.matrix)
 
-    def towards(scale: Array | None) -> Array:
-        """The coefficients of x ↦ E[k(x, A)/s(A)], where s has the coefficients `scale`."""
+    def kernel_mean(divisor: Array | None) -> Array:
+        """Return the coefficients of x ↦ E[k(x, A)/s(A)], given those of s, or None for s = 1."""
 
         def summary(rows: Matrix, weights: Array) -> Array:
             block = kernel(rows, anchors)
-            return (
-                weights if scale is None else weights / np.maximum(block @ scale, floor)
-            ) @ block
+            if divisor is not None:
+                weights = weights / np.maximum(block @ divisor, floor)
+            return weights @ block
 
         return sketch.matrix @ (sample.mean(summary, 4 * m) @ sketch.matrix)
 
-    degree = towards(None)
-    arrival = towards(degree)
+    degree = kernel_mean(None)  # the coefficients of d
+    arrival = kernel_mean(degree)  # the coefficients of e
     features = KernelSum(kernel, anchors, np.column_stack([degree, arrival, sketch.matrix]))
 
     def second_moment(rows: Matrix, weights: Array) -> Array:
-        F = features(rows, dtype)
-        d, e, F = np.maximum(F[:, 0], floor), F[:, 1], F[:, 2:]
+        """Return the sum of f fᵀ/e, flattened, and then that of a power of the rows' errors."""
+        values = features(rows, dtype)
+        d = np.maximum(values[:, 0], floor)
+        e = np.maximum(values[:, 1], floor / d)
+        F = values[:, 2:]
         missed = np.maximum(1 - np.einsum("ij,ij->i", F, F), 0) * floor / d
-        F = F * np.sqrt(weights / np.maximum(e, floor / d)).astype(F.dtype)[:, None]
-        return np.append(F.T @ F, weights @ missed.astype(np.float64) ** 8)
+        F = F * np.sqrt(weights / e).astype(F.dtype)[:, None]
+        return np.append(F.T @ F, weights @ missed.astype(np.float64) ** _ERROR_POWER)
 
     total = sample.mean(second_moment, m // 2)
     moment = total[:-1].reshape(m, m)
-    root = np.linalg.cholesky(moment + 1e-6 * np.diag(moment.diagonal()) + 1e-30 * np.eye(m))
-    worst_row = (total[-1] / floor) ** (1 / 8)  # sees an outlier that the pilot did not hold
+    root = np.linalg.cholesky(
+        moment + _RELATIVE_JITTER * np.diag(moment.diagonal()) + _ABSOLUTE_JITTER * np.eye(m)
+    )
+
+    # This error covers all the rows, so it sees an outlier that the pilot did not hold.
+    worst_row = (total[-1] / floor) ** (1 / _ERROR_POWER)
     sample.ledger.approximate = True
     sample.ledger.value_error = max(sample.ledger.value_error, sketch.error, min(worst_row, 1.0))
+
     sums = KernelSum(kernel, anchors, np.column_stack([degree, sketch.matrix @ root]))
-    return FeatureOperator(_RatioFeatures(KernelRatio(sums, floor), dtype), sample, True)
+    ratios = _RatioFeatures(KernelRatio(sums, floor), dtype)
+    return FeatureOperator(ratios, sample, distribution=True)

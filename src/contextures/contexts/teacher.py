@@ -15,7 +15,7 @@ from contextures.core.side import side_matrix
 from contextures.operators.features import FeatureOperator, Features, MappedFeatures, moments
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import parallel, row_blocks
-from contextures.runtime.types import Array, Matrix
+from contextures.runtime.types import Array, Matrix, dense
 
 _WHITENED_FLOOR = 1e-6  # directions with less variance than this share of the top one are dropped
 
@@ -24,10 +24,13 @@ _WHITENED_FLOOR = 1e-6  # directions with less variance than this share of the t
 class Teacher(Context):
     """A is the row's embedding by another model. New rows need no teacher.
 
-    Args:
-        embeddings: shape (n, q), one row for each training row.
-        whiten: by default the contexture is the teacher's principal components. Whitened, the
-            dual kernel is 1 + zᵀz′ for z of unit covariance, and all directions tie at s = 1.
+    Parameters
+    ----------
+    embeddings : array-like of shape (n, q)
+        The teacher's embedding of each training row.
+    whiten : bool, default=False
+        If False, the contexture is the teacher's principal components. If True, the dual kernel
+        is 1 + zᵀz′ for embeddings z of unit covariance, and all directions tie at s = 1.
     """
 
     spec_name = "teacher"
@@ -46,8 +49,9 @@ class Teacher(Context):
             Z = merger @ Z / sample.counts[:, None]
         features = KnownFeatures(Z, sample)
         if self.whiten:
-            features.matrix = whitener(moments(features, features.sample)[1], _WHITENED_FLOOR)
-        return FeatureOperator(features, features.sample, self.whiten)
+            _, covariance = moments(features, features.sample)
+            features.matrix = whitener(covariance, _WHITENED_FLOOR)
+        return FeatureOperator(features, features.sample, distribution=self.whiten)
 
     def batches(self, sample: Sample) -> Batches:
         partners = Partners(sample.inverse, side_matrix(self.embeddings, "The teacher"))
@@ -55,24 +59,26 @@ class Teacher(Context):
 
 
 class KnownFeatures(Features):
-    """Features given for the rows of `source` alone, times `matrix` if that is set.
+    """Features that are known only on the rows of `source`, times `matrix` if that is set.
 
-    They are a function on `sample`, whose rows are row numbers. Only the few combinations that a
-    solver asks for are interpolated, which saves fitting and storing all of them.
+    They are looked up by row number, so the attribute `sample` holds row numbers in place of rows.
+    Only the few combinations that a solver asks for are interpolated, which saves fitting and
+    storing all of them.
     """
 
     def __init__(self, values: Array, source: Sample) -> None:
-        self.values, self.source, self.matrix = values, source, None
+        self.values = values
+        self.source = source
+        self.matrix: Array | None = None
         self.sample = source.with_rows(np.arange(len(source))[:, None])
-
-    matrix: Array | None
 
     @property
     def width(self) -> int:  # type: ignore[override]
         return (self.values if self.matrix is None else self.matrix).shape[1]
 
     def __call__(self, rows: Matrix) -> Array:
-        values = self.values[rows[:, 0]].astype(np.float64)
+        row_numbers = dense(rows)[:, 0]
+        values = self.values[row_numbers].astype(np.float64)
         return values if self.matrix is None else values @ self.matrix
 
     def extended(self, matrix: Array, sample: Sample) -> tuple[RowMap, Array]:
@@ -82,10 +88,11 @@ class KnownFeatures(Features):
 
 
 def teacher_operator(function: RowMap, width: int, sample: Sample, whiten: bool) -> Operator:
-    """The teacher kernel of a function of the row."""
+    """Return the operator of a teacher that is a function of the row, with `width` outputs."""
     features = MappedFeatures(function, width)
     if whiten:
-        matrix = whitener(moments(features, sample)[1], _WHITENED_FLOOR)
+        _, covariance = moments(features, sample)
+        matrix = whitener(covariance, _WHITENED_FLOOR)
         if matrix.shape[1]:
             features = MappedFeatures(affine(function, matrix), matrix.shape[1])
-    return FeatureOperator(features, sample, whiten)
+    return FeatureOperator(features, sample, distribution=whiten)

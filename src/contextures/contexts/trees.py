@@ -11,12 +11,24 @@ from contextures.learning.boosting import RoundOutputs, boost
 from contextures.runtime.checks import check_count, check_positive
 from contextures.runtime.registry import saved_as
 
+_MOST_TREES = 1500  # each tree is a feature, and their covariance is quadratic in their number
+
 
 @saved_as("TreeTeacher")
 class TreeTeacher(Context):
     """The teacher is XGBoost on the labels, and a row's embedding is each tree's own output.
 
-    With many classes, `n_rounds` is cut so that there are at most 1,500 trees.
+    Parameters
+    ----------
+    n_rounds : int, default=100
+        The number of boosting rounds. With many classes, it is cut so that there are at most
+        1,500 trees.
+    max_depth : int, default=5
+        The greatest depth of a tree.
+    learning_rate : float, default=0.1
+        The factor by which each tree's output is shrunk.
+    whiten : bool, default=False
+        Whether to give the embedding unit covariance, as in `Teacher`.
     """
 
     spec_name = "trees"
@@ -37,8 +49,11 @@ class TreeTeacher(Context):
 
     def operator(self, sample: Sample) -> Operator:
         X, labels = labelled_rows(self, sample)
-        Y = labels.targets[:, 1:] if labels.targets.shape[1] == 2 else labels.targets
-        rounds = max(1, min(check_count("n_rounds", self.n_rounds), 1500 // Y.shape[1]))
+        Y = labels.targets
+        if Y.shape[1] == 2:
+            Y = Y[:, 1:]  # one output tells two classes apart
+        most_rounds = max(1, _MOST_TREES // Y.shape[1])
+        rounds = min(check_count("n_rounds", self.n_rounds), most_rounds)
         settings: dict[str, Any] = {
             "max_depth": check_count("max_depth", self.max_depth),
             "eta": check_positive("learning_rate", self.learning_rate),
