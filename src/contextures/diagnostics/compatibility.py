@@ -6,45 +6,72 @@ import numpy as np
 
 from contextures.core.labels import read_labels
 from contextures.core.spectrum import Spectrum
-from contextures.diagnostics.arrays import embedding
+from contextures.diagnostics.arrays import TINY, embedding
 from contextures.diagnostics.usefulness import as_spectrum
 from contextures.learning.scores import Estimate, student
 from contextures.runtime.errors import InputError
+
+_LEAST_LABELS = 5
 
 
 def compatibility(
     contexture: Any, spectrum: Spectrum | Any, y: Any, classify: bool | None = None
 ) -> Estimate:
-    """ρ of the labels `y` with a context, from its `contexture` on all rows, with a 95% interval.
+    """Estimate the compatibility ρ of some labels with a context.
 
     ρ² = Σ s_i² u_i²/Var y, with u_i = E[ỹ μ_i]. A plug-in estimate of u_i² is too large by about
-    1/labels for each component, so this uses products of distinct rows only, and the interval is a
-    jackknife's. Label noise, and components left out, make the estimate lower than the true ρ.
-    Classes count as one-hot vectors. Rows where `y` is NaN or None have no label.
+    1/labels for each component, so this uses products of distinct rows only. Label noise, and
+    components left out, make the estimate lower than the true ρ.
+
+    Parameters
+    ----------
+    contexture : array-like of shape (n, d)
+        The context's singular functions on all rows, labelled or not.
+    spectrum : Spectrum or array-like of shape (d,)
+        Their singular values.
+    y : array-like of shape (n,)
+        At least 5 labels. NaN or None marks a row without one.
+    classify : bool, optional
+        Whether the labels are classes, which count as one-hot vectors. By default it is inferred.
+
+    Returns
+    -------
+    Estimate
+        ρ as `value`, with a jackknife's 95% interval from `low` to `high`.
     """
-    Z, labels = embedding(contexture), read_labels(y, classify)
-    s, n, total = as_spectrum(spectrum).singular_values, len(labels), len(Z)
-    if len(y) != total or len(s) != Z.shape[1]:
+    Z = embedding(contexture)
+    labels = read_labels(y, classify)
+    s = as_spectrum(spectrum).singular_values
+    n_labels = len(labels)
+    n_rows = len(Z)
+    if len(y) != n_rows or len(s) != Z.shape[1]:
         raise InputError(
             "compatibility needs an entry of y for each row, and an s for each column."
         )
     Y = labels.targets - labels.targets.mean(axis=0)
-    if n < 5 or not Y.any():
-        raise InputError("compatibility needs at least 5 labels, and not all the same.")
+    if n_labels < _LEAST_LABELS or not Y.any():
+        raise InputError(
+            f"compatibility needs at least {_LEAST_LABELS} labels, and not all the same."
+        )
     F = Z[labels.rows] * s
     F = F - F.mean(axis=0)
-    sizes = (Y * Y).sum(axis=1)
-    own = (F * F).sum(axis=1) * sizes  # each row with itself
-    others = ((F @ (F.T @ Y)) * Y).sum(axis=1) - own  # each row with all others
+    squares = (Y * Y).sum(axis=1)
+    with_itself = (F * F).sum(axis=1) * squares
+    with_others = ((F @ (F.T @ Y)) * Y).sum(axis=1) - with_itself
 
-    def squared(pairs: Any, selves: Any, variance: Any, m: int) -> Any:
-        """On `total` rows, 1 pair in `total` is a row with itself."""
-        return ((1 - 1 / total) * pairs / (m * (m - 1)) + selves / (m * total)) / (variance / m)
+    def rho_squared(pairs: Any, selves: Any, sum_of_squares: Any, m: int) -> Any:
+        """Estimate ρ² from sums over m labels. One pair in `n_rows` is a row with itself."""
+        mean_product = (1 - 1 / n_rows) * pairs / (m * (m - 1)) + selves / (m * n_rows)
+        return mean_product / (sum_of_squares / m)
 
-    value = squared(others.sum(), own.sum(), sizes.sum(), n)
-    left_out = squared(
-        others.sum() - 2 * others, own.sum() - own, sizes.sum() - sizes + 1e-300, n - 1
+    value = rho_squared(with_others.sum(), with_itself.sum(), squares.sum(), n_labels)
+    left_out = rho_squared(
+        with_others.sum() - 2 * with_others,
+        with_itself.sum() - with_itself,
+        squares.sum() - squares + TINY,
+        n_labels - 1,
     )
-    half = student(n - 1) * np.sqrt((n - 1) * left_out.var() * (1 - n / total))
-    value, low, high = np.sqrt(np.clip([value, value - half, value + half], 0, s.max() ** 2))
+    variance = (n_labels - 1) * left_out.var() * (1 - n_labels / n_rows)
+    margin = student(n_labels - 1) * np.sqrt(variance)
+    value, low, high = np.sqrt(np.clip([value, value - margin, value + margin], 0, s.max() ** 2))
     return Estimate(float(value), float(low), float(high))
