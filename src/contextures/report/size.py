@@ -9,8 +9,13 @@ from matplotlib.ticker import PercentFormatter, ScalarFormatter
 from contextures.report.plots import BLUE, GREY, ORANGE, figure
 from contextures.report.words import Table, answer, number
 
+_HEADROOM = 1.5  # The axis ends this far above the error of one component, or of ridge.
+_OFF_THE_CHART = 100  # Errors can be infinite at the peak, so they are cut at this times the axis.
+_FORECAST_CASES = ("As it is", "2× the labels", "4× the labels", "2× the rows", "4× the rows")
+
 
 def error(summary: dict[str, Any], value: float) -> str:
+    """Format an error in the summary's metric."""
     return f"{value:.1%}" if summary["metric"] == "error_rate" else number(value)
 
 
@@ -24,57 +29,74 @@ def _metric(summary: dict[str, Any]) -> str:
 
 
 def answers(summary: dict[str, Any]) -> dict[str, dict[str, str]]:
-    low, high = summary["range"]
-    span = f" Anything from {low:,} to {high:,} is about as good." * (low < high)
-    keep = (
+    """Answer the report's three questions."""
+    trust = "no difference" if summary["assumptions_hold"] else "chance"
+    return {
+        "keep": answer("How many dimensions should you keep?", trust, *_to_keep(summary)),
+        "ridge": answer("Does compressing beat ridge regression?", *_against_ridge(summary)),
+        "collect": answer("More labels, or more rows?", trust, *_to_collect(summary)),
+    }
+
+
+def _to_keep(summary: dict[str, Any]) -> tuple[str, str]:
+    """Return the headline and the detail on the recommended dimension."""
+    detail = (
         f"A linear model on those principal components has a cross-validated {_metric(summary)} of "
         f"{_estimate(summary, 'cross_validated_error')}, and the theory predicts "
-        f"{error(summary, summary['predicted_error'])}.{span}"
+        f"{error(summary, summary['predicted_error'])}."
     )
+    low, high = summary["range"]
+    if low < high:
+        detail += f" Anything from {low:,} to {high:,} is about as good."
+    return f"{summary['recommended']:,} of {summary['dimensions']:,}.", detail
+
+
+def _against_ridge(summary: dict[str, Any]) -> tuple[str, str, str]:
+    """Return the verdict, the headline and the detail on compressing against ridge."""
     verdict, headline = {
         "ridge": ("worse", "No. Tuned ridge on all dimensions is the better choice."),
         "compression": ("better", "Yes."),
         "neither": ("no difference", "No detectable difference."),
     }[summary["better"]]
-    ridge = f"Ridge on all {summary['dimensions']:,} has {_estimate(summary, 'ridge_error')}."
-    now, _, labels, _, rows = (error(summary, each["error"]) for each in summary["forecast"])
+    detail = f"Ridge on all {summary['dimensions']:,} has {_estimate(summary, 'ridge_error')}."
+    return verdict, headline, detail
+
+
+def _to_collect(summary: dict[str, Any]) -> tuple[str, str]:
+    """Return the headline and the detail on what more data is worth."""
     rate = summary["rows_per_label"]
-    worth = "More unlabelled rows would add nothing."
     if math.isfinite(rate):
-        worth = f"One label is worth about {float(f'{rate:.2g}'):,.10g} unlabelled rows."
-    outlook = (
+        two_digits = float(f"{rate:.2g}")
+        headline = f"One label is worth about {two_digits:,.10g} unlabelled rows."
+    else:
+        headline = "More unlabelled rows would add nothing."
+    now, _, labels, _, rows = (error(summary, case["error"]) for case in summary["forecast"])
+    detail = (
         f"The forecast error goes from {now} to {labels} with four times the labels, and to {rows} "
         "with four times the rows."
     )
-    kept = f"{summary['recommended']:,} of {summary['dimensions']:,}."
-    trust = "no difference" if summary["assumptions_hold"] else "chance"
-    return {
-        "keep": answer("How many dimensions should you keep?", trust, kept, keep),
-        "ridge": answer("Does compressing beat ridge regression?", verdict, headline, ridge),
-        "collect": answer("More labels, or more rows?", trust, worth, outlook),
-    }
+    return headline, detail
 
 
 def forecast_table(summary: dict[str, Any]) -> Table:
-    cases = "As it is", "2× the labels", "4× the labels", "2× the rows", "4× the rows"
-    rows = [
-        [
-            case,
-            *(f"{f[key]:,}" for key in ("labels", "rows", "dimension")),
-            error(summary, f["error"]),
-        ]
-        for case, f in zip(cases, summary["forecast"], strict=True)
-    ]
+    """Tabulate the forecast for more labels and more rows."""
+    rows = []
+    for case, forecast in zip(_FORECAST_CASES, summary["forecast"], strict=True):
+        counts = [f"{forecast[key]:,}" for key in ("labels", "rows", "dimension")]
+        rows.append([case, *counts, error(summary, forecast["error"])])
     return ["Data", "Labels", "Rows", "Dimension", f"Forecast {_metric(summary)}"], rows
 
 
 @figure(9, 3.6)
 def curves(axes: Any, summary: dict[str, Any]) -> None:
-    keys = "dimension", "predicted", "cross_validated"
-    sizes, predicted, tested = (np.array([p[key] for p in summary["curve"]]) for key in keys)
-    top = 1.5 * max(predicted[0], tested[0], summary["ridge_error"]["value"])
-    axes.plot(sizes, np.minimum(predicted, 100 * top), color=BLUE, label="predicted")
-    axes.plot(sizes, np.minimum(tested, 100 * top), ".", color=ORANGE, label="cross-validated")
+    """Plot the predicted and cross-validated errors against the dimension."""
+    sizes = np.array([point["dimension"] for point in summary["curve"]])
+    predicted = np.array([point["predicted"] for point in summary["curve"]])
+    tested = np.array([point["cross_validated"] for point in summary["curve"]])
+    top = _HEADROOM * max(predicted[0], tested[0], summary["ridge_error"]["value"])
+    ceiling = _OFF_THE_CHART * top
+    axes.plot(sizes, np.minimum(predicted, ceiling), color=BLUE, label="predicted")
+    axes.plot(sizes, np.minimum(tested, ceiling), ".", color=ORANGE, label="cross-validated")
     axes.axhline(summary["ridge_error"]["value"], color=GREY, linestyle="--", label="ridge on all")
     axes.axvspan(*summary["range"], color=BLUE, alpha=0.1, linewidth=0, label="about as good")
     axes.plot(

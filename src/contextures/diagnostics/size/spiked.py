@@ -8,10 +8,27 @@ from scipy.optimize import brentq, minimize_scalar
 
 from contextures.runtime.checks import check_between, check_count, check_positive
 
+_DERIVATIVE_STEP = 1e-5  # The relative step of a central difference.
+_PEAK_MARGIN = 1e-9  # The search for α* stays this far from the peak, where the error is infinite.
+_GRID_POINTS = 25  # Its coarse search, whose best point is then refined.
+_LEAST_IMPROVEMENT = 1e-12  # The grid wins a tie, so that α* can be exactly 0 or 1.
+_MOST_SIMULATED = 10_000  # A simulation decomposes a p × p matrix in each repetition.
+_NEARLY_ZERO = 1e-4  # Below this, `_mass` takes its limit, since the formula divides by a².
+
 
 @dataclass(frozen=True)
 class Errors:
-    """‖ŵ − w‖², the same under the covariance (add the noise for test MSE), and training MSE."""
+    """The errors of fitted coefficients ŵ.
+
+    Attributes
+    ----------
+    estimation : float
+        ‖ŵ − w‖².
+    generalisation : float
+        The same under the covariance of x. Add the noise to get the test MSE.
+    training : float
+        The MSE on the labelled rows.
+    """
 
     estimation: float
     generalisation: float
@@ -22,10 +39,13 @@ class Errors:
 class Boundaries:
     """Margins that change sign at the phase boundaries.
 
-    Attributes:
-        low: not negative where, below the interpolation peak, the top component alone is best.
-        high: for γ_l < 1, not negative where keeping everything is best. For γ_l > 1, not negative
-            where the best size lies beyond the peak; α* jumps as it passes 0.
+    Attributes
+    ----------
+    low : float
+        Not negative where, below the interpolation peak, the top component alone is best.
+    high : float
+        For γ_l < 1, not negative where keeping everything is best. For γ_l > 1, not negative
+        where the best size lies beyond the peak; α* jumps as it passes 0.
     """
 
     low: float
@@ -39,12 +59,18 @@ class SpikedModel:
     PCA keeps the share α of the dimensions, and least squares of least norm fits the labels on
     those. α = 0 stands for the top component alone.
 
-    Args:
-        gamma_u: p over the number of unlabelled rows.
-        gamma_l: p over the number of labels.
-        theta: the spike's strength θ.
-        eta: the alignment (w·v)².
-        noise: the variance of ε.
+    Parameters
+    ----------
+    gamma_u : float
+        p over the number of unlabelled rows.
+    gamma_l : float
+        p over the number of labels.
+    theta : float
+        The spike's strength θ.
+    eta : float
+        The alignment (w·v)², from 0 to 1.
+    noise : float
+        The variance of ε.
     """
 
     gamma_u: float
@@ -54,14 +80,29 @@ class SpikedModel:
     noise: float
 
     def __post_init__(self) -> None:
-        for name in ("gamma_u", "gamma_l"):
-            check_positive(name, getattr(self, name))
-        for name, most in (("theta", math.inf), ("eta", 1), ("noise", math.inf)):
-            check_between(name, getattr(self, name), 0, most)
+        check_positive("gamma_u", self.gamma_u)
+        check_positive("gamma_l", self.gamma_l)
+        check_between("theta", self.theta, 0, math.inf)
+        check_between("eta", self.eta, 0, 1)
+        check_between("noise", self.noise, 0, math.inf)
 
     def overlap(self, alpha: float) -> float:
-        """q, the share of the spike that PCA keeps."""
-        gamma, theta, root = self.gamma_u, self.theta, math.sqrt(self.gamma_u)
+        """Compute how much of the spike PCA keeps.
+
+        Parameters
+        ----------
+        alpha : float
+            The share of the dimensions that is kept, from 0 to 1.
+
+        Returns
+        -------
+        float
+            q, the share of the spike's direction that lies in those dimensions.
+        """
+        gamma = self.gamma_u
+        theta = self.theta
+        root = math.sqrt(gamma)
+        # The spike's eigenvalue stands out from the bulk only if θ > √γ.
         outlier = (theta**2 - gamma) / (theta * (theta + gamma)) if theta > root else 0.0
         if check_between("alpha", alpha) == 0:
             return outlier
@@ -72,98 +113,171 @@ class SpikedModel:
         return min(1.0, outlier + bulk)
 
     def errors(self, alpha: float) -> Errors:
-        """Two of them are infinite at the interpolation peak, α·γ_l = 1."""
-        q, eta, top, delta = self.overlap(alpha), self.eta, 1 + self.theta, alpha * self.gamma_l
+        """Compute the errors of least squares after PCA.
+
+        Parameters
+        ----------
+        alpha : float
+            The share of the dimensions that is kept, from 0 to 1.
+
+        Returns
+        -------
+        Errors
+            The `estimation`, `generalisation` and `training` errors. The first two are infinite at
+            the interpolation peak, α·γ_l = 1.
+        """
+        q = self.overlap(alpha)
+        eta = self.eta
+        top = 1 + self.theta  # The variance along the spike.
+        delta = alpha * self.gamma_l  # Kept dimensions for each label.
         if delta == 1:
             return Errors(math.inf, math.inf, 0.0)
-        c, kappa = 1 + self.theta * q, max(delta - 1, 0)
+        kept = 1 + self.theta * q  # The variance along the kept part of the spike.
+        kappa = max(delta - 1, 0)  # The penalty that choosing the least norm amounts to.
         bulk = (1 - eta) * alpha * (kappa / (1 + kappa)) ** 2
-        discarded = eta * top * (1 - q) / c + (1 - eta) * (1 - alpha)
-        shrunk = eta * q / c * (top * kappa / (c + kappa)) ** 2 + bulk
-        bias = eta * (1 - q + q * (top / (c + kappa) - 1) ** 2) + (1 - eta) * (1 - alpha) + bulk
+        discarded = eta * top * (1 - q) / kept + (1 - eta) * (1 - alpha)
+        shrunk = eta * q / kept * (top * kappa / (kept + kappa)) ** 2 + bulk
+        spike_bias = eta * (1 - q + q * (top / (kept + kappa) - 1) ** 2)
+        bias = spike_bias + (1 - eta) * (1 - alpha) + bulk
         variance = min(delta, 1) / abs(1 - delta) * (self.noise + discarded + shrunk)
         training = (self.noise + discarded) * max(1 - delta, 0)
         return Errors(bias + variance, discarded + shrunk + variance, training)
 
     def optimal_fraction(self) -> float:
-        """α*, which has the least generalisation error."""
-        return min(self._branches())[1]
+        """Find the best share of the dimensions to keep.
+
+        Returns
+        -------
+        float
+            α*, which has the least generalisation error.
+        """
+        _, alpha = min(self._branches())
+        return alpha
 
     def phase(self) -> str:
-        """What α* keeps: "top" (one component), "part" or "all"."""
+        """Name what α* keeps.
+
+        Returns
+        -------
+        {"top", "part", "all"}
+            The top component alone, a part of the dimensions, or all of them.
+        """
         return {0.0: "top", 1.0: "all"}.get(self.optimal_fraction(), "part")
 
     def boundaries(self) -> Boundaries:
-        gamma, theta, eta, top = self.gamma_u, self.theta, self.eta, 1 + self.theta
-        root, c = math.sqrt(gamma), 1 + theta * self.overlap(0)
-        gain = eta * top**3 * gamma / ((theta - root) * c) ** 2 if theta != root else math.inf
+        """Compute on which side of each phase boundary the model lies.
+
+        Returns
+        -------
+        Boundaries
+            The margins `low` and `high`, which change sign at the boundaries.
+        """
+        gamma = self.gamma_u
+        theta = self.theta
+        eta = self.eta
+        top = 1 + theta
+        root = math.sqrt(gamma)
+        kept = 1 + theta * self.overlap(0)
+        gain = eta * top**3 * gamma / ((theta - root) * kept) ** 2 if theta != root else math.inf
         low = self.gamma_l * (self.noise + self.errors(0).generalisation) - (1 - eta + gain)
         if self.gamma_l > 1:
-            below, beyond = self._branches()
-            return Boundaries(low, below[0] - beyond[0])
+            (error_below, _), (error_beyond, _) = self._branches()
+            return Boundaries(low, error_below - error_beyond)
         slope = top * gamma / (theta + root) ** 2 if gamma <= 1 else gamma / (theta + gamma)
         return Boundaries(low, 1 - eta + eta * slope - self.errors(1).generalisation)
 
     def substitution_rate(self) -> float:
-        """The unlabelled rows that one more label is worth at α*: infinite where PCA keeps all."""
+        """Compute how many unlabelled rows one more label is worth, at α*.
+
+        Returns
+        -------
+        float
+            The number of rows. It is infinite where PCA keeps all dimensions.
+        """
         alpha = self.optimal_fraction()
 
         def gain(name: str) -> float:
+            """Return the error that one more row of this kind removes, up to a common factor."""
             value = getattr(self, name)
-            less, more = (
-                replace(self, **{name: value * step}).errors(alpha).generalisation
-                for step in (1 - 1e-5, 1 + 1e-5)
-            )
-            return value * (more - less)
+            less = replace(self, **{name: value * (1 - _DERIVATIVE_STEP)}).errors(alpha)
+            more = replace(self, **{name: value * (1 + _DERIVATIVE_STEP)}).errors(alpha)
+            return value * (more.generalisation - less.generalisation)
 
-        of_rows = gain("gamma_u") if alpha < 1 else 0.0
-        return gain("gamma_l") / of_rows if of_rows else math.inf
+        gain_of_row = gain("gamma_u") if alpha < 1 else 0.0
+        return gain("gamma_l") / gain_of_row if gain_of_row else math.inf
 
     def simulate(
         self, p: int, n_components: int, repetitions: int = 100, random_state: int = 0
     ) -> tuple[Errors, Errors]:
-        """The mean errors and their standard errors, with both stages drawn afresh each time."""
-        m = check_count("n_components", n_components, 1, check_count("p", p, 2, 10_000))
-        rng, w, scales = np.random.default_rng(random_state), np.zeros(p), np.ones(p)
-        w[:2], scales[0] = np.sqrt([self.eta, 1 - self.eta]), math.sqrt(1 + self.theta)
-        n_u, n_l = (max(1, round(p / gamma)) for gamma in (self.gamma_u, self.gamma_l))
-        found = []
+        """Measure the errors in a finite dimension, drawing rows and labels afresh each time.
+
+        Parameters
+        ----------
+        p : int
+            The dimension, from 2 to 10,000.
+        n_components : int
+            The number of principal components to keep, at most `p`.
+        repetitions : int, default=100
+            The number of draws, at least 2.
+        random_state : int, default=0
+            Seeds the draws.
+
+        Returns
+        -------
+        means : Errors
+            The mean errors.
+        standard_errors : Errors
+            The standard errors of those means.
+        """
+        most = check_count("p", p, 2, _MOST_SIMULATED)
+        kept = check_count("n_components", n_components, 1, most)
+        rng = np.random.default_rng(random_state)
+        # The spike lies along the first axis, and w in the plane of the first two.
+        scales = np.ones(p)
+        scales[0] = math.sqrt(1 + self.theta)
+        w = np.zeros(p)
+        w[:2] = np.sqrt([self.eta, 1 - self.eta])
+        n_rows = max(1, round(p / self.gamma_u))
+        n_labels = max(1, round(p / self.gamma_l))
+        errors = []
         for _ in range(check_count("repetitions", repetitions, 2)):
-            rows = rng.standard_normal((n_u, p)) * scales
-            U = np.linalg.eigh(rows.T @ rows)[1][:, ::-1][:, : min(m, n_u)]
-            if m > n_u:  # beyond the rows' span, directions are random
-                U = np.linalg.qr(np.hstack([U, rng.standard_normal((p, m - n_u))])).Q
-            X = rng.standard_normal((n_l, p)) * scales
-            y = X @ w + math.sqrt(self.noise) * rng.standard_normal(n_l)
+            rows = rng.standard_normal((n_rows, p)) * scales
+            U = np.linalg.eigh(rows.T @ rows)[1][:, ::-1][:, : min(kept, n_rows)]
+            if kept > n_rows:  # Beyond the rows' span, directions are random.
+                U = np.linalg.qr(np.hstack([U, rng.standard_normal((p, kept - n_rows))])).Q
+            X = rng.standard_normal((n_labels, p)) * scales
+            y = X @ w + math.sqrt(self.noise) * rng.standard_normal(n_labels)
             fitted = U @ np.linalg.lstsq(X @ U, y)[0]
             miss = (fitted - w) ** 2
-            found.append([miss.sum(), miss @ scales**2, np.mean((X @ fitted - y) ** 2)])
-        spread = np.std(found, axis=0, ddof=1) / math.sqrt(repetitions)
-        return Errors(*np.mean(found, axis=0).tolist()), Errors(*spread.tolist())
+            errors.append([miss.sum(), miss @ scales**2, np.mean((X @ fitted - y) ** 2)])
+        standard_errors = np.std(errors, axis=0, ddof=1) / math.sqrt(repetitions)
+        return Errors(*np.mean(errors, axis=0).tolist()), Errors(*standard_errors.tolist())
 
     def _branches(self) -> list[tuple[float, float]]:
-        """The least error and its α, on each side of the peak that there is."""
+        """Return (least error, its α) below the peak, and then beyond it if α can get there."""
         peak = 1 / self.gamma_l
-        spans = [(0.0, 1.0)] if peak > 1 else [(0.0, peak * (1 - 1e-9))]
+        spans = [(0.0, 1.0)] if peak > 1 else [(0.0, peak * (1 - _PEAK_MARGIN))]
         if peak < 1:
-            spans.append((min(1.0, peak * (1 + 1e-9)), 1.0))
+            spans.append((min(1.0, peak * (1 + _PEAK_MARGIN)), 1.0))
 
         def error(alpha: float) -> float:
             return self.errors(float(alpha)).generalisation
 
-        found = []
+        branches = []
         for span in spans:
-            grid = np.linspace(*span, 25).tolist()
-            at = int(np.argmin([error(alpha) for alpha in grid]))
-            around = grid[max(at - 1, 0)], grid[min(at + 1, 24)]
-            inner = minimize_scalar(error, bounds=around, options={"xatol": 1e-9})
-            found.append(min((error(grid[at]), grid[at]), (inner.fun + 1e-12, float(inner.x))))
-        return found
+            grid = np.linspace(*span, _GRID_POINTS).tolist()
+            best = int(np.argmin([error(alpha) for alpha in grid]))
+            bracket = (grid[max(best - 1, 0)], grid[min(best + 1, _GRID_POINTS - 1)])
+            search = minimize_scalar(error, bounds=bracket, options={"xatol": 1e-9})
+            coarse = (error(grid[best]), grid[best])
+            refined = (search.fun + _LEAST_IMPROVEMENT, float(search.x))
+            branches.append(min(coarse, refined))
+        return branches
 
 
 def _mass(a: float, phi: float) -> float:
-    """(2/π)∫ sin²t/(1 + a² + 2a·cos t) dt from 0 to φ: a share of the Marchenko–Pastur bulk."""
-    if abs(a) < 1e-4:
+    """Return (2/π)∫ sin²t/(1 + a² + 2a·cos t) dt on [0, φ], a share of the Marchenko–Pastur law."""
+    if abs(a) < _NEARLY_ZERO:
         return (phi - math.sin(phi) * math.cos(phi)) / math.pi
     turn = math.atan2(abs(1 - a) * math.sin(phi / 2), abs(1 + a) * math.cos(phi / 2))
     area = (1 + a * a) * phi - 2 * a * math.sin(phi) - 2 * abs(1 - a * a) * turn

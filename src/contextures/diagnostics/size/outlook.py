@@ -1,0 +1,143 @@
+"""The errors to expect at each dimension, with the data as it is and with more."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from contextures.core.labels import Labels
+from contextures.diagnostics.size.components import Components
+from contextures.diagnostics.size.rates import error_rates
+from contextures.diagnostics.size.signal import Signal, expected_fit
+from contextures.learning.ridge import Tuned
+from contextures.learning.scores import Estimate
+from contextures.runtime.types import Array
+
+_SIZES_PER_DOUBLING = 5
+_AROUND_PEAK = (0.7, 0.85, 1, 1.15, 1.4)  # More sizes, where the error changes fast.
+
+# The formula is unsure near the interpolation peak, so no size is recommended within so many
+# dimensions of it, or within this share of the number of labels.
+_PEAK_DIMENSIONS = 2
+_PEAK_SHARE = 0.1
+
+_GROWTH = (2, 4)  # The forecast is for so many times the labels, and the rows.
+_NEGLIGIBLE = 1e-6  # A smaller share of the loss counts as none.
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The error to expect from some amount of data.
+
+    Attributes
+    ----------
+    labels, rows : int
+        The number of labels, and of all rows.
+    dimension : int
+        The best number of components.
+    error : float
+        The error at that dimension.
+    """
+
+    labels: int
+    rows: int
+    dimension: int
+    error: float
+
+
+def candidate_sizes(n_components: int, n_labels: int) -> list[int]:
+    """List the dimensions to try: a geometric grid, and a few around the interpolation peak."""
+    count = round(_SIZES_PER_DOUBLING * math.log2(n_components)) + 1
+    grid = np.geomspace(1, n_components, count).round().astype(int).tolist()
+    around_peak = [round(share * (n_labels - 1)) for share in _AROUND_PEAK]
+    return sorted(size for size in {*grid, *around_peak} if size <= n_components)
+
+
+class Outlook:
+    """The errors that the inferred signal leads one to expect, as MSE or as an error rate.
+
+    Its methods concern least squares on the top `size` components, from `n` labels. `energies`
+    replaces the signal's own.
+    """
+
+    def __init__(
+        self,
+        variances: Array,
+        signal: Signal,
+        labels: Labels,
+        ridge: Tuned,
+        rng: np.random.Generator,
+    ) -> None:
+        self.variances = variances
+        self.signal = signal
+        self.labels = labels
+        self.spread = float(labels.targets.var(axis=0, ddof=1).sum())
+        self.metric = "rmse" if labels.classes is None else "accuracy"
+        self.rates: Callable[[float], float] | None = None
+        if labels.classes is not None:
+            self.rates = error_rates(ridge.held_out, labels.values, rng)
+
+    def fit(self, size: int, n: float, energies: Array | None = None) -> tuple[float, float]:
+        """Return the test MSE over the target's variance, and the squared correlation."""
+        energies = self.signal.energies if energies is None else energies
+        return expected_fit(self.variances[:size], energies[:size], self.signal.variance, n)
+
+    def loss(self, size: int, n: float, energies: Array | None = None) -> float:
+        """Return a smooth measure that orders dimensions as `error` does."""
+        share, correlation = self.fit(size, n, energies)
+        return 1 - correlation if self.rates else share
+
+    def of_loss(self, loss: float) -> float:
+        """Convert a loss to an error."""
+        return self.rates(1 - loss) if self.rates else loss * self.spread
+
+    def error(self, size: int, n: float) -> float:
+        """Return the expected error."""
+        return self.of_loss(self.loss(size, n))
+
+    def best(self, sizes: list[int], n: float, energies: Array | None = None) -> tuple[int, float]:
+        """Return the position and the loss of the best of the `sizes` that is not near the peak."""
+        margin = max(_PEAK_DIMENSIONS, _PEAK_SHARE * n)
+        allowed = [i for i, size in enumerate(sizes) if abs(size - n + 1) > margin]
+        loss, position = min((self.loss(sizes[i], n, energies), i) for i in allowed)
+        return position, loss
+
+    def of_predictions(self, held_out: Array) -> float:
+        """Return the error of predictions for the labelled rows."""
+        if self.rates:
+            return float(np.mean(held_out.argmax(axis=1) != self.labels.values))
+        return float(np.mean((held_out[:, 0] - self.labels.values) ** 2))
+
+    def measured(self, score: Estimate) -> Estimate:
+        """Convert an accuracy to an error rate, or an RMSE to an MSE."""
+        if self.rates:
+            return Estimate(1 - score.value, 1 - score.high, 1 - score.low)
+        return Estimate(score.value**2, score.low**2, score.high**2)
+
+
+def forecast_errors(
+    outlook: Outlook, components: Components, n_labels: int, n_rows: int
+) -> tuple[list[Forecast], float]:
+    """Return the forecasts for more labels and more rows, and the rows that a label is worth."""
+    forecasts = []
+    for factor in (1, *_GROWTH):
+        labels = factor * n_labels
+        sizes = candidate_sizes(len(components.variances), labels)
+        best, loss = outlook.best(sizes, labels)
+        forecasts.append(Forecast(labels, n_rows, sizes[best], outlook.of_loss(loss)))
+
+    # PCA's excess error falls as 1/rows, so halving the rows shows how large it is now.
+    size = forecasts[0].dimension
+    loss_now = outlook.loss(size, n_labels)
+    rough_energies = outlook.signal.on_axes(components.variances, components.rougher[:, :size])
+    excess = min(outlook.loss(size, n_labels, rough_energies) - loss_now, loss_now)
+    if excess <= _NEGLIGIBLE * loss_now:
+        excess = 0.0
+    for factor in _GROWTH:
+        error = outlook.of_loss(loss_now - excess * (1 - 1 / factor))
+        forecasts.append(Forecast(n_labels, factor * n_rows, size, error))
+
+    gain_of_label = outlook.loss(size, n_labels - 0.5) - outlook.loss(size, n_labels + 0.5)
+    rows_per_label = max(gain_of_label, 0) * n_rows / excess if excess else math.inf
+    return forecasts, rows_per_label
