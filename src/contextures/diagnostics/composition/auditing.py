@@ -24,14 +24,35 @@ from contextures.runtime.progress import stage
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
 
-DECODABLE, LINEAR, ZERO_SHOT = 0.8, 0.8, 0.9
-_MOST_LISTED, _MORE = 5000, 5
+# The thresholds of the phases.
+DECODABLE = 0.8  # The least balanced accuracy of any factor.
+LINEAR = 0.8  # The least R² of the sum of factor vectors.
+ZERO_SHOT = 0.9  # The least accuracy on held-out combinations.
+
+_MOST_LISTED = 5000  # Bounds the size of the result.
+_EXTRA_SUGGESTIONS = 5  # After those that are needed.
+
+# A value is a stray if it has so few rows while the median value has so many.
+_STRAY_ROWS = 2
+_USUAL_ROWS = 30
 
 
 @dataclass(frozen=True)
 class Cell:
-    """`status` is "seen", "passing" or "failing" (when held out, by the recovered factors), or
-    for a cell without rows "determined" or "undetermined"."""
+    """One combination of the factors' values.
+
+    Attributes
+    ----------
+    values : list
+        The value of each factor.
+    rows : int
+        The number of rows with those values.
+    status : {"seen", "passing", "failing", "determined", "undetermined"}
+        A cell that was held out is "passing" or "failing", by the recovered factors. Any other
+        with rows is "seen". One without rows is "determined" or "undetermined".
+    accuracy : float or None
+        If it was held out, the share of its rows with every factor right.
+    """
 
     values: list[Any]
     rows: int
@@ -41,7 +62,17 @@ class Cell:
 
 @dataclass(frozen=True)
 class Suggestion:
-    """A `needed` cell helps to identify the factors. Others remove a share, `gain`, of error."""
+    """A combination to collect.
+
+    Attributes
+    ----------
+    values : list
+        The value of each factor.
+    needed : bool
+        Whether it helps to identify the factors.
+    gain : float or None
+        If it is not needed, the share of the recovered factors' error that it removes.
+    """
 
     values: list[Any]
     needed: bool
@@ -50,18 +81,47 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class Audit:
-    """
-    Attributes:
-        phase: "factored" if `linearity_r2` ≥ 0.8 and `zero_shot_accuracy` ≥ 0.9; else "decodable"
-            if every factor's decodability is at least 0.8; else "spurious".
-        zero_shot_accuracy: with every factor right, from the recovered factors. None if no
-            combination can be held out.
-        zero_shot: by method, "factors", "linear" and "mlp".
-        k: that of the (n, k) split, or None if the cells were dealt into folds.
-        full_rank: whether the centred factor vectors have rank Σ(values − 1).
-        undetermined: the number of unseen combinations that the seen ones leave open. None if
-            there are some, and too many combinations to count them.
-        cells: at most 5,000 of those with rows, and as many of those without.
+    """The compositional structure of an embedding.
+
+    Attributes
+    ----------
+    phase : {"factored", "decodable", "spurious"}
+        "factored" if `linearity_r2` ≥ 0.8 and `zero_shot_accuracy` ≥ 0.9; else "decodable" if
+        every factor's decodability is at least 0.8; else "spurious".
+    linearity_r2 : float
+        The value of `linearity`.
+    zero_shot_accuracy : float or None
+        The share of held-out rows with every factor right, from the recovered factors. None if no
+        combination can be held out.
+    decodability : dict of str to Measure
+        A linear probe's balanced accuracy for each factor.
+    linearity : Measure
+        The share of the variance that a sum of factor vectors explains.
+    orthogonality : Measure
+        The mean absolute cosine between the vectors of different factors.
+    subspace_overlap : Measure
+        The mean squared cosine of the principal angles between the factors' subspaces.
+    zero_shot : dict of str to ZeroShot
+        The accuracy on held-out combinations by each method: "factors", "linear" and "mlp".
+    k : int or None
+        The k of the (n, k) split, or None if the cells were dealt into folds.
+    full_rank : bool
+        Whether the centred factor vectors have rank Σ(values − 1).
+    identifiable : bool
+        Whether the seen combinations determine every factor vector.
+    combinations, seen : int
+        The number of possible combinations, and of those with rows.
+    undetermined : int or None
+        The number of unseen combinations that the seen ones leave open. None if there are some,
+        and too many combinations to count them.
+    collect_next : list of Suggestion
+        The combinations to collect, in order.
+    factors : dict of str to list
+        The values of each factor.
+    cells : list of Cell
+        At most 5,000 of the cells with rows, and as many of those without.
+    rows, complete_rows : int
+        The number of rows, and of those with a label for every factor.
     """
 
     phase: str
@@ -94,70 +154,122 @@ def audit(
     n_jobs: int | None = None,
     random_state: int = 0,
 ) -> Audit:
-    """Every measure of the embeddings `Z` against the `factors`, and what to collect next."""
+    """Take every measure of an embedding against its factors, and say what to collect next.
+
+    Parameters
+    ----------
+    Z : array-like of shape (n, d)
+        The embedding.
+    factors : DataFrame or array-like of shape (n, factors)
+        From 2 to 12 factors of each row. NaN or None is a missing label.
+    k : int, optional
+        The k of `CombinationSplit`, which needs a full grid of two factors. By default it is 2,
+        if each has three values or more. Other designs are dealt into folds.
+    mlp : bool, default=True
+        Whether to try MLP probes too, which take longer.
+    n_jobs : int, optional
+        The number of threads. By default all cores are used.
+    random_state : int, default=0
+        Seeds the probes, and the choice of their rows.
+
+    Returns
+    -------
+    Audit
+        The `phase`, the measures behind it, the status of the `cells`, and `collect_next`.
+
+    Examples
+    --------
+    This embedding is the sum of a vector for the colour and one for the kind.
+
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> colour, kind = rng.integers(3, size=(2, 200))
+    >>> Z = rng.normal(size=(3, 8))[colour] + rng.normal(size=(3, 8))[kind]
+    >>> found = audit(Z, np.column_stack([colour, kind]), mlp=False)
+    >>> found.phase, found.zero_shot_accuracy
+    ('factored', 1.0)
+    """
     Z, known = paired(Z, factors)
     known = _without_strays(known)
-    design, methods = Design.of(known), METHODS if mlp else METHODS[:2]
+    design = Design.of(known)
+    methods = METHODS if mlp else ("factors", "linear")
     masks, k = held_out_cells(design, k)
+    held_out = {}
     with using(n_jobs), stage("Auditing", 2 + len(methods)) as advance:
-        shape, recovery = geometry(Z, known), FactorRecovery()._fit(Z, known)
+        measures = geometry(Z, known)
+        recovery = FactorRecovery()._fit(Z, known)
         advance()
-        decoded, held = decodability(Z, known, random_state), {}
+        decoded = decodability(Z, known, random_state)
         advance()
-        for method in methods if masks else ():
-            held[method] = predictions(Z, known, masks, method, random_state)
-            advance()
-    zero_shot = {method: scored(known, *found) for method, found in held.items()}
+        if masks:
+            for method in methods:
+                held_out[method] = predictions(Z, known, masks, method, random_state)
+                advance()
+    zero_shot = {method: scored(known, *found) for method, found in held_out.items()}
     accuracy = zero_shot["factors"].all.value if masks else None
-    phase = "decodable" if min(m.value for m in decoded.values()) >= DECODABLE else "spurious"
-    if shape["linearity"].value >= LINEAR and (accuracy or 0) >= ZERO_SHOT:
-        phase = "factored"
-    _warn(design, recovery, bool(masks))
-    combinations, determined = math.prod(known.sizes.tolist()), design.determines(design.missing)
-    counted = combinations <= MOST_CANDIDATES or not design.deficit
+    _warn(design, recovery, testable=bool(masks))
+    combinations = math.prod(known.sizes.tolist())
+    determined = design.determines(design.missing)
+    countable = combinations <= MOST_CANDIDATES or not design.deficit
     return Audit(
-        phase=phase,
-        linearity_r2=shape["linearity"].value,
+        phase=_phase(measures["linearity"].value, accuracy, decoded),
+        linearity_r2=measures["linearity"].value,
         zero_shot_accuracy=accuracy,
         decodability=decoded,
-        **shape,
+        **measures,
         zero_shot=zero_shot,
         k=k,
         full_rank=recovery.full_rank_,
         identifiable=not design.deficit,
         combinations=combinations,
         seen=len(design.cells),
-        undetermined=int((~determined).sum()) if counted else None,
+        undetermined=int((~determined).sum()) if countable else None,
         collect_next=[
             Suggestion(known.labels(cell[None])[0].tolist(), needed, None if needed else gain)
-            for cell, needed, gain in design.suggestions(_MORE)
+            for cell, needed, gain in design.suggestions(_EXTRA_SUGGESTIONS)
         ],
         factors={n: values.tolist() for n, values in zip(known.names, known.values, strict=True)},
-        cells=_seen_cells(known, held.get("factors")) + _missing_cells(design, determined),
+        cells=_seen_cells(known, held_out.get("factors")) + _missing_cells(design, determined),
         rows=len(Z),
         complete_rows=len(known.complete),
     )
 
 
+def _phase(r2: float, accuracy: float | None, decoded: dict[str, Measure]) -> str:
+    if r2 >= LINEAR and accuracy is not None and accuracy >= ZERO_SHOT:
+        return "factored"
+    if min(measure.value for measure in decoded.values()) >= DECODABLE:
+        return "decodable"
+    return "spurious"
+
+
 def _without_strays(known: Factors) -> Factors:
-    """A value of a row or two, among values of dozens, is likely a typing error, and would count
-    in every measure as much as they do."""
+    """Turn very rare values into gaps.
+
+    A value with a row or two, among values with dozens, is likely a typing error. It would count
+    in every measure as much as they do.
+    """
     columns = {}
     for name, values, codes in zip(known.names, known.values, known.codes.T, strict=True):
         counts = np.bincount(codes[codes >= 0])
-        stray = (counts <= 2) & (np.median(counts) >= 30) & (len(counts) > 2)
+        stray = np.zeros(len(counts), bool)
+        if len(counts) > 2 and np.median(counts) >= _USUAL_ROWS:  # A factor needs two values.
+            stray = counts <= _STRAY_ROWS
         if stray.any():
             notify(
                 Code.FACTOR_GAPS,
-                f"In {name!r}, {listing(values[stray])} had under 3 rows, and became gaps.",
+                f"In {name!r}, {listing(values[stray])} had under {_STRAY_ROWS + 1} rows, and "
+                "became gaps.",
             )
         columns[name] = np.where((codes < 0) | stray[codes], np.array(None), values[codes])
     return Factors.of(columns)
 
 
 def _warn(design: Design, recovery: FactorRecovery, testable: bool) -> None:
+    """Warn of whatever weakens the audit's evidence."""
     known = design.factors
-    if gaps := len(known.codes) - len(known.complete):
+    gaps = len(known.codes) - len(known.complete)
+    if gaps:
         notify(
             Code.FACTOR_GAPS,
             f"{gaps:,} rows lack a factor's label. They serve only the others' decodability.",
@@ -182,29 +294,30 @@ def _warn(design: Design, recovery: FactorRecovery, testable: bool) -> None:
         )
 
 
-def _seen_cells(known: Factors, held: tuple[Array, Array] | None) -> list[Cell]:
-    cells, of_row, counts = known.cells
+def _seen_cells(known: Factors, held_out: tuple[Array, Array] | None) -> list[Cell]:
+    """Describe the cells with rows. `held_out` is the result of `predictions`, if there is one."""
+    cells, cell_of_row, counts = known.cells
     accuracy = np.full(len(cells), np.nan)
-    if held is not None:
-        tested = np.unique(of_row[held[0]])
-        hits = np.bincount(of_row[held[0]], held[1].all(axis=1), len(cells))
+    if held_out is not None:
+        rows, right = held_out
+        tested = np.unique(cell_of_row[rows])
+        hits = np.bincount(cell_of_row[rows], right.all(axis=1), len(cells))
         accuracy[tested] = hits[tested] / counts[tested]
-    listed = zip(
-        known.labels(cells[:_MOST_LISTED]).tolist(),
-        counts.tolist(),
-        accuracy.tolist(),
-        strict=False,
-    )
-    return [
-        Cell(values, rows, "seen")
-        if math.isnan(share)
-        else Cell(values, rows, "passing" if share >= ZERO_SHOT else "failing", share)
-        for values, rows, share in listed
-    ]
+    listed = []
+    for i, values in enumerate(known.labels(cells[:_MOST_LISTED]).tolist()):
+        share = float(accuracy[i])
+        if math.isnan(share):
+            listed.append(Cell(values, int(counts[i]), "seen"))
+        else:
+            status = "passing" if share >= ZERO_SHOT else "failing"
+            listed.append(Cell(values, int(counts[i]), status, share))
+    return listed
 
 
 def _missing_cells(design: Design, determined: Array) -> list[Cell]:
-    listed = zip(
-        design.factors.labels(design.missing[:_MOST_LISTED]).tolist(), determined, strict=False
-    )
-    return [Cell(values, 0, "determined" if fixed else "undetermined") for values, fixed in listed]
+    """Describe the cells without rows."""
+    labels = design.factors.labels(design.missing[:_MOST_LISTED]).tolist()
+    return [
+        Cell(values, 0, "determined" if determined[i] else "undetermined")
+        for i, values in enumerate(labels)
+    ]

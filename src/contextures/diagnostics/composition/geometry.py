@@ -8,104 +8,165 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
-from contextures.diagnostics.composition.design import Design
-from contextures.diagnostics.composition.factors import Factors, paired
+from contextures.diagnostics.arrays import BLOCK_ROWS, TINY
+from contextures.diagnostics.composition.design import RANK_TOLERANCE, Design
+from contextures.diagnostics.composition.factors import Factors, paired, thinned
 from contextures.learning.scores import Estimate, student
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
 
-_PARTS = 12
+_JACKKNIFE_PARTS = 12
+_MOST_PAIRS = 4000  # Bounds the cost of estimating the variance within cells.
+_NO_SPREAD = 1e-12  # Rows are all the same if their spread is below this share of their squares.
+_ZERO_LENGTH = 1e-6  # A factor vector below this share of the longest counts as zero.
 
 
 @dataclass(frozen=True)
 class Measure(Estimate):
-    """A value with its 95% interval, and what it would be by chance."""
+    """A value with its 95% interval, and what it would be by chance.
+
+    Attributes
+    ----------
+    value : float
+        The estimate.
+    low, high : float
+        The ends of its interval.
+    chance : float
+        Its level by chance.
+    """
 
     chance: float
 
 
 def linearity(Z: Any, factors: Any) -> Measure:
-    """R² of the least-squares sum of one vector for each factor's value, over all rows.
+    """Measure how much of an embedding is a sum of one vector for each factor's value.
 
-    Variation within a combination lowers it. Chance is its value if each combination had a random
-    vector of its own.
+    Parameters
+    ----------
+    Z : array-like of shape (n, d)
+        The embedding.
+    factors : DataFrame or array-like of shape (n, factors)
+        The factors of each row. Rows with a missing label are left out.
+
+    Returns
+    -------
+    Measure
+        R² of the least-squares sum, over all rows, so variation within a combination lowers it.
+        Chance is its value if each combination had a random vector of its own.
     """
     return geometry(*paired(Z, factors))["linearity"]
 
 
 def orthogonality(Z: Any, factors: Any) -> Measure:
-    """The mean absolute cosine between the centred vectors of different factors; 0 is orthogonal.
+    """Measure how near to orthogonal the vectors of different factors are.
 
-    Chance is its value for random directions with the rows' covariance.
+    Parameters
+    ----------
+    Z : array-like of shape (n, d)
+        The embedding.
+    factors : DataFrame or array-like of shape (n, factors)
+        The factors of each row. Rows with a missing label are left out.
+
+    Returns
+    -------
+    Measure
+        The mean absolute cosine between the centred vectors of different factors; 0 is
+        orthogonal. Chance is its value for random directions with the rows' covariance.
     """
     return geometry(*paired(Z, factors))["orthogonality"]
 
 
 def geometry(Z: Array, factors: Factors) -> dict[str, Measure]:
-    """Also `subspace_overlap`, the mean squared cosine of the principal angles between the factors'
-    subspaces. Intervals come from a jackknife over parts of the rows."""
-    rows, (cells, of_row, counts) = factors.complete, factors.cells
+    """Measure `linearity`, `orthogonality` and `subspace_overlap`.
+
+    The last is the mean squared cosine of the principal angles between the factors' subspaces.
+    Intervals come from a jackknife over parts of the rows.
+    """
+    rows = factors.complete
     # In the order of the cells, so that each part gets some of each.
-    order = rows[np.argsort(of_row[rows], kind="stable")]
-    centre = Z[order[:: 1 + len(order) // 1000]].mean(axis=0, dtype=np.float64)
-    count = min(_PARTS, len(order))
-    parts = [_sums(Z, factors, order[i::count], centre) for i in range(count)]
+    order = rows[np.argsort(factors.cell_of_row[rows], kind="stable")]
+    centre = Z[thinned(order)].mean(axis=0, dtype=np.float64)
+    n_parts = min(_JACKKNIFE_PARTS, len(order))
+    parts = [_sums(Z, factors, order[i::n_parts], centre) for i in range(n_parts)]
     whole: list[Any] = [sum(terms) for terms in zip(*parts, strict=True)]
-    if _spread(factors, *whole) <= 1e-12 * whole[2]:
+    gram, cross, squares = whole
+    spread = _spread(factors, gram, cross, squares)
+    if spread <= _NO_SPREAD * squares:
         raise InputError("All rows have the same embedding, so there is nothing to audit.")
-    values = _measures(factors, *whole)
-    rest = [_measures(factors, *(a - b for a, b in zip(whole, p, strict=True))) for p in parts]
-    halves = student(count - 1) * np.sqrt((count - 1) * np.var(rest, axis=0))
-    some = Z[order[:: 1 + len(order) // 1000]] - centre
-    within = _within_variance(Z, order, of_row, centre) * (len(rows) - len(cells))
-    between = max(0.0, 1 - within / _spread(factors, *whole))
-    dimensions = (some**2).sum() ** 2 / max(((some @ some.T) ** 2).sum(), 1e-300)
-    chances = (
-        between * (Design(factors, cells, counts).rank - 1) / max(len(cells) - 1, 1),
-        math.exp(math.lgamma(dimensions / 2) - math.lgamma((dimensions + 1) / 2)) / math.pi**0.5,
-        min(1.0, (factors.sizes.max() - 1) / dimensions),
-    )
-    names = "linearity", "orthogonality", "subspace_overlap"
+
+    values = _measures(factors, gram, cross, squares)
+    left_out = [
+        _measures(factors, gram - part_gram, cross - part_cross, squares - part_squares)
+        for part_gram, part_cross, part_squares in parts
+    ]
+    margins = student(n_parts - 1) * np.sqrt((n_parts - 1) * np.var(left_out, axis=0))
+    chances = _chances(Z, factors, order, centre, spread)
+    names = ("linearity", "orthogonality", "subspace_overlap")
     return {
-        name: Measure(*np.clip([value, value - half, value + half, chance], 0, 1).tolist())
-        for name, value, half, chance in zip(names, values, halves, chances, strict=True)
+        name: Measure(*np.clip([value, value - margin, value + margin, chance], 0, 1).tolist())
+        for name, value, margin, chance in zip(names, values, margins, chances, strict=True)
     }
 
 
 def _sums(Z: Array, factors: Factors, rows: Array, centre: Array) -> tuple[Array, Array, float]:
-    """MᵀM, MᵀZ and ‖Z‖², for the rows' indicators M."""
-    M, rows = factors.indicators(factors.codes[np.sort(rows)]), np.sort(rows)
-    cross, squares = np.zeros((M.shape[1], Z.shape[1])), 0.0
-    for at in blocks(len(rows), 4096):
-        block = Z[rows[at]] - centre
-        cross, squares = cross + M[at].T @ block, squares + float(np.vdot(block, block))
+    """Return MᵀM, MᵀZ and ‖Z‖² over the `rows`, whose indicators are M, with `Z` centred."""
+    rows = np.sort(rows)
+    M = factors.indicators(factors.codes[rows])
+    cross = np.zeros((M.shape[1], Z.shape[1]))
+    squares = 0.0
+    for block in blocks(len(rows), BLOCK_ROWS):
+        centred = Z[rows[block]] - centre
+        cross = cross + M[block].T @ centred
+        squares += float(np.vdot(centred, centred))
     return (M.T @ M).toarray(), cross, squares
 
 
 def _spread(factors: Factors, gram: Array, cross: Array, squares: float) -> float:
-    total, n = cross[factors.spans[0]].sum(axis=0), gram.diagonal()[factors.spans[0]].sum()
+    """Return the rows' sum of squares about their exact mean."""
+    first = factors.spans[0]  # Each row has exactly one value of any one factor.
+    total = cross[first].sum(axis=0)
+    n = gram.diagonal()[first].sum()
     return squares - total @ total / n
 
 
 def _measures(factors: Factors, gram: Array, cross: Array, squares: float) -> list[float]:
-    T = np.linalg.pinv(gram, rcond=1e-11, hermitian=True) @ cross
-    explained = 1 - (squares - np.vdot(T, cross)) / max(
-        _spread(factors, gram, cross, squares), 1e-300
-    )
-    T = factors.centred(T)
-    lengths = np.linalg.norm(T, axis=1, keepdims=True)
-    unit = T / np.where(lengths > 1e-6 * lengths.max(), lengths, np.inf)
-    bases = [scipy.linalg.orth(unit[span].T * lengths[span].T, 1e-6) for span in factors.spans]
+    """Compute the linearity, the orthogonality and the overlap from the results of `_sums`."""
+    vectors = np.linalg.pinv(gram, rcond=RANK_TOLERANCE, hermitian=True) @ cross
+    residual = squares - np.vdot(vectors, cross)
+    explained = 1 - residual / max(_spread(factors, gram, cross, squares), TINY)
+
+    vectors = factors.centred(vectors)
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    unit = vectors / np.where(lengths > _ZERO_LENGTH * lengths.max(), lengths, np.inf)
     cosines = [abs(unit[a] @ unit[b].T).mean() for a, b in itertools.combinations(factors.spans, 2)]
+
+    bases = [
+        scipy.linalg.orth(unit[span].T * lengths[span].T, _ZERO_LENGTH) for span in factors.spans
+    ]
     crossed = [A.T @ B for A, B in itertools.combinations(bases, 2)]
     overlap = np.mean([(C**2).sum() / max(min(C.shape), 1) for C in crossed])
     return [float(explained), float(np.mean(cosines)), float(overlap)]
 
 
-def _within_variance(Z: Array, order: Array, of_row: Array, centre: Array) -> float:
-    """The variance within a cell, from pairs of rows that share one."""
-    pairs = np.flatnonzero(np.diff(of_row[order]) == 0)
-    pairs = pairs[:: 1 + len(pairs) // 4000]
+def _chances(Z: Array, factors: Factors, order: Array, centre: Array, spread: float) -> list[float]:
+    """Return the levels by chance of the linearity, the orthogonality and the overlap."""
+    design = Design.of(factors)
+    n_cells = len(design.cells)
+    within = _within_variance(Z, order, factors.cell_of_row, centre) * (len(order) - n_cells)
+    between_share = max(0.0, 1 - within / spread)
+    explained = between_share * (design.rank - 1) / max(n_cells - 1, 1)
+
+    # The effective dimension is (Σλ)²/Σλ², for the eigenvalues λ of the rows' covariance.
+    sample = Z[thinned(order)] - centre
+    dimension = (sample**2).sum() ** 2 / max(((sample @ sample.T) ** 2).sum(), TINY)
+    cosine = math.exp(math.lgamma(dimension / 2) - math.lgamma((dimension + 1) / 2)) / math.pi**0.5
+    overlap = min(1.0, (factors.sizes.max() - 1) / dimension)
+    return [explained, cosine, overlap]
+
+
+def _within_variance(Z: Array, order: Array, cell_of_row: Array, centre: Array) -> float:
+    """Estimate the variance within a cell, from pairs of rows that share one."""
+    pairs = thinned(np.flatnonzero(np.diff(cell_of_row[order]) == 0), _MOST_PAIRS)
     gaps = (Z[order[pairs]] - centre) - (Z[order[pairs + 1]] - centre)
     return float((gaps**2).sum() / max(2 * len(pairs), 1))
