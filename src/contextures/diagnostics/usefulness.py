@@ -165,9 +165,9 @@ def usefulness(
 
     Examples
     --------
-    >>> found = usefulness([0.9, 0.8, 0.3, 0.2, 0.1])
+    >>> found = usefulness([0.9, 0.8, 0.2, 0.2, 0.2])
     >>> round(found.tau, 2), found.dimension, found.association
-    (2.02, 2, 'moderate')
+    (1.99, 2, 'moderate')
     """
     spectrum = as_spectrum(spectrum)
     curve = tau_curve(spectrum, beta, d0)
