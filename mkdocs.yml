@@ -16,6 +16,7 @@ plugins:
         python:
           options:
             force_inspection: true
+            docstring_style: numpy
             docstring_options: {warnings: false}
             # Inspection would describe a class's plain data by the docstring of its type.
             filters:
@@ -49,7 +50,8 @@ nav:
       - scale.md
       - python.md
   - limits.md
-  - results.md
+  - benchmarks.md
+  - reproductions.md
   - Contributing:
       - contributing.md
       - architecture.md
