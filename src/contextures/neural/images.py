@@ -24,11 +24,26 @@ Generator = np.random.Generator
 
 
 class ImageAugmentation(Augmentation):
+    """A random change of images. A subclass implements `change`."""
+
     traits = frozenset({Trait.NETWORK})
 
     @abstractmethod
     def change(self, images: Tensor, rng: Generator) -> Tensor:
-        """A random change of images of shape (n, channels, height, width), from 0 to 1."""
+        """Return one random view of each image.
+
+        Parameters
+        ----------
+        images : Tensor of shape (n, channels, height, width)
+            The images, with values from 0 to 1.
+        rng : numpy.random.Generator
+            The source of all randomness.
+
+        Returns
+        -------
+        Tensor of shape (n, channels, height, width)
+            The views.
+        """
 
     def corruption(self, sample: Sample) -> Corruption:
         shape = sample.image_shape or ()
@@ -62,9 +77,18 @@ def _some(images: Tensor, rate: float, rng: Generator, change: Any) -> Tensor:
 
 @saved_as("Crop")
 class Crop(ImageAugmentation):
-    """A random part that loses up to `ratio` of the area, turned by up to `degrees`, resized."""
+    """Take a random part of an image, turn it, and resize it to the whole.
 
-    spec_name, strength = "crop", ("ratio", False)
+    Parameters
+    ----------
+    ratio : float, default=0.6
+        The largest share of the area that is lost.
+    degrees : float, default=0.0
+        The largest turn in either direction, up to 180.
+    """
+
+    spec_name = "crop"
+    strength = ("ratio", False)
     sweep = (0.05, 0.2, 0.5, 0.8, 0.95)
 
     def __init__(self, ratio: float = 0.6, degrees: float = 0.0) -> None:
@@ -89,9 +113,16 @@ class Crop(ImageAugmentation):
 
 @saved_as("Flip")
 class Flip(ImageAugmentation):
-    """Swaps left and right with probability `rate`."""
+    """Swap an image's left and right at random.
 
-    spec_name, strength = "flip", ("rate", False)
+    Parameters
+    ----------
+    rate : float, default=0.5
+        The probability of a flip.
+    """
+
+    spec_name = "flip"
+    strength = ("rate", False)
     sweep = (0.1, 0.25, 0.5)
 
     def __init__(self, rate: float = 0.5) -> None:
@@ -103,10 +134,17 @@ class Flip(ImageAugmentation):
 
 @saved_as("Colour")
 class Colour(ImageAugmentation):
-    """In 4 of 5 views, changes brightness, contrast and saturation by up to `amount`, and the hue
-    by up to a quarter of that share of a turn."""
+    """Change the brightness, contrast, saturation and hue at random, in 4 of 5 views.
 
-    spec_name, strength = "colour", ("amount", False)
+    Parameters
+    ----------
+    amount : float, default=0.4
+        The largest relative change of brightness, contrast and saturation, from 0 to 1. The hue
+        moves by up to `amount` / 4 of a full turn.
+    """
+
+    spec_name = "colour"
+    strength = ("amount", False)
     sweep = (0.1, 0.2, 0.4, 0.8)
 
     def __init__(self, amount: float = 0.4) -> None:
@@ -129,9 +167,16 @@ class Colour(ImageAugmentation):
 
 @saved_as("Greyscale")
 class Greyscale(ImageAugmentation):
-    """Removes the colour with probability `rate`."""
+    """Remove an image's colour at random.
 
-    spec_name, strength = "greyscale", ("rate", False)
+    Parameters
+    ----------
+    rate : float, default=0.2
+        The probability that the colour is removed.
+    """
+
+    spec_name = "greyscale"
+    strength = ("rate", False)
     sweep = (0.05, 0.2, 0.5, 1.0)
 
     def __init__(self, rate: float = 0.2) -> None:
@@ -144,9 +189,16 @@ class Greyscale(ImageAugmentation):
 
 @saved_as("Blur")
 class Blur(ImageAugmentation):
-    """A Gaussian blur whose deviation is up to `sigma` pixels."""
+    """Apply a Gaussian blur of random width.
 
-    spec_name, strength = "blur", ("sigma", False)
+    Parameters
+    ----------
+    sigma : float, default=1.0
+        The largest standard deviation, in pixels.
+    """
+
+    spec_name = "blur"
+    strength = ("sigma", False)
     sweep = (0.5, 1.0, 2.0, 4.0)
 
     def __init__(self, sigma: float = 1.0) -> None:
@@ -162,9 +214,18 @@ class Blur(ImageAugmentation):
 
 @saved_as("PatchMask")
 class PatchMask(ImageAugmentation):
-    """Hides each square of `patch` pixels, with probability `rate`, by mid-grey."""
+    """Cover random squares of an image with mid-grey.
 
-    spec_name, strength = "patch_mask", ("rate", False)
+    Parameters
+    ----------
+    rate : float, default=0.5
+        The probability that a square is covered.
+    patch : int, default=4
+        The side of a square, in pixels.
+    """
+
+    spec_name = "patch_mask"
+    strength = ("rate", False)
     sweep = (0.1, 0.25, 0.5, 0.75)
 
     def __init__(self, rate: float = 0.5, patch: int = 4) -> None:

@@ -56,25 +56,57 @@ OBJECTIVES = {
 
 @saved_as("Neural")
 class Neural(Solver):
-    """Trains a network on the context, and orders its features by the post-hoc eigenproblem.
+    """Train a network on the context, and order its features by the post-hoc eigenproblem.
 
-    The encoder's `training_` holds the curves, the status and a comparison with the untrained
-    network. Every default that is None depends on the data and the context.
+    Give it to `ContextEncoder` as the `solver`. The encoder's `training_` then holds the curves,
+    the status and a comparison with the untrained network.
 
-    Args:
-        network: a `Network`, its name, or your own `torch.nn.Module`, which is copied. By default
-            an MLP for rows, LeNet for grey images, a ResNet for colour and `CPC` for `Future`.
-        objective: an `Objective` or its name. By default the spectral contrastive loss, NeuralSVD
-            for paired views, SimCLR for augmented images and InfoNCE for `Future`.
-        steps: the most steps of the optimiser. With a `time_limit` and no `steps`, it trains until
-            the time is spent or the held-out spectrum stops rising.
-        held_out: the share of rows on which the spectrum is watched, at most 1,000 of them.
-        patience: checks without a gain before training winds down; None never stops early.
-        time_limit: seconds of training.
-        precision: "full", "mixed", or "auto": mixed on a GPU, and for images on a CPU that has
-            bfloat16.
-        checkpoint: a folder in which the state is saved every few seconds.
-        resume: whether to go on from a state in that folder for the same data and settings.
+    Parameters
+    ----------
+    network : Network, torch.nn.Module or str, optional
+        A `Network`, its name, or your own module, which is copied. By default an MLP for rows,
+        LeNet for grey images, a ResNet for colour images and `CPC` for `Future`.
+    objective : Objective or str, optional
+        An `Objective` or its name. By default the spectral contrastive loss, NeuralSVD for paired
+        views, SimCLR for augmented images and InfoNCE for `Future`.
+    steps : int, optional
+        The most steps of the optimiser. By default 2,000 or 3,000, depending on the data and the
+        context. With a `time_limit` and no `steps`, it trains until the time is spent or the
+        held-out spectrum stops rising.
+    batch_size : int, optional
+        The rows, or windows of a sequence, in one step; at least 4. The default depends on the
+        data and the context.
+    learning_rate : float, optional
+        The peak learning rate of AdamW. The default depends on the data and the network.
+    weight_decay : float, default=0.01
+        The weight decay of AdamW.
+    held_out : float, default=0.1
+        The share of rows, up to 0.5, on which the spectrum is watched. At most 1,000 are held out.
+    patience : int or None, default=8
+        The number of checks without a gain before training winds down. None never stops early.
+    time_limit : float, optional
+        The most seconds of training.
+    precision : {"auto", "full", "mixed"}, default="auto"
+        "auto" is mixed on a GPU, and for images on a CPU that has bfloat16.
+    checkpoint : str, optional
+        A folder in which the state is saved every few seconds.
+    resume : bool, default=False
+        Whether to go on from a state in that folder for the same data and settings.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextEncoder
+    >>> from contextures.contexts import RBF
+    >>> from contextures.neural import Neural
+    >>> from contextures.neural.networks import MLP
+    >>> X = np.random.default_rng(0).normal(size=(60, 3))
+    >>> solver = Neural(MLP(width=16, depth=1), steps=6)
+    >>> encoder = ContextEncoder(RBF(), 2, solver=solver, random_state=0).fit(X)
+    >>> encoder.transform(X).shape
+    (60, 2)
+    >>> encoder.training_["status"], encoder.training_["objective"]
+    ('trained', 'spectral_contrastive')
     """
 
     trains = True

@@ -19,17 +19,26 @@ _WIDTHS = {
 
 @saved_as("CPC")
 class CPC(Network):
-    """An encoder of frames that suits the data, and a causal model over them.
+    """The network of contrastive predictive coding, for the context `Future`.
 
-    Args:
-        causal: "gru", "lstm", "convolution" (masked) or "transformer". By default a GRU, and for
-            images the convolution.
-        width: of a frame's code.
-        context_width: of the causal model.
-        hop: the steps of a series in one frame.
-        preset: "small" trains on a CPU. "paper" is the paper's architecture for the domain.
-        words: for text. "neighbors" counts word vectors from the words around each, and fixes
-            them. "random" starts them at random, and trains them with the rest.
+    An encoder that suits the data turns each frame into a code, and a causal model sums up the
+    codes so far.
+
+    Parameters
+    ----------
+    causal : {"gru", "lstm", "convolution", "transformer"}, optional
+        The causal model. By default a GRU, and for images the masked convolution.
+    width : int, optional
+        The width of a frame's code. The default depends on the preset and the kind of data.
+    context_width : int, optional
+        The width of the causal model. The default depends on the preset and the kind of data.
+    hop : int, optional
+        The steps of a series in one frame. By default from 1 to 8, aiming at 32 frames a series.
+    preset : {"small", "paper"}, default="small"
+        "small" trains on a CPU. "paper" is the paper's architecture for the kind of data.
+    words : {"neighbors", "random"}, default="neighbors"
+        For text. "neighbors" counts word vectors from the words around each, and fixes them.
+        "random" starts them at random, and trains them with the rest.
     """
 
     name = "cpc"
@@ -54,6 +63,7 @@ class CPC(Network):
         raise InputError("The network cpc reads sequences. Use it with the context future.")
 
     def module(self, layout: Layout) -> SequenceNetwork:
+        """Return a new module, with fresh weights, for sequences of this `layout`."""
         widths = _WIDTHS[check_choice("preset", self.preset, _WIDTHS)].get(layout.domain)
         if widths is None:
             raise InputError("The paper has no architecture for series. Use the preset small.")

@@ -9,9 +9,16 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("LeNet")
 class LeNet(Network):
-    """Two 5 × 5 convolutions, of `width` and twice as many channels, and a dense layer."""
+    """A small network for images: two 5 × 5 convolutions and a dense layer.
 
-    name, reads_images = "lenet", True
+    Parameters
+    ----------
+    width : int, default=16
+        The channels of the first convolution. The second has twice as many.
+    """
+
+    name = "lenet"
+    reads_images = True
 
     def __init__(self, width: int = 16) -> None:
         self.width = width

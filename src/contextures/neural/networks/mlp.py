@@ -12,10 +12,18 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("MLP")
 class MLP(Network):
-    """A sine layer, `depth` residual GELU layers, and a linear one.
+    """A perceptron for rows: a sine layer, residual GELU layers, and a linear layer.
 
     The sines let it fit the fine detail of high components, on which tanh networks stall.
-    `frequency` is the deviation of their phases at the start.
+
+    Parameters
+    ----------
+    width : int, default=256
+        The units in each hidden layer.
+    depth : int, default=3
+        The number of residual layers.
+    frequency : float, default=2.0
+        The standard deviation of the sines' phases at the start.
     """
 
     name = "mlp"

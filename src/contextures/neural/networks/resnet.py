@@ -9,9 +9,18 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("ResNet")
 class ResNet(Network):
-    """Three stages of `depth` basic blocks, with `width`, twice and four times as many channels."""
+    """A residual network for images, with three stages of basic blocks.
 
-    name, reads_images = "resnet", True
+    Parameters
+    ----------
+    depth : int, default=1
+        The blocks in each stage.
+    width : int, default=32
+        The channels of the first stage. The others have twice and four times as many.
+    """
+
+    name = "resnet"
+    reads_images = True
 
     def __init__(self, depth: int = 1, width: int = 32) -> None:
         self.depth = depth

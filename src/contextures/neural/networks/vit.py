@@ -10,9 +10,20 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("ViT")
 class ViT(Network):
-    """`depth` blocks of `heads` heads, each 32 wide, on square patches of `patch` pixels."""
+    """A small vision transformer.
 
-    name, reads_images = "vit", True
+    Parameters
+    ----------
+    depth : int, default=4
+        The number of transformer blocks.
+    heads : int, default=3
+        The attention heads in a block, each 32 wide.
+    patch : int, default=4
+        The side of a square patch, in pixels.
+    """
+
+    name = "vit"
+    reads_images = True
 
     def __init__(self, depth: int = 4, heads: int = 3, patch: int = 4) -> None:
         self.depth = depth

@@ -8,13 +8,18 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("BarlowTwins")
 class BarlowTwins(Objective):
-    """Brings the correlation between views near I.
+    """Barlow Twins, which brings the correlation between two views near the identity.
 
-    No theorem gives its optimum. In tests it lies within the span of ν_1 … ν_d, and it loses rank
-    when `redundancy` is small.
+    No theorem gives its optimum. In tests it lies within the span of ν_1 … ν_d.
+
+    Parameters
+    ----------
+    redundancy : float, default=0.1
+        The weight of the correlations off the diagonal. The optimum loses rank when it is small.
     """
 
-    name, modes = "barlow_twins", ("views",)
+    name = "barlow_twins"
+    modes = ("views",)
 
     def __init__(self, redundancy: float = 0.1) -> None:
         self.redundancy = redundancy

@@ -10,48 +10,126 @@ from contextures.runtime.types import Array
 
 
 class Objective(Configurable):
-    """A loss on network outputs. The trainer computes them in the first of `modes` that the
-    context offers, and calls `kernel_loss` for "kernel" and `loss` for the others.
+    """A loss on a network's outputs. Subclass it to write your own.
 
-    | Mode | Arguments |
-    |---|---|
-    | kernel | Z, the centred outputs on rows x; and the dual operator applied to them |
-    | views | the outputs on two views of the same rows |
-    | pair | the outputs on rows x; and a second network's on their A |
-    | target | a linear head's predictions of A; and A |
-    | reconstruct | a linear head's predictions of x from each of `levels` corruptions; and x |
+    The trainer computes the outputs in the first of `modes` that the context offers. It calls
+    `kernel_loss` in the mode "kernel", and `loss` in the others, with these arguments:
 
-    On `Future`, "pair" and "views" get the codes ahead, and their predictions. The mode
-    "future" is InfoNCE's, which gets logits.
+    ===========  ====================================================  =========================
+    Mode         First argument                                        Second argument
+    ===========  ====================================================  =========================
+    kernel       Z, the centred outputs on rows x                      the dual operator on Z
+    views        the outputs on one view of the rows                   those on another view
+    pair         the outputs on rows x                                 a second network's on A
+    target       a linear head's predictions of A                      A
+    reconstruct  a linear head's predictions of x, for each of the     x
+                 `levels` corruptions
+    ===========  ====================================================  =========================
+
+    On `Future`, "pair" and "views" get the codes ahead, and their predictions. The mode "future"
+    is InfoNCE's, which gets logits.
+
+    Attributes
+    ----------
+    name : str
+        The name in the training record. `Neural` also takes a built-in objective by this name.
+    modes : tuple of str
+        The modes that the objective can work in, the preferred one first.
+    unit_variance : bool, default=False
+        Whether the optimum has outputs of about unit variance, so that tiny ones mean collapse.
+    levels : int, default=1
+        How many times in a row the mode "reconstruct" applies the corruption.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextEncoder
+    >>> from contextures.contexts import Teacher
+    >>> from contextures.neural import Neural, Objective
+    >>> class AbsoluteError(Objective):
+    ...     name = "absolute_error"
+    ...     modes = ("target",)
+    ...
+    ...     def loss(self, first, second):
+    ...         return (first - second).abs().mean()
+    >>> X = np.random.default_rng(0).normal(size=(60, 3))
+    >>> solver = Neural(objective=AbsoluteError(), steps=6, batch_size=32)
+    >>> encoder = ContextEncoder(Teacher(X**2), 2, solver=solver, random_state=0).fit(X)
+    >>> encoder.training_["objective"]
+    'absolute_error'
     """
 
     name: ClassVar[str]
     modes: ClassVar[tuple[str, ...]]
-    #: Whether its optimum has outputs of about unit variance, so that tiny ones mean collapse.
     unit_variance: ClassVar[bool] = False
     levels = 1
 
     def targets(self, values: Array, classes: bool) -> Array:
-        """What to predict in the mode "target", from every A: centred, of unit total variance."""
+        """Return what to predict in the mode "target". It is called once, before training.
+
+        Parameters
+        ----------
+        values : ndarray of shape (n_pairs, n_targets)
+            The context variable A of every pair.
+        classes : bool
+            Whether `values` are one-hot classes.
+
+        Returns
+        -------
+        ndarray of shape (n_pairs, n_targets)
+            By default, `values` centred and scaled to a total variance of 1.
+        """
         values = values - values.mean(axis=0)
         return values / max(values.var(axis=0).sum() ** 0.5, 1e-12)
 
     def loss(self, first: Tensor, second: Tensor) -> Tensor:
+        """Return the loss of one batch, in any mode but "kernel".
+
+        Parameters
+        ----------
+        first : Tensor of shape (batch_size, width)
+            The outputs or predictions; see the table of modes. In the mode "reconstruct" the
+            shape is (batch_size, levels, width).
+        second : Tensor of shape (batch_size, width)
+            What `first` is compared with, row by row.
+
+        Returns
+        -------
+        Tensor
+            A scalar to minimise.
+        """
         raise NotImplementedError
 
     def kernel_loss(self, Z: Tensor, smoothed: Tensor) -> Tensor:
+        """Return the loss of one batch in the mode "kernel".
+
+        Parameters
+        ----------
+        Z : Tensor of shape (batch_size, width)
+            The centred outputs, scaled so that a plain mean over rows is the expectation.
+        smoothed : Tensor of shape (batch_size, width)
+            The dual operator TT* applied to `Z`. Gradients flow through it too.
+
+        Returns
+        -------
+        Tensor
+            A scalar to minimise.
+        """
         raise NotImplementedError
 
 
 def centred(Z: Tensor) -> Tensor:
+    """Subtract each column's mean."""
     return Z - Z.mean(dim=0)
 
 
 def moment(A: Tensor, B: Tensor) -> Tensor:
+    """Return the mean over rows of abᵀ, of shape (A's width, B's width)."""
     return A.T @ B / len(A)
 
 
 def off_diagonal_squares(M: Tensor) -> Tensor:
+    """Return the sum of the squares of the entries off the diagonal."""
     return M.square().sum() - M.diagonal().square().sum()
 
 

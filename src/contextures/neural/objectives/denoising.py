@@ -6,10 +6,15 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("Denoising")
 class Denoising(MaskedReconstruction):
-    """The corruption is applied 1 to `levels` times, and each level has a linear head of its own.
+    """Reconstruction of the input at several levels of corruption.
 
     If all levels' inputs have one law, the optimum is the top of the sum of their operators.
     Otherwise the theory states none.
+
+    Parameters
+    ----------
+    levels : int, default=3
+        The corruption is applied 1 to `levels` times, and each level has its own linear head.
     """
 
     name = "denoising"

@@ -8,9 +8,13 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("Distillation")
 class Distillation(Objective):
-    """E‖WΦ(X) + b − Φ_t(X)‖². Its optimum is the teacher's top principal components."""
+    """Regression on a teacher's embeddings Φ_t.
 
-    name, modes = "distillation", ("target",)
+    The loss is E‖WΦ(X) + b − Φ_t(X)‖². Its optimum is the teacher's top principal components.
+    """
+
+    name = "distillation"
+    modes = ("target",)
 
     def loss(self, first: Tensor, second: Tensor) -> Tensor:
         return (first - second).square().sum(dim=1).mean()

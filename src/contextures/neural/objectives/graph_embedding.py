@@ -8,9 +8,16 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("GraphEmbedding")
 class GraphEmbedding(NonContrastive):
-    """½E‖Φ(u) − Φ(v)‖² over links, with Cov Φ held near I: the walk's top eigenfunctions.
+    """Laplacian eigenmaps, which bring linked rows together.
 
-    It ranks eigenvalues by sign and not by size. `Graph` walks lazily, so that both agree.
+    The loss is ½E‖Φ(u) − Φ(v)‖² over links, with a penalty. Its optimum is the top eigenfunctions
+    of the random walk, ranked by signed eigenvalue and not by size. `Graph` walks lazily, so that
+    both rankings agree.
+
+    Parameters
+    ----------
+    penalty : float, default=1.5
+        The weight of ‖Cov Φ − I‖², which holds the covariance near the identity.
     """
 
     name = "graph_embedding"

@@ -8,9 +8,19 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("KISE")
 class KISE(Objective):
-    """E‖Φ‖² − E⟨Φ, TΦ⟩ with Cov Φ held near I by `penalty`. Its optimum is the contexture."""
+    """Kernel-integral single-encoder learning.
 
-    name, modes, unit_variance = "kise", ("kernel",), True
+    The loss is E‖Φ‖² − E⟨Φ, TΦ⟩, with a penalty. Its optimum is the contexture.
+
+    Parameters
+    ----------
+    penalty : float, default=1.0
+        The weight of ‖Cov Φ − I‖², which holds the covariance near the identity.
+    """
+
+    name = "kise"
+    modes = ("kernel",)
+    unit_variance = True
 
     def __init__(self, penalty: float = 1.0) -> None:
         self.penalty = penalty

@@ -8,9 +8,14 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("MaskedReconstruction")
 class MaskedReconstruction(Objective):
-    """E‖WΨ(A) + b − X‖². Its optimum is PCA of E[X | A], which is not the plain contexture."""
+    """Reconstruction of the input from a corrupted view, by a linear decoder.
 
-    name, modes = "mae", ("reconstruct",)
+    The loss is E‖WΨ(A) + b − X‖². Its optimum is PCA of E[X | A], which is not the plain
+    contexture.
+    """
+
+    name = "mae"
+    modes = ("reconstruct",)
 
     def loss(self, first: Tensor, second: Tensor) -> Tensor:
         """`first` has the shape (n, levels, p), and `second` (n, p)."""

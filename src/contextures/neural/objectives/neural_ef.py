@@ -8,12 +8,14 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("NeuralEF")
 class NeuralEF(Objective):
-    """Output j maximises R_jj − Σ_{i<j} R_ij²/R_ii, with R = ⟨φ, Tφ⟩ at unit norm.
+    """NeuralEF, which learns a kernel's eigenfunctions in order.
 
-    Earlier outputs get no gradient from later ones, so they are μ_1, μ_2, … in order.
+    Output j maximises R_jj − Σ_{i<j} R_ij²/R_ii, with R = ⟨φ, Tφ⟩ at unit norm. Earlier outputs
+    get no gradient from later ones, so they are μ_1, μ_2, … in order.
     """
 
-    name, modes = "neural_ef", ("kernel",)
+    name = "neural_ef"
+    modes = ("kernel",)
 
     def kernel_loss(self, Z: Tensor, smoothed: Tensor) -> Tensor:
         norms = (Z.square().mean(dim=0) + 1e-12).sqrt()

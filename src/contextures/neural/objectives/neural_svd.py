@@ -9,12 +9,13 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("NeuralSVD")
 class NeuralSVD(Objective):
-    """The low-rank loss, averaged over every prefix of the outputs.
+    """NeuralSVD, the low-rank loss averaged over every prefix of the outputs.
 
     At its optimum f_l ∝ μ_l and g_l ∝ ν_l, in order, with ‖f_l‖·‖g_l‖ = s_l.
     """
 
-    name, modes = "neural_svd", ("pair",)
+    name = "neural_svd"
+    modes = ("pair",)
 
     def loss(self, first: Tensor, second: Tensor) -> Tensor:
         f, g, (n, d) = centred(first), centred(second), first.shape

@@ -8,9 +8,19 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("NonContrastive")
 class NonContrastive(Objective):
-    """E‖Ψ(A) − Ψ(A⁺)‖² with Cov Ψ held near I by `penalty`. Its optimum spans ν_1 … ν_d."""
+    """Invariance between two views, without negative pairs.
 
-    name, modes, unit_variance = "non_contrastive", ("views",), True
+    The loss is E‖Ψ(A) − Ψ(A⁺)‖², with a penalty. Its optimum spans ν_1 … ν_d.
+
+    Parameters
+    ----------
+    penalty : float, default=1.5
+        The weight of ‖Cov Ψ − I‖², which holds the covariance near the identity.
+    """
+
+    name = "non_contrastive"
+    modes = ("views",)
+    unit_variance = True
 
     def __init__(self, penalty: float = 1.5) -> None:
         self.penalty = penalty

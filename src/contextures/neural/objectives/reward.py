@@ -9,12 +9,14 @@ from contextures.runtime.types import Array
 
 @saved_as("RewardModelling")
 class RewardModelling(Objective):
-    """One head for each reward, in its own standard units. Its optimum is PCA of E[rewards | X].
+    """Least squares on rewards, with one head for each reward in its own standard units.
 
-    Give the rewards as `Labels` or `Paired` views. The theory does not cover Bradley–Terry losses.
+    Its optimum is PCA of E[rewards | X]. Give the rewards as `Labels` or `Paired` views. The
+    theory does not cover Bradley–Terry losses.
     """
 
-    name, modes = "reward", ("target",)
+    name = "reward"
+    modes = ("target",)
 
     def targets(self, values: Array, classes: bool) -> Array:
         return (values - values.mean(axis=0)) / values.std(axis=0).clip(1e-12)

@@ -10,12 +10,18 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("SimCLR")
 class SimCLR(Objective):
-    """Picks each view's twin among all others, by cosine over `temperature`.
+    """SimCLR, which picks each view's twin among all other views in the batch.
 
     It is outside the theory: its optimum need not be the contexture.
+
+    Parameters
+    ----------
+    temperature : float, default=0.2
+        The logits are the cosines between views divided by this.
     """
 
-    name, modes = "simclr", ("views",)
+    name = "simclr"
+    modes = ("views",)
 
     def __init__(self, temperature: float = 0.2) -> None:
         self.temperature = temperature

@@ -8,12 +8,14 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("SpectralContrastive")
 class SpectralContrastive(Objective):
-    """−E⟨z, z⁺⟩ + ½E⟨z, z⁻⟩². Its minimum is −½Σs_i⁴, at a rotation of the functions s_i·ν_i.
+    """The spectral contrastive loss, −E⟨z, z⁺⟩ + ½E⟨z, z⁻⟩².
 
-    With kernel access, the expectation over z⁺ is exact.
+    Its minimum is −½Σs_i⁴, at a rotation of the functions s_i·ν_i. With kernel access, the
+    expectation over z⁺ is exact.
     """
 
-    name, modes = "spectral_contrastive", ("kernel", "views")
+    name = "spectral_contrastive"
+    modes = ("kernel", "views")
 
     def kernel_loss(self, Z: Tensor, smoothed: Tensor) -> Tensor:
         return moment(Z, Z).square().sum() / 2 - (Z * smoothed).sum(dim=1).mean()

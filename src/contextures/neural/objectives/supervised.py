@@ -9,13 +9,19 @@ from contextures.runtime.types import Array
 
 @saved_as("Supervised")
 class Supervised(Objective):
-    """E‖WΦ(X) + b − A‖², for one-hot classes or numbers. Its optimum is PCA of E[A | X].
+    """Least squares on the labels, which are one-hot classes or numbers.
 
-    With `balanced`, a class's target is divided by the root of its share, which makes the optimum
-    the contexture. Weighting the rows in that way, as published, does not.
+    The loss is E‖WΦ(X) + b − A‖². Its optimum is PCA of E[A | X].
+
+    Parameters
+    ----------
+    balanced : bool, default=False
+        Whether to divide a class's target by the square root of its share, which makes the optimum
+        the contexture. Weighting the rows in that way, as published, does not.
     """
 
-    name, modes = "supervised", ("target",)
+    name = "supervised"
+    modes = ("target",)
 
     def __init__(self, balanced: bool = False) -> None:
         self.balanced = balanced

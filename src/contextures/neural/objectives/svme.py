@@ -8,9 +8,19 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("SVME")
 class SVME(Objective):
-    """E‖Φ(X) − Ψ(A)‖² with Cov Φ held near I by `penalty`. Its optimum is the contexture."""
+    """Single-view multi-encoder learning.
 
-    name, modes, unit_variance = "svme", ("pair",), True
+    The loss is E‖Φ(X) − Ψ(A)‖², with a penalty. Its optimum is the contexture.
+
+    Parameters
+    ----------
+    penalty : float, default=1.0
+        The weight of ‖Cov Φ − I‖², which holds the covariance near the identity.
+    """
+
+    name = "svme"
+    modes = ("pair",)
+    unit_variance = True
 
     def __init__(self, penalty: float = 1.0) -> None:
         self.penalty = penalty

@@ -8,12 +8,21 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("VICReg")
 class VICReg(Objective):
-    """Invariance, a hinge on each output's deviation, and a penalty on covariances.
+    """VICReg: invariance between views, with penalties on variances and covariances.
 
-    Its optimum spans ν_1 … ν_r for some r ≤ d. Small weights lose rank.
+    Its optimum spans ν_1 … ν_r for some r ≤ d. It loses rank when the weights are small.
+
+    Parameters
+    ----------
+    variance : float, default=2.0
+        The weight of the hinge on each output whose standard deviation is below 1.
+    covariance : float, default=0.5
+        The weight of the squared covariances between different outputs.
     """
 
-    name, modes, unit_variance = "vicreg", ("views",), True
+    name = "vicreg"
+    modes = ("views",)
+    unit_variance = True
 
     def __init__(self, variance: float = 2.0, covariance: float = 0.5) -> None:
         self.variance = variance

@@ -28,17 +28,27 @@ POOLINGS = ("auto", "mean", "cls", "last", "max")
 
 @saved_as("Pretrained")
 class Pretrained(TransformerMixin, Configurable):
-    """Turns text, images or recordings into a pretrained model's features. It needs no fitting.
+    """Turn text, images or recordings into a pretrained model's features. It needs no fitting.
 
-    Args:
-        model: a name on the Hugging Face hub, or a folder. The model's own code is never run.
-        layer: the hidden layer, where 0 is the input's embedding. By default, the model's output.
-        pooling: "mean", "max", "cls" (the first position) or "last". "auto" follows a
-            sentence-transformers model's own recipe, takes an image's class token if there is one,
-            and else takes the mean.
-        revision: a branch, tag or commit on the hub.
-        max_length: the most tokens of a text. By default the model's limit, up to 2,048.
-        device, n_jobs: as for `ContextEncoder`.
+    Parameters
+    ----------
+    model : str or path
+        A name on the Hugging Face hub, or a folder. The model's own code is never run.
+    layer : int, optional
+        The hidden layer, where 0 is the input's embedding and -1 is the last. By default, the
+        model's output.
+    pooling : {"auto", "mean", "max", "cls", "last"}, default="auto"
+        How the positions become one vector. "cls" is the first position. "auto" follows a
+        sentence-transformers model's own recipe, takes an image's class token if there is one,
+        and else takes the mean.
+    revision : str, optional
+        A branch, tag or commit on the hub.
+    max_length : int, optional
+        The most tokens of a text. By default the model's limit, up to 2,048.
+    device : str, optional
+        Where the model runs, such as "cpu" or "cuda", as for `ContextEncoder`.
+    n_jobs : int, optional
+        The number of threads, as for `ContextEncoder`.
     """
 
     def __init__(
@@ -61,13 +71,33 @@ class Pretrained(TransformerMixin, Configurable):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any = None, y: Any = None) -> Self:
+        """Do nothing, since the model is already trained.
+
+        Parameters
+        ----------
+        X, y : ignored
+            Accepted so that it can be a step of a pipeline.
+
+        Returns
+        -------
+        Pretrained
+            This object.
+        """
         return self
 
     def transform(self, X: Any) -> Array:
-        """Shape (n, width), in float32. A file that cannot be read is named, and gets NaN.
+        """Return the model's features of each input.
 
-        `X` holds strings; or `Path`s, Pillow images or arrays; or, for sound, `Path`s or
-        `Sequences` with a rate.
+        Parameters
+        ----------
+        X : list, one-column DataFrame or Sequences, of length n
+            For text, strings. For images, `Path`s, Pillow images or arrays. For sound, `Path`s or
+            `Sequences` with a rate.
+
+        Returns
+        -------
+        ndarray of shape (n, width)
+            The features, in float32. A file that cannot be read gets NaN, and a warning names it.
         """
         if isinstance(X, pd.DataFrame) and X.shape[1] == 1:
             X = X.iloc[:, 0]

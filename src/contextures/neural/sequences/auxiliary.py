@@ -11,8 +11,21 @@ from contextures.runtime.errors import InputError
 class CPCLoss(nn.Module):
     """InfoNCE from an agent's own states to its own codes of later observations.
 
-    It holds only one linear predictor for each of the `steps` ahead. Give its parameters to the
-    agent's optimiser, and add its value to the agent's loss.
+    Give its parameters to the agent's optimiser, and add its value to the agent's loss.
+
+    Parameters
+    ----------
+    context_width : int
+        The width of the agent's state.
+    code_width : int
+        The width of the agent's code of an observation.
+    steps : int, default=30
+        How many steps ahead to predict, up to 256.
+
+    Attributes
+    ----------
+    predictors : torch.nn.ModuleList
+        One linear predictor for each step ahead. The module holds no other weights.
     """
 
     def __init__(self, context_width: int, code_width: int, steps: int = 30) -> None:
@@ -21,10 +34,21 @@ class CPCLoss(nn.Module):
         self.predictors = nn.ModuleList(nn.Linear(context_width, code_width) for _ in range(count))
 
     def forward(self, contexts: Tensor, codes: Tensor, starts: Tensor | None = None) -> Tensor:
-        """The mean loss, from tensors of shape (time, environments, width).
+        """Return the mean loss of a rollout. Every code of the rollout is a negative.
 
-        `starts`, of shape (time, environments), marks the first step of each episode, so that no
-        pair spans two. Every code of the rollout is a negative.
+        Parameters
+        ----------
+        contexts : Tensor of shape (time, environments, context_width)
+            The agent's states.
+        codes : Tensor of shape (time, environments, code_width)
+            The agent's codes of its observations.
+        starts : Tensor of shape (time, environments), optional
+            True at the first step of each episode, so that no pair spans two episodes.
+
+        Returns
+        -------
+        Tensor
+            A scalar, which is 0 if the rollout holds no pair.
         """
         if contexts.ndim != 3 or contexts.shape[:2] != codes.shape[:2]:
             raise InputError("contexts and codes need the shape (time, environments, width).")
