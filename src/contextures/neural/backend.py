@@ -7,24 +7,27 @@ import numpy as np
 import torch
 
 from contextures.runtime.backend import Backend
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
 
 def torch_device(name: str) -> torch.device:
-    """`torch:cpu` names torch's CPU device, since `cpu` alone means NumPy."""
+    """Return the device called `name`. Torch's CPU is `torch:cpu`, since `cpu` means NumPy."""
+    setting = argument("device")
     try:
         device = torch.device(str(name).removeprefix("torch:"))
     except RuntimeError as error:
-        raise InputError(f"{name!r} is no device. Use cpu, cuda, cuda:1 or torch:cpu.") from error
+        raise InputError(
+            f"{name!r} is no device. Set {setting} to cpu, cuda, cuda:1 or torch:cpu."
+        ) from error
     if device.type not in ("cpu", "cuda"):
-        raise InputError(f"The device {name!r} is not supported. Use cpu or cuda.")
+        raise InputError(f"The device {name!r} is not supported. Set {setting} to cpu or cuda.")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         found = f"only {torch.cuda.device_count()}" if torch.cuda.is_available() else "no"
         build = "" if torch.version.cuda else " (this torch was built without CUDA)"
         raise InputError(
             f"The device {name} is not available: torch finds {found} CUDA devices{build}. "
-            "Use the device cpu."
+            f"Set {setting} to cpu."
         )
     return device
 

@@ -14,23 +14,39 @@ from contextures.neural.encoder import RowNetwork
 from contextures.neural.networks import MLP
 from contextures.neural.objectives.base import Objective
 from contextures.neural.tensors import tensor
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.resources import current
-from contextures.runtime.types import Array, dense
+from contextures.runtime.types import Array, Matrix, dense
 
 POOL = 5000  # rows whose kernel is used at once
 Generator = np.random.Generator
 #: Applies the encoder and then a head to rows, on all ranks. With `False`, the head alone.
 Run = Callable[[Any, nn.Module, bool], Tensor]
 
+# The projector between an image network's features and its objective.
+_PROJECTOR_HIDDEN = 512
+_PROJECTOR_OUTPUTS = 128
+
+# To estimate an augmentation's moments from few rows, each row gives several pairs of views.
+_WANTED_POST_HOC_PAIRS = 1024
+_MOST_PAIRS_PER_ROW = 8
+
+# A batch with less of the sample's weight than this is corrected for rows meeting themselves.
+_NEARLY_ALL_MASS = 0.8
+
 
 def offered(batches: Batches) -> set[str]:
+    """Return the modes of `Objective` that a context can serve."""
     modes = set()
     if batches.operator is not None:
-        modes |= {"kernel", "views", "pair"} if batches.operator.distribution else {"kernel"}
+        modes.add("kernel")
+        if batches.operator.distribution:
+            modes |= {"views", "pair"}
     if batches.corruption is not None:
         modes |= {"views", "pair", "reconstruct"}
-    return modes | ({"pair", "target"} if batches.partners else set())
+    if batches.partners:
+        modes |= {"pair", "target"}
+    return modes
 
 
 class _Product(torch.autograd.Function):
@@ -47,9 +63,23 @@ class _Product(torch.autograd.Function):
 
 
 class Feed(nn.Module):
-    """One context under one objective, with the heads that only training needs.
+    """One term of the loss: a context under an objective, with the heads that training needs.
 
-    `rows` are the sample's rows that it may train on.
+    `features` is the encoder's width. With `projected`, an objective that has no linear head sees
+    the features through a projector.
+
+    Attributes
+    ----------
+    mode : str
+        The first of the objective's modes that the context offers.
+    partners : Partners or None
+        The context's given pairs, if the mode uses them.
+    head : torch.nn.Module
+        What is applied to the encoder's features before the objective.
+    other : RowNetwork
+        In the mode "pair", the second network, which reads A.
+    rows : ndarray
+        The indices of the rows that it may train on, or with `partners`, of the pairs.
     """
 
     def __init__(
@@ -60,12 +90,15 @@ class Feed(nn.Module):
         if not usable:
             raise InputError(
                 f"{objective!r} needs {_NEEDS[objective.modes[-1]]}, which this context does not "
-                "offer. Leave the objective to its default."
+                f"offer. Leave {argument('objective')} to its default."
             )
-        self.batches, self.objective, self.sample, self.mode = batches, objective, sample, usable[0]
+        self.batches = batches
+        self.objective = objective
+        self.sample = sample
+        self.mode = usable[0]
         self.partners = batches.partners if self.mode in ("pair", "target") else None
         self.head: nn.Module = nn.Identity()
-        width, outputs = sample.rows.shape[1], features
+        outputs = features
         if self.partners and self.mode == "target":
             values = objective.targets(
                 self.partners.values.astype(np.float64), self.partners.classes
@@ -73,11 +106,15 @@ class Feed(nn.Module):
             self.partners = Partners(self.partners.rows, values)
             self.head = nn.Linear(features, values.shape[1])
         elif self.mode == "reconstruct":
-            self.head = nn.Linear(features, objective.levels * width)
+            self.head = nn.Linear(features, objective.levels * sample.rows.shape[1])
         elif projected:
-            outputs = 128
-            hidden = nn.Linear(features, 512, bias=False), nn.BatchNorm1d(512), nn.ReLU()
-            self.head = nn.Sequential(*hidden, nn.Linear(512, outputs))
+            outputs = _PROJECTOR_OUTPUTS
+            self.head = nn.Sequential(
+                nn.Linear(features, _PROJECTOR_HIDDEN, bias=False),
+                nn.BatchNorm1d(_PROJECTOR_HIDDEN),
+                nn.ReLU(),
+                nn.Linear(_PROJECTOR_HIDDEN, outputs),
+            )
         if self.mode == "pair":
             seen = self.partners.values if self.partners else sample.rows
             self.other = RowNetwork(MLP(), seen.shape[1], None, outputs)
@@ -85,55 +122,75 @@ class Feed(nn.Module):
         self.restrict(np.ones(len(sample), bool))
 
     def restrict(self, allowed: Array) -> None:
-        """Train only on the `allowed` rows from now on."""
-        self.rows = np.flatnonzero(allowed)
-        self._pool: Any = None  # some of those rows, and a function that draws partners among them
+        """From now on, train only on the rows in the mask `allowed`."""
         if self.partners:
             self.rows = np.flatnonzero(allowed[self.partners.rows])
-        weights = (self.batches.operator or self.sample).weights
-        self._mass = np.ones(len(self.rows)) if self.partners else weights[self.rows]
+            self._mass: Array = np.ones(len(self.rows))
+        else:
+            self.rows = np.flatnonzero(allowed)
+            self._mass = (self.batches.operator or self.sample).weights[self.rows]
         self._totals = self._mass.cumsum()
+        self._pool: Any = None  # some of those rows, and a function that draws partners among them
 
     def refresh(self, rng: Generator) -> None:
         """Between rounds of steps, choose the rows among which pairs are drawn from a kernel."""
-        by_kernel = self.mode != "kernel" and not self.partners and not self.batches.corruption
-        if by_kernel and self.batches.operator and (self._pool is None or len(self.rows) > POOL):
+        if self.mode == "kernel" or self.partners or self.batches.corruption:
+            return
+        pool_holds_every_row = self._pool is not None and len(self.rows) <= POOL
+        if self.batches.operator and not pool_holds_every_row:
             pool = np.sort(rng.permutation(self.rows)[:POOL])
             self._pool = pool, partner_sampler(self.batches.operator, pool)
 
     def loss(self, run: Run, encoder: RowNetwork, size: int, rng: Generator) -> Tensor:
-        X, corrupt, device = self.sample.rows, self.batches.corruption, encoder.centre.device
+        """Draw a batch of `size` rows, and return the objective's loss on it."""
         if self.mode == "kernel" and self.batches.operator:
-            rows = (
-                self.rows if size >= len(self.rows) else np.sort(rng.choice(self.rows, size, False))
-            )
-            Z = run(X[rows], self.head, True)
-            return self.objective.kernel_loss(*_smoothed(self.batches.operator, rows, Z))
+            return self._kernel_loss(run, self.batches.operator, size, rng)
         drawn = self.rows[np.searchsorted(self._totals, rng.random(size) * self._totals[-1])]
-        if self.partners:
-            first, second = X[self.partners.rows[drawn]], self.partners.values[drawn]
-        elif corrupt is None:
-            pool, partner = self._pool
-            mass = self._mass[np.searchsorted(self.rows, pool)]
-            drawn = rng.choice(len(pool), size, p=mass / mass.sum())
-            first, second = X[pool[drawn]], X[pool[partner(drawn, rng)]]
-        elif self.mode == "reconstruct":
-            return self._reconstruction(run, encoder, dense(X[drawn]), rng)
-        elif self.mode == "views":
-            first, second = np.split(corrupt(np.tile(dense(X[drawn]), (2, 1)), rng), 2)
-        else:
-            first, second = X[drawn], corrupt(dense(X[drawn]), rng)
+        if self.mode == "reconstruct":
+            return self._reconstruction(run, encoder, dense(self.sample.rows[drawn]), rng)
+
+        first, second = self._draw_pairs(drawn, rng)
         if self.mode == "views":
-            return self.objective.loss(
-                *run(np.vstack([dense(first), dense(second)]), self.head, True).chunk(2)
-            )
-        other = run(second, self.other, False) if self.mode == "pair" else tensor(second, device)
+            outputs = run(np.vstack([dense(first), dense(second)]), self.head, True)
+            return self.objective.loss(*outputs.chunk(2))
+        if self.mode == "pair":
+            other = run(second, self.other, False)
+        else:
+            other = tensor(second, encoder.centre.device)
         return self.objective.loss(run(first, self.head, True), other)
 
+    def _kernel_loss(self, run: Run, operator: Operator, size: int, rng: Generator) -> Tensor:
+        rows = self.rows
+        if size < len(rows):
+            rows = np.sort(rng.choice(rows, size, replace=False))
+        Z = run(self.sample.rows[rows], self.head, True)
+        return self.objective.kernel_loss(*_smoothed(operator, rows, Z))
+
+    def _draw_pairs(self, drawn: Array, rng: Generator) -> tuple[Matrix, Matrix]:
+        """Return the two sides of as many pairs as there are `drawn` indices."""
+        X = self.sample.rows
+        if self.partners:
+            return X[self.partners.rows[drawn]], self.partners.values[drawn]
+        corrupt = self.batches.corruption
+        if corrupt is None:
+            # A kernel gives partners only within the pool, so the rows are drawn again from it.
+            pool, draw_partners = self._pool
+            mass = self._mass[np.searchsorted(self.rows, pool)]
+            positions = rng.choice(len(pool), len(drawn), p=mass / mass.sum())
+            return X[pool[positions]], X[pool[draw_partners(positions, rng)]]
+        if self.mode == "views":
+            twice = np.tile(dense(X[drawn]), (2, 1))
+            first, second = np.split(corrupt(twice, rng), 2)
+            return first, second
+        return X[drawn], corrupt(dense(X[drawn]), rng)
+
     def _reconstruction(self, run: Run, encoder: RowNetwork, rows: Array, rng: Generator) -> Tensor:
-        levels, views = self.objective.levels, [rows]
+        corrupt = self.batches.corruption
+        assert corrupt is not None  # only an augmentation offers this mode
+        levels = self.objective.levels
+        views = [rows]
         for _ in range(levels):
-            views.append(self.batches.corruption(views[-1], rng))  # type: ignore[misc]
+            views.append(corrupt(views[-1], rng))
         outputs = run(np.vstack(views[1:]), self.head, True).view(levels, len(rows), levels, -1)
         own = outputs.diagonal(dim1=0, dim2=2).transpose(1, 2)  # each level through its own head
         return self.objective.loss(own, encoder.standard(tensor(rows, own.device)))
@@ -141,8 +198,9 @@ class Feed(nn.Module):
     def pairs(
         self, embed: Callable[[Any], Array], rows: Array, Z: Callable[[], Array]
     ) -> tuple[Array, Array, Array]:
-        """Centred (F, G, weights) on `rows`, such that E[FᵀG] estimates B and E[FᵀF] estimates C.
+        """Return centred features (F, G, weights) of `rows`, for the post-hoc eigenproblem.
 
+        Under the weights, E[FᵀG] estimates the matrix B of `Moments`, and E[FᵀF] estimates C.
         `Z()` gives the features of all the sample's rows.
         """
         if self.batches.operator:
@@ -150,13 +208,17 @@ class Feed(nn.Module):
             F = Z() - operator.weights @ Z()
             weights = operator.weights[rows]
             return F[rows], operator.apply(F)[rows].astype(np.float64), weights / weights.sum()
+        corrupt = self.batches.corruption
+        assert corrupt is not None  # a context without a kernel is an augmentation
         rng = self.sample.rng("post-hoc")
-        some = np.resize(rows, max(len(rows), min(1024, 8 * len(rows))))
+        wanted = min(_WANTED_POST_HOC_PAIRS, _MOST_PAIRS_PER_ROW * len(rows))
+        some = np.resize(rows, max(len(rows), wanted))
         clean = np.tile(dense(self.sample.rows[some]), (2, 1))
-        F = embed(self.batches.corruption(clean, rng))  # type: ignore[misc]
+        F = embed(corrupt(clean, rng))
         weights = np.tile(self.sample.counts[some], 2) / (2 * self.sample.counts[some].sum())
         F -= weights @ F
-        return F, np.roll(F, len(some), axis=0), weights
+        other_views = np.roll(F, len(some), axis=0)
+        return F, other_views, weights
 
 
 _NEEDS = {
@@ -169,19 +231,20 @@ _NEEDS = {
 
 
 def _smoothed(operator: Operator, rows: Array, Z: Tensor) -> tuple[Tensor, Tensor]:
-    """Centred outputs and TT* of them, scaled so that a plain mean is the expectation."""
-    backend, mass = current().backend, float(operator.weights[rows].sum())
+    """Return the centred outputs and TT* of them, scaled so that a mean is the expectation."""
+    backend = current().backend
+    mass = float(operator.weights[rows].sum())
     weights = tensor(operator.weights[rows, None] / mass, Z.device)
     Z = (Z - (weights * Z).sum(dim=0)) * (len(rows) * weights).sqrt()
     apply = operator.block_product(rows)
 
     def product(V: Tensor) -> Tensor:
-        return tensor(
-            backend.get(apply(backend.put(V.detach().cpu().numpy(), operator.dtype))), V.device
-        )
+        on_backend = backend.put(V.detach().cpu().numpy(), operator.dtype)
+        return tensor(backend.get(apply(on_backend)), V.device)
 
     smoothed = _Product.apply(Z, product) / mass
-    if mass < 0.8:  # a row always meets itself, which dividing by `mass` would overrate
+    if mass < _NEARLY_ALL_MASS:
+        # A row is always in its own batch, so dividing by `mass` overrates its own term.
         own = tensor(operator.own_share[rows, None], Z.device)
         smoothed = smoothed - (1 / mass - 1) * own * Z
     return Z, smoothed

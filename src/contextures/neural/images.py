@@ -22,6 +22,12 @@ from contextures.runtime.types import Array
 
 Generator = np.random.Generator
 
+_MOST_ASPECT_RATIO = 4 / 3  # of a crop, relative to the image's own
+_SMALLEST_CROP_SIDE = 0.02  # as a share of the image's side; the zoom divides by it
+_RECOLOURED_SHARE = 0.8  # of the views
+_LEAST_BLUR = 1e-3  # a Gaussian needs a positive deviation
+_MID_GREY = 0.5
+
 
 class ImageAugmentation(Augmentation):
     """A random change of images. A subclass implements `change`."""
@@ -53,21 +59,24 @@ class ImageAugmentation(Augmentation):
                 "(n, height, width, channels)."
             )
         low, high = sample.shared.once("range", lambda: (sample.rows.min(), sample.rows.max()))
-        low, span = float(low), float(high - low) or 1.0
+        span = float(high - low) or 1.0
+        low = float(low)
 
         def corrupt(rows: Array, rng: Generator) -> Array:
             images = as_images((tensor(rows, current_device()) - low) / span, shape)
-            return (as_rows(self.change(images, rng), shape) * span + low).cpu().numpy()
+            views = as_rows(self.change(images, rng), shape)
+            return (views * span + low).cpu().numpy()
 
         return corrupt
 
 
 def _like(images: Tensor, values: Any) -> Tensor:
+    """Return `values` as a tensor with the type and the device of `images`."""
     return torch.as_tensor(values, dtype=images.dtype, device=images.device)
 
 
 def _some(images: Tensor, rate: float, rng: Generator, change: Any) -> Tensor:
-    """`images` with `change` applied to each with probability `rate`."""
+    """Return a copy of `images`, with `change` applied to each with probability `rate`."""
     chosen = np.flatnonzero(rng.random(len(images)) < check_between("rate", rate))
     images = images.clone()
     if len(chosen):
@@ -96,19 +105,25 @@ class Crop(ImageAugmentation):
         self.degrees = degrees
 
     def change(self, images: Tensor, rng: Generator) -> Tensor:
-        n, size = len(images), np.array(images.shape[:1:-1]) - 1
-        area = 1 - check_between("ratio", self.ratio) * rng.random(n)
-        stretch = np.exp(rng.uniform(-1, 1, n) * math.log(4 / 3) * min(1, 2 * self.ratio))
-        sides = np.sqrt(np.column_stack([area * stretch, area / stretch])).clip(0.02, 1)
-        centres = size / 2 + (rng.random((n, 2)) - 0.5) * (1 - sides) * size
-        angles = np.radians(check_between("degrees", self.degrees, 0, 180) * rng.uniform(-1, 1, n))
+        ratio = check_between("ratio", self.ratio)
+        degrees = check_between("degrees", self.degrees, 0, 180)
+        n, _, height, width = images.shape
+        extent = np.array([width, height]) - 1  # from the first pixel's centre to the last's
+
+        area = 1 - ratio * rng.random(n)
+        stretchiness = min(1, 2 * self.ratio)  # so that a ratio of 0 stretches nothing
+        stretch = np.exp(rng.uniform(-1, 1, n) * math.log(_MOST_ASPECT_RATIO) * stretchiness)
+        sides = np.sqrt(np.column_stack([area * stretch, area / stretch]))
+        sides = sides.clip(_SMALLEST_CROP_SIDE, 1)
+        centres = extent / 2 + (rng.random((n, 2)) - 0.5) * (1 - sides) * extent
+        angles = np.radians(degrees * rng.uniform(-1, 1, n))
+
+        # The affine maps from the source's pixels to the crop's.
         turn = np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]]).T
-        linear = turn / sides[:, :, None]  # from the source's pixels to the crop's
-        shift = size[:, None] / 2 - linear @ centres[:, :, None]
+        linear = turn / sides[:, :, None]
+        shift = extent[:, None] / 2 - linear @ centres[:, :, None]
         matrices = _like(images, np.concatenate([linear, shift], axis=2))
-        return kornia.geometry.warp_affine(
-            images, matrices, images.shape[2:], padding_mode="border"
-        )
+        return kornia.geometry.warp_affine(images, matrices, (height, width), padding_mode="border")
 
 
 @saved_as("Flip")
@@ -152,13 +167,14 @@ class Colour(ImageAugmentation):
 
     def change(self, images: Tensor, rng: Generator) -> Tensor:
         draws = check_between("amount", self.amount) * rng.uniform(-1, 1, (4, len(images)))
-        bright, contrast, vivid, hue = _like(images, draws * (rng.random(len(images)) < 0.8))
-        images = kornia.enhance.adjust_brightness_accumulative(images, 1 + bright)
+        recoloured = rng.random(len(images)) < _RECOLOURED_SHARE
+        brightness, contrast, saturation, hue = _like(images, draws * recoloured)
+        images = kornia.enhance.adjust_brightness_accumulative(images, 1 + brightness)
         level = images.mean(dim=(1, 2, 3), keepdim=True)
         images = (level + (1 + contrast)[:, None, None, None] * (images - level)).clamp(0, 1)
         if images.shape[1] != 3:
             return images
-        images = kornia.enhance.adjust_saturation_with_gray_subtraction(images, 1 + vivid)
+        images = kornia.enhance.adjust_saturation_with_gray_subtraction(images, 1 + saturation)
         # A turn about the grey axis shifts the hue without the slow round trip through HSV.
         axes = (hue * math.pi / 2 / math.sqrt(3))[:, None].expand(-1, 3)
         turns = kornia.geometry.axis_angle_to_rotation_matrix(axes)
@@ -206,9 +222,11 @@ class Blur(ImageAugmentation):
 
     def change(self, images: Tensor, rng: Generator) -> Tensor:
         sigma = check_between("sigma", self.sigma, 0, 100)
-        sigmas = _like(images, 1e-3 + sigma * rng.random((len(images), 1))).expand(-1, 2)
+        deviations = _LEAST_BLUR + sigma * rng.random((len(images), 1))
+        in_both_directions = _like(images, deviations).expand(-1, 2)
+        kernel_size = 2 * math.ceil(2 * sigma) + 1  # two deviations to each side
         return kornia.filters.gaussian_blur2d(
-            images.contiguous(), 2 * math.ceil(2 * sigma) + 1, sigmas, "replicate"
+            images.contiguous(), kernel_size, in_both_directions, "replicate"
         )
 
 
@@ -233,18 +251,23 @@ class PatchMask(ImageAugmentation):
         self.patch = patch
 
     def change(self, images: Tensor, rng: Generator) -> Tensor:
-        rows, columns = (
-            np.arange(side) // check_count("patch", self.patch) for side in images.shape[2:]
-        )
-        hidden = rng.random((len(images), 1, rows[-1] + 1, columns[-1] + 1)) < check_between(
-            "rate", self.rate
-        )
-        return images.masked_fill(_like(images, hidden[:, :, rows][..., columns]) > 0, 0.5)
+        patch = check_count("patch", self.patch)
+        rate = check_between("rate", self.rate)
+        n, _, height, width = images.shape
+        patch_of_row = np.arange(height) // patch
+        patch_of_column = np.arange(width) // patch
+        hidden_patches = rng.random((n, 1, patch_of_row[-1] + 1, patch_of_column[-1] + 1)) < rate
+        hidden_pixels = hidden_patches[:, :, patch_of_row][..., patch_of_column]
+        return images.masked_fill(_like(images, hidden_pixels) > 0, _MID_GREY)
 
 
 def usual_augmentation(shape: tuple[int, ...]) -> Context:
-    """SimCLR's recipe for photographs. Grey images are often writing, so they are not flipped."""
+    """Return SimCLR's recipe for colour images, and a turned crop for others.
+
+    Grey images are often writing, so they are not flipped.
+    """
     layout = image_layout(shape)
-    if layout and layout[0][0] == 3:
+    channels = layout[0][0] if layout else None
+    if channels == 3:
         return Composition([Crop(0.7), Flip(), Colour(), Greyscale()])
     return Crop(0.6, degrees=15.0)

@@ -8,62 +8,78 @@ import numpy as np
 from contextures.neural.trainer import Progress, Trainer
 from contextures.operators.algebra import SumOperator
 from contextures.operators.eigen import Eigenpairs
+from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, Notice
 from contextures.runtime.types import Array
 
-_WELL_ALIGNED = 0.9
+_WELL_ALIGNED = 0.9  # from here on, the advice is to change the context and not the network
+_STILL_IMPROVING = 0.01  # the relative gain over the last third of the checks that counts as one
+_EIGEN_TOLERANCE = 1e-3  # loose, since the alignment is only a diagnostic
+_LEAST_EIGENVALUE = 1e-6  # smaller ones count as zero
 
 
 def alignment(
     operators: list[Any], shares: Array, Z: Array, eigenpairs: Callable[..., Eigenpairs]
 ) -> float:
-    """The mean squared canonical correlation of the whitened `Z` with the exact contexture."""
+    """Return the mean squared canonical correlation of whitened `Z` with the exact contexture."""
     operator = SumOperator(operators, shares)
-    exact = eigenpairs(operator, Z.shape[1], tolerance=1e-3)
-    vectors = exact.vectors[:, exact.values > 1e-6]
-    return float((((operator.root * Z).T @ vectors) ** 2).sum() / max(vectors.shape[1], 1))
+    exact = eigenpairs(operator, Z.shape[1], tolerance=_EIGEN_TOLERANCE)
+    vectors = exact.vectors[:, exact.values > _LEAST_EIGENVALUE]
+    correlations = (operator.root * Z).T @ vectors
+    return float((correlations**2).sum() / max(vectors.shape[1], 1))
 
 
 def failure_notices(progress: Progress) -> list[Notice]:
-    cause = {
-        "diverged": "the loss or its gradient stopped being finite. Lower the learning rate",
-        "collapsed": "the network gave every row the same output. Raise the objective's variance "
-        "weight or penalty, or lower the learning rate",
-    }.get(progress.status)
-    kept = f"The weights of step {progress.kept_step:,}, the last good ones, were kept."
-    if cause is None:
+    """Return a notice if training diverged or collapsed, and else none."""
+    learning_rate = argument("learning_rate")
+    if progress.status == "diverged":
+        cause = "the loss or its gradient stopped being finite"
+        remedy = f"Lower {learning_rate}"
+    elif progress.status == "collapsed":
+        cause = "the network gave every row the same output"
+        remedy = f"Raise the objective's variance weight or penalty, or lower {learning_rate}"
+    else:
         return []
-    text = f"Training {progress.status} at step {progress.step:,}: {cause}. {kept}"
+    text = (
+        f"Training {progress.status} at step {progress.step:,}: {cause}. {remedy}. "
+        f"The weights of step {progress.kept_step:,}, the last good ones, were kept."
+    )
     return [Notice(Code.TRAINING_FAILED, text)]
 
 
 def training_record(trainer: Trainer, network: Any, exact: float | None) -> dict[str, Any]:
-    """`status` is "trained", "collapsed" or "diverged". Traces are sums of the post-hoc s²."""
+    """Return the encoder's `training_`. `exact` is the alignment, where it was computed.
+
+    The record's "status" is "trained", "collapsed" or "diverged". A trace is the sum of the
+    squared singular values of the post-hoc eigenproblem.
+    """
     progress = trainer.progress
     watched = [check["held_out"] for check in progress.history if check["held_out"] is not None]
+    distinct_objectives = dict.fromkeys(feed.objective.name for feed in trainer.feeds)
+    squared_values = np.clip(sorted(progress.held_out_values)[::-1], 0, 1)
     record = {
         "status": progress.status,
         "stopped_by": progress.reason if progress.status == "trained" else progress.status,
         "network": getattr(network, "name", type(network).__name__),
-        "objective": " + ".join(dict.fromkeys(feed.objective.name for feed in trainer.feeds)),
+        "objective": " + ".join(distinct_objectives),
         "parameters": sum(p.numel() for p in trainer.encoder.parameters()),
         "steps": progress.step,
         "seconds": progress.seconds,
         "history": progress.history,
         "held_out_trace": max(watched, default=None),
         "untrained_trace": watched[0] if watched else None,
-        "held_out_singular_values": np.sqrt(
-            np.clip(sorted(progress.held_out_values)[::-1], 0, 1)
-        ).tolist(),
+        "held_out_singular_values": np.sqrt(squared_values).tolist(),
         "alignment": exact,
     }
     return {**record, "next_step": _next_step(record, watched)}
 
 
 def _next_step(record: dict[str, Any], watched: list[float]) -> str:
+    """Advise what to improve next, given the held-out score at each check in `watched`."""
     if record["status"] != "trained":
         return "Mend the training first: see the warning."
-    if (exact := record["alignment"]) is not None:
+    exact = record["alignment"]
+    if exact is not None:
         if exact >= _WELL_ALIGNED:
             return (
                 f"A better context. The network already matches the exact answer to {exact:.0%}, "
@@ -81,7 +97,8 @@ def _next_step(record: dict[str, Any], watched: list[float]) -> str:
             "A better context, or more rows. The network stopped improving on held-out rows, so a "
             "bigger one would only memorise."
         )
-    earlier = max(watched[: max(1, 2 * len(watched) // 3)])
-    if max(watched) > earlier + 0.01 * abs(earlier):
+    two_thirds = max(1, 2 * len(watched) // 3)
+    earlier_best = max(watched[:two_thirds])
+    if max(watched) > earlier_best + _STILL_IMPROVING * abs(earlier_best):
         return "A bigger model, or longer training. It was still improving on held-out rows."
     return "A better context. The network had levelled off on held-out rows."

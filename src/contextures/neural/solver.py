@@ -6,7 +6,7 @@ import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -33,7 +33,7 @@ from contextures.neural.rows import frozen, row_components, row_trainer
 from contextures.neural.sequences.posthoc import components
 from contextures.neural.sequences.record import sequence_notices, sequence_record
 from contextures.neural.sequences.training import (
-    WINDOWS,
+    BATCH_WINDOWS,
     SequenceTrainer,
     future_trainer,
     supervised_features,
@@ -43,7 +43,7 @@ from contextures.neural.trainer import Progress, Schedule, Trainer
 from contextures.operators.eigen import iterative_eigenpairs
 from contextures.operators.sketch import pivoted_sketch
 from contextures.runtime.checks import check_between, check_choice, check_count, check_positive
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 
@@ -52,6 +52,46 @@ NETWORKS = {getattr(networks, name).name: getattr(networks, name) for name in ne
 OBJECTIVES = {
     getattr(objectives, name).name: getattr(objectives, name) for name in objectives.__all__
 }
+
+_FEWEST_ROWS = 8
+_SMALLEST_BATCH = 4
+_MOST_HELD_OUT_SHARE = 0.5
+_SMALLEST_IMAGE_SIDE = 8  # the ResNet needs this many pixels; smaller images go to the MLP
+
+# With more rows than a pool, a kernel is sketched. These bound the sketch's rank and its error.
+_SKETCH_LEAST = 256
+_SKETCH_MOST = 1500
+_SKETCH_AIM = 0.03
+
+_UNLIMITED_STEPS = 10**7  # so many that the time limit or the patience ends the run
+_FEWEST_CHECKS = 6  # so that a short run still has a curve
+# The clock is read only at a check, so a short time limit needs frequent checks.
+_CHECK_STEPS_PER_SECOND_OF_LIMIT = 2
+_FEWEST_CHECK_STEPS_UNDER_LIMIT = 5
+# With a kernel a check embeds all rows, so it must be rare enough not to rival the steps.
+_EPOCHS_PER_KERNEL_CHECK = 6
+
+
+@dataclass(frozen=True)
+class _Defaults:
+    """The schedule for one kind of data, where the user has set none."""
+
+    batch_size: int
+    steps: int
+    learning_rate: float
+    check_every: int
+
+
+# The "kernel" defaults apply when every loss uses a kernel directly, and draws no pairs.
+_ROW_PAIRS = _Defaults(batch_size=1024, steps=2000, learning_rate=3e-3, check_every=50)
+_ROW_KERNEL = _Defaults(batch_size=POOL, steps=3000, learning_rate=3e-3, check_every=50)
+_IMAGE_PAIRS = _Defaults(batch_size=128, steps=3000, learning_rate=2e-3, check_every=150)
+_IMAGE_KERNEL = _Defaults(batch_size=1024, steps=3000, learning_rate=2e-3, check_every=150)
+_SEQUENCES = {
+    domain: _Defaults(batch_size=windows, steps=3000, learning_rate=2e-3, check_every=150)
+    for domain, windows in BATCH_WINDOWS.items()
+}
+_PAPER_LEARNING_RATE = 2e-4  # for CPC's preset "paper"
 
 
 @saved_as("Neural")
@@ -141,18 +181,36 @@ class Neural(Solver):
         self.resume = resume
 
     def solve(self, context: Context, sample: Sample) -> Solution:
+        """Train a network. `ContextEncoder.fit` calls this.
+
+        Parameters
+        ----------
+        context : Context
+            The context to learn.
+        sample : Sample
+            The prepared rows, with the seed and the number of components.
+
+        Returns
+        -------
+        Solution
+            The ordered components, their spectrum and the training record.
+        """
         sample = replace(sample, ledger=Ledger(), dtype=np.float32)
         if context.has(Trait.SEQUENCES):
             return self._solve_sequences(context, sample)
         if len(sample) > POOL:
-            sketcher = partial(pivoted_sketch, least=256, most=1500, aim=0.03)
+            sketcher = partial(
+                pivoted_sketch, least=_SKETCH_LEAST, most=_SKETCH_MOST, aim=_SKETCH_AIM
+            )
             sample = replace(sample, exact_search=False, sketcher=sketcher)
+
         with _torch_scope(sample.seed):
             trainer, network = self._trainer(context, sample)
             untrained = frozen(trainer, network)
             progress = trainer.train(self._checkpoint(context, sample), self.resume)
             shares = np.array(progress.shares)
             function, Z, values = row_components(trainer, frozen(trainer, network), shares)
+
         operators = [feed.batches.operator for feed in trainer.feeds]
         spectrum = _spectrum(
             values,
@@ -161,12 +219,11 @@ class Neural(Solver):
             distribution=all(operator.distribution for operator in operators if operator),
             group_sizes=sample.ledger.group_sizes,
         )
-        exact = None
+        exact_alignment = None
         if trainer.releases and len(sample) <= POOL and len(values):
-            exact = alignment(
-                operators, shares, Z, partial(iterative_eigenpairs, rng=sample.rng("exact"))
-            )
-        details = _details(training_record(trainer, network, exact), progress)
+            eigenpairs = partial(iterative_eigenpairs, rng=sample.rng("exact"))
+            exact_alignment = alignment(operators, shares, Z, eigenpairs)
+        details = _details(training_record(trainer, network, exact_alignment), progress)
         solution = Solution(function, Z, spectrum, details, untrained=untrained)
         return solution.noting([*sample.ledger.notices, *failure_notices(progress)])
 
@@ -193,108 +250,169 @@ class Neural(Solver):
 
     def _sequence_trainer(self, context: Context, sample: Sample) -> tuple[SequenceTrainer, CPC]:
         batches = context.batches(sample)
-        network = _named(self.network or "cpc", NETWORKS, "network")
+        network = _as_network(self.network or "cpc")
         if not isinstance(network, CPC) or sample.sequences is None:
-            raise InputError(f"Future needs the network cpc, not {network!r}.")
-        objective = _named(self.objective or "info_nce", OBJECTIVES, "objective")
-        size = WINDOWS[sample.sequences.domain][1]
-        rate = 2e-4 if network.preset == "paper" else 2e-3
-        schedule = self._schedule(size, 3000, rate, 150, False)
-        held = check_between("held_out", self.held_out, 0, 0.5)
-        return future_trainer(network, batches, objective, sample, held, schedule), network
+            raise InputError(f"Future needs {argument('network')} to be cpc, not {network!r}.")
+        objective = _as_objective(self.objective or "info_nce")
+        defaults = _SEQUENCES[sample.sequences.domain]
+        if network.preset == "paper":
+            defaults = replace(defaults, learning_rate=_PAPER_LEARNING_RATE)
+        schedule = self._schedule(defaults, images=False)
+        held_share = self._held_share()
+        return future_trainer(network, batches, objective, sample, held_share, schedule), network
 
     def _trainer(self, context: Context, sample: Sample) -> tuple[Trainer, Any]:
-        if len(sample) < 8:
+        if len(sample) < _FEWEST_ROWS:
             raise InputError(
-                f"A network needs at least 8 distinct rows, and there are {len(sample)}."
+                f"A network needs at least {_FEWEST_ROWS} distinct rows, and there are "
+                f"{len(sample)}."
             )
-        batches, network = context.batches(sample), self._network(sample)
+        batches = context.batches(sample)
+        network = self._network(sample)
         images = getattr(network, "reads_images", False)
         chosen = [self._objective(part, images) for part in batches.parts or [batches]]
-        held = check_between("held_out", self.held_out, 0, 0.5)
+        held_share = self._held_share()
         schedule = partial(self._row_schedule, images=images)
-        return row_trainer(network, batches, chosen, sample, held, schedule), network
+        return row_trainer(network, batches, chosen, sample, held_share, schedule), network
 
-    def _network(self, sample: Sample) -> Any:
-        layout, default = image_layout(sample.image_shape or ()), "mlp"
-        if layout and min(layout[0][1:]) >= 8:
-            default = "lenet" if layout[0][0] == 1 else "resnet"
-        return _named(default if self.network is None else self.network, NETWORKS, "network")
+    def _held_share(self) -> float:
+        return check_between("held_out", self.held_out, 0, _MOST_HELD_OUT_SHARE)
+
+    def _network(self, sample: Sample) -> Network | nn.Module:
+        if self.network is None:
+            return _as_network(_default_network(sample))
+        return _as_network(self.network)
 
     def _objective(self, batches: Batches, images: bool) -> Objective:
-        default = "simclr" if images and batches.corruption else "spectral_contrastive"
-        default = "neural_svd" if batches.pairs_first else default
-        return _named(self.objective or default, OBJECTIVES, "objective")
+        if batches.pairs_first:
+            default = "neural_svd"
+        elif images and batches.corruption:
+            default = "simclr"
+        else:
+            default = "spectral_contrastive"
+        return _as_objective(self.objective or default)
 
     def _row_schedule(self, feeds: list[Feed], images: bool) -> Schedule:
-        whole = all(feed.mode == "kernel" for feed in feeds)
-        size = (1024 if images else POOL) if whole else 128 if images else 1024
-        # A check embeds all rows for a kernel, so it must be rare enough not to rival the steps.
-        rare = 6 * len(feeds[0].sample) // size * any(feed.batches.operator for feed in feeds)
+        only_kernels = all(feed.mode == "kernel" for feed in feeds)
         if images:
-            return self._schedule(size, 3000, 2e-3, max(150, rare), True)
-        return self._schedule(size, 3000 if whole else 2000, 3e-3, max(50, rare), False)
+            defaults = _IMAGE_KERNEL if only_kernels else _IMAGE_PAIRS
+        else:
+            defaults = _ROW_KERNEL if only_kernels else _ROW_PAIRS
+        if any(feed.batches.operator for feed in feeds):
+            steps_apart = _EPOCHS_PER_KERNEL_CHECK * len(feeds[0].sample) // defaults.batch_size
+            defaults = replace(defaults, check_every=max(defaults.check_every, steps_apart))
+        return self._schedule(defaults, images)
 
-    def _schedule(self, size: int, steps: int, rate: float, apart: int, images: bool) -> Schedule:
-        """The arguments are defaults, of which `apart` is the steps between checks."""
+    def _schedule(self, defaults: _Defaults, images: bool) -> Schedule:
+        """Check the user's settings, and fill the gaps from `defaults`."""
         seconds = math.inf
+        steps = defaults.steps
         if self.time_limit is not None:
-            seconds, steps = check_positive("time_limit", self.time_limit), 10**7
-        steps = steps if self.steps is None else check_count("steps", self.steps)
-        size = size if self.batch_size is None else check_count("batch_size", self.batch_size, 4)
-        rate = rate if self.learning_rate is None else self.learning_rate
+            seconds = check_positive("time_limit", self.time_limit)
+            steps = _UNLIMITED_STEPS
+        if self.steps is not None:
+            steps = check_count(argument("steps"), self.steps)
+
+        batch_size = defaults.batch_size
+        if self.batch_size is not None:
+            batch_size = check_count(argument("batch_size"), self.batch_size, _SMALLEST_BATCH)
+
         precision = check_choice("precision", self.precision, ("auto", "full", "mixed"))
-        native: Any = getattr(torch.cpu, "get_capabilities", dict)()
-        has_half = native.get("avx512_bf16") or native.get("amx_bf16")
-        fast = current_device().type == "cuda" or (images and has_half)
+        if precision == "auto":
+            half_precision = _half_precision_is_fast(images)
+        else:
+            half_precision = precision == "mixed"
+
+        learning_rate = defaults.learning_rate
+        if self.learning_rate is not None:
+            learning_rate = check_positive(argument("learning_rate"), self.learning_rate)
+
         return Schedule(
             steps=steps,
-            batch_size=size,
-            learning_rate=check_positive("learning_rate", rate),
+            batch_size=batch_size,
+            learning_rate=learning_rate,
             weight_decay=check_between("weight_decay", self.weight_decay, 0, math.inf),
             patience=None if self.patience is None else check_count("patience", self.patience),
             seconds=seconds,
-            half_precision=precision == "mixed" or (precision == "auto" and bool(fast)),
-            check_every=max(1, min(apart, steps // 6, int(max(5, 2 * min(seconds, 1e6))))),
+            half_precision=half_precision,
+            check_every=_steps_between_checks(defaults.check_every, steps, seconds),
         )
 
     def _checkpoint(self, context: Context, sample: Sample) -> Path | None:
-        """Its name stands for the data and every setting that shapes the result."""
+        """Return the checkpoint's path, named by a hash of the data and the settings."""
         if self.checkpoint is None:
             return None
         settings = {
-            k: v
-            for k, v in self.get_params().items()
-            if k not in ("checkpoint", "resume", "time_limit")
+            name: value
+            for name, value in self.get_params().items()
+            if name not in ("checkpoint", "resume", "time_limit")
         }
-        labels = (
-            b""
-            if sample.labels is None
-            else sample.labels.rows.tobytes() + sample.labels.values.tobytes()
-        )
-        about = re.sub(r" at 0x\w+", "", repr((context, settings, sample.seed, sample.dimension)))
-        key = hashlib.sha256(about.encode() + labels + row_keys(sample.rows).tobytes())
-        return Path(self.checkpoint) / f"{key.hexdigest()[:16]}.safetensors"
+        description = repr((context, settings, sample.seed, sample.dimension))
+        description = re.sub(r" at 0x\w+", "", description)  # addresses differ between runs
+        digest = hashlib.sha256(description.encode())
+        if sample.labels is not None:
+            digest.update(sample.labels.rows.tobytes())
+            digest.update(sample.labels.values.tobytes())
+        digest.update(row_keys(sample.rows).tobytes())
+        return Path(self.checkpoint) / f"{digest.hexdigest()[:16]}.safetensors"
 
 
-def _named(given: Any, known: dict[str, Any], what: str) -> Any:
-    ready = isinstance(given, Objective if what == "objective" else Network | nn.Module)
-    return given if ready else known[check_choice(what, given, known)]()
+def _as_network(given: Network | nn.Module | str) -> Network | nn.Module:
+    if isinstance(given, Network | nn.Module):
+        return given
+    return NETWORKS[check_choice(argument("network"), given, NETWORKS)]()
+
+
+def _as_objective(given: Objective | str) -> Objective:
+    if isinstance(given, Objective):
+        return given
+    return OBJECTIVES[check_choice(argument("objective"), given, OBJECTIVES)]()
+
+
+def _default_network(sample: Sample) -> str:
+    layout = image_layout(sample.image_shape or ())
+    if layout is None:
+        return "mlp"
+    channels, height, width = layout[0]
+    if min(height, width) < _SMALLEST_IMAGE_SIDE:
+        return "mlp"
+    return "lenet" if channels == 1 else "resnet"
+
+
+def _half_precision_is_fast(images: bool) -> bool:
+    if current_device().type == "cuda":
+        return True
+    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
+    has_bfloat16 = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
+    return bool(images and has_bfloat16)
+
+
+def _steps_between_checks(usual: int, steps: int, seconds: float) -> int:
+    """Return the `usual` interval, shortened for a run of few steps or few seconds."""
+    for_steps = steps // _FEWEST_CHECKS
+    for_time = max(_FEWEST_CHECK_STEPS_UNDER_LIMIT, _CHECK_STEPS_PER_SECOND_OF_LIMIT * seconds)
+    return max(1, int(min(usual, for_steps, for_time)))
 
 
 def _spectrum(squares: Array, **terms: Any) -> Spectrum:
-    values, unknown = np.sqrt(np.minimum(squares, 1)), np.full(len(squares), np.nan)
-    return Spectrum(values, solver="neural", exact=False, residuals=unknown, **terms)
+    """Return the spectrum with these squared singular values, whose residuals are unknown."""
+    values = np.sqrt(np.minimum(squares, 1))
+    residuals = np.full(len(squares), np.nan)
+    return Spectrum(values, solver="neural", exact=False, residuals=residuals, **terms)
 
 
 def _details(record: dict[str, Any], progress: Progress) -> dict[str, Any]:
-    return {"training": record} | ({"mix_weights": progress.shares} if progress.shares[1:] else {})
+    details: dict[str, Any] = {"training": record}
+    if len(progress.shares) > 1:
+        details["mix_weights"] = progress.shares
+    return details
 
 
 @contextmanager
 def _torch_scope(seed: int) -> Iterator[None]:
-    """Torch gets the threads and the seed, and the caller's random state comes back after."""
-    devices = [current_device()] * (current_device().type == "cuda")
+    """Give torch the threads and the seed, and restore the caller's random state afterwards."""
+    device = current_device()
+    devices = [device] if device.type == "cuda" else []
     with _ONE_AT_A_TIME, torch_threads(), torch.random.fork_rng(devices):
         torch.manual_seed(seed)
         yield

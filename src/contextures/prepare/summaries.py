@@ -10,50 +10,96 @@ from numpy.lib.stride_tricks import sliding_window_view
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
 
-FRAME_SECONDS, WINDOW_SECONDS = 0.01, 0.025
+# The usual framing of speech.
+FRAME_SECONDS = 0.01  # from one frame to the next
+WINDOW_SECONDS = 0.025  # the sound that one frame is computed from
+
+_MEL_BREAK_HERTZ = 700  # HTK's mel scale is proportional to log(1 + hertz / 700)
+_MEL_BANDS = 40
+_COEFFICIENTS = 20
+_POWER_FLOOR = 1e-8  # keeps the logarithm of silence finite
+_BLOCK_FRAMES = 4096  # transformed at once, which bounds the memory for a long recording
+
+_COURSE_PARTS = 3
+_COURSE_PADDING_DIVISOR = 20  # a sound is padded to 1/20 s, so that every part has a frame
+
+_QUANTILES = (0, 0.25, 0.5, 0.75, 1)
+_RUNNING_SPANS = (8, 64)  # in steps: the recent past, and a longer one
 
 
 def mel_points(rate: int, count: int) -> Array:
-    """`count` frequencies in hertz, evenly spaced in pitch from 0 to half the `rate`."""
-    return 700 * np.expm1(np.linspace(0, np.log1p(rate / 1400), count))
+    """Return `count` frequencies in hertz, evenly spaced in mels from 0 to half the `rate`."""
+    highest_pitch = np.log1p(rate / (2 * _MEL_BREAK_HERTZ))
+    return _MEL_BREAK_HERTZ * np.expm1(np.linspace(0, highest_pitch, count))
 
 
 @cache
 def _mel_bands(rate: int, size: int) -> Array:
-    edges, hertz = mel_points(rate, 42), np.fft.rfftfreq(size, 1 / rate)
-    return np.column_stack([np.interp(hertz, edges[i : i + 3], [0, 1, 0]) for i in range(40)])
+    """Return triangular filters for an FFT of `size` samples, of shape (frequencies, bands)."""
+    corners = mel_points(rate, _MEL_BANDS + 2)
+    hertz = np.fft.rfftfreq(size, 1 / rate)
+    triangles = [np.interp(hertz, corners[i : i + 3], [0, 1, 0]) for i in range(_MEL_BANDS)]
+    return np.column_stack(triangles)
 
 
 def mfcc(wave: Array, rate: int) -> Array:
-    """20 mel-frequency cepstral coefficients for each 10 ms, from the 25 ms that end there."""
-    hop, width = round(FRAME_SECONDS * rate), round(WINDOW_SECONDS * rate)
-    padded = np.pad(wave, (width - hop, max(0, hop - len(wave))))
-    frames, size, parts = sliding_window_view(padded, width)[::hop], 2 * width, []
-    for at in blocks(len(frames), 4096):
-        power = np.abs(scipy.fft.rfft(frames[at] * np.hamming(width), size)) ** 2
-        parts.append(scipy.fft.dct(np.log(power @ _mel_bands(rate, size) + 1e-8), norm="ortho"))
-    return np.concatenate(parts)[:, :20]
+    """Return the mel-frequency cepstral coefficients of a sound, of shape (frames, 20).
+
+    There is one frame for each 10 ms. It is computed from the 25 ms that end there, so it depends
+    on no later sample. Silence is assumed before the sound, and after one shorter than a frame.
+    """
+    hop = round(FRAME_SECONDS * rate)
+    width = round(WINDOW_SECONDS * rate)
+    fft_size = 2 * width
+    silence_before = width - hop
+    silence_after = max(0, hop - len(wave))
+    padded = np.pad(wave, (silence_before, silence_after))
+    frames = sliding_window_view(padded, width)[::hop]
+
+    cepstra = []
+    for block in blocks(len(frames), _BLOCK_FRAMES):
+        tapered = frames[block] * np.hamming(width)
+        power = np.abs(scipy.fft.rfft(tapered, fft_size)) ** 2
+        band_power = power @ _mel_bands(rate, fft_size)
+        cepstra.append(scipy.fft.dct(np.log(band_power + _POWER_FLOOR), norm="ortho"))
+    return np.concatenate(cepstra)[:, :_COEFFICIENTS]
 
 
 def audio_summary(wave: Array, rate: int) -> Array:
+    """Return the mean of each MFCC over time, followed by the standard deviation of each."""
     frames = mfcc(wave, rate)
     return np.concatenate([frames.mean(axis=0), frames.std(axis=0)])
 
 
 def audio_course(wave: Array, rate: int) -> Array:
-    """How the first, second and last third of a sound differ from its mean."""
-    frames = mfcc(np.pad(wave, (0, max(0, rate // 20 - len(wave)))), rate)
-    return np.ravel([part.mean(axis=0) for part in np.array_split(frames - frames.mean(axis=0), 3)])
+    """Return how the mean MFCCs of each third of a sound differ from those of the whole."""
+    missing = max(0, rate // _COURSE_PADDING_DIVISOR - len(wave))
+    frames = mfcc(np.pad(wave, (0, missing)), rate)
+    parts = np.array_split(frames - frames.mean(axis=0), _COURSE_PARTS)
+    return np.ravel([part.mean(axis=0) for part in parts])
 
 
 def series_summary(series: Array) -> Array:
-    """Each channel's mean, deviation, five quantiles, and mean absolute change."""
-    change = np.abs(np.diff(series, axis=0, prepend=series[:1])).mean(axis=0)
-    quantiles = np.quantile(series, [0, 0.25, 0.5, 0.75, 1], axis=0)
-    return np.concatenate([series.mean(axis=0), series.std(axis=0), *quantiles, change])
+    """Summarise a series of shape (steps, channels) in a vector of shape (8 * channels,).
+
+    It holds the channels' means, their standard deviations, their five quantiles from minimum to
+    maximum, and their mean absolute changes. The first step counts as a change of 0.
+    """
+    changes = np.diff(series, axis=0, prepend=series[:1])
+    mean_change = np.abs(changes).mean(axis=0)
+    quantiles = np.quantile(series, _QUANTILES, axis=0)
+    return np.concatenate([series.mean(axis=0), series.std(axis=0), *quantiles, mean_change])
 
 
 def running_summary(series: Array) -> Array:
-    """Each step's values, with their mean and deviation over the last 8 and 64 steps."""
-    spans = [pd.DataFrame(series).rolling(span, min_periods=1) for span in (8, 64)]
-    return np.hstack([series, *(part for s in spans for part in (s.mean(), s.std(ddof=0)))])
+    """Describe each step of a series by its past, in an array of shape (steps, 5 * channels).
+
+    A row holds the step's values, their means and standard deviations over the last 8 steps, and
+    the same over the last 64.
+    """
+    columns = [series]
+    for span in _RUNNING_SPANS:
+        recent = pd.DataFrame(series).rolling(span, min_periods=1)
+        columns.append(recent.mean().to_numpy())
+        columns.append(recent.std(ddof=0).to_numpy())
+    return np.hstack(columns)

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from torch import nn
 
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import Configurable
 
 
@@ -45,5 +45,8 @@ class Network(Configurable, ABC):
 def image_sides(shape: tuple[int, ...], least: int, name: str) -> tuple[int, int, int]:
     """Return (channels, height, width), or raise if a side has fewer than `least` pixels."""
     if len(shape) != 3 or min(shape[1:]) < least:
-        raise InputError(f"{name} needs images of at least {least} × {least} pixels. Use the MLP.")
+        raise InputError(
+            f"{name} needs images of at least {least} × {least} pixels. "
+            f"Set {argument('network')} to mlp."
+        )
     return shape[0], shape[1], shape[2]

@@ -7,7 +7,7 @@ from contextures.neural.sequences.module import Layout, SequenceNetwork
 from contextures.neural.sequences.sentences import Sentences
 from contextures.prepare.sequence_preparation import WORD_BUCKETS
 from contextures.runtime.checks import check_choice, check_count
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
 
 #: By preset and domain: the widths of a frame's code and of its context.
@@ -60,7 +60,10 @@ class CPC(Network):
         self.words = words
 
     def build(self, shape: tuple[int, ...], outputs: int) -> SequenceNetwork:
-        raise InputError("The network cpc reads sequences. Use it with the context future.")
+        raise InputError(
+            "The network cpc reads sequences. Use it with the context future, or change "
+            f"{argument('network')}."
+        )
 
     def module(self, layout: Layout) -> SequenceNetwork:
         """Return a new module, with fresh weights, for sequences of this `layout`."""

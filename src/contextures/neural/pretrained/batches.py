@@ -15,7 +15,10 @@ from contextures.io.audio import read_wave
 from contextures.io.images import array_image, eight_bit, opened_image
 from contextures.runtime.resources import blocks
 
-_BATCH_TOKENS, _BATCH_IMAGES, MOST_SECONDS = 1024, 8, 30
+# These bound the memory of one pass through the model.
+_BATCH_TOKENS = 1024
+_BATCH_IMAGES = 8
+MOST_SECONDS = 30  # of a recording; the rest is cut off
 
 
 @dataclass(frozen=True)
@@ -32,26 +35,34 @@ class Batch:
 
 
 def text_batches(texts: list[str], tokenizer: Any, limit: int, scale: int) -> Iterator[Batch]:
-    """Longest first, so that little is padding and a lack of memory shows at once."""
+    """Yield the texts, cut to `limit` tokens, in batches of `scale` times the usual size.
+
+    The longest come first, so that little is padding and a lack of memory shows at once.
+    """
+    # Allowing one token more than the limit reveals which texts exceed it.
     tokens = tokenizer(texts, truncation=True, max_length=limit + 1)["input_ids"]
-    long = [len(ids) > limit for ids in tokens]
-    for row in np.flatnonzero(long):
+    too_long = [len(ids) > limit for ids in tokens]
+    for row in np.flatnonzero(too_long):
         tokens[row] = tokenizer(texts[row], truncation=True, max_length=limit)["input_ids"]
-    tokens = [ids or [tokenizer.eos_token_id or 0] for ids in tokens]
-    order = sorted(range(len(texts)), key=lambda row: -len(tokens[row]))
-    while order:
-        size = max(1, scale * _BATCH_TOKENS // len(tokens[order[0]]))
-        rows, order = order[:size], order[size:]
+    placeholder = [tokenizer.eos_token_id or 0]  # a model cannot read an empty text
+    tokens = [ids or placeholder for ids in tokens]
+
+    waiting = sorted(range(len(texts)), key=lambda row: -len(tokens[row]))
+    while waiting:
+        longest = len(tokens[waiting[0]])
+        size = max(1, scale * _BATCH_TOKENS // longest)
+        rows = waiting[:size]
+        waiting = waiting[size:]
         lengths = torch.tensor([len(tokens[row]) for row in rows])
-        mask = torch.arange(int(lengths[0])) < lengths[:, None]
+        mask = torch.arange(longest) < lengths[:, None]
         ids = torch.full(mask.shape, tokenizer.pad_token_id or 0)
         ids[mask] = torch.tensor([token for row in rows for token in tokens[row]])
         inputs = {"input_ids": ids, "attention_mask": mask.long()}
-        yield Batch(rows, inputs, sum(long[row] for row in rows))
+        yield Batch(rows, inputs, truncated=sum(too_long[row] for row in rows))
 
 
 def image_batches(items: list[Any], processor: Any) -> Iterator[Batch]:
-    """An item is a path, a Pillow image or an array. Unreadable ones are in no batch."""
+    """Yield paths, Pillow images or arrays in batches of one shape, skipping unreadable files."""
 
     def pixels(item: Any) -> Tensor | None:
         if isinstance(item, np.ndarray | Tensor):
@@ -62,14 +73,21 @@ def image_batches(items: list[Any], processor: Any) -> Iterator[Batch]:
         return processor(eight_bit(image).convert("RGB"), return_tensors="pt")["pixel_values"]
 
     for at in blocks(len(items), _BATCH_IMAGES):
-        found = {r: p for r in range(at.start, at.stop) if (p := pixels(items[r])) is not None}
+        found = {}
+        for row in range(at.start, at.stop):
+            values = pixels(items[row])
+            if values is not None:
+                found[row] = values
         for shape in {image.shape for image in found.values()}:
             rows = [row for row, image in found.items() if image.shape == shape]
             yield Batch(rows, {"pixel_values": torch.cat([found[row] for row in rows])})
 
 
 def sound_batches(items: list[Any], extractor: Any) -> Iterator[Batch]:
-    """One at a time, since padding changes the output of models that normalise over time."""
+    """Yield paths or waves as batches, skipping unreadable files.
+
+    A batch is one recording, since padding changes the output of models that normalise over time.
+    """
     rate = extractor.sampling_rate
     for row, item in enumerate(items):
         wave = read_wave(Path(item), rate) if isinstance(item, str | PathLike) else item
@@ -77,18 +95,27 @@ def sound_batches(items: list[Any], extractor: Any) -> Iterator[Batch]:
             continue
         kept = np.asarray(wave[: MOST_SECONDS * rate], np.float32)
         inputs = extractor(kept, sampling_rate=rate, return_tensors="pt")
-        share = min(1.0, len(kept) / getattr(extractor, "n_samples", len(kept)))
+        padded_length = getattr(extractor, "n_samples", len(kept))
+        share = min(1.0, len(kept) / padded_length)
         main = extractor.model_input_names[0]
-        yield Batch([row], {main: inputs[main]}, len(kept) < len(wave), share)
+        yield Batch([row], {main: inputs[main]}, truncated=int(len(kept) < len(wave)), share=share)
 
 
 def pooled(states: Tensor, batch: Batch, pooling: str) -> Tensor:
-    """From (rows, positions, width), or a convolution's (rows, width, height, breadth)."""
-    states = (states.flatten(2).mT if states.ndim == 4 else states).float()
-    states = states[:, : math.ceil(batch.share * states.shape[1])]
+    """Reduce each row's states to one vector, leaving out the padding.
+
+    `states` has the shape (rows, positions, width), or from a convolution (rows, width, y, x).
+    """
+    if states.ndim == 4:
+        states = states.flatten(2).mT
+    real_positions = math.ceil(batch.share * states.shape[1])
+    states = states.float()[:, :real_positions]
     mask = batch.inputs.get("attention_mask", torch.ones(states.shape[:2])).to(states.device) > 0
     if pooling == "mean":
         return (states * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
     if pooling == "max":
         return states.masked_fill(~mask[..., None], -torch.inf).amax(dim=1)
-    return states[:, 0] if pooling == "cls" else states[range(len(mask)), mask.sum(dim=1) - 1]
+    if pooling == "cls":
+        return states[:, 0]
+    last_positions = mask.sum(dim=1) - 1
+    return states[range(len(mask)), last_positions]

@@ -16,7 +16,7 @@ from contextures.neural.pretrained.hub import Opened, open_model
 from contextures.neural.tensors import current_device, torch_threads
 from contextures.prepare.sequences import Sequences, as_clips
 from contextures.runtime.checks import check_choice, check_count
-from contextures.runtime.errors import InputError, listing
+from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify_count
 from contextures.runtime.progress import stage
 from contextures.runtime.registry import Configurable, saved_as
@@ -24,6 +24,15 @@ from contextures.runtime.resources import using
 from contextures.runtime.types import Array
 
 POOLINGS = ("auto", "mean", "cls", "last", "max")
+
+_USUAL_MOST_TOKENS = 2048  # where neither the user nor the model's recipe sets a length
+_FEWEST_TOKENS = 3  # one token between the marks of a text's start and end
+_GPU_BATCH_SCALE = 8  # how many times larger a batch of text is on a GPU
+_MOST_NAMED_FILES = 50
+
+# The sizes of the blank inputs that reveal a model's width.
+_BLANK_IMAGE_SHAPE = (32, 32)
+_BLANK_SOUND_SAMPLES = 4000
 
 
 @saved_as("Pretrained")
@@ -104,7 +113,8 @@ class Pretrained(TransformerMixin, Configurable):
         if isinstance(X, str | pd.DataFrame) or not len(X):
             raise InputError("Give a list or one column of inputs that is not empty.")
         items = as_clips(X, True) if isinstance(X, Sequences) else list(X)
-        opened = self._open(not any(isinstance(item, str) for item in items))
+        has_text = any(isinstance(item, str) for item in items)
+        opened = self._open(files=not has_text)
         if isinstance(X, Sequences):
             if opened.reads != "recordings" or not X.rate:
                 raise InputError(f"{self.model} reads {opened.reads}, and Sequences need a rate.")
@@ -116,88 +126,114 @@ class Pretrained(TransformerMixin, Configurable):
                 return self._embed(opened, items)
             if not all(isinstance(item, str) or pd.isna(item) is True for item in items):
                 raise InputError(f"{self.model} reads text, and was given something else.")
+            # Each distinct text goes through the model once.
             codes, texts = pd.factorize(pd.Series(items, dtype=object).fillna(""))
             return self._embed(opened, list(texts))[codes]
 
     def _open(self, files: bool) -> Opened:
-        check_choice("pooling", self.pooling, POOLINGS)
+        check_choice(argument("pooling"), self.pooling, POOLINGS)
         return open_model(str(self.model), self.revision, files)
 
     def _embed(self, opened: Opened, items: list[Any]) -> Array:
-        device, n, out, truncated = current_device(), len(items), None, 0
+        """Return the features of `items`, and warn of those that were cut or could not be read."""
+        device = current_device()
         network = opened.network.to(device)
-        with stage(f"Running {self.model}", n) as advance:
-            for batch in self._batches(opened, items, device.type != "cpu"):
+        features = None
+        truncated = 0
+        with stage(f"Running {self.model}", len(items)) as advance:
+            for batch in self._batches(opened, items, on_gpu=device.type != "cpu"):
                 inputs = {name: value.to(device) for name, value in batch.inputs.items()}
-                states = self._states(
-                    network(**inputs, output_hidden_states=self.layer is not None)
-                )
+                output = network(**inputs, output_hidden_states=self.layer is not None)
+                states = self._states(output)
                 Z = batches.pooled(states, batch, self._pooling(opened, states))
                 if opened.normalises and self.layer is None and self.pooling == "auto":
                     Z = torch.nn.functional.normalize(Z)
-                out = np.full((n, Z.shape[1]), np.nan, np.float32) if out is None else out
-                out[batch.rows], truncated = Z.cpu().numpy(), truncated + batch.truncated
+                if features is None:
+                    features = np.full((len(items), Z.shape[1]), np.nan, np.float32)
+                features[batch.rows] = Z.cpu().numpy()
+                truncated += batch.truncated
                 for _ in batch.rows:
                     advance()
         if truncated:
-            text = opened.reads == "text"
-            most = f"{self._limit(opened):,} tokens" if text else f"{batches.MOST_SECONDS} seconds"
-            notify_count(
-                Code.TRUNCATED_INPUTS,
-                "Truncated inputs",
-                truncated,
-                f"were cut to their first {most}.",
-            )
-        if out is None:  # only a run of the model tells its width
-            blank = np.zeros((32, 32), np.uint8) if opened.reads == "images" else np.zeros(4000)
-            out = np.full((n, self._embed(opened, [blank]).shape[1]), np.nan, np.float32)
-        if opened.reads != "text" and (lost := np.flatnonzero(np.isnan(out[:, 0]))).size:
-            names = listing((str(items[row]) for row in lost), 50)
-            notify_count(
-                Code.SKIPPED_FILES,
-                "Files that cannot be read or are too short",
-                len(lost),
-                f"({names}).",
-            )
-        return out
+            self._notify_truncated(opened, truncated)
+        if features is None:  # no item could be read
+            features = np.full((len(items), self._width(opened)), np.nan, np.float32)
+        if opened.reads != "text":
+            _notify_unreadable(items, features)
+        return features
 
-    def _batches(self, opened: Opened, items: list[Any], large: bool) -> Iterator[batches.Batch]:
+    def _width(self, opened: Opened) -> int:
+        """Return the number of features, which only a run of the model reveals."""
+        if opened.reads == "images":
+            return self._embed(opened, [np.zeros(_BLANK_IMAGE_SHAPE, np.uint8)]).shape[1]
+        return self._embed(opened, [np.zeros(_BLANK_SOUND_SAMPLES)]).shape[1]
+
+    def _notify_truncated(self, opened: Opened, count: int) -> None:
         if opened.reads == "text":
-            return batches.text_batches(items, opened.processor, self._limit(opened), 1 + 7 * large)
+            kept = f"{self._limit(opened):,} tokens"
+        else:
+            kept = f"{batches.MOST_SECONDS} seconds"
+        notify_count(
+            Code.TRUNCATED_INPUTS, "Truncated inputs", count, f"were cut to their first {kept}."
+        )
+
+    def _batches(self, opened: Opened, items: list[Any], on_gpu: bool) -> Iterator[batches.Batch]:
+        if opened.reads == "text":
+            scale = _GPU_BATCH_SCALE if on_gpu else 1
+            return batches.text_batches(items, opened.processor, self._limit(opened), scale)
         if opened.reads == "images":
             return batches.image_batches(items, opened.processor)
         return batches.sound_batches(items, opened.processor)
 
     def _limit(self, opened: Opened) -> int:
-        positions = getattr(opened.network.config, "max_position_embeddings", None) or 2048
-        most = min(positions, opened.processor.model_max_length)
+        """Return the most tokens of a text that the model is given."""
+        positions = getattr(opened.network.config, "max_position_embeddings", None)
+        most = min(positions or _USUAL_MOST_TOKENS, opened.processor.model_max_length)
         if self.max_length is not None:
-            return check_count("max_length", self.max_length, 3, most)
-        return min(most, opened.max_length or 2048)
+            return check_count(argument("max_length"), self.max_length, _FEWEST_TOKENS, most)
+        return min(most, opened.max_length or _USUAL_MOST_TOKENS)
 
     def _states(self, output: Any) -> torch.Tensor:
         if self.layer is None:
             return output.last_hidden_state
         count = len(output.hidden_states)
-        return output.hidden_states[check_count("layer", self.layer, -count, count - 1)]
+        layer = check_count(argument("layer"), self.layer, -count, count - 1)
+        return output.hidden_states[layer]
 
     def _pooling(self, opened: Opened, states: torch.Tensor) -> str:
         if self.pooling == "cls" and (states.ndim == 4 or _reads_forward(opened)):
             raise InputError(
                 f"The first position of {self.model} sees only the start of an input, so the "
-                "pooling cls would lose the rest. Use mean."
+                f"pooling cls would lose the rest. Set {argument('pooling')} to mean."
             )
         if self.pooling != "auto":
             return self.pooling
-        names = (name for name, _ in opened.network.named_parameters())
         if opened.reads == "images" and states.ndim == 3:
-            return "cls" if any("cls_token" in n or "class_emb" in n for n in names) else "mean"
+            return "cls" if _has_class_token(opened) else "mean"
         return opened.pooling or "mean"
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
 
 
+def _notify_unreadable(items: list[Any], features: Array) -> None:
+    unreadable = np.flatnonzero(np.isnan(features[:, 0]))
+    if len(unreadable):
+        names = listing((str(items[row]) for row in unreadable), _MOST_NAMED_FILES)
+        notify_count(
+            Code.SKIPPED_FILES,
+            "Files that cannot be read or are too short",
+            len(unreadable),
+            f"({names}).",
+        )
+
+
+def _has_class_token(opened: Opened) -> bool:
+    names = (name for name, _ in opened.network.named_parameters())
+    return any("cls_token" in name or "class_emb" in name for name in names)
+
+
 def _reads_forward(opened: Opened) -> bool:
+    """Say whether it is a text model in which a position sees only the positions before it."""
     causal = (getattr(module, "is_causal", False) is True for module in opened.network.modules())
     return opened.reads == "text" and any(causal)

@@ -11,22 +11,38 @@ from typing import Any
 
 import torch
 
-from contextures.runtime.errors import InputError, import_extra, listing
+from contextures.runtime.errors import InputError, argument, import_extra, listing
 from contextures.runtime.notices import Code, notify
 
+# By the name of a model's main input: what it reads, and the class that prepares that.
 _INPUTS = {
     "input_ids": ("text", "AutoTokenizer"),
     "pixel_values": ("images", "AutoImageProcessor"),
     "input_values": ("recordings", "AutoFeatureExtractor"),
     "input_features": ("recordings", "AutoFeatureExtractor"),
 }
-_POOLINGS = {"cls": "cls", "max": "max", "last": "last", "mean": "mean"}
+# The poolings to look for in a sentence-transformers recipe. The first that it names is used.
+_POOLINGS = ("cls", "max", "last", "mean")
+_FINGERPRINT_VALUES = 16  # read from each weight; saved models hold the resulting digest
 
 
 @dataclass(frozen=True)
 class Opened:
-    """`reads` is "text", "images" or "recordings". The last three fields are the model's own
-    recipe for a vector, where sentence-transformers has stored one."""
+    """A model that is ready to run.
+
+    Attributes
+    ----------
+    network : torch.nn.Module
+        The model, or the part of it that encodes this kind of input.
+    processor : object
+        Its tokenizer, image processor or feature extractor.
+    reads : {"text", "images", "recordings"}
+        The kind of input.
+    fingerprint : str
+        A digest that tells whether the weights have changed.
+    pooling, normalises, max_length
+        The model's own recipe for a vector, where sentence-transformers has stored one.
+    """
 
     network: Any
     processor: Any
@@ -39,7 +55,7 @@ class Opened:
 
 @lru_cache(maxsize=1)
 def open_model(name: str, revision: str | None, reads_images: bool) -> Opened:
-    """`reads_images` picks the tower of a model that has two, such as CLIP."""
+    """Load a model. `reads_images` picks the tower of a model that has two, such as CLIP."""
     transformers = import_extra("transformers", "pretrained")
     terms = {"revision": revision, "trust_remote_code": False}
     with _quiet(transformers), _explained(name):
@@ -50,26 +66,33 @@ def open_model(name: str, revision: str | None, reads_images: bool) -> Opened:
         missing = [key for key in found["missing_keys"] if not _is_unused(key)]
         if missing:
             raise ValueError(f"it lacks the weights {listing(sorted(missing), 3)}")
-        if hasattr(network, "vision_model") and hasattr(network, "text_model"):
-            network = network.vision_model if reads_images else network.text_model
-            key = "pixel_values" if reads_images else "input_ids"
-        else:
-            key = network.main_input_name
-            network = network.get_encoder() if network.config.is_encoder_decoder else network
-        if key not in _INPUTS:
-            raise ValueError(f"it reads {key}, and not text, images or sound")
-        reads, kind = _INPUTS[key]
-        processor = getattr(transformers, kind).from_pretrained(name, **terms)
+        network, input_name = _encoding_part(network, reads_images)
+        if input_name not in _INPUTS:
+            raise ValueError(f"it reads {input_name}, and not text, images or sound")
+        reads, processor_class = _INPUTS[input_name]
+        processor = getattr(transformers, processor_class).from_pretrained(name, **terms)
         recipe = _recipe(name, revision) if reads == "text" else {}
     return Opened(network.eval(), processor, reads, _fingerprint(network), **recipe)
 
 
+def _encoding_part(network: Any, reads_images: bool) -> tuple[Any, str]:
+    """Return the part of a model that gives features, and the name of its main input."""
+    if hasattr(network, "vision_model") and hasattr(network, "text_model"):
+        if reads_images:
+            return network.vision_model, "pixel_values"
+        return network.text_model, "input_ids"
+    if network.config.is_encoder_decoder:
+        return network.get_encoder(), network.main_input_name
+    return network, network.main_input_name
+
+
 def _is_unused(key: str) -> bool:
+    """Say whether the weight called `key` has no effect on the features."""
     return any(part in key for part in ("pooler", "masked_spec_embed", "num_batches_tracked"))
 
 
 def _check_reachable(name: str, revision: str | None) -> None:
-    """transformers retries for minutes without a network, so ask once first."""
+    """Fail at once if the model is out of reach, since transformers would retry for minutes."""
     hub = import_extra("huggingface_hub", "pretrained")
     if Path(name).is_dir():
         if not (Path(name) / "config.json").is_file():
@@ -80,6 +103,7 @@ def _check_reachable(name: str, revision: str | None) -> None:
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
+    """Turn any failure to open the model `name` into an `InputError` that gives the cause."""
     try:
         yield
     except InputError:
@@ -91,8 +115,8 @@ def _explained(name: str) -> Iterator[None]:
             cause = "it needs code of its own, which is never run. Choose another model"
         elif status in (401, 403, 404) or "Validation" in kinds:
             cause = (
-                "it is no folder, and the hub offers you no model of that name and revision. "
-                "Check the spelling, or set HF_TOKEN for a private one"
+                "it is no folder, and the hub offers you no model of that name and "
+                f"{argument('revision')}. Check the spelling, or set HF_TOKEN for a private one"
             )
         elif any(word in kinds for word in ("Connect", "Timeout", "Offline", "Transport")):
             cause = (
@@ -106,6 +130,7 @@ def _explained(name: str) -> Iterator[None]:
 
 @contextmanager
 def _quiet(transformers: Any) -> Iterator[None]:
+    """Hide the warnings and progress bars of transformers."""
     logs = transformers.utils.logging
     level, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
     logs.set_verbosity_error()
@@ -119,6 +144,8 @@ def _quiet(transformers: Any) -> Iterator[None]:
 
 
 def _recipe(name: str, revision: str | None) -> dict[str, Any]:
+    """Return the fields of `Opened` that the files of sentence-transformers set, if any."""
+
     def read(file: str) -> Any:
         path = import_extra("transformers.utils", "pretrained").cached_file(
             name,
@@ -132,24 +159,27 @@ def _recipe(name: str, revision: str | None) -> dict[str, Any]:
     steps = {step["type"].rpartition(".")[2]: step["path"] for step in read("modules.json")}
     if "Pooling" not in steps:
         return {}
-    if others := set(steps) - {"Transformer", "Pooling", "Normalize"}:
+    others = set(steps) - {"Transformer", "Pooling", "Normalize"}
+    if others:
         notify(
             Code.RECIPE_IGNORED,
             f"The last layers of {name} ({listing(sorted(others))}) are not applied.",
         )
     stored = read(f"{steps['Pooling']}/config.json")
-    mode = str(stored.get("pooling_mode") or [k for k, on in stored.items() if on is True])
+    # A recipe either names its mode, or has one switch for each, such as pooling_mode_cls_token.
+    switched_on = [switch for switch, value in stored.items() if value is True]
+    mode = str(stored.get("pooling_mode") or switched_on)
     return {
-        "pooling": next((ours for word, ours in _POOLINGS.items() if word in mode), None),
+        "pooling": next((pooling for pooling in _POOLINGS if pooling in mode), None),
         "normalises": "Normalize" in steps,
         "max_length": read("sentence_bert_config.json").get("max_seq_length"),
     }
 
 
 def _fingerprint(network: Any) -> str:
-    """A digest of the start of every weight."""
+    """Return a digest of the start of every weight."""
     digest = hashlib.sha256()
     for name, weight in network.named_parameters():
         if not _is_unused(name):
-            digest.update(weight.detach().flatten()[:16].numpy().tobytes())
+            digest.update(weight.detach().flatten()[:_FINGERPRINT_VALUES].numpy().tobytes())
     return digest.hexdigest()[:16]

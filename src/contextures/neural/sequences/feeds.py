@@ -17,7 +17,7 @@ from contextures.neural.objectives import InfoNCE, Supervised
 from contextures.neural.objectives.base import Objective
 from contextures.neural.sequences.frames import Frames
 from contextures.neural.sequences.module import SequenceNetwork
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
 _PAIRS = 2048  # of a context and a frame ahead, in one step
@@ -98,8 +98,8 @@ class FutureFeed(SequenceFeed):
         super().__init__()
         if not {"future", "pair", "views"} & set(objective.modes):
             raise InputError(
-                f"{objective!r} does not learn from pairs, which is all that Future offers. Use "
-                "info_nce, spectral_contrastive, neural_svd or svme."
+                f"{objective!r} does not learn from pairs, which is all that Future offers. Set "
+                f"{argument('objective')} to info_nce, spectral_contrastive, neural_svd or svme."
             )
         self.horizon, self.objective, self.pieces = horizon, objective, pieces
         self.steps = min(horizon.steps, int(pieces.count.max()) - 1)

@@ -83,7 +83,8 @@ class SequenceMap(RowMap):
     def _module(self) -> SequenceNetwork:
         return load_weights(lambda: self.network.module(self.layout), self.weights).double()
 
-    def __call__(self, X: PreparedSequences) -> Array:
+    # A network on sequences is only ever given prepared sequences, never a matrix of rows.
+    def __call__(self, X: PreparedSequences) -> Array:  # type: ignore[override]
         module = self._module
         counts = np.array([module.frames.count(item) for item in X.items])
         by_frame, starts = X.steps is not None or not X.pooled, counts.cumsum() - counts

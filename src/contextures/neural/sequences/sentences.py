@@ -56,11 +56,12 @@ def word_vectors(sentences: Array, buckets: int, width: int) -> Array:
     """For each word part, a unit vector from the SVD of its positive pointwise mutual information
     with the words around it; zeros for a part that does not occur."""
     words = sentences[sentences[..., 0] > 0].astype(np.int32)
-    counts = sp.csr_array((buckets, buckets), dtype=np.float32)
+    shape = (buckets, buckets)
+    counts = sp.csr_array(shape, dtype=np.float32)
     for gap in range(1, _NEIGHBOURS + 1):
         for own, other in ((words[gap:], words[:-gap]), (words[:-gap], words[gap:])):
             pairs = own.ravel(), other[:, 0].repeat(words.shape[1])
-            counts += sp.csr_array((np.ones(own.size, np.float32), pairs), counts.shape)
+            counts = counts + sp.csr_array((np.ones(own.size, np.float32), pairs), shape)
     rows, columns = (np.flatnonzero(counts.sum(axis=axis)) for axis in (1, 0))
     C = sp.coo_array(counts[rows][:, columns])
     C.data = np.log(C.data * C.sum() / (C.sum(axis=1)[C.row] * C.sum(axis=0)[C.col])).clip(0)

@@ -17,12 +17,17 @@ from contextures.neural.ranks import Ranks
 from contextures.neural.sequences.feeds import FutureFeed, LabelFeed, Pieces
 from contextures.neural.sequences.module import Layout, SequenceMap
 from contextures.neural.tensors import current_device, weights_of
-from contextures.neural.trainer import Measures, Schedule, Trainer
+from contextures.neural.trainer import MOST_HELD_OUT, Measures, Schedule, Trainer
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 
-#: By domain: the frames in a window, and the windows in a batch.
-WINDOWS = {"audio": (64, 16), "series": (32, 32), "images": (8, 32), "text": (8, 32)}
+#: The usual number of frames in a window, by domain.
+_WINDOW_FRAMES = {"audio": 64, "series": 32, "images": 8, "text": 8}
+#: The usual number of windows in a batch, by domain.
+BATCH_WINDOWS = {"audio": 16, "series": 32, "images": 32, "text": 32}
+
+_ITEMS_CHECKED_FOR_COLLAPSE = 16  # few, to keep a check cheap
+_SUPERVISED_CHECKS = 20  # in a run on the labels alone
 
 
 class SequenceTrainer(Trainer):
@@ -40,11 +45,14 @@ class SequenceTrainer(Trainer):
         return self.sample.sequences
 
     def frozen(self, network: CPC) -> SequenceMap:
+        """Return a copy of the encoder that further training does not change."""
         return SequenceMap(network, Layout.of(self.data), weights_of(self.encoder))
 
     def _outputs(self) -> Tensor:
-        items, frames = self.data.items[:: 1 + len(self.data.items) // 16], self.encoder.frames
-        inputs = frames.cut(items, np.zeros(len(items), int), WINDOWS[self.data.domain][0])
+        """Return the features of each frame in the first window of a few items."""
+        items = self.data.items[:: 1 + len(self.data.items) // _ITEMS_CHECKED_FOR_COLLAPSE]
+        starts = np.zeros(len(items), int)
+        inputs = self.encoder.frames.cut(items, starts, _WINDOW_FRAMES[self.data.domain])
         return self._run(inputs, nn.Identity(), True).flatten(0, 2)
 
     def _measure(self, shares: Array) -> Measures:
@@ -54,9 +62,13 @@ class SequenceTrainer(Trainer):
                 return [feed.watch(self._run, self.encoder, rows, size) for feed in self.feeds]
 
         trained = watch(np.flatnonzero(~self.held_out))
-        held = watch(np.flatnonzero(self.held_out)) if self.held_out.any() else None
-        score = np.array([shares @ [found["agreement"] for found in held]]) if held else None
-        details = {k: v for k, v in (held or trained)[0].items() if k != "agreement"}
+        reported = trained[0]
+        score = None
+        if self.held_out.any():
+            held = watch(np.flatnonzero(self.held_out))
+            reported = held[0]
+            score = np.array([shares @ [found["agreement"] for found in held]])
+        details = {name: value for name, value in reported.items() if name != "agreement"}
         return Measures(np.array([found["agreement"] for found in trained]), score, details)
 
 
@@ -68,18 +80,25 @@ def future_trainer(
     held_share: float,
     schedule: Schedule,
 ) -> SequenceTrainer:
-    data, parts = sample.sequences, batches.parts or [batches]
+    """Return a trainer of a fresh `network`, with one feed for each `Future` in the context."""
+    data = sample.sequences
+    parts = batches.parts or [batches]
     horizons = [part.horizon for part in parts if part.horizon]
     if data is None or len(horizons) < len(parts):
         raise InputError("Future joins other kinds of context by concat, not by convex.")
-    net, ranks = network.module(Layout.of(data)), Ranks(current_device())
+    net = network.module(Layout.of(data))
+    ranks = Ranks(current_device())
     if data.steps is not None and net.frames.hop != 1:
         raise InputError("In a long table every row is a frame, so hop must be 1.")
-    window = max(WINDOWS[data.domain][0], 2 * max(horizon.steps for horizon in horizons))
+
+    furthest = max(horizon.steps for horizon in horizons)
+    window = max(_WINDOW_FRAMES[data.domain], 2 * furthest)
     pieces = Pieces.of(data, net.frames, window)
-    count = min(1000, round(held_share * len(pieces.item)))
+    count = min(MOST_HELD_OUT, round(held_share * len(pieces.item)))
     held_out = sample.rng("held out").permutation(len(pieces.item)) < count
-    net.calibrate([data.items[i] for i in np.unique(pieces.item[~held_out])])
+    training_items = np.unique(pieces.item[~held_out])
+    net.calibrate([data.items[i] for i in training_items])
+
     feeds: Any = [FutureFeed(horizon, objective, pieces, net, ranks.size) for horizon in horizons]
     shares = batches.shares if batches.parts else np.ones(1)
     return SequenceTrainer(net, feeds, shares, sample, held_out, schedule, ranks)
@@ -88,12 +107,14 @@ def future_trainer(
 def supervised_features(
     network: CPC, like: SequenceTrainer, labels: Labels, steps: int, seconds: float
 ) -> SequenceMap:
-    """A fresh `network` after training on the `labels` alone."""
-    data, net = like.data, network.module(Layout.of(like.data))
+    """Train a fresh `network` on the `labels` alone, with the data and settings of `like`."""
+    data = like.data
+    net = network.module(Layout.of(data))
     net.calibrate(data.items)
-    feed: Any = LabelFeed(labels, data, 2 * WINDOWS[data.domain][0], net)
-    schedule = replace(like.schedule, steps=steps, seconds=seconds, check_every=1 + steps // 20)
-    none = np.zeros(len(labels), bool)
-    trainer = SequenceTrainer(net, [feed], np.ones(1), like.sample, none, schedule, like.ranks)
-    trainer.train(None, False)
+    feed: Any = LabelFeed(labels, data, 2 * _WINDOW_FRAMES[data.domain], net)
+    check_every = 1 + steps // _SUPERVISED_CHECKS
+    schedule = replace(like.schedule, steps=steps, seconds=seconds, check_every=check_every)
+    held_out = np.zeros(len(labels), bool)
+    trainer = SequenceTrainer(net, [feed], np.ones(1), like.sample, held_out, schedule, like.ranks)
+    trainer.train(checkpoint=None, resume=False)
     return trainer.frozen(network)
