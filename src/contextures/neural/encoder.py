@@ -16,27 +16,37 @@ from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array, Matrix
 
-_BATCH = 128
+_BATCH = 128  # rows in each pass through a trained network
+_MOST_CHANNELS = 4  # as in RGBA; a longer axis is taken for a side of the image
 
 
 def image_layout(shape: tuple[int, ...]) -> tuple[tuple[int, int, int], bool] | None:
-    """(channels, height, width) of images stored in `shape`, and whether channels come last."""
+    """Return (channels, height, width) of images stored in `shape`, and whether channels are last.
+
+    The result is None if `shape` is not an image's.
+    """
     if len(shape) == 2:
         return (1, shape[0], shape[1]), True
     if len(shape) != 3:
         return None
-    last = shape[2] <= 4 or shape[0] > 4
-    return ((shape[2], shape[0], shape[1]) if last else (shape[0], shape[1], shape[2])), last
+    channels_last = shape[2] <= _MOST_CHANNELS or shape[0] > _MOST_CHANNELS
+    if channels_last:
+        return (shape[2], shape[0], shape[1]), True
+    return (shape[0], shape[1], shape[2]), False
 
 
 def as_images(rows: Tensor, shape: tuple[int, ...]) -> Tensor:
-    (channels, height, width), last = image_layout(shape) or ((), True)  # type: ignore[misc]
-    if last:
+    """Turn flat rows of images stored in `shape` into (n, channels, height, width)."""
+    layout = image_layout(shape)
+    assert layout is not None  # callers have checked that the rows are images
+    (channels, height, width), channels_last = layout
+    if channels_last:
         return rows.reshape(-1, height, width, channels).permute(0, 3, 1, 2)
     return rows.reshape(-1, channels, height, width)
 
 
 def as_rows(images: Tensor, shape: tuple[int, ...]) -> Tensor:
+    """Undo `as_images`."""
     layout = image_layout(shape)
     return (images.permute(0, 2, 3, 1) if layout and layout[1] else images).flatten(1)
 
@@ -52,7 +62,8 @@ class RowNetwork(nn.Module):
     ) -> None:
         super().__init__()
         layout = image_layout(image_shape or ())
-        self.image_shape, self.outputs = image_shape if layout else None, outputs
+        self.image_shape = image_shape if layout else None
+        self.outputs = outputs
         if isinstance(network, Network):
             self.body = network.build(layout[0] if layout else (width,), outputs)
         else:
@@ -61,6 +72,7 @@ class RowNetwork(nn.Module):
         self.register_buffer("unit", torch.ones(()))
 
     def calibrate(self, rows: Array) -> None:
+        """Set the centre and the unit from `rows`. All pixels of images share one centre."""
         centre = np.full(rows.shape[1], rows.mean()) if self.image_shape else rows.mean(axis=0)
         self.centre.copy_(torch.from_numpy(centre))
         self.unit.fill_(float(np.sqrt(((rows - centre) ** 2).mean())) or 1.0)
@@ -90,7 +102,8 @@ class NetworkMap(RowMap):
 
     def __call__(self, X: Matrix) -> Array:
         device = current_device()
-        module, parts = self._module.to(device), []
+        module = self._module.to(device)
+        parts = []
         with torch.no_grad():
             for at in blocks(X.shape[0], _BATCH):
                 # Batches of one size round alike, so a row's output does not depend on its company.

@@ -9,6 +9,8 @@ from contextures.runtime.types import Array
 
 Pairs = tuple[Array, Array, Array]
 
+_NOISE_LEVEL = 1e-7  # about the precision of float32, in which networks compute
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -25,7 +27,7 @@ class Moments:
 
     def directions(self, shares: Array, count: int) -> Array:
         """The top solutions of Bv = λCv, outside the directions that float32 leaves as noise."""
-        basis = whitener(np.tensordot(shares, self.C, 1), 1e-7)
+        basis = whitener(np.tensordot(shares, self.C, 1), _NOISE_LEVEL)
         _, vectors = np.linalg.eigh(basis.T @ np.tensordot(shares, self.B, 1) @ basis)
         return basis @ vectors[:, ::-1][:, :count]
 

@@ -6,6 +6,7 @@ to one process's for every loss, including those that couple rows.
 """
 
 import atexit
+import math
 import os
 from collections.abc import Callable, Iterable
 
@@ -14,6 +15,8 @@ from torch import Tensor, distributed
 
 
 class Ranks:
+    """The processes that train together: their number, `size`, and this one's `rank`."""
+
     def __init__(self, device: torch.device) -> None:
         if int(os.environ.get("WORLD_SIZE", "1")) > 1 and not distributed.is_initialized():
             if device.type == "cuda" and device.index is None:
@@ -29,8 +32,10 @@ class Ranks:
         """`module(rows)`, with gradients through this rank's share alone."""
         if self.size == 1:
             return module(rows)
-        share = -(-len(rows) // self.size)
-        own = module(rows[(self.rank * share + torch.arange(share)) % len(rows)]).contiguous()
+        share = math.ceil(len(rows) / self.size)
+        # The last shares wrap round, since gathering needs parts of equal size.
+        own_rows = (self.rank * share + torch.arange(share)) % len(rows)
+        own = module(rows[own_rows]).contiguous()
         parts = [torch.empty_like(own) for _ in range(self.size)]
         distributed.all_gather(parts, own.detach())
         parts[self.rank] = own
@@ -41,15 +46,15 @@ class Ranks:
         if self.size > 1:
             flat = torch.cat([gradient.flatten() for gradient in gradients])
             distributed.all_reduce(flat)
-            for gradient, total in zip(
-                gradients, flat.split([g.numel() for g in gradients]), strict=True
-            ):
+            totals = flat.split([gradient.numel() for gradient in gradients])
+            for gradient, total in zip(gradients, totals, strict=True):
                 gradient.copy_(total.view(gradient.shape))
 
     def share(self, tensors: Iterable[Tensor]) -> None:
         """Overwrite `tensors` with the first rank's."""
-        for value in tensors if self.size > 1 else ():
-            distributed.broadcast(value, 0)
+        if self.size > 1:
+            for value in tensors:
+                distributed.broadcast(value, 0)
 
     def agreed(self, value: float) -> float:
         """The first rank's `value`, so that all take the same decision."""

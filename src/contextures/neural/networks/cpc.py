@@ -74,8 +74,10 @@ class CPC(Network):
             usual if given is None else check_count("A width", given, 1, 8192)
             for usual, given in zip(widths, (self.width, self.context_width), strict=True)
         )
-        grid, encoder = layout.domain == "images", self._frames(layout, width)
-        causal = check_choice("causal", self.causal or ("convolution" if grid else "gru"), CAUSAL)
+        encoder = self._frames(layout, width)
+        grid = layout.domain == "images"
+        default_causal = "convolution" if grid else "gru"
+        causal = check_choice("causal", self.causal or default_causal, CAUSAL)
         model = CAUSAL[causal](encoder.width, context, grid)
         return SequenceNetwork(layout, encoder, model, context)
 

@@ -6,6 +6,9 @@ from contextures.neural.networks.base import Network, image_sides
 from contextures.runtime.checks import check_count
 from contextures.runtime.registry import saved_as
 
+_LARGEST_GRID = 8  # larger feature maps are pooled to this side, which bounds the dense layer
+_FEWEST_FEATURES = 384
+
 
 @saved_as("LeNet")
 class LeNet(Network):
@@ -24,15 +27,16 @@ class LeNet(Network):
         self.width = width
 
     def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
-        (channels, *sides), width = image_sides(shape, 4, "LeNet"), check_count("width", self.width)
+        channels, *sides = image_sides(shape, 4, "LeNet")
+        width = check_count("width", self.width)
         layers: list[nn.Module] = []
         for before, after in ((channels, width), (width, 2 * width)):
             convolution = nn.Conv2d(before, after, 5, padding=2, bias=False)
             layers += [convolution, nn.MaxPool2d(2), nn.BatchNorm2d(after), nn.ReLU()]
         rows, columns = (side // 4 for side in sides)
-        if max(rows, columns) > 8:
-            layers.append(nn.AdaptiveAvgPool2d(rows := 8))
-            columns = rows
-        features = max(outputs, 384)
+        if max(rows, columns) > _LARGEST_GRID:
+            layers.append(nn.AdaptiveAvgPool2d(_LARGEST_GRID))
+            rows = columns = _LARGEST_GRID
+        features = max(outputs, _FEWEST_FEATURES)
         dense = nn.Linear(2 * width * rows * columns, features, bias=False)
         return nn.Sequential(*layers, nn.Flatten(), dense, nn.BatchNorm1d(features), nn.ReLU())

@@ -34,7 +34,8 @@ class MLP(Network):
         self.frequency = frequency
 
     def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
-        width, depth = check_count("width", self.width), check_count("depth", self.depth, 0, 100)
+        width = check_count("width", self.width)
+        depth = check_count("depth", self.depth, 0, 100)
         return _Perceptron(
             math.prod(shape), width, depth, outputs, check_positive("frequency", self.frequency)
         )
@@ -43,7 +44,8 @@ class MLP(Network):
 class _Perceptron(nn.Module):
     def __init__(self, inputs: int, width: int, depth: int, outputs: int, frequency: float) -> None:
         super().__init__()
-        self.first, self.last = nn.Linear(inputs, width), nn.Linear(width, outputs)
+        self.first = nn.Linear(inputs, width)
+        self.last = nn.Linear(width, outputs)
         self.hidden = nn.ModuleList(nn.Linear(width, width) for _ in range(depth))
         nn.init.normal_(self.first.weight, std=frequency / math.sqrt(inputs))
         nn.init.uniform_(self.first.bias, -math.pi, math.pi)

@@ -27,7 +27,8 @@ class ResNet(Network):
         self.width = width
 
     def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
-        channels, width = image_sides(shape, 8, "ResNet")[0], check_count("width", self.width)
+        channels = image_sides(shape, 8, "ResNet")[0]
+        width = check_count("width", self.width)
         layers = [_convolution(channels, width, 4, 2), nn.ReLU()]
         for stage in range(3):
             before = width
@@ -47,7 +48,8 @@ class _Block(nn.Module):
     def __init__(self, before: int, after: int) -> None:
         super().__init__()
         stride = 1 if before == after else 2
-        first, second = _convolution(before, after, 3, stride), _convolution(after, after, 3)
+        first = _convolution(before, after, 3, stride)
+        second = _convolution(after, after, 3)
         self.body = nn.Sequential(first, nn.ReLU(), second)
         self.skip = nn.Identity() if before == after else _convolution(before, after, 1, stride)
 

@@ -31,8 +31,10 @@ class ViT(Network):
         self.patch = patch
 
     def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
-        patch, heads = check_count("patch", self.patch), check_count("heads", self.heads)
-        (channels, rows, columns), width = image_sides(shape, patch, "ViT"), 32 * heads
+        patch = check_count("patch", self.patch)
+        heads = check_count("heads", self.heads)
+        (channels, rows, columns) = image_sides(shape, patch, "ViT")
+        width = 32 * heads
         blocks = (
             nn.TransformerEncoderLayer(
                 width, heads, 2 * width, 0.0, "gelu", batch_first=True, norm_first=True

@@ -19,6 +19,8 @@ class NeuralEF(Objective):
 
     def kernel_loss(self, Z: Tensor, smoothed: Tensor) -> Tensor:
         norms = (Z.square().mean(dim=0) + 1e-12).sqrt()
-        Z, smoothed = Z / norms, smoothed / norms
-        own, R = (Z * smoothed).mean(dim=0), moment(smoothed.detach(), Z)
+        Z = Z / norms
+        smoothed = smoothed / norms
+        own = (Z * smoothed).mean(dim=0)
+        R = moment(smoothed.detach(), Z)
         return (R.triu(1).square() / own.detach().clamp_min(1e-6)[:, None]).sum() - own.sum()

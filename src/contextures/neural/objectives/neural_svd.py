@@ -18,7 +18,9 @@ class NeuralSVD(Objective):
     modes = ("pair",)
 
     def loss(self, first: Tensor, second: Tensor) -> Tensor:
-        f, g, (n, d) = centred(first), centred(second), first.shape
+        n, d = first.shape
+        f = centred(first)
+        g = centred(second)
         prefixes = torch.arange(d, 0, -1, device=f.device) / d
         nesting = torch.minimum(prefixes, prefixes[:, None])
         # A row's own pair is left out of the product, which makes the two moments independent.

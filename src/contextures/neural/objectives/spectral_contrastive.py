@@ -21,7 +21,9 @@ class SpectralContrastive(Objective):
         return moment(Z, Z).square().sum() / 2 - (Z * smoothed).sum(dim=1).mean()
 
     def loss(self, first: Tensor, second: Tensor) -> Tensor:
-        first, second, n = centred(first), centred(second), len(first)
+        n = len(first)
+        first = centred(first)
+        second = centred(second)
         positives = (first * second).sum(dim=1)
         all_pairs = n * n * (moment(first, first) * moment(second, second)).sum()
         return (all_pairs - positives.square().sum()) / (2 * n * (n - 1)) - positives.mean()

@@ -26,5 +26,6 @@ class SVME(Objective):
         self.penalty = penalty
 
     def loss(self, first: Tensor, second: Tensor) -> Tensor:
-        first, second = centred(first), centred(second)
+        first = centred(first)
+        second = centred(second)
         return (first - second).square().sum(dim=1).mean() + self.penalty * whiteness(first)

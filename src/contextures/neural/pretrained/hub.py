@@ -132,7 +132,8 @@ def _explained(name: str) -> Iterator[None]:
 def _quiet(transformers: Any) -> Iterator[None]:
     """Hide the warnings and progress bars of transformers."""
     logs = transformers.utils.logging
-    level, bars = logs.get_verbosity(), logs.is_progress_bar_enabled()
+    level = logs.get_verbosity()
+    bars = logs.is_progress_bar_enabled()
     logs.set_verbosity_error()
     logs.disable_progress_bar()
     try:

@@ -54,7 +54,8 @@ class CPCLoss(nn.Module):
             raise InputError("contexts and codes need the shape (time, environments, width).")
         episode = codes.new_zeros(codes.shape[:2]) if starts is None else starts.long().cumsum(0)
         number = torch.arange(episode.numel(), device=codes.device).view(episode.shape)
-        predictions, truth = [], []
+        predictions = []
+        truth = []
         for ahead, predictor in enumerate(self.predictors, 1):
             same = episode[:-ahead] == episode[ahead:]
             predictions.append(predictor(contexts[:-ahead][same]))

@@ -41,7 +41,8 @@ class MaskedConvolution(_Windowed):
     def __init__(self, inputs: int, width: int, grid: bool) -> None:
         super().__init__()
         self.dilations = (1, 2) if grid else (1, 2, 4, 8, 16)
-        self.memory, self.first = sum(self.dilations), nn.Linear(inputs, width)
+        self.memory = sum(self.dilations)
+        self.first = nn.Linear(inputs, width)
         self.layers = nn.ModuleList(
             nn.Conv2d(width, width, (2, 3 if grid else 1), padding=(0, int(grid)), dilation=(d, 1))
             for d in self.dilations
@@ -57,11 +58,13 @@ class MaskedConvolution(_Windowed):
 class Transformer(_Windowed):
     """Two layers that attend to the last 32 frames, with a bias for the nearer ones."""
 
-    heads, span = 4, 32
+    heads = 4
+    span = 32
 
     def __init__(self, inputs: int, width: int, grid: bool) -> None:
         super().__init__()
-        self.memory, self.first = 2 * self.span, nn.Linear(inputs, width)
+        self.memory = 2 * self.span
+        self.first = nn.Linear(inputs, width)
         self.queries = nn.ModuleList(_normed(width, 3 * 32 * self.heads) for _ in range(2))
         self.answers = nn.ModuleList(nn.Linear(32 * self.heads, width) for _ in range(2))
         self.thoughts = nn.ModuleList(
@@ -72,7 +75,8 @@ class Transformer(_Windowed):
     def whole(self, frames: Tensor) -> Tensor:
         state = self.first(frames).transpose(1, 2).flatten(0, 1)
         time = torch.arange(state.shape[1], device=state.device)
-        age, slopes = time[:, None] - time, 0.25 ** torch.arange(self.heads, device=state.device)
+        age = time[:, None] - time
+        slopes = 0.25 ** torch.arange(self.heads, device=state.device)
         bias = (-slopes[:, None, None] * age).masked_fill((age < 0) | (age > self.span), -torch.inf)
         for query, answer, thought in zip(self.queries, self.answers, self.thoughts, strict=True):
             q, k, v = query(state).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)

@@ -1,5 +1,6 @@
 """From sequences to an objective's arguments: windows, their frames, and the frames ahead."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -38,7 +39,8 @@ class Pieces:
     def of(cls, data: PreparedSequences, frames: Frames, window: int) -> "Pieces":
         spans = []
         for number, total in enumerate(map(frames.count, data.items)):
-            ends = np.linspace(0, total, 1 + -(-total // (2 * window))).astype(int)
+            n_pieces = math.ceil(total / (2 * window))
+            ends = np.linspace(0, total, n_pieces + 1).astype(int)
             spans += [(number, a, b - a) for a, b in pairwise(ends) if b - a > 1]
         if not spans:
             raise InputError("No sequence is two frames long, so there is no future to predict.")
@@ -64,7 +66,8 @@ class Pieces:
 class SequenceFeed(nn.Module):
     """What the trainer asks of a feed. `rows` are the pieces, or the labels, that it may use."""
 
-    batches, objective = Batches(), Objective()
+    batches = Batches()
+    objective = Objective()
 
     def restrict(self, allowed: Array) -> None:
         self.rows = np.flatnonzero(allowed)
@@ -101,9 +104,12 @@ class FutureFeed(SequenceFeed):
                 f"{objective!r} does not learn from pairs, which is all that Future offers. Set "
                 f"{argument('objective')} to info_nce, spectral_contrastive, neural_svd or svme."
             )
-        self.horizon, self.objective, self.pieces = horizon, objective, pieces
+        self.horizon = horizon
+        self.objective = objective
+        self.pieces = pieces
         self.steps = min(horizon.steps, int(pieces.count.max()) - 1)
-        self.predictors, self.ranks = nn.Linear(net.width, self.steps * net.frames.width), ranks
+        self.predictors = nn.Linear(net.width, self.steps * net.frames.width)
+        self.ranks = ranks
 
     def loss(self, run: Run, net: SequenceNetwork, size: int, rng: Generator) -> Tensor:
         return self._loss(self._guess(run, net, self.rows, size, rng), rng)
@@ -140,7 +146,9 @@ class FutureFeed(SequenceFeed):
 
     def _logits(self, guesses: _Guesses, within: bool, rng: Generator) -> Tensor:
         """Shape (predictions, codes), with −∞ for a code that is no candidate."""
-        logits, truth, horizon = guesses.predictions @ guesses.codes.T, guesses.truth, self.horizon
+        logits = guesses.predictions @ guesses.codes.T
+        truth = guesses.truth
+        horizon = self.horizon
         if not (within or horizon.exclude_own or horizon.candidates):
             return logits
         barred = torch.zeros_like(logits, dtype=torch.bool)
@@ -161,7 +169,8 @@ class FutureFeed(SequenceFeed):
         drawn = [self._guess(run, net, rows, size, rng) for _ in range(min(8, len(rows)))]
         if not isinstance(self.objective, InfoNCE):
             return {"agreement": -float(np.mean([self._loss(g, rng).item() for g in drawn]))}
-        ahead, parts = torch.cat([guesses.ahead for guesses in drawn]).cpu().numpy(), []
+        ahead = torch.cat([guesses.ahead for guesses in drawn]).cpu().numpy()
+        parts = []
         for guesses in drawn:
             logits = self._logits(guesses, self.horizon.negatives == "sequence", rng)
             within = _judged(self._logits(guesses, True, rng), guesses.truth)[2]
@@ -185,13 +194,16 @@ class LabelFeed(SequenceFeed):
 
     def __init__(self, labels: Labels, data: PreparedSequences, window: int, net: Any) -> None:
         super().__init__()
-        self.labels, self.data, self.window = labels, data, 1 if data.domain == "text" else window
+        self.labels = labels
+        self.data = data
+        self.window = 1 if data.domain == "text" else window
         self.targets = self.objective.targets(labels.targets, False)
         self.head = nn.Linear(net.kept.stop - net.kept.start, self.targets.shape[1])
 
     def loss(self, run: Run, net: SequenceNetwork, size: int, rng: Generator) -> Tensor:
         drawn = rng.choice(self.rows, min(size, len(self.rows)), replace=False)
-        rows, steps = self.labels.rows[drawn], self.data.steps
+        rows = self.labels.rows[drawn]
+        steps = self.data.steps
         items = [self.data.items[i] for i in (rows if steps is None else steps[rows, 0])]
         ends = np.array([*map(net.frames.count, items)]) if steps is None else steps[rows, 1] + 1
         counts = np.minimum(ends, self.window)

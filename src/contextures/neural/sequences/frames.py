@@ -19,7 +19,8 @@ class Frames(nn.Module):
     """A frame is `hop` steps of input, and also sees the `reach` frames before it."""
 
     width: int
-    hop, reach = 1, 0
+    hop = 1
+    reach = 0
 
     def count(self, item: Array) -> int:
         return max(1, len(item) // self.hop)
@@ -56,8 +57,11 @@ class Filters(Frames):
 
     def __init__(self, rate: int, width: int, bands: int = 32) -> None:
         super().__init__()
-        self.width, self.hop, self.reach = width, round(FRAME_SECONDS * rate), 2
-        size, edges = round(WINDOW_SECONDS * rate), mel_points(rate, bands + 2)
+        self.width = width
+        self.hop = round(FRAME_SECONDS * rate)
+        self.reach = 2
+        size = round(WINDOW_SECONDS * rate)
+        edges = mel_points(rate, bands + 2)
         seconds = (np.arange(size) - (size - 1) / 2) / rate
         envelopes = np.exp(-2 * np.outer(edges[2:] - edges[:-2], seconds) ** 2) * np.hamming(size)
         waves = envelopes * np.exp(2j * np.pi * np.outer(edges[1:-1], seconds))
@@ -100,7 +104,9 @@ class Convolutions(Frames):
 
     def __init__(self, channels: int, width: int) -> None:
         super().__init__()
-        self.width, self.hop, self.reach = width, 160, 2
+        self.width = width
+        self.hop = 160
+        self.reach = 2
         layers: list[nn.Module] = []
         for size, stride in zip((10, 8, 4, 4, 4), (5, 4, 2, 2, 2), strict=True):
             convolution = nn.Conv1d(width if layers else channels, width, size, stride)
@@ -116,7 +122,8 @@ class Strides(Frames):
 
     def __init__(self, channels: int, width: int, hop: int) -> None:
         super().__init__()
-        self.width, self.hop = width, hop
+        self.width = width
+        self.hop = hop
         self.layers = _perceptron(channels * hop, 2 * width, width)
 
     def forward(self, series: Tensor) -> Tensor:
@@ -128,8 +135,11 @@ class Patches(Frames):
 
     def __init__(self, shape: tuple[int, ...], width: int, deep: bool) -> None:
         super().__init__()
-        self.width, self.stride, self.reach = width, math.ceil(max(shape[:2]) / 8), 1
-        self.rows, size = shape[0] // self.stride - 1, shape[2] * 4 * self.stride**2
+        self.width = width
+        self.stride = math.ceil(max(shape[:2]) / 8)
+        self.reach = 1
+        self.rows = shape[0] // self.stride - 1
+        size = shape[2] * 4 * self.stride**2
         self.layers = _resnet_101(shape[2]) if deep else _perceptron(size, 2 * width, width)
         self.deep = deep
 
@@ -160,7 +170,8 @@ class _Bottleneck(nn.Module):
 
 def _resnet_101(channels: int) -> nn.Module:
     """ResNet-v2-101 up to its third stage, without batch normalisation, pooled to 1,024."""
-    layers, before = [nn.Conv2d(channels, 64, 7, 2, 3), nn.MaxPool2d(3, 2, 1)], 64
+    layers = [nn.Conv2d(channels, 64, 7, 2, 3), nn.MaxPool2d(3, 2, 1)]
+    before = 64
     for inner, count in ((64, 3), (128, 4), (256, 23)):
         for block in range(count):
             layers.append(_Bottleneck(before, inner, 2 if inner > 64 and not block else 1))

@@ -16,7 +16,14 @@ from contextures.neural.tensors import current_device, load_weights
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 
-CHUNK_FRAMES, _BATCH_FRAMES = 512, 4096
+# These bound the memory of one pass through a trained network.
+CHUNK_FRAMES = 512  # of one sequence
+_BATCH_FRAMES = 4096
+_BATCH_ITEMS = 128
+
+# By default, a series is cut into about this many frames, of at most this many steps.
+_FRAMES_PER_SERIES = 32
+_MOST_HOP = 8
 
 
 @saved_as("Layout")
@@ -33,8 +40,13 @@ class Layout:
     def of(cls, data: PreparedSequences) -> "Layout":
         """A series gets about 32 frames, unless each of its steps is a row."""
         usual = int(np.median([len(item) for item in data.items]))
-        hop = 1 if data.steps is not None else min(max(usual // 32, 1), 8)
-        return cls(data.domain, data.items[0].shape[data.domain != "images" :], data.rate, hop)
+        hop = 1
+        if data.steps is None:
+            hop = min(max(usual // _FRAMES_PER_SERIES, 1), _MOST_HOP)
+        shape = data.items[0].shape
+        if data.domain != "images":
+            shape = shape[1:]  # the first axis is time
+        return cls(data.domain, shape, data.rate, hop)
 
 
 class SequenceNetwork(nn.Module):
@@ -45,7 +57,10 @@ class SequenceNetwork(nn.Module):
 
     def __init__(self, layout: Layout, frames: Frames, causal: nn.Module, width: int) -> None:
         super().__init__()
-        self.frames, self.causal, self.width, self.domain = frames, causal, width, layout.domain
+        self.frames = frames
+        self.causal = causal
+        self.width = width
+        self.domain = layout.domain
         self.kept = slice(width if layout.domain == "text" else 0, width + frames.width)
         self.register_buffer("centre", torch.zeros(layout.shape[-1]))
         self.register_buffer("unit", torch.ones(layout.shape[-1]))
@@ -87,7 +102,8 @@ class SequenceMap(RowMap):
     def __call__(self, X: PreparedSequences) -> Array:  # type: ignore[override]
         module = self._module
         counts = np.array([module.frames.count(item) for item in X.items])
-        by_frame, starts = X.steps is not None or not X.pooled, counts.cumsum() - counts
+        by_frame = X.steps is not None or not X.pooled
+        starts = counts.cumsum() - counts
         width = module.kept.stop - module.kept.start
         out = np.zeros((counts.sum() if by_frame else len(counts), width))
         for item, start, features in self._chunks(X.items, counts):
@@ -99,16 +115,22 @@ class SequenceMap(RowMap):
 
     def _chunks(self, items: list[Array], counts: Array) -> Iterator[tuple[int, int, Array]]:
         """An item's number, a frame's number in it, and the features from that frame on."""
-        device, order = current_device(), np.argsort(-counts, kind="stable")
+        device = current_device()
+        order = np.argsort(-counts, kind="stable")
         module = self._module.to(device)
         while len(order):
-            longest, state = int(counts[order[0]]), None
-            size = max(1, min(_BATCH_FRAMES // min(longest, CHUNK_FRAMES), 128))
+            longest = int(counts[order[0]])
+            state = None
+            size = max(1, min(_BATCH_FRAMES // min(longest, CHUNK_FRAMES), _BATCH_ITEMS))
+            # Items under half as long as the longest would be mostly padding, so they wait.
             size = min(size, int((2 * counts[order[:size]] >= longest).sum()))
-            batch, order = order[:size], order[size:]
+            batch = order[:size]
+            order = order[size:]
             for start in range(0, longest, CHUNK_FRAMES):
-                lead, count = min(start, module.frames.reach), min(CHUNK_FRAMES, longest - start)
-                chosen, first = [items[i] for i in batch], np.full(size, start - lead)
+                lead = min(start, module.frames.reach)
+                count = min(CHUNK_FRAMES, longest - start)
+                chosen = [items[i] for i in batch]
+                first = np.full(size, start - lead)
                 inputs = torch.from_numpy(module.frames.cut(chosen, first, lead + count))
                 with torch.no_grad():
                     features, state = module.stream(inputs.to(device, torch.float64), lead, state)

@@ -23,7 +23,8 @@ def components(
     held = _frame_moments(trainer, np.flatnonzero(trainer.held_out), True) if enough else trained
     values = held.quotients(directions)[0].clip(0, 1)
     order = np.argsort(-values, kind="stable")
-    F, directions = features(trainer.data), directions[:, order]
+    F = features(trainer.data)
+    directions = directions[:, order]
     centre = F.mean(axis=0)
     Z = (F - centre) @ directions
     spread = Z.std(axis=0) if len(Z) >= 30 else np.ones(len(order))
@@ -38,13 +39,19 @@ def _frame_moments(trainer: SequenceTrainer, rows: Array, cross_fit: bool) -> Mo
     With `cross_fit`, each half of the windows takes the other's regression, which removes the
     agreement that a fit finds by chance.
     """
-    net, rng, pieces = trainer.encoder, trainer.sample.rng("post-hoc"), trainer.feeds[0].pieces
+    net = trainer.encoder
+    rng = trainer.sample.rng("post-hoc")
+    pieces = trainer.feeds[0].pieces
     some = rng.permutation(rows)[: _MOST_FRAMES // min(pieces.window, pieces.count.max())]
     inputs, counts = pieces.cut(some[:1000] if net.domain == "images" else some, net.frames, rng)
     found = trainer.embed(inputs, 64)
     window, time, _ = np.indices(found.shape[:3]).reshape(3, -1)
-    left, lanes, found = counts[window] - 1 - time, found.shape[2], found.reshape(len(time), -1)
-    F, B, steps = found[:, net.kept], 0, trainer.feeds[0].steps
+    left = counts[window] - 1 - time
+    lanes = found.shape[2]
+    found = found.reshape(len(time), -1)
+    F = found[:, net.kept]
+    B = 0
+    steps = trainer.feeds[0].steps
     aheads = [k for k in np.linspace(1, steps, min(steps, 6)).astype(int) if (left >= k).any()]
     for ahead in aheads:
         now = np.flatnonzero(left >= ahead)

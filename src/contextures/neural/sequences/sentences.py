@@ -11,7 +11,8 @@ from torch.nn import functional
 from contextures.neural.sequences.frames import Frames
 from contextures.runtime.types import Array
 
-_MOST_SENTENCES, _NEIGHBOURS = 100_000, 3
+_MOST_SENTENCES = 100_000  # from which word vectors are counted, which bounds the cost
+_NEIGHBOURS = 3  # the words on each side of a word that count as around it
 
 
 class Sentences(Frames):
@@ -24,7 +25,9 @@ class Sentences(Frames):
 
     def __init__(self, buckets: int, vector: int, width: int, bag: bool, counted: bool) -> None:
         super().__init__()
-        self.width, self.bag, self.counted = width, bag, counted
+        self.width = width
+        self.bag = bag
+        self.counted = counted
         self.parts = nn.Embedding(buckets, vector)
         self.layer = nn.Linear(3 * vector, width - bag * vector)
         nn.init.normal_(self.parts.weight, std=vector**-0.5)
@@ -41,9 +44,11 @@ class Sentences(Frames):
         parts = documents.flatten(0, 1).long()
         sentence, place = (parts[..., 0] > 0).nonzero().T
         words = self.parts(parts[sentence, place] % self.parts.num_embeddings).sum(dim=1)
-        words, inner = _normed(words), (place > 0)[:, None]
+        words = _normed(words)
+        inner = (place > 0)[:, None]
         windows = torch.cat([words.roll(1, 0) * inner, words, (words * inner).roll(-1, 0)], dim=1)
-        states = [words] * self.bag + [self.layer(windows).relu()]
+        convolved = self.layer(windows).relu()
+        states = [words, convolved] if self.bag else [convolved]
         sums = (s.new_zeros(len(parts), s.shape[1]).index_add(0, sentence, s) for s in states)
         return torch.cat([*map(_normed, sums)], dim=1).view(*documents.shape[:2], 1, -1)
 
