@@ -9,16 +9,26 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("ResNet")
 class ResNet(Network):
-    """Three stages of `depth` basic blocks, with `width`, twice and four times as many channels."""
+    """A residual network for images, with three stages of basic blocks.
 
-    name, reads_images = "resnet", True
+    Parameters
+    ----------
+    depth : int, default=1
+        The blocks in each stage.
+    width : int, default=32
+        The channels of the first stage. The others have twice and four times as many.
+    """
+
+    name = "resnet"
+    reads_images = True
 
     def __init__(self, depth: int = 1, width: int = 32) -> None:
         self.depth = depth
         self.width = width
 
     def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
-        channels, width = image_sides(shape, 8, "ResNet")[0], check_count("width", self.width)
+        channels = image_sides(shape, 8, "ResNet")[0]
+        width = check_count("width", self.width)
         layers = [_convolution(channels, width, 4, 2), nn.ReLU()]
         for stage in range(3):
             before = width
@@ -38,7 +48,8 @@ class _Block(nn.Module):
     def __init__(self, before: int, after: int) -> None:
         super().__init__()
         stride = 1 if before == after else 2
-        first, second = _convolution(before, after, 3, stride), _convolution(after, after, 3)
+        first = _convolution(before, after, 3, stride)
+        second = _convolution(after, after, 3)
         self.body = nn.Sequential(first, nn.ReLU(), second)
         self.skip = nn.Identity() if before == after else _convolution(before, after, 1, stride)
 

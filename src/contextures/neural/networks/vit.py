@@ -10,9 +10,20 @@ from contextures.runtime.registry import saved_as
 
 @saved_as("ViT")
 class ViT(Network):
-    """`depth` blocks of `heads` heads, each 32 wide, on square patches of `patch` pixels."""
+    """A small vision transformer.
 
-    name, reads_images = "vit", True
+    Parameters
+    ----------
+    depth : int, default=4
+        The number of transformer blocks.
+    heads : int, default=3
+        The attention heads in a block, each 32 wide.
+    patch : int, default=4
+        The side of a square patch, in pixels.
+    """
+
+    name = "vit"
+    reads_images = True
 
     def __init__(self, depth: int = 4, heads: int = 3, patch: int = 4) -> None:
         self.depth = depth
@@ -20,8 +31,10 @@ class ViT(Network):
         self.patch = patch
 
     def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
-        patch, heads = check_count("patch", self.patch), check_count("heads", self.heads)
-        (channels, rows, columns), width = image_sides(shape, patch, "ViT"), 32 * heads
+        patch = check_count("patch", self.patch)
+        heads = check_count("heads", self.heads)
+        (channels, rows, columns) = image_sides(shape, patch, "ViT")
+        width = 32 * heads
         blocks = (
             nn.TransformerEncoderLayer(
                 width, heads, 2 * width, 0.0, "gelu", batch_first=True, norm_first=True
