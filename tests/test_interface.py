@@ -10,13 +10,18 @@ import importlib
 import inspect
 import io
 import json
+import re
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+import contextures
+from contextures import Concatenation, ContextEncoder, ContextureClassifier
 from contextures.cli import app, main
+from contextures.cli.options import FLAGS
+from contextures.contexts import Linear
 
 PINNED = Path(__file__).with_name("interface.txt")
 MODULES = [
@@ -25,10 +30,12 @@ MODULES = [
     ".diagnostics",
     ".diagnostics.composition",
     ".diagnostics.size",
+    ".extending",
     ".neural",
     ".neural.networks",
     ".neural.objectives",
     ".solvers",
+    ".workflows",
 ]
 
 
@@ -63,7 +70,9 @@ def members(name, cls):
         yield f"{name} is written {spec}"
     for alias, argument in getattr(cls, "spec_aliases", {}).items():
         yield f"{name} takes {argument} as {alias}"
-    if any(hasattr(cls, hook) for hook in ("operator", "solve", "build", "modes")):
+    if name.startswith("contextures.extending.") or name.endswith((".Objective", ".Network")):
+        pass  # users write subclasses of these, or call their methods
+    elif any(hasattr(cls, hook) for hook in ("operator", "solve", "build", "modes")):
         return  # users only construct these
     for member, value in inspect.getmembers(cls):
         home = getattr(getattr(value, "fget", value), "__module__", None) or ""
@@ -113,8 +122,48 @@ def json_keys(folder):
         yield from keys(f"{line.split()[0]} JSON ", json.loads(out.getvalue()))
 
 
+def fitted_attributes():
+    X = np.random.default_rng(0).normal(size=(30, 3))
+    models = [
+        ContextEncoder(Linear(), 2).fit(X),
+        Concatenation([Linear()], 2).fit(X),
+        ContextureClassifier([Linear()], raw=False).fit(X, X[:, 0] > 0),
+    ]
+    for model in models:
+        public = [name for name in vars(model) if name.endswith("_") and name[0] != "_"]
+        yield from (f"contextures.{type(model).__name__} has {name}" for name in public)
+
+
 def interface(folder):
-    return {*python_names(), *flags(), *json_keys(folder)}
+    return {*python_names(), *flags(), *json_keys(folder), *fitted_attributes()}
+
+
+def public_callables():
+    for module in (importlib.import_module(f"contextures{name}") for name in MODULES):
+        for name in module.__all__:
+            thing = getattr(module, name)
+            if inspect.isfunction(thing) or inspect.isclass(thing):
+                yield f"{module.__name__}.{name}", thing
+
+
+def test_every_public_name_documents_all_its_parameters():
+    undocumented = []
+    for name, thing in public_callables():
+        text = thing.__doc__ or ""
+        listed = " ".join(re.findall(r"^ *([\w*, ]+?)(?: :.*)?$", text, re.MULTILINE))
+        is_error = inspect.isclass(thing) and issubclass(thing, Exception)
+        parameters = [] if is_error else inspect.signature(thing).parameters
+        missing = set(parameters) - set(re.findall(r"\w+", listed))
+        if not text or missing:
+            undocumented.append((name, sorted(missing)))
+    assert not undocumented
+
+
+def test_the_command_line_has_a_flag_for_every_argument_that_a_message_names():
+    source = "".join(file.read_text() for file in Path(contextures.__file__).parent.rglob("*.py"))
+    named = {text for _, text in re.findall(r"""\bargument\((["'])(.+?)\1\)""", source)}
+    assert named == set(FLAGS)
+    assert {flag.split()[0] for flag in FLAGS.values()} <= {line.split()[1] for line in flags()}
 
 
 def test_the_interface_is_the_pinned_one(tmp_path):

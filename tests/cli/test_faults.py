@@ -14,13 +14,15 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and s
 
 # Replaces a run again and again. The n-th try meets its fault at its n-th call to the system.
 EVERY_MOMENT = """
-import errno, itertools, os, shutil, sys
+import errno, itertools, json, os, shutil, sys
 from pathlib import Path
-from contextures.cli.runs import write_run
-import contextures.io.atomic
+from contextures.io.runs import new_run
 
 def write(run, text):
-    write_run(run, {"text": text}, text, lambda folder: (folder / "model").write_text(text))
+    with new_run(run, with_model=True, overwrite=True) as folder:
+        (folder / "summary.json").write_text(json.dumps({"data": text, "notes": []}))
+        (folder / "report.html").write_text(text)
+        (folder / "model").write_text(text)
 
 def fail(event, _):
     if event.split(".")[0] in ("open", "os", "shutil", "ctypes") and next(calls) == moment:
@@ -82,7 +84,7 @@ def test_a_write_that_fails_gets_a_message_and_changes_nothing(fit, cli, tmp_pat
 
 
 def test_ctrl_c_exits_cleanly(fit, tmp_path):
-    code = "import contextures.cli as c; c.terminal._QUIET_SECONDS = 0; raise SystemExit(c.main())"
+    code = "from contextures.cli import main, terminal; terminal._QUIET_SECONDS = 0; exit(main())"
     line = [sys.executable, "-c", code, *fit, "--steps", "100000", "--learning-rate", "1e-5"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
         next(text for text in process.stderr if text.startswith("Training"))

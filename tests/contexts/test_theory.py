@@ -26,8 +26,8 @@ from contextures.contexts import (
     TreeTeacher,
 )
 from contextures.contexts.masked import draw_masks
+from contextures.inputs.kinds import as_input
 from contextures.learning.boosting import RoundOutputs, boost
-from contextures.prepare.preparation import fit_preparation
 
 
 def fitted(context, X, d, y=None):
@@ -161,7 +161,7 @@ def test_masked_contexts_average_conditionals(name, rng):
     law, setting = (
         (truth.rbf_conditionals, 0.5) if name == "rbf" else (truth.neighbor_conditionals, 7)
     )
-    masks, shares = draw_masks(fit_preparation(X, None)[0].sample(X, 0), 0.4, 6)
+    masks, shares = draw_masks(as_input(X).preparation(None).sample(X, 0), 0.4, 6)
     assert (masks.sum(axis=1) == 3).all()
     P = sum(w * law(X[:, m], X[:, m], setting) for m, w in zip(masks, shares, strict=True))
     np.testing.assert_allclose(fitted(context, X, 5)[1], truth.svd_of_joint(P)[0][:5], atol=1e-8)
@@ -173,7 +173,7 @@ def test_a_corrupted_category_is_still_a_category(context, rng):
         {"kind": rng.choice(30, 600).astype(str), "a": rng.random(600), "b": rng.random(600)}
     )
     table["kind"] = "k" + table["kind"]
-    sample = fit_preparation(table, None)[0].sample(table, 0)
+    sample = as_input(table).preparation(None).sample(table, 0)
     views = context.corruption(sample)(sample.rows, rng)
     assert set(views[:, :30].ravel()) == {0, 1} and (views[:, :30].sum(axis=1) == 1).all()
     assert 0.4 < (views[:, :30] != sample.rows[:, :30]).any(axis=1).mean() < 0.56

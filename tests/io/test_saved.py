@@ -10,8 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from contextures import ContextEncoder, ContextureClassifier, InputError, load
 from contextures.contexts import Kernel
-from contextures.io import saved
-from contextures.io.atomic import new_folder
+from contextures.io import migrations, saved
 
 
 @pytest.fixture(scope="module")
@@ -74,17 +73,17 @@ def test_a_newer_or_forged_model_is_refused(change, message, stored, tmp_path):
         load(copy)
 
 
-def test_a_folder_is_replaced_whole_or_not_at_all(tmp_path):
-    (run := tmp_path / "run").mkdir()
-    (run / "marker").write_text("old")
-    (run / "mine.txt").write_text("kept")
-    with pytest.raises(OSError), new_folder(run, "marker") as folder:
-        (folder / "marker").write_text("half")
-        raise OSError
-    assert (run / "marker").read_text() == "old"
-    with new_folder(run, "marker") as folder:
-        (folder / "marker").write_text("new")
-    assert [(run / name).read_text() for name in ("marker", "mine.txt")] == ["new", "kept"]
-    assert list(tmp_path.iterdir()) == [run]
-    with pytest.raises(InputError, match="holds other files"), new_folder(run, "model.json"):
-        pass
+def test_an_older_format_goes_through_each_migration(stored, monkeypatch):
+    model, X, path = stored
+
+    def two_threads(tree, arrays):
+        tree["object"][1]["n_jobs"] = 2
+        return tree
+
+    current = migrations.FORMAT_VERSION
+    monkeypatch.setattr(migrations, "FORMAT_VERSION", current + 1)
+    with pytest.raises(InputError, match="version is unknown"):
+        load(path)
+    monkeypatch.setitem(migrations.MIGRATIONS, current, two_threads)
+    assert load(path).n_jobs == 2
+    np.testing.assert_array_equal(load(path).predict(X), model.predict(X))

@@ -6,20 +6,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contextures import ContextureWarning, InputError
+from contextures import ContextureWarning, DataFile, InputError
+from contextures.inputs.kinds import as_input, source_to_learn_from
 from contextures.io import tables
-from contextures.io.dataset import read_dataset
 from contextures.io.side import read_edges
 from contextures.io.tables import Reading
 from contextures.prepare.cells import parse_numbers
-from contextures.prepare.preparation import fit_preparation
 from contextures.prepare.targets import read_target
 
 
 def contents(path, **reading):
-    data = read_dataset(path, Reading(**reading), ["returned"], id_column="order")
-    labels = read_target(data.named["returned"], "returned", None)[0]
-    return fit_preparation(data.X, None)[0](data.X), list(labels), list(data.ids)
+    data = source_to_learn_from(DataFile(path, id="order", **reading)).read(["returned"])
+    labels = data.target("returned", None)[0]
+    return as_input(data.X).preparation(None)(data.X), list(labels), list(data.ids)
 
 
 def csv(table, **options):
@@ -91,14 +90,14 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name, shop, tmp_path, m
 def test_an_ambiguous_or_broken_file_names_the_cause(content, message, tmp_path):
     (path := tmp_path / "t.csv").write_bytes(content)
     with pytest.raises(InputError, match=message):
-        fit_preparation(tables.read_table(path, Reading()), None)
+        as_input(tables.read_table(path, Reading())).preparation(None)
 
 
 def test_two_columns_of_decimal_commas(tmp_path):
     (path := tmp_path / "t.csv").write_text("a;b\n1,5;2,5\n3,250;2,125\n")
     table = tables.read_table(path, Reading())
     np.testing.assert_array_equal(
-        fit_preparation(table, False)[0](table), [[1.5, 2.5], [3.25, 2.125]]
+        as_input(table).preparation(False)(table), [[1.5, 2.5], [3.25, 2.125]]
     )
 
 
@@ -132,7 +131,7 @@ def test_each_kind_of_column_is_recognised(rng):
         }
     )
     with pytest.warns(ContextureWarning, match="'amount' that are no number: 1 .'oops'"):
-        (preparation := fit_preparation(table, None)[0])(table)
+        (preparation := as_input(table).preparation(None))(table)
     kinds = ["dropped"] * 5 + ["category"] * 2 + ["number"] * 2 + ["date", "text"]
     assert [column["kind"] for column in preparation.decisions()] == kinds
     np.testing.assert_allclose(preparation(table[7:8]), preparation(table)[7:8])
@@ -140,7 +139,7 @@ def test_each_kind_of_column_is_recognised(rng):
 
 def test_next_months_file(shop):
     table = shop.drop(columns=["order", "returned"]).assign(spare=np.nan)
-    preparation = fit_preparation(table, None)[0]
+    preparation = as_input(table).preparation(None)
     later = table.assign(spare="text now", extra=1).iloc[:, ::-1].copy()
     np.testing.assert_array_equal(preparation(later), preparation(table))
     later.loc[:2, "city"] = "Riga"
@@ -175,7 +174,9 @@ def test_label_files_join_by_id_or_by_order(tmp_path):
     def joined(text, key):
         labels.write_text(text)
         return list(
-            read_target(read_dataset(data, Reading(), ["y"], labels, key).named["y"], "y", None)[0]
+            source_to_learn_from(DataFile(data, labels=labels, id=key))
+            .read(["y"])
+            .target("y", None)[0]
         )
 
     assert joined("id,y\n9,b\n7,a\n", "id") == joined("y\na\n\nb\n", None) == ["a", None, "b"]
@@ -197,10 +198,10 @@ def test_an_open_quote_cannot_swallow_rows(content, tmp_path):
 
 def test_a_later_file_is_read_as_the_training_file_was(tmp_path):
     (path := tmp_path / "t.csv").write_text("a;b\n1.234;0,5\n999;1,5\n")
-    preparation = fit_preparation(tables.read_table(path, Reading()), False)[0]
+    preparation = as_input(tables.read_table(path, Reading())).preparation(False)
     path.write_text("a;b\n1.234;2\n")
     np.testing.assert_array_equal(preparation(tables.read_table(path, Reading())), [[1234, 2]])
-    flags = fit_preparation(pd.DataFrame({"on": [True, False]}), False)[0]
+    flags = as_input(pd.DataFrame({"on": [True, False]})).preparation(False)
     np.testing.assert_array_equal(flags(pd.DataFrame({"on": ["FALSE", "True"]})), [[0], [1]])
 
 
@@ -213,7 +214,7 @@ def test_real_columns_are_not_taken_for_identifiers(rng):
             "amount": ["0123", *map(str, rng.integers(1, 10**6, n - 1))],
         }
     )
-    kinds = [column["kind"] for column in fit_preparation(table, None)[0].decisions()]
+    kinds = [column["kind"] for column in as_input(table).preparation(None).decisions()]
     assert kinds == ["category", "number", "number"]
 
 

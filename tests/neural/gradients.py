@@ -10,10 +10,10 @@ import torch
 from contextures import ContextEncoder, Sequences
 from contextures.contexts import RBF, Future, Noise, Teacher
 from contextures.core.sample import Sample
+from contextures.inputs.kinds import as_input
 from contextures.neural import Neural
 from contextures.neural.networks import CPC, MLP
 from contextures.neural.solver import OBJECTIVES
-from contextures.prepare.preparation import fit_preparation
 
 X, found = np.random.default_rng(0).normal(size=(101, 3)), {}
 for name, objective in OBJECTIVES.items():
@@ -26,7 +26,7 @@ for name, objective in OBJECTIVES.items():
     found[name] = torch.cat([p.grad.flatten() for p in trainer.parameters]).numpy()
 series = Sequences(np.random.default_rng(0).normal(size=(40, 10, 2)))
 torch.manual_seed(0)
-sample = fit_preparation(series, None)[0].sample(series, 0)
+sample = as_input(series).preparation(None).sample(series, 0)
 solver = Neural(CPC(width=8, context_width=8), batch_size=16)
 trainer, _ = solver._sequence_trainer(Future(3), sample)
 trainer.loss(np.random.default_rng(1)).backward()

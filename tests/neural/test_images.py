@@ -12,8 +12,9 @@ from contextures import (
     parse_spec,
 )
 from contextures.core.sample import Sample
-from contextures.estimators.extras import IMAGE_SPECS, image_contexts
-from contextures.io.images import read_images
+from contextures.encoders.specs import IMAGE_CONTEXTS
+from contextures.io.folders import files_in, with_suffix
+from contextures.io.images import IMAGE_SUFFIXES, read_images
 from contextures.neural import Blur, Colour, Crop, Flip, Greyscale, Neural, PatchMask
 
 IMAGES = np.random.default_rng(0).random((60, 8, 12, 3)).astype(np.float32)
@@ -30,9 +31,8 @@ def views(context, images=IMAGES):
 def test_strength_zero_changes_nothing_and_the_default_does(context):
     np.testing.assert_allclose(views(context), IMAGES, atol=1e-4)
     assert np.abs(views(type(context)()) - IMAGES).max() > 0.1
-    assert type(parse_spec(context.spec_name)) is type(context) and set(image_contexts()) == set(
-        IMAGE_SPECS
-    )
+    assert type(parse_spec(context.spec_name)) is type(context)
+    assert IMAGE_CONTEXTS[context.spec_name] == type(context).__name__
 
 
 def test_each_augmentation_does_what_it_says():
@@ -68,7 +68,7 @@ def test_mixed_depths_and_a_corrupt_file(tmp_path):
     Image.fromarray(grey).convert("RGBA").save(tmp_path / "d.PNG")
     Image.new("RGBA", (20, 20), (9, 9, 9, 0)).save(tmp_path / "e.png")
     with pytest.warns(ContextureWarning, match="Skipped 1 .* 'c.png'"):
-        images, names = read_images(tmp_path, None)
+        images, names = read_images(tmp_path, with_suffix(files_in(tmp_path), IMAGE_SUFFIXES), None)
     assert names == ["a.png", "b.png", "d.PNG", "e.png"] and images.shape == (4, 8, 8, 3)
     assert (images[:3] == grey[:, :, None]).all() and (images[3] == 255).all()
 

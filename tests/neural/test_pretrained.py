@@ -14,7 +14,7 @@ import transformers
 from PIL import Image
 
 from contextures import InputError, load
-from contextures.cli import pretrained as commands
+from contextures.inputs import pretrained as commands
 from contextures.neural import Pretrained
 from contextures.neural.pretrained.hub import open_model
 

@@ -48,7 +48,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 @contextmanager
 def _stopping_cleanly() -> Iterator[threading.Event]:
-    """Make each signal to stop act as Ctrl-C, so that drafts are removed. Yield whether one came."""
+    """Make each signal to stop act as Ctrl-C, which removes drafts. Yield whether one came."""
     stopped = threading.Event()
 
     def stop(*_: Any) -> None:

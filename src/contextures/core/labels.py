@@ -55,7 +55,10 @@ def read_labels(y: Any, classify: bool | None) -> Labels:
     blank = y.dtype.kind in "OU" and pd.Series(y, dtype=object).isin(["", "nan"]).to_numpy()
     rows = np.flatnonzero(~(pd.isna(y) | blank))
     if not len(rows):
-        raise InputError("The target has no labels: every value is missing. Label some rows.")
+        raise InputError(
+            "The target has no labels: every value is missing. Label some rows. If this is a fold "
+            "of scikit-learn's cross-validation, use cv=LabelledKFold()."
+        )
     values = _narrowed(y[rows])
     if classify is None:
         classify = looks_like_classes(values)

@@ -12,9 +12,9 @@ from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.core.spectrum import Spectrum
 from contextures.diagnostics.arrays import aligned, embedding, standardised, whitening
+from contextures.inputs.kinds import as_input
 from contextures.operators.eigen import matrix_eigenpairs
 from contextures.operators.sketch import pivoted_sketch
-from contextures.prepare.preparation import fit_preparation
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
 
@@ -32,8 +32,8 @@ def bind(context: Context, X: Any, y: Any = None, seed: int = 0) -> tuple[Operat
 
     The operator is exact up to 5,000 rows.
     """
-    preparation, X = fit_preparation(X, None)
-    sample = preparation.sample(X, seed, merge=not context.has(Trait.PAIRWISE))
+    data = as_input(X).for_labels()
+    sample = data.sample(data.preparation(None), seed, merge=not context.has(Trait.PAIRWISE))
     if y is not None and context.has(Trait.LABELS):
         sample = replace(sample, labels=read_labels(y, None))
     if len(sample) > _EXACT_ROWS:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from contextures.diagnostics.arrays import embedding, standardised
-from contextures.prepare.preparation import fit_preparation
+from contextures.inputs.kinds import as_input
 from contextures.runtime.types import Array, Matrix, dense
 
 # The made-up tasks.
@@ -99,8 +99,9 @@ def practice_error(Z: Any, X: Any, random_state: int = 0) -> float:
     float
         The error as a share of that of guessing the mean, so lower is better.
     """
-    Z, (preparation, X) = embedding(Z), fit_preparation(X, None)
-    sample = preparation.sample(X, random_state)
+    Z = embedding(Z)
+    data = as_input(X).for_labels()
+    sample = data.sample(data.preparation(None), random_state)
     sample.merger("The embedding", len(Z))  # Raises unless Z has a row for each row of X.
     subset = sample.rng("practice").permutation(len(Z))[:_MOST_ROWS]
     rows = sample.rows[sample.inverse[subset]]

@@ -105,7 +105,7 @@ class Model(TransformerMixin, Configurable):
 
     def _record_input(self, data: Input) -> None:
         self.n_features_in_ = data.width()
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         names = data.column_names()
         if names is not None:
             self.feature_names_in_ = names

@@ -16,7 +16,7 @@ from contextures.predictors.defaults import CHOICE_LABELS
 from contextures.predictors.estimators import Fit
 from contextures.runtime.budget import Budget
 from contextures.runtime.progress import listening, stage
-from contextures.runtime.types import Array, Matrix, dense
+from contextures.runtime.types import Array, Matrix, inner_products
 
 _MOST_SUPERVISED_STEPS = 400  # few labels are fitted by then
 _SHORTCUT_ROWS = 1000  # naming the groups costs the cube of the rows
@@ -91,7 +91,7 @@ def group_shortcut(sample: Sample, embedding: Array, groups: Array) -> dict[str,
 
 
 def _left_out_accuracy(features: Matrix, members: Array) -> float:
-    gram = dense(features @ features.T).astype(np.float64)
+    gram = inner_products(features, features).astype(np.float64)
     gram += gram.mean() - gram.mean(axis=0) - gram.mean(axis=1)[:, None]
     shares = members.mean(axis=0)
     scores = tune_kernel(gram / max(gram.diagonal().mean(), 1e-12), members - shares).held_out

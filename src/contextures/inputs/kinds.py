@@ -1,4 +1,4 @@
-"""Telling which kind of input some data or some file is. Every kind is listed here, and only here."""
+"""Telling which kind of input some data or some file is. Only this module lists the kinds."""
 
 from collections.abc import Callable
 from pathlib import Path

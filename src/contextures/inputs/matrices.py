@@ -77,4 +77,4 @@ class MatrixFile(Source):
 
     def _matrix(self) -> Any:
         X = read_matrix(self.path)
-        return X.reshape(-1, 1) if X.ndim == 1 else X
+        return X[:, None] if X.ndim == 1 else X

@@ -75,7 +75,7 @@ class Source(ABC):
         return self.write(map(convert, self.chunks(reader)), out)
 
     def write(self, frames: Iterator[pd.DataFrame], out: Path) -> int:
-        """Write `frames`, which are indexed by position. Skipped inputs keep their place in .npy."""
+        """Write `frames`, which are indexed by position. In .npy, skipped inputs keep a row."""
         with stage(f"Applying the model to {self.path.name}") as advance:
             return write_chunks(out, frames, self.n_listed(), advance)
 

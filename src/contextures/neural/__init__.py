@@ -5,11 +5,11 @@ from contextures.runtime.errors import import_extra
 for _needed in ("torch", "kornia"):
     import_extra(_needed, "neural")
 
+from contextures.neural.future.auxiliary import CPCLoss  # noqa: E402
 from contextures.neural.images import Blur, Colour, Crop, Flip, Greyscale, PatchMask  # noqa: E402
 from contextures.neural.networks.base import Network  # noqa: E402
 from contextures.neural.objectives.base import Objective  # noqa: E402
 from contextures.neural.pretrained.encoder import Pretrained  # noqa: E402
-from contextures.neural.sequences.auxiliary import CPCLoss  # noqa: E402
 from contextures.neural.solver import Neural  # noqa: E402
 
 __all__ = [

@@ -25,19 +25,19 @@ from contextures.core.spectrum import Spectrum
 from contextures.neural import networks, objectives
 from contextures.neural.encoder import image_layout
 from contextures.neural.feeds import POOL, Feed
-from contextures.neural.networks import CPC
-from contextures.neural.networks.base import Network
-from contextures.neural.objectives.base import Objective
-from contextures.neural.record import alignment, failure_notices, training_record
-from contextures.neural.rows import frozen, row_components, row_trainer
-from contextures.neural.sequences.posthoc import components
-from contextures.neural.sequences.record import sequence_notices, sequence_record
-from contextures.neural.sequences.training import (
+from contextures.neural.future.posthoc import components
+from contextures.neural.future.record import sequence_notices, sequence_record
+from contextures.neural.future.training import (
     BATCH_WINDOWS,
     SequenceTrainer,
     future_trainer,
     supervised_features,
 )
+from contextures.neural.networks import CPC
+from contextures.neural.networks.base import Network
+from contextures.neural.objectives.base import Objective
+from contextures.neural.record import alignment, failure_notices, training_record
+from contextures.neural.rows import frozen, row_components, row_trainer
 from contextures.neural.tensors import current_device, torch_threads
 from contextures.neural.trainer import Progress, Schedule, Trainer
 from contextures.operators.eigen import iterative_eigenpairs

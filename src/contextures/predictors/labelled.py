@@ -11,7 +11,7 @@ from contextures.learning.folds import Fold, make_folds
 from contextures.predictors.defaults import FOLDS
 from contextures.runtime.types import Array, Matrix
 
-# A part of the rows is put together from at least this many small folds, so it can be near any size.
+# A part of the rows is made of at least this many small folds, so it can be near any size.
 _LEAST_PIECES = 20
 
 

@@ -38,7 +38,8 @@ class Embedder:
         if self.encoder._open(self.files).fingerprint != self.fingerprint:
             raise InputError(
                 f"{self.encoder.model} has other weights than when this model was fitted. Restore "
-                f"them, or fit again, with {argument('revision')} to hold a model of the hub to one commit."
+                f"them, or fit again, with {argument('revision')} to hold a model of the hub to "
+                "one commit."
             )
         return self.encoder.transform(inputs)
 

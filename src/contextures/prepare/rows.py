@@ -82,4 +82,4 @@ def as_matrix_rows(X: Any, least_rows: int = 1) -> Matrix:
         )
     except ValueError as error:
         raise InputError(str(error)) from error
-    return sp.csr_array(X) if sp.issparse(X) else X
+    return X if isinstance(X, np.ndarray) else sp.csr_array(X)

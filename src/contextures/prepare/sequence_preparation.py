@@ -32,7 +32,7 @@ from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.registry import saved_as
-from contextures.runtime.types import Array
+from contextures.runtime.types import Array, dense
 
 MOST_WORDS, WORD_BUCKETS = 48, 1 << 15
 
@@ -116,7 +116,7 @@ class ClipPreparation(SequencePreparation):
             )
         else:
             features = np.array([series_summary(item) for item in items], np.float64)
-        features = self.scaler(features) if self.scaler else features
+        features = dense(self.scaler(features)) if self.scaler else features
         return PreparedSequences(self._domain, items, features, rate=self.rate)
 
     @property
@@ -234,7 +234,9 @@ def _ordered(
     steps = np.column_stack([item, order.argsort() - starts[item]])
     names = None if group is None else [str(name) for name in column.iloc[order[starts]]]
     items = np.split(values[order], starts[1:])
-    return PreparedSequences(domain, items, None, steps, np.arange(len(items)), names)
+    return PreparedSequences(
+        domain, items, np.zeros((len(table), 0)), steps, np.arange(len(items)), names
+    )
 
 
 def fit_sequence_preparation(X: Sequences, scale: bool | None) -> SequencePreparation:

@@ -35,6 +35,8 @@ MOVED: dict[str, tuple[str, ...]] = {
     "io.preparation": ("prepare.matrix_preparation", "prepare.table_preparation"),
     "io.sequence_preparation": ("prepare.sequence_preparation",),
     "io.sequences": ("prepare.sequences",),
+    "neural.sequences.auxiliary": ("neural.future.auxiliary",),
+    "neural.sequences.feeds": ("neural.future.feeds",),
     "solvers.base": ("core.solver",),
 }
 

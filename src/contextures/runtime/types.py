@@ -19,25 +19,31 @@ def working_dtype(dtype: Any) -> np.dtype[Any]:
 def as_matrix(X: Any, dtype: Any = None) -> Matrix:
     """`X` as a C-ordered float array or a canonical CSR array, copied only when needed."""
     dtype = dtype or working_dtype(X.dtype)
-    if not sp.issparse(X):
+    if not hasattr(X, "tocsr"):
         return np.ascontiguousarray(X, dtype=dtype)
-    X = sp.csr_array(X, dtype=dtype, copy=True)
-    X.sum_duplicates()
-    X.eliminate_zeros()
-    return X
+    rows = sp.csr_array(X, dtype=dtype, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    return rows
 
 
-def dense(X: Matrix) -> Array:
-    return X.toarray() if sp.issparse(X) else np.asarray(X)
+def dense(X: Matrix | sp.sparray) -> Array:
+    return X.toarray() if hasattr(X, "toarray") else np.asarray(X)
 
 
 def stack_rows(blocks: list[Matrix]) -> Matrix:
     if any(sp.issparse(block) for block in blocks):
         return sp.csr_array(sp.vstack([sp.csr_array(block) for block in blocks]))
-    return np.concatenate(blocks)
+    return np.concatenate([dense(block) for block in blocks])
 
 
 def squared_norms(X: Matrix) -> Array:
     if sp.issparse(X):
         return np.asarray(X.multiply(X).sum(axis=1)).ravel()
     return np.einsum("ij,ij->i", X, X)
+
+
+def inner_products(A: Matrix, B: Matrix) -> Array:
+    """Return a·b for every row a of `A` and every row b of `B`."""
+    products: Any = A @ B.T
+    return dense(products)

@@ -29,7 +29,11 @@ def conditionals(found: Found, k: int, counts: Array) -> Any:
 
 
 def search_sample(
-    sample: Sample, k: int, key: Any = None, rows: Matrix = None, columns: Array | None = None
+    sample: Sample,
+    k: int,
+    key: Any = None,
+    rows: Matrix | None = None,
+    columns: Array | None = None,
 ) -> tuple[Index, Found]:
     """The index and neighbours of the sample's rows, or of `rows` derived from them.
 

@@ -93,16 +93,18 @@ class Index:
         index = cls(rows, min(width, n), columns)
         if exact or sp.issparse(rows) or n < max(2000, 40 * width):
             return index
-        if not current().backend.on_host or not (projection := Projection.fit(index._rows, rng)):
+        if not current().backend.on_host or not (
+            projection := Projection.fit(dense(index._rows), rng)
+        ):
             return index
-        return index._calibrated(Cells.fit(index._rows, projection, rng), rng)
+        return index._calibrated(Cells.fit(dense(index._rows), projection, rng), rng)
 
     def _calibrated(self, cells: Cells, rng: np.random.Generator) -> "Index":
         """Set the effort on some rows whose neighbours are known, and measure recall on others."""
         n, n_features = self._rows.shape
-        tune, check = np.split(self.rows[rng.permutation(n)[: 2 * _CHECKED_ROWS]], 2)
+        tune, check = np.split(dense(self.rows[rng.permutation(n)[: 2 * _CHECKED_ROWS]]), 2)
         truth, answer = parallel(self.search, [tune, check])
-        points = cells.projection(self._selected(tune))
+        points = cells.projection(dense(self._selected(tune)))
         projected = points.shape[1] < n_features
         share = (1 + _AIMED_RECALL) / 2 if projected else _AIMED_RECALL + 0.005
         probes = cells.probes_needed(points, truth.queries, truth.columns, share)
@@ -147,7 +149,7 @@ class Index:
             order, spans = np.arange(n), row_blocks(n, self.rows.shape[0] // 2)
             candidates = self._exhaustive()
         else:  # queries that follow each other then read the same cells
-            points = cells.points if X is None else cells.projection(queries)
+            points = cells.points if X is None else cells.projection(dense(queries))
             order, spans = cells.members, blocks(n, 1024)
             if X is not None:
                 order = np.argsort(nearest_centroid(points, cells.centroids), kind="stable")

@@ -213,8 +213,8 @@ def fit_file(
             if target is not None:
                 y, has_classes = dataset.target(target, task)
                 kind = ContextureClassifier if has_classes else ContextureRegressor
-                own = {"probe": probe, "raw": raw, "time_limit": time_limit}
-                model = kind(parsed or None, n_components, **own, **shared)
+                model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
+                model.set_params(time_limit=time_limit)
             names = Names(Path(data.path).name, target, group)
             groups = dataset.groups(group)
             job = Job(model, dataset.X, y, groups, metric, budget, names, dataset.ids, training)

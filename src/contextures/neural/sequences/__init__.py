@@ -1,1 +1,1 @@
-"""Learning from the future: what the trainer needs in order to read sequences."""
+"""The parts that a sequence network is made of."""

@@ -11,10 +11,10 @@ from contextures.core.batches import Batches
 from contextures.core.labels import Labels
 from contextures.core.sample import Sample
 from contextures.core.sequences import PreparedSequences
+from contextures.neural.future.feeds import FutureFeed, LabelFeed, Pieces
 from contextures.neural.networks import CPC
 from contextures.neural.objectives.base import Objective
 from contextures.neural.ranks import Ranks
-from contextures.neural.sequences.feeds import FutureFeed, LabelFeed, Pieces
 from contextures.neural.sequences.module import Layout, SequenceMap
 from contextures.neural.tensors import current_device, weights_of
 from contextures.neural.trainer import MOST_HELD_OUT, Measures, Schedule, Trainer

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from contextures.neural.sequences.training import SequenceTrainer
+from contextures.neural.future.training import SequenceTrainer
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, Notice
 

@@ -70,4 +70,4 @@ def test_linked_folders_are_read_once(tmp_path):
         (tmp_path / name).touch()
     (tmp_path / "in/b").symlink_to(tmp_path / "elsewhere")
     (tmp_path / "in/a/circle").symlink_to(tmp_path / "in")
-    assert [file.name for file in files_in(tmp_path / "in", [".png"])] == ["1.png", "3.png"]
+    assert [file.name for file in files_in(tmp_path / "in")] == ["1.png", "3.png"]

@@ -4,9 +4,9 @@ import numpy as np
 
 from contextures.core.linalg import whitener
 from contextures.core.maps import RowMap, affine
+from contextures.neural.future.training import SequenceTrainer
 from contextures.neural.posthoc import Moments
 from contextures.neural.sequences.module import SequenceMap
-from contextures.neural.sequences.training import SequenceTrainer
 from contextures.runtime.types import Array
 
 _MOST_FRAMES = 30_000

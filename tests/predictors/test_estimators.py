@@ -19,9 +19,9 @@ from contextures import (
 )
 from contextures.contexts import Graph, Neighbors, TreeTeacher
 from contextures.core.kernels import Gaussian
-from contextures.estimators.kernel_parts import kernel_ridge
-from contextures.estimators.tree_parts import Forest
 from contextures.learning.folds import linked, make_folds
+from contextures.learning.forest import Forest
+from contextures.learning.kernel_ridge import kernel_ridge
 
 
 def few(y, count):

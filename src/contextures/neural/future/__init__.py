@@ -1,0 +1,1 @@
+"""Training a sequence network to predict the future."""
