@@ -48,7 +48,9 @@ nav:
       - audit.md
       - diagnostics.md
       - scale.md
+      - extending.md
       - python.md
+      - glossary.md
   - limits.md
   - benchmarks.md
   - reproductions.md

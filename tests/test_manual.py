@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from contextures.diagnostics import cca
+
 ROOT = Path(__file__).parents[1]
 # The one change to the manual's commands: networks are small, and train briefly.
 BRIEFLY = ["--network", "cpc:width=8,context_width=8", "--steps"]
@@ -64,6 +66,12 @@ def test_quick_start(follow):
     exec(blocks("index.md", "python")[0], names := {})
     assert names["embedding"].shape == (1797, 16)
     assert np.mean(names["predictions"] == pd.read_csv("predictions.csv")["prediction"]) > 0.95
+
+
+def test_own_context_and_objective():
+    exec("\n".join(blocks("extending.md", "python")), names := {})
+    assert len(np.unique(names["bands"].round(6), axis=0)) == 4
+    assert cca(names["smooth"], names["X"]) > 0.9
 
 
 def test_export(follow):

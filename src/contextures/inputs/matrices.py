@@ -17,7 +17,7 @@ from contextures.prepare.rows import as_matrix_rows, as_table
 from contextures.prepare.table import Table
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks
-from contextures.runtime.types import Array, Matrix, stack_rows
+from contextures.runtime.types import Array, Matrix, dense, stack_rows
 
 # Columns whose deviations differ by more than this factor may be in different units.
 _UNEVEN_SPREAD = 2
@@ -77,4 +77,4 @@ class MatrixFile(Source):
 
     def _matrix(self) -> Any:
         X = read_matrix(self.path)
-        return X[:, None] if X.ndim == 1 else X
+        return np.reshape(dense(X), (-1, 1)) if X.ndim == 1 else X
