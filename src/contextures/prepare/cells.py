@@ -25,6 +25,10 @@ _DATE = (
     rf"|([a-z]+,? )?(\d{{1,2}}[a-z.]*[ -]{_MONTH}\.?|{_MONTH}\.? \d{{1,2}}[a-z]*),?[ -]\d{{2,4}})"
     r"([ t,]+\d{1,2}:\d{2}.*)?"
 )
+# Below this, a float that is whole can be written as an integer with every digit exact.
+_LARGEST_WHOLE = 1e15
+# As in strptime, the years 00 to 68 are in this century, and 69 to 99 in the last.
+_LAST_RECENT_YEAR = "68"
 
 
 def cell_text(value: Any) -> str:
@@ -34,7 +38,7 @@ def cell_text(value: Any) -> str:
     if (
         isinstance(value, float | np.floating)
         and float(value).is_integer()
-        and abs(float(value)) < 1e15
+        and abs(float(value)) < _LARGEST_WHOLE
     ):
         return str(int(value))
     if isinstance(value, datetime.date):
@@ -43,7 +47,10 @@ def cell_text(value: Any) -> str:
 
 
 def distinct_text(column: pd.Series) -> tuple[Array, pd.Series]:
-    """Each cell's position among the distinct cells, and those as trimmed text, "" for a gap."""
+    """Return each cell's position among the distinct cells, and the distinct cells as text.
+
+    The text is trimmed, and a gap becomes "".
+    """
     try:
         codes, values = pd.factorize(column, use_na_sentinel=False)
     except TypeError as error:
@@ -69,7 +76,9 @@ def is_number_gap(text: pd.Series) -> Array:
 
 
 def _bare(text: pd.Series) -> pd.Series:
-    if not (plain := text.str.fullmatch("[ -~]*")).all():  # such as full-width digits
+    """Remove signs of currency and percent, and write digits and minus signs in ASCII."""
+    plain = text.str.fullmatch("[ -~]*")
+    if not plain.all():  # such as full-width digits
         text = text.where(plain, text[~plain].str.normalize("NFKC").str.replace("−", "-"))
     text = text.str.replace(r"^\((.*)\)$|^([\d.,]+)-$", r"-\1\2", regex=True)  # as accountants do
     return text.str.replace(r"^([+-]?) ?[$€£¥] ?| ?[$€£¥%]$", r"\1", regex=True)
@@ -82,8 +91,12 @@ def decimal_votes(text: pd.Series) -> dict[str, int]:
 
 
 def parse_numbers(text: pd.Series, decimal: str | None) -> Array:
-    """NaN where a cell is no number. `decimal` decides 1,234 unless the column shows otherwise."""
-    bare, values = _bare(text), np.full(len(text), np.nan)
+    """Return the cells as numbers, with NaN where a cell is no number.
+
+    `decimal` decides how 1,234 is read, unless more cells fit the other decimal mark.
+    """
+    bare = _bare(text)
+    values = np.full(len(text), np.nan)
     fits = {m: bare.str.fullmatch(_NUMBER[m]).to_numpy(bool) for m in ".,"}
     decimal, other = (",", ".") if decimal == "," else (".", ",")
     if fits[other].sum() > fits[decimal].sum():
@@ -102,21 +115,29 @@ def looks_like_dates(text: pd.Series) -> Array:
 
 
 def date_order(text: pd.Series, name: str, otherwise: str | None) -> str | None:
-    """ "dmy" or "mdy" as the cells show it, else `otherwise`; None if no cell depends on it."""
+    """Return the order, "dmy" or "mdy", that the cells show, or else `otherwise`."""
     parts = text[text.str.match(_DAY_AND_MONTH)].str.extract(_DAY_AND_MONTH)
     if parts.empty:
         return otherwise
-    first, second = parts[0].astype(int), parts[2].astype(int)
-    if (first > 12).any() and (second > 12).any():
-        examples = text[(first > 12).idxmax()], text[(second > 12).idxmax()]
+    first = parts[0].astype(int)
+    second = parts[2].astype(int)
+    day_first = first > 12
+    day_second = second > 12
+    if day_first.any() and day_second.any():
+        examples = text[day_first.idxmax()], text[day_second.idxmax()]
         raise InputError(
             f"Column {name!r} mixes day-first and month-first dates ({examples[0]}, "
             f"{examples[1]}). Write them all one way, such as 2024-03-31."
         )
-    if (first > 12).any() or (second > 12).any():
-        return "dmy" if (first > 12).any() else "mdy"
-    if otherwise or (parts[1] == ".").all() or (first == second).all():
-        return otherwise or "dmy"
+    if day_first.any():
+        return "dmy"
+    if day_second.any():
+        return "mdy"
+    if otherwise:
+        return otherwise
+    dotted = (parts[1] == ".").all()
+    if dotted or (first == second).all():
+        return "dmy"
     raise InputError(
         f"Column {name!r} holds dates such as {text[(first != second).idxmax()]}, where day and "
         f"month cannot be told apart. Write them as 2024-03-31, or set {argument('date_order')} "
@@ -129,7 +150,10 @@ def parse_dates(text: pd.Series, order: str | None) -> Array:
 
     def iso(match: re.Match[str]) -> str:
         day, month = (match[1], match[3]) if order == "dmy" else (match[3], match[1])
-        year = match[4] if len(match[4]) == 4 else ("19" if match[4] > "68" else "20") + match[4]
+        year = match[4]
+        if len(year) == 2:
+            century = "19" if year > _LAST_RECENT_YEAR else "20"
+            year = century + year
         return f"{year}-{month:0>2}-{day:0>2}{match[5]}"
 
     text = text.where(looks_like_dates(text), "").astype(object)

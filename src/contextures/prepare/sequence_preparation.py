@@ -34,7 +34,24 @@ from contextures.runtime.notices import Code, notify
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, dense
 
-MOST_WORDS, WORD_BUCKETS = 48, 1 << 15
+# Every sentence is cut or padded to this many words, so that all fit in one array.
+MOST_WORDS = 48
+# The hashes of a word's parts are stored as int16, and 0 is kept for padding.
+WORD_BUCKETS = 1 << 15
+_PARTS_PER_WORD = 5
+# The width of the word counts that are a sentence's usual features.
+_COUNT_BUCKETS = 1 << 14
+# The range of sampling rates that is accepted, in Hz.
+_LOWEST_RATE = 1000
+_HIGHEST_RATE = 384_000
+# In float32, a channel that starts this many deviations from 0 would lose its small changes.
+_FAR_DEVIATIONS = 1000
+# The features' scale need not be exact, so it comes from at most this many clips.
+_CLIPS_FOR_SCALE = 2000
+# More ties in time than this suggest that several sequences were taken for one.
+_MOST_TIED_SHARE = 0.25
+# A first axis that is no longer than RGBA is taken for an image's channels.
+_MOST_CHANNELS = 4
 
 
 class SequencePreparation(Preparation):
@@ -51,7 +68,9 @@ class SequencePreparation(Preparation):
         prepared = self._prepare(X)
         if X._is_table:
             return prepared
-        groups = None if X.group is None else pd.factorize(pd.Series(X.group), False, False)[0]
+        groups = None
+        if X.group is not None:
+            groups, _ = pd.factorize(pd.Series(X.group), sort=False, use_na_sentinel=False)
         return replace(prepared, groups=groups, names=X.names and list(X.names))
 
     def apply(self, function: RowMap, X: Any, model_name: str) -> Array:
@@ -70,8 +89,9 @@ class SequencePreparation(Preparation):
 
     def sample(self, X: Any, seed: int, merge: bool = True) -> Sample:
         data = self(X)
-        terms = {"seed": seed, "sequences": data, "image_shape": self.image_shape}
-        return Sample.of(data.features, merge=False, **terms)
+        return Sample.of(
+            data.features, merge=False, seed=seed, sequences=data, image_shape=self.image_shape
+        )
 
 
 def _decision(domain: str, what: str, width: int) -> list[dict[str, Any]]:
@@ -91,15 +111,17 @@ class ClipPreparation(SequencePreparation):
 
     @classmethod
     def fit(cls, X: Sequences) -> "ClipPreparation":
-        rate = None if X.rate is None else check_count("rate", X.rate, 1000, 384_000)
+        rate = None if X.rate is None else check_count("rate", X.rate, _LOWEST_RATE, _HIGHEST_RATE)
         first = as_clips(X[:1], bool(rate))[0].astype(np.float64)
-        far = np.abs(first[0]) > 1000 * np.maximum(first.std(axis=0), 1)
+        far = np.abs(first[0]) > _FAR_DEVIATIONS * np.maximum(first.std(axis=0), 1)
         origin = first[0] * far if far.any() and not rate else None
-        plain = cls(rate, 1 if rate else first.shape[1], origin=origin)
-        some = plain(X[:: 1 + len(X) // 2000])
-        if all((item == some.items[0][0]).all() for item in some.items):
+        channels = 1 if rate else first.shape[1]
+        unscaled = cls(rate, channels, origin=origin)
+        spaced = unscaled(X[:: 1 + len(X) // _CLIPS_FOR_SCALE])
+        first_step = spaced.items[0][0]
+        if all((item == first_step).all() for item in spaced.items):
             raise InputError("The sequences are constant, so there is nothing to learn.")
-        return replace(plain, scaler=MatrixPreparation.fit(some.features, True))
+        return replace(unscaled, scaler=MatrixPreparation.fit(spaced.features, scale=True))
 
     def _prepare(self, X: Sequences) -> PreparedSequences:
         if X._is_table or bool(X.rate and not self.rate):
@@ -136,11 +158,12 @@ class PatchPreparation(SequencePreparation):
     image_shape: tuple[int, ...]
 
     def _prepare(self, X: Sequences) -> PreparedSequences:
-        pixels, shape = np.asarray(as_rows(np.asarray(X.data))), self.image_shape
+        pixels = np.asarray(as_rows(np.asarray(X.data)))
+        shape = self.image_shape
         if pixels.shape[1] != math.prod(shape) or not np.isfinite(pixels).all():
             raise InputError(f"The model reads images of the shape {shape}, without gaps.")
         images = pixels.reshape(len(pixels), *shape[:2], -1)
-        if len(shape) == 3 and shape[0] <= 4 < shape[2]:
+        if len(shape) == 3 and shape[0] <= _MOST_CHANNELS < shape[2]:
             images = pixels.reshape(-1, *shape).transpose(0, 2, 3, 1)
         return PreparedSequences("images", list(images), pixels.astype(np.float32))
 
@@ -167,7 +190,8 @@ class StepPreparation(SequencePreparation):
         assert data.steps is not None
         features = np.concatenate([running_summary(item) for item in data.items])
         starts = np.cumsum([0, *map(len, data.items)])
-        return replace(data, features=features[starts[data.steps[:, 0]] + data.steps[:, 1]])
+        positions = starts[data.steps[:, 0]] + data.steps[:, 1]
+        return replace(data, features=features[positions])
 
     def decisions(self) -> list[dict[str, Any]]:
         return self.table.decisions()
@@ -189,7 +213,7 @@ class SentencePreparation(SequencePreparation):
         frame = X._table.frame
         name = X.text if find_column(frame, self.text) is None and X.text else self.text
         codes, text = cells.distinct_text(frame[require_column(frame, name, "The data")])
-        parts = np.zeros((len(text), MOST_WORDS, 5), np.int16)
+        parts = np.zeros((len(text), MOST_WORDS, _PARTS_PER_WORD), np.int16)
         for row, sentence in zip(parts, text, strict=True):
             words = re.findall(r"\w+|[^\w\s]", sentence.casefold())[:MOST_WORDS] or [""]
             row[: len(words)] = [_word_parts(word) for word in words]
@@ -203,7 +227,7 @@ class SentencePreparation(SequencePreparation):
 
 @lru_cache(1 << 16)
 def _word_parts(word: str) -> tuple[int, ...]:
-    """The word, two starts and two endings, hashed: a new word shares some with known ones."""
+    """Hash the word, two prefixes and two suffixes, so that a new word resembles known ones."""
     parts = word, f"<{word[:3]}", f"<{word[:5]}", f"{word[-2:]}>", f"{word[-4:]}>"
     return tuple(1 + zlib.crc32(part.encode()) % (WORD_BUCKETS - 1) for part in parts)
 
@@ -211,62 +235,86 @@ def _word_parts(word: str) -> tuple[int, ...]:
 def _ordered(
     domain: str, values: Array, table: Table, time: str | None, group: str | None
 ) -> PreparedSequences:
-    """The rows' `values` as one item for each group, in the order of time."""
-    item, moment = np.zeros(len(table), np.int64), np.arange(len(table))
+    """Split the rows' `values` into one item for each group, each in the order of time."""
+    item = np.zeros(len(table), np.int64)
     if group is not None:
-        column = table.frame[require_column(table.frame, group, "The data")]
-        if np.isnan(numbers := group_numbers(column)).any():
-            row = np.isnan(numbers).argmax() + 1
-            raise InputError(f"Row {row:,} has no {group!r}, so its sequence is unknown.")
-        item = np.unique(numbers, return_inverse=True)[1]
+        group_column = table.frame[require_column(table.frame, group, "The data")]
+        item = _sequence_numbers(group_column, group)
+    moment = np.arange(len(table))
     if time is not None:
-        moment = read_times(
-            table.frame[require_column(table.frame, time, "The data")], table.conventions
-        )
+        time_column = table.frame[require_column(table.frame, time, "The data")]
+        moment = read_times(time_column, table.conventions)
     order = np.lexsort((moment, item))
     tied = (np.diff(item[order]) == 0) & (np.diff(moment[order]) == 0)
-    if tied.sum() > len(tied) / 4:
+    if tied.sum() > _MOST_TIED_SHARE * len(tied):
         raise InputError(
             f"{tied.sum():,} rows repeat a value of {time!r} within one sequence. If the table "
             f"holds several sequences, fit with their column as {argument('group')}."
         )
     starts = np.append(0, np.bincount(item).cumsum()[:-1])
     steps = np.column_stack([item, order.argsort() - starts[item]])
-    names = None if group is None else [str(name) for name in column.iloc[order[starts]]]
+    names = None
+    if group is not None:
+        names = [str(name) for name in group_column.iloc[order[starts]]]
     items = np.split(values[order], starts[1:])
     return PreparedSequences(
         domain, items, np.zeros((len(table), 0)), steps, np.arange(len(items)), names
     )
 
 
+def _sequence_numbers(column: pd.Series, name: str) -> Array:
+    """Return the number of each row's sequence, counted from 0."""
+    numbers = group_numbers(column)
+    if np.isnan(numbers).any():
+        row = np.isnan(numbers).argmax() + 1
+        raise InputError(f"Row {row:,} has no {name!r}, so its sequence is unknown.")
+    return np.unique(numbers, return_inverse=True)[1]
+
+
 def fit_sequence_preparation(X: Sequences, scale: bool | None) -> SequencePreparation:
+    """Decide whether `X` holds images, clips, steps or sentences, and fit that preparation."""
     if not X._is_table:
-        return PatchPreparation(np.shape(X.data)[1:]) if X._holds_images else ClipPreparation.fit(X)
+        if X._holds_images:
+            return PatchPreparation(np.shape(X.data)[1:])
+        return ClipPreparation.fit(X)
     frame = X._table.frame
     keys = [require_column(frame, name, "The data") for name in (X.time, X.group) if name]
     text = X.text and require_column(frame, X.text, "The data")
-    if text is None:
-        table = TablePreparation.fit(X._table.without(keys), scale is None or scale)
-        texts = [column.name for column in table.columns if column.kind == "text"]
-        if not texts or X.time:
-            dates = [column.name for column in table.columns if column.kind == "date"]
-            if dates and not X.time:
-                notify(
-                    Code.ROW_ORDER,
-                    f"The rows are taken in their own order. To sort them, name {dates[0]!r} as "
-                    f"{argument('time')}.",
-                )
-            return StepPreparation(table, X.time, X.group)
-        if len(texts) > 1:
-            raise InputError(
-                f"Several columns hold text ({listing(texts)}). Name one with {argument('text')}."
-            )
-        text = texts[0]
-    if others := [name for name in frame if name not in (text, *keys)]:
+    if text is not None:
+        return _fit_sentences(frame, text, keys)
+    table = TablePreparation.fit(X._table.without(keys), scale is None or scale)
+    texts = [column.name for column in table.columns if column.kind == "text"]
+    if X.time or not texts:
+        if not X.time:
+            _note_unused_dates(table)
+        return StepPreparation(table, X.time, X.group)
+    if len(texts) > 1:
+        raise InputError(
+            f"Several columns hold text ({listing(texts)}). Name one with {argument('text')}."
+        )
+    return _fit_sentences(frame, texts[0], keys)
+
+
+def _note_unused_dates(table: TablePreparation) -> None:
+    dates = [column.name for column in table.columns if column.kind == "date"]
+    if dates:
+        notify(
+            Code.ROW_ORDER,
+            f"The rows are taken in their own order. To sort them, name {dates[0]!r} as "
+            f"{argument('time')}.",
+            dates[0],
+        )
+
+
+def _fit_sentences(frame: pd.DataFrame, text: Any, keys: list[Any]) -> SentencePreparation:
+    """Fit on the column `text`. `keys` are the columns of times and groups."""
+    others = [name for name in frame if name not in (text, *keys)]
+    if others:
         notify(
             Code.COLUMN_LEFT_OUT,
             f"Only the sentences in {text!r} are learned from, and not {listing(others)}. For a "
             f"series, name its order with {argument('time')}.",
+            str(others[0]) if len(others) == 1 else None,
         )
-    sentences = cells.distinct_text(frame[text])[1]
-    return SentencePreparation(str(text), word_rarity(word_counts(sentences, 1 << 14)))
+    _, sentences = cells.distinct_text(frame[text])
+    return SentencePreparation(str(text), word_rarity(word_counts(sentences, _COUNT_BUCKETS)))

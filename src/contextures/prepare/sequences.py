@@ -16,19 +16,51 @@ from contextures.runtime.types import Array
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
-    """Marks `data` as ordered, and says how. `Future` does so itself where nothing need be said.
+    """Ordered data, with a description of its order.
 
-    Args:
-        data: an array of shape (sequences, time, channels) or a list of arrays of shape (time,
-            channels), with one row of output for each. Or a table with one row for each step of
-            time or each sentence, or a list of sentences.
-        rate: samples a second, which marks the sequences as audio. Channels are averaged.
-        time: the table's column that orders its rows. By default they are in order.
-        group: the table's column that tells its sequences apart; or a label, such as the
-            speaker, for each sequence.
-        text: the table's column of sentences. By default, its only column of free text.
-        images: whether an array of three dimensions holds grey images. By default, bytes do.
-        names: what to call each sequence in a message.
+    `Future` wraps plain data by itself. Use this class to give a sampling rate, a column of
+    times, or groups.
+
+    Parameters
+    ----------
+    data : array, list or table
+        An array of shape (sequences, time, channels), a list of arrays of shape (time, channels),
+        or an array of images, with one row of output for each sequence or image. Or a table with
+        one row for each step of time or each sentence, or a list of sentences.
+    rate : int, optional
+        Samples a second. A rate marks the sequences as audio, whose channels are averaged.
+    time : str, optional
+        The table's column that orders its rows. By default the rows are already in order.
+    group : str or array of shape (sequences,), optional
+        For a table, the column that tells its sequences apart. Otherwise a label, such as the
+        speaker, for each sequence.
+    text : str, optional
+        The table's column of sentences. By default, its only column of free text.
+    images : bool, optional
+        Whether an array holds images. By default it does if it has four dimensions, or three
+        dimensions and the type uint8.
+    names : sequence of str, optional
+        What to call each sequence in a message.
+
+    Examples
+    --------
+    Three recordings of different lengths, by two speakers:
+
+    >>> import numpy as np
+    >>> from contextures import Sequences
+    >>> waves = [np.sin(np.arange(length)) for length in (8000, 12000, 16000)]
+    >>> recordings = Sequences(waves, rate=16_000, group=["Ada", "Ada", "Bo"])
+    >>> len(recordings)
+    3
+    >>> recordings[1:].group
+    ['Ada', 'Bo']
+
+    A table with one row for each step of two series:
+
+    >>> import pandas as pd
+    >>> table = pd.DataFrame({"pump": list("aabb"), "hour": [0, 1, 0, 1], "flow": [3, 4, 7, 6]})
+    >>> len(Sequences(table, time="hour", group="pump"))
+    4
     """
 
     data: Any
@@ -53,13 +85,17 @@ class Sequences:
             raise InputError(f"group needs a label for each of the {len(self):,} sequences.")
         if self.names is not None:
             object.__setattr__(self, "names", list(self.names))
-        if isinstance(next((item for item in self.data if pd.isna(item) is not True), 0), str):
-            table = pd.DataFrame({"text": list(self.data)})
-            if self.group is not None:
-                table["group"] = list(self.group)
-                object.__setattr__(self, "group", "group")
-            object.__setattr__(self, "data", table)
-            object.__setattr__(self, "text", "text")
+        first_item = next((item for item in self.data if pd.isna(item) is not True), None)
+        if isinstance(first_item, str):
+            self._put_sentences_in_table()
+
+    def _put_sentences_in_table(self) -> None:
+        table = pd.DataFrame({"text": list(self.data)})
+        if self.group is not None:
+            table["group"] = list(self.group)
+            object.__setattr__(self, "group", "group")
+        object.__setattr__(self, "data", table)
+        object.__setattr__(self, "text", "text")
 
     @property
     def _is_table(self) -> bool:
@@ -77,7 +113,9 @@ class Sequences:
 
     @property
     def _holds_series(self) -> bool:
-        return bool(self.time) if self._is_table else not (self.rate or self._holds_images)
+        if self._is_table:
+            return bool(self.time)
+        return not self.rate and not self._holds_images
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -100,16 +138,20 @@ class Sequences:
 
 
 def as_sequences(X: Any, groups: Any = None) -> Sequences:
+    """Wrap `X` as sequences. `groups` applies unless `X` is a table or has groups already."""
     if not isinstance(X, Sequences):
         table = as_table(X)
         X = Sequences(table if table is not None and table.named else X)
-    return X if groups is None or X._is_table or X.group is not None else replace(X, group=groups)
+    if groups is None or X._is_table or X.group is not None:
+        return X
+    return replace(X, group=groups)
 
 
 def as_clips(X: Sequences, sound: bool, origin: Array | None = None) -> list[Array]:
-    """Each sequence as floats of shape (time, channels), with gaps filled from the step before.
+    """Return each sequence as float32 of shape (time, channels), with its gaps filled.
 
-    Sound may be PCM, or have its channels first. A series loses its `origin` before it is rounded.
+    Sound may be PCM, or have its channels first. `origin` is subtracted from a series before it
+    is rounded to float32.
     """
     clips = []
     for number, item in enumerate(X.data):
@@ -125,9 +167,16 @@ def as_clips(X: Sequences, sound: bool, origin: Array | None = None) -> list[Arr
         if origin is not None and len(origin) == clip.shape[1]:
             clip = clip - origin
         clip = clip.astype(np.float32, copy=False)
-        if not np.isfinite(clip).all():
-            clip = pd.DataFrame(np.where(np.isinf(clip), np.nan, clip)).ffill().bfill().to_numpy()
-            if np.isnan(clip).any():
-                raise InputError(f"{name} has a channel without any finite value.")
-        clips.append(clip)
+        clips.append(_without_gaps(clip, name))
     return clips
+
+
+def _without_gaps(clip: Array, name: str) -> Array:
+    """Fill each gap from the step before it, or from the step after it at the clip's start."""
+    if np.isfinite(clip).all():
+        return clip
+    steps = pd.DataFrame(np.where(np.isinf(clip), np.nan, clip))
+    filled = steps.ffill().bfill().to_numpy()
+    if np.isnan(filled).any():
+        raise InputError(f"{name} has a channel without any finite value.")
+    return filled

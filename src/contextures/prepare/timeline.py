@@ -12,16 +12,25 @@ from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
-_GAP_STEPS, _BLOCKS, _LEAST_GROUPS = 64, 20, 4
+# Steps that lie this close may share their inputs, so a test keeps them apart.
+_GAP_STEPS = 64
+# The number of stretches of time that stand in for groups.
+_BLOCKS = 20
+# With fewer groups than this, stretches of time are held out where there are any.
+_LEAST_GROUPS = 4
+# A time of day that falls by most of a day suggests that midnight has passed.
+_MIDNIGHT_DROP_DAYS = 0.9
+# These bound the search for overlap between neighbouring windows.
+_PAIRS_TO_COMPARE = 50
+_SHIFTS_TO_TRY = 8
 
 
 def read_times(column: pd.Series, conventions: Conventions = PLAIN) -> Array:
-    dated = not is_numeric(column) and (
-        column.dtype.kind == "M" or cells.looks_like_dates(cells.distinct_text(column)[1]).any()
-    )
-    times = (
-        read_days(column, conventions.date_order)[0] if dated else _other_times(column, conventions)
-    )
+    """Return a number for each cell that puts the rows in the order of time."""
+    if _holds_dates(column):
+        times = read_days(column, conventions.date_order)[0]
+    else:
+        times = _other_times(column, conventions)
     if np.isnan(times).any():
         row = int(np.isnan(times).argmax())
         raise InputError(
@@ -31,8 +40,17 @@ def read_times(column: pd.Series, conventions: Conventions = PLAIN) -> Array:
     return times
 
 
+def _holds_dates(column: pd.Series) -> bool:
+    if is_numeric(column):
+        return False
+    if column.dtype.kind == "M":
+        return True
+    _, text = cells.distinct_text(column)
+    return bool(cells.looks_like_dates(text).any())
+
+
 def _other_times(column: pd.Series, conventions: Conventions) -> Array:
-    """Numbers; times of day, or durations; or months, quarters and ISO weeks."""
+    """Read numbers, times of day, durations, months, quarters or ISO weeks."""
     if is_numeric(column):
         return read_numbers(column, conventions)
     codes, text = cells.distinct_text(column)
@@ -45,10 +63,11 @@ def _other_times(column: pd.Series, conventions: Conventions) -> Array:
         days = (pd.to_timedelta(text, errors="coerce") / pd.Timedelta(days=1)).to_numpy(float)
     else:
         days = cells.to_days(pd.to_datetime(text, format="mixed", errors="coerce", utc=True))
-    if np.ptp(days) < 1 and (np.diff(days[codes]) < -0.9).any():
+    if np.ptp(days) < 1 and (np.diff(days[codes]) < -_MIDNIGHT_DROP_DAYS).any():
         notify(
             Code.ROW_ORDER,
             f"{column.name!r} seems to pass midnight, and is sorted as one day. Add the dates.",
+            str(column.name),
         )
     return days[codes]
 
@@ -68,8 +87,9 @@ class Timeline:
         return self.position.argsort().argsort() * count // len(self.position)
 
     def folds(self, count: int = 5) -> list[tuple[Array, Array]]:
-        """Each stretch, after the rows that lie further than the gap from it."""
-        block, folds = self.blocks(count), []
+        """Return (training rows, held-out rows) for each stretch, with the gap between them."""
+        block = self.blocks(count)
+        folds = []
         for number in np.unique(block):
             held = self.position[block == number]
             far = (self.position < held.min() - self.gap) | (self.position > held.max() + self.gap)
@@ -87,25 +107,30 @@ def kept_apart(
         return groups, None
     if line := _timeline(data):
         return line[rows].blocks(), line[rows]
-    return rows if groups is None or np.ptp(groups) == 0 else groups, None
+    if groups is None or np.ptp(groups) == 0:
+        return rows, None  # each row is a group of its own
+    return groups, None
 
 
 def _timeline(data: PreparedSequences) -> Timeline | None:
-    """For the steps of a long table, and for windows that were cut from a series with overlap."""
+    """Return the timeline of a long table's steps or of overlapping windows, or else None."""
     if data.domain != "series":
         return None
     if data.steps is not None:
         starts = np.cumsum([0, *(len(item) + _GAP_STEPS for item in data.items)])
         return Timeline(starts[data.steps[:, 0]] + data.steps[:, 1], _GAP_STEPS)
-    firsts = range(0, len(data.items) - 1, 1 + len(data.items) // 50)
+    firsts = range(0, len(data.items) - 1, 1 + len(data.items) // _PAIRS_TO_COMPARE)
     spans = [span for i in firsts if (span := _windows_spanned(*data.items[i : i + 2]))]
     overlap = len(spans) > len(firsts) / 2
     return Timeline(np.arange(len(data.items)), 2 * max(spans)) if overlap else None
 
 
 def _windows_spanned(first: Array, second: Array) -> int:
-    """If `second` goes on from inside `first`, how many such shifts make up a window; else 0."""
-    for shift in np.flatnonzero((first == second[0]).all(axis=1))[:8]:
+    """Return how many shifts from `first` to `second` make up a window's length.
+
+    The result is 0 unless `second` starts inside `first` and repeats the rest of it.
+    """
+    for shift in np.flatnonzero((first == second[0]).all(axis=1))[:_SHIFTS_TO_TRY]:
         rest = first[shift:]
         if shift and np.ptp(rest, axis=0).any() and np.array_equal(rest, second[: len(rest)]):
             return -(-len(first) // int(shift))
