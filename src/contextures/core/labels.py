@@ -11,7 +11,14 @@ import pandas as pd
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 
+# A target with more classes than this is more likely an ID or a quantity.
 MOST_CLASSES = 1000
+# More distinct whole numbers than this are taken for a quantity, unless the user says otherwise.
+_MOST_GUESSED_CLASSES = 20
+# Sums of squared targets must not overflow.
+_LARGEST_TARGET = 1e100
+# From here on, float64 no longer holds every whole number.
+_EXACT_INTEGERS = 2**53
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +59,10 @@ def read_labels(y: Any, classify: bool | None) -> Labels:
     With `classify=None`, text and up to 20 whole numbers that repeat are classes.
     """
     y = label_array(y)
-    blank = y.dtype.kind in "OU" and pd.Series(y, dtype=object).isin(["", "nan"]).to_numpy()
-    rows = np.flatnonzero(~(pd.isna(y) | blank))
+    missing = pd.isna(y)
+    if y.dtype.kind in "OU":
+        missing = missing | pd.Series(y, dtype=object).isin(["", "nan"]).to_numpy()
+    rows = np.flatnonzero(~missing)
     if not len(rows):
         raise InputError(
             "The target has no labels: every value is missing. Label some rows. If this is a fold "
@@ -62,12 +71,19 @@ def read_labels(y: Any, classify: bool | None) -> Labels:
     values = _narrowed(y[rows])
     if classify is None:
         classify = looks_like_classes(values)
-    if not classify:
-        if values.dtype.kind not in "biuf":
-            raise InputError(f"Regression needs numbers, but the target holds {values[0]!r}.")
-        if np.abs(values.astype(np.float64)).max() > 1e100:
-            raise InputError("The target holds values too large to square. Rescale it.")
-        return Labels(rows, values.astype(np.float64))
+    return _class_labels(rows, values) if classify else _number_labels(rows, values)
+
+
+def _number_labels(rows: Array, values: Array) -> Labels:
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"Regression needs numbers, but the target holds {values[0]!r}.")
+    values = values.astype(np.float64)
+    if np.abs(values).max() > _LARGEST_TARGET:
+        raise InputError("The target holds values too large to square. Rescale it.")
+    return Labels(rows, values)
+
+
+def _class_labels(rows: Array, values: Array) -> Labels:
     if values.dtype.kind == "f":
         raise InputError(
             "Unknown label type: continuous. The target holds fractions, which cannot be classes. "
@@ -87,7 +103,8 @@ def looks_like_classes(values: Array) -> bool:
         return True
     distinct = len(np.unique(values))
     whole = bool((values == np.round(values)).all())
-    return whole and (distinct <= 2 or distinct <= min(20, len(values) / 2))
+    few = distinct <= 2 or distinct <= min(_MOST_GUESSED_CLASSES, len(values) / 2)
+    return whole and few
 
 
 def _narrowed(values: Array) -> Array:
@@ -103,7 +120,7 @@ def _narrowed(values: Array) -> Array:
     if values.dtype.kind == "f":
         if np.isinf(values).any():
             raise InputError("Input y contains infinity. Use NaN to mark a row without a label.")
-        if (values == np.round(values)).all() and np.abs(values).max() < 2**53:
+        if (values == np.round(values)).all() and np.abs(values).max() < _EXACT_INTEGERS:
             return values.astype(np.int64)
     return values
 

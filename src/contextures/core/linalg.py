@@ -1,5 +1,6 @@
 """Threaded products of tall matrices, on the current back end."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,20 @@ from contextures.runtime.compiled import sparse_step
 from contextures.runtime.resources import blocks, current, parallel, parallel_sum
 from contextures.runtime.types import Array, DeviceArray
 
+# Rows are cut into this many blocks, within the bounds below. The count does not depend on the
+# number of threads, so neither do the sums.
+_BLOCKS = 8
+_LEAST_BLOCK_ROWS = 512
+_MOST_BLOCK_ROWS = 8192
+_SPARSE_BLOCKS_PER_THREAD = 2
+
 
 def tall_blocks(n: int) -> list[slice]:
-    return blocks(n, max(512, min(-(-n // 8), 8192)) if current().backend.on_host else max(n, 1))
+    """Cut `n` rows into blocks for the host's threads. A device takes them as one block."""
+    if not current().backend.on_host:
+        return blocks(n, max(n, 1))
+    size = min(math.ceil(n / _BLOCKS), _MOST_BLOCK_ROWS)
+    return blocks(n, max(_LEAST_BLOCK_ROWS, size))
 
 
 def inner(A: DeviceArray, B: DeviceArray) -> Array:
@@ -35,24 +47,32 @@ def sparse_times(
     factors: tuple[float, float, float] = (1, 0, 0),
     also: Array | None = None,
 ) -> Array:
-    """matrix @ V; with `factors` (a, b, c), a·matrix @ V + b·also + c·out, written into `out`."""
+    """Return matrix @ V, for a CSR matrix.
+
+    With `factors` (a, b, c), write a·matrix @ V + b·also + c·out into `out`, and return that.
+    """
     V = np.ascontiguousarray(V)
     result = np.empty((matrix.shape[0], V.shape[1]), V.dtype) if out is None else out
     other = result if also is None else also
     starts = matrix.indptr.astype(np.int64, copy=False)
     columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-    weights, scale = matrix.data.astype(V.dtype, copy=False), np.array(factors, V.dtype)
+    weights = matrix.data.astype(V.dtype, copy=False)
+    scale = np.array(factors, V.dtype)
 
     def block(at: slice) -> None:
         span = starts[at.start : at.stop + 1]
         sparse_step(span, columns, weights, V, scale, other[at], result[at])
 
-    parallel(block, blocks(len(result), max(512, -(-len(result) // (2 * current().threads)))))
+    size = math.ceil(len(result) / (_SPARSE_BLOCKS_PER_THREAD * current().threads))
+    parallel(block, blocks(len(result), max(_LEAST_BLOCK_ROWS, size)))
     return result
 
 
 def whitener(covariance: Array, floor: float = 1e-10) -> Array:
-    """W with WᵀCW = I, strongest direction first, without directions below `floor` of the top."""
+    """Return W such that WᵀCW = I for the covariance C, with the strongest direction first.
+
+    Directions whose variance is below `floor` times the largest are left out.
+    """
     values, vectors = np.linalg.eigh(covariance)
     keep = np.flatnonzero(values > floor * values.max(initial=1e-300))[::-1]
     return vectors[:, keep] / np.sqrt(values[keep])

@@ -20,6 +20,7 @@ class FromFile:
 
 
 def side_values(data: Any) -> Any:
+    """Return the data itself, whether it was given directly or read from a file."""
     if not isinstance(data, FromFile):
         return data
     if data.values is None:
@@ -33,6 +34,7 @@ def side_matrix(data: Any, what: str) -> Array:
     if matrix.dtype.kind not in "biuf" or matrix.ndim == 0 or not matrix.size:
         raise InputError(f"{what} must be an array of numbers, with a row for each training row.")
     matrix = matrix.reshape(len(matrix), -1)
-    if len(faulty := np.flatnonzero(~np.isfinite(matrix).all(axis=1))):
+    faulty = np.flatnonzero(~np.isfinite(matrix).all(axis=1))
+    if len(faulty):
         raise InputError(f"{what} has NaN or infinite values, first in row {faulty[0]:,} (from 0).")
     return matrix

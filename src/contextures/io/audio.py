@@ -17,15 +17,22 @@ from contextures.runtime.types import Array
 
 # The last two cannot be read, but their files are at least named.
 AUDIO_SUFFIXES = (".wav", ".flac", ".ogg", ".mp3", ".aif", ".aiff", ".m4a", ".aac")
-_HIGHEST_RATE, _BLOCK_SECONDS = 16_000, 60
+# A folder's recordings are resampled to one rate in this range, in Hz.
+_LOWEST_RATE = 1000
+_HIGHEST_RATE = 16_000
+# A long file is resampled in blocks, so that it is never held whole at its own rate.
+_BLOCK_SECONDS = 60
+# A sample takes four bytes as float32, and the fifth is a margin.
+_BYTES_PER_SAMPLE = 5
 
 
 def read_wave(file: Path, rate: int) -> Array | str:
-    """The sound, or why there is none. Only a minute at a time is held at the file's own rate."""
+    """Return the file's sound in mono at `rate`, or the reason why it cannot be used."""
     soundfile = import_extra("soundfile", "neural")
     try:
         with soundfile.SoundFile(file) as sound:
-            own, parts = sound.samplerate, [np.zeros(0, np.float32)]
+            own = sound.samplerate
+            parts = [np.zeros(0, np.float32)]
             for second in range(0, math.ceil(sound.frames / own), _BLOCK_SECONDS):
                 lead = min(second, 1)  # a second more on each side hides the filter's edges
                 sound.seek((second - lead) * own)
@@ -48,15 +55,19 @@ def recording_chunks(
 
 
 def read_recordings(folder: Path, files: list[Path]) -> Sequences:
-    """At the highest rate that nine in ten of the files reach, and at most 16 kHz.
+    """Read the files at the highest rate that nine in ten of them reach, and at most 16 kHz.
 
     A higher one would let a network tell the files apart by the band that some of them lack.
     """
     headers = list(filter(None, map(_header, files)))
     rates = sorted(header.samplerate for header in headers)
-    rate = max(1000, min(rates[len(rates) // 10], _HIGHEST_RATE)) if rates else _HIGHEST_RATE
+    rate = _HIGHEST_RATE
+    if rates:
+        reached_by_most = rates[len(rates) // 10]
+        rate = max(_LOWEST_RATE, min(reached_by_most, _HIGHEST_RATE))
     seconds = sum(header.duration for header in headers)
-    reserve(5 * rate * seconds, f"Reading {seconds / 3600:,.1f} hours of sound", "use fewer files")
+    size = _BYTES_PER_SAMPLE * rate * seconds
+    reserve(size, f"Reading {seconds / 3600:,.1f} hours of sound", "use fewer files")
     chunks = list(recording_chunks(folder, files, rate))
     names = [name for chunk in chunks for name in chunk.names or ()]
     return Sequences([wave for chunk in chunks for wave in chunk.data], rate, names=names)

@@ -22,9 +22,23 @@ from contextures.runtime.notices import Code, notify
 
 Row = list[str]
 _SEPARATORS = "\t;|,"
-_NO_SEPARATOR, _END = "\x1f", "\x1e"
+# Two control characters: one reads a file as a single column, and one marks the file's end.
+_NO_SEPARATOR = "\x1f"
+_END = "\x1e"
 _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt", re.IGNORECASE)
 MOST_CELL_CHARACTERS = 10_000_000
+# The separator and the header are chosen from this many lines at the top.
+_HEAD_LINES = 300
+# The header is among this many first rows, and fills more than this share of the columns.
+_HEADER_CANDIDATES = 30
+_HEADER_SHARE = 0.6
+# A file in which no separator reaches this merit, from 0 to 1, has a single column.
+_LEAST_MERIT = 0.45
+# A notice quotes no more than this of a skipped title.
+_TITLE_CHARACTERS = 60
+# These bound the sample of cells that shows the decimal mark.
+_ROWS_FOR_DECIMAL = 2000
+_CELLS_FOR_DECIMAL = 200_000
 
 
 def read_delimited(
@@ -35,13 +49,14 @@ def read_delimited(
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding=encoding, newline="") as file:
-            head = list(itertools.islice(file, 300))
+            head = list(itertools.islice(file, _HEAD_LINES))
             head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
             if any("\0" in line for line in head):
                 raise UnicodeError("it holds zero bytes")
             separator = _separator(head)
             if head and re.fullmatch(r'"?sep=."?\s*', head[0]):  # Excel's hint
-                separator, head[0] = head[0].lstrip('"')[4], "\n"
+                separator = head[0].lstrip('"')[len("sep=")]
+                head[0] = "\n"  # an empty line keeps the later lines' numbers
             reader = csv.reader(
                 itertools.chain(head, file, [_END]), delimiter=separator, skipinitialspace=True
             )
@@ -50,8 +65,7 @@ def read_delimited(
     except UnicodeError as error:
         raise InputError(
             f"{path} is not {encoding} text. Name its encoding with {argument('encoding')}, "
-            "such as cp1252 "
-            "for a CSV from Excel on Windows, or utf-16 for its 'Unicode text'."
+            "such as cp1252 for a CSV from Excel on Windows, or utf-16 for its 'Unicode text'."
         ) from error
     except LookupError as error:
         raise InputError(f"{argument('encoding')} {encoding} is not a known encoding.") from error
@@ -60,15 +74,18 @@ def read_delimited(
 
 
 def _numbered(reader: Any, separator: str, path: Path) -> Iterator[tuple[int, Row]]:
-    """Rows with their first line's number. An open quote swallows `_END`, or whole rows."""
+    """Yield each row with the number of its first line, and refuse a quote that is not closed."""
     line = 1
     for row in reader:
         if row == [_END]:
             return
         if reader.line_num > line:
+            # An open quote swallows either the end of the file or whole rows.
             spanning = max(row, key=lambda cell: cell.count("\n"))
+            if spanning.endswith(_END):
+                break
             swallowed = spanning.count(separator) >= (len(row) - 1) * (reader.line_num - line)
-            if spanning.endswith(_END) or (separator != "," and len(row) > 1 and swallowed):
+            if swallowed and separator != "," and len(row) > 1:
                 break
         yield line, row
         line = reader.line_num + 1
@@ -76,27 +93,36 @@ def _numbered(reader: Any, separator: str, path: Path) -> Iterator[tuple[int, Ro
 
 
 def _separator(head: list[str]) -> str:
-    """The separator that gives most rows as many cells as the earliest header."""
-
-    def merit(separator: str) -> tuple[float, int]:
-        reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
-        rows = [row for row in reader if _filled(row)]
-        if not rows:
-            return 0, 0
-        start = _header_position(rows)
-        width, body = len(rows[start]), rows[start + 1 :]
-        if width == 1 or (start and all(_is_number(cell) for cell in rows[start])):
-            return 0, 0
-        agreeing = sum(abs(len(row) - width) <= (not row[-1]) for row in body)
-        split = sum(len(row) > 1 for row in body)
-        return round((1 + agreeing + split) / (1 + 2 * len(body)), 1), -start
-
-    merits = {separator: merit(separator) for separator in _SEPARATORS}
+    """Return the separator that fits the rows best. Ties go to the earliest header."""
+    merits = {separator: _merit(separator, head) for separator in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)
-    return best if merits[best][0] >= 0.45 else _NO_SEPARATOR
+    return best if merits[best][0] >= _LEAST_MERIT else _NO_SEPARATOR
+
+
+def _merit(separator: str, head: list[str]) -> tuple[float, int]:
+    """Return how well the separator fits, from 0 to 1, and minus the header's position."""
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    rows = [row for row in reader if _filled(row)]
+    if not rows:
+        return 0, 0
+    start = _header_position(rows)
+    header = rows[start]
+    body = rows[start + 1 :]
+    if len(header) == 1 or (start and all(_is_number(cell) for cell in header)):
+        return 0, 0
+    agreeing = sum(_has_width(row, len(header)) for row in body)
+    split = sum(len(row) > 1 for row in body)
+    return round((1 + agreeing + split) / (1 + 2 * len(body)), 1), -start
+
+
+def _has_width(row: Row, width: int) -> bool:
+    """A row that ends in a separator may be one cell longer or shorter."""
+    tolerance = 0 if row[-1] else 1
+    return abs(len(row) - width) <= tolerance
 
 
 def _filled(row: Row) -> int:
+    """Count the cells that are not blank."""
     return sum(bool(cell.strip()) for cell in row)
 
 
@@ -108,9 +134,10 @@ def _header_position(rows: list[Row]) -> int:
     """The first row that names most columns. Titles above it fill only a cell or two."""
     usual = Counter(len(row) for row in rows[len(rows) // 2 :]).most_common(1)[0][0]
     used = len({i for row in rows for i, cell in enumerate(row[:usual]) if cell.strip()})
-    for position, row in enumerate(rows[:30]):
+    for position, row in enumerate(rows[:_HEADER_CANDIDATES]):
         index_unnamed = len(row) == used > 1 and not row[0].strip()
-        if _filled(row) + index_unnamed > 0.6 * used:
+        named = _filled(row) + 1 if index_unnamed else _filled(row)
+        if named > _HEADER_SHARE * used:
             return position
     return 0
 
@@ -137,43 +164,70 @@ def _names(header: Row, path: Path) -> list[str]:
 def frames(
     numbered: Iterable[tuple[int, Row]], path: Path, chunk_cells: int
 ) -> Iterator[pd.DataFrame]:
-    """Frames of the rows under the header, from (line number, cells). Empty rows are kept."""
+    """Turn pairs of (line number, cells) into frames of the rows under the header.
+
+    Empty rows are kept.
+    """
     numbered = iter(numbered)
-    head = list(itertools.islice(numbered, 300))
+    head = list(itertools.islice(numbered, _HEAD_LINES))
+    header, body = _split_at_header(head, path)
+    names = _names(header, path)
+    width = len(names)
+    rows = []
+    for line, row in itertools.chain(body, numbered):
+        if len(row) != width:
+            row = _with_width(row, width, line, path)
+        rows.append(row)
+        if len(rows) * width >= chunk_cells:
+            yield _frame(rows, names)
+            rows = []
+    if width > 1:
+        _remove_total(rows, path)
+    yield _frame(rows, names)
+
+
+def _split_at_header(head: list[tuple[int, Row]], path: Path) -> tuple[Row, list[tuple[int, Row]]]:
+    """Return the header, without unused columns at its end, and the numbered rows under it."""
     filled = [i for i, (_, row) in enumerate(head) if _filled(row)]
     if not filled:
         raise InputError(f"{path} is empty.")
     start = _header_position([head[i][1] for i in filled])
     if start:
-        title = " ".join(head[filled[0]][1]).strip()[:60]
+        title = " ".join(head[filled[0]][1]).strip()[:_TITLE_CHARACTERS]
+        lines = "line" if start == 1 else "lines"
         notify(
             Code.SKIPPED_LINES,
-            f"{path.name}: skipped {start} line{'s' * (start > 1)} above the header ({title!r}).",
+            f"{path.name}: skipped {start} {lines} above the header ({title!r}).",
         )
-    (_, header), body = head[filled[start]], head[filled[start] + 1 :]
-    while not header[-1].strip() and not any(_filled(r[len(header) - 1 :]) for _, r in body):
+    _, header = head[filled[start]]
+    body = head[filled[start] + 1 :]
+    while not header[-1].strip() and not any(_filled(row[len(header) - 1 :]) for _, row in body):
         header = header[:-1]
-    names, rows = _names(header, path), []
-    width = len(names)
-    for line, row in itertools.chain(body, numbered):
-        if len(row) != width:
-            if _filled(row[width:]) or (len(row) < width and _filled(row)):
-                raise InputError(
-                    f"Line {line:,} of {path} has {len(row)} cell{'s' * (len(row) != 1)}, but "
-                    f"the header has {width}. Look there for a stray or missing separator, an "
-                    "unclosed quote, or a note under the table."
-                )
-            row = (row + [""] * width)[:width]
-        rows.append(row)
-        if len(rows) * width >= chunk_cells:
-            yield _frame(rows, names)
-            rows = []
-    last = next((row for row in reversed(rows) if _filled(row)), [])
-    is_total = width > 1 and last and _TOTAL.fullmatch(last[0].strip())
-    if is_total and sum(row[0] == last[0] for row in rows) == 1:
+    return header, body
+
+
+def _with_width(row: Row, width: int, line: int, path: Path) -> Row:
+    """Pad an empty row, or cut blank cells from a long one. Refuse any other ragged row."""
+    too_long = _filled(row[width:]) > 0
+    too_short = len(row) < width and _filled(row) > 0
+    if too_long or too_short:
+        noun = "cell" if len(row) == 1 else "cells"
+        raise InputError(
+            f"Line {line:,} of {path} has {len(row)} {noun}, but "
+            f"the header has {width}. Look there for a stray or missing separator, an "
+            "unclosed quote, or a note under the table."
+        )
+    return (row + [""] * width)[:width]
+
+
+def _remove_total(rows: list[Row], path: Path) -> None:
+    """Remove the last row in place, if it alone starts with a word such as "Total"."""
+    last = next((row for row in reversed(rows) if _filled(row)), None)
+    if last is None or not _TOTAL.fullmatch(last[0].strip()):
+        return
+    if sum(row[0] == last[0] for row in rows) == 1:
         notify(Code.SKIPPED_LINES, f"{path.name}: skipped the last row, {last[0].strip()!r}.")
         rows.remove(last)
-    yield _frame(rows, names)
 
 
 def _frame(rows: list[Row], names: list[str]) -> pd.DataFrame:
@@ -184,7 +238,8 @@ def _frame(rows: list[Row], names: list[str]) -> pd.DataFrame:
 
 def decimal_mark(frame: pd.DataFrame, separator: str, path: Path) -> str | None:
     """The mark that the file's numbers show, or the one that goes with its separator, or None."""
-    sample = pd.Series(frame.head(2000).to_numpy(object).ravel()[:200_000], dtype="string[pyarrow]")
+    first_cells = frame.head(_ROWS_FOR_DECIMAL).to_numpy(object).ravel()[:_CELLS_FOR_DECIMAL]
+    sample = pd.Series(first_cells, dtype="string[pyarrow]")
     votes = cells.decimal_votes(sample)
     if votes["."] != votes[","]:
         return max(votes, key=votes.__getitem__)

@@ -8,9 +8,13 @@ from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
+# A chunk ends once it holds more values than this, which bounds its memory.
+_CHUNK_VALUES = 3e7
+_MOST_NAMED_FILES = 50
+
 
 def files_in(folder: Path) -> list[Path]:
-    """In the order of their paths, without hidden ones. Links are followed, but not in circles."""
+    """List the files that are not hidden, by path. Links are followed, but not in circles."""
     files = []
     for root, inner, names in os.walk(folder, followlinks=True):
         above = {path.resolve() for path in (Path(root), *Path(root).parents)}
@@ -30,25 +34,40 @@ def path_names(folder: Path, files: list[Path]) -> list[str]:
 def file_chunks(
     folder: Path, files: list[Path], read: Callable[[Path], Array | str], most: int = 2048
 ) -> Iterator[tuple[list[Array], list[str]]]:
-    """Contents with their relative paths. A file for which `read` gives a reason is skipped."""
+    """Yield chunks of at most `most` files, as (contents, relative paths).
+
+    `read` returns a file's contents, or the reason to skip the file.
+    """
     skipped: dict[str, list[str]] = {}
-    items, names, size = [], [], 0
+    items = []
+    names = []
+    size = 0
     for file, name in zip(files, path_names(folder, files), strict=True):
-        if isinstance(item := read(file), str):
+        item = read(file)
+        if isinstance(item, str):
             skipped.setdefault(item, []).append(name)
             continue
         items.append(item)
         names.append(name)
-        if len(items) == most or (size := size + item.size) > 3e7:
+        size += item.size
+        if len(items) == most or size > _CHUNK_VALUES:
             yield items, names
-            items, names, size = [], [], 0
+            items = []
+            names = []
+            size = 0
     if items:
         yield items, names
-    if sum(map(len, skipped.values())) == len(files):
+    _report_skipped(folder, skipped, len(files))
+
+
+def _report_skipped(folder: Path, skipped: dict[str, list[str]], n_files: int) -> None:
+    """Give a notice for each reason, or raise an error if every file was skipped."""
+    if sum(map(len, skipped.values())) == n_files:
         causes = "; ".join(f"{listing(found, 3)} {why}" for why, found in skipped.items())
         raise InputError(f"No file in {folder} can be used: {causes}.")
     for why, found in skipped.items():
+        named = listing(found, _MOST_NAMED_FILES)
         notify(
             Code.SKIPPED_FILES,
-            f"Skipped {len(found):,} of the files, which {why}: {listing(found, 50)}.",
+            f"Skipped {len(found):,} of the files, which {why}: {named}.",
         )

@@ -18,7 +18,15 @@ IMAGE_SUFFIXES = (
     ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm",
     ".heic", ".avif",
 )  # fmt: skip
+# Larger images are shrunk to this many pixels, unless a size is asked for.
 _LONGEST_SIDE = 64
+# The usual shape comes from at most this many files, so that not all are opened twice.
+_FILES_FOR_SHAPE = 200
+# A first axis that is no longer than RGBA is taken for the channels.
+_MOST_CHANNELS = 4
+# The memory to reserve for each channel of each pixel.
+_BYTES_PER_VALUE = 6.0
+_WHITE_16_BIT = 65535
 Shape = tuple[int, ...]
 
 
@@ -33,25 +41,43 @@ def opened_image(file: Path) -> Any:
 
 
 def usual_shape(files: list[Path], side: int | None) -> Shape:
-    """(height, width, channels): the commonest size, shrunk to 64 pixels, in colour if any is."""
-    sizes, colour = Counter[tuple[int, int]](), False
-    for image in filter(None, map(opened_image, files[:: 1 + len(files) // 200])):
+    """Return the (height, width, channels) at which to read the images.
+
+    This is the commonest size, scaled so that its longer side is `side`, or else at most 64
+    pixels. It is in colour if any of the sampled images is.
+    """
+    sizes = Counter[tuple[int, int]]()
+    channels = 1
+    for file in files[:: 1 + len(files) // _FILES_FOR_SHAPE]:
+        image = opened_image(file)
+        if image is None:
+            continue
         sizes[image.size] += 1
-        colour |= image.getbands()[0] not in ("1", "L", "I", "F")
+        if image.getbands()[0] not in ("1", "L", "I", "F"):
+            channels = 3
     width, height = sizes.most_common(1)[0][0] if sizes else (1, 1)
-    scale = side / max(width, height) if side else min(1, _LONGEST_SIDE / max(width, height))
-    return max(1, round(height * scale)), max(1, round(width * scale)), 3 if colour else 1
+    longer = max(width, height)
+    scale = side / longer if side else min(1, _LONGEST_SIDE / longer)
+    return max(1, round(height * scale)), max(1, round(width * scale)), channels
 
 
 def array_image(values: Array) -> Any:
-    """From 16-bit grey, floats from 0 to 1, or values to 255, with channels first or last."""
-    if values.ndim == 3 and values.shape[0] <= 4 < values.shape[2]:
+    """Turn an array, with its channels first or last, into a Pillow image.
+
+    It may hold 16-bit values, floats from 0 to 1, or values from 0 to 255.
+    """
+    if values.ndim == 3 and values.shape[0] <= _MOST_CHANNELS < values.shape[2]:
         values = values.transpose(1, 2, 0)
-    values = values[..., 0] if values.shape[2:] == (1,) else values
+    if values.shape[2:] == (1,):
+        values = values[..., 0]
     if values.ndim < 2 or values.shape[2:] not in ((), (3,), (4,)):
         raise InputError(f"An array of the shape {values.shape} is no image.")
-    top = 65535 if values.dtype == np.uint16 else 255
-    top = 1 if values.dtype.kind in "bf" and values.max() <= 1 else top
+    if values.dtype == np.uint16:
+        top = _WHITE_16_BIT
+    elif values.dtype.kind in "bf" and values.max() <= 1:
+        top = 1
+    else:
+        top = 255
     if not (values.min() >= 0 and values.max() <= top):
         raise InputError(
             "An image needs values from 0 to 1, or from 0 to 255. Do not normalise it."
@@ -61,11 +87,16 @@ def array_image(values: Array) -> Any:
 
 
 def eight_bit(image: Any) -> Any:
-    """From 0 to 255, whatever the file's depth, with transparency laid on white."""
+    """Return the image with values from 0 to 255, and with any transparency laid on white."""
     pillow = import_extra("PIL.Image", "neural")
     if image.getbands()[0] in ("I", "F"):  # Pillow's own conversion clips these at 255
         values = np.asarray(image, np.float64)
-        top = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
+        if image.mode != "F":
+            top = _WHITE_16_BIT
+        elif values.max() <= 1:
+            top = 1
+        else:
+            top = 255
         if values.min() < 0 or values.max() > top:
             notify_count(
                 Code.CLIPPED_PIXELS,
@@ -102,7 +133,7 @@ def image_chunks(
 def read_images(folder: Path, files: list[Path], side: int | None) -> tuple[Array, list[str]]:
     shape = usual_shape(files, side)
     reserve(
-        6.0 * len(files) * np.prod(shape),
+        _BYTES_PER_VALUE * len(files) * np.prod(shape),
         f"Reading {len(files):,} images",
         f"lower {argument('image_size')}",
     )

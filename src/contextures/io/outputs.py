@@ -1,5 +1,6 @@
 """Writing one row of output for each row of input, a chunk at a time."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -32,8 +33,10 @@ def check_apart(output: Path, data: Path) -> None:
             raise InputError(
                 f"The output {output} is inside the input folder {data}. Name a place outside it."
             )
-    inputs = files_in(data) if data.is_dir() and output.exists() else [data]
-    if output.exists() and any(file.exists() and output.samefile(file) for file in inputs):
+    if not output.exists():
+        return
+    inputs = files_in(data) if data.is_dir() else [data]
+    if any(file.exists() and output.samefile(file) for file in inputs):
         raise InputError(f"The output {output} is also an input. Name another file.")
 
 
@@ -81,11 +84,15 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
+def _without_formulas(column: pd.Series) -> pd.Series:
+    return column if column.dtype.kind in "biufM" else column.map(as_text)
+
+
 def _write_text(path: Path, chunks: Iterable[pd.DataFrame]) -> Iterator[int]:
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with path.open("w", encoding="utf-8", newline="") as file:
         for number, chunk in enumerate(chunks):
-            chunk = chunk.apply(lambda c: c if c.dtype.kind in "biufM" else c.map(as_text))
+            chunk = chunk.apply(_without_formulas)
             chunk = chunk.rename(columns=as_text)
             chunk.to_csv(file, sep=separator, index=False, header=number == 0, float_format="%.10g")
             yield len(chunk)
@@ -113,7 +120,7 @@ def _write_array(path: Path, chunks: Iterable[pd.DataFrame]) -> Iterator[int]:
             header = {"descr": "<f8", "fortran_order": False, "shape": (rows, chunk.shape[1])}
             file.seek(0)
             np.lib.format.write_array_header_1_0(file, header)
-            file.seek(0, 2)
+            file.seek(0, os.SEEK_END)
             file.write(chunk.to_numpy("<f8").tobytes())
             yield len(chunk)
 

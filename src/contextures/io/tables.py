@@ -24,7 +24,9 @@ from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.types import Matrix
 
+# A chunk is sized in cells, so that a wide table takes no more memory than a narrow one.
 CHUNK_CELLS = 2_000_000
+_LEAST_PARQUET_ROWS = 1024
 _TEXT = (".csv", ".tsv", ".tab", ".txt", ".gz")
 _EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 _PARQUET = (".parquet", ".pq")
@@ -78,6 +80,7 @@ def table_chunks(path: Path, reading: Reading, keep_empty: bool = False) -> Iter
 
 
 def without_empty_rows(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Drop the empty rows, with a notice if other rows follow them."""
     empty = np.ones(len(frame), bool)
     for _, column in frame.items():
         blank = column.isna()
@@ -86,7 +89,9 @@ def without_empty_rows(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
         empty &= blank.to_numpy(bool)
         if not empty.any():
             return frame
-    if inner := int(np.trim_zeros(~empty, "b").size - (~empty).sum()):
+    up_to_last_filled = np.trim_zeros(~empty, "b")
+    inner = int((~up_to_last_filled).sum())
+    if inner:
         notify_count(
             Code.SKIPPED_LINES,
             f"Empty rows of {path.name}",
@@ -121,7 +126,7 @@ def _raw_chunks(path: Path, reading: Reading) -> Iterator[tuple[pd.DataFrame, st
 def _parquet_chunks(path: Path) -> Iterator[pd.DataFrame]:
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
-            size = max(1024, CHUNK_CELLS // max(1, len(file.schema_arrow)))
+            size = max(_LEAST_PARQUET_ROWS, CHUNK_CELLS // max(1, len(file.schema_arrow)))
             for batch in file.iter_batches(size):
                 yield arrow_frame(batch, path)
     except (pyarrow.ArrowException, OSError) as error:
@@ -129,35 +134,42 @@ def _parquet_chunks(path: Path) -> Iterator[pd.DataFrame]:
 
 
 def arrow_frame(batch: Any, path: Path) -> pd.DataFrame:
-    """Lists of equal length, such as embeddings, become one column for each position.
-
-    Lists of words, and records, become text.
-    """
-    columns = {}
+    """Convert a batch of Arrow rows, and add the columns that its folders' names give."""
+    columns: dict[str, Any] = {}
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         if name.startswith("__index_level_"):
             continue
-        if not pyarrow.types.is_nested(column.type):
-            whole = pyarrow.types.is_integer(column.type) and column.null_count
-            columns[name] = column.to_pandas(types_mapper=pd.ArrowDtype if whole else None)
-            continue
-        inner = getattr(column.type, "value_type", column.type)
-        if pyarrow.types.is_string(inner) or pyarrow.types.is_large_string(inner):
-            columns[name] = [" ".join(sorted(filter(None, v or []))) for v in column.to_pylist()]
-            continue
-        if pyarrow.types.is_struct(inner):
-            columns[name] = [None if v is None else str(v) for v in column.to_pylist()]
-            continue
-        try:
-            vectors = np.array(column.to_pylist(), np.float64).reshape(len(column), -1)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"Column {name!r} of {path} is nested, and is no list of numbers of one length."
-            ) from error
-        columns.update({f"{name}[{j}]": vector for j, vector in enumerate(vectors.T)})
-    for name, _, value in (part.partition("=") for part in path.parts[:-1] if "=" in part):
-        columns.setdefault(name, [unquote(value)] * len(batch))  # a partitioned data set's column
+        if pyarrow.types.is_nested(column.type):
+            columns.update(_flattened(column, name, path))
+        else:
+            # NumPy would turn integers with gaps into floats.
+            keep_type = pyarrow.types.is_integer(column.type) and column.null_count
+            columns[name] = column.to_pandas(types_mapper=pd.ArrowDtype if keep_type else None)
+    for folder in path.parts[:-1]:
+        if "=" in folder:  # a partitioned data set's column
+            name, _, value = folder.partition("=")
+            columns.setdefault(name, [unquote(value)] * len(batch))
     return pd.DataFrame(columns)
+
+
+def _flattened(column: Any, name: str, path: Path) -> dict[str, Any]:
+    """Return the plain columns that stand for a nested one.
+
+    Lists of words, and records, become text. Lists of numbers of equal length, such as
+    embeddings, become one column for each position.
+    """
+    inner = getattr(column.type, "value_type", column.type)
+    if pyarrow.types.is_string(inner) or pyarrow.types.is_large_string(inner):
+        return {name: [" ".join(sorted(filter(None, words or []))) for words in column.to_pylist()]}
+    if pyarrow.types.is_struct(inner):
+        return {name: [None if record is None else str(record) for record in column.to_pylist()]}
+    try:
+        vectors = np.array(column.to_pylist(), np.float64).reshape(len(column), -1)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Column {name!r} of {path} is nested, and is no list of numbers of one length."
+        ) from error
+    return {f"{name}[{j}]": vector for j, vector in enumerate(vectors.T)}
 
 
 def _excel_chunks(path: Path) -> Iterator[pd.DataFrame]:
@@ -179,7 +191,7 @@ def _excel_chunks(path: Path) -> Iterator[pd.DataFrame]:
 
 
 def _typed_text(cell: Any) -> str:
-    """The number 1.234 becomes 1.2340, which no decimal mark can turn into a thousand."""
+    """Return a cell as text. The number 1.234 becomes 1.2340, so it cannot be read as 1234."""
     text = cells.cell_text(cell)
     return text + "0" if isinstance(cell, float) and text[-4:-3] == "." else text
 
@@ -215,10 +227,10 @@ def _largest(archive: Any) -> str:
 
     def merit(name: str) -> tuple[bool, int, int]:
         with archive.zip.open(f"{name}.npy") as file:
-            old = npy.read_magic(file) == (1, 0)
-            shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
-                file
-            )
+            if npy.read_magic(file) == (1, 0):
+                shape, _, dtype = npy.read_array_header_1_0(file)
+            else:
+                shape, _, dtype = npy.read_array_header_2_0(file)
         return dtype.kind in "biuf", math.prod(shape), len(shape)
 
     return max(archive.files, key=merit)
@@ -231,8 +243,11 @@ def archive_columns(path: Path, n_rows: int) -> pd.DataFrame:
     with np.load(path, allow_pickle=False) as archive:
         if "format" in archive.files:
             return pd.DataFrame(index=range(n_rows))
-        largest, others = _largest(archive), {}
-        for name in (name for name in archive.files if name != largest):
+        largest = _largest(archive)
+        others = {}
+        for name in archive.files:
+            if name == largest:
+                continue
             try:
                 others[name] = archive[name]
             except ValueError as error:

@@ -10,16 +10,34 @@ from contextures.runtime.types import Array
 
 #: Takes labels (n,), predictions (n, outputs) and row weights (draws, n); gives (draws,).
 Weighted = Callable[[Array, Array, Array], Array]
+# A floor for denominators, since a resample may give no weight to a class or to the top scores.
+_LEAST_WEIGHT = 1e-12
+# The standard normal's quantile for a 95% interval, and its square.
+_Z = 1.96
+_Z_SQUARED = 3.84
 
 
 def _mean(values: Array, weights: Array) -> Array:
     return weights @ values / weights.sum(axis=1)
 
 
+def _accuracy(y: Array, P: Array, weights: Array) -> Array:
+    return _mean(P.argmax(axis=1) == y, weights)
+
+
+def _rmse(y: Array, P: Array, weights: Array) -> Array:
+    return np.sqrt(_mean((P[:, 0] - y) ** 2, weights))
+
+
+def _mae(y: Array, P: Array, weights: Array) -> Array:
+    return _mean(abs(P[:, 0] - y), weights)
+
+
 def _balanced_accuracy(y: Array, P: Array, weights: Array) -> Array:
     member = y[:, None] == np.unique(y)
-    sizes, hits = weights @ member, (weights * (P.argmax(axis=1) == y)) @ member
-    return (hits / np.maximum(sizes, 1e-12)).sum(axis=1) / (sizes > 0).sum(axis=1)
+    sizes = weights @ member
+    hits = (weights * (P.argmax(axis=1) == y)) @ member
+    return (hits / np.maximum(sizes, _LEAST_WEIGHT)).sum(axis=1) / (sizes > 0).sum(axis=1)
 
 
 def _ranked(y: Array, P: Array, weights: Array) -> tuple[Array, Array]:
@@ -27,17 +45,19 @@ def _ranked(y: Array, P: Array, weights: Array) -> tuple[Array, Array]:
     positive = rarer_class(y)
     order = np.argsort(-P[:, positive], kind="stable")
     starts = np.flatnonzero(np.diff(P[order, positive], prepend=np.inf))
-    weights, hit = weights[:, order], y[order] == positive
+    weights = weights[:, order]
+    hit = y[order] == positive
     return np.add.reduceat(weights * hit, starts, 1), np.add.reduceat(weights * ~hit, starts, 1)
 
 
 def rarer_class(y: Array) -> int:
-    return int(np.mean(y) <= 0.5)
+    """Return the rarer of the classes 0 and 1, or 1 if they are equally common."""
+    return 1 if np.mean(y) <= 0.5 else 0
 
 
 def _average_precision(y: Array, P: Array, weights: Array) -> Array:
     hits, misses = _ranked(y, P, weights)
-    precision = hits.cumsum(axis=1) / np.maximum((hits + misses).cumsum(axis=1), 1e-12)
+    precision = hits.cumsum(axis=1) / np.maximum((hits + misses).cumsum(axis=1), _LEAST_WEIGHT)
     return (hits * precision).sum(axis=1) / hits.sum(axis=1)
 
 
@@ -58,16 +78,18 @@ class Metric:
 
 
 METRICS = {
-    "accuracy": Metric(
-        "accuracy", lambda y, P, w: _mean(P.argmax(axis=1) == y, w), True, True, percent=True
+    "accuracy": Metric("accuracy", _accuracy, higher_is_better=True, classes=True, percent=True),
+    "balanced_accuracy": Metric(
+        "balanced accuracy", _balanced_accuracy, higher_is_better=True, classes=True, percent=True
     ),
-    "balanced_accuracy": Metric("balanced accuracy", _balanced_accuracy, True, True, percent=True),
-    "average_precision": Metric("average precision", _average_precision, True, True, binary=True),
-    "roc_auc": Metric("area under the ROC curve", _roc_auc, True, True, binary=True),
-    "rmse": Metric(
-        "typical error (RMSE)", lambda y, P, w: np.sqrt(_mean((P[:, 0] - y) ** 2, w)), False, False
+    "average_precision": Metric(
+        "average precision", _average_precision, higher_is_better=True, classes=True, binary=True
     ),
-    "mae": Metric("mean absolute error", lambda y, P, w: _mean(abs(P[:, 0] - y), w), False, False),
+    "roc_auc": Metric(
+        "area under the ROC curve", _roc_auc, higher_is_better=True, classes=True, binary=True
+    ),
+    "rmse": Metric("typical error (RMSE)", _rmse, higher_is_better=False, classes=False),
+    "mae": Metric("mean absolute error", _mae, higher_is_better=False, classes=False),
 }
 
 
@@ -88,8 +110,9 @@ class Estimate:
 
 def wilson(share: float, n: float) -> Estimate:
     """An interval for a share that stays wide when all or none of n rows are right."""
-    centre = (share + 1.92 / n) / (1 + 3.84 / n)
-    half = 1.96 * np.sqrt(share * (1 - share) / n + 0.96 / n**2) / (1 + 3.84 / n)
+    shrinkage = 1 + _Z_SQUARED / n
+    centre = (share + _Z_SQUARED / 2 / n) / shrinkage
+    half = _Z * np.sqrt(share * (1 - share) / n + _Z_SQUARED / 4 / n**2) / shrinkage
     return Estimate(share, float(centre - half), float(centre + half))
 
 
@@ -99,14 +122,17 @@ class PairedScores:
     def __init__(
         self, metric: Metric, y: Array, groups: Array, rng: np.random.Generator, draws: int = 1000
     ) -> None:
-        self.metric, self.y = metric, y
+        self.metric = metric
+        self.y = y
         group = np.unique(groups, return_inverse=True)[1]
-        self.n_groups = n = int(group.max()) + 1
-        self.weights = np.vstack([np.ones(n), rng.multinomial(n, np.full(n, 1 / n), draws)])[
-            :, group
-        ]
+        n_groups = int(group.max()) + 1
+        self.n_groups = n_groups
+        resamples = rng.multinomial(n_groups, np.full(n_groups, 1 / n_groups), draws)
+        # The first row of weights is the data as it is, and each later row is a resample.
+        self.weights = np.vstack([np.ones(n_groups), resamples])[:, group]
         # A few disagreements that all go one way prove little, so each draw may add one each way.
-        self.doubt = (rng.poisson(1, draws) - rng.poisson(1, draws)) / len(y) * metric.percent
+        disagreements = rng.poisson(1, draws) - rng.poisson(1, draws)
+        self.doubt = disagreements / len(y) if metric.percent else np.zeros(draws)
 
     def _draws(self, predictions: Array) -> Array:
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -122,16 +148,15 @@ class PairedScores:
 
     def gain(self, ours: Array, theirs: Array) -> Estimate:
         """How much better `ours` is than `theirs`; positive is better for every metric."""
-        draws = (self._draws(ours) - self._draws(theirs)) * (
-            1 if self.metric.higher_is_better else -1
-        )
+        sign = 1 if self.metric.higher_is_better else -1
+        draws = sign * (self._draws(ours) - self._draws(theirs))
         # Percentiles of a bootstrap are too narrow on few groups: widen them as Student's t does.
-        widen = (
-            student(self.n_groups - 1) / 1.96 * np.sqrt(self.n_groups / max(self.n_groups - 1, 1))
-        )
+        degrees = max(self.n_groups - 1, 1)
+        widen = student(degrees) / _Z * np.sqrt(self.n_groups / degrees)
         spread = draws[0] + widen * (draws[1:] - draws[0]) + self.doubt
         return Estimate.of(draws[0], spread.clip(-1, 1) if self.metric.classes else spread)
 
 
 def student(degrees: int) -> float:
+    """Return the quantile of Student's t that gives a 95% interval."""
     return float(stdtrit(max(degrees, 1), 0.975))

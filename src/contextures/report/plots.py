@@ -27,7 +27,17 @@ _STYLE: Any = {
     "legend.frameon": False,
     "legend.fontsize": 9,
 }
-BLUE, ORANGE, GREY, _MOST_LINES = "#1f5fa8", "#b4541a", "#6b7280", 10
+BLUE = "#1f5fa8"
+ORANGE = "#b4541a"
+GREY = "#6b7280"
+_LIGHT_GREY = "#b8bec8"
+# Matplotlib's default cycle has ten colours, so further lines could not be told apart.
+_COLOURS = 10
+_MOST_LINES = _COLOURS
+# Only the commonest classes are drawn, which bounds the legend's height.
+_MOST_CLASSES = 18
+# A line with this many points or more is drawn without markers.
+_CROWDED_POINTS = 20
 
 
 def figure(width: float, height: float) -> Callable[[Callable[..., None]], Callable[..., str]]:
@@ -38,7 +48,8 @@ def figure(width: float, height: float) -> Callable[[Callable[..., None]], Calla
         def render(*arguments: Any) -> str:
             with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Glyph")
-                canvas, out = Figure((width, height), layout="constrained"), io.BytesIO()
+                canvas = Figure((width, height), layout="constrained")
+                out = io.BytesIO()
                 draw(canvas.subplots(), *arguments)
                 canvas.savefig(out, format="svg", dpi=150, metadata={"Date": None})
             return "data:image/svg+xml;base64," + base64.b64encode(out.getvalue()).decode()
@@ -59,18 +70,19 @@ def _legend(axes: Any, handles: list[Any], names: list[Any]) -> None:
 
 @figure(9, 1.9)
 def scores(axes: Any, summary: dict[str, Any]) -> None:
-    evaluation, names = summary["evaluation"], shown_methods(summary)
+    evaluation = summary["evaluation"]
+    names = shown_methods(summary)
     metric = METRICS[evaluation["metric"]]
     for row, name in enumerate(names):
-        score, colour = evaluation["scores"][name], BLUE if name == "model" else GREY
+        score = evaluation["scores"][name]
+        colour = BLUE if name == "model" else GREY
         axes.plot([score["low"], score["high"]], [row, row], color=colour, linewidth=2)
         axes.plot(score["value"], row, "o", color=colour)
     axes.set_yticks(range(len(names)), names.values())
     axes.figure.set_figheight(0.55 + 0.27 * len(names))
     axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.set_xlabel(
-        f"{metric.title} ({'higher' if metric.higher_is_better else 'lower'} is better)"
-    )
+    better = "higher" if metric.higher_is_better else "lower"
+    axes.set_xlabel(f"{metric.title} ({better} is better)")
     axes.grid(axis="x", alpha=0.3)
     if metric.percent:
         axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -79,10 +91,11 @@ def scores(axes: Any, summary: dict[str, Any]) -> None:
 @figure(9, 3.2)
 def spectra(axes: Any, contexts: list[dict[str, Any]]) -> None:
     shown = [context for context in contexts if context["singular_values"]][:_MOST_LINES]
-    values = [sorted(context["singular_values"], reverse=True) for context in shown]
-    lines = [
-        axes.plot(range(1, len(s) + 1), s, marker="." if len(s) < 20 else "")[0] for s in values
-    ]
+    lines = []
+    for context in shown:
+        values = sorted(context["singular_values"], reverse=True)
+        marker = "." if len(values) < _CROWDED_POINTS else ""
+        lines += axes.plot(range(1, len(values) + 1), values, marker=marker)
     axes.set(xlabel="component", ylabel="singular value", ylim=(0, 1.03))
     _legend(axes, lines, [context["context"] for context in shown])
 
@@ -102,23 +115,25 @@ def dimensions(axes: Any, contexts: list[dict[str, Any]]) -> None:
 @figure(9, 4.6)
 def embedding(axes: Any, picture: Picture, target: str | None) -> None:
     def plane(Z: Any) -> Any:
+        """Return the first two components, with zeros for any that is missing."""
         return np.pad(Z, [(0, 0), (0, 2)])[:, :2].T
 
-    grey = axes.scatter(*plane(picture.rows), s=5, c="#b8bec8", linewidths=0, rasterized=True)
+    grey = axes.scatter(*plane(picture.rows), s=5, c=_LIGHT_GREY, linewidths=0, rasterized=True)
     axes.set(xlabel="z1", ylabel="z2")
-    labels, style = picture.labels, {"s": 26, "edgecolors": "white", "linewidths": 0.5}
+    labels = picture.labels
+    style = {"s": 26, "edgecolors": "white", "linewidths": 0.5}
     if labels is None:
         grey.set_color(BLUE)
     elif labels.classes is None:
         dots = axes.scatter(*plane(picture.labelled), c=labels.values, rasterized=True, **style)
         axes.figure.colorbar(dots, label=short(target or "label"))
     else:
-        common = np.sort(np.argsort(-np.bincount(labels.values), kind="stable")[:18])
+        common = np.sort(np.argsort(-np.bincount(labels.values), kind="stable")[:_MOST_CLASSES])
         handles = [
             axes.scatter(
                 *plane(picture.labelled)[:, labels.values == code],
-                color=f"C{i % 10}",
-                marker="o" if i < 10 else "s",
+                color=f"C{i % _COLOURS}",
+                marker="o" if i < _COLOURS else "s",
                 **style,
             )
             for i, code in enumerate(common)
@@ -138,7 +153,8 @@ def training(axes: Any, history: list[dict[str, Any]]) -> None:
     names = {"trained": "training rows", "held_out": "held-out rows", "loss": "loss (right axis)"}
     for key, colour in zip(names, (BLUE, ORANGE, GREY), strict=True):
         points = [(check["step"], check[key]) for check in history if check[key] is not None]
-        on, style = (axes.twinx(), ":") if key == "loss" else (axes, "-")
-        lines += on.plot(*np.reshape(points, (-1, 2)).T, style, color=colour, marker=".")
+        panel = axes.twinx() if key == "loss" else axes
+        style = ":" if key == "loss" else "-"
+        lines += panel.plot(*np.reshape(points, (-1, 2)).T, style, color=colour, marker=".")
     axes.set(xlabel="step", ylabel="agreement")
     axes.figure.legend(lines, names.values(), loc="outside right upper")

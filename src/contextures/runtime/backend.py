@@ -6,6 +6,10 @@ import numpy as np
 
 from contextures.runtime.types import Array, DeviceArray
 
+# Floors for exponents, which keep slow subnormal numbers away.
+_LEAST_EXPONENT_FLOAT32 = -40.0
+_LEAST_EXPONENT_FLOAT64 = -300.0
+
 
 class Backend:
     """NumPy on the host. Arrays of any back end also support `@`, `.T` and arithmetic."""
@@ -22,8 +26,8 @@ class Backend:
         return matrix
 
     def exp(self, array: DeviceArray) -> DeviceArray:
-        """Exponentiate in place. The floor keeps subnormal numbers, which are slow, away."""
-        floor = -40.0 if array.dtype == np.float32 else -300.0
+        """Exponentiate in place, after clipping the exponents to lie between a floor and 0."""
+        floor = _LEAST_EXPONENT_FLOAT32 if array.dtype == np.float32 else _LEAST_EXPONENT_FLOAT64
         return np.exp(np.clip(array, floor, 0.0, out=array), out=array)
 
     def row_maxima(self, array: DeviceArray) -> DeviceArray:

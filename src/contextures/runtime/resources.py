@@ -26,12 +26,23 @@ from contextures.runtime.errors import InputError, argument
 T = TypeVar("T")
 R = TypeVar("R")
 _UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+# The default budget leaves some of the available memory to other work.
+_MEMORY_SHARE = 0.8
+_MOST_JOBS = 1024
+# `parallel_sum` holds this many terms for each thread, which bounds its memory.
+_TERMS_PER_THREAD = 4
+# A block on the host stays near the cache's size. A device takes larger ones.
+_HOST_BLOCK_CELLS = 1 << 20
+_DEVICE_BLOCK_CELLS = 1 << 26
+# Narrower rows count as this wide, which bounds the number of rows in a block.
+_LEAST_WIDTH = 256
+_LEAST_BLOCK_ROWS = 64
 
 
 @dataclass(frozen=True)
 class Resources:
     threads: int = 1
-    memory: float = field(default_factory=lambda: 0.8 * psutil.virtual_memory().available)
+    memory: float = field(default_factory=lambda: _MEMORY_SHARE * psutil.virtual_memory().available)
     backend: Backend = field(default_factory=Backend)
     blas_threads: int = 1  # as many as BLAS had when the call began
 
@@ -68,9 +79,10 @@ def using(
     outer = _current.get()
     chosen = outer or Resources(threads=max(1, _cores()), blas_threads=_blas_threads())
     if n_jobs is not None:
-        if check_count(argument("n_jobs"), n_jobs, -1024, 1024) == 0:
+        if check_count(argument("n_jobs"), n_jobs, -_MOST_JOBS, _MOST_JOBS) == 0:
             raise InputError(f"{argument('n_jobs')} must not be 0. Use -1 for every core.")
-        chosen = replace(chosen, threads=n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs))
+        threads = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
+        chosen = replace(chosen, threads=threads)
     if memory is not None:
         chosen = replace(chosen, memory=parse_bytes(memory))
     if backend is not None:
@@ -121,21 +133,24 @@ def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 def parallel_sum(function: Callable[[T], Any], items: Iterable[T]) -> Any:
     """The sum of `function` over `items`, in order, holding few terms at a time."""
-    items, total = list(items), 0
-    for wave in blocks(len(items), 4 * current().threads):
+    items = list(items)
+    total = 0
+    for wave in blocks(len(items), _TERMS_PER_THREAD * current().threads):
         for term in parallel(function, items[wave]):
             total = total + term
     return total
 
 
 def blocks(n: int, size: int) -> list[slice]:
+    """Cut `n` rows into slices of at most `size`. No rows give one empty slice."""
     return [slice(start, min(start + size, n)) for start in range(0, max(n, 1), size)]
 
 
 def row_blocks(n: int, width: int) -> list[slice]:
     """Slices of `n` rows such that a block of `width` columns stays near the cache's size."""
-    cells = 1 << 20 if current().backend.on_host else 1 << 26
-    return blocks(n, max(64, min(cells // max(width, 1), cells >> 8)))
+    cells = _HOST_BLOCK_CELLS if current().backend.on_host else _DEVICE_BLOCK_CELLS
+    rows = cells // max(width, _LEAST_WIDTH)
+    return blocks(n, max(_LEAST_BLOCK_ROWS, rows))
 
 
 def parse_bytes(size: float | str) -> float:
@@ -144,8 +159,9 @@ def parse_bytes(size: float | str) -> float:
     match = re.fullmatch(r"\s*(\d+\.?\d*)\s*([kmgt]?)(i?)b?\s*", size.lower())
     if not match:
         raise InputError(f"The memory budget {size!r} is not a size. Write it like 4GB or 500MB.")
-    unit = 1024 ** list(_UNITS).index(match[2]) if match[3] else _UNITS[match[2]]
-    return check_positive(argument("memory"), float(match[1]) * unit)
+    number, prefix, binary = match.groups()
+    unit = 1024 ** list(_UNITS).index(prefix) if binary else _UNITS[prefix]
+    return check_positive(argument("memory"), float(number) * unit)
 
 
 def format_bytes(size: float) -> str:
