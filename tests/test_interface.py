@@ -6,6 +6,7 @@ key. To add new ones, run this file. It never removes a line.
 
 import contextlib
 import dataclasses
+import enum
 import importlib
 import inspect
 import io
@@ -58,7 +59,7 @@ def python_names():
                 record = inspect.signature(thing).return_annotation
                 if dataclasses.is_dataclass(record):
                     yield from (f"{name} -> {field.name}" for field in dataclasses.fields(record))
-            elif inspect.isclass(thing) and not issubclass(thing, Exception):
+            elif inspect.isclass(thing) and not issubclass(thing, Exception | enum.Enum):
                 yield from arguments(name, thing)
                 yield from members(name, thing)
             else:
@@ -151,8 +152,8 @@ def test_every_public_name_documents_all_its_parameters():
     for name, thing in public_callables():
         text = thing.__doc__ or ""
         listed = " ".join(re.findall(r"^ *([\w*, ]+?)(?: :.*)?$", text, re.MULTILINE))
-        is_error = inspect.isclass(thing) and issubclass(thing, Exception)
-        parameters = [] if is_error else inspect.signature(thing).parameters
+        has_no_arguments = inspect.isclass(thing) and issubclass(thing, Exception | enum.Enum)
+        parameters = [] if has_no_arguments else inspect.signature(thing).parameters
         missing = set(parameters) - set(re.findall(r"\w+", listed))
         if not text or missing:
             undocumented.append((name, sorted(missing)))

@@ -37,7 +37,7 @@ def test_tables_are_matched_by_column_name(shop, form):
 
 def test_a_dict_is_one_row(shop):
     X = shop.drop(columns=["order", "returned"])
-    model = quick().fit(X, polars.Series(list(shop["returned"].replace(np.nan, None))))
+    model = quick().fit(X, polars.from_pandas(shop["returned"]))
     row = X.iloc[7].to_dict() | {"unused": [1, 2]}
     np.testing.assert_allclose(model.predict_proba(row), model.predict_proba(X)[7:8])
 
@@ -60,7 +60,10 @@ def test_searches_and_calibration_take_unlabelled_rows():
     grid = {"contexts": [[Linear()], [Neighbors(12)]]}
     apart = {"X": X[:30], "y": truth[:30], "X_unlabelled": X[30:]}
     together = {"X": X, "y": np.where(np.arange(400) < 30, truth, np.nan)}
+    direct = quick(Neighbors(12)).fit(**together).predict_proba(X)
     for cv, data in ((3, apart), (LabelledKFold(3), together)):
-        assert GridSearchCV(quick(), grid, cv=cv).fit(**data).score(X, truth) > 0.98
+        search = GridSearchCV(quick(), grid, cv=cv).fit(**data)
+        np.testing.assert_allclose(search.predict_proba(X), direct)
     calibrated = CalibratedClassifierCV(quick(Neighbors(12)), cv=3).fit(**apart)
-    assert calibrated.score(X, truth) > 0.98
+    alone = CalibratedClassifierCV(quick(Neighbors(12)), cv=3).fit(X[:30], truth[:30])
+    assert calibrated.score(X, truth) > alone.score(X, truth) + 0.05

@@ -7,12 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contextures import ContextureWarning, DataFile, InputError
+from contextures.cli.options import FLAGS
 from contextures.inputs.kinds import as_input, source_to_learn_from
 from contextures.io import tables
 from contextures.io.side import read_edges
 from contextures.io.tables import Reading
 from contextures.prepare.cells import parse_numbers
 from contextures.prepare.targets import read_target
+from contextures.runtime.errors import naming_flags
 
 
 def contents(path, **reading):
@@ -89,7 +91,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name, shop, tmp_path, m
 )
 def test_an_ambiguous_or_broken_file_names_the_cause(content, message, tmp_path):
     (path := tmp_path / "t.csv").write_bytes(content)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message), naming_flags(FLAGS):
         as_input(tables.read_table(path, Reading())).preparation(None)
 
 
@@ -231,7 +233,7 @@ def test_partition_folders_become_columns(tmp_path):
     pd.DataFrame({"x": [1, 2], "region": ["EU", "US"]}).to_parquet(
         tmp_path / "d", partition_cols="region"
     )
-    assert list(tables.read_table(tmp_path / "d", Reading())["region"]) == ["EU", "US"]
+    assert list(tables.read_table(tmp_path / "d", Reading()).frame["region"]) == ["EU", "US"]
 
 
 def test_accountants_signs_and_wide_digits():

@@ -9,6 +9,7 @@ from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.learning.boosting import RoundOutputs, boost
 from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.moved import moved_names
 from contextures.runtime.registry import saved_as
 
 _MOST_TREES = 1500  # each tree is a feature, and their covariance is quadratic in their number
@@ -64,3 +65,6 @@ class TreeTeacher(Context):
             settings.update(objective="binary:logistic", base_score=1 / len(labels.classes))
         embedding = RoundOutputs.of(boost(X, Y, rounds, sample.seed, **settings))
         return teacher_operator(embedding, rounds * Y.shape[1], sample, self.whiten)
+
+
+__getattr__ = moved_names(__name__)  # for pickles of earlier releases

@@ -9,7 +9,9 @@ from functools import partial
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from contextures.core.context import Trait
 from contextures.core.labels import Labels
+from contextures.encoders.context_encoder import any_has
 from contextures.evaluation import baselines
 from contextures.evaluation.networks import network_rivals
 from contextures.learning.folds import Fold
@@ -79,12 +81,12 @@ def evaluate_fit(fit: Fit, settings: FitSettings, metric: str, budget: Budget) -
     folds = _affordable(_offered_folds(problem, rows), rows, budget, fit.selection.seconds)
     if not folds:
         return None
-    predictions = _held_out_predictions(fit, folds, settings, budget)
     held = rows[np.concatenate([test for _, test in folds])]
-    if METRICS[metric].binary:
-        if np.ptp(held.labels.values) == 0:
-            return None
-        # A constant ranks nothing, but the folds' different constants would.
+    if METRICS[metric].binary and np.ptp(held.labels.values) == 0:
+        return None
+    predictions = _held_out_predictions(fit, folds, settings, budget)
+    _note_side_data(fit)
+    if METRICS[metric].binary:  # a constant ranks nothing, but the folds' different ones would
         predictions["guess"][:] = predictions["guess"][0]
 
     paired = PairedScores(METRICS[metric], held.labels.values, held.groups, rows.rng("bootstrap"))
@@ -101,6 +103,17 @@ def evaluate_fit(fit: Fit, settings: FitSettings, metric: str, budget: Budget) -
         held_out=held.labels,
         predictions=ours,
     )
+
+
+def _note_side_data(fit: Fit) -> None:
+    used = {member.name for member in fit.selection.blend.used()}
+    encoders = [each.encoder for each in fit.candidates.contextures if each.name in used]
+    if any_has(encoders, Trait.TRANSDUCTIVE):
+        notify(
+            Code.TRANSDUCTIVE,
+            "The held-out rows had their edges or teacher. New rows have only their columns, so "
+            "expect less on them. To compare, fit without those contexts.",
+        )
 
 
 def _offered_folds(problem: Problem, rows: LabelledRows) -> list[Fold]:
@@ -167,7 +180,8 @@ def _candidates_of_folds(fit: Fit, folds: list[Fold], settings: FitSettings) -> 
     chosen = [best_scaling(fit.problem, train) for train, _ in folds]
     for scaling in chosen:
         if scaling.preparation not in learned:
-            learned[scaling.preparation] = learn(fit.problem, scaling, settings)
+            as_long_again = replace(settings, budget=Budget(settings.budget.seconds))
+            learned[scaling.preparation] = learn(fit.problem, scaling, as_long_again)
     return [learned[scaling.preparation] for scaling in chosen]
 
 

@@ -2,11 +2,12 @@
 
 A pickle names each class by its module. So that joblib files keep opening, a module that is gone
 is replaced, when it is imported, by one that looks each name up in the modules that took over.
+A module that still exists does the same for the names that it lost, through `moved_names`.
 """
 
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -14,6 +15,8 @@ from typing import Any
 _PACKAGE = "contextures"
 
 MOVED: dict[str, tuple[str, ...]] = {
+    "contexts.metric": ("learning.gaussian_process",),
+    "contexts.trees": ("learning.boosting",),
     "core.errors": ("runtime.errors", "runtime.notices"),
     "core.features": ("operators.features",),
     "core.transitions": ("operators.transitions",),
@@ -56,16 +59,21 @@ class MovedModules:
         """Ask for an ordinary module."""
 
     def exec_module(self, module: ModuleType) -> None:
-        homes = MOVED[module.__name__.partition(".")[2]]
+        vars(module)["__getattr__"] = moved_names(module.__name__)
 
-        def look_up(name: str) -> Any:
-            for home in () if name.startswith("__") else homes:
-                found = vars(importlib.import_module(f"{_PACKAGE}.{home}")).get(name)
-                if found is not None:
-                    return found
-            raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
 
-        vars(module)["__getattr__"] = look_up
+def moved_names(module: str) -> Callable[[str], Any]:
+    """Return a `__getattr__` for `module` that finds the names which have left it."""
+    homes = MOVED[module.partition(".")[2]]
+
+    def look_up(name: str) -> Any:
+        for home in () if name.startswith("__") else homes:
+            found = vars(importlib.import_module(f"{_PACKAGE}.{home}")).get(name)
+            if found is not None:
+                return found
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+    return look_up
 
 
 def resolve_moved_modules() -> None:
