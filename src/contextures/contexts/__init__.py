@@ -14,6 +14,7 @@ from contextures.contexts.pairs import Composition, Paired, Transformation
 from contextures.contexts.rbf import RBF
 from contextures.contexts.teacher import Teacher
 from contextures.contexts.trees import TreeTeacher
+from contextures.contexts.words import MaskWords
 
 __all__ = [
     "RBF",
@@ -30,6 +31,7 @@ __all__ = [
     "LearnedMetric",
     "Linear",
     "Mask",
+    "MaskWords",
     "MaskedNeighbors",
     "MaskedRBF",
     "Neighbors",

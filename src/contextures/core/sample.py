@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from contextures.core.kernels import KernelFunction
 from contextures.core.labels import Labels
 from contextures.core.sequences import PreparedSequences
+from contextures.core.texts import Texts
 from contextures.runtime.compiled import hash_rows
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, Notice
@@ -128,6 +129,8 @@ class Sample:
         Where a context records what it approximated or noticed.
     shared : SharedWork, default=empty
         Results that several contexts on these rows can reuse.
+    texts : Texts, optional
+        Set if the rows hold text, for contexts that change it.
     """
 
     rows: Matrix
@@ -146,6 +149,7 @@ class Sample:
     partitions: Partitions | None = None
     ledger: Ledger = field(default_factory=Ledger)
     shared: SharedWork = field(default_factory=SharedWork)
+    texts: Texts | None = None
 
     @classmethod
     def of(cls, X: Matrix, *, merge: bool = True, sources: Any = None, **terms: Any) -> "Sample":
@@ -263,6 +267,7 @@ class Sample:
             inverse=np.arange(len(chosen)),
             labels=None,
             partitions=None,
+            texts=self.texts and self.texts.subset(chosen),
             shared=SharedWork(),
         )
 
@@ -279,7 +284,9 @@ class Sample:
         Sample
             The new sample, in which each feature is its own source.
         """
-        return replace(self, rows=rows, sources=np.arange(rows.shape[1]), shared=SharedWork())
+        return replace(
+            self, rows=rows, sources=np.arange(rows.shape[1]), shared=SharedWork(), texts=None
+        )
 
     def merger(self, what: str, n_rows: int) -> sp.csr_array:
         """Return the matrix that sums data given for each input row over the copies of each row.

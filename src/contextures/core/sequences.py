@@ -61,7 +61,7 @@ class Horizon:
 @saved_as("UsualFeatures")
 @dataclass(frozen=True)
 class UsualFeatures(RowMap):
-    """Lets a function of plain rows take sequences."""
+    """Lets a function of plain rows take sequences, or rows with their words."""
 
     def __call__(self, X: Any) -> Any:
-        return X.features if isinstance(X, PreparedSequences) else X
+        return getattr(X, "features", X)

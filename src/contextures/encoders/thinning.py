@@ -22,6 +22,8 @@ from contextures.runtime.types import Array
 RANKING_ROWS = 2000
 # A context that reads labels is learned again in every fold, from those and this many other rows.
 _REFITTED_ROWS = 2000
+# Centroids are refined again in every fold, and more rows than these move them little further.
+_CENTROID_ROWS = 5000
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,12 @@ def for_refitting(rows: Thinned, labels: Labels, encoder: Encoder) -> Thinned:
     first_copy = np.unique(rows.sample.inverse, return_index=True)[1]
     moved = replace(labels, rows=first_copy[rows.position[labels.rows]])
     return replace(rows, sample=replace(rows.sample, labels=moved))
+
+
+def for_centroids(sample: Sample, labelled: Array) -> Array:
+    """Return, in order, the `labelled` input rows and the others that may move class centroids."""
+    others = sample.rng("centroids").permutation(len(sample.inverse))[:_CENTROID_ROWS]
+    return np.union1d(labelled, others)
 
 
 def for_ranking(

@@ -92,8 +92,12 @@ def embedded_source(data: DataFile, checkpoints: Path | None, resume: bool) -> E
         raise InputError(f"Name a pretrained model with {argument('model')}.")
     if data.scheduler:
         raise InputError(f"{argument('model')} does not run on a cluster. Run embed first.")
-    of_folder = data._path.is_dir() and not parquet_files(data._path)
-    embedder = open_embedder(data, of_folder)
+    path = data._path
+    if not path.exists() or is_matrix(path):
+        why = "is a matrix already" if path.exists() else "does not exist"
+        raise InputError(f"{path} {why}. Give a table, or a folder of images or recordings.")
+    of_folder = path.is_dir() and not parquet_files(path)
+    embedder = open_embedder(data.model, given_files=of_folder or bool(data.files))
     embed: Embed = Checkpointed(embedder, checkpoints, resume) if checkpoints else embedder
     if of_folder:
         return EmbeddedFolder(_folder_for(embedder, data, _folders(data)), embedder, embed)

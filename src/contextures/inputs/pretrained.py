@@ -13,15 +13,17 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from contextures.inputs.base import Input
 from contextures.inputs.source import Chunk, FolderSource, Reader, Source
-from contextures.inputs.tables import TableFile
+from contextures.inputs.tables import TableFile, TableInput
 from contextures.io.atomic import new_file
 from contextures.io.checkpoints import claim
 from contextures.io.data_file import DataFile
 from contextures.io.dataset import Dataset
 from contextures.io.folders import path_names
-from contextures.io.tables import is_matrix, table_chunks
-from contextures.prepare.embedded import Embedder
+from contextures.io.tables import table_chunks
+from contextures.prepare.embedded import Embedded, Embedder
+from contextures.prepare.ngrams import count_words
 from contextures.prepare.table import Table, id_text, require_column
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, Notice, announce, holding, notify
@@ -36,24 +38,18 @@ _CHUNK_FILES = 64
 _WRITTEN_TEXTS = 50_000
 _WRITTEN_FILES = 4096
 _ROWS_TO_JUDGE_COLUMNS = 2000
-_WORD_BREAK = "[ \u0e00-\u0e7f\u3040-\u9fff]"  # Thai, Japanese and Chinese have no spaces
-_BREAKS_IN_A_SENTENCE = 2
+_WORDS_IN_A_SENTENCE = 3
 #: The column that a folder's vectors are in.
 _FILE_COLUMN = "file"
 
 
-def open_embedder(data: DataFile, of_folder: bool) -> Embedder:
-    """Open the file's pretrained model, and check that it reads what the file holds."""
+def open_embedder(model: Any, given_files: bool) -> Embedder:
+    """Open a `Pretrained` model or its name, and check that it reads what it will be given."""
     from contextures.neural import Pretrained
 
-    path = data._path
-    if not path.exists() or is_matrix(path):
-        why = "is a matrix already" if path.exists() else "does not exist"
-        raise InputError(f"{path} {why}. Give a table, or a folder of images or recordings.")
-    encoder = clone(data.model) if isinstance(data.model, Pretrained) else Pretrained(data.model)
+    encoder = clone(model) if isinstance(model, Pretrained) else Pretrained(model)
     name = str(encoder.model)
     encoder.model = str(Path(name).resolve()) if Path(name).is_dir() else name
-    given_files = of_folder or bool(data.files)
     opened = encoder._open(given_files)
     reads_files = opened.reads != "text"
     if reads_files != given_files:
@@ -62,6 +58,30 @@ def open_embedder(data: DataFile, of_folder: bool) -> Embedder:
         )
         raise InputError(f"{name} reads {opened.reads}. Give it {remedy}.")
     return Embedder(encoder, reads_files, opened.fingerprint)
+
+
+def with_text_model(data: Input, model: Any) -> Input:
+    """Embed the one column of text of a table in memory."""
+    if not isinstance(data, TableInput):
+        raise InputError("pretrained needs a list of texts, or a table with a column of them.")
+    names = sentence_columns(data.rows.frame)
+    if len(names) != 1:
+        raise InputError(f"pretrained needs one column of text, but X has {listing(names, 12)}.")
+    embedder = open_embedder(model, given_files=False)
+    vectors = embedder(embedder.inputs(data.rows.frame[names[0]], None))
+    return TableInput(replace(data.rows, embedded={str(names[0]): Embedded(embedder, vectors)}))
+
+
+def sentence_columns(frame: pd.DataFrame) -> list[Any]:
+    """Return the columns that hold sentences, or all columns if none does."""
+    texts = frame[:_ROWS_TO_JUDGE_COLUMNS].select_dtypes(["object", "string"]).astype(str)
+    texts = texts.astype("string[pyarrow]").fillna("")
+    worded = [
+        name
+        for name in texts
+        if count_words(texts[name].str.strip()).mean() >= _WORDS_IN_A_SENTENCE
+    ]
+    return worded or list(frame.columns)
 
 
 @dataclass(frozen=True)
@@ -124,7 +144,7 @@ class EmbeddedSource(Source):
     def with_vectors(self, table: Table, name: str, vectors: Array) -> Table:
         if np.isnan(vectors[:, 0]).all():
             raise InputError(f"None of the files that {self.path} holds or lists can be read.")
-        return replace(table.with_column(name, list(vectors)), embedders={name: self.embedder})
+        return replace(table, embedded={str(name): Embedded(self.embedder, vectors)})
 
 
 class EmbeddedTable(EmbeddedSource, TableFile):
@@ -157,16 +177,13 @@ class EmbeddedTable(EmbeddedSource, TableFile):
         named = self.data.files or self.data.text
         if named:
             return require_column(frame, named, "The data")
-        texts = frame[:_ROWS_TO_JUDGE_COLUMNS].select_dtypes(["object", "string"]).astype(str)
-        breaks = {name: texts[name].str.strip().str.count(_WORD_BREAK).mean() for name in texts}
-        found = [name for name in texts if breaks[name] >= _BREAKS_IN_A_SENTENCE]
-        found = found or list(frame.columns)
+        found = sentence_columns(frame)
         if len(found) != 1:
             raise InputError(
                 f"Name the column to embed with {argument('text')}, one of {listing(found, 12)}."
             )
         name = found[0]
-        if frame.shape[1] == 1 and str(name).count(" ") >= _BREAKS_IN_A_SENTENCE:
+        if frame.shape[1] == 1 and len(str(name).split()) >= _WORDS_IN_A_SENTENCE:
             text = f"The first line, {name[:40]!r}, was read as a header, and not embedded."
             notify(Code.HEADER_IN_DOUBT, text)
         return name

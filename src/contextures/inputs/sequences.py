@@ -118,7 +118,7 @@ def in_order(dataset: Dataset, data: DataFile, group: str | None, asked: bool | 
         if data.time or data.text:
             raise InputError(f"{time} and {argument('text')} name columns, and this is no table.")
         return as_sequences(X, dataset.groups(group))
-    if X.embedders:
+    if X.embedded:
         raise InputError(f"{argument('model')} does not go with future or {time}. Run embed first.")
     if data.time and data.time == data.id and dataset.ids is not None:
         X = X.with_column(data.time, dataset.ids)

@@ -10,13 +10,15 @@ from typing import Any
 
 from contextures.runtime.types import Array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 #: Takes the packed tree and its arrays by key, and returns the tree. It may add arrays.
 Migration = Callable[[Any, dict[str, Array]], Any]
 
 #: For each earlier version, the step to the next.
-MIGRATIONS: dict[int, Migration] = {}
+MIGRATIONS: dict[int, Migration] = {
+    1: lambda tree, _: tree,  # version 2 only adds classes, and fields that have defaults
+}
 
 
 def migrated(tree: Any, arrays: dict[str, Array], version: int) -> Any:

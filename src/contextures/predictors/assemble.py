@@ -25,7 +25,7 @@ def predicting_function(candidates: Candidates, selection: Selection) -> RowMap:
     functions = {}
     for member in selection.blend.used():
         function = selection.heads[member.name].function
-        if not member.trial.learner.reads_sequences:
+        if not member.trial.learner.takes_prepared:
             function = candidates.preparation.on_features(function)
         functions[member.name] = function
     return selection.blend.function(functions)

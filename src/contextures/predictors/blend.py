@@ -49,7 +49,7 @@ class Blend:
     def fit(cls, trials: list[Trial], rows: LabelledRows) -> "Blend":
         """Weigh `trials`, which all hold predictions of the same `rows`."""
         targets = rows.labels.targets
-        links = [Link.fit(trial.held_out, rows) for trial in trials]
+        links = [_link(trial, rows) for trial in trials]
         pairs = list(zip(trials, links, strict=True))
         misses = np.array([(link(trial.held_out) - targets).ravel() for trial, link in pairs])
         products = misses @ misses.T / max(len(rows) * targets.var(axis=0).sum(), 1e-300)
@@ -115,6 +115,12 @@ def blend_weights(products: Array, pulls: Array, n_labels: int, classify: bool) 
     weights, _ = nnls(system, np.append(np.zeros(count), 1), maxiter=100 * count)
     weights[weights < LEAST_WEIGHT * weights.sum()] = 0
     return weights / weights.sum()
+
+
+def _link(trial: Trial, rows: LabelledRows) -> Link:
+    if trial.learner.gives_probabilities:
+        return Link(passes_probabilities=True)
+    return Link.fit(trial.held_out, rows)
 
 
 def _error_without(

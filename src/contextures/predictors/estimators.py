@@ -22,6 +22,7 @@ from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import Model
 from contextures.inputs.base import Input
 from contextures.inputs.kinds import as_input
+from contextures.inputs.pretrained import with_text_model
 from contextures.learning.folds import group_codes
 from contextures.predictors import assemble
 from contextures.predictors.learn import Candidates, learn
@@ -101,6 +102,9 @@ _ARGUMENTS = """
         choose.
     device, memory, n_jobs, random_state
         As for `ContextEncoder`.
+    pretrained : str or Pretrained, optional
+        A text model, such as "sentence-transformers/all-MiniLM-L6-v2". Its vectors of the one
+        column of text join that column's n-grams.
 
     Attributes
     ----------
@@ -138,7 +142,9 @@ class Predictor(Model):
         memory: float | str | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
+        pretrained: Any = None,
     ) -> None:
+        self.pretrained = pretrained
         self.contexts = contexts
         self.n_components = n_components
         self.probe = probe
@@ -208,6 +214,8 @@ class Predictor(Model):
             groups = group_codes(groups)[labels.rows]
         if X_unlabelled is not None and _length(X_unlabelled):
             data = data.with_unlabelled(X_unlabelled)
+        if self.pretrained is not None:
+            data = with_text_model(data, self.pretrained)
         return Examples(data, labels, groups)
 
     def _labels(self, y: Any, n_rows: int) -> Labels:

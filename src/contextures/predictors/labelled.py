@@ -8,7 +8,7 @@ import numpy as np
 
 from contextures.core.labels import Labels
 from contextures.learning.folds import Fold, make_folds
-from contextures.predictors.defaults import FOLDS
+from contextures.predictors.defaults import FOLDS, RARE_RATIO, RARE_SLACK
 from contextures.runtime.types import Array, Matrix
 
 # A part of the rows is made of at least this many small folds, so it can be near any size.
@@ -48,6 +48,13 @@ class LabelledRows:
     @property
     def classify(self) -> bool:
         return self.labels.classes is not None
+
+    def has_rare_class(self) -> bool:
+        """Say whether one class is far rarer than another, beyond what few labels show by luck."""
+        if not self.classify:
+            return False
+        counts = self.labels.targets.sum(axis=0)
+        return bool(counts.max() >= RARE_RATIO * (counts.min() + RARE_SLACK))
 
     def variance(self) -> float:
         """Return the mean squared error of always predicting the mean, or 1 if that is 0."""

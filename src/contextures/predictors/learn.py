@@ -22,6 +22,7 @@ from contextures.predictors.learners.contextures import (
     FixedContexture,
     LabelContexture,
 )
+from contextures.predictors.learners.in_spaces import learners_in_spaces
 from contextures.predictors.learners.raw import raw_learners
 from contextures.predictors.prepare import Problem, Scaling
 from contextures.predictors.settings import FitSettings
@@ -59,7 +60,10 @@ def learn(problem: Problem, scaling: Scaling, settings: FitSettings) -> Candidat
     n_thinned = len(sample) - len(among.sample)
     if n_thinned:
         left_out.insert(0, f"{n_thinned:,} of the {len(sample):,} distinct rows")
-    raw = raw_learners(sample.rows, scaling.preparation.standardises)
+    raw = [
+        *learners_in_spaces(problem.data, scaling.preparation, sample, problem.labels),
+        *raw_learners(sample.rows, scaling.preparation.standardises),
+    ]
     return Candidates(scaling.preparation, sample, scaling.labelled, contextures, raw, left_out)
 
 

@@ -1,9 +1,10 @@
 """From a learner's scores to probabilities, or to numbers within a sensible range."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize, minimize_scalar
 from scipy.special import log_softmax, softmax
 
 from contextures.core.maps import RowMap
@@ -14,34 +15,84 @@ from contextures.runtime.types import Array, Matrix
 # The logarithm of the sharpness: from nearly even probabilities to nearly certain ones.
 _LOG_SHARPNESS_RANGE = (-2, 4)
 _LOG_SHARPNESS_TOLERANCE = 0.03
+_MOST_RARE_LOG_SHARPNESS = 6  # a rare class's scores are small, and so need a steeper slope
+_PRIOR_WEIGHT_RANGE = (0, 4)  # on the logarithm of a class's share; 1 starts from the base rate
 # Labels pile up at an end of their range if this many, and this share, lie exactly on it.
 _LEAST_PILE = 3
 _LEAST_PILE_SHARE = 0.02
 
 
 @saved_as("Link")
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Link:
-    """Turns scores into probabilities at a `sharpness`, or without one clips them to a range."""
+    """Turns scores into probabilities at a `sharpness`, or without one clips them to a range.
+
+    Where a class is rare, each class's scores have their own `scales` and `offsets`. A `Link` with
+    `passes_probabilities` only adds the first of two classes.
+    """
 
     sharpness: float | None = None
     low: float = -np.inf
     high: float = np.inf
+    scales: Array | None = None
+    offsets: Array | None = None
+    passes_probabilities: bool = False
 
     @classmethod
     def fit(cls, held_out: Array, rows: LabelledRows) -> "Link":
         """Fit it to a learner's predictions of `rows` whose labels that learner had not seen."""
-        if rows.classify:
-            return cls(_best_sharpness(both_classes(held_out), rows.labels.targets))
-        values = rows.labels.values
-        low = values.min() - _room_beyond(values.min(), values)
-        high = values.max() + _room_beyond(values.max(), values)
-        return cls(None, float(low), float(high))
+        if not rows.classify:
+            values = rows.labels.values
+            low = values.min() - _room_beyond(values.min(), values)
+            high = values.max() + _room_beyond(values.max(), values)
+            return cls(None, float(low), float(high))
+        scores = both_classes(held_out)
+        targets = _smoothed(rows.labels.targets)
+        links = [cls._plain(scores, targets)]
+        if rows.has_rare_class():
+            links.append(cls._for_rare_class(scores, targets))
+        return min(links, key=lambda link: _log_loss(link._logits(scores), targets))
+
+    @classmethod
+    def _plain(cls, scores: Array, targets: Array) -> "Link":
+        def loss(log_sharpness: float) -> float:
+            return _log_loss(np.exp(log_sharpness) * scores, targets)
+
+        options: Any = {"xatol": _LOG_SHARPNESS_TOLERANCE}
+        best = minimize_scalar(loss, bounds=_LOG_SHARPNESS_RANGE, options=options)
+        return cls(float(np.exp(best.x)))
+
+    @classmethod
+    def _for_rare_class(cls, scores: Array, targets: Array) -> "Link":
+        """Measure each class's score against its share, and fit the level apart from the slope.
+
+        A rare class's score moves little, so one sharpness would keep it near its base rate.
+        """
+        shares = targets.mean(axis=0)
+        scales = shares.min() / shares
+
+        def link(logs: Array) -> "Link":
+            sharpness = float(np.exp(logs[0]))
+            offsets = logs[1] * np.log(shares) - sharpness * scales * shares
+            return cls(sharpness, scales=scales, offsets=offsets)
+
+        best = minimize(
+            lambda logs: _log_loss(link(logs)._logits(scores), targets),
+            np.ones(2),
+            bounds=[(_LOG_SHARPNESS_RANGE[0], _MOST_RARE_LOG_SHARPNESS), _PRIOR_WEIGHT_RANGE],
+        )
+        return link(best.x)
 
     def __call__(self, scores: Array) -> Array:
+        if self.passes_probabilities:
+            return both_classes(scores)
         if self.sharpness is None:
             return np.clip(scores, self.low, self.high)
-        return softmax(self.sharpness * both_classes(scores), axis=1)
+        return softmax(self._logits(both_classes(scores)), axis=1)
+
+    def _logits(self, scores: Array) -> Array:
+        logits = (self.sharpness or 0.0) * scores
+        return logits if self.scales is None else logits * self.scales + self.offsets
 
 
 @saved_as("Linked")
@@ -61,17 +112,14 @@ def both_classes(scores: Array) -> Array:
     return np.hstack([1 - scores, scores]) if scores.shape[1] == 1 else scores
 
 
-def _best_sharpness(scores: Array, one_hot: Array) -> float:
+def _smoothed(one_hot: Array) -> Array:
+    """Add one label's worth of doubt, which keeps a clean record from asking for certainty."""
     n_rows, n_classes = one_hot.shape
-    # One label's worth of doubt keeps a clean record from asking for certainty.
-    smoothed = (n_rows * one_hot + 1 / n_classes) / (n_rows + 1)
+    return (n_rows * one_hot + 1 / n_classes) / (n_rows + 1)
 
-    def log_loss(log_sharpness: float) -> float:
-        return -(smoothed * log_softmax(np.exp(log_sharpness) * scores, axis=1)).sum()
 
-    options = {"xatol": _LOG_SHARPNESS_TOLERANCE}
-    best = minimize_scalar(log_loss, bounds=_LOG_SHARPNESS_RANGE, options=options)  # type: ignore[call-overload]
-    return float(np.exp(best.x))
+def _log_loss(logits: Array, targets: Array) -> float:
+    return float(-(targets * log_softmax(logits, axis=1)).sum())
 
 
 def _room_beyond(end: float, values: Array) -> float:

@@ -1,12 +1,10 @@
-"""Deciding what kind each column is."""
+"""Deciding what kind each column is, and fitting it."""
 
 import re
 from collections.abc import Hashable
 
 import numpy as np
 import pandas as pd
-from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
 
 from contextures.prepare import cells
 from contextures.prepare.columns import (
@@ -16,20 +14,35 @@ from contextures.prepare.columns import (
     Date,
     Dropped,
     Number,
-    Text,
     category_keys,
     is_numeric,
     read_days,
     read_numbers,
-    word_counts,
 )
+from contextures.prepare.counted_text import fit_counted_text
 from contextures.prepare.embedded import Vectors, holds_vectors
+from contextures.prepare.ngrams import count_words
 from contextures.prepare.table import Table
 from contextures.runtime.errors import listing
-from contextures.runtime.types import Array, Matrix
+from contextures.runtime.types import Array
 
+#: A category gets a feature for at most this many values. Few labels could not use more.
 MOST_LEVELS = 64
-_WORD_BUCKETS, _TEXT_WIDTH = 1 << 14, 24
+_MANY_VALUES = 2 * MOST_LEVELS
+_ALL_LEVELS_KEPT = 12  # with no more values than this, even one that occurs once gets a feature
+# A column is names, and no category, if its features would cover few rows and values seldom repeat.
+_LEAST_COVERED_SHARE = 0.2
+_LEAST_MEAN_REPEATS = 30
+_MOST_LISTED_RARE_VALUES = 5000
+
+_MOST_CELLS = 0.9  # the share of filled cells that decides a column's kind; the rest are typos
+_PADDED_SHARE = 0.05  # of cells with a leading zero, from which the column holds codes
+_WORDS_IN_A_TEXT = 3  # on average; fewer make a name or a label
+_MARKED_GAP_SHARE = 0.01  # rarer gaps get no column of their own
+_LEAST_ROWS_TO_SEE_A_COUNT = 30
+_YEARS = (1500, 2200)  # consecutive numbers in this range are years, and no row count
+_CYCLES = {"season": 365.2425, "weekday": 7.0, "hour": 1.0}  # in days
+
 _MEASURED = r"[<>≤≥~]?=? ?-?\d[\d.,]* ?[^\d\s]{0,6}"
 _ID_NAME = re.compile(r"(?i:(^|[ _.-])(id|uuid)$|^(index|(unnamed: |column )\d+)$)|[a-z]I[dD]$")
 _CODE_NAME = re.compile(r"(?i)post_? ?(al)?_? ?code|(^|[ _])(zip|plz)(_? ?code)?$")
@@ -39,122 +52,138 @@ def decide_column(table: Table, label: Hashable, scale: bool) -> Column:
     name = str(label)
     column = table.frame[label]
     conventions = table.conventions
-    if holds_vectors(column):
-        return Vectors.fit(name, column, table.embedders.get(name))
+    if name in table.embedded or holds_vectors(column):
+        return Vectors.fit(name, column, table.embedded.get(name))
     if column.dtype.kind == "M":
         return _date(name, column, conventions)
-    is_code = bool(_CODE_NAME.search(name))
-    if is_numeric(column) and not is_code:
+    is_postcode = bool(_CODE_NAME.search(name))
+    if is_numeric(column) and not is_postcode:
         return _number(name, read_numbers(column, conventions), scale, conventions.decimal)
-    codes, text = cells.distinct_text(column)
-    counts = np.bincount(codes, minlength=len(text))
-    filled = counts * ~cells.is_number_gap(text)
 
-    def most(fits: Array) -> bool:
-        return bool(filled @ fits >= 0.9 * filled.sum() > 0)
-
-    zeros, widths = text.str.fullmatch(r"0\d+").to_numpy(bool), text.str.len()[filled > 0]
-    padded = bool(zeros.any() and (widths.nunique() == 1 or filled @ zeros > 0.05 * filled.sum()))
-    if not (padded or is_code or isinstance(column.dtype, pd.CategoricalDtype)):
-        if most(~np.isnan(cells.parse_numbers(text, conventions.decimal))):
+    values = _Values(column)
+    is_code = is_postcode or values.are_padded()
+    numbers = cells.parse_numbers(values.text, conventions.decimal)
+    if not (is_code or isinstance(column.dtype, pd.CategoricalDtype)):
+        if values.mostly(~np.isnan(numbers)):
             return _number(name, read_numbers(column, conventions), scale, conventions.decimal)
-        if most(cells.looks_like_dates(text)):
+        if values.mostly(cells.looks_like_dates(values.text)):
             return _date(name, column, conventions)
-    words = text.str.count(" ").to_numpy(float) + 1
-    if len(text) > min(2 * MOST_LEVELS, len(column) / 2) and filled @ words >= 3 * filled.sum() > 0:
-        return _text(name, text, counts)
-    found = _category(name, text, counts, padded, is_code)
-    if (
-        isinstance(found, Dropped)
-        and not (padded or is_code)
-        and most(text.str.fullmatch(_MEASURED).to_numpy(bool))
-    ):
-        marked = text[np.isnan(cells.parse_numbers(text, conventions.decimal)) & (filled > 0)]
-        if len(marked):
-            return Dropped(
-                name,
-                f"numbers with units or marks, such as {listing(marked, 2)}",
-                remedy="make them plain numbers",
-            )
-    return found
+    if values.are_free_text():
+        return fit_counted_text(name, values.text, alone=table.shape[1] == 1)
+    category = _category(name, values, is_postcode)
+    if isinstance(category, Dropped) and not is_code:
+        return _marked_numbers(name, values, numbers) or category
+    return category
+
+
+class _Values:
+    """A column's distinct cells as `text`, with their `counts`. `filled` counts no gaps."""
+
+    def __init__(self, column: pd.Series) -> None:
+        codes, self.text = cells.distinct_text(column)
+        self.counts = np.bincount(codes, minlength=len(self.text))
+        self.filled = self.counts * ~cells.is_number_gap(self.text)
+
+    def mostly(self, holds: Array) -> bool:
+        """Say whether something `holds` of most filled cells, given an entry for each value."""
+        return bool(self.filled @ holds >= _MOST_CELLS * self.filled.sum() > 0)
+
+    def are_padded(self) -> bool:
+        """Say whether they are codes with leading zeros."""
+        has_zero = self.text.str.fullmatch(r"0\d+").to_numpy(bool)
+        one_length = self.text.str.len()[self.filled > 0].nunique() == 1
+        often = self.filled @ has_zero > _PADDED_SHARE * self.filled.sum()
+        return bool(has_zero.any() and (one_length or often))
+
+    def are_free_text(self) -> bool:
+        if len(self.text) <= min(_MANY_VALUES, self.counts.sum() / 2):
+            return False
+        n_words = self.filled @ count_words(self.text)
+        return bool(n_words >= _WORDS_IN_A_TEXT * self.filled.sum() > 0)
+
+
+def _marked_numbers(name: str, values: _Values, numbers: Array) -> Dropped | None:
+    """Recognise numbers with units, which would otherwise be dropped as names without a word."""
+    marked = values.text[np.isnan(numbers) & (values.filled > 0)]
+    if not len(marked) or not values.mostly(values.text.str.fullmatch(_MEASURED).to_numpy(bool)):
+        return None
+    note = f"numbers with units or marks, such as {listing(marked, 2)}"
+    return Dropped(name, note, remedy="make them plain numbers")
 
 
 def _number(name: str, values: Array, scale: bool, decimal: str | None = None) -> Column:
     known = values[~np.isnan(values)]
-    gaps = len(values) - len(known)
-    marks_gaps = gaps >= max(2, 0.01 * len(values))
+    n_gaps = len(values) - len(known)
+    marks_gaps = n_gaps >= max(2, _MARKED_GAP_SHARE * len(values))
     if not len(known):
         return Dropped(name, "empty")
     if known.min() == known.max() and not marks_gaps:
         return Dropped(name, "the same value in every row")
-    if len(values) >= 30 and not gaps and (known == np.round(known)).all():
-        if (np.diff(known) == 1).all() and not 1500 <= known[0] < known[-1] <= 2200:  # or years
-            return Dropped(name, "counts the rows")
-        if _ID_NAME.search(name) and len(np.unique(known)) > max(MOST_LEVELS, len(known) / 20):
-            return Dropped(name, "an identifier")
+    if not n_gaps and (why := _why_it_only_names_rows(name, known)):
+        return Dropped(name, why)
     size = max(np.abs(known).max(), 1e-300)  # squares of huge values would overflow
     spread = float((known / size).std() * size) or 1.0
     note = "standardised" if scale else "as it is"
-    if gaps:
-        note += f"; {gaps:,} gaps filled with the median" + " and marked" * marks_gaps
-    fill, centre = float(np.median(known)), float(known.mean())
-    return Number(name, note, fill, centre, spread if scale else None, marks_gaps, decimal)
+    if n_gaps:
+        note += f"; {n_gaps:,} gaps filled with the median"
+    if marks_gaps:
+        note += " and marked"
+    fill = float(np.median(known))
+    return Number(
+        name, note, fill, float(known.mean()), spread if scale else None, marks_gaps, decimal
+    )
+
+
+def _why_it_only_names_rows(name: str, values: Array) -> str | None:
+    if len(values) < _LEAST_ROWS_TO_SEE_A_COUNT or (values != np.round(values)).any():
+        return None
+    are_years = _YEARS[0] <= values[0] < values[-1] <= _YEARS[1]
+    if (np.diff(values) == 1).all() and not are_years:
+        return "counts the rows"
+    if _ID_NAME.search(name) and len(np.unique(values)) > max(MOST_LEVELS, len(values) / 20):
+        return "an identifier"
+    return None
 
 
 def _date(name: str, column: pd.Series, conventions: Conventions) -> Column:
     days, order = read_days(column, conventions.date_order)
-    time = _number("", days + 0.5, scale=True)  # the half keeps daily rows from passing as a count
-    if not isinstance(time, Number):
-        return Dropped(name, time.note)
-    time = Number(name, "", time.fill - 0.5, time.centre - 0.5, time.spread, time.marks_gaps)
+    noon = _number("", days + 0.5, scale=True)  # the half keeps daily rows from passing as a count
+    if not isinstance(noon, Number):
+        return Dropped(name, noon.note)
+    time = Number(name, "", noon.fill - 0.5, noon.centre - 0.5, noon.spread, noon.marks_gaps)
     span = np.nanmax(days) - np.nanmin(days)
-    cycles = {"season": 365.2425, "weekday": 7.0, "hour": 1.0}
     cycles = {
         label: period
-        for label, period in cycles.items()
+        for label, period in _CYCLES.items()
         if span > period and np.nanmax(days % period) > np.nanmin(days % period)
     }
     return Date(name, ", ".join(["time", *cycles]), time, list(cycles.values()), order)
 
 
-def _category(name: str, text: pd.Series, counts: Array, padded: bool, is_code: bool) -> Column:
-    def tally(prefix: int | None) -> pd.Series:
-        keys = category_keys(text, prefix, padded).to_numpy(object)
-        return pd.Series(counts).groupby(keys).sum().sort_values(ascending=False, kind="stable")
+def _category(name: str, values: _Values, is_postcode: bool) -> Column:
+    padded = values.are_padded()
 
-    prefix, sizes = None, tally(None)
+    def sizes_by(prefix: int | None) -> pd.Series:
+        keys = category_keys(values.text, prefix, padded).to_numpy(object)
+        totals = pd.Series(values.counts).groupby(keys).sum()
+        return totals.sort_values(ascending=False, kind="stable")
+
+    prefix = None
+    sizes = sizes_by(None)
     if len(sizes) == 1:
         return Dropped(name, "the same value in every row" if sizes.index[0] else "empty")
-    if is_code and len(sizes) > 2 * MOST_LEVELS:
-        prefix = next((p for p in (3, 2) if len(tally(p)) <= 2 * MOST_LEVELS), 1)
-        sizes = tally(prefix)
-    kept = sizes if len(sizes) <= 12 else sizes[sizes > 1].iloc[:MOST_LEVELS]
-    named = sizes.drop("", errors="ignore")
-    if kept.drop("", errors="ignore").sum() < 0.2 * named.sum() and named.mean() < 30:
+    if is_postcode and len(sizes) > _MANY_VALUES:  # its first characters name the region
+        prefix = next((length for length in (3, 2) if len(sizes_by(length)) <= _MANY_VALUES), 1)
+        sizes = sizes_by(prefix)
+    kept = sizes if len(sizes) <= _ALL_LEVELS_KEPT else sizes[sizes > 1].iloc[:MOST_LEVELS]
+    filled = sizes.drop("", errors="ignore")
+    covers_few = kept.drop("", errors="ignore").sum() < _LEAST_COVERED_SHARE * filled.sum()
+    if covers_few and filled.mean() < _LEAST_MEAN_REPEATS:
         return Dropped(name, f"an identifier or name: {len(sizes):,} values that seldom repeat")
-    note = f"{len(sizes):,} categories" + (f" by their first {prefix} characters" if prefix else "")
+    note = f"{len(sizes):,} categories"
+    if prefix:
+        note += f" by their first {prefix} characters"
     if len(kept) < len(sizes):
         note += f"; the {len(sizes) - len(kept):,} rarest share one bucket"
-    rare = sorted(sizes.index[len(kept) :]) if len(sizes) <= 5000 else None
+    rare = sorted(sizes.index[len(kept) :]) if len(sizes) <= _MOST_LISTED_RARE_VALUES else None
     return Category(name, note, sorted(kept.index), rare, prefix, padded)
-
-
-def word_rarity(words: Matrix) -> Array:
-    """Inverse document frequencies, and 0 for a word that does not repeat."""
-    seen = np.asarray(words.sum(axis=0)).ravel()
-    return np.where(seen > 1, np.log((1 + words.shape[0]) / (1 + seen)) + 1, 0)
-
-
-def _text(name: str, text: pd.Series, counts: Array) -> Column:
-    order = np.argsort(cells.folded(text).to_numpy(object), kind="stable")
-    words = word_counts(text.iloc[order[:: 1 + len(order) // 20_000]], _WORD_BUCKETS)
-    rarity = word_rarity(words)
-    width = min(_TEXT_WIDTH, words.shape[0] - 1, int((rarity > 0).sum()))
-    if width < 1:
-        return Dropped(name, "text in which no word repeats")
-    unit = normalize(words.multiply(rarity).tocsr())
-    directions = randomized_svd(unit, width, random_state=0)[2].T
-    directions *= np.sqrt(2 / max((unit @ directions).var(axis=0).sum(), 1e-6))
-    return Text(
-        name, f"free text, as {width} word-pattern features", rarity, directions.astype("f4")
-    )

@@ -244,10 +244,19 @@ def word_counts(text: pd.Series, buckets: int) -> sp.csr_array:
     return sp.csr_array(hasher.transform(cells.folded(text).tolist()))
 
 
+def word_rarity(words: sp.csr_array) -> Array:
+    """Return inverse document frequencies, and 0 for a word that does not repeat."""
+    n_texts_with = np.asarray(words.sum(axis=0)).ravel()
+    return np.where(n_texts_with > 1, np.log((1 + words.shape[0]) / (1 + n_texts_with)) + 1, 0)
+
+
 @saved_as("Text")
 @dataclass(frozen=True, eq=False)
 class Text(Column):
-    """Hashed words, weighted by rarity, at unit length, on their main directions."""
+    """Hashed words, weighted by rarity, at unit length, on their main directions.
+
+    This is how models of format 1 read text. New ones use `CountedText`.
+    """
 
     rarity: Array
     directions: Array

@@ -9,6 +9,8 @@ import pandas as pd
 
 from contextures.prepare import cells
 from contextures.prepare.columns import Column, Conventions
+from contextures.prepare.counted_text import fit_ngrams
+from contextures.prepare.ngrams import NGrams
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
@@ -30,9 +32,11 @@ class Embedder:
         return self.encoder._open(self.files).reads
 
     def inputs(self, column: pd.Series, folder: str | Path | None) -> list[Any]:
-        """A relative path starts from `folder`."""
-        text = [cells.cell_text(cell).strip() for cell in column.astype(object).fillna("")]
-        return [Path(folder or "", t.replace("\\", "/")) for t in text] if self.files else text
+        """Return the cells as texts, or as paths. A relative path starts from `folder`."""
+        texts = [cells.cell_text(cell).strip() for cell in column.astype(object).fillna("")]
+        if not self.files:
+            return texts
+        return [Path(folder or "", text.replace("\\", "/")) for text in texts]
 
     def __call__(self, inputs: list[Any]) -> Array:
         if self.encoder._open(self.files).fingerprint != self.fingerprint:
@@ -44,8 +48,69 @@ class Embedder:
         return self.encoder.transform(inputs)
 
 
+@dataclass(frozen=True)
+class Embedded:
+    """The vectors that `embedder` has made of a column's cells, a row for each."""
+
+    embedder: Embedder
+    vectors: Array
+
+
 def holds_vectors(column: pd.Series) -> bool:
     return column.dtype == object and isinstance(next(iter(column.dropna()), None), np.ndarray)
+
+
+@saved_as("Vectors")
+@dataclass(frozen=True, eq=False)
+class Vectors(Column):
+    """Centred and scaled as a whole, which keeps their geometry. A gap takes the mean.
+
+    For embedded texts, `ngrams` counts their words too.
+    """
+
+    centre: Array
+    unit: float
+    embedder: Embedder | None
+    ngrams: NGrams | None = None
+    kind = "vectors"
+
+    @classmethod
+    def fit(cls, name: str, column: pd.Series, embedded: Embedded | None) -> "Vectors":
+        """Fit a column of vectors, or one whose cells have been `embedded`."""
+        if embedded is None:
+            vectors = _stacked(column, column.dropna().iloc[0].size)
+            return cls(name, f"{vectors.shape[1]:,} features", *_scaling(vectors), None)
+        embedder = embedded.embedder
+        note = f"{embedded.vectors.shape[1]:,} features from {embedder.encoder.model}"
+        ngrams = None if embedder.files else fit_ngrams(cells.distinct_text(column)[1])
+        if ngrams:
+            note += f", and {len(ngrams):,} word and character n-grams"
+        return cls(name, note, *_scaling(embedded.vectors), embedder, ngrams or None)
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        if self.embedder is None or holds_vectors(column):
+            return self.scaled(_stacked(column, self.width))
+        inputs = self.embedder.inputs(column, conventions.folder)
+        vectors = self.embedder(inputs)
+        if np.isnan(vectors[:, 0]).all():
+            raise InputError(
+                f"No file in the column {self.name!r} can be read, such as {inputs[0]}. "
+                "Relative paths start from the table's own folder."
+            )
+        return self.scaled(vectors)
+
+    def scaled(self, vectors: Array) -> Array:
+        return np.nan_to_num((vectors - self.centre) / self.unit)
+
+
+def _scaling(vectors: Array) -> tuple[Array, float]:
+    """Return the centre and the unit."""
+    unit = float(np.sqrt(np.nanvar(vectors, axis=0).sum() / _VARIANCE)) or 1.0
+    return np.asarray(np.nanmean(vectors, axis=0, dtype=np.float64)), unit
 
 
 def _stacked(column: pd.Series, width: int) -> Array:
@@ -54,37 +119,3 @@ def _stacked(column: pd.Series, width: int) -> Array:
     if any(vector.shape != (width,) or vector.dtype.kind not in "biuf" for vector in vectors):
         raise InputError(f"Column {column.name!r} needs vectors of {width:,} numbers each.")
     return np.array(vectors)
-
-
-@saved_as("Vectors")
-@dataclass(frozen=True, eq=False)
-class Vectors(Column):
-    """Centred and scaled as a whole, which keeps their geometry. A gap takes the mean."""
-
-    centre: Array
-    unit: float
-    embedder: Embedder | None
-    kind = "vectors"
-
-    @classmethod
-    def fit(cls, name: str, column: pd.Series, embedder: Embedder | None) -> "Vectors":
-        Z = _stacked(column, column.dropna().iloc[0].size)
-        unit = float(np.sqrt(np.nanvar(Z, axis=0).sum() / _VARIANCE)) or 1.0
-        note = f"{Z.shape[1]:,} features" + (f" from {embedder.encoder.model}" if embedder else "")
-        return cls(name, note, np.asarray(np.nanmean(Z, axis=0, dtype=np.float64)), unit, embedder)
-
-    @property
-    def width(self) -> int:
-        return len(self.centre)
-
-    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
-        if self.embedder is None or holds_vectors(column):
-            Z = _stacked(column, self.width)
-        else:
-            Z = self.embedder(inputs := self.embedder.inputs(column, conventions.folder))
-            if np.isnan(Z[:, 0]).all():
-                raise InputError(
-                    f"No file in the column {self.name!r} can be read, such as {inputs[0]}. "
-                    "Relative paths start from the table's own folder."
-                )
-        return np.nan_to_num((Z - self.centre) / self.unit)

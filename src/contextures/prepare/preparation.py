@@ -37,7 +37,7 @@ class Preparation(ABC):
 
     @abstractmethod
     def __call__(self, X: Any) -> Any:
-        """Return what the model's functions take. For plain rows, that is a matrix of features."""
+        """Return the features: a matrix, or for sequences a record that holds one."""
 
     @abstractmethod
     def apply(self, function: RowMap, X: Any, model_name: str) -> Array:
@@ -57,8 +57,28 @@ class Preparation(ABC):
         return Sample.of(self(X), merge=merge, seed=seed, **layout)
 
     def on_features(self, function: RowMap) -> RowMap:
-        """Let a function of a sample's rows take what this preparation returns."""
+        """Let a function of a sample's rows take what `for_model` returns."""
         return function
+
+    def for_model(self, X: Any) -> Any:
+        """Return what a fitted model's functions take."""
+        return self(X)
+
+    def has_words(self) -> bool:
+        """Say whether `for_model` gives the n-grams of some text beside the features."""
+        return False
+
+    def has_only_counted_words(self) -> bool:
+        """Say whether the features hold nothing that those n-grams do not."""
+        return False
+
+    def plain_word_weights(self) -> Array | None:
+        """Return the factors that turn those n-grams into plain counts of words."""
+        return None
+
+    def features_of_names(self, classes: Array) -> Array | None:
+        """Return the features of each class's name, if a pretrained model can read those."""
+        return None
 
     def sole_embedder(self) -> Embedder | None:
         """Return the pretrained model, if its vectors are all that is read."""

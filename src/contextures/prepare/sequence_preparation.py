@@ -17,8 +17,7 @@ from contextures.core.maps import Chain, RowMap
 from contextures.core.sample import Sample
 from contextures.core.sequences import USUAL_FEATURES, PreparedSequences, UsualFeatures
 from contextures.prepare import cells
-from contextures.prepare.column_types import word_rarity
-from contextures.prepare.columns import word_counts
+from contextures.prepare.columns import word_counts, word_rarity
 from contextures.prepare.matrix_preparation import MatrixPreparation
 from contextures.prepare.preparation import Preparation
 from contextures.prepare.resampling import resampled

@@ -9,7 +9,7 @@ import pandas as pd
 
 from contextures.prepare import cells
 from contextures.prepare.columns import Conventions
-from contextures.prepare.embedded import Embedder
+from contextures.prepare.embedded import Embedded
 from contextures.runtime.errors import InputError, argument, suggestion
 from contextures.runtime.types import Array
 
@@ -18,13 +18,13 @@ from contextures.runtime.types import Array
 class Table:
     """Cells in a DataFrame, and how their file spells numbers and dates.
 
-    `embedders` holds, for each column of vectors that a pretrained model made, that model. A
+    `embedded` holds the vectors of each column that a pretrained model has read. A
     table is not `named` if it was made from a bare list, and so its column's name means nothing.
     """
 
     frame: pd.DataFrame
     conventions: Conventions = field(default_factory=Conventions)
-    embedders: Mapping[str, Embedder] = field(default_factory=dict)
+    embedded: Mapping[str, Embedded] = field(default_factory=dict)
     named: bool = True
 
     @property
@@ -35,7 +35,10 @@ class Table:
         return len(self.frame)
 
     def __getitem__(self, rows: Array | slice) -> "Table":
-        return replace(self, frame=self.frame.iloc[rows])
+        embedded = {
+            name: replace(each, vectors=each.vectors[rows]) for name, each in self.embedded.items()
+        }
+        return replace(self, frame=self.frame.iloc[rows], embedded=embedded)
 
     def without(self, labels: Iterable[Any]) -> "Table":
         return replace(self, frame=self.frame.drop(columns=list(labels)))

@@ -1,27 +1,38 @@
 """Preparing a table: each column becomes features in the way that its kind asks for."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 
-from contextures.core.maps import RowMap
+from contextures.core.maps import Chain, RowMap
+from contextures.core.sample import Sample
+from contextures.core.sequences import UsualFeatures
+from contextures.core.texts import Rewrite, Texts, WithWords
+from contextures.prepare.cells import distinct_text
 from contextures.prepare.column_types import decide_column
-from contextures.prepare.columns import Column, Dropped, Number, read_numbers
-from contextures.prepare.embedded import Embedder, Vectors
+from contextures.prepare.columns import PLAIN, Column, Dropped, Number, read_numbers
+from contextures.prepare.counted_text import CountedText
+from contextures.prepare.embedded import Embedder, Vectors, holds_vectors
 from contextures.prepare.moments import moments_from_sums
+from contextures.prepare.ngrams import NGrams, maskable_pieces
 from contextures.prepare.preparation import Preparation, check_width, row_chunks
 from contextures.prepare.rows import as_rows
 from contextures.prepare.table import Table, find_column
 from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.registry import saved_as
-from contextures.runtime.resources import reserve
+from contextures.runtime.resources import blocks, reserve
 from contextures.runtime.types import Array, dense
 
 # Standardised features lose nothing that matters in float32, which halves a large table's memory.
 _MOST_DOUBLE_CELLS = 2e7
+_TEXTS_AT_ONCE = 20_000  # bounds the memory that their n-grams take
 
 
 @saved_as("TablePreparation")
@@ -58,28 +69,52 @@ class TablePreparation(Preparation):
         return np.repeat(np.arange(len(self.columns)), widths)
 
     def __call__(self, X: Any) -> Array:
-        table = self._named(X)
-        used = self._used()
-        labels = self._labels(table.frame, used)
-        shape = (len(table), len(self.sources))
-        dtype = np.dtype("f4" if self.single else "f8")
-        reserve(shape[0] * shape[1] * dtype.itemsize, "The table's features", "drop columns")
-        features = np.empty(shape, dtype)
-        start = 0
-        for column, label in zip(used, labels, strict=True):
-            end = start + column.width
-            features[:, start:end] = column.encode(table.frame[label], table.conventions)
-            start = end
-        return features
+        return self._encoded(self._named(X), with_words=False).features
+
+    def for_model(self, X: Any) -> Array | WithWords:
+        return self._encoded(self._named(X), with_words=True) if self.has_words() else self(X)
 
     def apply(self, function: RowMap, X: Any, model_name: str) -> Array:
         rows = as_rows(X)
-        if isinstance(rows, Table):  # whole, since a column's spelling is judged on all its cells
-            chunks = row_chunks(self(rows))
-        else:
+        if not isinstance(rows, Table):
             check_width(rows.shape[1], len(self.columns), model_name)
-            chunks = map(self, row_chunks(rows))
+            chunks: Iterable[Any] = map(self.for_model, row_chunks(rows))
+        elif self.has_words():
+            chunks = (self.for_model(rows[at]) for at in blocks(len(rows), _TEXTS_AT_ONCE))
+        else:  # whole, since a column's spelling is judged on all its cells
+            chunks = row_chunks(self(rows))
         return np.concatenate([function(chunk) for chunk in chunks])
+
+    def sample(self, X: Any, seed: int, merge: bool = True) -> Sample:
+        sample = super().sample(X, seed, merge)
+        if not self.has_words():
+            return sample
+        first_copies = np.unique(sample.inverse, return_index=True)[1]
+        return replace(sample, texts=Texts(first_copies, partial(self._rewritten, self._named(X))))
+
+    def on_features(self, function: RowMap) -> RowMap:
+        return Chain(UsualFeatures(), function) if self.has_words() else function
+
+    def has_words(self) -> bool:
+        return bool(self._ngrams())
+
+    def has_only_counted_words(self) -> bool:
+        return all(isinstance(column, CountedText) for column in self._used())
+
+    def plain_word_weights(self) -> Array:
+        return np.concatenate([ngrams.plain_word_weights() for ngrams in self._ngrams().values()])
+
+    def features_of_names(self, classes: Array) -> Array | None:
+        """Only the first embedded text's features are filled in."""
+        names = [_as_words(name) for name in classes.tolist()]
+        texts = [column for column in self._ngrams() if isinstance(column, Vectors)]
+        if not texts or sum(map(bool, names)) < len(names) / 2:
+            return None
+        features = np.zeros((len(names), len(self.sources)))
+        with holding():  # a name that is cut short is nothing that the user need know
+            vectors = texts[0].encode(pd.Series(names), PLAIN)
+        features[:, self.sources == self.columns.index(texts[0])] = vectors
+        return features
 
     def sole_embedder(self) -> Embedder | None:
         first, *others = self.columns
@@ -105,6 +140,50 @@ class TablePreparation(Preparation):
             {"column": each.name, "kind": each.kind, "features": each.width, "note": each.note}
             for each in self.columns
         ]
+
+    def _encoded(self, table: Table, with_words: bool) -> WithWords:
+        used = self._used()
+        labels = self._labels(table.frame, used)
+        shape = (len(table), len(self.sources))
+        dtype = np.dtype("f4" if self.single else "f8")
+        reserve(shape[0] * shape[1] * dtype.itemsize, "The table's features", "drop columns")
+        features = np.empty(shape, dtype)
+        counters = self._ngrams() if with_words else {}
+        words = []
+        start = 0
+        for column, label in zip(used, labels, strict=True):
+            cells = table.frame[label]
+            if column in counters and not holds_vectors(cells):
+                words.append(counters[column](cells))
+            if isinstance(column, CountedText) and with_words:
+                values = column.project(words[-1])
+            elif isinstance(column, Vectors) and column.name in table.embedded:
+                values = column.scaled(table.embedded[column.name].vectors)
+            else:
+                values = column.encode(cells, table.conventions)
+            features[:, start : start + column.width] = values
+            start += column.width
+        if not words or len(words) < len(counters):
+            return WithWords(features, None)
+        return WithWords(features, sp.csr_array(sp.hstack(words, format="csr")))
+
+    def _rewritten(self, table: Table, rows: Array, rewrite: Rewrite) -> Array:
+        """Return the features of some of a training table's rows, with each text rewritten."""
+        table = table[rows]
+        texts = list(self._ngrams())
+        for label in self._labels(table.frame, texts):
+            codes, distinct = distinct_text(table.frame[label])
+            pieces = maskable_pieces(distinct)
+            table = table.with_column(label, ["".join(rewrite(pieces[code])) for code in codes])
+        names = {column.name for column in texts}
+        unchanged = {name: each for name, each in table.embedded.items() if name not in names}
+        with holding():  # the user has had the notices about these rows
+            return self(replace(table, embedded=unchanged))
+
+    def _ngrams(self) -> dict[Column, NGrams]:
+        """Return the n-grams of each column that has some."""
+        texts = [column for column in self.columns if isinstance(column, CountedText | Vectors)]
+        return {column: column.ngrams for column in texts if column.ngrams is not None}
 
     def _used(self) -> list[Column]:
         return [column for column in self.columns if column.width]
@@ -137,6 +216,14 @@ class TablePreparation(Preparation):
             )
         _check_distinct(frame.columns[frame.columns.isin(labels)])
         return labels
+
+
+def _as_words(name: object) -> str:
+    """Write a class's name, such as card_arrival or LostCard, as words. A code gives ""."""
+    if not isinstance(name, str):
+        return ""
+    words = re.sub(r"[_\-/]+|(?<=[a-z])(?=[A-Z])", " ", name).strip()
+    return words if re.search(r"[^\W\d]{2}", words) else ""
 
 
 def _check_distinct(names: pd.Index) -> None:

@@ -22,7 +22,8 @@ def answers(summary: dict[str, Any]) -> dict[str, Answer]:
         headline = "Too few labels to tell."
         why = (
             f"A test needs at least {LEAST_LABELS} labels on four or more distinct rows or groups, "
-            "and to rank a class it must hold some of it out. The model was fitted, but nothing is known of its accuracy."
+            "and to rank a class it must hold some of it out. The model was fitted, but "
+            "nothing is known of its accuracy."
         )
         return {
             "baselines": answer(question, "unknown", headline, why),

@@ -1,7 +1,7 @@
 """Text, images and recordings as batches for a pretrained model."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -23,14 +23,14 @@ MOST_SECONDS = 30  # of a recording; the rest is cut off
 
 @dataclass(frozen=True)
 class Batch:
-    """The model's `inputs` for the items numbered `rows`, of which `truncated` were cut short.
+    """The model's `inputs` for the items numbered `rows`, and those that were cut short.
 
     Only the first `share` of the output's positions is real, where the processor pads to a size.
     """
 
     rows: list[int]
     inputs: dict[str, Tensor]
-    truncated: int = 0
+    truncated: Sequence[int] = ()
     share: float = 1.0
 
 
@@ -58,7 +58,7 @@ def text_batches(texts: list[str], tokenizer: Any, limit: int, scale: int) -> It
         ids = torch.full(mask.shape, tokenizer.pad_token_id or 0)
         ids[mask] = torch.tensor([token for row in rows for token in tokens[row]])
         inputs = {"input_ids": ids, "attention_mask": mask.long()}
-        yield Batch(rows, inputs, truncated=sum(too_long[row] for row in rows))
+        yield Batch(rows, inputs, truncated=[row for row in rows if too_long[row]])
 
 
 def image_batches(items: list[Any], processor: Any) -> Iterator[Batch]:
@@ -98,7 +98,12 @@ def sound_batches(items: list[Any], extractor: Any) -> Iterator[Batch]:
         padded_length = getattr(extractor, "n_samples", len(kept))
         share = min(1.0, len(kept) / padded_length)
         main = extractor.model_input_names[0]
-        yield Batch([row], {main: inputs[main]}, truncated=int(len(kept) < len(wave)), share=share)
+        yield Batch(
+            [row],
+            {main: inputs[main]},
+            truncated=[row] if len(kept) < len(wave) else [],
+            share=share,
+        )
 
 
 def pooled(states: Tensor, batch: Batch, pooling: str) -> Tensor:

@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from sklearn.base import TransformerMixin
 
+from contextures.io.vector_cache import Entry, content_key, open_cache
 from contextures.neural.backend import TorchBackend
 from contextures.neural.pretrained import batches
 from contextures.neural.pretrained.hub import Opened, open_model
@@ -136,10 +137,42 @@ class Pretrained(TransformerMixin, Configurable):
 
     def _embed(self, opened: Opened, items: list[Any]) -> Array:
         """Return the features of `items`, and warn of those that were cut or could not be read."""
+        recipe = self._recipe(opened)
+        keys = [content_key(recipe, item, is_text=opened.reads == "text") for item in items]
+        with open_cache() as cache:
+            entries = cache.get(keys)
+            missing = {
+                key: item for key, item in zip(keys, items, strict=True) if key not in entries
+            }
+            missing_keys = list(missing)
+            for found in self._run(opened, list(missing.values())):
+                new = {missing_keys[row]: entry for row, entry in found.items()}
+                cache.put(new)
+                entries |= new
+        width = len(next(iter(entries.values())).vector) if entries else self._width(opened)
+        gap = Entry(np.full(width, np.nan, np.float32), truncated=False)
+        in_order = [entries.get(key, gap) for key in keys]
+        features = np.stack([entry.vector for entry in in_order])
+        n_truncated = sum(entry.truncated for entry in in_order)
+        if n_truncated:
+            self._notify_truncated(opened, n_truncated)
+        if opened.reads != "text":
+            _notify_unreadable(items, features)
+        return features
+
+    def _recipe(self, opened: Opened) -> bytes:
+        """Describe everything but the input that shapes a vector."""
+        settings = self.layer, self.pooling, self.max_length
+        return repr(
+            (opened.identity, opened.pooling, opened.normalises, opened.max_length, settings)
+        ).encode()
+
+    def _run(self, opened: Opened, items: list[Any]) -> Iterator[dict[int, Entry]]:
+        """Pass the items through the model. Yield each batch's results by the items' numbers."""
+        if not items:
+            return
         device = current_device()
         network = opened.network.to(device)
-        features = None
-        truncated = 0
         with stage(f"Running {self.model}", len(items)) as advance:
             for batch in self._batches(opened, items, on_gpu=device.type != "cpu"):
                 inputs = {name: value.to(device) for name, value in batch.inputs.items()}
@@ -148,25 +181,19 @@ class Pretrained(TransformerMixin, Configurable):
                 Z = batches.pooled(states, batch, self._pooling(opened, states))
                 if opened.normalises and self.layer is None and self.pooling == "auto":
                     Z = torch.nn.functional.normalize(Z)
-                if features is None:
-                    features = np.full((len(items), Z.shape[1]), np.nan, np.float32)
-                features[batch.rows] = Z.cpu().numpy()
-                truncated += batch.truncated
+                pairs = zip(batch.rows, Z.cpu().numpy(), strict=True)
+                yield {row: Entry(vector.copy(), row in batch.truncated) for row, vector in pairs}
                 for _ in batch.rows:
                     advance()
-        if truncated:
-            self._notify_truncated(opened, truncated)
-        if features is None:  # no item could be read
-            features = np.full((len(items), self._width(opened)), np.nan, np.float32)
-        if opened.reads != "text":
-            _notify_unreadable(items, features)
-        return features
 
     def _width(self, opened: Opened) -> int:
         """Return the number of features, which only a run of the model reveals."""
-        if opened.reads == "images":
-            return self._embed(opened, [np.zeros(_BLANK_IMAGE_SHAPE, np.uint8)]).shape[1]
-        return self._embed(opened, [np.zeros(_BLANK_SOUND_SAMPLES)]).shape[1]
+        is_image = opened.reads == "images"
+        blank = (
+            np.zeros(_BLANK_IMAGE_SHAPE, np.uint8) if is_image else np.zeros(_BLANK_SOUND_SAMPLES)
+        )
+        (found,) = self._run(opened, [blank])
+        return len(found[0].vector)
 
     def _notify_truncated(self, opened: Opened, count: int) -> None:
         if opened.reads == "text":

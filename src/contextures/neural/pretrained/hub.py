@@ -40,6 +40,8 @@ class Opened:
         The kind of input.
     fingerprint : str
         A digest that tells whether the weights have changed.
+    identity : str
+        Differs whenever any of the model's files may, its processor's included.
     pooling, normalises, max_length
         The model's own recipe for a vector, where sentence-transformers has stored one.
     """
@@ -48,6 +50,7 @@ class Opened:
     processor: Any
     reads: str
     fingerprint: str
+    identity: str
     pooling: str | None = None
     normalises: bool = False
     max_length: int | None = None
@@ -72,7 +75,18 @@ def open_model(name: str, revision: str | None, reads_images: bool) -> Opened:
         reads, processor_class = _INPUTS[input_name]
         processor = getattr(transformers, processor_class).from_pretrained(name, **terms)
         recipe = _recipe(name, revision) if reads == "text" else {}
-    return Opened(network.eval(), processor, reads, _fingerprint(network), **recipe)
+    fingerprint = _fingerprint(network)
+    identity = repr((name, reads, fingerprint, _version(name, revision)))
+    return Opened(network.eval(), processor, reads, fingerprint, identity, **recipe)
+
+
+def _version(name: str, revision: str | None) -> Any:
+    """Return the sizes and times of a folder's files, or the hub's commit, as its cache names it."""
+    if Path(name).is_dir():
+        stats = {file.name: file.stat() for file in sorted(Path(name).iterdir()) if file.is_file()}
+        return {file: (stat.st_size, stat.st_mtime_ns) for file, stat in stats.items()}
+    hub = import_extra("huggingface_hub", "pretrained")
+    return str(hub.try_to_load_from_cache(name, "config.json", revision=revision))
 
 
 def _encoding_part(network: Any, reads_images: bool) -> tuple[Any, str]:

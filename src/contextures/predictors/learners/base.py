@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from contextures.core.maps import RowMap
-from contextures.predictors.defaults import CHOICE_LABELS, LEAST_LABELS_TO_REFIT
+from contextures.predictors.defaults import CHOICE_LABELS, FOLDS, LEAST_LABELS_TO_REFIT
 from contextures.predictors.labelled import LabelledRows
 from contextures.runtime.types import Array
 
@@ -58,8 +58,10 @@ class Learner(ABC):
     uses_unlabelled = False
     #: Whether it is tried even when the time is spent.
     essential = False
-    #: Whether its head takes sequences in order, and not their features.
-    reads_sequences = False
+    #: Whether its head takes all that the preparation gives, such as words, and not only features.
+    takes_prepared = False
+    #: Whether its outputs are probabilities already, and need no link.
+    gives_probabilities = False
     #: Its settings are tuned on at most this many labels.
     tuning_labels = CHOICE_LABELS
     #: How hard the blend holds its weight down. A kind with few members gets less.
@@ -91,8 +93,11 @@ class RefittedLearner(Learner):
         return len(rows) >= LEAST_LABELS_TO_REFIT and len(np.unique(rows.groups)) > 1
 
     def trial(self, rows: LabelledRows) -> Trial:
+        return self.cross_validated(rows, FOLDS)
+
+    def cross_validated(self, rows: LabelledRows, n_folds: int) -> Trial:
         held_out = np.empty(rows.targets.shape)
-        for train, test in rows.folds():
+        for train, test in rows.folds(count=n_folds):
             held_out[test] = self.fit(rows[train], rough=True).on(rows[test])
         return Trial(self, held_out, self.fit)
 

@@ -34,7 +34,7 @@ class ContextureLearner(Learner):
         self.probe = probe
         self.context = format_spec(encoder)
         self.name = f"contexture of {self.context}"
-        self.reads_sequences = encoder._has(Trait.SEQUENCES)
+        self.takes_prepared = encoder._has(Trait.SEQUENCES)
 
     @abstractmethod
     def solve(self, rows: LabelledRows) -> tuple[Solution, Array]:

@@ -5,6 +5,7 @@ import scipy.sparse as sp
 from contextures.learning.warps import Unskew
 from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.kernels import GaussianLearner, LinearLearner, MetricLearner
+from contextures.predictors.learners.logistic import LogisticLearner
 from contextures.predictors.learners.trees import BoostedLearner, ExtraTreesLearner
 from contextures.runtime.types import Matrix
 
@@ -22,6 +23,7 @@ def raw_learners(rows: Matrix, standardised: bool) -> list[Learner]:
     return [
         LinearLearner(),
         GaussianLearner(unskew),
+        LogisticLearner(),
         MetricLearner("kernel with column weights", freedom=0.5),
         ExtraTreesLearner(),
         BoostedLearner(deep=True),

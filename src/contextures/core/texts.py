@@ -1,0 +1,61 @@
+"""Rows that hold text, as contexts and fitted functions see them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from sklearn.preprocessing import normalize
+
+from contextures.core.maps import RowMap
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
+
+#: Takes a text's words, each with the space after it, and returns the words of another text.
+Rewrite = Callable[[list[str]], list[str]]
+
+
+@dataclass(frozen=True)
+class Texts:
+    """Lets a context change the texts of a sample's rows, and see the features that result.
+
+    `origins` holds an input row for each of the sample's, and `encode` takes input rows.
+    """
+
+    origins: Array
+    encode: Callable[[Array, Rewrite], Array]
+
+    def rewritten(self, rows: Array, rewrite: Rewrite) -> Array:
+        return self.encode(self.origins[rows], rewrite)
+
+    def subset(self, chosen: Array) -> "Texts":
+        return replace(self, origins=self.origins[chosen])
+
+
+@dataclass(frozen=True, eq=False)
+class WithWords:
+    """Prepared rows of a table with text: the features, and the sparse n-grams beside them.
+
+    `words` is None if vectors were given in place of the texts.
+    """
+
+    features: Array
+    words: sp.csr_array | None
+
+
+@saved_as("Words")
+@dataclass(frozen=True, eq=False)
+class Words(RowMap):
+    """The n-grams of `WithWords` rows at unit length, after multiplying them by any `weights`."""
+
+    weights: Array | None = None
+
+    def __call__(self, X: Any) -> Any:
+        if X.words is None:
+            raise InputError(
+                "The model also reads the words of its texts. Give those, not vectors."
+            )
+        words = X.words if self.weights is None else X.words.multiply(self.weights)
+        return sp.csr_array(normalize(words.astype(np.float32)))

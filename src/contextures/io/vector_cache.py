@@ -1,0 +1,163 @@
+"""The vectors that pretrained models have made, kept on disk so that none is made twice.
+
+It is one SQLite file, which several processes can share. Any fault with it only means that the
+vectors are computed again.
+"""
+
+import hashlib
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from contextures.runtime.errors import InputError, import_extra
+from contextures.runtime.resources import blocks, parse_bytes
+from contextures.runtime.types import Array
+
+FOLDER_VARIABLE = "CONTEXTURES_CACHE"
+SIZE_VARIABLE = "CONTEXTURES_CACHE_SIZE"
+
+_FILE = "vectors.sqlite"
+_USUAL_SIZE = "2GB"  # about a million vectors of a small text model
+_KEYS_IN_A_QUERY = 900  # old builds of SQLite take at most 999 parameters
+_WAIT_SECONDS = 2  # for another process's write; computing is better than a long wait
+_SHARE_KEPT_WHEN_FULL = 0.9  # so that the next few writes need no clearing
+_FAULTS = (sqlite3.Error, OSError)
+_SCHEMA = """
+    PRAGMA auto_vacuum = FULL;
+    PRAGMA synchronous = OFF;
+    CREATE TABLE IF NOT EXISTS vectors (
+        key BLOB PRIMARY KEY, used REAL, truncated INTEGER, checksum INTEGER, vector BLOB
+    );
+    CREATE INDEX IF NOT EXISTS by_use ON vectors (used);
+"""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A float32 vector, and whether its input was cut short."""
+
+    vector: Array
+    truncated: bool
+
+
+def content_key(recipe: bytes, item: Any, is_text: bool) -> bytes:
+    """Return a digest of a model's `recipe` and of a text, a file's bytes, an image or an array."""
+    digest = hashlib.sha256(recipe)
+    if is_text:
+        digest.update(item.encode(errors="surrogatepass"))
+    elif isinstance(item, str | os.PathLike):
+        try:
+            with Path(item).open("rb") as file:
+                digest.update(b"file" + hashlib.file_digest(file, "sha256").digest())
+        except OSError:  # the model will not read it either, so nothing is kept under this key
+            digest.update(b"unreadable")
+    else:
+        values = np.ascontiguousarray(item)
+        # A Pillow image's values mean nothing without its mode and its palette.
+        palette = item.getpalette() if hasattr(item, "getpalette") else None
+        form = values.shape, values.dtype.str, getattr(item, "info", None), palette
+        digest.update(repr((*form, str(getattr(item, "mode", "")))).encode() + values.tobytes())
+    return digest.digest()
+
+
+class VectorCache:
+    """Holds at most `size` bytes, and drops first what was used longest ago."""
+
+    def __init__(self, connection: sqlite3.Connection | None, size: float) -> None:
+        self.connection = connection
+        self.size = size
+
+    def get(self, keys: list[bytes]) -> dict[bytes, Entry]:
+        found: dict[bytes, Entry] = {}
+        with self._using() as connection:
+            for at in blocks(len(keys), _KEYS_IN_A_QUERY) if connection else ():
+                found |= _stored(connection, keys[at])
+        with self._using() as connection:
+            if connection and found:
+                uses = [(time.time(), key) for key in found]
+                connection.executemany("UPDATE vectors SET used = ? WHERE key = ?", uses)
+        return found
+
+    def put(self, entries: dict[bytes, Entry]) -> None:
+        rows = []
+        for key, entry in entries.items():
+            content = entry.vector.astype("<f4").tobytes()
+            rows.append((key, time.time(), entry.truncated, zlib.crc32(content), content))
+        with self._using() as connection:
+            if connection:
+                connection.executemany("REPLACE INTO vectors VALUES (?, ?, ?, ?, ?)", rows)
+                self._make_room(connection)
+
+    def _make_room(self, connection: sqlite3.Connection) -> None:
+        query = "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()"
+        (size,) = connection.execute(query).fetchone()
+        if size <= self.size:
+            return
+        (count,) = connection.execute("SELECT count(*) FROM vectors").fetchone()
+        n_dropped = count - int(count * _SHARE_KEPT_WHEN_FULL * self.size / size)
+        oldest = "SELECT key FROM vectors ORDER BY used LIMIT ?"
+        connection.execute(f"DELETE FROM vectors WHERE key IN ({oldest})", (n_dropped,))
+
+    @contextmanager
+    def _using(self) -> Iterator[Any]:
+        """Yield the connection in a transaction, or None. After a fault, it is not used again."""
+        try:
+            with self.connection or nullcontext():
+                yield self.connection
+        except _FAULTS:
+            self.connection = None
+
+
+@contextmanager
+def open_cache() -> Iterator[VectorCache]:
+    """Yield the user's cache, or one that keeps nothing if that is off or cannot be opened."""
+    size = _size()
+    connection = None
+    with suppress(*_FAULTS):
+        if size:
+            folder = cache_folder()
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # vectors reveal their texts
+            connection = sqlite3.connect(folder / _FILE, timeout=_WAIT_SECONDS)
+            connection.executescript(_SCHEMA)
+    try:
+        yield VectorCache(connection, size)
+    finally:
+        if connection:
+            connection.close()
+
+
+def cache_folder() -> Path:
+    if os.environ.get(FOLDER_VARIABLE):
+        return Path(os.environ[FOLDER_VARIABLE]).expanduser()
+    return import_extra("platformdirs", "pretrained").user_cache_path(
+        "contextures", appauthor=False
+    )
+
+
+def _size() -> float:
+    setting = os.environ.get(SIZE_VARIABLE) or _USUAL_SIZE
+    if setting.strip() == "0":
+        return 0
+    try:
+        return parse_bytes(setting)
+    except InputError as error:
+        raise InputError(f"{SIZE_VARIABLE} must be like 500MB, or 0; not {setting!r}.") from error
+
+
+def _stored(connection: sqlite3.Connection, keys: list[bytes]) -> dict[bytes, Entry]:
+    """Return the entries under `keys`, without any that a crash has damaged."""
+    marks = ", ".join("?" * len(keys))
+    query = f"SELECT key, truncated, checksum, vector FROM vectors WHERE key IN ({marks})"
+    return {
+        key: Entry(np.frombuffer(content, "<f4"), bool(truncated))
+        for key, truncated, checksum, content in connection.execute(query, keys)
+        if zlib.crc32(content) == checksum
+    }

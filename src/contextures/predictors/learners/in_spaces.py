@@ -1,0 +1,71 @@
+"""The learners that work on cosines: of a row's features, of its words, or of both."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from contextures.core.labels import Labels
+from contextures.core.sample import Sample
+from contextures.core.texts import WithWords, Words
+from contextures.encoders import thinning
+from contextures.inputs.base import Input
+from contextures.predictors.learners.base import Learner
+from contextures.predictors.learners.centroids import CentroidLearner, has_few_a_class
+from contextures.predictors.learners.spaces import Block, Space, UnitFeatures
+from contextures.predictors.learners.words import SpaceRidge
+from contextures.prepare.preparation import Preparation
+from contextures.runtime.types import Array
+
+# A learner holds a weight for each feature and class. This bounds the size of a model.
+_MOST_WEIGHTS = 20_000_000
+
+
+def learners_in_spaces(
+    data: Input, preparation: Preparation, sample: Sample, labels: Labels
+) -> list[Learner]:
+    """List centroids where labels are few for each class, and linear models of any words."""
+    wants_centroids = has_few_a_class(labels)
+    if not (wants_centroids or preparation.has_words()):
+        return []
+    pool = thinning.for_centroids(sample, labels.rows)
+    features = sample.rows[sample.inverse[pool]]
+    unit_features = UnitFeatures.fit(features)
+    of_features = Block(unit_features, unit_features(features))
+    spaces = [Space("the features", [of_features], pool)]
+    learners: list[Learner] = []
+    if preparation.has_words():
+        texts = preparation.for_model(data.rows[pool])
+        of_words = _words_block(texts, None)
+        of_plain_words = _words_block(texts, preparation.plain_word_weights())
+        words = Space("the words", [of_words], pool)
+        # Plain counts keep the small words, which tell a text's form where rare ones tell its topic.
+        plain = Space("plain word counts", [of_plain_words], pool)
+        learners = [SpaceRidge(words, essential=True), SpaceRidge(plain)]
+        if preparation.has_only_counted_words():  # then the features only summarise the words
+            spaces.append(words)
+        else:
+            spaces.append(Space("features and words", [of_features, of_words], pool))
+            learners.append(SpaceRidge(spaces[-1]))
+    if wants_centroids and labels.classes is not None:
+        names = preparation.features_of_names(labels.classes)
+        for space in spaces:
+            learners += _centroid_learners(space, names, len(labels.classes))
+    return learners
+
+
+def _words_block(texts: WithWords, weights: Array | None) -> Block:
+    function = Words(weights)
+    return Block(function, function(texts))
+
+
+def _centroid_learners(space: Space, names: Array | None, n_classes: int) -> Sequence[Learner]:
+    widths = [block.rows.shape[1] for block in space.blocks]
+    if sum(widths) * n_classes > _MOST_WEIGHTS:
+        return []
+    choices: list[list[Array] | None] = [None]
+    if names is not None:
+        # Names are short and alike in form, so only how they differ from each other says anything.
+        differences = UnitFeatures.fit(names)(names).T
+        others = [np.zeros((width, n_classes), np.float32) for width in widths[1:]]
+        choices.append([differences, *others])
+    return [CentroidLearner(space, refined, each) for each in choices for refined in (False, True)]
