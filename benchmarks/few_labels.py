@@ -39,14 +39,18 @@ def peer_errors(data, name, n_labels, seed):
     }
 
 
-def run(data, name, n_labels, seed, cache):
+def run(data, name, n_labels, seed, cache, alone):
     warnings.simplefilter("ignore")
     frame, y = table(data, name, 4000, seed)
     model = (ContextureRegressor if name in REGRESSION else ContextureClassifier)(random_state=seed)
     model.fit(frame, hide(y, np.arange(n_labels)))
     ours = error(name, y[n_labels:], model.predict(frame.iloc[n_labels:]))
     peers = Memory(cache, verbose=0).cache(peer_errors)(data, name, n_labels, seed)
-    return {"table": name, "labels": n_labels, "ours": ours, **peers}
+    found = {"table": name, "labels": n_labels, "ours": ours, **peers}
+    if alone:
+        model.fit(frame.iloc[:n_labels], y[:n_labels])
+        found["labelled rows alone"] = error(name, y[n_labels:], model.predict(frame[n_labels:]))
+    return found
 
 
 def main():
@@ -54,15 +58,16 @@ def main():
     arguments.add_argument("--labels", type=int, nargs="+", default=[100, 500])
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     arguments.add_argument("--cache", help="a folder in which to keep the baselines' errors")
+    arguments.add_argument("--alone", action="store_true", help="also fit without unlabelled rows")
     given = arguments.parse_args()
     jobs = [
-        delayed(run)(given.data, name, n_labels, seed, given.cache)
+        delayed(run)(given.data, name, n_labels, seed, given.cache, given.alone)
         for name in table_names(given.data)
         for n_labels in given.labels
         for seed in given.seeds
     ]
     errors = pd.DataFrame(Parallel(-1)(jobs)).groupby(["labels", "table"]).mean()
-    ratios = errors[list(PEERS)].rdiv(errors["ours"], axis=0)
+    ratios = errors.drop(columns="ours").rdiv(errors["ours"], axis=0)
     show(errors.join(ratios.add_prefix("ours / ")))
     show(ratios.groupby("labels").agg(geometric_mean))
     print("Over both:", ratios.agg(geometric_mean).round(3).to_dict())

@@ -7,7 +7,6 @@ import pandas as pd
 from common import REGRESSION, error, geometric_mean, hide, parser, show, table, table_names
 from joblib import Parallel, delayed
 from scipy.optimize import brentq
-from scipy.special import expit
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.metrics import average_precision_score, log_loss
 
@@ -19,14 +18,18 @@ from contextures.predictors.labelled import LabelledRows
 RARE_SHARE, RARE_LABELS = 0.02, 500
 
 
+def chance(logits):
+    return 1 / (1 + np.exp(-logits))
+
+
 def rare(width, strength, seed):
     """Rows are Gaussian, and the log-odds are linear with the deviation `strength`."""
     warnings.simplefilter("ignore")
     rng = np.random.default_rng(seed)
     X, weights = rng.normal(size=(24_000, width)), rng.normal(size=width)
     logits = X @ weights * strength / np.linalg.norm(weights)
-    level = brentq(lambda level: expit(logits + level).mean() - RARE_SHARE, -30, 0)
-    y = (rng.random(len(X)) < expit(logits + level)).astype(int)
+    level = brentq(lambda level: chance(logits + level).mean() - RARE_SHARE, -30, 0)
+    y = (rng.random(len(X)) < chance(logits + level)).astype(int)
     ours = ContextureClassifier(random_state=seed).fit(X[:4000], hide(y[:4000], range(RARE_LABELS)))
     peer = LogisticRegressionCV(Cs=np.logspace(-3, 3, 13), cv=5, scoring="neg_log_loss")
     peer.fit(X[:RARE_LABELS], y[:RARE_LABELS])

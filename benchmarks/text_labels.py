@@ -21,7 +21,7 @@ def labelled_rows(name, seed):
 
 
 def logistic_error(X, y, known, rest):
-    """The penalty is tuned by five folds. The rows are put in the labelled ones' span, for speed."""
+    """Five folds tune the penalty. The rows are put in the labelled ones' span, for speed."""
     gram = X @ X[known].T
     gram = gram.toarray() if sp.issparse(gram) else gram
     values, vectors = np.linalg.eigh(gram[known])

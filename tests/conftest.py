@@ -1,4 +1,5 @@
 import json
+import uuid
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +11,21 @@ from contextures.cli import main
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def vector_cache(tmp_path_factory, monkeypatch):
+    """Gives each test a cache of its own, so that none reads or fills the user's."""
+    folder = tmp_path_factory.getbasetemp() / "caches" / uuid.uuid4().hex
+    monkeypatch.setenv("CONTEXTURES_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def vector_cache_of_shared_fixtures(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CONTEXTURES_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from contextures.encoders.concatenation import Concatenation
     from contextures.encoders.context_encoder import ContextEncoder
     from contextures.encoders.specs import format_spec, parse_spec
+    from contextures.encoders.stack import Stack
     from contextures.evaluation.ranking import score_contexts
     from contextures.io.data_file import DataFile
     from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
@@ -36,6 +37,7 @@ __all__ = [
     "LabelledKFold",
     "Sequences",
     "Spectrum",
+    "Stack",
     "check_context",
     "evaluate",
     "format_spec",
@@ -57,6 +59,7 @@ _HOMES = {
     "LabelledKFold": "predictors.splitting",
     "Sequences": "prepare.sequences",
     "Spectrum": "core.spectrum",
+    "Stack": "encoders.stack",
     "check_context": "encoders.checks",
     "evaluate": "workflows.fit",
     "format_spec": "encoders.specs",

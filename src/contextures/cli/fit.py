@@ -59,7 +59,8 @@ def fit(
         metric: What the report judges by: accuracy, balanced_accuracy, average_precision,
             roc_auc, rmse or mae.
         context: A context to try, such as neighbors:k=30. Repeat it for several.
-        dim: The number of components that transform gives. By default it is chosen.
+        dim: The number of components that transform gives. By default the labels choose it.
+            Without those it is 64 for one context, and at most 128 for the default mix.
         probe: The kind of probe on a contexture.
         raw: Whether models of the raw columns may join the mix.
         solver: auto, dense, iterative, landmarks or neural.
@@ -132,7 +133,7 @@ def _is_first_rank() -> bool:
 
 def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
     from contextures.io.runs import REPORT
-    from contextures.report.words import ranking_table, score_table, shortcut_text
+    from contextures.report.words import ranking_table, retention_text, score_table, shortcut_text
 
     if json:
         print_json(summary)
@@ -142,6 +143,8 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         print_table(*score_table(summary))
     elif not summary["task"]:
         print_table(*ranking_table(summary["contexts"]))
+    if summary["kept"]:
+        print(f"\nIt keeps {retention_text(summary['kept'])[0]}")
     if summary["group_shortcut"]:
         print(f"\n{textwrap.fill(shortcut_text(summary), WIDTH)}")
     if summary["training"]:

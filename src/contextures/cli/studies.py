@@ -36,15 +36,16 @@ def score(
     train: TrainOptions = TrainOptions(),
     report: ReportOptions = ReportOptions(),
 ) -> None:
-    """Rank contexts, without labels.
+    """Rank contexts, with labels or without.
 
     Args:
         data: A table, a matrix or a folder of images or recordings.
         context: A context to rank, such as rbf:gamma=0.1. Repeat it for several. By default, a
-            range of neighbors and rbf, or for sequences of the horizons of future.
+            range of neighbors and rbf beside fit's own mix, or
+            for sequences of the horizons of future.
         sweep: A context, such as crop, to rank at each of its usual strengths.
-        target: The label column. It is kept out of the data, and adds each context's error on the
-            labels and its compatibility. A context that erases it is vetoed.
+        target: The label column. It is kept out of the data, and each context's error on it sets
+            the order.
         task: By default, text and up to 20 whole numbers that repeat are classes.
         group: A column, such as a customer, whose rows are held out together.
         rows: The most rows to learn each context from. By default 2,000.

@@ -23,7 +23,7 @@ class MaskWords(Context):
     """A is the row with some words of its text left out.
 
     It favours what many of a text's words say over what hangs on one. The masked text goes through
-    the column's own preparation, so this works on counted words and on a pretrained model's vectors.
+    the column's own preparation, so this works on counted words and on pretrained vectors.
 
     Parameters
     ----------

@@ -33,6 +33,8 @@ class Solution:
     untrained: RowMap | None = None
     #: From labels, steps and seconds, the features of the same network trained with supervision.
     supervised: Callable[[Labels, int, float], RowMap] | None = None
+    #: Whether the components have been weighted, and so no longer have unit variance.
+    is_weighted: bool = False
 
     def noting(self, notices: Iterable[Notice]) -> "Solution":
         """Return this solution with more notices, in its spectrum too. Repeats are dropped."""

@@ -6,17 +6,20 @@ from dataclasses import replace
 import numpy as np
 from sklearn.base import clone
 
-from contextures.contexts.teacher import teacher_operator
 from contextures.core.context import Context, Trait
 from contextures.core.maps import Chain, Joined, RowMap
-from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.core.sequences import UsualFeatures
 from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
 from contextures.encoders.context_encoder import as_encoder
+from contextures.encoders.dimension import MOST_COMPONENTS, leading
 from contextures.encoders.encoder import Encoder, SolverChange
+from contextures.encoders.weighting import weighted
+from contextures.inputs.base import Input
+from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, Notice
 from contextures.runtime.registry import saved_as
 from contextures.runtime.seeds import RandomState
 
@@ -35,6 +38,10 @@ class Concatenation(Encoder):
         The solver of each part that is a plain context.
     scale, device, memory, n_jobs, random_state
         As for `ContextEncoder`. They hold for all the parts.
+    weighted : bool
+        Whether to weigh each part as `ContextEncoder` can, so that all have the same variance.
+    total : int, optional
+        For a weighted one, the most columns in all. Those of largest variance are kept.
 
     Attributes
     ----------
@@ -70,7 +77,11 @@ class Concatenation(Encoder):
         memory: float | str | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
+        weighted: bool = False,
+        total: int | None = None,
     ) -> None:
+        self.weighted = weighted
+        self.total = total
         self.contexts = contexts
         self.n_components = n_components
         self.solver = solver
@@ -100,7 +111,7 @@ class Concatenation(Encoder):
 
     def _learn(self, sample: Sample) -> Solution:
         parts = self._parts()
-        solutions = [part._learn(sample) for part in parts]
+        solutions = [self._learned(part, sample) for part in parts]
         functions: list[RowMap | None] = [
             self._on_own_input(part, solution.function)
             for part, solution in zip(parts, solutions, strict=True)
@@ -110,16 +121,42 @@ class Concatenation(Encoder):
         joined = Solution(
             Joined(functions), embedding, _side_by_side(spectra), {"spectra": spectra}
         )
-        return joined.noting(notice for solution in solutions for notice in solution.notices)
+        joined = replace(joined, is_weighted=any(each.is_weighted for each in solutions))
+        joined = joined.noting(notice for solution in solutions for notice in solution.notices)
+        return joined if self.total is None else self._cut_to_total(joined)
+
+    def _learned(self, part: Encoder, sample: Sample) -> Solution:
+        solution = part._learn(sample)
+        if not self.weighted:
+            return solution
+        # A part of low rank keeps its full share of the variance, so it has lost nothing.
+        if len(solution.spectrum):
+            notices = [each for each in solution.notices if each.code != Code.FEWER_COMPONENTS]
+            solution = replace(solution, notices=()).noting(notices)
+        return solution if solution.is_weighted else weighted(solution)
+
+    def _cut_to_total(self, joined: Solution) -> Solution:
+        if not self.weighted:
+            raise InputError("total needs weighted, since the weights decide which columns stay.")
+        total = check_count("total", self.total, 1, MOST_COMPONENTS)
+        if len(joined.spectrum) < total:
+            text = f"The parts have only {len(joined.spectrum)} components in all, not {total}."
+            joined = joined.noting([Notice(Code.FEWER_COMPONENTS, text)])
+        return leading(joined, total)
+
+    def _is_weighted(self) -> bool:
+        return self.weighted
+
+    def _with_width(self, width: int) -> Encoder:
+        if self.weighted:
+            return clone(self).set_params(n_components=width, total=width)
+        return clone(self).set_params(n_components=max(1, width // len(self._parts())))
 
     def _on_own_input(self, part: Encoder, function: RowMap) -> RowMap:
         """If one part reads sequences, the whole is given those, and the rest need their rows."""
         if self._has(Trait.SEQUENCES) and not part._has(Trait.SEQUENCES):
             return Chain(UsualFeatures(), function)
         return function
-
-    def _as_context(self) -> Context:
-        return _AsTeacher(self)
 
 
 def _side_by_side(spectra: list[Spectrum]) -> Spectrum:
@@ -133,17 +170,7 @@ def _side_by_side(spectra: list[Spectrum]) -> Spectrum:
     )
 
 
-class _AsTeacher(Context):
-    """An encoder as a teacher, which is how a concatenation enters another mix."""
-
-    def __init__(self, encoder: Encoder) -> None:
-        self.encoder = encoder
-
-    def has(self, trait: Trait) -> bool:
-        return trait != Trait.KERNEL and self.encoder._has(trait)
-
-    def operator(self, sample: Sample) -> Operator:
-        on_own_terms = replace(sample, dtype=np.float64, exact_search=True, sketcher=None)
-        solution = self.encoder._learn(on_own_terms)
-        sample.ledger.approximate |= not solution.spectrum.exact
-        return teacher_operator(solution.function, len(solution.spectrum), sample, whiten=False)
+def default_mix(data: Input, sample: Sample) -> Concatenation | None:
+    """Return the embedding for an unknown target, or None if only a network can learn it."""
+    contexts = data.safe_contexts(sample)
+    return Concatenation(contexts, weighted=True) if contexts else None

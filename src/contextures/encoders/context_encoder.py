@@ -18,6 +18,7 @@ from contextures.encoders.dimension import (
     suggested_dimension,
 )
 from contextures.encoders.encoder import Encoder, SolverChange
+from contextures.encoders.weighting import weighted
 from contextures.runtime.errors import InputError, argument, counted
 from contextures.runtime.notices import Code, Notice
 from contextures.runtime.registry import saved_as
@@ -39,9 +40,11 @@ class ContextEncoder(Encoder):
     Parameters
     ----------
     context : Context, optional
-        What belongs with a row. By default `Neighbors()`.
+        What belongs with a row. By default `Neighbors()`. An encoder, such as a `Concatenation`,
+        stands for the principal components of its output.
     n_components : int or "auto"
-        How many components to keep, or "auto" for the dimension that τ suggests.
+        How many components to keep, or "auto" for those that τ suggests, and as many more, up to
+        128, as it takes to keep what the context keeps of the input.
     solver : {"auto", "dense", "iterative", "landmarks", "neural"} or Solver
         How the components are found.
     scale : bool, optional
@@ -54,6 +57,9 @@ class ContextEncoder(Encoder):
         The number of threads. By default, all cores.
     random_state : int or RandomState, optional
         Seeds every random choice.
+    weighted : bool
+        Whether to weigh the components by a power of their singular values, with a total variance
+        of 1. Ridge regression and distances then lean on the leading ones.
 
     Attributes
     ----------
@@ -81,7 +87,7 @@ class ContextEncoder(Encoder):
 
     def __init__(
         self,
-        context: Context | None = None,
+        context: Context | Encoder | None = None,
         n_components: int | str = 64,
         *,
         solver: str | Solver = "auto",
@@ -90,7 +96,9 @@ class ContextEncoder(Encoder):
         memory: float | str | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
+        weighted: bool = False,
     ) -> None:
+        self.weighted = weighted
         self.context = context
         self.n_components = n_components
         self.solver = solver
@@ -103,6 +111,8 @@ class ContextEncoder(Encoder):
     def _sole_context(self) -> Context:
         if self.context is None:
             return Neighbors()
+        if isinstance(self.context, Encoder):
+            return self.context._as_context()
         if not isinstance(self.context, Context):
             raise InputError(
                 f"context must be a Context such as Neighbors(), not {self.context!r}."
@@ -114,6 +124,9 @@ class ContextEncoder(Encoder):
 
     def _has_frames(self) -> bool:
         return self._has(Trait.SEQUENCES)
+
+    def _is_weighted(self) -> bool:
+        return self.weighted
 
     def _count_networks(self) -> int:
         return int(as_solver(self.solver).trains_on(self._sole_context()))
@@ -127,9 +140,11 @@ class ContextEncoder(Encoder):
         solver, reason = choose_solver(self.solver, context, sample)
         solution = solver.solve(context, sample)
         if self.n_components == "auto" and len(solution.spectrum):
-            solution = leading(solution, suggested_dimension(solution.spectrum))
+            solution = leading(solution, suggested_dimension(solution, sample))
         elif len(solution.spectrum) < sample.dimension:
             solution = solution.noting([_too_few(context, solution, sample.dimension)])
+        if self.weighted:
+            solution = weighted(solution)
         details = {**solution.details, "solver": solver, "solver_reason": reason}
         return replace(solution, details=details)
 

@@ -6,9 +6,12 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import clone
 
+from contextures.contexts.teacher import teacher_operator
 from contextures.core.context import Context, Trait
 from contextures.core.labels import check_one_each, read_labels
+from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
 from contextures.encoders.model import Model
@@ -25,7 +28,7 @@ SolverChange = Callable[[str | Solver, Context], str | Solver]
 
 
 class Encoder(Model):
-    """The base of `ContextEncoder` and `Concatenation`."""
+    """The base of `ContextEncoder`, `Concatenation` and `Stack`."""
 
     n_components: int | str
     scale: bool | None
@@ -92,6 +95,17 @@ class Encoder(Model):
         """Return its context, unless it has several."""
         return None
 
+    def _as_context(self) -> Context:
+        return _AsTeacher(self)
+
+    def _is_weighted(self) -> bool:
+        """Say whether its components are weighted, and not of unit variance."""
+        return False
+
+    def _with_width(self, width: int) -> "Encoder":
+        """Return an unfitted copy that gives `width` columns in all."""
+        return clone(self).set_params(n_components=width)
+
     def _on_prepared(self, solution: Solution, preparation: Preparation) -> Solution:
         """Return the solution, with a function that takes what `preparation` returns."""
         if self._has(Trait.SEQUENCES):
@@ -133,3 +147,19 @@ def fit_encoder(encoder: Encoder, X: Any, y: Any = None) -> tuple[Sample, Soluti
 def check_distinct_rows(sample: Sample) -> None:
     if len(sample) == 1:
         raise InputError("All rows are the same, so there is nothing to learn.")
+
+
+class _AsTeacher(Context):
+    """An encoder as a teacher, which is how it takes the place of a context."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.encoder = encoder
+
+    def has(self, trait: Trait) -> bool:
+        return trait != Trait.KERNEL and self.encoder._has(trait)
+
+    def operator(self, sample: Sample) -> Operator:
+        on_own_terms = replace(sample, dtype=np.float64, exact_search=True, sketcher=None)
+        solution = self.encoder._learn(on_own_terms)
+        sample.ledger.approximate |= not solution.spectrum.exact
+        return teacher_operator(solution.function, len(solution.spectrum), sample, whiten=False)

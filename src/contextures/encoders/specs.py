@@ -16,6 +16,7 @@ from contextures.core.side import FromFile
 from contextures.encoders.concatenation import Concatenation
 from contextures.encoders.context_encoder import ContextEncoder
 from contextures.encoders.spec_parser import NOT_IN_SPECS, Loaders, parse_context
+from contextures.encoders.stack import Stack
 from contextures.io.side import read_edges, read_side_matrix
 from contextures.io.tables import Reading
 from contextures.runtime.errors import InputError, argument
@@ -30,7 +31,7 @@ IMAGE_CONTEXTS = {
     "greyscale": "Greyscale",
     "patch_mask": "PatchMask",
 }
-_PLAIN_CLASSES = [*(getattr(contexts, name) for name in contexts.__all__), Concatenation]
+_PLAIN_CLASSES = [*(getattr(contexts, name) for name in contexts.__all__), Concatenation, Stack]
 _PLAIN_CONTEXTS = {cls.spec_name: cls for cls in _PLAIN_CLASSES}
 _NAMES = [*_PLAIN_CONTEXTS, *IMAGE_CONTEXTS]
 _MOST_LISTED_VALUES = 99  # a longer list is data, and not a setting
@@ -50,7 +51,7 @@ def parse_spec(spec: str, ids: Any = None, reading: Reading | None = None) -> An
 
     Returns
     -------
-    Context or Concatenation
+    Context, Concatenation or Stack
 
     Examples
     --------
@@ -89,7 +90,7 @@ def format_spec(context: Any) -> str:
     'convolve(neighbors:k=15,rbf:gamma=0.1)'
     """
     if isinstance(context, ContextEncoder):
-        return format_spec(context._sole_context())
+        return format_spec(context.context or context._sole_context())
     name = getattr(context, "spec_name", "")
     if name not in _NAMES or _class_named(name) is not type(context):
         return f"<{type(context).__name__}>"

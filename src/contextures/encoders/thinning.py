@@ -22,6 +22,7 @@ from contextures.runtime.types import Array
 RANKING_ROWS = 2000
 # A context that reads labels is learned again in every fold, from those and this many other rows.
 _REFITTED_ROWS = 2000
+_ROWS_FOR_DEFAULTS = 5000
 # Centroids are refined again in every fold, and more rows than these move them little further.
 _CENTROID_ROWS = 5000
 
@@ -66,6 +67,13 @@ def input_for_time_limit(data: Input, encoder: Encoder, budget: Budget) -> Input
     text = f"To keep the time limit, this fit used {len(part):,} of the {len(data):,} rows."
     notify(Code.TIME_LIMIT, text)
     return part
+
+
+def input_for_defaults(data: Input) -> Input:
+    """Return enough rows to tell the width and the spread, from which default contexts are set."""
+    if len(data) <= _ROWS_FOR_DEFAULTS:
+        return data
+    return data.part(spread_rows(len(data), _ROWS_FOR_DEFAULTS)) or data
 
 
 def for_refitting(rows: Thinned, labels: Labels, encoder: Encoder) -> Thinned:

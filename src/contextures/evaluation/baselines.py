@@ -4,23 +4,30 @@ Each is tuned and fitted on the training rows, and returns its predictions for t
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 
 from contextures.core.kernels import mean_squared_spread
+from contextures.core.linalg import whitener
+from contextures.core.texts import Words
 from contextures.learning.boosting import Boosted, boost
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.kernels import LinearLearner
 from contextures.predictors.links import both_classes
-from contextures.runtime.types import Array, Matrix
+from contextures.predictors.prepare import Problem
+from contextures.prepare.preparation import Preparation
+from contextures.runtime.types import Array, Matrix, inner_products
 
 # Settings are tuned in few folds of a bounded number of labels, to keep the test affordable.
 _TUNING_LABELS = 3000
 _TUNING_FOLDS = 3
 _LOGISTIC_STRENGTHS = np.logspace(-1.5, 3, 7)  # scikit-learn's C, on rows of unit spread
+_MOST_ROWS_FOR_A_SPAN = 1500  # beyond these, finding it costs more than it saves
 _DEPTHS = (2, 6)
 _ROUNDS = (5, 10, 20, 40, 80, 160)
 # Each round grows a tree for each class, so many classes get fewer and larger steps.
@@ -42,6 +49,32 @@ def linear(versions: Sequence[tuple[LabelledRows, LabelledRows]]) -> Array:
     fits = [(_logistic if train.classify else _ridge)(train, test) for train, test in versions]
     _, predictions = min(fits, key=lambda fit: fit[0])
     return predictions
+
+
+def linear_versions(problem: Problem) -> list[LabelledRows]:
+    """Return the labelled rows in each form that the linear baseline may choose."""
+    first = problem.scalings[0]
+    preparation = first.preparation
+    if not preparation.has_words():
+        return [scaling.labelled for scaling in problem.scalings]
+    words = Words()(preparation.for_model(problem.data.rows[problem.labels.rows]))
+    of_words = replace(first.labelled, X=words.astype(np.float64))
+    if preparation.has_only_counted_words():
+        return [of_words]
+    if preparation.sole_embedder():
+        return [of_words, first.labelled]
+    features = first.labelled.X / np.sqrt(mean_squared_spread(first.labelled.X))
+    both = sp.csr_array(sp.hstack([sp.csr_array(features), words], format="csr"))
+    return [of_words, first.labelled, replace(first.labelled, X=both)]
+
+
+def linear_features(preparation: Preparation) -> str | None:
+    """Say in words what `linear_versions` holds, if that is not simply the columns."""
+    if not preparation.has_words():
+        return None
+    if preparation.has_only_counted_words():
+        return "TF-IDF"
+    return "TF-IDF or the vectors" if preparation.sole_embedder() else "TF-IDF and the columns"
 
 
 def boosted(train: LabelledRows, test: LabelledRows) -> Array:
@@ -101,7 +134,7 @@ def _for_logistic(X: Matrix, X_test: Matrix) -> tuple[Matrix, Matrix]:
     """Bring the rows to unit spread, and wide dense ones into the span of the training rows."""
     unit = np.sqrt(mean_squared_spread(X))
     if not (isinstance(X, np.ndarray) and isinstance(X_test, np.ndarray)):
-        return X / unit, X_test / unit
+        return _in_span(X / unit, X_test / unit)
     centre = X.mean(axis=0)
     scaled = (X - centre) / unit
     scaled_test = (X_test - centre) / unit
@@ -109,6 +142,17 @@ def _for_logistic(X: Matrix, X_test: Matrix) -> tuple[Matrix, Matrix]:
         return scaled, scaled_test
     basis = np.linalg.qr(scaled.T)[0]  # the solution lies in this span, so nothing is lost
     return scaled @ basis, scaled_test @ basis
+
+
+def _in_span(X: Matrix, X_test: Matrix) -> tuple[Matrix, Matrix]:
+    """Give wide sparse rows by their coordinates in the training rows' span, if those are few."""
+    if X.shape[0] > min(X.shape[1], _MOST_ROWS_FOR_A_SPAN):
+        return X, X_test
+    gram = inner_products(X, X).astype(np.float64)
+    coordinates = whitener(gram)
+    if not coordinates.shape[1]:
+        return X, X_test
+    return gram @ coordinates, inner_products(X_test, X) @ coordinates
 
 
 def _boosted_path(

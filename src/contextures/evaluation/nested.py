@@ -153,7 +153,9 @@ def _held_out_predictions(
         partial(_of_model, each, fold, settings, fit.selection.left_out)
         for each, fold in zip(candidates, folds, strict=True)
     ]
-    jobs += [partial(_of_baselines, fit.problem, fold) for fold in folds]
+    versions = baselines.linear_versions(fit.problem)
+    rows = fit.problem.scalings[0].labelled
+    jobs += [partial(_of_baselines, rows, versions, fold) for fold in folds]
 
     def run(job: Callable[[], Predictions]) -> Predictions:
         with listening(None):
@@ -197,11 +199,10 @@ def _of_model(
     }
 
 
-def _of_baselines(problem: Problem, fold: Fold) -> Predictions:
+def _of_baselines(rows: LabelledRows, versions: list[LabelledRows], fold: Fold) -> Predictions:
     train, test = fold
-    versions = [(each.labelled[train], each.labelled[test]) for each in problem.scalings]
     return {
-        "linear": baselines.linear(versions),
-        "trees": baselines.boosted(*versions[0]),
-        "guess": baselines.guess(*versions[0]),
+        "linear": baselines.linear([(each[train], each[test]) for each in versions]),
+        "trees": baselines.boosted(rows[train], rows[test]),
+        "guess": baselines.guess(rows[train], rows[test]),
     }

@@ -15,8 +15,9 @@ from contextures.diagnostics import compatibility
 from contextures.diagnostics.practice import practice_tasks, tasks_error
 from contextures.diagnostics.usefulness import TAU_COMPONENTS
 from contextures.encoders import thinning
+from contextures.encoders.concatenation import default_mix
 from contextures.encoders.context_encoder import any_has, as_encoder, share_search
-from contextures.encoders.dimension import NETWORK_COMPONENTS
+from contextures.encoders.dimension import NETWORK_COMPONENTS, strongest_first
 from contextures.encoders.encoder import Encoder, check_distinct_rows
 from contextures.encoders.resources import resources
 from contextures.encoders.specs import format_spec, unused_name
@@ -38,6 +39,7 @@ from contextures.runtime.types import Array
 from contextures.solvers.choice import for_ranking
 
 _LEAST_ROWS = 10
+_LEADING = 16  # components, whose mean variance sets the scale of a weighted embedding
 _LEAST_LABELS = 5  # that an estimate of compatibility needs
 _MOST_LABELS = 1000
 _MOST_ROWS_FOR_ALL_COMPONENTS = 20_000  # beyond these, τ's full 513 would take minutes
@@ -45,6 +47,8 @@ _MOST_ROWS_FOR_ALL_COMPONENTS = 20_000  # beyond these, τ's full 513 would take
 # the best explains enough for the comparison to mean something.
 _VETO_SHARE = 0.5
 _LEAST_EXPLAINED_TO_VETO = 0.4
+# The practice error is a rough guide, so a lone context must be this far ahead to beat the mix.
+_CLEARLY_BETTER = 0.8
 _MOST_TAU_RATIO = 2  # over the best τ, for an augmentation
 
 
@@ -81,18 +85,19 @@ def score_contexts(
 ) -> Ranking:
     """Rank contexts by their practice error: how well they serve made-up tasks on the rows.
 
-    Contexts that are too weak or too strong rank last. Those of images and `Future` each train a
-    network briefly.
+    With labels, those decide instead. Contexts that are too weak or too strong rank last. Those of
+    images and `Future` each train a network briefly.
 
     Parameters
     ----------
     X : table, matrix, list of texts or Sequences
         The rows.
     contexts : list or dict of Context, optional
-        A dict gives them names. By default, a range of `Neighbors` and `RBF`.
+        A dict gives them names. By default, a range of `Neighbors` and `RBF`, and the mix that
+        `fit` learns without labels. That is recommended unless another is clearly better.
     y : array-like of shape (n_rows,), optional
-        Labels, with NaN or None for none. They add each context's error and compatibility. They
-        leave the order alone, except that a context which erases the target is `vetoed`.
+        Labels, with NaN or None for none. They add each context's error and compatibility, and
+        set the order. A context that erases the target is `vetoed`.
     classify : bool, optional
         Whether the labels are classes. By default, text and up to 20 whole numbers that repeat are.
     groups : array-like of shape (n_rows,), optional
@@ -130,7 +135,8 @@ def score_contexts(
         merge = not any_has(named.values(), Trait.PAIRWISE)
         whole = data.sample(data.preparation(scale), as_seed(random_state), merge)
         check_distinct_rows(whole)
-        named = named or _by_name(data.candidate_contexts(whole))
+        mix = None if named else default_mix(data, whole)
+        named = named or _by_name([*([mix] if mix else []), *data.candidate_contexts(whole)])
         labels = None
         if y is not None:
             check_one_each("y", y, len(data))
@@ -139,6 +145,8 @@ def score_contexts(
         encoders = {name: _encoder(each, whole, sample, solver) for name, each in named.items()}
         scorer = _Scorer(data, whole, sample, _labelled_rows(whole, labels, groups))
         scores = _in_order(_with_vetoes(scorer.score_all(encoders, budget)), encoders)
+    if mix and all(score.label_error is None for score in scores):
+        scores = _with_mix_first(scores, format_spec(mix))
     best = scores[0]
     ranking = Ranking(scores, best.context if best.usable else None, len(data), len(sample))
     vars(ranking)["_best"] = named[best.context]  # no field, so that it stays out of the JSON
@@ -194,7 +202,20 @@ def _in_order(scores: list[ContextScore], encoders: dict[str, Encoder]) -> list[
     most_tau = math.inf
     if all(e._has(Trait.NETWORK) and not e._has(Trait.SEQUENCES) for e in encoders.values()):
         most_tau = _MOST_TAU_RATIO * min(score.tau or math.inf for score in scores)
-    return sorted(scores, key=lambda s: (not s.usable, (s.tau or 0) > most_tau, s.score))
+
+    def rank(score: ContextScore) -> tuple[Any, ...]:
+        on_labels = math.inf if score.label_error is None else score.label_error
+        return not score.usable, on_labels, (score.tau or 0) > most_tau, score.score
+
+    return sorted(scores, key=rank)
+
+
+def _with_mix_first(scores: list[ContextScore], mix: str) -> list[ContextScore]:
+    """Put the default mix first, unless the best context's practice error is clearly lower."""
+    of_mix = next(score for score in scores if score.context == mix)
+    if (scores[0].score or 0) < _CLEARLY_BETTER * (of_mix.score or 0):
+        return scores
+    return [of_mix, *(score for score in scores if score is not of_mix)]
 
 
 class _Scorer:
@@ -237,8 +258,11 @@ class _Scorer:
 
     def _score(self, name: str, encoder: Encoder) -> ContextScore:
         solution = encoder._learn(self.sample)
-        order = np.argsort(-solution.spectrum.singular_values, kind="stable")
-        practice_error = tasks_error(solution.embedding[self.practised][:, order], self.tasks)
+        order = strongest_first(solution)
+        practised = solution.embedding[self.practised][:, order]
+        if solution.is_weighted:  # the tasks' penalties are for leading components of unit variance
+            practised = practised / max(practised[:, :_LEADING].std(), 1e-12)
+        practice_error = tasks_error(practised, self.tasks)
         score = replace(describe(name, encoder, solution), score=practice_error)
         if self.labelled is None or encoder._has(Trait.LABELS) or not len(order):
             return score  # a context that has seen the labels cannot be judged on them
@@ -254,7 +278,12 @@ class _Scorer:
         probe = Probe.tune(solution, components, rows, "auto")
         errors = probe.tuned.error, probe.error_by_dimension
         score = score.with_label_errors(*errors, str(probe.transform), rows.variance())
+        if encoder._sole_context() is None:  # compatibility is that of one operator
+            return score
         others = solution.embedding[self.practised]
         y = np.append(rows.labels.values, np.full(len(others), np.nan))
-        rho = compatibility(np.vstack([components, others]), solution.spectrum, y, rows.classify)
+        together = np.vstack([components, others])
+        if solution.is_weighted:
+            together = together / np.maximum(solution.embedding.std(axis=0), 1e-12)
+        rho = compatibility(together, solution.spectrum, y, rows.classify)
         return replace(score, compatibility=asdict(rho))

@@ -85,6 +85,14 @@ class Input(ABC):
         """Return the contexts that are ranked when the user names none."""
         return default_contexts.for_ranking(sample)
 
+    def safe_contexts(self, sample: Sample) -> list[Context]:
+        """Return the contexts whose embeddings together serve an unknown target."""
+        return default_contexts.for_unknown_target(sample)
+
+    def gains_from_network(self) -> bool:
+        """Say whether a model should also try `network_context`, when there is time."""
+        return False
+
     def network_context(self) -> Context:
         """Return the context for a network, when the user asks for one and names no context."""
         return Neighbors()

@@ -1,6 +1,6 @@
 """The contexts that are tried on plain rows when the user names none."""
 
-from contextures.contexts import RBF, Linear, Neighbors
+from contextures.contexts import RBF, Kernel, Linear, Neighbors
 from contextures.core.context import Context
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.sample import Sample
@@ -10,6 +10,8 @@ _WIDEST_WITHOUT_PCA = 100
 _PRINCIPAL_COMPONENTS = 50
 # A tight graph follows thin clusters, and a looser one bears noise.
 _MODEL_NEIGHBORS = (8, 25)
+# Beside the linear components or on a network's, a tight graph adds the most.
+_MIX_NEIGHBORS = 10
 # For ranking, the strengths rise by steps from nearly too strong to nearly too weak.
 _RANKED_NEIGHBORS = (10, 20, 40, 80, 160)
 _RANKED_GAMMAS = (0.1, 0.3, 1, 3, 10)  # times one over the rows' mean squared spread
@@ -20,6 +22,21 @@ def for_model(sample: Sample) -> list[Context]:
     """Return local, linear and smooth contexts. No row is linked to over a quarter of the rows."""
     graphs = _graphs(sample, _MODEL_NEIGHBORS, most=len(sample) // 4)
     return [*graphs, Linear(), *_gaussians(sample, (1,))]
+
+
+def for_unknown_target(sample: Sample) -> list[Context]:
+    """Return one context for the rows' overall shape, and one for their neighbourhoods."""
+    return [Linear(), *_graphs(sample, (_MIX_NEIGHBORS,), most=len(sample) // 4)]
+
+
+def smooth(sample: Sample) -> Context:
+    """Return a kernel that sees neighbourhoods, where no graph of them can be built."""
+    return Kernel(gamma=float(f"{1 / mean_squared_spread(sample.rows, sample.counts):.2g}"))
+
+
+def on_learned_features() -> Context:
+    """Return the context to learn on a network's features."""
+    return Neighbors(_MIX_NEIGHBORS)
 
 
 def for_ranking(sample: Sample) -> list[Context]:

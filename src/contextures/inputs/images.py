@@ -1,6 +1,7 @@
 """Images: an array of three or four dimensions, or a folder of picture files."""
 
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import Any
 
 from contextures.core.context import Context
@@ -12,6 +13,12 @@ from contextures.prepare.matrix_preparation import MatrixPreparation
 from contextures.prepare.preparation import Preparation
 from contextures.prepare.rows import as_matrix_rows
 from contextures.runtime.types import Array, Matrix, dense
+
+# A network needs many images to learn from, and sides long enough to crop. Large ones would take
+# hours on a CPU, and are better served by a pretrained model.
+_LEAST_IMAGES = 2000
+_LEAST_SIDE = 12
+_LONGEST_SIDE = 64
 
 
 class ImageInput(MatrixInput):
@@ -30,6 +37,13 @@ class ImageInput(MatrixInput):
 
     def like(self, rows: Matrix) -> Input:
         return ImageInput(dense(rows).reshape(-1, *self.image_shape))
+
+    def gains_from_network(self) -> bool:
+        sides = sorted(self.image_shape)[-2:]
+        is_picture = len(self.image_shape) == 2 or sorted(self.image_shape)[:-2] in ([1], [3])
+        is_enough = len(self) >= _LEAST_IMAGES and min(sides) >= _LEAST_SIDE
+        has_torch = all(find_spec(name) for name in ("torch", "kornia"))
+        return is_picture and is_enough and max(sides) <= _LONGEST_SIDE and has_torch
 
     def network_context(self) -> Context:
         from contextures.neural.encoder import image_layout

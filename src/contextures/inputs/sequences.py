@@ -46,6 +46,9 @@ class SequenceInput(Input):
         furthest = 2 * USUAL_STEPS[_prepared(sample).domain]
         return [Future(int(steps)) for steps in Future.sweep if steps <= furthest]
 
+    def safe_contexts(self, sample: Sample) -> list[Context]:
+        return []
+
     def network_context(self) -> Context:
         return Future()
 

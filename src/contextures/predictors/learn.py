@@ -12,8 +12,10 @@ from contextures.encoders import thinning
 from contextures.encoders.context_encoder import any_has, as_encoder, share_search
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.specs import format_spec, unused_name
+from contextures.encoders.stack import Stack
 from contextures.encoders.thinning import Thinned
 from contextures.inputs.base import Input
+from contextures.inputs.default_contexts import on_learned_features
 from contextures.predictors.defaults import COMPONENTS
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Learner
@@ -29,7 +31,7 @@ from contextures.predictors.settings import FitSettings
 from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import InputError
 from contextures.runtime.progress import stage
-from contextures.solvers.choice import as_solver, for_default_context
+from contextures.solvers.choice import as_solver, for_default_context, for_unasked_network
 
 # A graph is also tried as this many steps along its edges, which smooth the columns.
 _SMOOTHING_STEPS = (1, 3)
@@ -57,6 +59,9 @@ def learn(problem: Problem, scaling: Scaling, settings: FitSettings) -> Candidat
     encoders = _with_training(_encoders(problem.data, sample, settings), settings)
     among = thinning.for_time_limit(sample, problem.labels.rows, encoders, settings.budget)
     contextures, left_out = _contextures(encoders, among, settings)
+    network = _unasked_network(problem.data, settings)
+    if network is not None:
+        contextures += _of_network(network, among, settings)
     n_thinned = len(sample) - len(among.sample)
     if n_thinned:
         left_out.insert(0, f"{n_thinned:,} of the {len(sample):,} distinct rows")
@@ -70,24 +75,52 @@ def learn(problem: Problem, scaling: Scaling, settings: FitSettings) -> Candidat
 def trains_network(data: Input, settings: FitSettings) -> bool:
     """Say, before any work, whether learning will train a network."""
     if settings.contexts is None:
-        return as_solver(settings.solver).trains or data.needs_network()
+        asked = as_solver(settings.solver).trains or data.needs_network()
+        return asked or _unasked_network(data, settings) is not None
     encoders = [as_encoder(context, solver=settings.solver) for context in settings.contexts]
     return any(encoder._count_networks() for encoder in encoders)
 
 
 def _encoders(data: Input, sample: Sample, settings: FitSettings) -> list[Encoder]:
     """Return the encoders of the user's contexts, or else of the input's default ones."""
-    width = max(COMPONENTS, settings.n_components or 0)
+    width = _width(settings)
     solver = settings.solver
     if settings.contexts is not None:
         contexts = [*settings.contexts, *_smoothings(list(settings.contexts))]
-        return [as_encoder(context, width, solver) for context in contexts]
+        encoders = [as_encoder(context, width, solver) for context in contexts]
+        if settings.n_components is None:
+            return encoders
+        return [each._with_width(width) if each._is_weighted() else each for each in encoders]
     if as_solver(solver).trains:
         return [as_encoder(data.network_context(), width, solver)]
     return [
         as_encoder(context, width, for_default_context(solver, context, sample, width))
         for context in data.model_contexts(sample)
     ]
+
+
+def _unasked_network(data: Input, settings: FitSettings) -> Encoder | None:
+    """Return the network that a model with default contexts tries too, if there is time for one."""
+    if settings.contexts is not None or not settings.budget.allows_unasked_network():
+        return None
+    solver = for_unasked_network(settings.solver) if data.gains_from_network() else None
+    return None if solver is None else as_encoder(data.network_context(), _width(settings), solver)
+
+
+def _of_network(network: Encoder, among: Thinned, settings: FitSettings) -> list[ContextureLearner]:
+    """Train the network once, and probe both its features and the neighbourhoods among those."""
+    (network,) = _with_training([network], settings)
+    solution = network._learn(among.sample)
+    learners: list[ContextureLearner] = [FixedContexture(network, among, settings.probe, solution)]
+    if len(solution.spectrum):
+        stack = Stack([network, on_learned_features()], _width(settings))
+        stacked = stack._learn_after(solution, among.sample)
+        learners.append(FixedContexture(stack, among, settings.probe, stacked))
+    return learners
+
+
+def _width(settings: FitSettings) -> int:
+    return max(COMPONENTS, settings.n_components or 0)
 
 
 def _smoothings(contexts: list[Context | Encoder]) -> list[Context]:

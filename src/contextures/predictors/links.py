@@ -76,12 +76,11 @@ class Link:
             offsets = logs[1] * np.log(shares) - sharpness * scales * shares
             return cls(sharpness, scales=scales, offsets=offsets)
 
-        best = minimize(
-            lambda logs: _log_loss(link(logs)._logits(scores), targets),
-            np.ones(2),
-            bounds=[(_LOG_SHARPNESS_RANGE[0], _MOST_RARE_LOG_SHARPNESS), _PRIOR_WEIGHT_RANGE],
-        )
-        return link(best.x)
+        def loss(logs: Array) -> float:
+            return _log_loss(link(logs)._logits(scores), targets)
+
+        bounds = [(_LOG_SHARPNESS_RANGE[0], _MOST_RARE_LOG_SHARPNESS), _PRIOR_WEIGHT_RANGE]
+        return link(minimize(loss, np.ones(2), bounds=bounds).x)
 
     def __call__(self, scores: Array) -> Array:
         if self.passes_probabilities:
@@ -92,7 +91,9 @@ class Link:
 
     def _logits(self, scores: Array) -> Array:
         logits = (self.sharpness or 0.0) * scores
-        return logits if self.scales is None else logits * self.scales + self.offsets
+        if self.scales is None or self.offsets is None:
+            return logits
+        return logits * self.scales + self.offsets
 
 
 @saved_as("Linked")

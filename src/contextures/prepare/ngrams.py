@@ -72,7 +72,7 @@ class NGrams:
         return len(self.buckets)
 
     def __call__(self, column: pd.Series) -> sp.csr_array:
-        """Return each cell's TF-IDF at unit length, of which words and characters have half each."""
+        """Return each cell's TF-IDF at unit length, half of it words and half characters."""
         codes, texts = cells.distinct_text(column)
         parts = [self._weighted(texts.iloc[at]) for at in blocks(len(texts), _HASHED_AT_ONCE)]
         return sp.csr_array(sp.vstack(parts, format="csr"))[codes]

@@ -13,9 +13,11 @@ from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import Model
 from contextures.encoders.specs import format_spec
 from contextures.encoders.thinning import spread_rows
+from contextures.evaluation.baselines import linear_features
 from contextures.evaluation.context_scores import ContextScore, scores_of_fit
 from contextures.evaluation.nested import Evaluation
 from contextures.evaluation.networks import group_shortcut, training_record
+from contextures.evaluation.retention import Retention, measure_retention
 from contextures.inputs.base import Input
 from contextures.io.outputs import POSITION_COLUMN
 from contextures.io.runs import plain
@@ -37,7 +39,7 @@ class Names:
 
 @dataclass(frozen=True)
 class Findings:
-    """What a job measured. Without labels, the last two are None."""
+    """What a job measured. `retention` needs no labels, and the fields after it do."""
 
     model: Model
     encoder: Encoder
@@ -47,6 +49,8 @@ class Findings:
     training: dict[str, Any] | None
     baseline_features: str | None
     group_shortcut: dict[str, Any] | None
+    retention: Retention | None = None
+    linear_features: str | None = None
     labels: Labels | None = None
     evaluation: Evaluation | None = None
 
@@ -74,6 +78,7 @@ def predictor_findings(model: Predictor, fit: Fit, evaluation: Evaluation | None
         training=training_record(fit, getattr(model.encoder_, "training_", None)),
         baseline_features=data.baseline_features(sample),
         group_shortcut=shortcut,
+        linear_features=linear_features(fit.candidates.preparation),
         labels=labels,
         evaluation=evaluation,
     )
@@ -90,6 +95,7 @@ def encoder_findings(
         contexts=contexts,
         picture=Picture(solution.embedding[spread_rows(len(sample), PICTURED_ROWS)]),
         training=getattr(encoder, "training_", None),
+        retention=measure_retention(sample, solution.embedding),
         baseline_features=data.baseline_features(sample),
         group_shortcut=None
         if groups is None
@@ -120,7 +126,9 @@ def summarise(
         "seconds": round(seconds, 1),
         "training": findings.training,
         "usual_features": findings.baseline_features,
+        "linear_features": findings.linear_features,
         "group_shortcut": findings.group_shortcut,
+        "kept": findings.retention and asdict(findings.retention),
     }
     if labels is not None:
         summary["given_contexts"] = findings.model.get_params(deep=False)["contexts"] is not None

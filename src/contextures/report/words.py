@@ -77,7 +77,20 @@ def shown_methods(summary: dict[str, Any]) -> dict[str, str]:
     }
     if usual := summary["usual_features"]:
         shown |= {name: f"{shown[name]} on {usual}" for name in ("linear", "trees")}
+    if summary["linear_features"]:
+        shown["linear"] += f" on {summary['linear_features']}"
     return shown
+
+
+def retention_text(kept: dict[str, Any]) -> tuple[str, str]:
+    """Return a headline and a detail on how much of its input an embedding keeps."""
+    return (
+        f"{kept['variance']:.0%} of the variance, and {kept['neighborhoods']:.0%} of the "
+        "neighbourhoods.",
+        "The first is how much of the input a linear map gets back from the embedding. The second "
+        f"is how many of a row's {kept['k']} nearest rows stay among its nearest, where chance "
+        f"would keep {kept['k'] / kept['rows']:.1%}. Both are measured on {kept['rows']:,} rows.",
+    )
 
 
 def ranking_table(contexts: list[dict[str, Any]]) -> Table:
@@ -110,10 +123,6 @@ def recommendation_lines(summary: dict[str, Any]) -> list[str]:
         used = f"{summary['rows_used']:,} of {summary['rows']:,}"
         lines.append(f"Each context was learned from {used} rows.")
     lines.append(f"Recommended: {summary['recommended'] or 'none. Follow the advice above.'}")
-    judged = [score for score in summary["contexts"] if score["label_error"] is not None]
-    best = min(judged, key=lambda score: score["label_error"], default=None)
-    if best and best["context"] != summary["recommended"]:
-        lines.append(f"That choice leaves the labels aside. On them, {best['context']} does best.")
     return lines
 
 

@@ -13,6 +13,8 @@ _FIT_SHARE = 0.35
 _FIT_SHARE_WITH_NETWORK = 0.8
 # Within a fit, the networks leave a quarter for the learners that use the labels.
 _TRAINING_SHARE = 0.75
+# In less time than this, a network learns too little to beat the raw rows.
+_LEAST_SECONDS_FOR_A_NETWORK = 60
 # Without labels, only the ordering of the components follows the training.
 _TRAINING_SHARE_WITHOUT_LABELS = 0.85
 # Ranking contexts must leave time to learn the best one from all the rows.
@@ -80,6 +82,10 @@ class Budget:
 
     def seconds_for_each_rival(self, folds_left: int) -> float:
         return max(_LEAST_RIVAL_SECONDS, _RIVAL_SHARE * self.left() / folds_left)
+
+    def allows_unasked_network(self) -> bool:
+        """Say whether there is time for a network that the user did not ask for."""
+        return self.seconds >= _LEAST_SECONDS_FOR_A_NETWORK
 
     def allows_another_context(self) -> bool:
         return self.elapsed() <= _CONTEXTS_SHARE * self.seconds

@@ -41,6 +41,7 @@ class Code(StrEnum):
     DISCONNECTED = auto()
     FEWER_COMPONENTS = auto()
     ISOLATED_ROWS = auto()
+    LITTLE_KEPT = auto()
     NOT_CONVERGED = auto()
     REPEATED_ROWS = auto()
     UNUSABLE_CONTEXT = auto()

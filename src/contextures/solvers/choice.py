@@ -24,6 +24,8 @@ _WITHOUT_TORCH = {"auto": Auto, "dense": Dense, "iterative": Iterative, "landmar
 _NEURAL = "neural"
 #: A ranking trains each network for this many steps, which is enough to tell contexts apart.
 RANKING_STEPS = 300
+# A network that nobody asked for stops here even if time is left, since it gains little later.
+_UNASKED_STEPS = 2000
 # A model's default kernel seldom wins, so beyond this many rows it gets only a few landmarks.
 _MOST_ROWS_FOR_A_FULL_KERNEL = 2000
 _LANDMARKS_A_COMPONENT = 3
@@ -60,6 +62,13 @@ def for_default_context(
     if is_large_kernel and isinstance(as_solver(solver), Auto):
         return Landmarks(_LANDMARKS_A_COMPONENT * n_components)
     return solver
+
+
+def for_unasked_network(solver: str | Solver) -> Solver | None:
+    """Return the solver of a network that a model tries by itself, unless the user named one."""
+    if not isinstance(as_solver(solver), Auto):
+        return None
+    return _network_solver(solver).set_params(steps=_UNASKED_STEPS)
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from sklearn.base import clone
 
 from contextures.core.context import Trait
 from contextures.encoders import thinning
-from contextures.encoders.concatenation import Concatenation
+from contextures.encoders.concatenation import default_mix
 from contextures.encoders.context_encoder import ContextEncoder, any_has
-from contextures.encoders.dimension import NETWORK_COMPONENTS
+from contextures.encoders.dimension import NETWORK_COMPONENTS, USUAL_COMPONENTS
 from contextures.encoders.encoder import Encoder, check_distinct_rows, fit_encoder
 from contextures.encoders.specs import format_spec
 from contextures.evaluation.context_scores import ContextScore, describe
@@ -20,12 +20,9 @@ from contextures.inputs.kinds import as_input
 from contextures.report.summary import Findings, encoder_findings
 from contextures.runtime.budget import Budget
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import Code, notify
+from contextures.runtime.notices import Code, announce, holding, notify
 from contextures.runtime.progress import stage
-from contextures.solvers.auto import EXACT_ROWS
 from contextures.solvers.choice import Training, as_solver, before_full_training
-
-_USUAL_COMPONENTS = 64
 
 
 @dataclass(frozen=True)
@@ -44,14 +41,17 @@ def learn_without_labels(
         raise InputError(f"A context that learns from labels needs {argument('y')}.")
     data = as_input(X, any_has(request.contexts, Trait.SEQUENCES), groups)
     context, scores = _best_context(request, data, budget)
-    encoder = _encoder(context, request, data, scores)
+    encoder = _encoder(context, request, data)
     seconds = budget.seconds_for_each_network(encoder._count_networks(), labels_follow=False)
     encoder = encoder._with_solvers(training.within(seconds).applied)
     name = format_spec(encoder)
-    with stage(f"Learning {name}"):
+    with stage(f"Learning {name}"), holding() as notices:
         sample, solution = fit_encoder(
             encoder, thinning.input_for_time_limit(data, encoder, budget)
         )
+    for notice in notices:
+        if request.n_components or notice.code != Code.FEWER_COMPONENTS:  # else we chose the width
+            announce(notice)
     if not encoder.n_components_:
         check_distinct_rows(sample)
         raise InputError(solution.notices[-1].text)
@@ -66,8 +66,8 @@ def _best_context(
     solver = request.shared.get("solver", "auto")
     if len(request.contexts) == 1:
         return request.contexts[0], []
-    if not request.contexts and (as_solver(solver).trains or data.needs_network()):
-        return data.network_context(), []
+    if not request.contexts:
+        return _default(data, request), []
     arguments = {**request.shared, "solver": before_full_training(solver)}
     limit = budget.for_ranking().as_time_limit()
     ranking = score_contexts(data, request.contexts, time_limit=limit, **arguments)
@@ -78,25 +78,25 @@ def _best_context(
     return ranking.best, ranking.contexts
 
 
-def _encoder(
-    context: Any, request: EncoderRequest, data: Input, scores: list[ContextScore]
-) -> Encoder:
+def _default(data: Input, request: EncoderRequest) -> Any:
+    """Return the input's mix for an unknown target, or its network's context if one is to train."""
+    if as_solver(request.shared.get("solver", "auto")).trains or data.needs_network():
+        return data.network_context()
+    some = thinning.input_for_defaults(data.local())
+    with holding():  # the notices about these rows come when all are prepared
+        sample = some.sample(some.preparation(request.shared.get("scale")), seed=0)
+    return default_mix(data, sample)
+
+
+def _encoder(context: Any, request: EncoderRequest, data: Input) -> Encoder:
     """Return the unfitted encoder of `context`. One that is an encoder already keeps its width."""
     is_encoder = isinstance(context, Encoder)
-    encoder = (clone(context) if is_encoder else ContextEncoder(context)).set_params(
-        **request.shared
-    )
+    encoder = clone(context) if is_encoder else ContextEncoder(context, USUAL_COMPONENTS)
+    encoder.set_params(**request.shared)
     if request.n_components:
-        n_parts = len(encoder.contexts) if isinstance(encoder, Concatenation) else 1
-        return encoder.set_params(n_components=max(1, request.n_components // n_parts))
-    if is_encoder:
+        return encoder._with_width(request.n_components)
+    if is_encoder or not encoder._count_networks():
         return encoder
-    return encoder.set_params(n_components=_usual_width(encoder, data, scores))
-
-
-def _usual_width(encoder: Encoder, data: Input, scores: list[ContextScore]) -> int | str:
-    if encoder._count_networks():
-        return "auto" if data.has_few_components() else NETWORK_COMPONENTS
-    if data.total_rows() <= EXACT_ROWS:
-        return "auto"
-    return (scores[0].dimension if scores else None) or _USUAL_COMPONENTS
+    return encoder.set_params(
+        n_components="auto" if data.has_few_components() else NETWORK_COMPONENTS
+    )

@@ -6,8 +6,8 @@ from typing import Any
 
 from contextures.core.context import Trait
 from contextures.core.solver import Solver
-from contextures.encoders.concatenation import Concatenation
 from contextures.encoders.context_encoder import any_has
+from contextures.encoders.encoder import Encoder
 from contextures.encoders.specs import check_spec, parse_spec
 from contextures.inputs.sequences import in_order
 from contextures.inputs.source import Source
@@ -46,6 +46,6 @@ def _built(context: Any, dataset: Dataset, source: Source, solver: str | Solver)
     if not isinstance(context, str):
         return context
     built = parse_spec(context, dataset.ids, source.data._reading)
-    if isinstance(built, Concatenation):  # it has a solver of its own, which no SPEC can name
+    if isinstance(built, Encoder):  # it has a solver of its own, which no SPEC can name
         built.set_params(solver=solver)
     return built

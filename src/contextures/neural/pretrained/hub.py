@@ -81,7 +81,7 @@ def open_model(name: str, revision: str | None, reads_images: bool) -> Opened:
 
 
 def _version(name: str, revision: str | None) -> Any:
-    """Return the sizes and times of a folder's files, or the hub's commit, as its cache names it."""
+    """Return the sizes and times of a folder's files, or the hub's commit as its cache has it."""
     if Path(name).is_dir():
         stats = {file.name: file.stat() for file in sorted(Path(name).iterdir()) if file.is_file()}
         return {file: (stat.st_size, stat.st_mtime_ns) for file, stat in stats.items()}

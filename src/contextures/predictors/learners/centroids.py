@@ -33,8 +33,8 @@ def has_few_a_class(labels: Labels) -> bool:
 class CentroidLearner(RefittedLearner):
     """Class centroids in a `space`, about the mean of all rows.
 
-    With `refined`, the unlabelled rows move the centroids, while each class keeps about its share of
-    them. `names` is a direction for each class, from a pretrained model's vector of its name.
+    With `refined`, the unlabelled rows move the centroids, while each class keeps about its share
+    of them. `names` is a direction for each class, from a pretrained model's vector of its name.
     """
 
     takes_prepared = True

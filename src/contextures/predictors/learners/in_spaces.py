@@ -9,9 +9,10 @@ from contextures.core.sample import Sample
 from contextures.core.texts import WithWords, Words
 from contextures.encoders import thinning
 from contextures.inputs.base import Input
+from contextures.learning.directions import UnitFeatures
 from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.centroids import CentroidLearner, has_few_a_class
-from contextures.predictors.learners.spaces import Block, Space, UnitFeatures
+from contextures.predictors.learners.spaces import Block, Space
 from contextures.predictors.learners.words import SpaceRidge
 from contextures.prepare.preparation import Preparation
 from contextures.runtime.types import Array
@@ -38,7 +39,7 @@ def learners_in_spaces(
         of_words = _words_block(texts, None)
         of_plain_words = _words_block(texts, preparation.plain_word_weights())
         words = Space("the words", [of_words], pool)
-        # Plain counts keep the small words, which tell a text's form where rare ones tell its topic.
+        # Plain counts keep the small words, which tell a text's form. Rare ones tell its topic.
         plain = Space("plain word counts", [of_plain_words], pool)
         learners = [SpaceRidge(words, essential=True), SpaceRidge(plain)]
         if preparation.has_only_counted_words():  # then the features only summarise the words

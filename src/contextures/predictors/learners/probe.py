@@ -22,6 +22,8 @@ class Probe:
 
     transform: Transform
     scales: Array
+    #: Each component is first divided by this, which brings it to unit variance.
+    deviations: Array
     tuned: Tuned
     #: The held-out error of plain ridge on the first components, by their number.
     error_by_dimension: dict[int, float]
@@ -30,17 +32,21 @@ class Probe:
     def tune(cls, solution: Solution, components: Array, rows: LabelledRows, kind: str) -> "Probe":
         """Find the best probe of a `kind`. `components` holds the solution's values on `rows`."""
         eigenvalues = solution.spectrum.singular_values**2
+        deviations = np.ones(len(eigenvalues))
+        if solution.is_weighted:  # then its variances, and not its spectrum, give the order
+            deviations = np.maximum(solution.embedding.std(axis=0), 1e-12)
+            eigenvalues = (deviations / deviations.max()) ** 2
         error_by_dimension: dict[int, float] = {}
         probes = []
         for transform in candidate_transforms(eigenvalues):
             weights = transform(eigenvalues)
             scales = np.sqrt(weights / weights.sum())
-            features = (components * scales)[:, scales > _NEGLIGIBLE_SCALE]
+            features = (components * (scales / deviations))[:, scales > _NEGLIGIBLE_SCALE]
             tuned = tune_features(features, rows.centred, rows.groups)
             if isinstance(transform, Truncated):
                 error_by_dimension[transform.d] = tuned.error
             if kind == "auto" or isinstance(transform, PROBES[kind]):
-                probes.append(cls(transform, scales, tuned, error_by_dimension))
+                probes.append(cls(transform, scales, deviations, tuned, error_by_dimension))
         return min(probes, key=lambda probe: probe.tuned.error)
 
     def dimension(self) -> int:
@@ -52,8 +58,9 @@ class Probe:
     def head(self, solution: Solution, position: Array, rows: LabelledRows) -> Head:
         """Fit `rows`. `position` gives each input row's place in the solution's embedding."""
         components = solution.embedding[position[rows.labels.rows]]
-        scaled, intercept = ridge(components * self.scales, rows.centred, self.tuned.penalty)
-        matrix = scaled * self.scales[:, None]
+        factors = self.scales / self.deviations
+        scaled, intercept = ridge(components * factors, rows.centred, self.tuned.penalty)
+        matrix = scaled * factors[:, None]
         level = intercept + rows.mean
 
         def known(input_rows: Array) -> Array:

@@ -4,32 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
-from sklearn.preprocessing import normalize
 
 from contextures.core.maps import RowMap, WeightedSum, affine
-from contextures.core.sequences import UsualFeatures
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix, inner_products
-
-
-@saved_as("UnitFeatures")
-@dataclass(frozen=True, eq=False)
-class UnitFeatures(RowMap):
-    """The prepared features, less `centre`, at unit length. Sparse ones have no centre."""
-
-    centre: Array | None
-
-    @classmethod
-    def fit(cls, features: Matrix) -> "UnitFeatures":
-        return cls(features.mean(axis=0) if isinstance(features, np.ndarray) else None)
-
-    def __call__(self, X: Any) -> Any:
-        features = UsualFeatures()(X)
-        if self.centre is None:
-            return sp.csr_array(normalize(features))
-        centred = features - self.centre
-        return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-30)
 
 
 @dataclass(frozen=True)
@@ -62,7 +39,8 @@ class Space:
     def gram(self, positions: Array) -> Array:
         """Return the inner products among some of the pool's rows, with about 1 on the diagonal."""
         rows = [block.rows[positions] for block in self.blocks]
-        return np.mean([inner_products(each, each) for each in rows], axis=0, dtype=np.float64)
+        grams = np.array([inner_products(each, each) for each in rows], np.float64)
+        return np.asarray(grams.mean(axis=0))
 
     def combine(self, weights: Array, positions: Array | slice = slice(None)) -> list[Array]:
         """Return a direction for each column of `weights`: the sum of rows under those weights."""
