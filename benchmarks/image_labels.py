@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from common import hide, parser, show
 
-from contextures import load
 from contextures.workflows import fit_file
 
 N_LABELS = 100
@@ -21,9 +20,10 @@ def run(data, name, seed, seconds, folder):
     known, rest = np.split(np.random.default_rng(seed).permutation(len(y)), [N_LABELS])
     np.savez(folder / "digits.npz", X=images, y=hide(y, known).astype(float))
     start = time.perf_counter()
-    fit_file(folder / "digits.npz", target="y", time_limit=seconds, seed=seed).save(folder / "run")
+    result = fit_file(folder / "digits.npz", target="y", time_limit=seconds, random_state=seed)
     taken = time.perf_counter() - start
-    accuracy = load(folder / "run").score(images[rest], y[rest])
+    accuracy = result.model.score(images[rest], y[rest])
+    print(name, seed, accuracy, result.model.mix_, flush=True)
     return {"set": name, "seed": seed, "images": len(y), "seconds": taken, "accuracy": accuracy}
 
 

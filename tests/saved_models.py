@@ -25,6 +25,7 @@ from contextures import (
     ContextureClassifier,
     ContextureRegressor,
     Sequences,
+    Stack,
     load,
     neural,
 )
@@ -257,9 +258,35 @@ def pretrained(rng):
         return load("run"), table
 
 
+def counted_text(rng):
+    table = notes(rng)
+    y = 1 * table["note"].str.startswith(("red", "blue", "old"))
+    return ContextureClassifier([c.MaskWords()], 2, random_state=0).fit(table, y), table
+
+
+def embedded_text(rng):
+    table = notes(rng)
+    y = np.where(table["note"].str.contains("red"), "red", "plain")
+    model = ContextureClassifier([c.Linear()], 2, pretrained=TEXT_MODEL, random_state=0)
+    return model.fit(table, y), table
+
+
+def rare_class(rng):
+    X = rng.normal(size=(150, 3))
+    return ContextureClassifier([c.Linear()], 2, random_state=0).fit(X, 1 * (X[:, 0] > 1.7)), X
+
+
+def stack(rng):
+    X = rng.gamma(2, size=(60, 3))
+    mix = Concatenation([c.Linear(), c.Kernel()], 3, weighted=True, total=4)
+    return Stack([mix, trained(c.SCARF(), MLP(4, 1)), c.Neighbors(8)], 2).fit(X), X
+
+
 SAVED = {
     "approximate": approximate,
     "classifier": classifier,
+    "counted-text": counted_text,
+    "embedded-text": embedded_text,
     "images": images,
     "long-table": long_table,
     "mixes": mixes,
@@ -267,18 +294,22 @@ SAVED = {
     "patches": patches,
     "precomputed": precomputed,
     "pretrained": pretrained,
+    "rare-class": rare_class,
     "regressor": regressor,
     "sentences": sentences,
     "series": series,
     "sound": sound,
+    "stack": stack,
     "words": words,
 }
 #: A pipeline can be stored in no other way than by pickling, and a network holds torch modules.
 PICKLED = {
     "classifier": classifier,
+    "counted-text": counted_text,
     "encoder": encoder,
     "images": images,
     "pipeline": pipeline,
+    "rare-class": rare_class,
     "regressor": regressor,
     "sound": sound,
 }

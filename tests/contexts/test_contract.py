@@ -55,8 +55,11 @@ every_context = pytest.mark.parametrize("context", EXAMPLES, ids=lambda c: type(
 
 
 def test_every_context_has_an_example():
-    sequences = {"Future"}  # it has no operator, and tests of its own
-    assert {type(example).__name__ for example in EXAMPLES} == set(contexts.__all__) - sequences
+    own_tests = {
+        "Future",
+        "MaskWords",
+    }  # they read sequences and texts, where these rows are numbers
+    assert {type(example).__name__ for example in EXAMPLES} == set(contexts.__all__) - own_tests
 
 
 @every_context

@@ -13,7 +13,7 @@ import torch
 import transformers
 from PIL import Image
 
-from contextures import InputError, load
+from contextures import ContextureClassifier, InputError, load
 from contextures.inputs import pretrained as commands
 from contextures.neural import Pretrained
 from contextures.neural.pretrained.hub import open_model
@@ -162,3 +162,46 @@ def test_an_unknown_model_and_no_network_are_told_apart(tmp_path):
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     done = subprocess.run(line, cwd=tmp_path, env=offline, capture_output=True, text=True)
     assert done.returncode == 2 and "hub cannot be reached" in done.stderr
+
+
+def test_each_text_goes_through_the_model_once(monkeypatch):
+    seen, run = [], Pretrained._run
+
+    def counting(self, opened, items):
+        seen.extend(items)
+        return run(self, opened, items)
+
+    monkeypatch.setattr(Pretrained, "_run", counting)
+    first = Pretrained(MINILM).transform(TEXTS[:2])
+    np.testing.assert_array_equal(Pretrained(MINILM).transform(TEXTS)[:2], first)
+    assert seen == TEXTS
+    assert not np.allclose(Pretrained(MINILM, pooling="cls").transform(TEXTS[:2]), first, atol=0.01)
+
+
+def test_class_names_count_only_if_the_labels_agree():
+    kinds = {
+        "animal": "dog cat horse cow sheep tiger rabbit wolf monkey goat",
+        "vehicle": "car truck bus tram van bicycle train tractor scooter taxi",
+        "fruit": "apple pear banana mango cherry peach grape melon plum lemon",
+        "instrument": "violin piano guitar flute drum cello trumpet harp oboe banjo",
+    }
+    texts = [f"this is a {words.split()[i]}" for i in range(10) for words in kinds.values()]
+
+    def weight_of_names(names):
+        y = names * 3 + [None] * 28
+        model = ContextureClassifier(pretrained=MINILM, random_state=0).fit(texts, y)
+        assert model.score(texts[12:], names * 7) > 0.8
+        return sum(part["weight"] for part in model.mix_ if "class names" in part["part"])
+
+    assert weight_of_names(list(kinds)) > 0.1 > weight_of_names(list(kinds)[::-1])
+
+
+def test_words_are_masked_before_the_model_reads_them(cli, reviews, tmp_path):
+    reviews.drop(columns="mood").to_csv(data := tmp_path / "d.csv", index=False)
+    line = ["--id", "id", "--model", MINILM, "--context", "mask_words:rate=0.3", "--dim", 4]
+    cli("fit", data, *line, "--out", tmp_path / "run")
+    encoder = load(tmp_path / "run")
+    assert encoder.transform(reviews).shape == (60, 4)
+    assert (
+        0.2 < encoder.spectrum_.singular_values[-1] < encoder.spectrum_.singular_values[0] < 0.999
+    )

@@ -13,7 +13,7 @@ from contextures.core.sequences import UsualFeatures
 from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
 from contextures.encoders.context_encoder import as_encoder
-from contextures.encoders.dimension import MOST_COMPONENTS, leading
+from contextures.encoders.dimension import MIX_COMPONENTS, MOST_COMPONENTS, leading
 from contextures.encoders.encoder import Encoder, SolverChange
 from contextures.encoders.weighting import weighted
 from contextures.inputs.base import Input
@@ -173,4 +173,4 @@ def _side_by_side(spectra: list[Spectrum]) -> Spectrum:
 def default_mix(data: Input, sample: Sample) -> Concatenation | None:
     """Return the embedding for an unknown target, or None if only a network can learn it."""
     contexts = data.safe_contexts(sample)
-    return Concatenation(contexts, weighted=True) if contexts else None
+    return Concatenation(contexts, weighted=True, total=MIX_COMPONENTS) if contexts else None

@@ -18,6 +18,8 @@ MOST_COMPONENTS = 4096
 NETWORK_COMPONENTS = 128
 #: The width of one named context where none is given.
 USUAL_COMPONENTS = 64
+#: The width of the default mix. More columns hardly help a few hundred labels.
+MIX_COMPONENTS = 128
 _KEPT_SHARE = 0.95
 _ROWS_TO_JUDGE_BY = 5000
 

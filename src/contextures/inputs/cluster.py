@@ -11,7 +11,6 @@ import pandas as pd
 
 from contextures.core.context import Context, Trait
 from contextures.core.sample import Sample
-from contextures.inputs import default_contexts
 from contextures.inputs.base import Input
 from contextures.inputs.source import Chunk, Convert, Reader
 from contextures.inputs.tables import TableFile
@@ -90,8 +89,7 @@ class ClusterInput(Input):
         return _streaming(self.gathered.candidate_contexts(sample))
 
     def safe_contexts(self, sample: Sample) -> list[Context]:
-        streaming = _streaming(self.gathered.safe_contexts(sample))
-        return [*streaming, default_contexts.smooth(sample)]
+        return _streaming(self.gathered.safe_contexts(sample))
 
 
 def _streaming(contexts: list[Context]) -> list[Context]:

@@ -12,6 +12,8 @@ _PRINCIPAL_COMPONENTS = 50
 _MODEL_NEIGHBORS = (8, 25)
 # Beside the linear components or on a network's, a tight graph adds the most.
 _MIX_NEIGHBORS = 10
+# At this, two typical rows have a kernel of 1/e, which curves without splitting the rows up.
+_MIX_GAMMA = 0.5
 # For ranking, the strengths rise by steps from nearly too strong to nearly too weak.
 _RANKED_NEIGHBORS = (10, 20, 40, 80, 160)
 _RANKED_GAMMAS = (0.1, 0.3, 1, 3, 10)  # times one over the rows' mean squared spread
@@ -25,13 +27,9 @@ def for_model(sample: Sample) -> list[Context]:
 
 
 def for_unknown_target(sample: Sample) -> list[Context]:
-    """Return one context for the rows' overall shape, and one for their neighbourhoods."""
-    return [Linear(), *_graphs(sample, (_MIX_NEIGHBORS,), most=len(sample) // 4)]
-
-
-def smooth(sample: Sample) -> Context:
-    """Return a kernel that sees neighbourhoods, where no graph of them can be built."""
-    return Kernel(gamma=float(f"{1 / mean_squared_spread(sample.rows, sample.counts):.2g}"))
+    """Return contexts for the rows' overall shape, their neighbourhoods and gentle curves."""
+    graphs = _graphs(sample, (_MIX_NEIGHBORS,), most=len(sample) // 4)
+    return [Linear(), *graphs, Kernel(gamma=_gamma(sample, _MIX_GAMMA))]
 
 
 def on_learned_features() -> Context:
@@ -52,6 +50,10 @@ def _graphs(sample: Sample, sizes: tuple[int, ...], most: int) -> list[Context]:
 
 
 def _gaussians(sample: Sample, factors: tuple[float, ...]) -> list[Context]:
-    """Each gamma is rounded to two digits, so that its SPEC is short and exact."""
+    return [RBF(_gamma(sample, factor)) for factor in factors]
+
+
+def _gamma(sample: Sample, factor: float) -> float:
+    """It is rounded to two digits, so that its SPEC is short and exact."""
     unit = 1 / mean_squared_spread(sample.rows, sample.counts)
-    return [RBF(float(f"{factor * unit:.2g}")) for factor in factors]
+    return float(f"{factor * unit:.2g}")

@@ -1,0 +1,33 @@
+"""Many classes with a label or two each, and a class that is rare."""
+
+import numpy as np
+from scipy.special import expit
+from sklearn.metrics import log_loss
+
+from contextures import ContextureClassifier, evaluate
+
+
+def test_unlabelled_rows_move_centroids_towards_the_true_ones(rng):
+    centres, y = rng.normal(size=(12, 80)), np.arange(1500) % 12
+    X = centres[y] + 2.2 * rng.normal(size=(1500, 80))
+    model = ContextureClassifier(random_state=0).fit(X, np.where(np.arange(1500) < 36, y, np.nan))
+    of_labelled = X[:36].reshape(3, 12, 80).mean(axis=0)
+    nearest = ((X[36:, None] - of_labelled) ** 2).sum(axis=2).argmin(axis=1)
+    assert model.score(X[36:], y[36:]) > np.mean(nearest == y[36:]) + 0.15
+    assert any("refined" in part["part"] and part["weight"] > 0.1 for part in model.mix_)
+
+
+def test_refining_does_not_leak_held_out_labels_into_the_test(rng):
+    X, y = rng.normal(size=(400, 200)), np.where(np.arange(400) < 60, np.arange(400) % 4, np.nan)
+    summary = evaluate(None, X, y).summary
+    assert summary["evaluation"]["scores"]["model"]["value"] < 0.45
+
+
+def test_a_rare_class_gets_probabilities_far_below_its_base_rate(rng):
+    X = rng.normal(size=(6000, 5))
+    truth = expit(3 * X[:, 0] - 7)
+    y = (rng.random(6000) < truth).astype(int)
+    model = ContextureClassifier(random_state=0).fit(X[:500], y[:500])
+    risk = model.predict_proba(X[500:])[:, 1]
+    assert np.median(risk) < y.mean() / 5
+    assert log_loss(y[500:], risk) < 1.25 * log_loss(y[500:], truth[500:])
