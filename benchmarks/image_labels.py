@@ -23,7 +23,6 @@ def run(data, name, seed, seconds, folder):
     result = fit_file(folder / "digits.npz", target="y", time_limit=seconds, random_state=seed)
     taken = time.perf_counter() - start
     accuracy = result.model.score(images[rest], y[rest])
-    print(name, seed, accuracy, result.model.mix_, flush=True)
     return {"set": name, "seed": seed, "images": len(y), "seconds": taken, "accuracy": accuracy}
 
 

@@ -116,6 +116,7 @@ def _of_network(network: Encoder, among: Thinned, settings: FitSettings) -> list
         stack = Stack([network, on_learned_features()], _width(settings))
         stacked = stack._learn_after(solution, among.sample)
         learners.append(FixedContexture(stack, among, settings.probe, stacked))
+        learners[-1].stands_apart = True
     return learners
 
 

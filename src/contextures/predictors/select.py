@@ -129,14 +129,19 @@ def _ranked_contextures(trials: list[Trial], validation: _Validation) -> list[Tr
 def _entrants(trials: list[Trial], validation: _Validation, settings: FitSettings) -> list[Trial]:
     """Return the trials that enter the blend."""
     contextures = _ranked_contextures(trials, validation)
-    if settings.contexts is None:  # the default contexts are alike, so only their best enters
-        contextures = contextures[:1]
+    if settings.contexts is None:  # most default contexts are alike, so only their best enters
+        best_alike = next((trial for trial in contextures if not _stands_apart(trial)), None)
+        contextures = [each for each in contextures if each is best_alike or _stands_apart(each)]
     if not settings.raw and not contextures:
         raise InputError("No context has a component on this data. Allow the raw features.")
     if not settings.raw:
         return contextures
     others = [trial for trial in trials if not isinstance(trial.learner, ContextureLearner)]
     return contextures + others
+
+
+def _stands_apart(trial: Trial) -> bool:
+    return isinstance(trial.learner, ContextureLearner) and trial.learner.stands_apart
 
 
 def _refit(trials: list[Trial], rows: LabelledRows) -> dict[str, Head]:

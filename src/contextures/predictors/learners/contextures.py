@@ -27,6 +27,8 @@ class ContextureLearner(Learner):
     context: str
     #: What the encoder learned, if it needs no labels.
     solution: Solution | None = None
+    #: Whether it errs on other rows than the usual contexts do, and so is weighed beside them.
+    stands_apart = False
 
     def __init__(self, encoder: Encoder, among: Thinned, probe: str) -> None:
         self.encoder = encoder
