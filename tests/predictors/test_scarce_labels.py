@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
-from contextures import ContextureClassifier, evaluate
+from contextures import ContextureClassifier, ContextureRegressor, evaluate
 
 
 def test_unlabelled_rows_move_centroids_towards_the_true_ones(rng):
@@ -31,3 +31,15 @@ def test_a_rare_class_gets_probabilities_far_below_its_base_rate(rng):
     risk = model.predict_proba(X[500:])[:, 1]
     assert np.median(risk) < y.mean() / 5
     assert log_loss(y[500:], risk) < 1.25 * log_loss(y[500:], truth[500:])
+
+
+def test_a_handful_of_noisy_numbers_does_little_harm(rng):
+    ours, of_mean = [], []
+    for seed in range(8):
+        X, y = rng.standard_t(3, size=(200, 6)), rng.normal(size=200)
+        model = ContextureRegressor(random_state=seed)
+        predicted = model.fit(X, np.where(np.arange(200) < 10, y, np.nan)).predict(X)
+        assert y[:10].min() - 1e-6 <= predicted.min() <= predicted.max() <= y[:10].max() + 1e-6
+        ours.append(np.mean((predicted - y)[10:] ** 2))
+        of_mean.append(np.mean((y[:10].mean() - y[10:]) ** 2))
+    assert np.mean(ours) < 1.15 * np.mean(of_mean)

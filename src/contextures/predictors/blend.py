@@ -15,6 +15,8 @@ from contextures.runtime.types import Array
 
 # A clean record on n labels still leaves room for about this many mistakes in n.
 _UNSEEN_MISTAKES = 3
+# Where one class has nearly all the labels, the errors rest on the few others.
+_LABELS_PER_UNCOMMON = 4
 _LARGEST_ERROR_RATIO = 1e4  # keeps the penalty on a hopeless learner finite
 
 
@@ -54,7 +56,7 @@ class Blend:
         misses = np.array([(link(trial.held_out) - targets).ravel() for trial, link in pairs])
         products = misses @ misses.T / max(len(rows) * targets.var(axis=0).sum(), 1e-300)
         pulls = np.array([trial.learner.pull for trial in trials])
-        weights = blend_weights(products, pulls, len(rows), rows.classify)
+        weights = blend_weights(products, pulls, _evidence(rows), rows.classify)
         members = [
             Member(
                 trial,
@@ -65,7 +67,9 @@ class Blend:
             )
             for number, (trial, link) in enumerate(pairs)
         ]
-        stretch = 1.0 if rows.classify else _best_stretch(weights @ misses, rows.centred[:, 0])
+        stretch = 1.0
+        if not rows.classify and not rows.has_very_few_numbers():
+            stretch = _best_stretch(weights @ misses, rows.centred[:, 0])
         return cls(members, stretch, float(rows.mean[0]))
 
     def used(self) -> list[Member]:
@@ -117,6 +121,14 @@ def blend_weights(products: Array, pulls: Array, n_labels: int, classify: bool) 
     return weights / weights.sum()
 
 
+def _evidence(rows: LabelledRows) -> int:
+    """Return how many labels' worth of evidence the rows give on which learner is best."""
+    if not rows.has_rare_class():
+        return len(rows)
+    n_uncommon = len(rows) - int(rows.labels.targets.sum(axis=0).max())
+    return int(np.clip(_LABELS_PER_UNCOMMON * n_uncommon, 1, len(rows)))
+
+
 def _link(trial: Trial, rows: LabelledRows) -> Link:
     if trial.learner.gives_probabilities:
         return Link(passes_probabilities=True)
@@ -130,7 +142,7 @@ def _error_without(
     if not len(others):
         return None
     among_others = products[np.ix_(others, others)]
-    weights = blend_weights(among_others, pulls[others], len(rows), rows.classify)
+    weights = blend_weights(among_others, pulls[others], _evidence(rows), rows.classify)
     return float(weights @ among_others @ weights)
 
 

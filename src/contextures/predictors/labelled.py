@@ -8,7 +8,7 @@ import numpy as np
 
 from contextures.core.labels import Labels
 from contextures.learning.folds import Fold, make_folds
-from contextures.predictors.defaults import FOLDS, RARE_RATIO, RARE_SLACK
+from contextures.predictors.defaults import FOLDS, LEAST_LABELS_TO_REFIT, RARE_RATIO, RARE_SLACK
 from contextures.runtime.types import Array, Matrix
 
 # A part of the rows is made of at least this many small folds, so it can be near any size.
@@ -55,6 +55,10 @@ class LabelledRows:
             return False
         counts = self.labels.targets.sum(axis=0)
         return bool(counts.max() >= RARE_RATIO * (counts.min() + RARE_SLACK))
+
+    def has_very_few_numbers(self) -> bool:
+        """Say whether the target is a number with too few labels to tune much, or extrapolate."""
+        return not self.classify and len(self) < LEAST_LABELS_TO_REFIT
 
     def variance(self) -> float:
         """Return the mean squared error of always predicting the mean, or 1 if that is 0."""

@@ -43,6 +43,8 @@ class Link:
         """Fit it to a learner's predictions of `rows` whose labels that learner had not seen."""
         if not rows.classify:
             values = rows.labels.values
+            if rows.has_very_few_numbers():
+                return cls(None, float(values.min()), float(values.max()))
             low = values.min() - _room_beyond(values.min(), values)
             high = values.max() + _room_beyond(values.max(), values)
             return cls(None, float(low), float(high))

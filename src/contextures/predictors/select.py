@@ -136,6 +136,8 @@ def _entrants(trials: list[Trial], validation: _Validation, settings: FitSetting
         raise InputError("No context has a component on this data. Allow the raw features.")
     if not settings.raw:
         return contextures
+    if settings.contexts is None and validation.judged_on.has_very_few_numbers():
+        contextures = []  # among a probe's many settings, one fits so few numbers by chance
     others = [trial for trial in trials if not isinstance(trial.learner, ContextureLearner)]
     return contextures + others
 

@@ -10,6 +10,7 @@ from sklearn.tree import ExtraTreeRegressor
 from contextures.core.maps import affine
 from contextures.learning.boosting import Boosted, boost
 from contextures.learning.forest import Forest
+from contextures.predictors.defaults import FOLDS
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, RefittedLearner
 from contextures.runtime.resources import parallel
@@ -44,6 +45,11 @@ _MOST_OUTPUTS_TIMES_COLUMNS = 2000
 class ExtraTreesLearner(RefittedLearner):
     name = "extra trees"
     pull = _PULL
+
+    def suits(self, rows: LabelledRows) -> bool:
+        # They tune nothing and never extrapolate, so a handful of numbers is safe with them.
+        has_handful = rows.has_very_few_numbers() and len(np.unique(rows.groups)) >= FOLDS
+        return has_handful or super().suits(rows)
 
     def fit(self, rows: LabelledRows, rough: bool = False) -> Head:
         Y, unit = _standard_targets(rows)
