@@ -266,14 +266,15 @@ def counted_text(rng):
 
 def embedded_text(rng):
     table = notes(rng)
-    y = np.where(table["note"].str.contains("red"), "red", "plain")
+    y = 1 * table["note"].str.contains("red")
     model = ContextureClassifier([c.Linear()], 2, pretrained=TEXT_MODEL, random_state=0)
     return model.fit(table, y), table
 
 
 def rare_class(rng):
     X = rng.normal(size=(150, 3))
-    return ContextureClassifier([c.Linear()], 2, random_state=0).fit(X, 1 * (X[:, 0] > 1.7)), X
+    y = 1 * (X.sum(axis=1) + rng.logistic(0, 0.5, 150) > 3.2)
+    return ContextureClassifier([c.Linear()], 2, random_state=0).fit(X, y), X
 
 
 def stack(rng):

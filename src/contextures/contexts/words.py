@@ -14,7 +14,7 @@ from contextures.runtime.types import Array
 
 # A pretrained model embeds each masked text, so their number is bounded.
 _PAIRS = 8000
-_MOST_VIEWS_OF_A_TEXT = 8
+_MOST_VIEWS_OF_A_TEXT = 50  # few texts still need many more pairs than their vectors have columns
 _PAIRS_PER_BUMP = 40  # with fewer, the bases on the two sides would correlate by chance
 
 

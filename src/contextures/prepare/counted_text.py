@@ -64,7 +64,10 @@ def fit_counted_text(name: str, texts: pd.Series, alone: bool) -> Column:
         return Dropped(name, "text in which no word repeats")
     common = np.sort(np.argsort(ngrams.rarity, kind="stable")[:_MOST_GRAMS_FOR_DIRECTIONS])
     words = ngrams(_spread(texts, _MOST_TEXTS_FOR_DIRECTIONS))[:, common]
-    directions = randomized_svd(words, width, n_iter=3, random_state=0)[2].T
+    _, sizes, axes = randomized_svd(words, width, n_iter=3, random_state=0)
+    # A direction that holds less than one text is nearly empty, yet new texts lie far along it.
+    width = max(int((sizes >= 1).sum()), min(len(sizes), _WIDTH_BESIDE_OTHERS))
+    directions = axes[:width].T
     directions *= np.sqrt(_VARIANCE / max((words @ directions).var(axis=0).sum(), 1e-6))
     note = f"free text, as {len(ngrams):,} word and character n-grams and {width} main directions"
     return CountedText(name, note, ngrams, common, np.ascontiguousarray(directions, "f4"))
