@@ -126,9 +126,9 @@ def test_score_recommends_a_spec_that_fit_takes(run, cli, tmp_path):
     assert found["recommended"] in given[1:]
     labelled = cli("score", run[1], "--id", "order", "--target", "returned", "--json").json
     blind = cli("score", run[1], "--id", "order", "--drop", "returned", "--json").json
-    assert (
-        labelled["recommended"] == blind["recommended"] and labelled["contexts"][0]["compatibility"]
-    )
+    usable = [row for row in labelled["contexts"] if row["association"] in ("moderate", None)]
+    on_labels = min(usable, key=lambda row: row["label_error"])
+    assert labelled["recommended"] == on_labels["context"] and on_labels["compatibility"]
     summary = cli("fit", run[1], *options[:4], "--out", tmp_path / "run", "--json").json
     assert summary["context"] == blind["recommended"]
     assert (
