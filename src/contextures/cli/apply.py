@@ -12,6 +12,9 @@ def predict(
     /,
     *,
     out: Output,
+    coverage: float | None = None,
+    accuracy: float | None = None,
+    unfamiliar: Flag = False,
     scheduler: str | None = None,
     source: ReadOptions = ReadOptions(),
     run: RunOptions = RunOptions(),
@@ -22,13 +25,19 @@ def predict(
         model: The folder that fit wrote.
         data: A table, matrix or folder like the one that the model was fitted on.
         out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder.
+        coverage: For numbers, add low and high, which hold the truth for this share of the rows.
+        accuracy: For classes, add sure, which marks rows of which at least this share is right.
+        unfamiliar: Add unfamiliar, which marks the rows that are unlike any in training.
         scheduler: The address of a Dask scheduler, or "local", to work by partition.
     """
     from contextures.predictors.loading import load
     from contextures.workflows import predict_file
 
     fitted = load(model).set_params(**run.resources())
-    n_rows = predict_file(fitted, source.file(data, scheduler=scheduler), out)
+    file = source.file(data, scheduler=scheduler)
+    n_rows = predict_file(
+        fitted, file, out, coverage=coverage, accuracy=accuracy, unfamiliar=unfamiliar
+    )
     print_written(n_rows, out, run.json)
 
 

@@ -31,7 +31,10 @@ def fit(
     target: str | None = None,
     task: TaskName | None = None,
     group: str | None = None,
+    forward: str | None = None,
     metric: str | None = None,
+    keep: Literal["model", "linear", "trees"] = "model",
+    review: bool = True,
     context: Repeated = (),
     dim: int | None = None,
     probe: Literal["auto", "polynomial", "inverse_laplacian", "truncated"] = "auto",
@@ -56,8 +59,11 @@ def fit(
             only an encoder is learned.
         task: By default, text and up to 20 whole numbers that repeat are classes.
         group: A column, such as a customer, whose rows are held out together.
+        forward: A column of times. The model is tested on rows later than those it trains on.
         metric: What the report judges by: accuracy, balanced_accuracy, average_precision,
             roc_auc, rmse or mae.
+        keep: What to save: the model, or the linear or the trees baseline.
+        review: Write review.html and held-out.csv, which hold some of your rows and labels.
         context: A context to try, such as neighbors:k=30. Repeat it for several.
         dim: The number of components that transform gives. By default the labels choose it.
             Without those it is 64 for one context, and at most 128 for the default mix.
@@ -77,11 +83,12 @@ def fit(
     check_run(out, with_model=True, overwrite=overwrite)
     with clearing_checkpoints():
         result = fit_file(
-            source.file(data, scheduler=scheduler, **pretrained.arguments()),
+            source.file(data, scheduler=scheduler, forward=forward, **pretrained.arguments()),
             target,
             task=task,
             group=group,
             metric=metric,
+            keep=keep,
             contexts=context,
             n_components=dim,
             probe=probe,
@@ -95,7 +102,7 @@ def fit(
             **run.resources(),
         )
         if _is_first_rank():
-            result.save(out, overwrite)
+            result.save(out, overwrite, review)
             _print_summary(result._exact, out, run.json)
     for notice in result.summary["notices"]:
         if notice["code"] == Code.TRAINING_FAILED:
@@ -133,14 +140,25 @@ def _is_first_rank() -> bool:
 
 def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
     from contextures.io.runs import REPORT
-    from contextures.report.words import ranking_table, retention_text, score_table, shortcut_text
+    from contextures.report.questions import headlines
+    from contextures.report.words import (
+        METHODS,
+        ranking_table,
+        retention_text,
+        score_table,
+        shortcut_text,
+        undermining,
+    )
 
     if json:
         print_json(summary)
         return
+    for finding in undermining(summary):
+        print(textwrap.fill(f"Before you trust the score: {finding}", WIDTH), end="\n\n")
     print_answers(summary["answers"])
     if summary["evaluation"]:
         print_table(*score_table(summary))
+        print("", *map(" ".join, headlines(summary).values()), sep="\n")
     elif not summary["task"]:
         print_table(*ranking_table(summary["contexts"]))
     if summary["kept"]:
@@ -150,4 +168,7 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
     if summary["training"]:
         print(f"\nWhat next? {summary['training']['next_step']}")
     print(f"\nThe encoder is {summary['context']}, with {summary['n_components']} components.")
-    print(f"Saved the model in {out}. Open {out / REPORT} for the report.")
+    saved = (
+        METHODS[summary["saved"]].lower() if summary["saved"] in ("linear", "trees") else "model"
+    )
+    print(f"Saved the {saved} in {out}. Open {out / REPORT} for the report.")

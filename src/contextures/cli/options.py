@@ -17,7 +17,9 @@ Output = Annotated[Path, Parameter(name=("--out", "-o"))]
 TaskName = Literal["classification", "regression"]
 
 _SAME_NAMES = [
+    "accuracy",
     "batch_size",
+    "coverage",
     "date_order",
     "decimal",
     "device",
@@ -25,9 +27,11 @@ _SAME_NAMES = [
     "encoding",
     "factors",
     "files",
+    "forward",
     "group",
     "id",
     "image_size",
+    "keep",
     "labels",
     "layer",
     "learning_rate",

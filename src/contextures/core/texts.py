@@ -59,3 +59,15 @@ class Words(RowMap):
             )
         words = X.words if self.weights is None else X.words.multiply(self.weights)
         return sp.csr_array(normalize(words.astype(np.float32)))
+
+
+@saved_as("FeaturesAndWords")
+@dataclass(frozen=True, eq=False)
+class FeaturesAndWords(RowMap):
+    """The features over `unit`, beside the n-grams."""
+
+    unit: float
+
+    def __call__(self, X: Any) -> Any:
+        parts = [sp.csr_array(X.features / self.unit), Words()(X)]
+        return sp.csr_array(sp.hstack(parts, format="csr"))

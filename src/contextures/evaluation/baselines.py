@@ -1,26 +1,23 @@
 """What a user would do without this package: a tuned linear model, and tuned boosted trees.
 
-Each is tuned and fitted on the training rows, and returns its predictions for the test rows.
+Each is tuned on the training rows, and its probabilities are calibrated there as the model's are.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 from sklearn.linear_model import LogisticRegression
 
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.linalg import whitener
-from contextures.core.texts import Words
+from contextures.core.maps import RowMap, affine
 from contextures.learning.boosting import Boosted, boost
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.kernels import LinearLearner
-from contextures.predictors.links import both_classes
-from contextures.predictors.prepare import Problem
-from contextures.prepare.preparation import Preparation
+from contextures.predictors.links import Link, Linked, Tempered, best_power, widened
 from contextures.runtime.types import Array, Matrix, inner_products
 
 # Settings are tuned in few folds of a bounded number of labels, to keep the test affordable.
@@ -39,151 +36,184 @@ _COLUMNS_PER_ROOT = 10  # a tree sees this many columns for each root of their n
 Path = Callable[[LabelledRows, LabelledRows], list[Array]]
 
 
+@dataclass(frozen=True)
+class _Choice:
+    """The position of the best setting, its cross-validated error, and its calibration."""
+
+    position: int
+    error: float
+    power: float
+
+
 def guess(train: LabelledRows, test: LabelledRows) -> Array:
     """Predict the class shares, or the mean."""
-    return np.tile(train.labels.targets.mean(axis=0), (len(test), 1))
+    return _constant(train)(test.X)
 
 
 def linear(versions: Sequence[tuple[LabelledRows, LabelledRows]]) -> Array:
-    """Logistic or ridge regression, on the best of several (train, test) versions of the rows."""
-    fits = [(_logistic if train.classify else _ridge)(train, test) for train, test in versions]
-    _, predictions = min(fits, key=lambda fit: fit[0])
-    return predictions
-
-
-def linear_versions(problem: Problem) -> list[LabelledRows]:
-    """Return the labelled rows in each form that the linear baseline may choose."""
-    first = problem.scalings[0]
-    preparation = first.preparation
-    if not preparation.has_words():
-        return [scaling.labelled for scaling in problem.scalings]
-    words = Words()(preparation.for_model(problem.data.rows[problem.labels.rows]))
-    of_words = replace(first.labelled, X=words.astype(np.float64))
-    if preparation.has_only_counted_words():
-        return [of_words]
-    if preparation.sole_embedder():
-        return [of_words, first.labelled]
-    features = first.labelled.X / np.sqrt(mean_squared_spread(first.labelled.X))
-    both = sp.csr_array(sp.hstack([sp.csr_array(features), words], format="csr"))
-    return [of_words, first.labelled, replace(first.labelled, X=both)]
-
-
-def linear_features(preparation: Preparation) -> str | None:
-    """Say in words what `linear_versions` holds, if that is not simply the columns."""
-    if not preparation.has_words():
-        return None
-    if preparation.has_only_counted_words():
-        return "TF-IDF"
-    return "TF-IDF or the vectors" if preparation.sole_embedder() else "TF-IDF and the columns"
+    """Predict with `fit_linear`, given several (train, test) versions of the rows."""
+    best, function = fit_linear([train for train, _ in versions])
+    return function(versions[best][1].X)
 
 
 def boosted(train: LabelledRows, test: LabelledRows) -> Array:
-    """XGBoost, with its depth and its number of rounds chosen by cross-validation."""
+    return fit_trees(train)(test.X)
+
+
+def fit_linear(versions: Sequence[LabelledRows]) -> tuple[int, RowMap]:
+    """Fit logistic or ridge regression. Return which version of the rows is best, and its model."""
+    fits = [(_logistic if rows.classify else _ridge)(rows) for rows in versions]
+    best = int(np.argmin([error for error, _ in fits]))
+    return best, fits[best][1]
+
+
+def fit_trees(train: LabelledRows) -> RowMap:
+    """Fit XGBoost, with its depth and its number of rounds chosen by cross-validation."""
+    if _has_one_class(train):
+        return _constant(train)
     few_outputs = train.targets.shape[1] <= _MOST_OUTPUTS_FOR_ALL_ROUNDS
     rounds = _ROUNDS if few_outputs else _ROUNDS_FOR_MANY_CLASSES
-    errors = np.array(
-        [_path_errors(partial(_boosted_path, depth, rounds), train) for depth in _DEPTHS]
-    )
-    best_depth, best_rounds = np.unravel_index(errors.argmin(), errors.shape)
+
+    def path(fitted: LabelledRows, held: LabelledRows) -> list[Array]:
+        return [each for depth in _DEPTHS for each in _boosted_path(depth, rounds, fitted, held)]
+
+    choice = _choose(path, train)
+    depth_at, rounds_at = divmod(choice.position, len(rounds))
     growth = max(1.0, len(train) / _TUNING_LABELS) ** 0.5  # more labels bear more rounds
-    return _boosted_path(_DEPTHS[best_depth], [round(growth * rounds[best_rounds])], train, test)[0]
+    trees = _boosted(_DEPTHS[depth_at], round(growth * rounds[rounds_at]), train)
+    if train.classify:
+        return Tempered(trees, *_classes(train), choice.power)
+    return affine(trees, np.array([[_unit(train)]]), train.mean)
 
 
-def _ridge(train: LabelledRows, test: LabelledRows) -> tuple[float, Array]:
-    """Return the error in tuning, and the predictions."""
+def _constant(train: LabelledRows) -> RowMap:
+    level = train.labels.targets.mean(axis=0)
+    return affine(None, np.zeros((train.X.shape[1], len(level))), level)
+
+
+def _has_one_class(rows: LabelledRows) -> bool:
+    return rows.classify and np.ptp(rows.labels.values) == 0
+
+
+def _classes(rows: LabelledRows) -> tuple[Array, int]:
+    """Return the classes that the rows hold, and the number of all."""
+    return np.unique(rows.labels.values), rows.labels.targets.shape[1]
+
+
+def _unit(rows: LabelledRows) -> float:
+    return float(rows.centred.std()) or 1.0
+
+
+def _choose(path: Path, train: LabelledRows) -> _Choice:
+    """Cross-validate each of the path's settings."""
+    tuning = train.at_most(_TUNING_LABELS)
+    folds = [fold for fold in tuning.folds("baseline", _TUNING_FOLDS) if len(fold[0])]
+    if not folds:
+        return _Choice(0, 0.0, 1.0)
+    held_out = np.concatenate(
+        [path(tuning[fitted], tuning[held]) for fitted, held in folds], axis=1
+    )
+    targets = tuning.labels.targets[np.concatenate([held for _, held in folds])]
+    errors = ((held_out - targets) ** 2).sum(axis=(1, 2))
+    best = int(errors.argmin())
+    power = best_power(held_out[best], targets) if train.classify else 1.0
+    return _Choice(best, float(errors[best]), power)
+
+
+def _ridge(train: LabelledRows) -> tuple[float, RowMap]:
+    """Return the error in tuning, and the model."""
     tuning = train.at_most(_TUNING_LABELS)
     trial = LinearLearner().trial(tuning)
-    return _squared_error(trial.held_out, tuning), trial.fit(train).on(test)
+    return trial.error(tuning), trial.fit(train).function
 
 
-def _logistic(train: LabelledRows, test: LabelledRows) -> tuple[float, Array]:
-    """Return the error in tuning, and the predictions."""
-    errors = _path_errors(partial(_logistic_path, _LOGISTIC_STRENGTHS), train)
-    best = _LOGISTIC_STRENGTHS[[errors.argmin()]]
-    return float(errors.min()), _logistic_path(best, train, test)[0]
+def _logistic(train: LabelledRows) -> tuple[float, RowMap]:
+    """Return the error in tuning, and the model."""
+    if _has_one_class(train):
+        return 0.0, _constant(train)
+    choice = _choose(_logistic_path, train)
+    axes = _Axes.of(train.X)
+    model = LogisticRegression(C=_LOGISTIC_STRENGTHS[choice.position], max_iter=500)
+    model.fit(axes.coordinates(train.X), train.labels.values)
+    weights, levels = model.coef_.T, model.intercept_
+    if len(levels) == 1:  # with two classes, the first has the score 0
+        weights, levels = np.pad(weights, [(0, 0), (1, 0)]), np.pad(levels, (1, 0))
+    probabilities = Linked(axes.linear_map(weights, levels), Link(sharpness=1.0))
+    return choice.error, Tempered(probabilities, *_classes(train), choice.power)
 
 
-def _path_errors(path: Path, train: LabelledRows) -> Array:
-    """Return the cross-validated squared error at each of the path's settings."""
-    tuning = train.at_most(_TUNING_LABELS)
-    errors = []
-    for fitted, held_out in tuning.folds("baseline", _TUNING_FOLDS):
-        if len(fitted):
-            held = tuning[held_out]
-            errors.append([_squared_error(each, held) for each in path(tuning[fitted], held)])
-    return np.sum(errors, axis=0) if errors else np.zeros(1)
-
-
-def _squared_error(predictions: Array, rows: LabelledRows) -> float:
-    return float(((predictions - rows.labels.targets) ** 2).sum())
-
-
-def _logistic_path(strengths: Array, train: LabelledRows, test: LabelledRows) -> list[Array]:
-    if len(np.unique(train.labels.values)) < 2:
-        return [guess(train, test)] * len(strengths)
-    X, X_test = _for_logistic(train.X, test.X)
+def _logistic_path(train: LabelledRows, test: LabelledRows) -> list[Array]:
+    if _has_one_class(train):
+        return [guess(train, test)] * len(_LOGISTIC_STRENGTHS)
+    axes = _Axes.of(train.X)
+    X, X_test = axes.coordinates(train.X), axes.coordinates(test.X)
     model = LogisticRegression(warm_start=True, max_iter=500)
     path = []
-    for strength in strengths:
+    for strength in _LOGISTIC_STRENGTHS:
         model.set_params(C=strength).fit(X, train.labels.values)
-        path.append(_with_absent_classes(model.predict_proba(X_test), model.classes_, train))
+        path.append(widened(model.predict_proba(X_test), *_classes(train)))
     return path
 
 
-def _for_logistic(X: Matrix, X_test: Matrix) -> tuple[Matrix, Matrix]:
-    """Bring the rows to unit spread, and wide dense ones into the span of the training rows."""
-    unit = np.sqrt(mean_squared_spread(X))
-    if not (isinstance(X, np.ndarray) and isinstance(X_test, np.ndarray)):
-        return _in_span(X / unit, X_test / unit)
-    centre = X.mean(axis=0)
-    scaled = (X - centre) / unit
-    scaled_test = (X_test - centre) / unit
-    if X.shape[1] <= len(X):
-        return scaled, scaled_test
-    basis = np.linalg.qr(scaled.T)[0]  # the solution lies in this span, so nothing is lost
-    return scaled @ basis, scaled_test @ basis
+@dataclass(frozen=True)
+class _Axes:
+    """Brings rows to unit spread, and wide ones into the span of the training rows.
 
+    The solution lies in that span, so nothing is lost. Its axes mix the `spanning` rows.
+    """
 
-def _in_span(X: Matrix, X_test: Matrix) -> tuple[Matrix, Matrix]:
-    """Give wide sparse rows by their coordinates in the training rows' span, if those are few."""
-    if X.shape[0] > min(X.shape[1], _MOST_ROWS_FOR_A_SPAN):
-        return X, X_test
-    gram = inner_products(X, X).astype(np.float64)
-    coordinates = whitener(gram)
-    if not coordinates.shape[1]:
-        return X, X_test
-    return gram @ coordinates, inner_products(X_test, X) @ coordinates
+    unit: float
+    centre: Array | None
+    spanning: Matrix | None = None
+    mixing: Array | None = None
+
+    @classmethod
+    def of(cls, X: Matrix) -> "_Axes":
+        centre = X.mean(axis=0, dtype=np.float64) if isinstance(X, np.ndarray) else None
+        plain = cls(float(np.sqrt(mean_squared_spread(X))), centre)
+        if X.shape[0] > min(X.shape[1], _MOST_ROWS_FOR_A_SPAN):
+            return plain
+        scaled = plain.coordinates(X)
+        mixing = whitener(inner_products(scaled, scaled).astype(np.float64))
+        return cls(plain.unit, centre, scaled, mixing) if mixing.shape[1] else plain
+
+    def coordinates(self, X: Matrix) -> Matrix:
+        scaled: Any = (X if self.centre is None else X - self.centre) / self.unit
+        if self.spanning is None:
+            return scaled
+        return inner_products(scaled, self.spanning) @ self.mixing
+
+    def linear_map(self, weights: Array, levels: Array) -> RowMap:
+        """Return the map of the original rows that has these `weights` on the coordinates."""
+        if self.spanning is not None:
+            weights = self.spanning.T @ (self.mixing @ weights)
+        weights = weights / self.unit
+        return affine(None, weights, levels - (0 if self.centre is None else self.centre @ weights))
 
 
 def _boosted_path(
     depth: int, rounds: Sequence[int], train: LabelledRows, test: LabelledRows
 ) -> list[Array]:
-    share_of_columns = min(1.0, _COLUMNS_PER_ROOT / np.sqrt(train.X.shape[1]))
+    if _has_one_class(train):
+        return [guess(train, test)] * len(rounds)
+    outputs = map(partial(_boosted(depth, rounds[-1], train), test.X), rounds)
+    if train.classify:
+        return [widened(each, *_classes(train)) for each in outputs]
+    return [train.mean + _unit(train) * each for each in outputs]
+
+
+def _boosted(depth: int, rounds: int, train: LabelledRows) -> Boosted:
+    """Fit the probabilities of the classes that are present, or the standardised number."""
     settings: dict[str, Any] = {
         "max_depth": depth,
         "subsample": 0.8,
         "eta": 0.1,
-        "colsample_bytree": share_of_columns,
+        "colsample_bytree": min(1.0, _COLUMNS_PER_ROOT / np.sqrt(train.X.shape[1])),
     }
-
-    def scores(Y: Array) -> list[Array]:
-        model = Boosted.of(boost(train.X, Y, rounds[-1], train.seed, **settings))
-        return [model(test.X, count) for count in rounds]
-
-    if not train.classify:
-        unit = float(train.centred.std()) or 1.0
-        return [train.mean + unit * each for each in scores(train.centred / unit)]
-    present, codes = np.unique(train.labels.values, return_inverse=True)
-    if len(present) < 2:
-        return [guess(train, test)] * len(rounds)
-    settings.update(objective="binary:logistic", min_child_weight=0.5)
-    if len(present) > 2:
-        settings.update(objective="multi:softprob", num_class=len(present), eta=0.25)
-    return [_with_absent_classes(both_classes(each), present, train) for each in scores(codes)]
-
-
-def _with_absent_classes(probabilities: Array, present: Array, rows: LabelledRows) -> Array:
-    """Give the classes that training lacked a column of zeros."""
-    full = np.zeros((len(probabilities), rows.labels.targets.shape[1]))
-    full[:, present] = probabilities
-    return full
+    Y: Array = train.centred / _unit(train)
+    if train.classify:
+        present, Y = np.unique(train.labels.values, return_inverse=True)
+        settings.update(objective="binary:logistic", min_child_weight=0.5)
+        if len(present) > 2:
+            settings.update(objective="multi:softprob", num_class=len(present), eta=0.25)
+    return Boosted.of(boost(train.X, Y, rounds, train.seed, **settings))

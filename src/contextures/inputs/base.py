@@ -8,7 +8,9 @@ from contextures.contexts import Neighbors
 from contextures.core.context import Context
 from contextures.core.sample import Sample
 from contextures.inputs import default_contexts
+from contextures.inputs.views import RowView
 from contextures.prepare.preparation import Preparation
+from contextures.prepare.table import Table
 from contextures.prepare.timeline import Timeline
 from contextures.runtime.types import Array, Matrix
 
@@ -44,6 +46,14 @@ class Input(ABC):
 
     def column_names(self) -> Array | None:
         """Return scikit-learn's `feature_names_in_`, if the columns have names."""
+        return None
+
+    @abstractmethod
+    def views(self, rows: Array) -> list[RowView]:
+        """Return some of the rows, for a person to look at."""
+
+    def table(self) -> Table | None:
+        """Return the rows' own cells, if they are a table's."""
         return None
 
     # Preparing

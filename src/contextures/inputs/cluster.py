@@ -14,9 +14,10 @@ from contextures.core.sample import Sample
 from contextures.inputs.base import Input
 from contextures.inputs.source import Chunk, Convert, Reader
 from contextures.inputs.tables import TableFile
+from contextures.inputs.views import RowView
 from contextures.io.cluster import ClusterRows, joined
 from contextures.io.data_file import DataFile
-from contextures.io.dataset import Dataset, NamedColumn
+from contextures.io.dataset import Dataset, NamedColumn, unused_columns
 from contextures.io.outputs import check_output
 from contextures.prepare import cells
 from contextures.prepare.moments import column_sums
@@ -52,6 +53,12 @@ class ClusterInput(Input):
 
     def column_names(self) -> Array | None:
         return self.gathered.column_names()
+
+    def views(self, rows: Array) -> list[RowView]:
+        return self.gathered.views(rows)
+
+    def table(self) -> Table | None:
+        return self.gathered.table()
 
     def preparation(self, scale: bool | None) -> Preparation:
         """Kinds of column come from the gathered rows, and means and deviations from all."""
@@ -117,8 +124,8 @@ class ClusterFiles(TableFile):
         frame = spaced if isinstance(spaced, pd.DataFrame) else pd.DataFrame()
         given = [name for name in (*names, self.data.id, *self.data.drop) if name]
         labels = {name: require_column(frame, name, self.path) for name in given}
-        unused = list(set(labels.values()))
-        if not unused:
+        unused = list(unused_columns(frame, self.data, names))
+        if not labels:
             return Dataset(ClusterInput(cluster, self.as_input(spaced), self.as_input))
         if target:
             frame = _with_labelled_rows(cluster, frame, labels[target])

@@ -8,6 +8,7 @@ from contextures.core.context import Context
 from contextures.inputs.base import Input
 from contextures.inputs.matrices import MatrixInput
 from contextures.inputs.source import FolderSource
+from contextures.inputs.views import RowView
 from contextures.io.images import IMAGE_SUFFIXES, image_chunks, read_images
 from contextures.prepare.matrix_preparation import MatrixPreparation
 from contextures.prepare.preparation import Preparation
@@ -28,6 +29,15 @@ class ImageInput(MatrixInput):
         super().__init__(X)
         self.image_shape = X.shape[1:]
 
+    def views(self, rows: Array) -> list[RowView]:
+        arrays = dense(self.rows[rows]).reshape(-1, *self.image_shape)
+        if self._is_picture():
+            return [RowView(image=array) for array in arrays]
+        return [RowView(series=array.reshape(len(array), -1)) for array in arrays]
+
+    def _is_picture(self) -> bool:
+        return len(self.image_shape) == 2 or sorted(self.image_shape)[:-2] in ([1], [3])
+
     def preparation(self, scale: bool | None) -> Preparation:
         rows = as_matrix_rows(self.rows, least_rows=2)
         return MatrixPreparation.fit(rows, bool(scale), self.image_shape)
@@ -40,10 +50,9 @@ class ImageInput(MatrixInput):
 
     def gains_from_network(self) -> bool:
         sides = sorted(self.image_shape)[-2:]
-        is_picture = len(self.image_shape) == 2 or sorted(self.image_shape)[:-2] in ([1], [3])
         is_enough = len(self) >= _LEAST_IMAGES and min(sides) >= _LEAST_SIDE
         has_torch = all(find_spec(name) for name in ("torch", "kornia"))
-        return is_picture and is_enough and max(sides) <= _LONGEST_SIDE and has_torch
+        return self._is_picture() and is_enough and max(sides) <= _LONGEST_SIDE and has_torch
 
     def network_context(self) -> Context:
         from contextures.neural.encoder import image_layout

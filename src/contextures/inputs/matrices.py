@@ -8,6 +8,7 @@ import numpy as np
 
 from contextures.inputs.base import Input
 from contextures.inputs.source import Chunk, Reader, Source
+from contextures.inputs.views import RowView
 from contextures.io.dataset import Dataset, named_columns, refuse_dropping
 from contextures.io.tables import archive_columns, read_matrix
 from contextures.prepare.matrix_preparation import MatrixPreparation, spaced_rows
@@ -24,11 +25,18 @@ _UNEVEN_SPREAD = 2
 # A file is read about this many cells at a time, which bounds the memory that it takes.
 _CHUNK_CELLS = 16_000_000
 _LEAST_CHUNK_ROWS = 256
+_MOST_LISTED_CELLS = 20  # a longer row is easier to take in as a curve
 
 
 class MatrixInput(Input):
     def __init__(self, X: Any) -> None:
         self.rows: Matrix = as_matrix_rows(X)
+
+    def views(self, rows: Array) -> list[RowView]:
+        chosen = dense(self.rows[rows])
+        if self.width() > _MOST_LISTED_CELLS:
+            return [RowView(series=row[:, None]) for row in chosen]
+        return [RowView({f"x{at}": f"{cell:.6g}" for at, cell in enumerate(row)}) for row in chosen]
 
     def preparation(self, scale: bool | None) -> Preparation:
         return MatrixPreparation.fit(as_matrix_rows(self.rows, least_rows=2), bool(scale))

@@ -22,6 +22,7 @@ from contextures.io.data_file import DataFile
 from contextures.io.dataset import Dataset
 from contextures.io.folders import path_names
 from contextures.io.tables import table_chunks
+from contextures.prepare.columns import Conventions
 from contextures.prepare.embedded import Embedded, Embedder
 from contextures.prepare.ngrams import count_words
 from contextures.prepare.table import Table, id_text, require_column
@@ -198,7 +199,8 @@ class EmbeddedFolder(EmbeddedSource):
 
     def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
         paths = path_names(self.path, self.folder.files)
-        dataset = self.folder.dataset(Table(pd.DataFrame({_FILE_COLUMN: paths})), paths, names)
+        table = Table(pd.DataFrame({_FILE_COLUMN: paths}), Conventions(folder=str(self.path)))
+        dataset = self.folder.dataset(table, paths, names)
         vectors = self.embed(self.folder.files)
         dataset = replace(dataset, X=self.with_vectors(dataset.X, _FILE_COLUMN, vectors))
         return dataset.only(np.flatnonzero(np.isfinite(vectors[:, 0])))

@@ -13,16 +13,19 @@ from contextures.core.sample import Sample
 from contextures.core.sequences import USUAL_FEATURES, PreparedSequences
 from contextures.inputs.base import HoldOut, Input
 from contextures.inputs.source import FolderSource
+from contextures.inputs.tables import TableInput
+from contextures.inputs.views import RowView, Sound
 from contextures.io.audio import AUDIO_SUFFIXES, read_recordings, recording_chunks
 from contextures.io.data_file import DataFile
 from contextures.io.dataset import Dataset
 from contextures.prepare.preparation import Preparation
 from contextures.prepare.sequence_preparation import fit_sequence_preparation
-from contextures.prepare.sequences import Sequences, as_sequences
+from contextures.prepare.sequences import Sequences, as_clips, as_sequences
 from contextures.prepare.summaries import audio_course
 from contextures.prepare.table import Table, require_column
 from contextures.prepare.timeline import kept_apart
 from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array, Matrix
 
 
@@ -76,6 +79,17 @@ class SequenceInput(Input):
         features = StandardScaler().fit_transform(courses)
         return features, np.arange(features.shape[1])
 
+    def views(self, rows: Array) -> list[RowView]:
+        chosen = self.rows[rows]
+        if chosen._is_table:
+            return TableInput(chosen._table).views(np.arange(len(rows)))
+        if chosen._holds_images:
+            return [RowView(image=image) for image in chosen.data]
+        clips = as_clips(chosen, sound=bool(chosen.rate))
+        if chosen.rate:
+            return [RowView(sound=Sound(clip.mean(axis=1), chosen.rate)) for clip in clips]
+        return [RowView(series=clip) for clip in clips]
+
     def own_groups(self, sample: Sample) -> Array | None:
         data = _prepared(sample)
         if data.groups is None or data.steps is None:
@@ -116,13 +130,23 @@ def in_order(dataset: Dataset, data: DataFile, group: str | None, asked: bool | 
         return X
     time = argument("time")
     if data.time and asked is False:
-        raise InputError(f"{time} is for the context future. Add that context, or leave it out.")
+        raise InputError(
+            f"{time} is for the context future. Add that context, or to test on later rows use "
+            f"{argument('forward')} instead."
+        )
     if not isinstance(X, Table):
         if data.time or data.text:
             raise InputError(f"{time} and {argument('text')} name columns, and this is no table.")
         return as_sequences(X, dataset.groups(group))
     if X.embedded:
         raise InputError(f"{argument('model')} does not go with future or {time}. Run embed first.")
+    if data.time and asked is None:
+        notify(
+            Code.ROW_ORDER,
+            f"With {time}, the rows are steps of a sequence, and a network learns from their "
+            f"order. To test an ordinary table on its later rows, use {argument('forward')}.",
+            data.time,
+        )
     if data.time and data.time == data.id and dataset.ids is not None:
         X = X.with_column(data.time, dataset.ids)
     if group:

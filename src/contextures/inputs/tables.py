@@ -9,8 +9,10 @@ import pandas as pd
 
 from contextures.inputs.base import Input
 from contextures.inputs.source import Chunk, Reader, Source
+from contextures.inputs.views import RowView
 from contextures.io.dataset import Dataset, named_columns, unused_columns
 from contextures.io.tables import read_table, table_chunks
+from contextures.prepare.cells import cell_text
 from contextures.prepare.preparation import Preparation
 from contextures.prepare.rows import as_table
 from contextures.prepare.table import Table
@@ -28,6 +30,25 @@ class TableInput(Input):
         if self.rows.named and all(isinstance(label, str) for label in labels):
             return labels.to_numpy(object)
         return None
+
+    def views(self, rows: Array) -> list[RowView]:
+        frame = self.rows.frame.iloc[rows]
+        names = [str(label) for label in frame]
+        records = [map(_shown, row) for row in frame.astype(object).to_numpy()]
+        return [
+            RowView(dict(zip(names, record, strict=True)), file=file)
+            for record, file in zip(records, self._files(frame), strict=True)
+        ]
+
+    def _files(self, frame: pd.DataFrame) -> list[Any]:
+        """Return each row's picture or recording, if a pretrained model has read such files."""
+        for name, embedded in self.rows.embedded.items():
+            if embedded.embedder.files:
+                return embedded.embedder.inputs(frame[name], self.rows.conventions.folder)
+        return [None] * len(frame)
+
+    def table(self) -> Table:
+        return self.rows
 
     def preparation(self, scale: bool | None) -> Preparation:
         """Columns have units of their own, so they are standardised unless the user says not."""
@@ -48,6 +69,10 @@ class TableInput(Input):
 
     def part(self, rows: Array) -> Input:
         return TableInput(self.rows[rows])
+
+
+def _shown(cell: Any) -> str:
+    return f"({cell.size:,} numbers)" if isinstance(cell, np.ndarray) else cell_text(cell)
 
 
 class TableFile(Source):

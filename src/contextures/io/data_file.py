@@ -46,6 +46,8 @@ class DataFile:
     scheduler : str, optional
         The address of a Dask scheduler, or "local", to work on Parquet files or a .npy file by
         partition.
+    forward : str, optional
+        For `fit_file`, a column of times. The model is tested on rows later than it trains on.
     """
 
     path: str | PathLike[str]
@@ -62,6 +64,7 @@ class DataFile:
     model: Any = None
     files: str | None = None
     scheduler: str | None = None
+    forward: str | None = None
 
     def __post_init__(self) -> None:
         if self.image_size is not None:

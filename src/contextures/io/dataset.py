@@ -12,6 +12,7 @@ from contextures.io.labels import join_labels
 from contextures.prepare.columns import PLAIN, Conventions
 from contextures.prepare.table import Table, find_column, group_numbers, id_text, require_column
 from contextures.prepare.targets import read_target
+from contextures.prepare.timeline import read_times_with_gaps
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
@@ -44,6 +45,11 @@ class Dataset:
         """Return the labels in the named column, and whether they are classes."""
         column = self.named[name]
         return read_target(column.cells, name, task, column.conventions)
+
+    def times(self, name: str) -> Array:
+        """Return a number for each row that orders the rows by the named column, or NaN."""
+        column = self.named[name]
+        return read_times_with_gaps(column.cells, column.conventions)
 
     def groups(self, name: str | None) -> Array | None:
         """Number the values of the named column, or else IDs that repeat. A gap gets NaN."""
@@ -84,8 +90,14 @@ def named_columns(
 
 
 def unused_columns(frame: pd.DataFrame, data: DataFile, names: Sequence[str]) -> set[Any]:
-    """Return the labels of the columns not to learn from: the `names`, the ID and those dropped."""
-    unused = {find_column(frame, name) for name in (*names, data.id) if name}
+    """Return the labels of the columns not to learn from: the `names`, the ID and those dropped.
+
+    The column that orders a forward test stays, since new rows have it too.
+    """
+    apart = list(names)
+    if data.forward in apart:
+        apart.remove(data.forward)
+    unused = {find_column(frame, name) for name in (*apart, data.id) if name}
     for name in data.drop:
         # A column of lists of numbers was read as one column for each position.
         positions = {label for label in frame if str(label).startswith(f"{name}[")}

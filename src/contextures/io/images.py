@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from contextures.io.folders import file_chunks
-from contextures.runtime.errors import InputError, argument, import_extra
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify_count
 from contextures.runtime.resources import reserve
 from contextures.runtime.types import Array
@@ -32,11 +33,10 @@ Shape = tuple[int, ...]
 
 def opened_image(file: Path) -> Any:
     """The upright image, or None if it cannot be read."""
-    pillow = import_extra("PIL.Image", "neural")
     try:
-        with pillow.open(file) as image:
-            return import_extra("PIL.ImageOps", "neural").exif_transpose(image)
-    except (OSError, ValueError, SyntaxError, pillow.DecompressionBombError):
+        with Image.open(file) as image:
+            return ImageOps.exif_transpose(image)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         return None
 
 
@@ -83,12 +83,11 @@ def array_image(values: Array) -> Any:
             "An image needs values from 0 to 1, or from 0 to 255. Do not normalise it."
         )
     pixels = (values * (255 / top)).round().astype(np.uint8)
-    return import_extra("PIL.Image", "neural").fromarray(pixels)
+    return Image.fromarray(pixels)
 
 
 def eight_bit(image: Any) -> Any:
     """Return the image with values from 0 to 255, and with any transparency laid on white."""
-    pillow = import_extra("PIL.Image", "neural")
     if image.getbands()[0] in ("I", "F"):  # Pillow's own conversion clips these at 255
         values = np.asarray(image, np.float64)
         if image.mode != "F":
@@ -104,11 +103,9 @@ def eight_bit(image: Any) -> Any:
                 1,
                 f"had values outside 0 to {top:,}.",
             )
-        image = pillow.fromarray((values * 255 / top).round().clip(0, 255).astype(np.uint8))
+        image = Image.fromarray((values * 255 / top).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
-        image = pillow.alpha_composite(
-            pillow.new("RGBA", image.size, "white"), image.convert("RGBA")
-        )
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image
 
 

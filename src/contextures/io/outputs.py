@@ -17,6 +17,8 @@ from contextures.runtime.progress import Advance
 
 #: The column that gives a row's position in the input, where it has no ID.
 POSITION_COLUMN = "row"
+#: Columns of our own booleans. A class that is a boolean keeps the spelling that Python gives it.
+MARK_COLUMNS = ("sure", "unfamiliar")
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*([eE][+-]?\d+)?$)")
 
 
@@ -85,6 +87,8 @@ def as_text(cell: object) -> object:
 
 
 def _without_formulas(column: pd.Series) -> pd.Series:
+    if column.name in MARK_COLUMNS and column.dtype.kind == "b":
+        return column.map({True: "true", False: "false"})
     return column if column.dtype.kind in "biufM" else column.map(as_text)
 
 

@@ -1,18 +1,25 @@
 """The folder that holds a model or a report, and which files in it are ours to replace."""
 
+import hashlib
 import json
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os.path import lexists
 from pathlib import Path
 from typing import Any
 
 from contextures.io.atomic import create_folder, draft_folder, keep_beside, update_folder
 from contextures.io.saved import ARRAYS, MANIFEST, holds_model
 from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
 
 SUMMARY = "summary.json"
 REPORT = "report.html"
+#: These two hold the user's rows. Each has a spare name, for when the user has a file of the first.
+HELD_OUT = "held-out.csv"
+REVIEW = "review.html"
+_SPARE_NAMES = {HELD_OUT: "held-out.contextures.csv", REVIEW: "review.contextures.html"}
 
 #: Every report ends with these words, which tell it from a user's own page of the same name.
 _REPORT_MARK = b"<footer>Made by contextures"
@@ -25,14 +32,35 @@ def our_files(folder: Path) -> set[str]:
     ours = set()
     if holds_model(folder):
         ours |= {MANIFEST, ARRAYS}
-    if (folder / REPORT).is_file() and _REPORT_MARK in (folder / REPORT).read_bytes():
+    report = (folder / REPORT).read_bytes() if (folder / REPORT).is_file() else b""
+    if _REPORT_MARK in report:
         ours.add(REPORT)
+        for file in (folder / name for pair in _SPARE_NAMES.items() for name in pair):
+            if file.is_file() and receipt(file).encode() in report:
+                ours.add(file.name)
     if _is_summary(folder / SUMMARY):
         ours.add(SUMMARY)
     # In a run, a damaged model is still ours, and fitting again is how to mend it.
     if ours >= {SUMMARY, REPORT} and (folder / ARRAYS).exists():
         ours |= {MANIFEST, ARRAYS}
     return ours
+
+
+def receipt(file: Path) -> str:
+    """Return a line for the report that shows `file` to be ours, until the user changes it."""
+    with file.open("rb") as opened:
+        return f"<!-- {file.name} {hashlib.file_digest(opened, 'sha256').hexdigest()} -->\n"
+
+
+def free_name(folder: Path, name: str) -> str | None:
+    """Return `name` or its spare, whichever would replace no file of the user's, or else None."""
+    ours = our_files(folder)
+    candidates = (name, _SPARE_NAMES[name])
+    free = next((each for each in candidates if each in ours or not lexists(folder / each)), None)
+    if free != name:
+        outcome = f"This run's is {free}." if free else "This run has none."
+        notify(Code.NAME_TAKEN, f"{folder / name} is your own, or was edited, and stays. {outcome}")
+    return free
 
 
 def check_run(folder: Path, *, with_model: bool, overwrite: bool) -> None:
@@ -111,6 +139,6 @@ def _check_not_the_users(folder: Path, names: list[str]) -> None:
     ours = our_files(folder)
     if SUMMARY in ours:
         ours.add(REPORT)  # beside our summary, a report that was cut short is ours too
-    for name in (MANIFEST, ARRAYS, SUMMARY, REPORT):
+    for name in (MANIFEST, ARRAYS, SUMMARY, REPORT, HELD_OUT, REVIEW):
         if name in names and name not in ours and (folder / name).exists():
             raise InputError(f"{folder / name} is not a file of ours, so it was not replaced.")

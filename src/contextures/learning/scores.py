@@ -15,6 +15,12 @@ _LEAST_WEIGHT = 1e-12
 # The standard normal's quantile for a 95% interval, and its square.
 _Z = 1.96
 _Z_SQUARED = 3.84
+_LEAST_WHOLE = 100  # from here on, three digits need no decimals
+# A sample seldom holds a skewed error's largest values. With the usual 2.5% at the upper end,
+# intervals on 100 lognormal errors cover 83% of the time, and with this share over 90%.
+_UPPER_TAIL = 0.01
+_LEAST_GROUPS_TO_STUDENTISE = 20  # the standard error of fewer is itself too erratic
+_LONGEST_LOG_REACH = 4.0  # where one row holds all the error, the bound would be absurd
 
 
 def _mean(values: Array, weights: Array) -> Array:
@@ -31,6 +37,17 @@ def _rmse(y: Array, P: Array, weights: Array) -> Array:
 
 def _mae(y: Array, P: Array, weights: Array) -> Array:
     return _mean(abs(P[:, 0] - y), weights)
+
+
+def squared_misses(y: Array, P: Array) -> Array:
+    """Return each row's squared error. For classes that is its Brier score, from 0 to 2."""
+    if P.shape[1] == 1:
+        return (P[:, 0] - y) ** 2
+    return (P**2).sum(axis=1) - 2 * P[np.arange(len(y)), y] + 1
+
+
+def _brier(y: Array, P: Array, weights: Array) -> Array:
+    return _mean(squared_misses(y, P), weights)
 
 
 def _balanced_accuracy(y: Array, P: Array, weights: Array) -> Array:
@@ -69,12 +86,23 @@ def _roc_auc(y: Array, P: Array, weights: Array) -> Array:
 
 @dataclass(frozen=True)
 class Metric:
+    """With a `power`, it is that root of the mean of that power of the misses."""
+
     title: str
     compute: Weighted
     higher_is_better: bool
     classes: bool
     binary: bool = False
     percent: bool = False
+    power: int | None = None
+
+    def of(self, y: Array, predictions: Array) -> float:
+        return float(self.compute(y, predictions, np.ones((1, len(y))))[0])
+
+    def shown(self, value: float) -> str:
+        if self.percent:
+            return f"{value:.1%}"
+        return f"{value:,.0f}" if value >= _LEAST_WHOLE else f"{value:#.3g}"
 
 
 METRICS = {
@@ -88,9 +116,11 @@ METRICS = {
     "roc_auc": Metric(
         "area under the ROC curve", _roc_auc, higher_is_better=True, classes=True, binary=True
     ),
-    "rmse": Metric("typical error (RMSE)", _rmse, higher_is_better=False, classes=False),
-    "mae": Metric("mean absolute error", _mae, higher_is_better=False, classes=False),
+    "rmse": Metric("typical error (RMSE)", _rmse, higher_is_better=False, classes=False, power=2),
+    "mae": Metric("mean absolute error", _mae, higher_is_better=False, classes=False, power=1),
 }
+#: It uses each probability, and not only the answer, so it tells models apart on fewer labels.
+BRIER = Metric("Brier score", _brier, higher_is_better=False, classes=True)
 
 
 @dataclass(frozen=True)
@@ -113,7 +143,7 @@ def wilson(share: float, n: float) -> Estimate:
     shrinkage = 1 + _Z_SQUARED / n
     centre = (share + _Z_SQUARED / 2 / n) / shrinkage
     half = _Z * np.sqrt(share * (1 - share) / n + _Z_SQUARED / 4 / n**2) / shrinkage
-    return Estimate(share, float(centre - half), float(centre + half))
+    return Estimate(share, float(max(0.0, centre - half)), float(min(1.0, centre + half)))
 
 
 class PairedScores:
@@ -126,10 +156,15 @@ class PairedScores:
         self.y = y
         group = np.unique(groups, return_inverse=True)[1]
         n_groups = int(group.max()) + 1
+        self.group = group
         self.n_groups = n_groups
         resamples = rng.multinomial(n_groups, np.full(n_groups, 1 / n_groups), draws)
         # The first row of weights is the data as it is, and each later row is a resample.
-        self.weights = np.vstack([np.ones(n_groups), resamples])[:, group]
+        self.group_weights = np.vstack([np.ones(n_groups), resamples])
+        self.weights = self.group_weights[:, group]
+        # Percentiles of a bootstrap are too narrow on few groups: widen them as Student's t does.
+        degrees = max(n_groups - 1, 1)
+        self.widening = student(degrees) / _Z * np.sqrt(n_groups / degrees)
         # A few disagreements that all go one way prove little, so each draw may add one each way.
         disagreements = rng.poisson(1, draws) - rng.poisson(1, draws)
         self.doubt = disagreements / len(y) if metric.percent else np.zeros(draws)
@@ -140,7 +175,10 @@ class PairedScores:
 
     def score(self, predictions: Array) -> Estimate:
         draws = self._draws(predictions)
-        found = Estimate.of(draws[0], draws[1:])
+        if self.metric.power:
+            return self._of_misses(draws, abs(predictions[:, 0] - self.y), self.metric.power)
+        most = 1 if self.metric.higher_is_better else np.inf
+        found = Estimate.of(draws[0], self._widened(draws).clip(0, most))
         if not self.metric.percent:
             return found
         least = wilson(found.value, len(self.y))
@@ -150,11 +188,45 @@ class PairedScores:
         """How much better `ours` is than `theirs`; positive is better for every metric."""
         sign = 1 if self.metric.higher_is_better else -1
         draws = sign * (self._draws(ours) - self._draws(theirs))
-        # Percentiles of a bootstrap are too narrow on few groups: widen them as Student's t does.
-        degrees = max(self.n_groups - 1, 1)
-        widen = student(degrees) / _Z * np.sqrt(self.n_groups / degrees)
-        spread = draws[0] + widen * (draws[1:] - draws[0]) + self.doubt
-        return Estimate.of(draws[0], spread.clip(-1, 1) if self.metric.classes else spread)
+        spread = self._widened(draws) + self.doubt
+        is_share = self.metric.higher_is_better
+        return Estimate.of(draws[0], spread.clip(-1, 1) if is_share else spread)
+
+    def mean(self, values: Array) -> Estimate:
+        """Estimate the mean of a value that each row has."""
+        draws = _mean(values, self.weights)
+        return Estimate.of(draws[0], self._widened(draws))
+
+    def _widened(self, draws: Array) -> Array:
+        return draws[0] + self.widening * (draws[1:] - draws[0])
+
+    def _of_misses(self, draws: Array, misses: Array, power: int) -> Estimate:
+        """Work on a log scale, since an error cannot be negative and is skewed upwards."""
+        if not draws[0]:
+            return Estimate(0.0, 0.0, 0.0)
+        logs = np.log(np.maximum(draws / draws[0], _LEAST_WEIGHT))
+        found = Estimate.of(draws[0], draws[0] * np.exp(self._widened(logs)))
+        if self.n_groups < _LEAST_GROUPS_TO_STUDENTISE:
+            return found
+        reach = self._studentised_reach((misses / misses.max()) ** power)
+        high = found.value * float(np.exp(reach / power))
+        return Estimate(found.value, found.low, max(found.high, high))
+
+    def _studentised_reach(self, losses: Array) -> float:
+        """Return how far the logarithm of the mean loss may lie above its estimate.
+
+        A resample that lacks the largest losses has a small mean and also a small standard error.
+        How far such resamples fall short shows how far the sample may fall short of the truth.
+        """
+        totals = np.bincount(self.group, losses)
+        sizes = np.bincount(self.group)
+        sums = np.maximum(self.group_weights @ totals, _LEAST_WEIGHT)
+        means = sums / (self.group_weights @ sizes)
+        squares = self.group_weights * (totals - means[:, None] * sizes) ** 2
+        log_errors = np.maximum(np.sqrt(squares.sum(axis=1)) / sums, _LEAST_WEIGHT)
+        shortfalls = np.log(means[0] / means[1:]) / log_errors[1:]
+        reach = log_errors[0] * np.quantile(shortfalls, 1 - _UPPER_TAIL)
+        return float(min(reach, _LONGEST_LOG_REACH))
 
 
 def student(degrees: int) -> float:

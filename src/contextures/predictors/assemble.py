@@ -10,9 +10,11 @@ from contextures.encoders.dimension import leading
 from contextures.encoders.encoder import Encoder
 from contextures.inputs.base import Input
 from contextures.predictors.defaults import CHOICE_LABELS
+from contextures.predictors.familiarity import DESCRIBED_ROWS, Familiarity
 from contextures.predictors.learn import Candidates
 from contextures.predictors.learners.contextures import ContextureLearner
-from contextures.predictors.select import Selection
+from contextures.predictors.prepare import Problem, Scaling
+from contextures.predictors.select import FoldSelection, Selection
 from contextures.predictors.settings import FitSettings
 from contextures.runtime.notices import Code, announce, notify
 
@@ -20,7 +22,7 @@ from contextures.runtime.notices import Code, announce, notify
 _NOTICES_OF_TRAINING = (Code.TRAINING_FAILED, Code.SHORTCUT, Code.SHORT_SEQUENCES)
 
 
-def predicting_function(candidates: Candidates, selection: Selection) -> RowMap:
+def predicting_function(candidates: Candidates, selection: Selection | FoldSelection) -> RowMap:
     """Return the blend, as a function of what the preparation makes of new rows."""
     functions = {}
     for member in selection.blend.used():
@@ -29,6 +31,13 @@ def predicting_function(candidates: Candidates, selection: Selection) -> RowMap:
             function = candidates.preparation.on_features(function)
         functions[member.name] = function
     return selection.blend.function(functions)
+
+
+def familiarity(problem: Problem, scaling: Scaling, candidates: Candidates) -> Familiarity:
+    """Describe the training rows, labelled or not."""
+    some = candidates.sample.rng("familiarity").permutation(len(problem.data))[:DESCRIBED_ROWS]
+    described = problem.prepared(scaling, some)
+    return Familiarity.of(scaling.preparation, candidates.sample.rows, described)
 
 
 def mix_records(selection: Selection) -> list[dict[str, Any]]:

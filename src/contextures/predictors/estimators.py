@@ -25,13 +25,15 @@ from contextures.inputs.kinds import as_input
 from contextures.inputs.pretrained import with_text_model
 from contextures.learning.folds import group_codes
 from contextures.predictors import assemble
+from contextures.predictors.assurance import UNTESTED, why_nothing_is_sure
+from contextures.predictors.familiarity import Familiarity, Marked, Watched
 from contextures.predictors.learn import Candidates, learn
-from contextures.predictors.prepare import Problem, best_scaling, prepare
+from contextures.predictors.prepare import Problem, Scaling, best_scaling, prepare
 from contextures.predictors.select import Selection, select
 from contextures.predictors.settings import FitSettings
 from contextures.runtime.budget import Budget
-from contextures.runtime.checks import check_choice
-from contextures.runtime.errors import InputError
+from contextures.runtime.checks import check_choice, check_share
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.registry import saved_as
 from contextures.runtime.seeds import RandomState, as_seed
@@ -52,6 +54,7 @@ class Fit:
     """What each stage of a fit returned. The test and the report go on from here."""
 
     problem: Problem
+    scaling: Scaling
     candidates: Candidates
     selection: Selection
 
@@ -59,23 +62,32 @@ class Fit:
 def fit_predictor(model: "Predictor", examples: Examples, settings: FitSettings) -> Fit:
     """Prepare, learn and select, and make `model` the fitted result."""
     problem = prepare(examples.data, examples.labels, examples.groups, settings)
-    candidates = learn(problem, best_scaling(problem), settings)
+    return fit_prepared(model, problem, best_scaling(problem), settings)
+
+
+def fit_prepared(
+    model: "Predictor", problem: Problem, scaling: Scaling, settings: FitSettings
+) -> Fit:
+    """Learn and select under one `scaling`, and make `model` the fitted result."""
+    candidates = learn(problem, scaling, settings)
     selection = select(candidates, settings)
 
     left_out = [*candidates.left_out, *(f"the {name}" for name in selection.left_out)]
     if left_out:
         notify(Code.TIME_LIMIT, f"To keep the time limit, this fit left out {'; '.join(left_out)}.")
-    encoder = assemble.best_encoder(examples.data, candidates, selection, settings)
-    model._record_input(examples.data)
+    encoder = assemble.best_encoder(problem.data, candidates, selection, settings)
+    model._record_input(problem.data)
     model._preparation = candidates.preparation
     model._predictor = assemble.predicting_function(candidates, selection)
     model._function = encoder._function
     model.mix_ = assemble.mix_records(selection)
     model.encoder_ = encoder
     model.n_components_ = encoder.n_components_
-    if examples.labels.classes is not None:
-        model.classes_ = examples.labels.classes
-    return Fit(problem, candidates, selection)
+    model._familiarity = assemble.familiarity(problem, scaling, candidates)
+    model.__dict__.pop("_record", None)  # an earlier fit's test says nothing of this one
+    if problem.labels.classes is not None:
+        model.classes_ = problem.labels.classes
+    return Fit(problem, scaling, candidates, selection)
 
 
 _ARGUMENTS = """
@@ -124,6 +136,9 @@ class Predictor(Model):
 
     _classify: ClassVar[bool]
     _predictor: RowMap
+    #: A model of format 1 lacks both of these, and one that was never tested lacks the record.
+    _familiarity: Familiarity
+    _record: Any
     classes_: Array
     encoder_: Encoder
     mix_: list[dict[str, Any]]
@@ -245,9 +260,30 @@ class Predictor(Model):
     def _has_frames(self) -> bool:
         return self.encoder_._has_frames()
 
+    def unfamiliar(self, X: Any) -> Array:
+        """Mark the rows that are unlike any in training, whose predictions deserve no trust.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_rows,)
+            About 1 to 2% of rows that are like the training rows are marked too.
+        """
+        check_is_fitted(self)
+        if not hasattr(self, "_familiarity"):
+            raise InputError("This model is too old to know its training rows. Fit it again.")
+        return self._outputs(Marked(None, self._familiarity), X, lambda marks: marks[:, 0] > 0)
+
     def _predicted(self, X: Any, finish: Callable[[Array], Array]) -> Array:
         check_is_fitted(self)
-        return self._outputs(self._predictor, X, finish)
+        if not hasattr(self, "_familiarity"):
+            return self._outputs(self._predictor, X, finish)
+        watched = Watched(self._predictor, self._familiarity, self._preparation)
+        return self._outputs(watched, X, finish)
 
     def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
         y = np.ravel(label_array(y))
@@ -310,6 +346,40 @@ class ContextureClassifier(ClassifierMixin, Predictor):
         """
         return self._predicted(X, lambda probabilities: self.classes_[probabilities.argmax(axis=1)])
 
+    def predict_sure(self, X: Any, accuracy: float = 0.95) -> Array:
+        """Mark the rows that the model is sure enough of. It must come from `evaluate`.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+        accuracy : float
+            The share of the marked rows that must be right. If the held-out labels cannot promise
+            it, no row is marked, and a warning says why.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_rows,)
+            A row that is unlike any in training is never marked.
+        """
+        least = self._least_confidence(accuracy)
+
+        def finish(outputs: Array) -> Array:
+            return (outputs[:, :-1].max(axis=1) >= least) & (outputs[:, -1] == 0)
+
+        return self._outputs(
+            Marked(self._predictor, getattr(self, "_familiarity", None)), X, finish
+        )
+
+    def _least_confidence(self, accuracy: float) -> float:
+        check_is_fitted(self)
+        check_share(argument("accuracy"), accuracy)
+        record = getattr(self, "_record", None)
+        least = None if record is None else record.least_confidence(accuracy)
+        if least is None:
+            notify(Code.TOO_FEW_LABELS, why_nothing_is_sure(record, accuracy))
+        return np.inf if least is None else least
+
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the accuracy on the rows that have a label.
 
@@ -357,6 +427,35 @@ class ContextureRegressor(RegressorMixin, Predictor):
         ndarray of shape (n_rows,)
         """
         return self._predicted(X, lambda outputs: outputs[:, 0])
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Give a range for each number. The model must come from `evaluate`.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+        coverage : float
+            The share of rows whose truth should lie in their range, if they are like those tested.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+            The low and the high ends.
+        """
+        self._check_coverage(coverage)
+        return self._predicted(X, lambda outputs: self._interval(outputs[:, 0], coverage))
+
+    def _check_coverage(self, coverage: float) -> None:
+        check_is_fitted(self)
+        check_share(argument("coverage"), coverage)
+        if not hasattr(self, "_record"):
+            raise InputError(f"No interval is known. {UNTESTED}")
+        self._record.half_widths(np.zeros(0), coverage)
+
+    def _interval(self, predictions: Array, coverage: float) -> Array:
+        half = self._record.half_widths(predictions, coverage)
+        return np.column_stack([predictions - half, predictions + half])
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure R² on the rows that have a label.

@@ -17,6 +17,8 @@ _LOG_SHARPNESS_RANGE = (-2, 4)
 _LOG_SHARPNESS_TOLERANCE = 0.03
 _MOST_RARE_LOG_SHARPNESS = 6  # a rare class's scores are small, and so need a steeper slope
 _PRIOR_WEIGHT_RANGE = (0, 4)  # on the logarithm of a class's share; 1 starts from the base rate
+_LOG_POWER_RANGE = (-1.5, 1.5)  # a tuned classifier is never off by more
+_LEAST_PROBABILITY = 1e-30
 # Labels pile up at an end of their range if this many, and this share, lie exactly on it.
 _LEAST_PILE = 3
 _LEAST_PILE_SHARE = 0.02
@@ -108,6 +110,49 @@ class Linked(RowMap):
 
     def __call__(self, X: Matrix) -> Array:
         return self.link(self.inner(X))
+
+
+@saved_as("Tempered")
+@dataclass(frozen=True, eq=False)
+class Tempered(RowMap):
+    """The probabilities that `inner` gives the `present` classes, raised to a `power`.
+
+    The other classes of the `n_classes` get none.
+    """
+
+    inner: RowMap
+    present: Array
+    n_classes: int
+    power: float = 1.0
+
+    def __call__(self, X: Matrix) -> Array:
+        return tempered(widened(self.inner(X), self.present, self.n_classes), self.power)
+
+
+def widened(probabilities: Array, present: Array, n_classes: int) -> Array:
+    """Give the classes that are not `present` a column of zeros."""
+    full = np.zeros((len(probabilities), n_classes))
+    full[:, present] = both_classes(probabilities) if len(present) == 2 else probabilities
+    return full
+
+
+def tempered(probabilities: Array, power: float) -> Array:
+    raised = (probabilities / probabilities.max(axis=1, keepdims=True)) ** power
+    return raised / raised.sum(axis=1, keepdims=True)
+
+
+def best_power(held_out: Array, targets: Array) -> float:
+    """Find the power that calibrates held-out probabilities of the one-hot `targets`."""
+    is_possible = (held_out * targets).sum(axis=1) > 0  # no power helps a class that was unseen
+    if not is_possible.any():
+        return 1.0
+    logits = np.log(np.maximum(held_out[is_possible], _LEAST_PROBABILITY))
+    smoothed = _smoothed(targets[is_possible]) * (held_out[is_possible] > 0)
+
+    def loss(log_power: float) -> float:
+        return _log_loss(np.exp(log_power) * logits, smoothed)
+
+    return float(np.exp(minimize_scalar(loss, bounds=_LOG_POWER_RANGE).x))
 
 
 def both_classes(scores: Array) -> Array:

@@ -1,6 +1,7 @@
 """Stage 1, prepare: turn the input into features, and say which labels are held out together."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,16 +9,20 @@ import pandas as pd
 from contextures.core.kernels import Gaussian, mean_squared_spread
 from contextures.core.labels import Labels
 from contextures.core.sample import Sample, distinct
+from contextures.encoders.thinning import spread_rows
 from contextures.inputs.base import HoldOut, Input
 from contextures.learning.folds import linked
 from contextures.learning.ridge import tune_kernel
 from contextures.predictors.defaults import LEAST_UNIQUE_SHARE, SCALING_GAMMAS, SCALING_LABELS
 from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.near_copies import near_copies
 from contextures.predictors.settings import FitSettings
 from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import InputError
-from contextures.runtime.notices import Code, notify
+from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.types import Array
+
+_NOTED_NEAR_COPY_SHARE = 0.1  # fewer near-copies could not have moved the score much
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,18 @@ class Problem:
     sample: Sample
     hold_out: HoldOut
 
+    def prepared(self, scaling: Scaling, rows: Array) -> Any:
+        """Return some input rows as the functions that were fitted under `scaling` take them."""
+        if scaling is self.scalings[0] and not scaling.preparation.has_words():
+            return self.data.model_input(self.sample, rows)
+        with holding():  # the user has had the notices about these rows
+            return scaling.preparation.for_model(self.data.rows[rows])
+
+    def unlabelled(self, most: int) -> Array:
+        """Draw at most `most` of the input rows without a label, the same ones each time."""
+        others = np.setdiff1d(np.arange(len(self.data)), self.labels.rows)
+        return others[spread_rows(len(others), most)]
+
 
 def prepare(data: Input, labels: Labels, groups: Array | None, settings: FitSettings) -> Problem:
     """Prepare `data`. `groups` holds the user's group of each labelled row, if there are any."""
@@ -52,7 +69,8 @@ def prepare(data: Input, labels: Labels, groups: Array | None, settings: FitSett
     if np.ptp(together.groups) == 0:
         raise InputError("All labelled rows are in one group, so none can be held out.")
     _, copies = distinct(features)
-    test_groups = pd.factorize(linked(copies, together.groups))[0]
+    alike = _with_near_copies(copies, data, preparation, sample, labels)
+    test_groups = pd.factorize(linked(alike, together.groups))[0]
     tuning_groups = test_groups
     if _are_mostly_copies(copies):  # so will new rows be, and the model is tuned for that
         tuning_groups = pd.factorize(together.groups)[0]
@@ -75,6 +93,25 @@ def best_scaling(problem: Problem, subset: Array | slice = slice(None)) -> Scali
     gain = _squared_misses(first.labelled[subset]) - _squared_misses(second.labelled[subset])
     standard_error = gain.std() / np.sqrt(len(gain))
     return second if gain.mean() > standard_error else first
+
+
+def _with_near_copies(
+    copies: Array, data: Input, preparation: Preparation, sample: Sample, labels: Labels
+) -> Array:
+    """Widen the groups of exact `copies` to take in near ones."""
+    words = None
+    if preparation.has_only_counted_words() or preparation.sole_embedder():
+        with holding():
+            words = getattr(preparation.for_model(data.rows[labels.rows]), "words", None)
+    groups = linked(copies, near_copies(sample, labels, words))
+    n_joined = int((np.bincount(groups)[groups] > np.bincount(copies)[copies]).sum())
+    if n_joined >= _NOTED_NEAR_COPY_SHARE * len(labels):
+        notify(
+            Code.NEAR_COPIES,
+            f"{n_joined:,} of the {len(labels):,} labelled rows have a near-copy among the others. "
+            "A test keeps those together, so it measures the harder task of rows without one.",
+        )
+    return groups
 
 
 def _are_mostly_copies(copies: Array) -> bool:

@@ -77,7 +77,7 @@ def select(candidates: Candidates, settings: FitSettings) -> Selection:
     learners = [*candidates.contextures, *(candidates.raw if settings.raw else [])]
     trials, left_out = _try_learners(learners, validation, settings.budget.for_trials())
     blend = Blend.fit(_entrants(trials, validation, settings), validation.judged_on)
-    heads = _refit([member.trial for member in blend.used()], candidates.labelled)
+    heads = refit([member.trial for member in blend.used()], candidates.labelled)
     ranked = _ranked_contextures(trials, validation)
     seconds = time.monotonic() - start
     return Selection(blend, heads, ranked, validation.judged_on, left_out, seconds)
@@ -100,7 +100,7 @@ def select_in_fold(
     heads = {}
     if LABELS_PER_SPARED * len(validation.judged_on) < len(rows):
         heads = {name: trial.head for name, trial in needed.items() if trial.head}
-    heads |= _refit([trial for name, trial in needed.items() if name not in heads], rows)
+    heads |= refit([trial for name, trial in needed.items() if name not in heads], rows)
     return FoldSelection(blend, labelled_only, heads)
 
 
@@ -146,7 +146,8 @@ def _stands_apart(trial: Trial) -> bool:
     return isinstance(trial.learner, ContextureLearner) and trial.learner.stands_apart
 
 
-def _refit(trials: list[Trial], rows: LabelledRows) -> dict[str, Head]:
+def refit(trials: list[Trial], rows: LabelledRows) -> dict[str, Head]:
+    """Fit each trial's learner on `rows`, and return the heads by the learners' names."""
     heads = _each("Fitting the chosen learners", lambda trial: trial.fit(rows), trials)
     return {trial.learner.name: head for trial, head in zip(trials, heads, strict=True)}
 

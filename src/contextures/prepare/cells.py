@@ -66,6 +66,16 @@ def distinct_text(column: pd.Series) -> tuple[Array, pd.Series]:
     return codes, text.mask(text.str.lower().isin(GAPS), "")
 
 
+def are_gaps(frame: pd.DataFrame) -> Array:
+    """Mark each cell that holds nothing. Shape (rows, columns)."""
+    gaps = frame.isna().to_numpy(bool, copy=True)
+    for at, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "OU":
+            text = frame.iloc[:, at].astype(str).astype("string[pyarrow]")
+            gaps[:, at] |= text.str.strip().str.lower().isin(GAPS).to_numpy(bool)
+    return gaps
+
+
 def folded(text: pd.Series) -> pd.Series:
     """Text in the form in which spellings of one category are equal."""
     return text.str.normalize("NFKC").str.casefold()

@@ -83,7 +83,7 @@ def _report_unread(name: str, kind: str, text: pd.Series, unread: Array, codes: 
         )
 
 
-def _report_empty(name: str, count: int) -> None:
+def report_empty(name: str, count: int) -> None:
     notify_count(
         Code.EMPTY_COLUMN,
         f"Rows without any {name!r}",
@@ -150,7 +150,7 @@ class Number(Column):
     def scaled(self, values: Array) -> Array:
         gaps = np.isnan(values)
         if gaps.all() and not self.marks_gaps:
-            _report_empty(self.name, len(gaps))
+            report_empty(self.name, len(gaps))
         values = np.where(gaps, self.fill, values)
         if self.spread is not None:
             values = soft_clip((values - self.centre) / self.spread)
@@ -223,7 +223,7 @@ class Category(Column):
         if set(self.levels) <= {"", "false", "true"}:
             keys = keys.replace({"0": "false", "1": "true"})
         if (keys == "").all() and "" not in self.levels:
-            _report_empty(self.name, len(codes))
+            report_empty(self.name, len(codes))
         if self.rare is not None:
             new = ~keys.isin(["", *self.levels, *self.rare]).to_numpy(bool)
             if count := int(new[codes].sum()):

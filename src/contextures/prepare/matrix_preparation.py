@@ -23,6 +23,7 @@ _ROWS_FOR_MEANS = 2048
 _MOST_DENSE_COLUMNS = 2000
 _MOST_DENSE_CELLS = 5e7
 _BLOCK_ROWS = 1024
+_MOST_NAMED_COLUMNS = 100  # a wider matrix is taken for an embedding
 
 
 @saved_as("MatrixPreparation")
@@ -75,6 +76,12 @@ class MatrixPreparation(Preparation):
             rows = np.column_stack(columns)
         check_width(rows.shape[1], len(self.mean), model_name)
         return np.concatenate([function(self(chunk)) for chunk in row_chunks(rows)])
+
+    def column_names(self) -> list[str] | None:
+        """As in scikit-learn, they are x0, x1, and so on."""
+        if self.sparse or self.image_shape or len(self.mean) > _MOST_NAMED_COLUMNS:
+            return None
+        return [f"x{number}" for number in range(len(self.mean))]
 
     def with_sums(self, sums: Array, shift: Array) -> Preparation:
         mean, spread = moments_from_sums(sums, shift)

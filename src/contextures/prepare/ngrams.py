@@ -52,10 +52,12 @@ class NGrams:
     """The hash `buckets` of the n-grams that repeat among the training texts, and their `rarity`.
 
     The buckets are in ascending order, so those of words come before those of characters.
+    `has_blanks` says that some training texts were empty.
     """
 
     buckets: Array
     rarity: Array
+    has_blanks: bool = False
 
     @classmethod
     def fit(cls, texts: pd.Series) -> "NGrams":
@@ -66,7 +68,7 @@ class NGrams:
         commonest = repeated[np.argsort(-n_texts_with[repeated], kind="stable")[:_MOST_GRAMS]]
         buckets = np.sort(commonest).astype(np.int32)
         rarity = np.log((1 + len(texts)) / (1 + n_texts_with[buckets])) + 1
-        return cls(buckets, rarity.astype(np.float32))
+        return cls(buckets, rarity.astype(np.float32), bool((texts == "").any()))
 
     def __len__(self) -> int:
         return len(self.buckets)

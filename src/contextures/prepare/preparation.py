@@ -47,6 +47,18 @@ class Preparation(ABC):
     def decisions(self) -> list[dict[str, Any]]:
         """Say what was done with each column, for the report."""
 
+    def column_names(self) -> list[str] | None:
+        """Name the columns that `sources` counts, unless one alone would mean nothing to a user."""
+        return None
+
+    def date_columns(self) -> list[int]:
+        """Return the numbers of the columns that hold dates."""
+        return []
+
+    def word_sources(self) -> Array:
+        """For each n-gram that `for_model` gives, return the number of its input column."""
+        return np.zeros(0, np.int64)
+
     def apply_by_frame(self, function: RowMap, X: Any) -> list[Array]:
         """Return `function` of each frame, for each sequence of `X`."""
         raise InputError("Only a model of the context future alone has frames.")

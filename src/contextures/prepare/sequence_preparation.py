@@ -248,7 +248,8 @@ def _ordered(
     if tied.sum() > _MOST_TIED_SHARE * len(tied):
         raise InputError(
             f"{tied.sum():,} rows repeat a value of {time!r} within one sequence. If the table "
-            f"holds several sequences, fit with their column as {argument('group')}."
+            f"holds several sequences, fit with their column as {argument('group')}. To test an "
+            f"ordinary table on its later rows, use {argument('forward')} instead."
         )
     starts = np.append(0, np.bincount(item).cumsum()[:-1])
     steps = np.column_stack([item, order.argsort() - starts[item]])

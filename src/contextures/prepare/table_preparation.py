@@ -16,7 +16,15 @@ from contextures.core.sequences import UsualFeatures
 from contextures.core.texts import Rewrite, Texts, WithWords
 from contextures.prepare.cells import distinct_text
 from contextures.prepare.column_types import decide_column
-from contextures.prepare.columns import PLAIN, Column, Dropped, Number, read_numbers
+from contextures.prepare.columns import (
+    PLAIN,
+    Column,
+    Date,
+    Dropped,
+    Number,
+    read_numbers,
+    report_empty,
+)
 from contextures.prepare.counted_text import CountedText
 from contextures.prepare.embedded import Embedder, Vectors, holds_vectors
 from contextures.prepare.moments import moments_from_sums
@@ -92,6 +100,17 @@ class TablePreparation(Preparation):
         first_copies = np.unique(sample.inverse, return_index=True)[1]
         return replace(sample, texts=Texts(first_copies, partial(self._rewritten, self._named(X))))
 
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def date_columns(self) -> list[int]:
+        return [number for number, column in enumerate(self.columns) if isinstance(column, Date)]
+
+    def word_sources(self) -> Array:
+        counters = self._ngrams()
+        widths = [len(counters.get(column, ())) for column in self.columns]
+        return np.repeat(np.arange(len(self.columns)), widths)
+
     def on_features(self, function: RowMap) -> RowMap:
         return Chain(UsualFeatures(), function) if self.has_words() else function
 
@@ -155,6 +174,8 @@ class TablePreparation(Preparation):
             cells = table.frame[label]
             if column in counters and not holds_vectors(cells):
                 words.append(counters[column](cells))
+                if not counters[column].has_blanks and _is_blank(cells):
+                    report_empty(column.name, len(cells))
             if isinstance(column, CountedText) and with_words:
                 values = column.project(words[-1])
             elif isinstance(column, Vectors) and column.name in table.embedded:
@@ -216,6 +237,10 @@ class TablePreparation(Preparation):
             )
         _check_distinct(frame.columns[frame.columns.isin(labels)])
         return labels
+
+
+def _is_blank(cells: pd.Series) -> bool:
+    return all((distinct_text(part)[1] == "").all() for part in (cells.iloc[:1], cells))
 
 
 def _as_words(name: object) -> str:

@@ -27,10 +27,7 @@ _SHIFTS_TO_TRY = 8
 
 def read_times(column: pd.Series, conventions: Conventions = PLAIN) -> Array:
     """Return a number for each cell that puts the rows in the order of time."""
-    if _holds_dates(column):
-        times = read_days(column, conventions.date_order)[0]
-    else:
-        times = _other_times(column, conventions)
+    times = read_times_with_gaps(column, conventions)
     if np.isnan(times).any():
         row = int(np.isnan(times).argmax())
         raise InputError(
@@ -38,6 +35,13 @@ def read_times(column: pd.Series, conventions: Conventions = PLAIN) -> Array:
             f"{cells.cell_text(column.iloc[row])!r}. Write a number, or as in 2024-03-31 09:00."
         )
     return times
+
+
+def read_times_with_gaps(column: pd.Series, conventions: Conventions = PLAIN) -> Array:
+    """Return the same, with NaN for a cell that holds no time."""
+    if _holds_dates(column):
+        return read_days(column, conventions.date_order)[0]
+    return _other_times(column, conventions)
 
 
 def _holds_dates(column: pd.Series) -> bool:

@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from contextures.evaluation.nested import LEAST_LABELS
+from contextures.evaluation.plan import LEAST_LABELS
 from contextures.report.words import METHODS, Answer, answer, gain_text, score_text
 
 _BASELINES = "Did the model beat a linear model and boosted trees on {}?"
 _UNLABELLED = "Did the unlabelled rows help?"
-# A gain of under this share of a guess's score is rounding, however steady it is.
-_LEAST_GAIN = 0.002
+_STANDINGS = ("worse", "no difference", "better")
 # From this share of the labels in one class on, accuracy hides what a model knows of the others.
 _DOMINANT_SHARE = 0.65
 
@@ -19,12 +18,7 @@ def answers(summary: dict[str, Any]) -> dict[str, Answer]:
         return {}
     question = _BASELINES.format(summary["usual_features"] or "the raw columns")
     if summary["evaluation"] is None:
-        headline = "Too few labels to tell."
-        why = (
-            f"A test needs at least {LEAST_LABELS} labels on four or more distinct rows or groups, "
-            "and to rank a class it must hold some of it out. The model was fitted, but "
-            "nothing is known of its accuracy."
-        )
+        headline, why = _why_untested(summary)
         return {
             "baselines": answer(question, "unknown", headline, why),
             "unlabelled": answer(_UNLABELLED, "unknown", headline, why),
@@ -35,13 +29,34 @@ def answers(summary: dict[str, Any]) -> dict[str, Answer]:
     }
 
 
+def _why_untested(summary: dict[str, Any]) -> tuple[str, str]:
+    unknown = "The model was fitted, but nothing is known of its accuracy."
+    n_random = summary["random_labels"]
+    if n_random is not None and n_random < LEAST_LABELS:
+        return "Too few random labels to tell.", (
+            f"Only rows that were drawn at random make a fair test, and {n_random} of the labels "
+            f"are. Label at least {LEAST_LABELS - n_random} more random rows. {unknown}"
+        )
+    return "Too few labels to tell.", (
+        f"A test needs at least {LEAST_LABELS} labels on four or more distinct rows or groups, "
+        f"and to rank a class it must hold some of it out. {unknown}"
+    )
+
+
 def _direction(evaluation: dict[str, Any], rival: str) -> str:
-    gain = evaluation["gains"][rival]
-    if abs(gain["value"]) < _LEAST_GAIN * evaluation["scores"]["guess"]["value"]:
-        return "no difference"
-    if gain["low"] > 0:
-        return "better"
-    return "worse" if gain["high"] < 0 else "no difference"
+    return evaluation["differences"][rival]["direction"]
+
+
+def _by_brier(evaluation: dict[str, Any], rival: str, beside: str) -> str:
+    """Say what was shown, if the metric alone would not have shown it."""
+    if evaluation["differences"][rival]["shown_by"] != "brier":
+        return ""
+    share = evaluation["brier_gains"][rival]["value"] / evaluation["brier_scores"][rival]["value"]
+    side = "lower" if share > 0 else "higher"
+    return (
+        f" The gap {beside} could be luck by that measure alone, but not by the probabilities: "
+        f"their error (the Brier score) is {abs(share):.0%} {side}."
+    )
 
 
 def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
@@ -50,9 +65,10 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
     gains = evaluation["gains"]
     metric = evaluation["metric"]
     features = summary["usual_features"] or "the raw features"
-    closest_first = sorted(
-        ("linear", "trees"), key=lambda name: (gains[name]["low"] > 0, gains[name]["value"])
-    )
+    standing = {
+        name: _STANDINGS.index(_direction(evaluation, name)) for name in ("linear", "trees")
+    }
+    closest_first = sorted(standing, key=lambda name: (standing[name], gains[name]["value"]))
     comparisons = ", and ".join(
         f"{gain_text(metric, gains[name])} than the {METHODS[name].lower()}"
         for name in closest_first
@@ -63,11 +79,16 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
     closest = closest_first[0]
     rival = METHODS[closest].lower()
     verdict = _direction(evaluation, closest)
-    if verdict != "worse" and _direction(evaluation, "guess") != "better":
+    beat_guessing = evaluation["beat_guessing"]
+    is_beaten = verdict == "worse" and closest in beat_guessing
+    if not is_beaten and "model" not in beat_guessing:
         return "chance", *_at_chance(summary, facts)
+    facts += _by_brier(evaluation, closest, f"to the {rival}")
     if verdict == "better":
         return verdict, "Yes, it beat both.", facts
     if verdict == "worse":
+        if summary["saved"] != closest:
+            facts += f" To save that one, fit again with the option keep set to {closest}."
         return verdict, f"No. Use {features}, with the {rival}.", facts
     if gains[closest]["value"] > -gains[closest]["low"] >= 0:  # ahead by over a standard error
         advice = (
@@ -86,10 +107,15 @@ def _at_chance(summary: dict[str, Any], facts: str) -> tuple[str, str]:
     sizes = [each["labels"] for each in summary["classes"] or []]
     if summary["evaluation"]["metric"] != "accuracy" or max(sizes) < _DOMINANT_SHARE * sum(sizes):
         advice = "Label more rows, and check that the columns can predict this target."
+        if not summary["evaluation"]["beat_guessing"]:
+            return (
+                "No. Nothing beats guessing.",
+                f"{facts} No method is better than chance. {advice}",
+            )
         return "No. It is not detectably better than chance.", f"{facts} {advice}"
     sharper = "roc_auc" if len(sizes) == 2 else "balanced_accuracy"
     return (
-        "No. It is not detectably better than chance, by accuracy.",
+        "No. By accuracy, it does not beat guessing.",
         f"{facts} Always guessing the commonest class scores {max(sizes) / sum(sizes):.0%}, so "
         f"accuracy can hide a useful model. Fit again with the metric {sharper} to see.",
     )
@@ -106,10 +132,13 @@ def _of_unlabelled(summary: dict[str, Any]) -> tuple[str, str, str]:
         f"With what it learned from the {count:,} unlabelled rows, the model is {gain} than "
         "without."
     )
+    detail += _by_brier(evaluation, "labelled_only", "between them")
     verdict = _direction(evaluation, "labelled_only")
+    if not evaluation["beat_guessing"]:  # between two ways of guessing, a gap means nothing
+        verdict = "no difference"
     headlines = {"better": "Yes.", "worse": "No, they hurt."}
     headline = headlines.get(verdict, "No detectable difference.")
-    if verdict == "no difference":
+    if verdict == "no difference" and summary["saved"] == "model":
         share = sum(part["weight"] for part in summary["mix"] if part["uses_unlabelled"])
         detail += f" The parts that learn from them carry {share:.0%} of its weight."
     if summary["given_contexts"]:

@@ -20,6 +20,24 @@ _STATES = {
     "undetermined": ("missing and undetermined", "#4b5260"),
 }
 
+# What each phase means, and what to do about it.
+_PHASES = {
+    "factored": (
+        "Factored means that each factor has directions of its own, which simply add up. Next, "
+        "train a linear probe for each factor, and use it on new combinations too."
+    ),
+    "decodable": (
+        "Decodable means that each factor can be read in the combinations that were seen, but its "
+        "directions depend on the other factors. Next, label some rows of every combination that "
+        "matters to you, or audit an embedding that was learned from more varied data."
+    ),
+    "spurious": (
+        "Spurious means that a factor cannot be read even in the combinations that were seen, so "
+        "a model would lean on whatever goes with it. Next, audit another embedding, or learn one "
+        "with that factor's labels."
+    ),
+}
+
 # These keep the grid legible.
 MOST_SHOWN = 40  # Cells down, and cells across.
 _MOST_NUMBERED = 99  # A cell holds at most two digits.
@@ -37,7 +55,9 @@ _ROW_HEIGHT = 0.22
 def answers(summary: dict[str, Any]) -> dict[str, dict[str, str]]:
     """Answer the report's two questions."""
     return {
-        "phase": answer("Will it handle unseen combinations?", *_verdict(summary), _why(summary)),
+        "phase": answer(
+            "Will it handle unseen combinations?", *_verdict(summary), _PHASES[summary["phase"]]
+        ),
         "collect": answer("Which combinations should you collect?", *_to_collect(summary)),
     }
 
@@ -58,7 +78,7 @@ def _verdict(summary: dict[str, Any]) -> tuple[str, str]:
     return "no difference", headline
 
 
-def _why(summary: dict[str, Any]) -> str:
+def why(summary: dict[str, Any]) -> str:
     """State the measures that decide the phase, beside their thresholds."""
     accuracy = summary["zero_shot_accuracy"]
     if accuracy is None:

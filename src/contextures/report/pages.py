@@ -1,10 +1,12 @@
 """Each report is one HTML file that needs no network and runs no script."""
 
+import shlex
 from typing import Any
 
 import jinja2
 
-from contextures.report import audit, plots, size, words
+from contextures.report import audit, plots, questions, size, words
+from contextures.report.media import media_of
 from contextures.runtime.version import VERSION
 
 _PAGES = jinja2.Environment(
@@ -14,7 +16,9 @@ _PAGES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_PAGES.globals.update(audit=audit, plots=plots, size=size, words=words, version=VERSION)
+_PAGES.globals.update(audit=audit, plots=plots, questions=questions, size=size, words=words)
+_PAGES.globals.update(media_of=media_of, version=VERSION)
+_PAGES.filters["shell"] = shlex.quote
 _PAGES.filters["count"] = "{:,}".format
 
 

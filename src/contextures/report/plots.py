@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from contextures.learning.scores import METRICS
 from contextures.report.picture import Picture
-from contextures.report.words import shown_methods
+from contextures.report.questions import as_score
 
 _STYLE: Any = {
     "svg.fonttype": "none",  # the browser draws the text, in any script
@@ -68,24 +68,46 @@ def _legend(axes: Any, handles: list[Any], names: list[Any]) -> None:
     axes.legend(handles, [short(name) for name in names], loc="upper left", bbox_to_anchor=(1, 1))
 
 
-@figure(9, 1.9)
-def scores(axes: Any, summary: dict[str, Any]) -> None:
-    evaluation = summary["evaluation"]
-    names = shown_methods(summary)
-    metric = METRICS[evaluation["metric"]]
-    for row, name in enumerate(names):
-        score = evaluation["scores"][name]
-        colour = BLUE if name == "model" else GREY
-        axes.plot([score["low"], score["high"]], [row, row], color=colour, linewidth=2)
-        axes.plot(score["value"], row, "o", color=colour)
-    axes.set_yticks(range(len(names)), names.values())
-    axes.figure.set_figheight(0.55 + 0.27 * len(names))
-    axes.set_ylim(len(names) - 0.5, -0.5)
-    better = "higher" if metric.higher_is_better else "lower"
-    axes.set_xlabel(f"{metric.title} ({better} is better)")
-    axes.grid(axis="x", alpha=0.3)
-    if metric.percent:
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+@figure(4.4, 3)
+def calibration(axes: Any, bands: list[dict[str, Any]]) -> None:
+    confidences = [band["confidence"] for band in bands]
+    _with_intervals(axes, confidences, [band["accuracy"] for band in bands], BLUE)
+    least = min(*confidences, *(band["accuracy"]["low"] for band in bands))
+    axes.plot([least, 1], [least, 1], color=GREY, linestyle=":")
+    axes.set(xlabel="the model's confidence", ylabel="share that is right")
+    axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+@figure(4.4, 3)
+def residuals(axes: Any, bands: list[dict[str, Any]]) -> None:
+    predictions = [band["prediction"] for band in bands]
+    _with_intervals(axes, predictions, [band | {"value": band["mean"]} for band in bands], BLUE)
+    axes.axhline(0, color=GREY, linestyle=":")
+    axes.set(xlabel="prediction", ylabel="label less prediction")
+    axes.locator_params(nbins=5)
+
+
+@figure(4.4, 3)
+def learning_curve(axes: Any, curve: dict[str, Any], metric: str) -> None:
+    for key, colour, name in (("points", BLUE, "measured"), ("forecast", ORANGE, "forecast")):
+        sizes = [point["labels"] for point in curve[key]]
+        scores = [as_score(metric, point["error"]) for point in curve[key]]
+        _with_intervals(axes, sizes, scores, colour).set_label(name)
+    axes.set_xscale("log")
+    sizes = [point["labels"] for point in (*curve["points"], *curve["forecast"])]
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.minorticks_off()
+    axes.set(xlabel="labels", ylabel=METRICS[metric].title)
+    axes.legend()
+    if METRICS[metric].percent:
+        axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def _with_intervals(axes: Any, xs: list[float], estimates: list[Any], colour: str) -> Any:
+    lows, values, highs = ([each[key] for each in estimates] for key in ("low", "value", "high"))
+    axes.vlines(xs, lows, highs, color=colour, alpha=0.4, linewidth=3)
+    return axes.plot(xs, values, marker="o", color=colour)[0]
 
 
 @figure(9, 3.2)

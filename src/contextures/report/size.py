@@ -48,6 +48,11 @@ def _to_keep(summary: dict[str, Any]) -> tuple[str, str]:
     low, high = summary["range"]
     if low < high:
         detail += f" Anything from {low:,} to {high:,} is about as good."
+    if summary["better"] == "ridge":
+        return f"All {summary['dimensions']:,}, with a ridge penalty.", (
+            "That is clearly better than any cut. If you must cut, keep "
+            f"{summary['recommended']:,}. {detail}"
+        )
     return f"{summary['recommended']:,} of {summary['dimensions']:,}.", detail
 
 
@@ -71,11 +76,16 @@ def _to_collect(summary: dict[str, Any]) -> tuple[str, str]:
     else:
         headline = "More unlabelled rows would add nothing."
     now, _, labels, _, rows = (error(summary, case["error"]) for case in summary["forecast"])
+    span = _span(summary, summary["forecast"][2])
     detail = (
-        f"The forecast error goes from {now} to {labels} with four times the labels, and to {rows} "
-        "with four times the rows."
+        f"The forecast error goes from {now} to {labels} ({span}) with four "
+        f"times the labels, and to {rows} with four times the rows."
     )
     return headline, detail
+
+
+def _span(summary: dict[str, Any], forecast: dict[str, Any]) -> str:
+    return f"{error(summary, forecast['low'])} to {error(summary, forecast['high'])}"
 
 
 def forecast_table(summary: dict[str, Any]) -> Table:
@@ -83,8 +93,8 @@ def forecast_table(summary: dict[str, Any]) -> Table:
     rows = []
     for case, forecast in zip(_FORECAST_CASES, summary["forecast"], strict=True):
         counts = [f"{forecast[key]:,}" for key in ("labels", "rows", "dimension")]
-        rows.append([case, *counts, error(summary, forecast["error"])])
-    return ["Data", "Labels", "Rows", "Dimension", f"Forecast {_metric(summary)}"], rows
+        rows.append([case, *counts, error(summary, forecast["error"]), _span(summary, forecast)])
+    return ["Data", "Labels", "Rows", "Dimension", f"Forecast {_metric(summary)}", "Interval"], rows
 
 
 @figure(9, 3.6)

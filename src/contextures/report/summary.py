@@ -13,9 +13,9 @@ from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import Model
 from contextures.encoders.specs import format_spec
 from contextures.encoders.thinning import spread_rows
-from contextures.evaluation.baselines import linear_features
 from contextures.evaluation.context_scores import ContextScore, scores_of_fit
-from contextures.evaluation.nested import Evaluation
+from contextures.evaluation.examination import Examination
+from contextures.evaluation.methods import linear_features
 from contextures.evaluation.networks import group_shortcut, training_record
 from contextures.evaluation.retention import Retention, measure_retention
 from contextures.inputs.base import Input
@@ -24,17 +24,19 @@ from contextures.io.runs import plain
 from contextures.predictors.estimators import Fit, Predictor
 from contextures.report.answers import answers
 from contextures.report.picture import PICTURED_LABELS, PICTURED_ROWS, Picture
-from contextures.runtime.notices import Notice, merged
+from contextures.report.review import MOST_SUSPECTS, Section, section_of_clusters, sections_of_fit
+from contextures.runtime.notices import Notice, holding, merged
 from contextures.runtime.version import VERSION
 
 
 @dataclass(frozen=True)
 class Names:
-    """What the user calls the data, the target and the groups, where that is known."""
+    """What the user calls the data, the target, the groups and the times, where that is known."""
 
     data: str | None = None
     target: str | None = None
     group: str | None = None
+    forward: str | None = None
 
 
 @dataclass(frozen=True)
@@ -46,16 +48,20 @@ class Findings:
     n_rows: int
     contexts: list[ContextScore]
     picture: Picture
+    review: list[Section]
     training: dict[str, Any] | None
     baseline_features: str | None
     group_shortcut: dict[str, Any] | None
     retention: Retention | None = None
     linear_features: str | None = None
     labels: Labels | None = None
-    evaluation: Evaluation | None = None
+    examination: Examination | None = None
+    #: The method that the model is, and how many labels were drawn at random if not all were.
+    kept_method: str | None = None
+    n_random: int | None = None
 
 
-def predictor_findings(model: Predictor, fit: Fit, evaluation: Evaluation | None) -> Findings:
+def predictor_findings(model: Predictor, fit: Fit, examination: Examination | None) -> Findings:
     data = fit.problem.data
     sample = fit.candidates.sample
     labels = fit.problem.labels
@@ -75,12 +81,13 @@ def predictor_findings(model: Predictor, fit: Fit, evaluation: Evaluation | None
         n_rows=data.total_rows(),
         contexts=scores_of_fit(fit),
         picture=Picture(embedded(shown_rows), embedded(shown_labels.rows), shown_labels),
+        review=sections_of_fit(model, fit, examination),
         training=training_record(fit, getattr(model.encoder_, "training_", None)),
         baseline_features=data.baseline_features(sample),
         group_shortcut=shortcut,
         linear_features=linear_features(fit.candidates.preparation),
         labels=labels,
-        evaluation=evaluation,
+        examination=examination,
     )
 
 
@@ -90,6 +97,7 @@ def encoder_findings(
     groups = data.own_groups(sample)
     return Findings(
         model=encoder,
+        review=[_clusters(encoder, data, sample, solution)],
         encoder=encoder,
         n_rows=data.total_rows(),
         contexts=contexts,
@@ -101,6 +109,14 @@ def encoder_findings(
         if groups is None
         else group_shortcut(sample, solution.embedding, groups),
     )
+
+
+def _clusters(encoder: Encoder, data: Input, sample: Sample, solution: Solution) -> Section:
+    rows = spread_rows(len(data), PICTURED_ROWS)
+    if sample.partitions is None:
+        return section_of_clusters(data, rows, solution.embedding[sample.inverse[rows]])
+    with holding():  # the sample holds other rows of the cluster than the input does
+        return section_of_clusters(data, rows, encoder.transform(data.rows[rows]))
 
 
 def summarise(
@@ -118,7 +134,9 @@ def summarise(
         "context": format_spec(findings.encoder),
         "n_components": findings.model.n_components_,
         "mix_weights": getattr(findings.encoder, "mix_weights_", None),
-        "evaluation": findings.evaluation and _evaluation(findings.evaluation),
+        "saved": findings.kept_method,
+        "random_labels": findings.n_random,
+        **_examined(findings.examination),
         "mix": getattr(findings.model, "mix_", []),
         "columns": findings.model._preparation.decisions(),
         "contexts": [asdict(score) for score in findings.contexts],
@@ -148,15 +166,17 @@ def notice_records(notices: list[Notice]) -> dict[str, Any]:
 
 
 def held_out_table(findings: Findings, ids: pd.Series | None) -> pd.DataFrame | None:
-    """Return each labelled row's ID or position, its label, and its prediction in the test."""
+    """Return each labelled row's ID or position, its label, and what the test made of that."""
     labels = findings.labels
     if labels is None:
         return None
     table = pd.DataFrame({"label": labels.as_given()}, index=labels.rows)
     table["prediction"] = None
-    if findings.evaluation:
-        outputs = findings.evaluation.predictions
-        tested = findings.evaluation.held_out.rows
+    table["suspicion"] = np.nan
+    if findings.examination:
+        outputs = findings.examination.held.of_kept
+        tested = findings.examination.held.labels.rows
+        table["suspicion"] = pd.Series(findings.examination.suspicion, tested)
         if labels.classes is None:
             table["prediction"] = pd.Series(outputs[:, 0], tested)
         else:
@@ -181,12 +201,27 @@ def _classes(labels: Labels | None) -> list[dict[str, Any]] | None:
     return [{"class": name, "labels": count} for name, count in pairs]
 
 
-def _evaluation(evaluation: Evaluation) -> dict[str, Any]:
+def _examined(examination: Examination | None) -> dict[str, Any]:
+    if examination is None:
+        nothing = dict.fromkeys(["evaluation", "mistakes", "trust", "learning_curve"])
+        return nothing | {"suspects": [], "importances": []}
+    held = examination.held
+    suspects = examination.suspects()
     return {
-        "metric": evaluation.metric,
-        "folds": evaluation.folds,
-        "n_held_out": len(evaluation.held_out),
-        "scores": {name: asdict(score) for name, score in evaluation.scores.items()},
-        "gains": {name: asdict(gain) for name, gain in evaluation.gains.items()},
-        "gap": evaluation.gap,
+        "evaluation": {
+            **asdict(examination.comparison),
+            "folds": len(held.plan.rounds[0]),
+            "rounds": len(held.plan.rounds),
+            "n_held_out": len(held.labels),
+            "n_suspects": len(suspects),
+            "gap": examination.gap,
+        },
+        "mistakes": examination.mistakes,
+        "suspects": [
+            {"row": int(held.labels.rows[at]), "suspicion": float(examination.suspicion[at])}
+            for at in suspects[:MOST_SUSPECTS]
+        ],
+        "importances": examination.importances,
+        "trust": examination.trust,
+        "learning_curve": examination.learning_curve,
     }

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from contextures.learning.scores import METRICS
+from contextures.runtime.notices import UNDERMINING
 
 #: A header, and rows of cells.
 Table = tuple[list[str], list[list[str]]]
@@ -36,7 +37,7 @@ def number(value: float | None, digits: int = 3) -> str:
     )
 
 
-def _value(metric: str, value: float) -> str:
+def metric_value(metric: str, value: float) -> str:
     return f"{value:.1%}" if METRICS[metric].percent else number(value)
 
 
@@ -47,7 +48,7 @@ def _difference(metric: str, value: float) -> str:
 
 
 def score_text(metric: str, score: dict[str, float]) -> str:
-    return f"{METRICS[metric].title} is {_value(metric, score['value'])}"
+    return f"{METRICS[metric].title} is {metric_value(metric, score['value'])}"
 
 
 def gain_text(metric: str, gain: dict[str, float]) -> str:
@@ -62,11 +63,42 @@ def score_table(summary: dict[str, Any]) -> Table:
     metric, rows = evaluation["metric"], []
     for name, method in shown_methods(summary).items():
         score, gain = evaluation["scores"][name], evaluation["gains"].get(name)
-        span = f"{_value(metric, score['low'])} to {_value(metric, score['high'])}"
+        span = f"{metric_value(metric, score['low'])} to {metric_value(metric, score['high'])}"
         lead = gain_text(metric, gain) if gain else ""
-        rows.append([method, _value(metric, score["value"]), span, lead])
+        rows.append([method, metric_value(metric, score["value"]), span, lead])
     title = METRICS[metric].title
     return ["Method", title[0].upper() + title[1:], "95% interval", "This model is"], rows
+
+
+def bars(estimates: list[dict[str, float]], from_zero: bool = False) -> list[dict[str, str]]:
+    """Place each interval and its value on one scale, in percent of the scale's length."""
+    ends = [each[end] for each in estimates for end in ("low", "high")]
+    low, high = min(*ends, 0 if from_zero else math.inf), max(ends)
+
+    def place(value: float) -> float:
+        return 100 * (value - low) / ((high - low) or 1)
+
+    return [
+        {
+            "left": f"{place(each['low']):.1f}%",
+            "width": f"{place(each['high']) - place(each['low']):.1f}%",
+            "dot": f"{place(each['value']):.1f}%",
+        }
+        for each in estimates
+    ]
+
+
+def score_bars(summary: dict[str, Any]) -> list[dict[str, str]]:
+    return bars([summary["evaluation"]["scores"][name] for name in shown_methods(summary)])
+
+
+def undermining(summary: dict[str, Any]) -> list[str]:
+    """Return the findings that must be read before the score."""
+    return [each["text"] for each in summary["notices"] if each["code"] in UNDERMINING]
+
+
+def other_notes(summary: dict[str, Any]) -> list[str]:
+    return [each["text"] for each in summary["notices"] if each["code"] not in UNDERMINING]
 
 
 def shown_methods(summary: dict[str, Any]) -> dict[str, str]:

@@ -37,3 +37,9 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}; not {value!r}.")
     return value
+
+
+def check_share(name: str, value: Any) -> float:
+    if not _is_number(value) or not 0 < value < 1:
+        raise InputError(f"{name} must lie between 0 and 1, such as 0.9, not {value!r}.")
+    return float(value)

@@ -55,14 +55,29 @@ class Code(StrEnum):
     TRUNCATED_INPUTS = auto()
 
     # The model and its test
+    LEAK = auto()
+    NEAR_COPIES = auto()
+    ROUGH_INTERVAL = auto()
     TIME_LIMIT = auto()
+    TIME_ORDER = auto()
+    TOO_FEW_LABELS = auto()
     TRANSDUCTIVE = auto()
+    UNREPRESENTATIVE_LABELS = auto()
+
+    # Applying a model, and writing
+    DRIFT = auto()
+    NAME_TAKEN = auto()
+    UNFAMILIAR_ROWS = auto()
 
     # Diagnostics
     FACTOR_GAPS = auto()
     ROUGH_THEORY = auto()
     UNDETERMINED_FACTORS = auto()
     WEAK_AUDIT = auto()
+
+
+#: These findings mean that the score may not hold on new rows, so they are shown above it.
+UNDERMINING = (Code.LEAK, Code.TIME_ORDER, Code.UNREPRESENTATIVE_LABELS)
 
 
 @dataclass(frozen=True)

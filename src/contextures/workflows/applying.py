@@ -14,8 +14,9 @@ from contextures.inputs.source import Chunk, Reader
 from contextures.io.checkpoints import checkpoint_folder, clearing_checkpoints
 from contextures.io.data_file import DataPath, as_data_file
 from contextures.io.outputs import POSITION_COLUMN, check_apart, check_output, holds_only_numbers
+from contextures.runtime.checks import check_share
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import recording
+from contextures.runtime.notices import holding, recording
 
 _FRAME_COLUMN = "frame"
 
@@ -23,7 +24,15 @@ _FRAME_COLUMN = "frame"
 Columns = Callable[[Any, Any], pd.DataFrame]
 
 
-def predict_file(model: Any, data: DataPath, out: str | PathLike[str]) -> int:
+def predict_file(
+    model: Any,
+    data: DataPath,
+    out: str | PathLike[str],
+    *,
+    coverage: float | None = None,
+    accuracy: float | None = None,
+    unfamiliar: bool = False,
+) -> int:
     """Write each row's prediction, with each class's probability. This is the command `predict`.
 
     Parameters
@@ -34,6 +43,12 @@ def predict_file(model: Any, data: DataPath, out: str | PathLike[str]) -> int:
         Data like that which the model was fitted on. It may be larger than memory.
     out : str or path
         A .csv, .tsv, .parquet or .npy file. With a scheduler, it may be a new folder.
+    coverage : float, optional
+        For numbers, add `low` and `high`, which hold the truth for this share of rows.
+    accuracy : float, optional
+        For classes, add `sure`, which marks rows of which at least this share is right.
+    unfamiliar : bool
+        Whether to add `unfamiliar`, which marks the rows that are unlike any in training.
 
     Returns
     -------
@@ -44,7 +59,34 @@ def predict_file(model: Any, data: DataPath, out: str | PathLike[str]) -> int:
         raise InputError(
             f"The model was fitted without {argument('target')}, so it can only transform."
         )
-    return _apply(model, _predictions, data, Path(out))
+    has_classes = hasattr(model, "classes_")
+    if (coverage if has_classes else accuracy) is not None:
+        names = [argument("coverage"), argument("accuracy")]
+        wrong, right = names if has_classes else names[::-1]
+        kind = "classes" if has_classes else "numbers"
+        raise InputError(f"The model predicts {kind}, so it takes {right}, not {wrong}.")
+    if coverage is not None:
+        model._check_coverage(coverage)
+    if accuracy is not None:
+        check_share(argument("accuracy"), accuracy)
+
+    def columns(model: Any, X: Any) -> pd.DataFrame:
+        frame = _predictions(model, X)
+        if coverage is not None:
+            frame[["low", "high"]] = model._interval(frame["prediction"].to_numpy(), coverage)
+        least = None if accuracy is None else model._least_confidence(accuracy)
+        if least is not None:
+            frame["sure"] = frame.iloc[:, 1:].max(axis=1) >= least
+        if unfamiliar or (least is not None and frame["sure"].any()):
+            with holding():  # predicting has given the notices about these cells
+                marks = model.unfamiliar(X)
+            if least is not None:
+                frame["sure"] &= ~marks
+            if unfamiliar:
+                frame["unfamiliar"] = marks
+        return frame
+
+    return _apply(model, columns, data, Path(out))
 
 
 def transform_file(

@@ -21,11 +21,11 @@ class DemoResult(FitResult):
 
     def __init__(self, result: FitResult, data: pd.DataFrame, hidden_accuracy: float) -> None:
         summary = result._exact | {"data": DATA_FILE, "hidden_accuracy": hidden_accuracy}
-        super().__init__(result.model, summary, result.held_out, result._picture)
+        super().__init__(result.model, summary, result.held_out, result._picture, result._review)
         self.data = data
 
-    def _write(self, folder: Path) -> None:
-        super()._write(folder)
+    def _write(self, folder: Path, report: str) -> None:
+        super()._write(folder, report)
         self.data.to_csv(folder / DATA_FILE, index=False)
 
 

@@ -9,26 +9,31 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from contextures.core.labels import read_labels
+from contextures.core.labels import Labels, check_one_each, read_labels
 from contextures.core.solver import Solver
 from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.resources import resources
-from contextures.evaluation.nested import checked_metric, evaluate_fit
+from contextures.evaluation.comparison import checked_metric
+from contextures.evaluation.examination import examine
+from contextures.evaluation.methods import SAVABLE, fit_keeping
+from contextures.evaluation.plan import Design, checked_times
 from contextures.inputs.kinds import source_to_learn_from
 from contextures.io.data_file import DataPath, as_data_file
 from contextures.predictors.estimators import (
     ContextureClassifier,
     ContextureRegressor,
     Predictor,
-    fit_predictor,
 )
 from contextures.predictors.learn import trains_network
 from contextures.prepare.rows import as_table
 from contextures.prepare.table import require_column
+from contextures.prepare.timeline import read_times_with_gaps
+from contextures.report.review import Review
 from contextures.report.summary import (
     Findings,
     Names,
@@ -37,9 +42,11 @@ from contextures.report.summary import (
     summarise,
 )
 from contextures.runtime.budget import Budget
+from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Notice, recording
 from contextures.runtime.seeds import RandomState
+from contextures.runtime.types import Array
 from contextures.solvers.choice import Training
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
 from contextures.workflows.reading import read_for_contexts
@@ -59,6 +66,10 @@ class Job:
     names: Names
     ids: pd.Series | None = None
     training: Training = field(default_factory=Training)
+    #: For each row, its time if the test goes forward, and whether it was drawn at random.
+    times: Array | None = None
+    is_random: Array | None = None
+    keep: str = "model"
 
 
 def _run(job: Job, notices: list[Notice]) -> FitResult:
@@ -68,19 +79,34 @@ def _run(job: Job, notices: list[Notice]) -> FitResult:
     else:
         findings = learn_without_labels(job.model, job.X, job.groups, job.budget, job.training)
     summary = summarise(findings, job.names, notices, job.budget.elapsed())
-    return FitResult(findings.model, summary, held_out_table(findings, job.ids), findings.picture)
+    columns = tuple(each["column"] for each in summary["importances"])
+    review = Review(findings.review, job.ids, columns)
+    held_out = held_out_table(findings, job.ids)
+    return FitResult(findings.model, summary, held_out, findings.picture, review)
 
 
 def _fit_and_test(model: Predictor, job: Job) -> Findings:
     with model._resources():
         settings = model._settings()
         examples = model._examples(job.X, job.y, job.groups)
-        metric = checked_metric(job.metric, examples.labels)
+        design = _design(job, examples.labels)
         budget = job.budget.for_fit_before_test(trains_network(examples.data, settings))
         settings = replace(settings, budget=budget, training=job.training)
-        fit = fit_predictor(model, examples, settings)  # prepare, learn and select
-        evaluation = evaluate_fit(fit, settings, metric, job.budget)
-        return predictor_findings(model, fit, evaluation)
+        fit = fit_keeping(job.keep, model, examples, settings)  # prepare, learn and select
+        examination = examine(fit, settings, design, job.keep, job.budget)
+        if examination:
+            model._record = examination.record
+        n_random = None if design.is_random is None else int(design.is_random.sum())
+        findings = predictor_findings(model, fit, examination)
+        return replace(findings, kept_method=job.keep, n_random=n_random)
+
+
+def _design(job: Job, labels: Labels) -> Design:
+    times = None
+    if job.times is not None:
+        times = checked_times(job.times, labels.rows, job.names.forward or "forward")
+    is_random = None if job.is_random is None else job.is_random[labels.rows]
+    return Design(checked_metric(job.metric, labels), times, is_random)
 
 
 def evaluate(
@@ -89,8 +115,11 @@ def evaluate(
     y: Any = None,
     groups: Any = None,
     metric: str | None = None,
+    forward: Any = None,
+    random_rows: Any = None,
     *,
     time_limit: float | None = None,
+    keep: str = "model",
 ) -> FitResult:
     """Fit a model, and test it against a linear model and boosted trees, as the command `fit` does.
 
@@ -108,8 +137,16 @@ def evaluate(
     metric : str, optional
         What to judge by: "accuracy", "balanced_accuracy", "average_precision", "roc_auc", "rmse"
         or "mae". By default "accuracy" or "rmse".
+    forward : array-like of shape (n_rows,) or str, optional
+        Each row's time, or the name of that column in `X`, which stays a feature. The model is
+        then tested on rows that are later than those it trains on.
+    random_rows : array-like, optional
+        If some labelled rows were chosen, as by `suggest`, those that were drawn at random: their
+        positions, or a boolean for each row. The model learns from all, and is tested on these.
     time_limit : float, optional
         Seconds to aim for, for the fit and the test together. By default the estimator's own.
+    keep : {"model", "linear", "trees"}
+        What the result's `model` predicts with: the blend, or one of the baselines.
 
     Returns
     -------
@@ -133,11 +170,19 @@ def evaluate(
     budget = Budget.of(getattr(estimator, "time_limit", None) if time_limit is None else time_limit)
     X, y = _take_column(X, y)
     X, groups = _take_column(X, groups)
-    if y is None and metric is not None:
-        raise InputError("metric needs labels. Pass y.")
-    names = Names(target=_name_of(y), group=_name_of(groups))
+    _, forward = _take_column(X, forward)
+    of_labels = {"metric": metric, "forward": forward, "random_rows": random_rows}
+    _check_labels_are_given(y, keep, of_labels)
+    times_name = None if forward is None else _name_of(forward) or "time"
+    names = Names(target=_name_of(y), group=_name_of(groups), forward=times_name)
     with recording() as notices:
-        return _run(Job(_model_for(estimator, y), X, y, groups, metric, budget, names), notices)
+        job = Job(_model_for(estimator, y), X, y, groups, metric, budget, names, keep=keep)
+        if forward is not None:
+            check_one_each("forward", forward, len(y))
+            job = replace(job, times=read_times_with_gaps(pd.Series(forward, name=times_name)))
+        if random_rows is not None:
+            job = replace(job, is_random=_as_marks(random_rows, len(y)))
+        return _run(job, notices)
 
 
 def fit_file(
@@ -160,6 +205,7 @@ def fit_file(
     memory: float | str | None = None,
     n_jobs: int | None = None,
     random_state: RandomState = 0,
+    keep: str = "model",
 ) -> FitResult:
     """Read a file and `evaluate` a model on it. This is the command `fit`.
 
@@ -174,7 +220,7 @@ def fit_file(
         By default, text and up to 20 whole numbers that repeat are classes.
     group : str, optional
         A column, such as a customer, whose rows are held out together.
-    metric, time_limit
+    metric, time_limit, keep
         As for `evaluate`. The time includes the reading.
     contexts : list of Context or str
         The contexts to try, or their SPECs. Without a target, the best of them is learned.
@@ -194,8 +240,12 @@ def fit_file(
     training = Training.of(checkpoints, resume)
     if n_components is not None:
         check_components(n_components)
-    if target is None and (task or metric):
-        raise InputError(f"{argument('task')} and {argument('metric')} need {argument('target')}.")
+    of_labels = {
+        argument("task"): task,
+        argument("metric"): metric,
+        argument("forward"): data.forward,
+    }
+    _check_labels_are_given(target, keep, of_labels, argument("target"))
     shared: dict[str, Any] = {
         "solver": solver,
         "scale": scale,
@@ -215,12 +265,36 @@ def fit_file(
                 kind = ContextureClassifier if has_classes else ContextureRegressor
                 model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
                 model.set_params(time_limit=time_limit)
-            names = Names(Path(data.path).name, target, group)
+            names = Names(Path(data.path).name, target, group, data.forward)
             groups = dataset.groups(group)
             job = Job(model, dataset.X, y, groups, metric, budget, names, dataset.ids, training)
-            result = _run(job, notices)
+            times = dataset.times(data.forward) if data.forward else None
+            result = _run(replace(job, times=times, keep=keep), notices)
     result.model._id_column = data.id
     return result
+
+
+def _check_labels_are_given(
+    labels: Any, keep: str, options: dict[str, Any], labels_name: str = "y"
+) -> None:
+    """Refuse `options`, given by their names, that mean nothing without labels."""
+    if check_choice(argument("keep"), keep, SAVABLE) != "model":
+        options = options | {argument("keep"): keep}
+    given = [name for name, value in options.items() if value is not None]
+    if labels is None and given:
+        raise InputError(f"{given[0]} needs labels. Pass {labels_name}.")
+
+
+def _as_marks(rows: Any, n_rows: int) -> Array:
+    """Return a boolean for each row, given those or the positions of some."""
+    rows = np.asarray(rows)
+    if rows.dtype == bool:
+        check_one_each("random_rows", rows, n_rows)
+        return rows
+    marks = np.isin(np.arange(n_rows), rows)
+    if marks.sum() != len(np.unique(rows)):
+        raise InputError(f"random_rows must hold positions from 0 to {n_rows - 1:,}, or booleans.")
+    return marks
 
 
 def _model_for(estimator: Any, y: Any) -> Predictor | EncoderRequest:

@@ -36,7 +36,7 @@ def read_for_contexts(
     for context in contexts:
         if isinstance(context, str):
             check_spec(context)  # before the reading, which may be long
-    dataset = read_dataset(source, group, target=target)
+    dataset = read_dataset(source, group, source.data.forward, target=target)
     built = [_built(context, dataset, source, solver) for context in contexts]
     asked = any_has(built, Trait.SEQUENCES) if built else None
     return replace(dataset, X=in_order(dataset, source.data, group, asked)), built

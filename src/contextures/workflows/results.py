@@ -1,16 +1,27 @@
 """What a job returns: its summary, which it can show as a page and save as a folder."""
 
 import html
-from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from contextures.io.runs import REPORT, SUMMARY, as_json, new_run, plain
+from contextures.io.outputs import write_chunks
+from contextures.io.runs import (
+    HELD_OUT,
+    REPORT,
+    REVIEW,
+    SUMMARY,
+    as_json,
+    free_name,
+    new_run,
+    plain,
+    receipt,
+)
 from contextures.io.saved import write_model
 from contextures.report.picture import Picture
+from contextures.report.review import Review
 
 # In a frame, the report's styles and the notebook's cannot disturb each other.
 _NOTEBOOK_FRAME = (
@@ -50,9 +61,7 @@ class Result:
         str
             One HTML page, which needs no network and runs no script.
         """
-        from contextures.report.pages import page  # plotting is slow to import
-
-        return page(self._command, self._exact, **self._for_page())
+        return self._page(self._command)
 
     def save(self, path: str | PathLike[str], overwrite: bool = False) -> None:
         """Write the folder that the command writes.
@@ -66,14 +75,16 @@ class Result:
             error says where.
         """
         with new_run(Path(path), with_model=self._holds_model, overwrite=overwrite) as folder:
-            self._write(folder)
+            self._write(folder, self.report())
 
-    def _write(self, folder: Path) -> None:
+    def _write(self, folder: Path, report: str) -> None:
         (folder / SUMMARY).write_text(as_json(self.summary), encoding="utf-8")
-        (folder / REPORT).write_text(self.report(), encoding="utf-8")
+        (folder / REPORT).write_text(report, encoding="utf-8")
 
-    def _for_page(self) -> Mapping[str, Any]:
-        return {}
+    def _page(self, name: str, **more: Any) -> str:
+        from contextures.report.pages import page  # plotting is slow to import
+
+        return page(name, self._exact, **more)
 
     def _repr_html_(self) -> str:
         return _NOTEBOOK_FRAME.format(html.escape(self.report()))
@@ -97,6 +108,8 @@ class FitResult(Result):
         The predictions that were tested.
     picture : Picture
         The rows that the report plots.
+    review : Review
+        The rows that review.html shows.
 
     Attributes
     ----------
@@ -105,23 +118,61 @@ class FitResult(Result):
     summary : dict
         The content of summary.json. `summary["answers"]` holds the verdicts.
     held_out : DataFrame or None
-        For each labelled row: its ID or `row`, its `label`, and the `prediction` of a model that
-        never saw that label. None without labels.
+        For each labelled row: its ID or `row`, its `label`, the `prediction` of a model that
+        never saw that label, and the `suspicion` that the label is wrong. None without labels.
     """
 
     _holds_model = True
 
     def __init__(
-        self, model: Any, summary: dict[str, Any], held_out: pd.DataFrame | None, picture: Picture
+        self,
+        model: Any,
+        summary: dict[str, Any],
+        held_out: pd.DataFrame | None,
+        picture: Picture,
+        review: Review,
     ) -> None:
         super().__init__("fit", summary)
         self.model = model
         self.held_out = held_out
         self._picture = picture
+        self._review = review
 
-    def _write(self, folder: Path) -> None:
-        super()._write(folder)
+    def review(self) -> str:
+        """Render the page that shows rows: suspect labels, unsure rows and typical ones.
+
+        Returns
+        -------
+        str
+            One HTML page, which holds some of your data.
+        """
+        return self._page("review", review=self._review)
+
+    def save(self, path: str | PathLike[str], overwrite: bool = False, review: bool = True) -> None:
+        """Write the folder that the command `fit` writes.
+
+        Parameters
+        ----------
+        path, overwrite
+            As for `Result.save`.
+        review : bool
+            Whether to write review.html and held-out.csv, which hold some of your data.
+        """
+        path = Path(path)
+        with new_run(path, with_model=True, overwrite=overwrite) as folder:
+            page = free_name(path, REVIEW) if review else None
+            table = free_name(path, HELD_OUT) if review and self.held_out is not None else None
+            if page:
+                (folder / page).write_text(self.review(), encoding="utf-8")
+            if table:
+                write_chunks(folder / table, [self.held_out])
+            report = self._page("fit", review_file=page, held_out_file=table or HELD_OUT)
+            receipts = [receipt(folder / name) for name in (page, table) if name]
+            self._write(folder, "\n".join([report, *receipts]) if receipts else report)
+
+    def _write(self, folder: Path, report: str) -> None:
+        super()._write(folder, report)
         write_model(self.model, folder)
 
-    def _for_page(self) -> Mapping[str, Any]:
-        return {"picture": self._picture}
+    def _page(self, name: str, **more: Any) -> str:
+        return super()._page(name, **{"picture": self._picture, "review_file": None, **more})

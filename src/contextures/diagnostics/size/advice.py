@@ -204,7 +204,7 @@ def recommend_size(
         better=better,
         peak=peak if peak <= len(components.variances) else None,
         curve=[Point(*point) for point in zip(sizes, predicted.tolist(), measured, strict=True)],
-        forecast=forecast,
+        forecast=[each.with_interval(forecast[0].error, error) for each in forecast],
         rows_per_label=rows_per_label,
         assumptions_hold=check_assumptions(outlook, components, sizes[best], fits[best], ridge),
         rows=len(X),

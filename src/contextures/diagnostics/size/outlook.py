@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,6 +23,8 @@ _PEAK_DIMENSIONS = 2
 _PEAK_SHARE = 0.1
 
 _GROWTH = (2, 4)  # The forecast is for so many times the labels, and the rows.
+# The error really falls by the predicted factor to a power in this range.
+_FALL_POWERS = (0.6, 1.0)
 _NEGLIGIBLE = 1e-6  # A smaller share of the loss counts as none.
 
 
@@ -38,12 +40,23 @@ class Forecast:
         The best number of components.
     error : float
         The error at that dimension.
+    low, high : float
+        An interval for that error.
     """
 
     labels: int
     rows: int
     dimension: int
     error: float
+    low: float = math.nan
+    high: float = math.nan
+
+    def with_interval(self, predicted_now: float, measured_now: Estimate) -> "Forecast":
+        """Allow for the theory's error today, and for its being too hopeful about the fall."""
+        fall = self.error / predicted_now if predicted_now else 1.0
+        low = min(self.error, measured_now.low * fall ** _FALL_POWERS[1])
+        high = max(self.error, measured_now.high * fall ** _FALL_POWERS[0])
+        return replace(self, low=low, high=high)
 
 
 def candidate_sizes(n_components: int, n_labels: int) -> list[int]:

@@ -53,6 +53,11 @@ class ExtraTreesLearner(RefittedLearner):
 
     def fit(self, rows: LabelledRows, rough: bool = False) -> Head:
         Y, unit = _standard_targets(rows)
+        return Head(affine(self.forest(rows, rough), unit * np.eye(Y.shape[1]), rows.mean))
+
+    def forest(self, rows: LabelledRows, rough: bool) -> Forest:
+        """Grow the trees, for the centred targets in their standard unit."""
+        Y, _ = _standard_targets(rows)
         X = _as_trees_need(rows.X)
         n_rows, width = rows.X.shape
         tried = min(_SHARE_OF_COLUMNS_TRIED * width, _COLUMNS_TRIED_PER_ROOT * np.sqrt(width))
@@ -71,7 +76,7 @@ class ExtraTreesLearner(RefittedLearner):
             trees = parallel(grow, seeds)
         else:
             trees = [grow(seed) for seed in seeds]
-        return Head(affine(Forest.of(trees), unit * np.eye(Y.shape[1]), rows.mean))
+        return Forest.of(trees)
 
 
 class BoostedLearner(RefittedLearner):

@@ -1,0 +1,157 @@
+"""Each method's score on the held-out labels, and which differences those labels show."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contextures.core.labels import Labels
+from contextures.evaluation.nested import HeldOut, Predictions
+from contextures.learning.scores import BRIER, METRICS, Estimate, PairedScores
+from contextures.runtime.checks import check_choice
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
+
+# A gain of under this share of a guess's score is rounding, however steady it is.
+_LEAST_GAIN = 0.002
+# Two nearly equal models can differ steadily in their Brier scores, by less than this share.
+_LEAST_BRIER_SHARE = 0.1
+# The Brier score decides only if the metric agrees, by this share of its interval's half-width.
+_LEAST_AGREEMENT = 0.4
+# If one row holds this share of the squared error, rarer and larger misses are likely.
+_DOMINANT_ROW_SHARE = 0.3
+_ROWS_THAT_SHOULD_DILUTE_IT = 30
+_FEW_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Whether one method is "better", "worse" or shows "no difference", and on what evidence.
+
+    `shown_by` is "metric" or "brier", or None without a difference.
+    """
+
+    direction: str
+    shown_by: str | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Each method's score, and the model's gain over each other method.
+
+    For classes there are the same in the Brier score. `beat_guessing` lists the methods that are
+    better than ignoring the columns.
+    """
+
+    metric: str
+    scores: dict[str, Estimate]
+    gains: dict[str, Estimate]
+    brier_scores: dict[str, Estimate]
+    brier_gains: dict[str, Estimate]
+    differences: dict[str, Difference]
+    beat_guessing: list[str]
+
+
+def checked_metric(name: str | None, labels: Labels) -> str:
+    """Return the name of the metric to judge these labels by."""
+    has_classes = labels.classes is not None
+    name = name or ("accuracy" if has_classes else "rmse")
+    metric = METRICS[check_choice(argument("metric"), name, METRICS)]
+    if metric.classes != has_classes:
+        raise InputError(f"{name} is a metric for {'classes' if metric.classes else 'numbers'}.")
+    if metric.binary and labels.classes is not None and len(labels.classes) != 2:
+        raise InputError(f"{name} needs two classes, and the target has {len(labels.classes)}.")
+    return name
+
+
+def paired_scores(held: HeldOut, metric: str) -> PairedScores:
+    """Return the resamples of the tested rows, which are the same each time."""
+    rng = held.plan.rows.rng("bootstrap")
+    chosen = BRIER if metric == "brier" else METRICS[metric]
+    return PairedScores(chosen, held.labels.values, held.plan.groups, rng)
+
+
+def compare(held: HeldOut, metric: str) -> Comparison:
+    predictions = dict(held.predictions)
+    labels = held.labels
+    by_metric = paired_scores(held, metric)
+    by_brier = None
+    if labels.classes is not None:
+        by_brier = paired_scores(held, "brier")
+        # Chance is a level, and no fitted model. A fold's own shares would fall below it, since
+        # the commonest class among its training rows is a rarer one among its test rows.
+        predictions["guess"] = np.tile(labels.targets.mean(axis=0), (len(labels), 1))
+    judge = _Judge(predictions, by_metric, by_brier)
+    rivals = [name for name in predictions if name != "model"]
+    _note_rough_intervals(held, metric)
+    return Comparison(
+        metric=metric,
+        scores=judge.scores,
+        gains={name: judge.gain("model", name) for name in rivals},
+        brier_scores=judge.brier_scores,
+        brier_gains={name: judge.brier_gain("model", name) for name in rivals if by_brier},
+        differences={name: judge.difference("model", name) for name in rivals},
+        beat_guessing=[
+            name
+            for name in ("model", "linear", "trees")
+            if judge.difference(name, "guess").direction == "better"
+        ],
+    )
+
+
+class _Judge:
+    def __init__(
+        self, predictions: Predictions, by_metric: PairedScores, by_brier: PairedScores | None
+    ) -> None:
+        self.predictions = predictions
+        self.by_metric = by_metric
+        self.by_brier = by_brier
+        self.scores = {name: by_metric.score(each) for name, each in predictions.items()}
+        self.brier_scores = {
+            name: by_brier.score(each) for name, each in predictions.items() if by_brier
+        }
+
+    def gain(self, ours: str, theirs: str) -> Estimate:
+        return self.by_metric.gain(self.predictions[ours], self.predictions[theirs])
+
+    def brier_gain(self, ours: str, theirs: str) -> Estimate:
+        assert self.by_brier is not None
+        return self.by_brier.gain(self.predictions[ours], self.predictions[theirs])
+
+    def difference(self, ours: str, theirs: str) -> Difference:
+        gain = self.gain(ours, theirs)
+        direction = "better" if gain.value > 0 else "worse"
+        if abs(gain.value) <= _LEAST_GAIN * self.scores["guess"].value:
+            return Difference("no difference", None)
+        if gain.low > 0 or gain.high < 0:
+            return Difference(direction, "metric")
+        if self.by_brier and self._brier_confirms(gain, ours, theirs):
+            return Difference(direction, "brier")
+        return Difference("no difference", None)
+
+    def _brier_confirms(self, gain: Estimate, ours: str, theirs: str) -> bool:
+        brier = self.brier_gain(ours, theirs)
+        larger = max(self.brier_scores[name].value for name in (ours, theirs))
+        is_clear = brier.low > 0 if gain.value > 0 else brier.high < 0
+        is_large = abs(brier.value) >= _LEAST_BRIER_SHARE * larger
+        agrees = abs(gain.value) >= _LEAST_AGREEMENT * (gain.high - gain.low) / 2
+        return is_clear and is_large and agrees
+
+
+def _note_rough_intervals(held: HeldOut, metric: str) -> None:
+    n_groups = int(held.plan.groups.max()) + 1
+    if n_groups < _FEW_GROUPS:
+        notify(
+            Code.ROUGH_INTERVAL,
+            f"The test rests on only {n_groups} groups, so its intervals are wide and rough. Label "
+            "rows from more groups.",
+        )
+    if metric != "rmse" or len(held.labels) < _ROWS_THAT_SHOULD_DILUTE_IT:
+        return
+    squares = (held.of_kept[:, 0] - held.labels.values) ** 2
+    if squares.max() > _DOMINANT_ROW_SHARE * squares.sum():
+        notify(
+            Code.ROUGH_INTERVAL,
+            f"One row holds {squares.max() / squares.sum():.0%} of the squared error, so new rows "
+            "may bring larger misses than the interval allows. Check that row's label, or judge "
+            f"by the steadier {argument('metric')} mae.",
+        )

@@ -1,0 +1,115 @@
+"""Would more labels help: the model's error with fewer, and a forecast of it with more."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from contextures.evaluation.comparison import paired_scores
+from contextures.evaluation.methods import Fitted
+from contextures.evaluation.nested import HeldOut, quietly
+from contextures.learning.scores import METRICS, Estimate, squared_misses
+from contextures.runtime.resources import parallel
+from contextures.runtime.types import Array
+
+#: The curve's earlier points have one in this many of a fold's training labels.
+_FRACTIONS = (4, 2)
+_LEAST_LABELS = 8  # at the curve's first point
+_MOST_LABELS = 2000  # at its second point, which bounds the cost
+_GROWTH = (2, 4)
+
+# Error falls as a power of the labels. The measured exponent is noisy, and the fall slows as the
+# error nears its floor, so the forecast takes only a share of it, and adds a usual one.
+_MEASURED_EXPONENT_SHARE = 0.5
+_USUAL_EXPONENT = 0.06
+# The exponent's standard error is this, and this share of its size.
+_EXPONENT_ERROR = 0.04
+_RELATIVE_EXPONENT_ERROR = 0.3
+_Z = 1.96
+#: If four times the labels would remove under this share of the error, they have stopped paying.
+_WORTHWHILE_GAIN = 0.1
+
+
+@dataclass(frozen=True)
+class _Point:
+    n_labels: float
+    predictions: Array
+
+
+def learning_curve(held: HeldOut, metric: str) -> dict[str, Any] | None:
+    """Return the curve's "points" and the "forecast", or None if the labels are too few.
+
+    An error is the metric itself if lower is better, and else one less the metric.
+    """
+    n_training = np.mean([len(train) for _, train, _ in held.folds()])
+    if n_training < _LEAST_LABELS * _FRACTIONS[0]:
+        return None
+    thinning = max(1.0, n_training / _FRACTIONS[-1] / _MOST_LABELS)
+    points = [_with_fewer(held, fraction * thinning) for fraction in _FRACTIONS]
+    points.append(_Point(float(n_training), held.of_kept))
+    paired = paired_scores(held, metric)
+    errors = [_as_error(paired.score(point.predictions), metric) for point in points]
+    exponent = _exponent(held, points)
+    n_labels = len(held.plan.rows)
+    forecast = [
+        {"labels": factor * n_labels, "error": asdict(error)}
+        for factor in _GROWTH
+        for error in [_forecast(errors[-1], factor * n_labels / n_training, exponent)]
+    ]
+    gain = errors[-1].value * (1 - _GROWTH[-1] ** -exponent)
+    return {
+        "points": [
+            {"labels": round(point.n_labels), "error": asdict(error)}
+            for point, error in zip(points, errors, strict=True)
+        ],
+        "forecast": forecast,
+        "exponent": exponent,
+        "more_labels_pay": bool(gain > _WORTHWHILE_GAIN * errors[-1].value),
+    }
+
+
+def _with_fewer(held: HeldOut, fraction: float) -> _Point:
+    rows = held.plan.rows
+
+    def of_fold(fold: tuple[Fitted, Array, Array]) -> tuple[int, Array, Array]:
+        fitted, train, test = fold
+        _, part = rows[train].split(round(len(train) / fraction))
+        return len(part), test, fitted.again(train[part]).predict(test)
+
+    predictions = np.empty_like(held.of_kept)
+    with quietly():
+        outcomes = parallel(of_fold, held.folds())
+    for _, test, outputs in outcomes:
+        predictions[np.searchsorted(held.plan.tested, test)] = outputs
+    return _Point(float(np.mean([size for size, _, _ in outcomes])), predictions)
+
+
+def _as_error(score: Estimate, metric: str) -> Estimate:
+    if METRICS[metric].higher_is_better:
+        return Estimate(1 - score.value, 1 - score.high, 1 - score.low)
+    return score
+
+
+def _exponent(held: HeldOut, points: list[_Point]) -> float:
+    """Estimate b in error ∝ labels⁻ᵇ, from steadier errors than the metric's own."""
+    truth = held.labels.values
+    if held.labels.classes is None:
+        errors = [abs(point.predictions[:, 0] - truth).mean() for point in points]
+    else:
+        errors = [squared_misses(truth, point.predictions).mean() for point in points]
+    sizes = np.log([point.n_labels for point in points])
+    slope = np.polyfit(sizes, np.log(np.maximum(errors, 1e-300)), 1)[0]
+    return float(_USUAL_EXPONENT + _MEASURED_EXPONENT_SHARE * np.clip(-slope, -0.1, 1))
+
+
+def _forecast(now: Estimate, growth: float, exponent: float) -> Estimate:
+    """Scale today's error, and widen its interval by the doubt about the exponent."""
+    factor = growth**-exponent
+    doubt = _Z * np.log(growth) * (_EXPONENT_ERROR + _RELATIVE_EXPONENT_ERROR * exponent)
+    if not now.value:
+        return Estimate(0.0, 0.0, now.high * factor)
+    below, above = (np.log(max(end, 1e-300) / now.value) for end in (now.low, now.high))
+    value = now.value * factor
+    low = value * np.exp(-np.hypot(below, doubt))
+    high = min(value * np.exp(np.hypot(above, doubt)), now.high)  # more labels do no harm
+    return Estimate(float(value), float(low), float(high))

@@ -1,0 +1,110 @@
+"""The whole test of a fit: the comparison, what could mislead, and the next questions."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from contextures.core.context import Trait
+from contextures.encoders.context_encoder import any_has
+from contextures.evaluation.comparison import Comparison, compare
+from contextures.evaluation.curve import learning_curve
+from contextures.evaluation.importances import importances
+from contextures.evaluation.leaks import warn_of_leaks
+from contextures.evaluation.mistakes import best_threshold, mistakes, suspicion
+from contextures.evaluation.nested import HeldOut, Refitter, hold_out, quietly
+from contextures.evaluation.plan import Design, plan_test
+from contextures.evaluation.representative import warn_of_unlike_labels
+from contextures.evaluation.time_order import warn_of_time_order
+from contextures.evaluation.trust import describe_trust, record_of
+from contextures.learning.scores import METRICS
+from contextures.predictors.assurance import ClassRecord, NumberRecord
+from contextures.predictors.estimators import Fit
+from contextures.predictors.settings import FitSettings
+from contextures.runtime.budget import Budget
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.progress import stage
+from contextures.runtime.types import Array
+
+_SUSPECT_MISS = 3.0  # times the median miss; one normal error in 23 is larger
+
+
+@dataclass(frozen=True)
+class Examination:
+    """All that the held-out labels show. From `suspicion` on, it is about the method that is kept.
+
+    `gap` is set if stretches of time were held out, and counts the rows left out on each side.
+    """
+
+    held: HeldOut
+    comparison: Comparison
+    gap: int | None
+    suspicion: Array
+    record: ClassRecord | NumberRecord
+    mistakes: dict[str, Any]
+    trust: dict[str, Any]
+    importances: list[dict[str, Any]]
+    learning_curve: dict[str, Any] | None
+
+    def suspects(self) -> Array:
+        """Return the places of the tested labels that the model doubts, the most suspect first."""
+        labels = self.held.labels
+        if labels.classes is None:
+            is_doubted = self.suspicion > _SUSPECT_MISS
+        else:
+            is_doubted = self.held.of_kept.argmax(axis=1) != labels.values
+        order = np.argsort(-self.suspicion, kind="stable")
+        return order[is_doubted[order]]
+
+
+def examine(
+    fit: Fit, settings: FitSettings, design: Design, kept: str, budget: Budget
+) -> Examination | None:
+    """Test the recipe of `fit` on labels that it has not seen. Return None if they are too few."""
+    problem = fit.problem
+    with quietly():
+        leaks = warn_of_leaks(problem)
+    plan = plan_test(problem, design, budget, fit.selection.seconds)
+    if plan is None:
+        return None
+    if METRICS[design.metric].binary and np.ptp(plan.rows.labels.values[plan.tested]) == 0:
+        return None
+    refitter = Refitter(fit, settings)
+    held = hold_out(refitter, plan, kept, budget)
+    _note_side_data(fit)
+    record = record_of(held)
+    timeline = problem.hold_out.timeline if design.times is None else None
+    with stage("Examining the predictions"), quietly():
+        if design.times is None:  # a forward test's rows are later than the rest by design
+            warn_of_time_order(refitter, held, design.metric)
+            warn_of_unlike_labels(problem, held, excused=leaks)
+        return Examination(
+            held=held,
+            comparison=compare(held, design.metric),
+            gap=timeline.gap if timeline else None,
+            suspicion=suspicion(held),
+            record=record,
+            mistakes=mistakes(held),
+            trust=describe_trust(held, record) | {"threshold": best_threshold(held, design.metric)},
+            importances=importances(problem, held) if _has_time(budget, "importances") else [],
+            learning_curve=learning_curve(held, design.metric)
+            if _has_time(budget, "learning curve")
+            else None,
+        )
+
+
+def _has_time(budget: Budget, part: str) -> bool:
+    if budget.is_spent():
+        notify(Code.TIME_LIMIT, f"To keep the time limit, the report has no {part}.")
+    return not budget.is_spent()
+
+
+def _note_side_data(fit: Fit) -> None:
+    used = {member.name for member in fit.selection.blend.used()}
+    encoders = [each.encoder for each in fit.candidates.contextures if each.name in used]
+    if any_has(encoders, Trait.TRANSDUCTIVE):
+        notify(
+            Code.TRANSDUCTIVE,
+            "The held-out rows had their edges or teacher. New rows have only their columns, so "
+            "expect less on them. To compare, fit without those contexts.",
+        )

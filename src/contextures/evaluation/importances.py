@@ -1,0 +1,100 @@
+"""Which columns matter: how much the held-out error grows when one is taken from other rows."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from contextures.core.sequences import UsualFeatures
+from contextures.core.texts import WithWords
+from contextures.encoders.thinning import spread_rows
+from contextures.evaluation.methods import Fitted
+from contextures.evaluation.nested import HeldOut
+from contextures.learning.scores import BRIER, PairedScores, squared_misses
+from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.learners.trees import ExtraTreesLearner
+from contextures.predictors.prepare import Problem
+from contextures.prepare.preparation import Preparation
+from contextures.runtime.resources import parallel
+from contextures.runtime.types import Array
+
+# Each column costs a prediction of this many rows, so a wide table's columns are screened first.
+_SHUFFLED_ROWS = 400
+_MOST_COLUMNS = 50
+_SCREENING_LABELS = 2000
+
+
+def importances(problem: Problem, held: HeldOut) -> list[dict[str, Any]]:
+    """Return each column's rise in squared error, as a share of a guess's. The largest is first."""
+    preparation = problem.scalings[0].preparation
+    names = preparation.column_names()
+    if names is None:
+        return []
+    columns = _likeliest_columns(held.plan.rows, preparation.sources)
+    chosen = spread_rows(len(held.plan.tested), _SHUFFLED_ROWS)
+    rows = held.plan.tested[chosen]
+    n_draws = _SHUFFLED_ROWS // len(rows)
+    rises = np.zeros((len(rows), len(columns)))
+
+    def fill(fold: tuple[Fitted, Array, Array]) -> None:
+        fitted, train, test = fold
+        test = np.intersect1d(test, rows)
+        if len(test):
+            donors = held.plan.rows[test].rng("donors").choice(train, len(test) * n_draws)
+            found = _rises(problem, fitted, np.repeat(test, n_draws), donors, columns)
+            rises[np.searchsorted(rows, test)] = found.reshape(len(test), n_draws, -1).mean(axis=1)
+
+    parallel(fill, held.folds())
+    rises /= float(held.labels.targets.var(axis=0).sum()) or 1.0
+    rng = held.plan.rows.rng("importances")
+    paired = PairedScores(BRIER, held.labels.values[chosen], held.plan.groups[chosen], rng)
+    records = [
+        {"column": names[column], **asdict(paired.mean(rise))}
+        for column, rise in zip(columns, rises.T, strict=True)
+    ]
+    return sorted(records, key=lambda record: -record["value"])
+
+
+def _likeliest_columns(rows: LabelledRows, sources: Array) -> Array:
+    """Return all columns, or of many those that trees split on and that correlate the most."""
+    columns = np.unique(sources)
+    if len(columns) <= _MOST_COLUMNS:
+        return columns
+    rows = rows.at_most(_SCREENING_LABELS)
+    X = np.asarray(rows.X)
+    correlations = ((X.T @ rows.centred) ** 2).sum(axis=1) / np.maximum(X.var(axis=0), 1e-12)
+    forest = ExtraTreesLearner().forest(rows, rough=True)
+    splits = np.bincount(forest.columns[forest.columns >= 0], minlength=len(sources))
+    ranks = np.minimum(*[(-merit).argsort().argsort() for merit in (correlations, splits)])
+    in_order = dict.fromkeys(sources[np.argsort(ranks, kind="stable")].tolist())
+    return np.array(list(in_order)[:_MOST_COLUMNS])
+
+
+def _rises(problem: Problem, fitted: Fitted, test: Array, donors: Array, columns: Array) -> Array:
+    """Return how each test row's error rises with each column from its donor: (rows, columns)."""
+    labels = problem.labels
+    own, others = (problem.prepared(fitted.scaling, labels.rows[each]) for each in (test, donors))
+    preparation = fitted.scaling.preparation
+    versions = [own, *(_swapped(own, others, column, preparation) for column in columns)]
+    truth = np.tile(labels.values[test], len(versions))
+    misses = squared_misses(truth, fitted.function(_stacked(versions))).reshape(len(versions), -1)
+    return (misses[1:] - misses[0]).T
+
+
+def _swapped(own: Any, others: Any, column: int, preparation: Preparation) -> Any:
+    features = UsualFeatures()
+    mixed = np.where(preparation.sources == column, features(others), features(own))
+    if not isinstance(own, WithWords):
+        return mixed
+    is_swapped = preparation.word_sources() == column
+    assert own.words is not None
+    words = own.words.multiply(~is_swapped) + others.words.multiply(is_swapped)
+    return WithWords(mixed, sp.csr_array(words))
+
+
+def _stacked(versions: list[Any]) -> Any:
+    if not isinstance(versions[0], WithWords):
+        return np.concatenate(versions)
+    words = sp.csr_array(sp.vstack([each.words for each in versions], format="csr"))
+    return WithWords(np.concatenate([each.features for each in versions]), words)

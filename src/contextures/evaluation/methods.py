@@ -1,0 +1,130 @@
+"""The methods that a test compares, each fitted on some of the labels in the same way."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from contextures.core.kernels import mean_squared_spread
+from contextures.core.maps import Chain, RowMap
+from contextures.core.texts import FeaturesAndWords, Words
+from contextures.evaluation import baselines
+from contextures.predictors.assemble import predicting_function
+from contextures.predictors.estimators import Examples, Fit, Predictor, fit_predictor, fit_prepared
+from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.learn import Candidates
+from contextures.predictors.prepare import Problem, Scaling, prepare
+from contextures.predictors.select import FoldSelection, refit
+from contextures.predictors.settings import FitSettings
+from contextures.prepare.preparation import Preparation
+from contextures.runtime.types import Array
+
+#: The methods that can be saved as a model.
+SAVABLE = ("model", "linear", "trees")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A method that was fitted on some labels. Rows are named by their place among all labelled."""
+
+    scaling: Scaling
+    #: Takes what the scaling's preparation gives a model.
+    function: RowMap
+    predict: Callable[[Array], Array]
+    #: Fits the same method on other labels.
+    again: Callable[[Array], "Fitted"]
+
+
+def fitted_model(candidates: Candidates, scaling: Scaling, selection: FoldSelection) -> Fitted:
+    """Fitted again, it keeps its learners' settings and weights, which saves most of the time."""
+
+    def predict(test: Array) -> Array:
+        return selection.blend.predict(selection.heads, candidates.labelled[test])
+
+    def again(train: Array) -> Fitted:
+        trials = [member.trial for member in selection.blend.used()]
+        heads = refit(trials, candidates.labelled[train])
+        return fitted_model(candidates, scaling, replace(selection, heads=heads))
+
+    return Fitted(scaling, predicting_function(candidates, selection), predict, again)
+
+
+@dataclass(frozen=True)
+class _Version:
+    """The labelled `rows` in one form: the scaling's features, or `source` of its words."""
+
+    scaling: Scaling
+    rows: LabelledRows
+    source: RowMap | None = None
+
+    def on_prepared(self, function: RowMap) -> RowMap:
+        if self.source is None:
+            return self.scaling.preparation.on_features(function)
+        return Chain(self.source, function)
+
+
+class Baselines:
+    """Fits the linear model, on the form of the rows that suits it best, and the trees."""
+
+    def __init__(self, problem: Problem, seed: int) -> None:
+        self.versions = [
+            _Version(scaling, replace(scaling.labelled, seed=seed)) for scaling in problem.scalings
+        ]
+        self.linear_versions = self.versions
+        if problem.scalings[0].preparation.has_words():
+            self.linear_versions = _versions_with_words(problem, self.versions[0])
+
+    def fit(self, name: str, train: Array) -> Fitted:
+        if name == "trees":
+            version = self.versions[0]
+            function = baselines.fit_trees(version.rows[train])
+        else:
+            best, function = baselines.fit_linear(
+                [each.rows[train] for each in self.linear_versions]
+            )
+            version = self.linear_versions[best]
+        return Fitted(
+            version.scaling,
+            version.on_prepared(function),
+            predict=lambda test: function(version.rows.X[test]),
+            again=lambda other: self.fit(name, other),
+        )
+
+
+def fit_keeping(method: str, model: Predictor, examples: Examples, settings: FitSettings) -> Fit:
+    """Fit `model` as usual. If the `method` is a baseline, make it predict with that instead."""
+    if method == "model":
+        return fit_predictor(model, examples, settings)
+    problem = prepare(examples.data, examples.labels, examples.groups, settings)
+    baseline = Baselines(problem, settings.seed).fit(method, np.arange(len(problem.labels)))
+    fit = fit_prepared(model, problem, baseline.scaling, settings)
+    model._predictor = baseline.function
+    unknown = dict.fromkeys(["context", "alone", "without"])
+    part = {"part": f"{method} baseline", "setting": "", "uses_unlabelled": False, "weight": 1.0}
+    model.mix_ = [part | unknown]
+    return fit
+
+
+def _versions_with_words(problem: Problem, plain: _Version) -> list[_Version]:
+    preparation = plain.scaling.preparation
+    texts = problem.prepared(plain.scaling, problem.labels.rows)
+
+    def of(source: RowMap) -> _Version:
+        rows = replace(plain.rows, X=source(texts).astype(np.float64))
+        return _Version(plain.scaling, rows, source)
+
+    if preparation.has_only_counted_words():
+        return [of(Words())]
+    if preparation.sole_embedder():
+        return [of(Words()), plain]
+    unit = float(np.sqrt(mean_squared_spread(plain.rows.X)))
+    return [of(Words()), plain, of(FeaturesAndWords(unit))]
+
+
+def linear_features(preparation: Preparation) -> str | None:
+    """Say in words what the linear baseline may read, if that is not simply the columns."""
+    if not preparation.has_words():
+        return None
+    if preparation.has_only_counted_words():
+        return "TF-IDF"
+    return "TF-IDF or the vectors" if preparation.sole_embedder() else "TF-IDF and the columns"

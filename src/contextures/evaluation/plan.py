@@ -1,0 +1,145 @@
+"""Which labels a test holds out, and which it trains on for each."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from contextures.learning.folds import Fold, linked
+from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.prepare import Problem
+from contextures.prepare.timeline import Timeline
+from contextures.runtime.budget import Budget
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
+
+#: With fewer labels or groups than these, an interval would span nearly everything.
+LEAST_LABELS = 10
+LEAST_GROUPS = 4
+#: A test has a seed of its own, so that trying seeds cannot buy a verdict.
+TEST_SEED = 0
+_LEAST_TRAINING_LABELS = 4  # that a fold must leave
+# Further folds would narrow the intervals little, once this much is held out.
+_ENOUGH_HELD_OUT = 1000
+_ENOUGH_GROUPS = 30
+_MOST_HELD_OUT_IN_A_FOLD = 5000
+# With so few labels, how they fall into folds moves the score, so they are dealt out twice.
+_MOST_LABELS_TO_DEAL_AGAIN = 200
+# A forward test starts at these shares of the labels. Earlier, it would train on too few.
+_FORWARD_STARTS = (0.4, 0.6, 0.8)
+_STRETCHES = 12  # rows close in time err together, so intervals resample this many stretches
+
+
+@dataclass(frozen=True)
+class Design:
+    """What the user says about the test, with an entry for each labelled row in the arrays.
+
+    With `times`, rows are tested after those they train on. With `is_random`, only those are.
+    """
+
+    metric: str
+    times: Array | None = None
+    is_random: Array | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each of the `rounds` is a list of folds that tests every one of `tested` once.
+
+    `rows` holds all the labelled rows, and `groups` is what the intervals resample.
+    """
+
+    rows: LabelledRows
+    rounds: list[list[Fold]]
+    tested: Array
+    groups: Array
+
+
+def plan_test(problem: Problem, design: Design, budget: Budget, fit_seconds: float) -> Plan | None:
+    """Return the folds that there is time for, or None if the labels are too few for a test."""
+    rows = replace(problem.scalings[0].labelled, groups=problem.hold_out.groups, seed=TEST_SEED)
+    testable = np.arange(len(rows))
+    if design.is_random is not None:
+        testable = np.flatnonzero(design.is_random)
+    if len(testable) < LEAST_LABELS or len(np.unique(rows.groups[testable])) < LEAST_GROUPS:
+        return None
+    most_folds = budget.affordable_folds(fit_seconds)
+    timeline = problem.hold_out.timeline
+    if design.times is not None:
+        offered = forward_folds(design.times, rows.groups)[::-1]  # the latest tell the most
+    elif timeline is not None:
+        offered = timeline.folds()
+    else:
+        offered = _dealt(rows, testable, "outer")
+    offered = [(train, np.intersect1d(test, testable)) for train, test in offered]
+    offered = [fold for fold in offered if len(fold[0]) >= _LEAST_TRAINING_LABELS and len(fold[1])]
+    if not offered:
+        return None
+    rounds = [_affordable(offered, rows.groups, most_folds)]
+    tested = np.sort(np.concatenate([test for _, test in rounds[0]]))
+    is_dealt = design.times is None and timeline is None and len(tested) == len(testable)
+    if is_dealt and len(rows) <= _MOST_LABELS_TO_DEAL_AGAIN and most_folds >= 3 * len(offered):
+        rounds.append(_dealt(rows, testable, "outer again"))
+    groups = rows.groups[tested]
+    if design.times is not None:
+        groups = _stretches(design.times[tested], groups)
+    return Plan(rows, rounds, tested, np.unique(groups, return_inverse=True)[1])
+
+
+def checked_times(times: Array, labelled: Array, name: str) -> Array:
+    """Return the labelled rows' `times`, which must all be known, and not all be alike."""
+    times = times[labelled]
+    if np.isnan(times).any():
+        row = labelled[np.isnan(times).argmax()]
+        raise InputError(
+            f"Row {row + 1:,} has a label but no time in {name!r}, which {argument('forward')} "
+            "needs. Write a number, or as in 2024-03-31."
+        )
+    if np.ptp(times) == 0:
+        raise InputError(
+            f"All labelled rows have the same {name!r}, so none is later than another."
+        )
+    return times
+
+
+def forward_folds(times: Array, groups: Array) -> list[Fold]:
+    """Test each of the last stretches of time on all before it. Rows of one time stay together."""
+    second_time = times[times > times.min()].min()
+    starts = np.unique(
+        np.maximum(np.quantile(times, _FORWARD_STARTS, method="higher"), second_time)
+    )
+    folds = []
+    for start, end in zip(starts, [*starts[1:], np.inf], strict=True):
+        test = np.flatnonzero((times >= start) & (times < end))
+        train = np.flatnonzero((times < start) & ~np.isin(groups, groups[test]))
+        folds.append((train, test))
+    return folds
+
+
+def _stretches(times: Array, groups: Array) -> Array:
+    """Join the groups within each stretch of time, unless that leaves too few to resample."""
+    joined = linked(groups, Timeline(times, gap=0).blocks(_STRETCHES))
+    return joined if len(np.unique(joined)) >= LEAST_GROUPS else groups
+
+
+def _dealt(rows: LabelledRows, testable: Array, purpose: str) -> list[Fold]:
+    """Deal out the `testable` rows. All others train, unless they share a tested row's group."""
+    tests = [testable[held] for _, held in rows[testable].folds(purpose)]
+    return [(np.flatnonzero(~np.isin(rows.groups, rows.groups[test])), test) for test in tests]
+
+
+def _affordable(offered: list[Fold], groups: Array, most_folds: float) -> list[Fold]:
+    """Take folds until enough is held out, or until the time allows no more."""
+    folds: list[Fold] = []
+    for train, test in offered:
+        folds.append((train, test[:: math.ceil(len(test) / _MOST_HELD_OUT_IN_A_FOLD)]))
+        held_groups = groups[np.concatenate([test for _, test in folds])]
+        n_groups = len(np.unique(held_groups))
+        if len(held_groups) >= _ENOUGH_HELD_OUT and n_groups >= _ENOUGH_GROUPS:
+            break
+        if len(offered) > len(folds) > most_folds - 1 and n_groups >= LEAST_GROUPS:
+            text = f"To keep the time limit, the test held out only {len(held_groups):,} labels."
+            notify(Code.TIME_LIMIT, text)
+            break
+    return folds

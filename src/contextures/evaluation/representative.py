@@ -1,0 +1,130 @@
+"""Tested rows that are unlike the unlabelled ones, so that their score says little of the rest."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+from scipy.stats import rankdata
+
+from contextures.evaluation.nested import HeldOut
+from contextures.predictors.prepare import Problem
+from contextures.prepare.cells import are_gaps, distinct_text
+from contextures.runtime.errors import argument, listing
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
+
+_LEAST_ROWS = 20  # on each side
+_COMPARED_ROWS = 1000
+_MOST_CELLS = 5_000_000
+_PREDICTED_ROWS = 400  # unlabelled ones, in each fold
+# The chance that rows drawn at random raise an alarm, by any column and by the predictions.
+_FALSE_ALARMS_BY_COLUMNS = 0.01
+_FALSE_ALARMS_BY_PREDICTIONS = 0.004
+# A tested row ranks above an unlabelled one half the time. A smaller change than this is harmless.
+_LEAST_SHIFT = 0.08
+_MOST_NAMED = 3
+_REMEDY = "So the score may not hold on the rest. Label some rows that are drawn at random"
+
+
+def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[str]) -> None:
+    """Say how the tested rows differ from the unlabelled, other than in the `excused` columns."""
+    others = problem.unlabelled(_COMPARED_ROWS)
+    if len(others) < _LEAST_ROWS or len(held.labels) < _LEAST_ROWS:
+        return
+    # The rows of a group are alike, so one stands for them all.
+    one_each = np.unique(held.plan.groups, return_index=True)[1][:_COMPARED_ROWS]
+    columns = _differing_columns(problem, held.labels.rows[one_each], others)
+    columns = {name: how for name, how in columns.items() if name not in excused}
+    findings = [f"{name!r} {how}" for name, how in list(columns.items())[:_MOST_NAMED]]
+    if len(columns) > _MOST_NAMED:
+        findings.append(f"they also differ in {listing(list(columns)[_MOST_NAMED:])}")
+    if not excused and (by_predictions := _differing_predictions(problem, held)):
+        findings.append(by_predictions)
+    if not findings:
+        return
+    text = f"The labelled rows are unlike the others: {'; '.join(findings)}. {_REMEDY}"
+    preparation = problem.scalings[0].preparation
+    names = preparation.column_names() or []
+    dated = [names[at] for at in preparation.date_columns() if names[at] in columns]
+    if dated:
+        text += f", or test on later rows with {argument('forward')} {dated[0]}"
+    notify(Code.UNREPRESENTATIVE_LABELS, f"{text}.", next(iter(columns), None))
+
+
+def _differing_columns(problem: Problem, tested: Array, others: Array) -> dict[str, str]:
+    """Return how each column differs, by a test of ranks for its level and for its spread."""
+    preparation = problem.scalings[0].preparation
+    names = preparation.column_names()
+    if names is None:
+        return {}
+    others = others[: max(_LEAST_ROWS, _MOST_CELLS // len(preparation.sources))]
+    sample = problem.sample
+    features = np.asarray(sample.rows[sample.inverse[np.concatenate([tested, others])]])
+    levels = rankdata(features, axis=0) / len(features)
+    ranks = np.hstack([levels, 2 * abs(levels - 0.5)])
+    shifts = ranks[: len(tested)].mean(axis=0) - ranks[len(tested) :].mean(axis=0)
+    errors = ranks.std(axis=0) * np.sqrt(1 / len(tested) + 1 / len(others))
+    least_z = -ndtri(_FALSE_ALARMS_BY_COLUMNS / 2 / ranks.shape[1])
+    differing = np.flatnonzero((abs(shifts) > least_z * errors) & (abs(shifts) > _LEAST_SHIFT))
+    found: dict[str, str] = {}
+    for at in sorted(differing, key=lambda at: (at >= levels.shape[1], -abs(shifts[at]))):
+        is_spread, feature = divmod(at, levels.shape[1])
+        column = preparation.sources[feature]
+        if names[column] not in found:
+            words = ("less spread", "more spread") if is_spread else ("lower", "higher")
+            how = f"is {words[int(shifts[at] > 0)]} in them"
+            is_shown = len(found) < _MOST_NAMED
+            found[names[column]] = (is_shown and _by_cells(problem, column, tested, others)) or how
+    return found
+
+
+def _by_cells(problem: Problem, column: int, tested: Array, others: Array) -> str | None:
+    """Describe a difference in the gaps or the categories of a table's column."""
+    table = problem.data.table()
+    if table is None:
+        return None
+    cells = table.frame.iloc[np.concatenate([tested, others]), [column]]
+    is_tested = np.arange(len(cells)) < len(tested)
+    kind = problem.scalings[0].preparation.decisions()[column]["kind"]
+    values = np.where(are_gaps(cells)[:, 0], "empty", "filled")
+    if kind == "category":
+        codes, text = distinct_text(cells.iloc[:, 0])
+        values = np.array([repr(each) if each else "empty" for each in text])[codes]
+    shares = pd.crosstab(values, is_tested, normalize="columns")
+    value = (shares[True] - shares[False]).abs().idxmax()
+    ours, theirs = shares[True][value], shares[False][value]
+    if abs(ours - theirs) < _LEAST_SHIFT:
+        return None if kind in ("number", "date") else "differs"
+    return f"is {value} in {ours:.0%} of them, and in {theirs:.0%} of the others"
+
+
+def _differing_predictions(problem: Problem, held: HeldOut) -> str | None:
+    """Compare what each fold's model makes of its test rows and of unlabelled rows.
+
+    It has seen the labels of neither, so if both were drawn alike it cannot tell them apart.
+    """
+    others = problem.unlabelled(_PREDICTED_ROWS)
+    ranks, values = [], []
+    for fitted, _, test in held.folds():
+        test = test[:: 1 + len(test) // _COMPARED_ROWS]
+        rows = np.concatenate([problem.labels.rows[test], others])
+        outputs = fitted.function(problem.prepared(fitted.scaling, rows)).max(axis=1)
+        ours, theirs = outputs[: len(test), None], outputs[len(test) :]
+        below = (ours > theirs).mean(axis=1) + (ours == theirs).mean(axis=1) / 2
+        groups = held.plan.groups[np.searchsorted(held.plan.tested, test)]
+        ranks.append(pd.Series(below).groupby(groups).mean().to_numpy())
+        values.append((ours.mean(), theirs.mean()))
+    rank = np.concatenate(ranks)
+    shift = rank.mean() - 0.5
+    error = np.sqrt((1 / len(rank) + 1 / len(others)) / 12)  # ranks are uniform if all is well
+    least_t = -stdtrit(len(rank) - 1, _FALSE_ALARMS_BY_PREDICTIONS / 2)
+    if not abs(shift) > max(least_t * error, _LEAST_SHIFT):
+        return None
+    on_tested, on_others = np.mean(values, axis=0)
+    if held.labels.classes is None:
+        return f"the model predicts {on_tested:.4g} for them, and {on_others:.4g} for the others"
+    return (
+        f"they are {'easier' if shift > 0 else 'harder'}, as the model's confidence is "
+        f"{on_tested:.0%} on them and {on_others:.0%} on the others"
+    )

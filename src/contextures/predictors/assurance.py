@@ -1,0 +1,128 @@
+"""What a model's held-out predictions let it promise about new rows."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv
+
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
+
+# A promised accuracy holds with this confidence. The best of many thresholds is taken, which
+# spends some of that.
+_CONFIDENCE = 0.95
+# Errors often grow with the prediction. The fitted trend is noisy, so it is trusted this far.
+_TREND_WEIGHT = 0.8
+_LEAST_RELATIVE_WIDTH = 0.2
+_LEAST_ROWS_FOR_A_TREND = 30
+
+UNTESTED = (
+    "This model was not tested on held-out labels. The command fit and Python's evaluate do "
+    "that, given at least 10 labels that were drawn at random."
+)
+
+
+@saved_as("ClassRecord")
+@dataclass(frozen=True, eq=False)
+class ClassRecord:
+    """The held-out answers, most confident first, and whether each was `right`.
+
+    `worth` is what one row counts for, which is less than 1 if the rows of a group err together.
+    """
+
+    confidences: Array
+    right: Array
+    worth: float
+
+    @classmethod
+    def of(cls, probabilities: Array, truth: Array, groups: Array) -> "ClassRecord":
+        right = probabilities.argmax(axis=1) == truth
+        confidences = probabilities.max(axis=1)
+        order = np.argsort(-confidences, kind="stable")
+        centred = right - right.mean()
+        sizes = np.bincount(groups)
+        worth = float(sizes.sum() / (sizes**2).sum())  # without a mistake, assume the worst
+        if centred.any():
+            together = (np.bincount(groups, centred) ** 2).sum()
+            worth = float((centred**2).sum() / max(together, (centred**2).sum()))
+        return cls(confidences[order], right[order], worth)
+
+    def lower_bounds(self) -> Array:
+        """For the first 1, 2, … answers, the accuracy that they show: Clopper and Pearson's."""
+        hits = self.worth * self.right.cumsum()
+        misses = self.worth * (~self.right).cumsum()
+        return np.where(
+            hits > 0, betaincinv(np.maximum(hits, 1e-9), misses + 1, 1 - _CONFIDENCE), 0
+        )
+
+    def n_sure(self, accuracy: float) -> int:
+        """Count the most answers, from the first on, that can be promised to be that accurate."""
+        ends_a_tie = np.diff(self.confidences, append=-1) < 0
+        enough = np.flatnonzero((self.lower_bounds() >= accuracy) & ends_a_tie)
+        return int(enough[-1]) + 1 if len(enough) else 0
+
+    def least_confidence(self, accuracy: float) -> float | None:
+        """Return the confidence from which answers are that accurate, or None if none is known."""
+        count = self.n_sure(accuracy)
+        return float(self.confidences[count - 1]) if count else None
+
+
+def why_nothing_is_sure(record: ClassRecord | None, accuracy: float) -> str:
+    """Explain why no answer can be promised to have an `accuracy`."""
+    promise = f"an accuracy of {100 * accuracy:g}%"
+    n_needed = math.ceil(math.log(1 - _CONFIDENCE) / math.log(accuracy))
+    lead = f"The labels are too few to promise {promise}, so no row is marked as sure."
+    if record is None:
+        return f"{lead} {UNTESTED} This promise takes at least {n_needed:,}."
+    n_more = math.ceil(n_needed / record.worth) - len(record.right)
+    if n_more > 0:
+        return f"{lead} Label at least {n_more:,} more rows, drawn at random."
+    best = math.floor(100 * record.lower_bounds().max())
+    return (
+        f"{lead} The {len(record.right):,} tested ones promise at most {best}%. Ask for that, or "
+        "label more rows, drawn at random."
+    )
+
+
+@saved_as("NumberRecord")
+@dataclass(frozen=True, eq=False)
+class NumberRecord:
+    """The held-out `misses` in ascending order, each over the usual miss at its prediction.
+
+    The usual miss runs in a line between `usual` at the two `ends` of the predictions.
+    """
+
+    ends: Array
+    usual: Array
+    misses: Array
+
+    @classmethod
+    def of(cls, predictions: Array, truth: Array) -> "NumberRecord":
+        misses = abs(predictions - truth)
+        ends = np.array([predictions.min(), predictions.max()])
+        usual = np.ones(2)
+        if len(misses) >= _LEAST_ROWS_FOR_A_TREND and misses.any() and ends[0] < ends[1]:
+            line = np.polynomial.Polynomial.fit(predictions, misses / misses.mean(), 1)
+            usual = np.maximum(1 + _TREND_WEIGHT * (line(ends) - 1), _LEAST_RELATIVE_WIDTH)
+        return cls(ends, usual, np.sort(misses / np.interp(predictions, ends, usual)))
+
+    def usual_miss(self, predictions: Array) -> Array:
+        return np.interp(predictions, self.ends, self.usual)
+
+    def allows(self, coverage: float) -> bool:
+        return self._rank(coverage) <= len(self.misses)
+
+    def half_widths(self, predictions: Array, coverage: float) -> Array:
+        """Return how far the truth may lie from each prediction, by the conformal rule."""
+        if not self.allows(coverage):
+            raise InputError(
+                f"{argument('coverage')} {coverage:g} needs at least "
+                f"{math.ceil(round(coverage / (1 - coverage), 6)):,} tested labels, and the model "
+                f"has {len(self.misses):,}. Ask for less, or label more rows."
+            )
+        return self.misses[self._rank(coverage) - 1] * self.usual_miss(predictions)
+
+    def _rank(self, coverage: float) -> int:
+        return math.ceil(round(coverage * (len(self.misses) + 1), 6))

@@ -1,0 +1,233 @@
+"""What the training rows were like, so that a model can tell when new ones are not."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import bdtrc
+
+from contextures.core.kernels import mean_squared_spread
+from contextures.core.maps import RowMap
+from contextures.core.sequences import UsualFeatures
+from contextures.core.texts import Words
+from contextures.prepare.preparation import Preparation
+from contextures.runtime.errors import listing
+from contextures.runtime.notices import Code, notify, notify_count
+from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import row_blocks
+from contextures.runtime.types import Array, Matrix, inner_products, squared_norms
+
+#: This many training rows are described, and at most this many new ones are compared at a time.
+DESCRIBED_ROWS = 2000
+_KEPT_ROWS = 1000
+_MOST_KEPT_CELLS = 500_000  # bounds what the rows add to a model's size
+_LEAST_KEPT_ROWS = 50
+#: By each measure, this share of the training rows would count as unfamiliar too.
+_STRANGE_SHARE = 0.01
+_LEAST_REACH = 0.1  # of the rows' mean squared spread, for data in which most rows have copies
+# Unfamiliar rows get a warning if they are this many times as common, and clearly so.
+_ALARMING_SHARE = 0.05
+_ALARMING_CHANCE = 0.06
+
+_QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
+_RANGE_MARGIN = 0.3  # of a feature's range; a value further outside is no ordinary extreme
+# A column has moved if the share of rows below some value changed by this, beyond chance.
+_LEAST_SHIFT = 0.15
+_SHIFT_BY_CHANCE = 2.0  # over the root of the rows, which Kolmogorov's test passes 1 time in 1,500
+_MOST_FEATURES = 5000
+_MOST_NAMED = 8
+
+
+@saved_as("ColumnRanges")
+@dataclass(frozen=True, eq=False)
+class ColumnRanges:
+    """For the features of named columns, their limits and their `shares` up to each of `cuts`.
+
+    Dates are not among the `features`, since new rows always have other ones.
+    """
+
+    features: Array
+    lows: Array
+    highs: Array
+    cuts: Array
+    shares: Array
+    n_rows: int
+
+    @classmethod
+    def of(cls, rows: Array, described: Array, features: Array) -> "ColumnRanges":
+        """The limits come from all the `rows`, and the shares from the `described` ones."""
+        lows, highs = rows.min(axis=0)[features], rows.max(axis=0)[features]
+        # A feature that never varied, such as a gap's marker, may still take its other value.
+        margins = np.where(highs > lows, _RANGE_MARGIN * (highs - lows), np.inf)
+        described = described[:, features]
+        cuts = np.quantile(described, _QUANTILES, axis=0, method="lower")
+        shares = _shares_up_to(described, cuts)
+        return cls(features, lows - margins, highs + margins, cuts, shares, len(described))
+
+    def outside(self, rows: Array) -> Array:
+        """Mark the cells that lie far outside their range. Shape (rows, `features`)."""
+        cells = rows[:, self.features]
+        return (cells < self.lows) | (cells > self.highs)
+
+    def shifts(self, rows: Array) -> Array:
+        """For each feature, how far its shares moved beyond what is small or mere chance."""
+        allowed = _LEAST_SHIFT + _SHIFT_BY_CHANCE * np.sqrt(1 / len(rows) + 1 / self.n_rows)
+        if allowed >= 1:
+            return np.zeros(len(self.features))
+        moved = abs(_shares_up_to(rows[:, self.features], self.cuts) - self.shares).max(axis=0)
+        return np.maximum(moved - allowed, 0)
+
+
+def _shares_up_to(rows: Array, cuts: Array) -> Array:
+    return np.array([(rows <= cut).mean(axis=0) for cut in cuts])
+
+
+@saved_as("UsualWords")
+@dataclass(frozen=True, eq=False)
+class UsualWords:
+    """The mean of the texts' plain word counts, and the `least` product with it that is usual.
+
+    A text of another kind lacks the small words and marks that nearly all training texts share.
+    """
+
+    words: Words
+    mean: Array
+    least: float
+
+    @classmethod
+    def of(cls, texts: Any, weights: Array | None) -> "UsualWords":
+        words = Words(weights)
+        counts = words(texts)
+        mean = np.asarray(counts.mean(axis=0), np.float32).ravel()
+        return cls(words, mean, float(np.quantile(counts @ mean, _STRANGE_SHARE, method="lower")))
+
+    def are_missing(self, texts: Any) -> Array:
+        return self.words(texts) @ self.mean < self.least
+
+
+@saved_as("Familiarity")
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """Some training `rows`, and the squared distance from the nearest that is still usual.
+
+    `features` picks those that the distance counts, or is None for all.
+    """
+
+    rows: Matrix
+    features: Array | None
+    reach: float
+    ranges: ColumnRanges | None
+    usual_words: UsualWords | None
+
+    @classmethod
+    def of(cls, preparation: Preparation, all_rows: Matrix, described: Any) -> "Familiarity":
+        """`described` holds some training rows in random order, as a model's functions take."""
+        rows = UsualFeatures()(described)
+        is_dated = np.isin(preparation.sources, preparation.date_columns())
+        features = np.flatnonzero(~is_dated) if is_dated.any() and not is_dated.all() else None
+        ranges = None
+        if preparation.column_names() and isinstance(all_rows, np.ndarray):
+            ranges = ColumnRanges.of(all_rows, rows, np.flatnonzero(~is_dated)[:_MOST_FEATURES])
+        usual_words = None
+        if preparation.has_words() and len(np.unique(preparation.sources)) == 1:
+            usual_words = UsualWords.of(described, preparation.plain_word_weights())
+
+        rows = rows if features is None else rows[:, features]
+        n_kept = int(np.clip(_MOST_KEPT_CELLS // rows.shape[1], _LEAST_KEPT_ROWS, _KEPT_ROWS))
+        kept = rows[:n_kept]
+        squares = _squared_distances(rows, kept)
+        np.fill_diagonal(squares, np.inf)  # a row is no neighbour of its own
+        usual = np.quantile(squares.min(axis=1), 1 - _STRANGE_SHARE, method="higher")
+        reach = max(float(usual), _LEAST_REACH * mean_squared_spread(rows))
+        return cls(kept, features, reach, ranges, usual_words)
+
+    def are_unfamiliar(self, prepared: Any) -> Array:
+        """Mark the rows that are far from all known ones, or far outside a column's range."""
+        rows = UsualFeatures()(prepared)
+        strange = self._are_far(rows)
+        if self.ranges is not None:
+            strange |= self.ranges.outside(rows).any(axis=1)
+        if self.usual_words is not None and prepared.words is not None:
+            strange |= self.usual_words.are_missing(prepared)
+        return strange
+
+    def warn(self, prepared: Any, preparation: Preparation) -> None:
+        """Name the columns that moved, or else say if many of the rows are unfamiliar."""
+        if self._named_moved_columns(UsualFeatures()(prepared), preparation):
+            return
+        strange = self.are_unfamiliar(prepared)
+        count = int(strange.sum())
+        if count and bdtrc(count - 1, len(strange), _ALARMING_SHARE) < _ALARMING_CHANCE:
+            detail = "in all. Do not trust their predictions, however confident those look."
+            notify_count(Code.UNFAMILIAR_ROWS, "Rows unlike any in training", count, detail)
+
+    def _are_far(self, rows: Matrix) -> Array:
+        rows = rows if self.features is None else rows[:, self.features]
+        spans = row_blocks(rows.shape[0], self.rows.shape[0])
+        nearest = [_squared_distances(rows[at], self.rows).min(axis=1) for at in spans]
+        return np.concatenate(nearest) > self.reach
+
+    def _named_moved_columns(self, rows: Any, preparation: Preparation) -> bool:
+        if self.ranges is None:
+            return False
+        outside = self.ranges.outside(rows)
+        shifts = self.ranges.shifts(rows[:: 1 + len(rows) // DESCRIBED_ROWS])
+        # A skewed column has a rare far value now and then, which is no news.
+        is_out = outside.mean(axis=0) > _STRANGE_SHARE
+        if not (is_out.any() or shifts.any()):
+            return False
+        names = np.array(preparation.column_names())[preparation.sources[self.ranges.features]]
+        far = list(dict.fromkeys(names[is_out].tolist()))
+        for name in far[:_MOST_NAMED]:
+            notify_count(
+                Code.DRIFT,
+                f"Rows with {name!r} far outside its training range",
+                int(outside[:, names == name].any(axis=1).sum()),
+                "in all. Check its units, and that no columns were swapped.",
+                name,
+            )
+        by_shift = names[np.argsort(-shifts, kind="stable")[: np.count_nonzero(shifts)]].tolist()
+        moved = [name for name in dict.fromkeys(by_shift) if name not in far]
+        if moved:
+            notify(
+                Code.DRIFT,
+                f"The values of {listing(moved, _MOST_NAMED)} are spread unlike those in training, "
+                "so the report's score may not hold. Check the units and the order of the columns, "
+                "or fit again on rows like these.",
+                moved[0],
+            )
+        return True
+
+
+@dataclass(frozen=True, eq=False)
+class Watched(RowMap):
+    """The `inner` function, with a warning if the rows have moved away from the training rows."""
+
+    inner: RowMap
+    familiarity: Familiarity
+    preparation: Preparation
+
+    def __call__(self, X: Any) -> Array:
+        self.familiarity.warn(X, self.preparation)
+        return self.inner(X)
+
+
+@dataclass(frozen=True, eq=False)
+class Marked(RowMap):
+    """The values of any `inner` function, and a last column that is 1 for an unfamiliar row."""
+
+    inner: RowMap | None
+    familiarity: Familiarity | None
+
+    def __call__(self, X: Any) -> Array:
+        marks = np.zeros(UsualFeatures()(X).shape[0])
+        if self.familiarity is not None:
+            marks += self.familiarity.are_unfamiliar(X)
+        return marks[:, None] if self.inner is None else np.column_stack([self.inner(X), marks])
+
+
+def _squared_distances(rows: Matrix, others: Matrix) -> Array:
+    if isinstance(others, np.ndarray):  # far from the origin, the products would lose precision
+        rows, others = rows - others[0], others - others[0]
+    products = inner_products(rows, others)
+    return squared_norms(rows)[:, None] + squared_norms(others) - 2 * products

@@ -1,0 +1,160 @@
+"""The questions that follow the verdict, answered in a sentence and a table each."""
+
+from typing import Any
+
+from contextures.learning.scores import METRICS
+from contextures.report.words import Table, bars, metric_value, number
+from contextures.runtime.errors import counted
+
+_MOST_CLASSES = 20
+_MOST_COLUMNS = 15
+_NAMED_COLUMNS = 3
+_LEAST_RISE = 0.002  # a smaller one matters to nobody, however steady it is
+_USUAL_ACCURACY = 0.95
+_USUAL_COVERAGE = 0.9
+_AIMS = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "f1": "F1 score"}
+
+Summary = dict[str, Any]
+
+
+def headlines(summary: Summary) -> dict[str, tuple[str, str]]:
+    """Return each question that the test can answer with its short answer, by a key."""
+    if summary["evaluation"] is None:
+        return {}
+    found = {
+        "wrong": ("Where is it wrong?", _where_wrong(summary["mistakes"])),
+        "labels": ("Which labels should I check?", _labels_to_check(summary["evaluation"])),
+        "columns": ("Which columns matter?", _columns_that_matter(summary["importances"])),
+        "trust": ("Which predictions can I trust?", _what_to_trust(summary["trust"])),
+        "more": ("Would more labels help?", _more_labels(summary)),
+    }
+    return {key: pair for key, pair in found.items() if pair[1]}
+
+
+def _where_wrong(mistakes: Summary) -> str:
+    if "residuals" in mistakes:
+        widest = max(mistakes["residuals"], key=lambda band: band["high"] - band["low"])
+        return f"It misses most where it predicts about {number(widest['prediction'])}."
+    if not mistakes["confusions"]:
+        return "It made no mistake on the tested labels."
+    first = mistakes["confusions"][0]
+    times = "once" if first["rows"] == 1 else f"{first['rows']:,} times"
+    return f"Most often it takes “{first['label']}” for “{first['prediction']}” ({times})."
+
+
+def _labels_to_check(evaluation: Summary) -> str:
+    if not evaluation["n_suspects"]:
+        return "None stands out."
+    return f"The model doubts {counted(evaluation['n_suspects'], 'label')}."
+
+
+def _columns_that_matter(importances: list[Summary]) -> str:
+    if not importances:
+        return ""
+    clear = [f"“{each['column']}”" for each in importances if each["low"] > _LEAST_RISE]
+    if not clear:
+        return "No single column clearly does."
+    return f"Above all, {', '.join(clear[:_NAMED_COLUMNS])}."
+
+
+def _what_to_trust(trust: Summary) -> str:
+    if "intervals" in trust:
+        best = min(trust["intervals"], key=lambda each: abs(each["coverage"] - _USUAL_COVERAGE))
+        return f"{best['coverage']:.0%} of them are within about ±{number(best['half_width'])}."
+    kept = [each for each in trust["promises"] if each["share"]]
+    if not kept:
+        return f"The labels are too few to promise {trust['promises'][0]['accuracy']:.0%} for any."
+    best = min(kept, key=lambda each: abs(each["accuracy"] - _USUAL_ACCURACY))
+    return f"The surest {best['share']:.0%} are at least {best['accuracy']:.0%} right."
+
+
+def _more_labels(summary: Summary) -> str:
+    curve = summary["learning_curve"]
+    if curve is None:
+        return ""
+    metric = summary["evaluation"]["metric"]
+    last = curve["forecast"][-1]
+    expected = _with_interval(metric, as_score(metric, last["error"]))
+    lead = "Probably." if curve["more_labels_pay"] else "Hardly: they have stopped paying."
+    return f"{lead} With {last['labels']:,}, expect the {METRICS[metric].title} to be {expected}."
+
+
+def as_score(metric: str, error: dict[str, float]) -> dict[str, float]:
+    """Turn an error of the learning curve into the metric's own terms."""
+    if not METRICS[metric].higher_is_better:
+        return error
+    return {"value": 1 - error["value"], "low": 1 - error["high"], "high": 1 - error["low"]}
+
+
+def _with_interval(metric: str, estimate: dict[str, float]) -> str:
+    value, low, high = (metric_value(metric, estimate[key]) for key in ("value", "low", "high"))
+    return f"{value} ({low} to {high})"
+
+
+def _share(estimate: dict[str, float] | None) -> str:
+    return "{value:.0%} ({low:.0%} to {high:.0%})".format(**estimate) if estimate else "–"
+
+
+def class_table(by_class: list[Summary]) -> Table:
+    """Tabulate the classes that are found least often."""
+    tested = sorted(
+        (each for each in by_class if each["tested"]), key=lambda c: c["recall"]["value"]
+    )
+    rows = [
+        [
+            str(each["class"]),
+            f"{each['tested']:,}",
+            _share(each["recall"]),
+            _share(each["precision"]),
+        ]
+        for each in tested[:_MOST_CLASSES]
+    ]
+    return ["Class", "Labels", "Found (recall)", "Right when given (precision)"], rows
+
+
+def confusion_table(confusions: list[Summary]) -> Table:
+    rows = [
+        [str(each["label"]), str(each["prediction"]), f"{each['rows']:,}"] for each in confusions
+    ]
+    return ["Label", "Taken for", "Rows"], rows
+
+
+def importance_table(importances: list[Summary]) -> Table:
+    rows = [
+        [
+            each["column"],
+            f"{_points(each['value'])} ({_points(each['low'])} to {_points(each['high'])})",
+        ]
+        for each in importances[:_MOST_COLUMNS]
+    ]
+    return ["Column", "Rise in error"], rows
+
+
+def importance_bars(importances: list[Summary]) -> list[dict[str, str]]:
+    return bars(importances[:_MOST_COLUMNS], from_zero=True)
+
+
+def _points(share: float) -> str:
+    return f"{round(100 * share, 1) + 0.0:.1f}".replace("-", "−")
+
+
+def answered_table(answered: list[Summary]) -> Table:
+    rows = [
+        [f"{each['share']:.0%}", f"{each['confidence']:.2f}", _share(each["accuracy"])]
+        for each in answered
+    ]
+    return ["Rows answered", "From a probability of", "Accuracy"], rows
+
+
+def interval_table(intervals: list[Summary]) -> Table:
+    rows = [[f"{each['coverage']:.0%}", f"±{number(each['half_width'])}"] for each in intervals]
+    return ["Share of rows", "Lie within, on average"], rows
+
+
+def threshold_text(threshold: Summary) -> str:
+    return (
+        f"For the best {_AIMS[threshold['best_for']]}, answer “{threshold['class']}” from a "
+        f"probability of {threshold['value']:.2f}. Chosen in that way, a threshold finds "
+        f"{_share(threshold['recall'])} of those rows, with a precision of "
+        f"{_share(threshold['precision'])}."
+    )

@@ -1,0 +1,159 @@
+"""The rows that a person should look at: suspect labels, unsure rows, and typical ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.vq import kmeans2
+
+from contextures.encoders.thinning import spread_rows
+from contextures.evaluation.examination import Examination
+from contextures.inputs.base import Input
+from contextures.inputs.views import RowView
+from contextures.predictors.estimators import Fit, Predictor
+from contextures.report.words import number
+from contextures.runtime.types import Array
+
+MOST_SUSPECTS = 20
+_UNSURE_ROWS = 12
+_TYPICAL_ROWS = 4  # of each class or cluster
+_MOST_CLASSES = 30
+_CLUSTERS = 8
+_LOOKED_AT_ROWS = 2000
+_RANGES = ("The lowest", "Middling", "The highest")
+
+
+@dataclass(frozen=True)
+class Card:
+    """An input row by its position, and what is to be said of it."""
+
+    row: int
+    view: RowView
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Section:
+    """Cards in groups, each under its heading, which may be empty."""
+
+    title: str
+    explanation: str
+    groups: dict[str, list[Card]]
+
+
+@dataclass(frozen=True)
+class Review:
+    """`columns` lists a table's columns by their importance, where that is known."""
+
+    sections: list[Section]
+    ids: pd.Series | None = None
+    columns: tuple[str, ...] = ()
+
+    def name_of(self, card: Card) -> str:
+        if self.ids is None:
+            return f"row {card.row:,}"
+        return f"{self.ids.name} {self.ids.iloc[card.row]}"
+
+
+def sections_of_fit(model: Predictor, fit: Fit, examination: Examination | None) -> list[Section]:
+    problem = fit.problem
+    data = problem.data
+    rows = problem.unlabelled(_LOOKED_AT_ROWS)
+    are_unlabelled = len(rows) > 0
+    if not are_unlabelled:
+        rows = spread_rows(len(data), _LOOKED_AT_ROWS)
+    prepared = problem.prepared(fit.scaling, rows)
+    outputs = model._predictor(prepared)
+    classes = problem.labels.classes
+    sections = [_suspects(data, examination)] if examination else []
+    if classes is not None and are_unlabelled:
+        sections.append(_unsure(data, rows, outputs, classes))
+    strange = np.flatnonzero(model._familiarity.are_unfamiliar(prepared))[:_UNSURE_ROWS]
+    if classes is None and len(strange):
+        remarks = [f"Predicted {number(each)}." for each in outputs[strange, 0]]
+        explanation = "These lie far from most rows, so their predictions are the least safe."
+        sections.append(
+            Section("Unsure rows", explanation, {"": _cards(data, rows[strange], remarks)})
+        )
+    return [*sections, _typical(data, rows, outputs, classes, model._function(prepared))]
+
+
+def section_of_clusters(data: Input, rows: Array, embedding: Array) -> Section:
+    """Show the middle of each cluster, given the `embedding` of some input `rows`."""
+    distinct = len(np.unique(embedding, axis=0))
+    rng = np.random.default_rng(0)
+    _, clusters = kmeans2(embedding, min(_CLUSTERS, distinct), minit="++", rng=rng)
+    sizes = np.bincount(clusters)
+    groups = {}
+    for rank, cluster in enumerate(np.argsort(-sizes)[: np.count_nonzero(sizes)], 1):
+        members = np.flatnonzero(clusters == cluster)
+        title = f"Cluster {rank}, with {len(members) / len(rows):.0%} of the rows"
+        groups[title] = _cards(data, rows[_central(embedding, members)])
+    explanation = "The embedding was cut into clusters by k-means. These rows lie in their middles."
+    return Section("Typical rows", explanation, groups)
+
+
+def _cards(data: Input, rows: Array, remarks: list[str] | None = None) -> list[Card]:
+    triples = zip(rows.tolist(), data.views(rows), remarks or [""] * len(rows), strict=True)
+    return [Card(*triple) for triple in triples]
+
+
+def _central(embedding: Array, members: Array) -> Array:
+    distances = ((embedding[members] - embedding[members].mean(axis=0)) ** 2).sum(axis=1)
+    return members[np.argsort(distances, kind="stable")[:_TYPICAL_ROWS]]
+
+
+def _suspects(data: Input, examination: Examination) -> Section:
+    order = examination.suspects()[:MOST_SUSPECTS]
+    labels = examination.held.labels[order]
+    remarks = []
+    for label, outputs in zip(labels.as_given(), examination.held.of_kept[order], strict=True):
+        if labels.classes is None:
+            remarks.append(f"Labelled {label:,.6g}. Predicted {number(outputs[0])}.")
+        else:
+            answer = labels.classes[outputs.argmax()]
+            remarks.append(f"Labelled “{label}”. Predicted “{answer}”, at {outputs.max():.0%}.")
+    explanation = (
+        "A model that never saw these labels disagrees with them, and most with the first. Either "
+        "may be wrong. Correct any wrong label in your data, and fit again."
+    )
+    if not len(order):
+        return Section("Labels to check", "The model agrees with every tested label.", {})
+    return Section("Labels to check", explanation, {"": _cards(data, labels.rows, remarks)})
+
+
+def _unsure(data: Input, rows: Array, probabilities: Array, classes: Array) -> Section:
+    order = np.argsort(probabilities.max(axis=1), kind="stable")[:_UNSURE_ROWS]
+    remarks = [
+        " or ".join(f"“{classes[at]}” ({each[at]:.0%})" for at in np.argsort(-each)[:2])
+        for each in probabilities[order]
+    ]
+    explanation = "These have no label, and the model is least sure of them."
+    return Section("Unsure rows", explanation, {"": _cards(data, rows[order], remarks)})
+
+
+def _typical(
+    data: Input, rows: Array, outputs: Array, classes: Array | None, embedding: Array
+) -> Section:
+    if classes is None:
+        thirds = np.array_split(np.argsort(outputs[:, 0], kind="stable"), len(_RANGES))
+        members = {
+            f"{name} predictions, around {number(np.median(outputs[part]))}": part
+            for name, part in zip(_RANGES, thirds, strict=True)
+            if len(part)
+        }
+    else:
+        answers = outputs.argmax(axis=1)
+        sizes = np.bincount(answers)
+        common = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_CLASSES)]
+        members = {
+            f"“{classes[code]}”, predicted for {sizes[code] / len(rows):.0%} of the rows": (
+                np.flatnonzero(answers == code)
+            )
+            for code in np.sort(common)
+        }
+    groups = {
+        title: _cards(data, rows[_central(embedding, part)]) for title, part in members.items()
+    }
+    explanation = "These lie in the middle of the rows that get each prediction."
+    return Section("Typical rows", explanation, groups)
