@@ -15,6 +15,7 @@ from contextures.core.kernels import mean_squared_spread
 from contextures.core.linalg import whitener
 from contextures.core.maps import RowMap, affine
 from contextures.learning.boosting import Boosted, boost
+from contextures.learning.small_boosting import MOST_ROWS, Boosting, boost_small, first_rounds
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.kernels import LinearLearner
 from contextures.predictors.links import Link, Linked, Tempered, best_power, widened
@@ -30,7 +31,7 @@ _ROUNDS = (5, 10, 20, 40, 80, 160)
 # Each round grows a tree for each class, so many classes get fewer and larger steps.
 _ROUNDS_FOR_MANY_CLASSES = (5, 10, 20, 40)
 _MOST_OUTPUTS_FOR_ALL_ROUNDS = 3
-_COLUMNS_PER_ROOT = 10  # a tree sees this many columns for each root of their number
+_COLUMNS_PER_ROOT = 10  # a level sees this many columns for each root of their number
 
 #: Takes training and test rows, and returns the test's predictions at each of several settings.
 Path = Callable[[LabelledRows, LabelledRows], list[Array]]
@@ -196,24 +197,46 @@ def _boosted_path(
 ) -> list[Array]:
     if _has_one_class(train):
         return [guess(train, test)] * len(rounds)
-    outputs = map(partial(_boosted(depth, rounds[-1], train), test.X), rounds)
+    if train.targets.shape[1] == 1 and len(train) <= MOST_ROWS and isinstance(train.X, np.ndarray):
+        trees = _small_boosted(depth, rounds[-1], train, train.X)
+        outputs = [first_rounds(trees, count)(test.X) for count in rounds]
+    else:
+        outputs = list(map(partial(_boosted(depth, rounds[-1], train), test.X), rounds))
     if train.classify:
         return [widened(each, *_classes(train)) for each in outputs]
     return [train.mean + _unit(train) * each for each in outputs]
 
 
+def _settings(depth: int, train: LabelledRows) -> Boosting:
+    share_of_columns = min(1.0, _COLUMNS_PER_ROOT / float(np.sqrt(train.X.shape[1])))
+    least_weight = 0.5 if train.classify else 1.0
+    return Boosting(
+        eta=0.1,
+        max_depth=depth,
+        subsample=0.8,
+        min_child_weight=least_weight,
+        colsample_bylevel=share_of_columns,
+    )
+
+
+def _small_boosted(depth: int, rounds: int, train: LabelledRows, X: Array) -> RowMap:
+    """The same trees as XGBoost's, in a fraction of its time. They serve only for tuning."""
+    settings = _settings(depth, train)
+    Y = train.centred / _unit(train)
+    if train.classify:
+        settings = settings._replace(is_logistic=True, base_score=float(train.mean[0]))
+        Y = train.targets
+    return boost_small(X, Y, rounds, settings, train.rng("baseline trees"))
+
+
 def _boosted(depth: int, rounds: int, train: LabelledRows) -> Boosted:
     """Fit the probabilities of the classes that are present, or the standardised number."""
-    settings: dict[str, Any] = {
-        "max_depth": depth,
-        "subsample": 0.8,
-        "eta": 0.1,
-        "colsample_bytree": min(1.0, _COLUMNS_PER_ROOT / np.sqrt(train.X.shape[1])),
-    }
+    settings: dict[str, Any] = _settings(depth, train)._asdict()
+    del settings["base_score"], settings["is_logistic"]  # XGBoost finds its own start
     Y: Array = train.centred / _unit(train)
     if train.classify:
         present, Y = np.unique(train.labels.values, return_inverse=True)
-        settings.update(objective="binary:logistic", min_child_weight=0.5)
+        settings.update(objective="binary:logistic")
         if len(present) > 2:
             settings.update(objective="multi:softprob", num_class=len(present), eta=0.25)
     return Boosted.of(boost(train.X, Y, rounds, train.seed, **settings))

@@ -25,7 +25,7 @@ _ENOUGH_HELD_OUT = 1000
 _ENOUGH_GROUPS = 30
 _MOST_HELD_OUT_IN_A_FOLD = 5000
 # With so few labels, how they fall into folds moves the score, so they are dealt out twice.
-_MOST_LABELS_TO_DEAL_AGAIN = 200
+_MOST_LABELS_TO_DEAL_AGAIN = 150
 # A forward test starts at these shares of the labels. Earlier, it would train on too few.
 _FORWARD_STARTS = (0.4, 0.6, 0.8)
 _STRETCHES = 12  # rows close in time err together, so intervals resample this many stretches

@@ -99,7 +99,7 @@ def learning_curve(axes: Any, curve: dict[str, Any], metric: str) -> None:
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.minorticks_off()
     axes.set(xlabel="labels", ylabel=METRICS[metric].title)
-    axes.legend()
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     if METRICS[metric].percent:
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 

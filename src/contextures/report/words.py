@@ -82,6 +82,7 @@ def bars(estimates: list[dict[str, float]], from_zero: bool = False) -> list[dic
         {
             "left": f"{place(each['low']):.1f}%",
             "width": f"{place(each['high']) - place(each['low']):.1f}%",
+            "zero": f"{place(0):.1f}%" if from_zero else "",
             "dot": f"{place(each['value']):.1f}%",
         }
         for each in estimates

@@ -7,9 +7,11 @@ import scipy.sparse as sp
 import sklearn
 from sklearn.tree import ExtraTreeRegressor
 
-from contextures.core.maps import affine
+from contextures.core.maps import RowMap, affine
 from contextures.learning.boosting import Boosted, boost
 from contextures.learning.forest import Forest
+from contextures.learning.small_boosting import MOST_ROWS, Boosting, boost_small
+from contextures.learning.small_forest import random_forest
 from contextures.predictors.defaults import FOLDS
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, RefittedLearner
@@ -27,10 +29,9 @@ _COLUMNS_TRIED_PER_ROOT = 6
 _LEAF_VALUES_IN_A_TREE = 100_000  # bounds the size of the model
 _LEAST_LABELS_FOR_THREADS = 2000  # a smaller tree grows faster than a thread takes it up
 
-_SHALLOW = {"eta": 0.08, "max_depth": 4, "subsample": 0.7, "min_child_weight": 1}
-_DEEP = {"max_depth": 6, "subsample": 0.8, "colsample_bylevel": 0.5}
-_DEEP_FOR_NUMBERS = {**_DEEP, "eta": 0.1, "min_child_weight": 3}
-_DEEP_FOR_CLASSES = {**_DEEP, "eta": 0.2, "min_child_weight": 0.2, "objective": "binary:logistic"}
+_SHALLOW = Boosting(eta=0.08, max_depth=4, subsample=0.7, min_child_weight=1.0)
+_DEEP = Boosting(eta=0.1, max_depth=6, subsample=0.8, min_child_weight=3.0, colsample_bylevel=0.5)
+_DEEP_FOR_CLASSES = _DEEP._replace(eta=0.2, min_child_weight=0.2, is_logistic=True)
 _ROUNDS = 100
 _ROUNDS_FOR_CLASSES = 60
 # More labels bear more rounds: by the root of their number beyond this, up to this factor.
@@ -62,6 +63,10 @@ class ExtraTreesLearner(RefittedLearner):
         n_rows, width = rows.X.shape
         tried = min(_SHARE_OF_COLUMNS_TRIED * width, _COLUMNS_TRIED_PER_ROOT * np.sqrt(width))
         smallest_leaf = 1 + n_rows * max(4, Y.shape[1]) // _LEAF_VALUES_IN_A_TREE
+        count = _ROUGH_EXTRA_TREES if rough else _EXTRA_TREES
+        is_small = n_rows <= MOST_ROWS and smallest_leaf == 1
+        if is_small and isinstance(rows.X, np.ndarray):
+            return random_forest(rows.X, Y, count, max(1, int(tried)), rows.rng("trees"))
 
         def grow(seed: int) -> Any:
             tree = ExtraTreeRegressor(
@@ -70,7 +75,6 @@ class ExtraTreesLearner(RefittedLearner):
             with sklearn.config_context(skip_parameter_validation=True):
                 return tree.fit(X, Y, check_input=False).tree_
 
-        count = _ROUGH_EXTRA_TREES if rough else _EXTRA_TREES
         seeds = rows.rng("trees").integers(2**31, size=count).tolist()
         if n_rows > _LEAST_LABELS_FOR_THREADS:
             trees = parallel(grow, seeds)
@@ -102,14 +106,20 @@ class BoostedLearner(RefittedLearner):
         if self.deep and rows.classify:
             rounds = round(_ROUNDS_FOR_CLASSES * growth)
             start = float(np.clip(rows.mean.mean(), 0.01, 0.99))
-            booster = boost(
-                rows.X, rows.targets, rounds, rows.seed, base_score=start, **_DEEP_FOR_CLASSES
-            )
-            return Head(Boosted.of(booster))
+            settings = _DEEP_FOR_CLASSES._replace(base_score=start)
+            return Head(_boosted(rows, rows.targets, rounds, settings))
         Y, unit = _standard_targets(rows)
-        settings = _DEEP_FOR_NUMBERS if self.deep else _SHALLOW
-        booster = boost(rows.X, Y, round(_ROUNDS * growth), rows.seed, base_score=0.0, **settings)
-        return Head(affine(Boosted.of(booster), unit * np.eye(Y.shape[1]), rows.mean))
+        trees = _boosted(rows, Y, round(_ROUNDS * growth), _DEEP if self.deep else _SHALLOW)
+        return Head(affine(trees, unit * np.eye(Y.shape[1]), rows.mean))
+
+
+def _boosted(rows: LabelledRows, Y: Array, rounds: int, settings: Boosting) -> RowMap:
+    if isinstance(rows.X, np.ndarray) and len(rows) <= MOST_ROWS:
+        return boost_small(rows.X, Y, rounds, settings, rows.rng("boosting"))
+    options: dict[str, Any] = settings._asdict()
+    if options.pop("is_logistic"):
+        options["objective"] = "binary:logistic"
+    return Boosted.of(boost(rows.X, Y, rounds, rows.seed, **options))
 
 
 def _standard_targets(rows: LabelledRows) -> tuple[Array, float]:

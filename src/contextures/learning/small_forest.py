@@ -1,0 +1,133 @@
+"""Extremely randomised trees on few rows (Geurts, Ernst and Wehenkel, 2006).
+
+A test fits thousands of tiny trees, and a library spends most of each fit on checks and objects.
+The loops are spelt out, since Numba takes seconds to compile an expression on whole arrays.
+"""
+
+import numpy as np
+
+from contextures.learning.forest import Forest
+from contextures.runtime.compiled import compiled
+from contextures.runtime.types import Array
+
+_LEAF = -1
+
+
+def random_forest(
+    X: Array, Y: Array, n_trees: int, n_tried: int, rng: np.random.Generator
+) -> Forest:
+    """Grow each tree until its leaves are pure. A split is the best of `n_tried` random ones."""
+    by_column = np.ascontiguousarray(X.T, np.float32)
+    roots, *nodes = _grow(by_column, np.ascontiguousarray(Y, np.float64), n_trees, n_tried, rng)
+    return Forest(roots, *(each.copy() for each in nodes))  # the copies free the unused room
+
+
+@compiled
+def _grow(
+    by_column: Array, Y: Array, n_trees: int, n_tried: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array, Array, Array]:
+    n_rows = len(Y)
+    most_nodes = 2 * n_rows * n_trees
+    roots = np.empty(n_trees, np.int64)
+    columns = np.empty(most_nodes, np.int32)
+    thresholds = np.zeros(most_nodes)
+    children = np.zeros((most_nodes, 2), np.int32)
+    leaves = np.empty((n_rows * n_trees, Y.shape[1]), np.float32)
+    starts = np.empty(most_nodes, np.int64)  # each node's rows are a slice of `order`
+    ends = np.empty(most_nodes, np.int64)
+    order = np.arange(n_rows)
+    candidates = np.arange(len(by_column))
+    totals = np.empty(Y.shape[1])
+    n_nodes = n_leaves = 0
+    for tree in range(n_trees):
+        node = roots[tree] = n_nodes
+        starts[node], ends[node] = 0, n_rows
+        n_nodes += 1
+        while node < n_nodes:
+            start, end = starts[node], ends[node]
+            rows = order[start:end]
+            column, threshold = _LEAF, 0.0
+            if _sum_unless_pure(Y, rows, totals):
+                column, threshold = _best_split(
+                    by_column, Y, rows, totals, candidates, n_tried, rng
+                )
+            columns[node] = column
+            if column == _LEAF:
+                for output in range(len(totals)):
+                    leaves[n_leaves, output] = totals[output] / len(rows)
+                children[node, 0] = n_leaves
+                n_leaves += 1
+            else:
+                middle = start + _partition(rows, by_column[column], threshold)
+                thresholds[node] = threshold
+                children[node, 0], children[node, 1] = n_nodes, n_nodes + 1
+                starts[n_nodes], ends[n_nodes] = start, middle
+                starts[n_nodes + 1], ends[n_nodes + 1] = middle, end
+                n_nodes += 2
+            node += 1
+    return roots, columns[:n_nodes], thresholds[:n_nodes], children[:n_nodes], leaves[:n_leaves]
+
+
+@compiled
+def _sum_unless_pure(Y: Array, rows: Array, totals: Array) -> bool:
+    """Put the rows' summed targets in `totals`, and say whether any two of them differ."""
+    totals[:] = 0
+    differ = False
+    for row in rows:
+        for output in range(len(totals)):
+            totals[output] += Y[row, output]
+            differ |= Y[row, output] != Y[rows[0], output]
+    return differ
+
+
+@compiled
+def _best_split(
+    by_column: Array,
+    Y: Array,
+    rows: Array,
+    totals: Array,
+    candidates: Array,
+    n_tried: int,
+    rng: np.random.Generator,
+) -> tuple[int, float]:
+    """Draw columns until `n_tried` are seen and one of them varies, and cut each at random."""
+    best_gain, best_column, best_threshold = -1.0, _LEAF, 0.0
+    above = np.empty(len(totals))
+    for drawn in range(len(candidates)):
+        if drawn >= n_tried and best_column != _LEAF:
+            break
+        pick = drawn + int(rng.random() * (len(candidates) - drawn))
+        column = candidates[pick]
+        candidates[pick], candidates[drawn] = candidates[drawn], column
+        values = by_column[column]
+        low = high = values[rows[0]]
+        for row in rows:
+            low, high = min(low, values[row]), max(high, values[row])
+        threshold = low + rng.random() * (np.float64(high) - low)
+        if threshold >= high:
+            continue
+        above[:] = 0
+        n_above = 0
+        for row in rows:
+            if values[row] > threshold:
+                n_above += 1
+                for output in range(len(above)):
+                    above[output] += Y[row, output]
+        gain = 0.0
+        for output in range(len(above)):
+            below = totals[output] - above[output]
+            gain += above[output] ** 2 / n_above + below**2 / (len(rows) - n_above)
+        if gain > best_gain:
+            best_gain, best_column, best_threshold = gain, column, threshold
+    return best_column, best_threshold
+
+
+@compiled
+def _partition(rows: Array, values: Array, threshold: float) -> int:
+    """Move the rows that are not above the threshold to the front, and count them."""
+    count = 0
+    for at in range(len(rows)):
+        if values[rows[at]] <= threshold:
+            rows[count], rows[at] = rows[at], rows[count]
+            count += 1
+    return count
