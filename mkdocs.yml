@@ -23,7 +23,7 @@ plugins:
               - "!^_|^set_.*_request$|^spec_"
               - "!^(name|modes|traits|strength|sweep|unit_variance|reads_images|trains|count|ndim)$"
               - "!^(complete|distribution|exact|group_sizes|notes|solver|eta|coefficients)$"
-            inherited_members: [fit, fit_transform, transform, transform_frames, evaluate, save]
+            inherited_members: [fit, fit_transform, transform, transform_frames, unfamiliar, evaluate, save]
             merge_init_into_class: true
             show_source: false
             show_bases: false
@@ -31,6 +31,7 @@ plugins:
 nav:
   - Quick start: index.md
   - Tutorials:
+      - tutorials/labelling.md
       - tutorials/export.md
       - tutorials/catalogue.md
       - tutorials/recordings.md
@@ -40,7 +41,9 @@ nav:
       - theory/applications.md
   - Reference:
       - commands.md
+      - labelling.md
       - model.md
+      - report.md
       - contexts.md
       - neural.md
       - sequences.md

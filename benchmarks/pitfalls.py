@@ -26,13 +26,13 @@ def leak(X, y, name, rng):
 
 
 def drift(X, y, name, rng):
-    """A number walks off with the date. Classes trade their names twice as time goes on."""
+    """A number walks off with the date. For classes, each of six periods has its fashion."""
     day = rng.permutation(len(y))
     if name in REGRESSION:
         y = y + (0.15 * y.std() * rng.normal(size=len(y))).cumsum()[day]
     else:
-        classes, codes = np.unique(y, return_inverse=True)
-        y = classes[(codes + 3 * day // len(y)) % len(classes)]
+        fashions = np.resize(rng.permutation(np.unique(y)), 6)
+        y = np.where(rng.random(len(y)) < 0.8, fashions[6 * day // len(y)], y)
     return X.assign(planted=pd.Timestamp("2024-01-01") + pd.to_timedelta(day, "D")), y
 
 

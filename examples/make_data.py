@@ -21,6 +21,14 @@ NOTES = ["leave at the door", "please call first", "gift wrap for a birthday", "
 COLOURS = np.array(["red", "yellow", "green", "cyan", "blue", "pink"])
 
 
+def digits(data, rng):
+    """The same digits as a table and as pictures, with their labels kept apart."""
+    bundled = load_digits(as_frame=True)
+    bundled.data.astype(int).to_csv("digits.csv", index=False)
+    np.save("digits.npy", (255 - 255 / 16 * bundled.images).astype(np.uint8))
+    bundled.target.rename("digit").to_csv("digits-truth.csv", index=False)
+
+
 def export(data, rng):
     """Customers are rows of the adult census table, and 9% of them have its high income."""
     if data:
@@ -150,7 +158,7 @@ def recordings(data, rng):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (export, catalogue, recordings)}
+    jobs = {job.__name__: job for job in (digits, export, catalogue, recordings)}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("job", choices=jobs)
     arguments.add_argument("--data", type=Path, help="the folder of data sets")

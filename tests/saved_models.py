@@ -15,6 +15,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+from sklearn.base import is_regressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -26,6 +27,7 @@ from contextures import (
     ContextureRegressor,
     Sequences,
     Stack,
+    evaluate,
     load,
     neural,
 )
@@ -76,7 +78,9 @@ def recorded_rows(record):
 
 def answers(model, X):
     methods = [name for name in METHODS if hasattr(model, name)]
-    return {name: getattr(model, name)(X).tolist() for name in methods}
+    if hasattr(model, "_record"):  # it was tested, so it has more to say
+        methods += ["unfamiliar", "predict_interval" if is_regressor(model) else "predict_sure"]
+    return {name: np.asarray(getattr(model, name)(X)).tolist() for name in methods}
 
 
 def write_record(path, model, X):
@@ -277,6 +281,32 @@ def rare_class(rng):
     return ContextureClassifier([c.Linear()], 2, random_state=0).fit(X, y), X
 
 
+def tested_classifier(rng):
+    X = notes(rng).assign(size=rng.normal(size=40))
+    y = ((X["size"] > 0) & X["note"].str.contains("red|hat")).where(X.index < 36)
+    return evaluate(
+        ContextureClassifier([c.Linear()], 2, random_state=0), X, y, keep="linear"
+    ).model, X
+
+
+def tested_regressor(rng):
+    X = rng.normal(size=(40, 2))
+    return evaluate(
+        ContextureRegressor([c.Linear()], 2, random_state=0), X, X.prod(axis=1)
+    ).model, X
+
+
+def small_trees(rng):
+    X = rng.normal(size=(70, 2))
+    return evaluate(ContextureClassifier([c.Linear()], 2, random_state=0), X, X[:, 0] > 0).model, X
+
+
+def usual_words(rng):
+    X = notes(rng)
+    y = X["note"].str.contains("red").where(X.index < 14)
+    return evaluate(ContextureClassifier([c.Linear()], 2, random_state=0), X, y).model, X
+
+
 def stack(rng):
     X = rng.gamma(2, size=(60, 3))
     mix = Concatenation([c.Linear(), c.Kernel()], 3, weighted=True, total=4)
@@ -300,7 +330,11 @@ SAVED = {
     "sentences": sentences,
     "series": series,
     "sound": sound,
+    "small-trees": small_trees,
     "stack": stack,
+    "tested-classifier": tested_classifier,
+    "tested-regressor": tested_regressor,
+    "usual-words": usual_words,
     "words": words,
 }
 #: A pipeline can be stored in no other way than by pickling, and a network holds torch modules.
@@ -312,7 +346,9 @@ PICKLED = {
     "pipeline": pipeline,
     "rare-class": rare_class,
     "regressor": regressor,
+    "small-trees": small_trees,
     "sound": sound,
+    "tested-regressor": tested_regressor,
 }
 
 

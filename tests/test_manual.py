@@ -74,6 +74,14 @@ def test_own_context_and_objective():
     assert cca(names["smooth"], names["X"]) > 0.9
 
 
+def test_labelling(follow):
+    follow("tutorials/labelling.md")
+    summary = json.loads(Path("run/summary.json").read_text())
+    assert (summary["labelled"], summary["evaluation"]["n_held_out"]) == (100, 40)
+    truth = pd.read_csv("digits-truth.csv")["digit"]
+    assert np.mean(pd.read_csv("predictions.csv")["prediction"] == truth) > 0.95
+
+
 def test_export(follow):
     assert "unseen in training" in follow("tutorials/export.md")
     scores, truth = (

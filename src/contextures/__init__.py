@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from contextures.runtime.errors import InputError
     from contextures.runtime.notices import ContextureWarning
     from contextures.workflows.fit import evaluate
+    from contextures.workflows.suggest import suggest
 
 __version__ = VERSION
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "load",
     "parse_spec",
     "score_contexts",
+    "suggest",
 ]
 
 # Names are imported on first use, so that the command line starts at once.
@@ -66,8 +68,9 @@ _HOMES = {
     "load": "predictors.loading",
     "parse_spec": "encoders.specs",
     "score_contexts": "evaluation.ranking",
+    "suggest": "workflows.suggest",
 }
-_PUBLIC_MODULES = ("contexts", "diagnostics", "extending", "solvers", "workflows")
+_PUBLIC_MODULES = ("contexts", "diagnostics", "extending", "labelling", "solvers", "workflows")
 
 resolve_moved_modules()
 

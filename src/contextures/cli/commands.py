@@ -7,6 +7,7 @@ from cyclopts import App, CycloptsError
 
 from contextures.cli.apply import embed, predict, transform
 from contextures.cli.fit import TrainingFailed, demo, fit
+from contextures.cli.labels import label, suggest
 from contextures.cli.options import FLAGS
 from contextures.cli.studies import audit, compare, score, size
 from contextures.cli.terminal import reporting
@@ -17,7 +18,7 @@ _FAILED = 1
 _BAD_INPUT = 2
 _USERS_MISTAKES = (PermissionError, FileNotFoundError, NotADirectoryError, FileExistsError)
 _COMMANDS: list[Callable[..., None]] = [
-    demo, fit, predict, transform, score, embed, size, audit, compare,
+    demo, suggest, label, fit, predict, transform, score, embed, size, audit, compare,
 ]  # fmt: skip
 
 app = App(

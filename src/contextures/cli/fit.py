@@ -130,6 +130,10 @@ def demo(
         n_hidden = summary["rows"] - summary["labelled"]
         accuracy = summary["hidden_accuracy"]
         print(f"On the {n_hidden:,} digits whose labels were hidden, {accuracy:.1%} are right.")
+        print(
+            "With only {labels} labels, {random:.1%} of new digits are right if they are drawn at "
+            "random, and {chosen:.1%} if suggest chooses them.".format(**summary["loop"])
+        )
         print(f"Next: contextures predict {out} {out / DATA_FILE} -o predictions.csv")
 
 

@@ -19,6 +19,7 @@ TaskName = Literal["classification", "regression"]
 _SAME_NAMES = [
     "accuracy",
     "batch_size",
+    "check",
     "coverage",
     "date_order",
     "decimal",
@@ -42,6 +43,7 @@ _SAME_NAMES = [
     "network",
     "objective",
     "pooling",
+    "port",
     "resume",
     "revision",
     "scheduler",
@@ -59,6 +61,7 @@ FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES} | {
     "decimal='.'": "--decimal .",
     "groups": "--group",
     "max_rows": "--rows",
+    "n": "-n",
     "n_components": "--dim",
     "n_jobs": "--threads",
     "n_neighbors": "--neighbors",
@@ -100,13 +103,13 @@ class ReadOptions:
 class EmbeddingOptions(ReadOptions):
     """
     Args:
-        labels: A file that holds the target, factor or group columns, joined on --id or else by
-            row order.
+        labels: A file that holds the target, factor or group columns. It is joined on --id, or
+            else on the row that suggest writes, or else by row order. Repeat it for several.
         drop: A column not to learn from. Repeat it for several.
         scale: Standardise the columns. By default, only fit and score do, and only for tables.
     """
 
-    labels: Path | None = None
+    labels: Annotated[tuple[Path, ...], Parameter(negative=(), show_default=False)] = ()
     drop: Repeated = ()
     scale: bool | None = None
 

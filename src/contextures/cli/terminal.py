@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from contextures.runtime.errors import counted
-from contextures.runtime.notices import holding, merged
+from contextures.runtime.notices import holding, merged, take_held
 from contextures.runtime.progress import Advance, listening
 
 WIDTH = 96
@@ -19,9 +19,14 @@ _QUIET_SECONDS = 5  # between lines of progress in a log
 @contextmanager
 def reporting() -> Iterator[None]:
     """Show progress while the command runs, and its warnings once it has succeeded."""
-    with holding() as notices, listening(_Bars() if sys.stderr.isatty() else _Lines()):
+    with holding(), listening(_Bars() if sys.stderr.isatty() else _Lines()):
         yield
-    for notice in merged(notices):
+        print_warnings()
+
+
+def print_warnings() -> None:
+    """Print the warnings that were held so far."""
+    for notice in merged(take_held()):
         print(f"Warning: {notice.text}", file=sys.stderr)
 
 

@@ -53,16 +53,20 @@ def label_array(y: Any) -> Array:
     return np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
 
 
+def are_unlabelled(y: Array) -> Array:
+    missing = pd.isna(y)
+    if y.dtype.kind in "OU":
+        missing = missing | pd.Series(y, dtype=object).isin(["", "nan"]).to_numpy()
+    return missing
+
+
 def read_labels(y: Any, classify: bool | None) -> Labels:
     """The entries of a one-dimensional `y` that are not NaN, None, masked, "" or "nan".
 
     With `classify=None`, text and up to 20 whole numbers that repeat are classes.
     """
     y = label_array(y)
-    missing = pd.isna(y)
-    if y.dtype.kind in "OU":
-        missing = missing | pd.Series(y, dtype=object).isin(["", "nan"]).to_numpy()
-    rows = np.flatnonzero(~missing)
+    rows = np.flatnonzero(~are_unlabelled(y))
     if not len(rows):
         raise InputError(
             "The target has no labels: every value is missing. Label some rows. If this is a fold "

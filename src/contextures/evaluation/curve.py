@@ -19,11 +19,15 @@ _MOST_LABELS = 2000  # at its second point, which bounds the cost
 _GROWTH = (2, 4)
 
 # Error falls as a power of the labels. The measured exponent is noisy, and the fall slows as the
-# error nears its floor, so the forecast takes only a share of it, and adds a usual one.
-_MEASURED_EXPONENT_SHARE = 0.5
-_USUAL_EXPONENT = 0.06
+# error nears its floor, so the forecast takes only a share of it, and adds a usual one. These
+# were fitted on the tables of benchmarks/verdicts.py, with other seeds.
+_MEASURED_EXPONENT_SHARE = 0.35
+_USUAL_EXPONENT_FOR_CLASSES = 0.13
+_USUAL_EXPONENT_FOR_NUMBERS = 0.02
+# A model that removes less than this share of a guess's error may have nothing to learn.
+_CLEAR_SKILL = 0.15
 # The exponent's standard error is this, and this share of its size.
-_EXPONENT_ERROR = 0.04
+_EXPONENT_ERROR = 0.05
 _RELATIVE_EXPONENT_ERROR = 0.3
 _Z = 1.96
 #: If four times the labels would remove under this share of the error, they have stopped paying.
@@ -93,13 +97,18 @@ def _as_error(score: Estimate, metric: str) -> Estimate:
 def _exponent(held: HeldOut, points: list[_Point]) -> float:
     """Estimate b in error ∝ labels⁻ᵇ, from steadier errors than the metric's own."""
     truth = held.labels.values
+    usual = _USUAL_EXPONENT_FOR_CLASSES
     if held.labels.classes is None:
+        usual = _USUAL_EXPONENT_FOR_NUMBERS
         errors = [abs(point.predictions[:, 0] - truth).mean() for point in points]
     else:
         errors = [squared_misses(truth, point.predictions).mean() for point in points]
     sizes = np.log([point.n_labels for point in points])
     slope = np.polyfit(sizes, np.log(np.maximum(errors, 1e-300)), 1)[0]
-    return float(_USUAL_EXPONENT + _MEASURED_EXPONENT_SHARE * np.clip(-slope, -0.1, 1))
+    of_guess = float(held.labels.targets.var(axis=0).sum()) or 1.0
+    skill = 1 - squared_misses(truth, held.of_kept).mean() / of_guess
+    usual *= float(np.clip(skill / _CLEAR_SKILL, 0, 1))
+    return float(usual + _MEASURED_EXPONENT_SHARE * np.clip(-slope, 0, 1))
 
 
 def _forecast(now: Estimate, growth: float, exponent: float) -> Estimate:

@@ -26,6 +26,7 @@ from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
 
+_USEFUL_RANDOM_LABELS = 40  # from here on, an accuracy is known to within 15 points
 _SUSPECT_MISS = 3.0  # times the median miss; one normal error in 23 is larger
 
 
@@ -69,6 +70,13 @@ def examine(
         return None
     if METRICS[design.metric].binary and np.ptp(plan.rows.labels.values[plan.tested]) == 0:
         return None
+    if design.is_random is not None and design.is_random.sum() < _USEFUL_RANDOM_LABELS:
+        n_random = int(design.is_random.sum())
+        notify(
+            Code.TOO_FEW_LABELS,
+            f"The test rests on the {n_random} labels that were drawn at random, so it is rough. "
+            f"Add {_USEFUL_RANDOM_LABELS - n_random} more random ones.",
+        )
     refitter = Refitter(fit, settings)
     held = hold_out(refitter, plan, kept, budget)
     _note_side_data(fit)

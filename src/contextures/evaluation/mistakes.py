@@ -102,6 +102,7 @@ def _of_class(code: int, name: Any, labels: Labels, answers: Array) -> dict[str,
     return {
         "class": name,
         "tested": int(is_labelled.sum()),
+        "share": _share(int(is_labelled.sum()), len(labels)),
         "recall": _share(hits, int(is_labelled.sum())),
         "precision": _share(hits, int(is_answered.sum())),
     }

@@ -19,7 +19,7 @@ _COMPARED_ROWS = 1000
 _MOST_CELLS = 5_000_000
 _PREDICTED_ROWS = 400  # unlabelled ones, in each fold
 # The chance that rows drawn at random raise an alarm, by any column and by the predictions.
-_FALSE_ALARMS_BY_COLUMNS = 0.01
+_FALSE_ALARMS_BY_COLUMNS = 0.004
 _FALSE_ALARMS_BY_PREDICTIONS = 0.004
 # A tested row ranks above an unlabelled one half the time. A smaller change than this is harmless.
 _LEAST_SHIFT = 0.08
@@ -46,7 +46,7 @@ def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[s
     text = f"The labelled rows are unlike the others: {'; '.join(findings)}. {_REMEDY}"
     preparation = problem.scalings[0].preparation
     names = preparation.column_names() or []
-    dated = [names[at] for at in preparation.date_columns() if names[at] in columns]
+    dated = [names[at] for at in preparation.columns_of("date") if names[at] in columns]
     if dated:
         text += f", or test on later rows with {argument('forward')} {dated[0]}"
     notify(Code.UNREPRESENTATIVE_LABELS, f"{text}.", next(iter(columns), None))

@@ -53,7 +53,7 @@ def _time_columns(problem: Problem) -> dict[str, Array]:
     table = problem.data.table()
     if table is None:
         return {}
-    dated = problem.scalings[0].preparation.date_columns()
+    dated = problem.scalings[0].preparation.columns_of("date")
     named = [at for at, label in enumerate(table.frame) if _TIME_NAME.search(str(label))]
     found = {}
     for at in list(dict.fromkeys([*dated, *named]))[:_MOST_COLUMNS]:

@@ -26,7 +26,11 @@ def describe_trust(held: HeldOut, record: ClassRecord | NumberRecord) -> dict[st
         return {
             "answered": [_answered(record, share) for share in _ANSWERED_SHARES],
             "promises": [
-                {"accuracy": accuracy, "share": record.n_sure(accuracy) / len(record.right)}
+                {
+                    "accuracy": accuracy,
+                    "share": record.n_sure(accuracy) / len(record.right),
+                    "labels_to_add": record.n_to_add(accuracy),
+                }
                 for accuracy in _ACCURACIES
             ],
         }

@@ -85,6 +85,16 @@ class Input(ABC):
         """Return some of the rows, or None if this kind cannot be thinned."""
         return None
 
+    def plain_part(self, rows: Array) -> "Input":
+        """Return some rows as a table or a matrix, which no network is needed to learn from."""
+        part = self.part(rows)
+        assert part is not None
+        return part
+
+    def scale_without_labels(self) -> bool | None:
+        """Say whether to standardise when there are no labels to choose by, or None as usual."""
+        return None
+
     # Default contexts
 
     def model_contexts(self, sample: Sample) -> list[Context]:

@@ -89,6 +89,9 @@ class ClusterInput(Input):
     def local(self) -> Input:
         return self.gathered
 
+    def plain_part(self, rows: Array) -> Input:
+        return self.gathered.plain_part(rows)
+
     def model_contexts(self, sample: Sample) -> list[Context]:
         return _streaming(self.gathered.model_contexts(sample))
 

@@ -32,6 +32,11 @@ def for_unknown_target(sample: Sample) -> list[Context]:
     return [Linear(), *graphs, Kernel(gamma=_gamma(sample, _MIX_GAMMA))]
 
 
+def for_choosing(sample: Sample) -> list[Context]:
+    """Return the contexts in which rows are chosen for labelling: the linear one, then a graph."""
+    return [Linear(), *_graphs(sample, (_MIX_NEIGHBORS,), most=len(sample) // 4)]
+
+
 def on_learned_features() -> Context:
     """Return the context to learn on a network's features."""
     return Neighbors(_MIX_NEIGHBORS)

@@ -45,6 +45,9 @@ class ImageInput(MatrixInput):
     def other_preparation(self) -> None:
         """Pixels share one unit, and standardising would only blow up the quiet ones."""
 
+    def scale_without_labels(self) -> bool:
+        return False
+
     def like(self, rows: Matrix) -> Input:
         return ImageInput(dense(rows).reshape(-1, *self.image_shape))
 

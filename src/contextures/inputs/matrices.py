@@ -22,6 +22,9 @@ from contextures.runtime.types import Array, Matrix, dense, stack_rows
 
 # Columns whose deviations differ by more than this factor may be in different units.
 _UNEVEN_SPREAD = 2
+# A column of a narrow matrix that is this many times as wide as most would hide all the others.
+_DOMINANT_SPREAD = 4
+_WIDEST_MEASUREMENTS = 100
 # A file is read about this many cells at a time, which bounds the memory that it takes.
 _CHUNK_CELLS = 16_000_000
 _LEAST_CHUNK_ROWS = 256
@@ -54,6 +57,12 @@ class MatrixInput(Input):
 
     def part(self, rows: Array) -> Input:
         return self.like(self.rows[rows])
+
+    def scale_without_labels(self) -> bool:
+        spread = column_moments(spaced_rows(self.rows))[1]
+        spread = spread[spread > 0]
+        is_narrow = 0 < len(spread) <= _WIDEST_MEASUREMENTS
+        return bool(is_narrow and spread.max() > _DOMINANT_SPREAD * np.median(spread))
 
     def like(self, rows: Matrix) -> Input:
         """Return other flat rows as an input of this kind."""

@@ -210,6 +210,9 @@ class EmbeddedFolder(EmbeddedSource):
             table = Table(pd.DataFrame({_FILE_COLUMN: list(chunk.rows)}), named=False)
             yield replace(chunk, rows=table)
 
+    def folder_of_rows(self) -> Path:
+        return self.path
+
     def n_listed(self) -> int:
         return self.folder.n_listed()
 

@@ -12,6 +12,7 @@ from contextures.core.context import Context
 from contextures.core.sample import Sample
 from contextures.core.sequences import USUAL_FEATURES, PreparedSequences
 from contextures.inputs.base import HoldOut, Input
+from contextures.inputs.matrices import MatrixInput
 from contextures.inputs.source import FolderSource
 from contextures.inputs.tables import TableInput
 from contextures.inputs.views import RowView, Sound
@@ -40,6 +41,13 @@ class SequenceInput(Input):
 
     def with_unlabelled(self, more: Any) -> Input:
         raise InputError("Put unlabelled sequences in X, with None for their labels.")
+
+    def plain_part(self, rows: Array) -> Input:
+        """A step's usual features depend on the steps before it, so a table is prepared whole."""
+        if self.rows._is_table:
+            return MatrixInput(self.preparation(None)(self.rows).features[rows])
+        part = SequenceInput(self.rows[rows])
+        return MatrixInput(part.preparation(None)(part.rows).features)
 
     def model_contexts(self, sample: Sample) -> list[Context]:
         return [Future()]

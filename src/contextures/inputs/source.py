@@ -65,6 +65,10 @@ class Source(ABC):
         """Return a context inside which the rows can be reached."""
         return nullcontext()
 
+    def folder_of_rows(self) -> Path | None:
+        """Return the folder, if each row is a file whose ID is its path from there."""
+        return None
+
     def n_listed(self) -> int | None:
         """Count the inputs, if some of them may turn out to be unreadable and be skipped."""
         return None
@@ -127,6 +131,9 @@ class FolderSource(Source):
                 f"{self.path} holds {self.holds}, but the model was fitted on other data."
             )
         return self.with_paths(self.read_some(reader.preparation))
+
+    def folder_of_rows(self) -> Path:
+        return self.path
 
     def n_listed(self) -> int:
         return len(self.files)

@@ -23,8 +23,9 @@ class DataFile:
         A table, a matrix, or a folder of Parquet files, images or recordings.
     id : str, optional
         The column that names each row. It is never learned from, and leads every output.
-    labels : str or path, optional
-        A file that holds the target, factor or group columns, joined on `id` or else by row order.
+    labels : str, path or a list of them, optional
+        Files that hold the target, factor or group columns. They are joined on `id`, or else on
+        the `row` that `suggest` writes, or else by row order.
     drop : sequence of str
         Columns not to learn from.
     encoding : str
@@ -53,7 +54,7 @@ class DataFile:
     path: str | PathLike[str]
     _: KW_ONLY
     id: str | None = None
-    labels: str | PathLike[str] | None = None
+    labels: str | PathLike[str] | Sequence[str | PathLike[str]] | None = None
     drop: Sequence[str] = ()
     encoding: str = "utf-8"
     decimal: str | None = None
@@ -75,6 +76,12 @@ class DataFile:
     @property
     def _path(self) -> Path:
         return Path(self.path)
+
+    @property
+    def _labels(self) -> list[Path]:
+        if isinstance(self.labels, str | PathLike):
+            return [Path(self.labels)]
+        return [Path(each) for each in self.labels or ()]
 
     @property
     def _reading(self) -> Reading:

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from contextures.io.data_file import DataFile
-from contextures.io.labels import join_labels
+from contextures.io.labels import JoinedLabels, join_labels, merged_column, plain_cells
+from contextures.io.sheets import PICK_COLUMN, RANDOM
 from contextures.prepare.columns import PLAIN, Conventions
 from contextures.prepare.table import Table, find_column, group_numbers, id_text, require_column
 from contextures.prepare.targets import read_target
@@ -19,10 +21,22 @@ from contextures.runtime.types import Array
 
 @dataclass(frozen=True)
 class NamedColumn:
-    """A target, group or factor column, and how its own file spells numbers."""
+    """A target, group or factor column, and how its own file spells numbers.
+
+    If some of its values come from a sheet, `is_random` marks the rows that were drawn at random.
+    """
 
     cells: pd.Series
     conventions: Conventions = PLAIN
+    is_random: Array | None = None
+
+    def only(self, rows: Array) -> "NamedColumn":
+        is_random = None if self.is_random is None else self.is_random[rows]
+        return NamedColumn(self.cells.iloc[rows], self.conventions, is_random)
+
+
+class NewName(str):
+    """The name of a column that is about to be filled in, and so need not exist yet."""
 
 
 @dataclass(frozen=True)
@@ -35,10 +49,7 @@ class Dataset:
 
     def only(self, rows: Array) -> "Dataset":
         ids = None if self.ids is None else self.ids.iloc[rows]
-        named = {
-            name: NamedColumn(column.cells.iloc[rows], column.conventions)
-            for name, column in self.named.items()
-        }
+        named = {name: column.only(rows) for name, column in self.named.items()}
         return Dataset(self.X[rows], ids, named)
 
     def target(self, name: str, task: str | None) -> tuple[Array, bool]:
@@ -65,28 +76,53 @@ def named_columns(
 ) -> tuple[pd.Series | None, dict[str, NamedColumn]]:
     """Return the rows' IDs and the columns called `names`.
 
-    Each is taken from the file of labels if it is there, and else from the data's `own` columns.
+    Each is taken from the files of labels if it is there, and else from the data's `own` columns.
     `are_paths` says that the IDs are the paths of a folder's files.
     """
-    if data.labels is None:
+    if not data._labels:
         ids = None
         if id_column:
             ids = id_text(own.frame[require_column(own.frame, id_column, data.path)])
-        return ids, {name: _column(own, name, data.path) for name in names}
+        return ids, {name: _own_column(own, name, data) for name in names}
     if not names and not data.id:
         raise InputError(
             f"{argument('labels')} needs {argument('target')}, to say which column of "
-            f"{data.labels} it is."
+            f"{data._labels[0]} it is."
         )
-    ids, labels = join_labels(data, own, names, id_column, are_paths)
-    named = {}
-    for name in names:
-        only_own = find_column(labels.frame, name) is None
-        if only_own and find_column(own.frame, name) is not None:
-            named[name] = _column(own, name, data.path)
-        else:
-            named[name] = _column(labels, name, data.labels)
-    return ids, named
+    files = [join_labels(path, data, own, names, id_column, are_paths) for path in data._labels]
+    return files[0].ids, {name: _joined_column(files, own, name, data) for name in names}
+
+
+def _own_column(own: Table, name: str, data: DataFile) -> NamedColumn:
+    if isinstance(name, NewName) and find_column(own.frame, name) is None:
+        return NamedColumn(pd.Series("", range(len(own)), object))
+    return _column(own, name, data.path)
+
+
+def _joined_column(files: list[JoinedLabels], own: Table, name: str, data: DataFile) -> NamedColumn:
+    """A plain file's column replaces the data's own. A sheet adds to it, or corrects it."""
+    holders = [file for file in files if find_column(file.table.frame, name) is not None]
+    is_own = find_column(own.frame, name) is not None
+    if not holders:
+        return (
+            _column(own, name, data.path)
+            if is_own
+            else _column(files[0].table, name, files[0].path)
+        )
+    sheets = [file for file in holders if file.is_sheet]
+    if len(holders) == 1 and not sheets:
+        return _column(holders[0].table, name, holders[0].path)
+    values = merged_column(holders, name)
+    if is_own and len(sheets) == len(holders):
+        values = values.mask(values == "", plain_cells(own, name, data.path))
+    if not sheets:
+        return NamedColumn(values)
+    were_random = [
+        (plain_cells(file.table, PICK_COLUMN, file.path) == RANDOM)
+        & (plain_cells(file.table, name, file.path) != "")
+        for file in sheets
+    ]
+    return NamedColumn(values, is_random=np.any(were_random, axis=0))
 
 
 def unused_columns(frame: pd.DataFrame, data: DataFile, names: Sequence[str]) -> set[Any]:

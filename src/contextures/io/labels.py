@@ -1,40 +1,117 @@
-"""Reading a file of labels, and joining it to the rows of the data."""
+"""Reading files of labels, and joining them to the rows of the data."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from contextures.io.data_file import DataFile
-from contextures.io.tables import Reading, is_matrix, read_matrix, read_table
+from contextures.io.outputs import POSITION_COLUMN
+from contextures.io.sheets import as_written, is_sheet, positions_in, read_labels_table
+from contextures.io.tables import Reading, is_matrix, read_matrix
+from contextures.prepare import cells
 from contextures.prepare.table import Table, find_column, id_text, require_column
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
-from contextures.runtime.types import dense
+from contextures.runtime.types import Array, dense
 
 _LONGEST_NUMBERED_ID = 20  # digits; padding to this sorts numbered IDs by their value
 
 
-def join_labels(
-    data: DataFile, own: Table, names: Sequence[str], id_column: str | None, are_paths: bool
-) -> tuple[pd.Series | None, Table]:
-    """Return the rows' IDs, and the file of labels with one row for each of the data's.
+@dataclass(frozen=True)
+class JoinedLabels:
+    """The file of labels at `path`, with one row for each of the data's, and those rows' IDs.
 
-    `own` holds the data's own columns. A matrix has none, and may take its IDs from the labels.
+    Unless it was joined by order, `lines` holds each row's place in the file, or -1.
     """
-    path = Path(data.labels or "")
+
+    path: Path
+    table: Table
+    ids: pd.Series | None
+    is_sheet: bool
+    lines: Array | None = None
+
+
+def join_labels(
+    path: Path,
+    data: DataFile,
+    own: Table,
+    names: Sequence[str],
+    id_column: str | None,
+    are_paths: bool,
+) -> JoinedLabels:
+    """`own` holds the data's own columns. A matrix has none, and may take its IDs from the file."""
     labels = _read_labels_file(path, data._reading, names)
+    from_suggest = is_sheet(labels.frame)
+    if from_suggest:
+        labels = as_written(labels, path)
     has_ids = id_column and (not is_matrix(data._path) or find_column(own.frame, id_column))
+    ids = None
     if id_column and has_ids:
         ids = id_text(own.frame[require_column(own.frame, id_column, data.path)])
-        key = require_column(labels.frame, id_column, path)
-        keys = id_text(labels.frame[key])
-        if are_paths:
-            keys = _as_listed(keys, list(ids))
-        joined = _in_order_of(ids, labels.with_column(key, keys).frame, key, path)
-        return ids, replace(labels, frame=joined)
+    by_id = id_column if has_ids else None
+    if from_suggest and find_column(labels.frame, by_id or "") is None:
+        positions = positions_in(labels, own, path, data)
+        numbered = labels.with_column(POSITION_COLUMN, pd.Series(positions).astype("string"))
+        every = pd.Series(np.arange(len(own))).astype("string")
+        lines = _lines_of(every, numbered.frame, POSITION_COLUMN, path, is_strict=True)
+        return JoinedLabels(path, _in_order(labels, lines), ids, True, lines)
+    if by_id is None or ids is None:
+        return JoinedLabels(path, labels, _ids_by_order(path, data, own, labels, id_column), False)
+    key = require_column(labels.frame, by_id, path)
+    keys = id_text(labels.frame[key])
+    if are_paths:
+        keys = _as_listed(keys, list(ids))
+    labels = labels.with_column(key, keys)
+    lines = _lines_of(ids, labels.frame, key, path, from_suggest)
+    return JoinedLabels(path, _in_order(labels, lines), ids, from_suggest, lines)
+
+
+def _in_order(labels: Table, lines: Array) -> Table:
+    return replace(labels, frame=labels.frame.reindex(lines).reset_index(drop=True))
+
+
+def merged_column(files: list[JoinedLabels], name: str) -> pd.Series:
+    """Return each row's value of `name` in whichever file has one, as text with a decimal point."""
+    values = pd.concat([plain_cells(file.table, name, file.path) for file in files], axis=1)
+    meanings = values.apply(_meanings).mask(values.to_numpy() == "")
+    differs = meanings.ne(meanings.bfill(axis=1).iloc[:, 0], axis=0) & meanings.notna()
+    if differs.any(axis=None):
+        row = int(differs.any(axis=1).to_numpy().argmax())
+        first, second = meanings.iloc[row].notna().argmax(), differs.iloc[row].argmax()
+        ids = files[0].ids
+        where = f"row {row}" if ids is None else repr(ids.iloc[row])
+        raise InputError(
+            f"{files[first].path} and {files[second].path} disagree on {where}: its {name!r} is "
+            f"{values.iloc[row, first]!r} and {values.iloc[row, second]!r}. Correct one of them."
+        )
+    return values.mask(values.to_numpy() == "").bfill(axis=1).iloc[:, 0].fillna("").rename(name)
+
+
+def plain_cells(table: Table, name: str, where: object) -> pd.Series:
+    """Return a column as text with "" for a gap, and with any decimal comma as a point."""
+    codes, text = cells.distinct_text(table.frame[require_column(table.frame, name, where)])
+    if table.conventions.decimal == ",":
+        numbers = cells.parse_numbers(text, ",")
+        is_rewritten = np.isfinite(numbers) & text.str.contains("[,.]").to_numpy(bool)
+        text = text.mask(is_rewritten, pd.Series(numbers).map(cells.cell_text))
+    return pd.Series(text.to_numpy(object)[codes], dtype=object)
+
+
+def _meanings(column: pd.Series) -> pd.Series:
+    """Two spellings mean the same if they differ only by case, or as 1 and 1.0 do."""
+    text = cells.folded(column.astype("string[pyarrow]"))
+    return text.str.replace(r"^(-?\d+)\.0*$|^(-?\d*\.\d*[1-9])0+$", r"\1\2", regex=True).astype(
+        object
+    )
+
+
+def _ids_by_order(
+    path: Path, data: DataFile, own: Table, labels: Table, id_column: str | None
+) -> pd.Series | None:
+    """Check a file that is joined by row order, and return the IDs that it gives a matrix."""
     if len(labels) != len(own):
         raise InputError(
             f"{path} has {len(labels):,} rows, but {data.path} has {len(own):,}. Files joined by "
@@ -42,18 +119,18 @@ def join_labels(
         )
     if not id_column:
         _check_order(own.frame, labels.frame, path)
-        return None, labels
+        return None
     ids = id_text(labels.frame[require_column(labels.frame, id_column, path)])
     padded = ids.str.zfill(_LONGEST_NUMBERED_ID)
     if not (ids.is_monotonic_increasing or padded.is_monotonic_increasing):
         text = f"{data._path.name} has no IDs, so {path.name} is joined by row order."
         notify(Code.JOINED_BY_ORDER, text)
-    return ids, labels
+    return ids
 
 
 def _read_labels_file(path: Path, reading: Reading, names: Sequence[str]) -> Table:
     if not is_matrix(path):
-        return read_table(path, reading, keep_empty=True)
+        return read_labels_table(path, reading)
     array = read_matrix(path)
     if array.shape[1:] not in ((), (1,)):
         raise InputError(f"{path} has the shape {array.shape}, but labels need one value a row.")
@@ -96,14 +173,18 @@ def _check_order(own: pd.DataFrame, labels: pd.DataFrame, path: Path) -> None:
             )
 
 
-def _in_order_of(ids: pd.Series, labels: pd.DataFrame, key: str, path: Path) -> pd.DataFrame:
-    """Return the row of `labels` for each of the `ids`, or an empty one where it has none."""
+def _lines_of(ids: pd.Series, labels: pd.DataFrame, key: str, path: Path, is_strict: bool) -> Array:
+    """Return the place in `labels` of each of the `ids`, or -1 where it has none.
+
+    If it `is_strict`, one unknown ID is an error, since we wrote the file's IDs ourselves.
+    """
     labels = labels.drop_duplicates()
     labels = labels[labels[key] != ""]
     written = labels[key]
     if written.duplicated().any():
+        noun = "row" if key == POSITION_COLUMN else "ID"
         repeated = listing(written[written.duplicated()].unique(), 3)
-        raise InputError(f"{path} gives different values for the same ID ({repeated}).")
+        raise InputError(f"{path} gives different values for the same {noun} ({repeated}).")
     keys, ids = _comparable(written, ids)
     unknown = written[~keys.isin(ids)]
     if len(unknown) == len(labels):
@@ -112,9 +193,11 @@ def _in_order_of(ids: pd.Series, labels: pd.DataFrame, key: str, path: Path) -> 
         )
     if len(unknown):
         text = f"{len(unknown):,} IDs in {path.name} are not in the data ({listing(unknown, 3)})."
+        if is_strict:
+            raise InputError(f"{text} Correct or delete those lines.")
         notify(Code.UNKNOWN_IDS, text)
     positions = pd.Index(keys).get_indexer(ids)
-    return labels.reset_index(drop=True).reindex(positions).reset_index(drop=True)
+    return np.where(positions >= 0, labels.index.to_numpy()[positions], -1)
 
 
 def _comparable(keys: pd.Series, ids: pd.Series) -> tuple[pd.Series, pd.Series]:

@@ -86,6 +86,11 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
+def from_text(cell: str) -> str:
+    """Undo `as_text`."""
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell[1:]) else cell
+
+
 def _without_formulas(column: pd.Series) -> pd.Series:
     if column.name in MARK_COLUMNS and column.dtype.kind == "b":
         return column.map({True: "true", False: "false"})

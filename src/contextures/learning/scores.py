@@ -19,6 +19,8 @@ _LEAST_WHOLE = 100  # from here on, three digits need no decimals
 # A sample seldom holds a skewed error's largest values. With the usual 2.5% at the upper end,
 # intervals on 100 lognormal errors cover 83% of the time, and with this share over 90%.
 _UPPER_TAIL = 0.01
+# The saved model is another fit than the tested ones, which resampling their misses cannot see.
+_WIDENING_FOR_REFITTING = 1.4
 _LEAST_GROUPS_TO_STUDENTISE = 20  # the standard error of fewer is itself too erratic
 _LONGEST_LOG_REACH = 4.0  # where one row holds all the error, the bound would be absurd
 
@@ -182,6 +184,8 @@ class PairedScores:
         if not self.metric.percent:
             return found
         least = wilson(found.value, len(self.y))
+        if self.metric.compute is _accuracy and self.n_groups == len(self.y):
+            return least  # it is made for independent rows
         return Estimate(found.value, min(found.low, least.low), max(found.high, least.high))
 
     def gain(self, ours: Array, theirs: Array) -> Estimate:
@@ -205,7 +209,8 @@ class PairedScores:
         if not draws[0]:
             return Estimate(0.0, 0.0, 0.0)
         logs = np.log(np.maximum(draws / draws[0], _LEAST_WEIGHT))
-        found = Estimate.of(draws[0], draws[0] * np.exp(self._widened(logs)))
+        widening = max(self.widening, _WIDENING_FOR_REFITTING)
+        found = Estimate.of(draws[0], draws[0] * np.exp(widening * logs[1:]))
         if self.n_groups < _LEAST_GROUPS_TO_STUDENTISE:
             return found
         reach = self._studentised_reach((misses / misses.max()) ** power)

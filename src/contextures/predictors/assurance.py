@@ -63,20 +63,27 @@ class ClassRecord:
         enough = np.flatnonzero((self.lower_bounds() >= accuracy) & ends_a_tie)
         return int(enough[-1]) + 1 if len(enough) else 0
 
+    def n_to_add(self, accuracy: float) -> int:
+        """Count the further labels that a promise would need even if every answer were right."""
+        return max(0, math.ceil(_clean_run_for(accuracy) / self.worth) - len(self.right))
+
     def least_confidence(self, accuracy: float) -> float | None:
         """Return the confidence from which answers are that accurate, or None if none is known."""
         count = self.n_sure(accuracy)
         return float(self.confidences[count - 1]) if count else None
 
 
+def _clean_run_for(accuracy: float) -> int:
+    return math.ceil(math.log(1 - _CONFIDENCE) / math.log(accuracy))
+
+
 def why_nothing_is_sure(record: ClassRecord | None, accuracy: float) -> str:
     """Explain why no answer can be promised to have an `accuracy`."""
     promise = f"an accuracy of {100 * accuracy:g}%"
-    n_needed = math.ceil(math.log(1 - _CONFIDENCE) / math.log(accuracy))
     lead = f"The labels are too few to promise {promise}, so no row is marked as sure."
     if record is None:
-        return f"{lead} {UNTESTED} This promise takes at least {n_needed:,}."
-    n_more = math.ceil(n_needed / record.worth) - len(record.right)
+        return f"{lead} {UNTESTED} For this promise, add at least {_clean_run_for(accuracy):,}."
+    n_more = record.n_to_add(accuracy)
     if n_more > 0:
         return f"{lead} Label at least {n_more:,} more rows, drawn at random."
     best = math.floor(100 * record.lower_bounds().max())

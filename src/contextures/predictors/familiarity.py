@@ -4,18 +4,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 from scipy.special import bdtrc
 
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import RowMap
 from contextures.core.sequences import UsualFeatures
-from contextures.core.texts import Words
 from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import row_blocks
-from contextures.runtime.types import Array, Matrix, inner_products, squared_norms
+from contextures.runtime.types import Array, Matrix, dense, inner_products, squared_norms
 
 #: This many training rows are described, and at most this many new ones are compared at a time.
 DESCRIBED_ROWS = 2000
@@ -28,6 +28,9 @@ _LEAST_REACH = 0.1  # of the rows' mean squared spread, for data in which most r
 # Unfamiliar rows get a warning if they are this many times as common, and clearly so.
 _ALARMING_SHARE = 0.05
 _ALARMING_CHANCE = 0.06
+
+_COMMON_WORDS = 200
+_ROUNDING = 1e-6
 
 _QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 _RANGE_MARGIN = 0.3  # of a feature's range; a value further outside is no ordinary extreme
@@ -43,7 +46,8 @@ _MOST_NAMED = 8
 class ColumnRanges:
     """For the features of named columns, their limits and their `shares` up to each of `cuts`.
 
-    Dates are not among the `features`, since new rows always have other ones.
+    Dates are not among the `features`, since new rows always have other ones. Nor are texts and
+    vectors, of which one feature alone means nothing.
     """
 
     features: Array
@@ -85,24 +89,35 @@ def _shares_up_to(rows: Array, cuts: Array) -> Array:
 @saved_as("UsualWords")
 @dataclass(frozen=True, eq=False)
 class UsualWords:
-    """The mean of the texts' plain word counts, and the `least` product with it that is usual.
+    """Which of the `common` words some training texts hold, and the `least` usual likeness to one.
 
-    A text of another kind lacks the small words and marks that nearly all training texts share.
+    Small words, marks and openings tell a text's kind, whatever it is about.
     """
 
-    words: Words
-    mean: Array
+    common: Array
+    held: Array
     least: float
 
     @classmethod
-    def of(cls, texts: Any, weights: Array | None) -> "UsualWords":
-        words = Words(weights)
-        counts = words(texts)
-        mean = np.asarray(counts.mean(axis=0), np.float32).ravel()
-        return cls(words, mean, float(np.quantile(counts @ mean, _STRANGE_SHARE, method="lower")))
+    def of(cls, words: sp.csr_array, weights: Array) -> "UsualWords":
+        """`weights` is larger for commoner words, and zero for what is no word."""
+        common = np.argsort(-weights, kind="stable")[
+            : min(_COMMON_WORDS, np.count_nonzero(weights))
+        ]
+        held = dense(words[:, common]) > 0
+        likeness = _cosines(held, held[:_KEPT_ROWS])
+        np.fill_diagonal(likeness, 0)
+        least = np.quantile(likeness.max(axis=1), _STRANGE_SHARE, method="lower")
+        return cls(common, held[:_KEPT_ROWS], float(least))
 
-    def are_missing(self, texts: Any) -> Array:
-        return self.words(texts) @ self.mean < self.least
+    def are_missing(self, words: sp.csr_array) -> Array:
+        likeness = _cosines(dense(words[:, self.common]) > 0, self.held)
+        return likeness.max(axis=1) < self.least - _ROUNDING
+
+
+def _cosines(first: Array, second: Array) -> Array:
+    sizes = np.sqrt(first.sum(axis=1))[:, None] * np.sqrt(second.sum(axis=1))
+    return first.astype(np.float32) @ second.T.astype(np.float32) / np.maximum(sizes, 1)
 
 
 @saved_as("Familiarity")
@@ -123,14 +138,17 @@ class Familiarity:
     def of(cls, preparation: Preparation, all_rows: Matrix, described: Any) -> "Familiarity":
         """`described` holds some training rows in random order, as a model's functions take."""
         rows = UsualFeatures()(described)
-        is_dated = np.isin(preparation.sources, preparation.date_columns())
+        is_dated = np.isin(preparation.sources, preparation.columns_of("date"))
         features = np.flatnonzero(~is_dated) if is_dated.any() and not is_dated.all() else None
         ranges = None
         if preparation.column_names() and isinstance(all_rows, np.ndarray):
-            ranges = ColumnRanges.of(all_rows, rows, np.flatnonzero(~is_dated)[:_MOST_FEATURES])
+            others = preparation.columns_of("date", "text", "vectors")
+            ranged = np.flatnonzero(~np.isin(preparation.sources, others))
+            ranges = ColumnRanges.of(all_rows, rows, ranged[:_MOST_FEATURES])
         usual_words = None
-        if preparation.has_words() and len(np.unique(preparation.sources)) == 1:
-            usual_words = UsualWords.of(described, preparation.plain_word_weights())
+        weights = preparation.plain_word_weights() if preparation.has_words() else None
+        if weights is not None and len(np.unique(preparation.sources)) == 1:
+            usual_words = UsualWords.of(described.words, weights)
 
         rows = rows if features is None else rows[:, features]
         n_kept = int(np.clip(_MOST_KEPT_CELLS // rows.shape[1], _LEAST_KEPT_ROWS, _KEPT_ROWS))
@@ -148,7 +166,7 @@ class Familiarity:
         if self.ranges is not None:
             strange |= self.ranges.outside(rows).any(axis=1)
         if self.usual_words is not None and prepared.words is not None:
-            strange |= self.usual_words.are_missing(prepared)
+            strange |= self.usual_words.are_missing(prepared.words)
         return strange
 
     def warn(self, prepared: Any, preparation: Preparation) -> None:

@@ -1,13 +1,15 @@
-"""Finding labelled rows that are nearly the same, so that a test can keep them together."""
+"""Finding rows that are nearly the same. A test keeps those together, and one label serves all."""
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
-from contextures.core.labels import Labels
 from contextures.core.sample import Sample, row_keys
+from contextures.inputs.base import Input
 from contextures.learning.folds import linked
+from contextures.prepare.preparation import Preparation
+from contextures.runtime.notices import holding
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array, Matrix
 from contextures.search.index import Index
@@ -27,7 +29,7 @@ _CHANCE_OF_AGREEING = 0.05
 _MOST_COLUMNS_TO_OMIT = 200  # one of more columns hardly moves the distance
 
 _SAME_TEXT_COSINE = 0.8  # about that of a sentence and itself with one word changed
-_MOST_TEXTS = 5000  # all pairs are compared
+_MOST_TEXTS = 8000  # all pairs are compared
 _TEXTS_AT_ONCE = 500
 
 # If the groups are this large, or this few for each class, they are the data's own clusters.
@@ -35,31 +37,31 @@ _LARGEST_GROUP_SHARE = 0.25
 _LEAST_GROUPS_A_CLASS = 2
 
 
-def near_copies(sample: Sample, labels: Labels, words: sp.csr_array | None) -> Array:
-    """Give the same number to labelled rows that are copies or near-copies of each other.
-
-    `words` holds their n-grams, if they are texts and nothing else.
-    """
-    own, copies = np.unique(sample.inverse[labels.rows], return_inverse=True)
+def near_copies(
+    data: Input, preparation: Preparation, sample: Sample, chosen: Array, n_classes: int = 1
+) -> Array:
+    """Give one number to those of the `chosen` input rows that are copies or near-copies."""
+    own, copies = np.unique(sample.inverse[chosen], return_inverse=True)
     others = np.setdiff1d(sample.rng("near copies").permutation(len(sample))[:_OTHER_ROWS], own)
     rows = sample.rows[np.concatenate([own, others])]
     groupings = [
         _by_distance(rows, len(own), sample.seed)[copies],
         _by_all_columns_but_one(rows, len(own), sample.sources)[copies],
     ]
-    if words is not None and len(labels) <= _MOST_TEXTS:
-        groupings.append(_by_words(words))
+    is_one_column = preparation.has_only_counted_words() or preparation.sole_embedder()
+    if preparation.has_words() and is_one_column and len(chosen) <= _MOST_TEXTS:
+        with holding():
+            groupings.append(_by_words(preparation.for_model(data.rows[chosen]).words))
     groups = copies
     for grouping in groupings:
         joined = linked(groups, grouping)
-        if not _are_clusters(joined, labels):
+        if not _are_clusters(joined, n_classes):
             groups = joined
     return groups
 
 
-def _are_clusters(groups: Array, labels: Labels) -> bool:
+def _are_clusters(groups: Array, n_classes: int) -> bool:
     sizes = np.bincount(groups)
-    n_classes = 1 if labels.classes is None else len(labels.classes)
     are_few = len(sizes) <= _LEAST_GROUPS_A_CLASS * n_classes
     return bool(are_few or sizes.max() > _LARGEST_GROUP_SHARE * len(groups))
 

@@ -99,11 +99,8 @@ def _with_near_copies(
     copies: Array, data: Input, preparation: Preparation, sample: Sample, labels: Labels
 ) -> Array:
     """Widen the groups of exact `copies` to take in near ones."""
-    words = None
-    if preparation.has_only_counted_words() or preparation.sole_embedder():
-        with holding():
-            words = getattr(preparation.for_model(data.rows[labels.rows]), "words", None)
-    groups = linked(copies, near_copies(sample, labels, words))
+    n_classes = 1 if labels.classes is None else len(labels.classes)
+    groups = near_copies(data, preparation, sample, labels.rows, n_classes)
     n_joined = int((np.bincount(groups)[groups] > np.bincount(copies)[copies]).sum())
     if n_joined >= _NOTED_NEAR_COPY_SHARE * len(labels):
         notify(

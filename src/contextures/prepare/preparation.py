@@ -51,8 +51,8 @@ class Preparation(ABC):
         """Name the columns that `sources` counts, unless one alone would mean nothing to a user."""
         return None
 
-    def date_columns(self) -> list[int]:
-        """Return the numbers of the columns that hold dates."""
+    def columns_of(self, *kinds: str) -> list[int]:
+        """Return the numbers of a table's columns of some `kinds`, such as "date"."""
         return []
 
     def word_sources(self) -> Array:

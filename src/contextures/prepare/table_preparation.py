@@ -19,7 +19,6 @@ from contextures.prepare.column_types import decide_column
 from contextures.prepare.columns import (
     PLAIN,
     Column,
-    Date,
     Dropped,
     Number,
     read_numbers,
@@ -103,8 +102,8 @@ class TablePreparation(Preparation):
     def column_names(self) -> list[str]:
         return [column.name for column in self.columns]
 
-    def date_columns(self) -> list[int]:
-        return [number for number, column in enumerate(self.columns) if isinstance(column, Date)]
+    def columns_of(self, *kinds: str) -> list[int]:
+        return [number for number, column in enumerate(self.columns) if column.kind in kinds]
 
     def word_sources(self) -> Array:
         counters = self._ngrams()

@@ -104,7 +104,7 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
 
 
 def _at_chance(summary: dict[str, Any], facts: str) -> tuple[str, str]:
-    sizes = [each["labels"] for each in summary["classes"] or []]
+    sizes = [each["tested"] for each in summary["mistakes"].get("by_class", [])]
     if summary["evaluation"]["metric"] != "accuracy" or max(sizes) < _DOMINANT_SHARE * sum(sizes):
         advice = "Label more rows, and check that the columns can predict this target."
         if not summary["evaluation"]["beat_guessing"]:

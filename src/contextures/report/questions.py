@@ -63,7 +63,11 @@ def _what_to_trust(trust: Summary) -> str:
         return f"{best['coverage']:.0%} of them are within about ±{number(best['half_width'])}."
     kept = [each for each in trust["promises"] if each["share"]]
     if not kept:
-        return f"The labels are too few to promise {trust['promises'][0]['accuracy']:.0%} for any."
+        easiest = trust["promises"][0]
+        text = f"The labels are too few to promise {easiest['accuracy']:.0%} for any."
+        if easiest["labels_to_add"]:
+            text += f" Add at least {easiest['labels_to_add']:,}, drawn at random."
+        return text
     best = min(kept, key=lambda each: abs(each["accuracy"] - _USUAL_ACCURACY))
     return f"The surest {best['share']:.0%} are at least {best['accuracy']:.0%} right."
 
@@ -103,13 +107,13 @@ def class_table(by_class: list[Summary]) -> Table:
     rows = [
         [
             str(each["class"]),
-            f"{each['tested']:,}",
+            f"{each['tested']:,} ({each['share']['value']:.0%})",
             _share(each["recall"]),
             _share(each["precision"]),
         ]
         for each in tested[:_MOST_CLASSES]
     ]
-    return ["Class", "Labels", "Found (recall)", "Right when given (precision)"], rows
+    return ["Class", "Tested", "Found (recall)", "Right when given (precision)"], rows
 
 
 def confusion_table(confusions: list[Summary]) -> Table:

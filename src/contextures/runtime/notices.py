@@ -27,6 +27,7 @@ class Code(StrEnum):
     UNKNOWN_IDS = auto()
 
     # Columns and targets
+    COLUMN_IN_DOUBT = auto()
     COLUMN_LEFT_OUT = auto()
     EMPTY_COLUMN = auto()
     FILLED_GAPS = auto()
@@ -55,6 +56,7 @@ class Code(StrEnum):
     TRUNCATED_INPUTS = auto()
 
     # The model and its test
+    FEW_ROWS_LEFT = auto()
     LEAK = auto()
     NEAR_COPIES = auto()
     ROUGH_INTERVAL = auto()
@@ -161,6 +163,14 @@ def holding() -> Iterator[list[Notice]]:
         yield held
     finally:
         _held.reset(token)
+
+
+def take_held() -> list[Notice]:
+    """Return the notices that are being held, and forget them."""
+    held = _held.get() or []
+    taken = list(held)
+    held.clear()
+    return taken
 
 
 @contextmanager

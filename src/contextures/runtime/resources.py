@@ -7,6 +7,7 @@ of NumPy, SciPy and our compiled loops never compete.
 
 import os
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -65,6 +66,33 @@ def _blas_threads() -> int:
     return min((library["num_threads"] or 1 for library in _blas().info()), default=1)
 
 
+class _OneBlasThread:
+    """Holds BLAS to one thread while any call is under way, since the limit is the process's."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.n_calls = 0
+        self.limiter: Any = None
+        self.threads_before = 1
+
+    def __enter__(self) -> int:
+        with self.lock:
+            if not self.n_calls:
+                self.threads_before = _blas_threads()
+                self.limiter = _blas().limit(limits=1)
+            self.n_calls += 1
+            return self.threads_before
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.n_calls -= 1
+            if not self.n_calls:
+                self.limiter.restore_original_limits()
+
+
+_one_blas_thread = _OneBlasThread()
+
+
 @cache
 def _cores() -> int:
     limit = os.environ.get("OMP_NUM_THREADS", "")  # joblib's workers set it
@@ -77,7 +105,7 @@ def using(
 ) -> Iterator[None]:
     """Set the resources of the work inside. What is None is inherited, or else is all there is."""
     outer = _current.get()
-    chosen = outer or Resources(threads=max(1, _cores()), blas_threads=_blas_threads())
+    chosen = outer or Resources(threads=max(1, _cores()))
     if n_jobs is not None:
         if check_count(argument("n_jobs"), n_jobs, -_MOST_JOBS, _MOST_JOBS) == 0:
             raise InputError(f"{argument('n_jobs')} must not be 0. Use -1 for every core.")
@@ -87,12 +115,12 @@ def using(
         chosen = replace(chosen, memory=parse_bytes(memory))
     if backend is not None:
         chosen = replace(chosen, backend=backend)
-    token = _current.set(chosen)
-    try:
-        with nullcontext() if outer else _blas().limit(limits=1):
+    with nullcontext(chosen.blas_threads) if outer else _one_blas_thread as blas_threads:
+        token = _current.set(replace(chosen, blas_threads=blas_threads))
+        try:
             yield
-    finally:
-        _current.reset(token)
+        finally:
+            _current.reset(token)
 
 
 @contextmanager
@@ -100,8 +128,14 @@ def threaded_blas() -> Iterator[None]:
     """Give the threads to BLAS, for one large factorisation that cannot be cut into blocks."""
     # OpenBLAS 0.3.28 can crash when it is given more threads than it started with.
     threads = min(current().threads, current().blas_threads)
-    with _blas().limit(limits=threads) if threads > 1 else nullcontext():
+    if threads == 1 or _one_blas_thread.n_calls > 1:
         yield
+        return
+    _blas().limit(limits=threads)
+    try:
+        yield
+    finally:
+        _blas().limit(limits=1)
 
 
 @cache

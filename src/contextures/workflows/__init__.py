@@ -4,6 +4,7 @@ from contextures.workflows.applying import embed_file, predict_file, transform_f
 from contextures.workflows.fit import fit_file
 from contextures.workflows.results import FitResult, Result
 from contextures.workflows.studies import audit_file, compare_files, score_file, size_file
+from contextures.workflows.suggest import suggest_file
 
 __all__ = [
     "FitResult",
@@ -15,5 +16,6 @@ __all__ = [
     "predict_file",
     "score_file",
     "size_file",
+    "suggest_file",
     "transform_file",
 ]

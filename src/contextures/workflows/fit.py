@@ -269,7 +269,8 @@ def fit_file(
             groups = dataset.groups(group)
             job = Job(model, dataset.X, y, groups, metric, budget, names, dataset.ids, training)
             times = dataset.times(data.forward) if data.forward else None
-            result = _run(replace(job, times=times, keep=keep), notices)
+            is_random = dataset.named[target].is_random if target else None
+            result = _run(replace(job, times=times, is_random=is_random, keep=keep), notices)
     result.model._id_column = data.id
     return result
 

@@ -22,13 +22,16 @@ _MOST_WEIGHTS = 20_000_000
 
 
 def learners_in_spaces(
-    data: Input, preparation: Preparation, sample: Sample, labels: Labels
+    data: Input, preparation: Preparation, sample: Sample, labels: Labels, n_rows: int | None = None
 ) -> list[Learner]:
-    """List centroids where labels are few for each class, and linear models of any words."""
+    """List centroids where labels are few for each class, and linear models of any words.
+
+    They can predict the labelled input rows by their numbers, or with `n_rows` all of those.
+    """
     wants_centroids = has_few_a_class(labels)
     if not (wants_centroids or preparation.has_words()):
         return []
-    pool = thinning.for_centroids(sample, labels.rows)
+    pool = thinning.for_centroids(sample, labels.rows) if n_rows is None else np.arange(n_rows)
     features = sample.rows[sample.inverse[pool]]
     unit_features = UnitFeatures.fit(features)
     of_features = Block(unit_features, unit_features(features))

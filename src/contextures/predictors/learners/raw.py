@@ -16,10 +16,7 @@ _CELLS_TO_JUDGE_SKEW = 2_000_000
 
 def raw_learners(rows: Matrix, standardised: bool) -> list[Learner]:
     """List them for all the prepared `rows`, cheap and strong first, since time cuts the last."""
-    n_rows, width = rows.shape
-    unskew = None
-    if (standardised or width <= _WIDEST_MEASUREMENTS) and not isinstance(rows, sp.csr_array):
-        unskew = Unskew.fit(rows[:: 1 + n_rows * width // _CELLS_TO_JUDGE_SKEW])
+    unskew = _unskew(rows, standardised)
     return [
         LinearLearner(),
         GaussianLearner(unskew),
@@ -32,3 +29,20 @@ def raw_learners(rows: Matrix, standardised: bool) -> list[Learner]:
         MetricLearner("kernel for the target's logarithm", freedom=0.7, log_target=True),
         BoostedLearner(deep=False),
     ]
+
+
+def quick_learners(rows: Matrix, standardised: bool) -> list[Learner]:
+    """List a few of different kinds, for a model that is fitted again after every few labels."""
+    unskew = _unskew(rows, standardised)
+    learners = [LinearLearner(), GaussianLearner(unskew)]
+    if unskew is None:  # on pixels or an embedding, the others are slow and earn little
+        return learners
+    weighted = MetricLearner("kernel with column weights", freedom=1.0, unskew=unskew)
+    return [*learners, weighted, ExtraTreesLearner(), BoostedLearner(deep=True)]
+
+
+def _unskew(rows: Matrix, standardised: bool) -> Unskew | None:
+    n_rows, width = rows.shape
+    if isinstance(rows, sp.csr_array) or not (standardised or width <= _WIDEST_MEASUREMENTS):
+        return None
+    return Unskew.fit(rows[:: 1 + n_rows * width // _CELLS_TO_JUDGE_SKEW])

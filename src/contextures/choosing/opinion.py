@@ -1,0 +1,92 @@
+"""What a quick version of the model makes of a pool's rows, given the labels so far."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contextures.choosing.pool import Pool
+from contextures.core.labels import Labels
+from contextures.learning.scores import METRICS, Estimate, PairedScores, squared_misses
+from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.learn import Candidates
+from contextures.predictors.learners.in_spaces import learners_in_spaces
+from contextures.predictors.learners.raw import quick_learners
+from contextures.predictors.select import Selection, select
+from contextures.predictors.settings import FitSettings
+from contextures.runtime.types import Array
+
+_MOST_LABELS = 1500  # more would only slow the choice down
+_LEAST_GROUPS = 3
+#: With fewer random labels than these, an estimate says nothing.
+LEAST_RANDOM_LABELS = 10
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """The blend's `outputs` for each row of the pool, and how much its learners `disagree` there.
+
+    `surprise` is the held-out squared error on each of the labelled rows in `judged`.
+    """
+
+    labelled: LabelledRows
+    outputs: Array
+    disagreement: Array
+    judged: Array
+    surprise: Array
+
+
+def can_learn(pool: Pool, labels: Labels | None) -> bool:
+    if labels is None or np.ptp(labels.values) == 0:
+        return False
+    return len(np.unique(pool.copies[pool.places(labels.rows)])) >= _LEAST_GROUPS
+
+
+def form_opinion(pool: Pool, labels: Labels) -> Opinion:
+    labelled = _labelled(pool, labels).at_most(_MOST_LABELS)
+    selection = _selected(pool, labelled)
+    # A head reads only the rows' places and features, so any label can stand in.
+    everywhere = np.arange(len(pool.rows))
+    stand_ins = Labels(everywhere, np.zeros(len(everywhere), labels.values.dtype))
+    rows = LabelledRows(pool.features(everywhere), stand_ins, everywhere, labelled.seed)
+    members = selection.blend.used()
+    weights = np.array([member.weight for member in members])
+    each = np.array([member.link(selection.heads[member.name].on(rows)) for member in members])
+    outputs = np.tensordot(weights, each, 1)
+    disagreement = weights @ ((each - outputs) ** 2).sum(axis=2)
+    held_out = sum(member.weight * member.link(member.trial.held_out) for member in members)
+    judged = selection.judged_on.labels
+    surprise = squared_misses(judged.values, np.asarray(held_out))
+    return Opinion(labelled, outputs, disagreement, pool.rows[judged.rows], surprise)
+
+
+def estimate_score(pool: Pool, labels: Labels, is_random: Array) -> Estimate | None:
+    """Return the accuracy or the RMSE on the random labels, each predicted without its own."""
+    rows = _labelled(pool, labels)
+    tested = np.flatnonzero(is_random)
+    if len(tested) < LEAST_RANDOM_LABELS:
+        return None
+    predictions = np.zeros((len(rows), labels.targets.shape[1]))
+    for _, held in rows[tested].folds("estimate"):
+        train = rows[~np.isin(rows.groups, rows.groups[tested[held]])]
+        if len(np.unique(train.groups)) < _LEAST_GROUPS:
+            return None
+        selection = _selected(pool, train.at_most(_MOST_LABELS))
+        predictions[tested[held]] = selection.blend.predict(selection.heads, rows[tested[held]])
+    metric = METRICS["accuracy" if rows.classify else "rmse"]
+    paired = PairedScores(metric, labels.values[tested], rows.groups[tested], rows.rng("estimate"))
+    return paired.score(predictions[tested])
+
+
+def _labelled(pool: Pool, labels: Labels) -> LabelledRows:
+    local = pool.local(labels)
+    return LabelledRows(pool.features(local.rows), local, pool.copies[local.rows], pool.sample.seed)
+
+
+def _selected(pool: Pool, rows: LabelledRows) -> Selection:
+    raw = [
+        *learners_in_spaces(pool.data, pool.preparation, pool.sample, rows.labels, len(pool.rows)),
+        *quick_learners(pool.sample.rows, pool.preparation.standardises),
+    ]
+    candidates = Candidates(pool.preparation, pool.sample, rows, [*pool.contextures], raw, [])
+    settings = FitSettings(None, None, "auto", "auto", True, None, rows.seed)
+    return select(candidates, settings)

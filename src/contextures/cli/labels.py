@@ -1,0 +1,104 @@
+"""The commands of the labelling loop: suggest and label."""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from contextures.cli.options import DataOptions, Output, PretrainedOptions, RunOptions, TaskName
+from contextures.cli.terminal import print_json, print_warnings
+from contextures.runtime.errors import counted
+
+
+def suggest(
+    data: Path,
+    /,
+    *,
+    out: Output,
+    n: Annotated[int, Parameter(name=("-n", "--rows"))] = 20,
+    target: str | None = None,
+    check: float = 0.2,
+    task: TaskName | None = None,
+    source: DataOptions = DataOptions(),
+    pretrained: PretrainedOptions = PretrainedOptions(),
+    run: RunOptions = RunOptions(),
+) -> None:
+    """Name the next rows to label, in a file to fill in with a spreadsheet.
+
+    Args:
+        data: A table, a matrix, or a folder of images or recordings.
+        out: A new .csv, .tsv or .parquet file. Once it is filled in, pass it as --labels.
+        n: How many rows to name.
+        target: The column of labels, which need not exist yet. By default it is "label".
+        check: The share of the rows to draw at random. The report's test rests on those.
+        task: By default, text and up to 20 whole numbers that repeat are classes.
+    """
+    from contextures.io.sheets import PICK_COLUMN, RANDOM
+    from contextures.workflows import suggest_file
+
+    sheet = suggest_file(
+        source.file(data, **pretrained.arguments()),
+        out,
+        target,
+        n=n,
+        check=check,
+        task=task,
+        scale=source.scale,
+        random_state=run.seed,
+        **run.resources(),
+    )
+    n_random = int((sheet[PICK_COLUMN] == RANDOM).sum())
+    if run.json:
+        print_json({"rows": len(sheet), "random": n_random, "out": str(out)})
+        return
+    print(f"Wrote {counted(len(sheet), 'row')} to {out}, {n_random:,} of them drawn at random.")
+    print(f"Fill in its column {sheet.columns[-1]!r}. Then add --labels {out} to suggest or fit.")
+
+
+def label(
+    data: Path,
+    /,
+    *,
+    target: str,
+    port: int = 0,
+    check: float = 0.2,
+    task: TaskName | None = None,
+    out: Annotated[Path | None, Parameter(name=("--out", "-o"))] = None,
+    source: DataOptions = DataOptions(),
+    pretrained: PretrainedOptions = PretrainedOptions(),
+    run: RunOptions = RunOptions(),
+) -> None:
+    """Label rows on a local web page. The answers go to the last file of --labels.
+
+    Args:
+        data: A table, a matrix, or a folder of images or recordings.
+        target: The column of labels, which need not exist yet.
+        port: The port to listen on. By default, any free one.
+        check: The share of the rows to draw at random. The report's test rests on those.
+        task: By default, text and up to 20 whole numbers that repeat are classes.
+        out: The folder for the model and its report. By default it is beside the answers.
+    """
+    from contextures.labelling import LabellingPage
+
+    with LabellingPage(
+        source.file(data, **pretrained.arguments()),
+        target,
+        port=port,
+        check=check,
+        task=task,
+        out=out,
+        scale=source.scale,
+        random_state=run.seed,
+        **run.resources(),
+    ) as page:
+        print_warnings()
+        if run.json:
+            print_json({"address": page.address})
+        else:
+            print(f"Open {page.address}")
+            print(f"Each answer is saved in {source.labels[-1]}. Press Ctrl-C to stop.")
+        sys.stdout.flush()
+        with suppress(KeyboardInterrupt):  # it is the ordinary way to stop
+            page.wait()

@@ -1,0 +1,130 @@
+"""The page's addresses, and who may ask for them."""
+
+import secrets
+from importlib import resources
+from typing import Any
+
+import numpy as np
+from flask import Flask, Response, abort, jsonify, request
+
+from contextures.io.runs import our_files
+from contextures.labelling.final_fit import FinalFit
+from contextures.labelling.session import Conflict, Session
+from contextures.labelling.state import earlier_answers, page_state
+from contextures.report.media import media_of
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import holding
+
+_FILES = {"": "text/html", "page.js": "text/javascript", "page.css": "text/css"}
+_LONGEST_SIDE = 900
+_MOST_SECONDS = 300
+_LARGEST_REQUEST = 10_000
+_POLICY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
+_REPORT_POLICY = "script-src 'none'; frame-ancestors 'none'"  # a report has its own beside this
+
+
+def make_app(session: Session, final: FinalFit, token: str, port: int) -> Flask:
+    """Every address starts with the `token`, so that the page's links need not carry it."""
+    app = Flask(__name__, static_folder=None)
+    app.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST
+    hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
+
+    @app.before_request
+    def admit() -> None:
+        host = request.headers.get("Host")
+        is_own_origin = request.headers.get("Origin") in (None, f"http://{host}")
+        given = request.path.split("/")[1]
+        if not (
+            host in hosts
+            and is_own_origin
+            and secrets.compare_digest(given.encode(), token.encode())
+        ):
+            abort(403, "Open the whole address that the command printed.")
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        response.headers.setdefault("Content-Security-Policy", _POLICY)
+        response.headers["Referrer-Policy"] = "same-origin"
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Cache-Control"] = "no-store"
+        return response
+
+    @app.errorhandler(InputError)
+    def refuse(error: InputError) -> tuple[Response, int]:
+        return jsonify(error=str(error)), 409 if isinstance(error, Conflict) else 400
+
+    @app.errorhandler(OSError)
+    def unsaved(error: OSError) -> tuple[Response, int]:
+        why = f"{error.strerror or error}. If a spreadsheet has the file open, close it."
+        return jsonify(error=f"Nothing was saved: {why}"), 500
+
+    def state(change: Any = None, *arguments: Any) -> Response:
+        with session.lock, holding():
+            if change:
+                change(*arguments)
+            return jsonify(page_state(session) | {"fit": [final.status, final.message]})
+
+    @app.get(f"/{token}/", defaults={"name": ""})
+    @app.get(f"/{token}/<any('page.js', 'page.css'):name>")
+    def page(name: str) -> Response:
+        file = resources.files(__package__) / "page" / (name or "page.html")
+        return Response(file.read_bytes(), mimetype=_FILES[name])
+
+    @app.get(f"/{token}/state")
+    def current() -> Response:
+        return state()
+
+    @app.get(f"/{token}/answers/<int:start>")
+    def answers(start: int) -> Response:
+        with session.lock, holding():
+            return jsonify(earlier_answers(session, start))
+
+    @app.post(f"/{token}/answer")
+    def answer() -> Response:
+        return state(session.answer, _sent("row", int), _sent("label", str))
+
+    @app.post(f"/{token}/skip")
+    def skip() -> Response:
+        return state(session.answer, _sent("row", int), None)
+
+    @app.post(f"/{token}/correct")
+    def correct() -> Response:
+        return state(session.correct, _sent("row", int), _sent("label", str))
+
+    @app.post(f"/{token}/undo")
+    def undo() -> Response:
+        return state(session.undo)
+
+    @app.post(f"/{token}/fit")
+    def fit() -> Response:
+        if not session.answers.lines:
+            raise InputError("Label some rows first.")
+        return state(final.start)
+
+    @app.get(f"/{token}/media/<int:row>")
+    def media(row: int) -> Response:
+        if row >= len(session.rows.data):
+            abort(404)
+        with holding():
+            found = media_of(session.rows.views(np.array([row]))[0], _LONGEST_SIDE, _MOST_SECONDS)
+        if found is None:
+            abort(404)
+        response = Response(found.content, mimetype=found.mime)
+        response.make_conditional(request, accept_ranges=True, complete_length=len(found.content))
+        return response
+
+    @app.get(f"/{token}/run/<name>")
+    def report(name: str) -> Response:
+        if not (name.endswith(".html") and final.out.is_dir() and name in our_files(final.out)):
+            abort(404)
+        headers = {"Content-Security-Policy": _REPORT_POLICY}
+        return Response((final.out / name).read_bytes(), mimetype="text/html", headers=headers)
+
+    return app
+
+
+def _sent(key: str, kind: type) -> Any:
+    body = request.get_json()
+    if not isinstance(body, dict) or type(body.get(key)) is not kind:
+        raise InputError(f"The request lacks its {key}.")
+    return body[key]

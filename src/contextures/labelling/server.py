@@ -1,0 +1,150 @@
+"""Starting and stopping the page."""
+
+import errno
+import secrets
+import socket
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from werkzeug.serving import WSGIRequestHandler, make_server
+
+from contextures.encoders.resources import resources
+from contextures.inputs.kinds import source_to_learn_from
+from contextures.io.data_file import DataFile
+from contextures.io.outputs import check_apart
+from contextures.io.runs import check_run
+from contextures.io.sheets import check_sheet_suffix
+from contextures.labelling.answers import AnswerFile, has_lines, locked
+from contextures.labelling.app import make_app
+from contextures.labelling.final_fit import FinalFit
+from contextures.labelling.session import Session
+from contextures.runtime.checks import check_between, check_count
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import recording
+from contextures.runtime.seeds import RandomState, as_seed
+from contextures.workflows.unlabelled import read_to_label
+
+_LOOPBACK = "127.0.0.1"
+_LAST_PORT = 65_535
+_WAKING_SECONDS = 0.5  # on Windows, Ctrl-C cannot end a wait that has no limit
+
+
+class _QuietHandler(WSGIRequestHandler):
+    def log_request(self, *_: Any) -> None:
+        """Log nothing, since every address holds the token."""
+
+
+class LabellingPage:
+    """A local web page on which to label rows. This is the command `label`.
+
+    It serves from the moment that it is made until `close`, or the end of a `with` block.
+
+    Parameters
+    ----------
+    data : DataFile
+        The data. The answers go to the last of its `labels`, which need not exist yet.
+    target : str
+        The column of labels.
+    port : int
+        The port to listen on, or 0 for any free one.
+    out : str or path, optional
+        Where the page's button saves the model. By default it is beside the answers, and an
+        earlier model there is replaced.
+    check, task, scale, device, memory, n_jobs, random_state
+        As for `workflows.suggest_file`.
+
+    Attributes
+    ----------
+    address : str
+        What to open in a browser. It holds a secret, without which nothing is served.
+    """
+
+    def __init__(
+        self,
+        data: DataFile,
+        target: str,
+        *,
+        port: int = 0,
+        out: str | PathLike[str] | None = None,
+        check: float = 0.2,
+        task: str | None = None,
+        scale: bool | None = None,
+        device: str = "cpu",
+        memory: float | str | None = None,
+        n_jobs: int | None = None,
+        random_state: RandomState = 0,
+    ) -> None:
+        check_between(argument("check"), check)
+        path = _answer_file(data)
+        run = path.with_name(f"{path.stem}-run") if out is None else Path(out)
+        check_run(run, with_model=True, overwrite=True)
+        seed = as_seed(random_state)
+        limits = partial(resources, device, memory, n_jobs)
+        with ExitStack() as stack, recording(), limits():
+            stack.enter_context(locked(path))
+            listener = stack.enter_context(_listening_on(port))
+            port = listener.getsockname()[1]
+            session = _session(
+                data, target, {"check": check, "task": task, "scale": scale, "seed": seed}, limits
+            )
+            stack.callback(session.adviser.stop)
+            shared = {"device": device, "memory": memory, "n_jobs": n_jobs, "random_state": seed}
+            final = FinalFit(data, target, run, {"task": task, "scale": scale, **shared})
+            token = secrets.token_urlsafe(18)
+            app = make_app(session, final, token, port)
+            server = make_server(
+                _LOOPBACK, port, app, True, request_handler=_QuietHandler, fd=listener.fileno()
+            )
+            self._thread = threading.Thread(target=server.serve_forever, daemon=True)
+            self._thread.start()
+            stack.callback(self._thread.join)
+            stack.callback(server.shutdown)
+            self._stack = stack.pop_all()
+        self.address = f"http://{_LOOPBACK}:{port}/{token}/"
+
+    def wait(self) -> None:
+        """Return when the page has been closed, or raise on Ctrl-C."""
+        while self._thread.is_alive():
+            time.sleep(_WAKING_SECONDS)
+
+    def close(self) -> None:
+        """Stop serving, and free the file of answers."""
+        self._stack.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _answer_file(data: DataFile) -> Path:
+    if not data._labels:
+        raise InputError(f"Name the file for the answers with {argument('labels')}.")
+    path = data._labels[-1]
+    check_sheet_suffix(path)
+    check_apart(path, data._path)
+    return path
+
+
+def _session(data: DataFile, target: str, options: dict[str, Any], limits: Any) -> Session:
+    *earlier, path = data._labels
+    rows = read_to_label(source_to_learn_from(replace(data, labels=earlier)), target)
+    if has_lines(path, data) and earlier:  # joining all the files finds any disagreement
+        read_to_label(source_to_learn_from(data), target)
+    return Session(rows, AnswerFile(path, data, rows), options, limits)
+
+
+def _listening_on(port: int) -> socket.socket:
+    check_count(argument("port"), port, 0, _LAST_PORT)
+    try:
+        return socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        why = "is in use" if error.errno == errno.EADDRINUSE else "cannot be opened"
+        raise InputError(f"Port {port} {why}. Pass another {argument('port')}, or none.") from error

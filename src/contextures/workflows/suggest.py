@@ -1,0 +1,164 @@
+"""Naming the next rows to label."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contextures.choosing.batches import next_batch
+from contextures.choosing.opinion import can_learn, form_opinion
+from contextures.choosing.pool import Pool, check_some_are_left
+from contextures.core.labels import Labels, are_unlabelled, check_one_each, label_array, read_labels
+from contextures.encoders.resources import resources
+from contextures.inputs.base import Input
+from contextures.inputs.kinds import as_input, source_to_learn_from
+from contextures.inputs.pretrained import with_text_model
+from contextures.io.data_file import DataPath, as_data_file
+from contextures.io.outputs import POSITION_COLUMN, write_chunks
+from contextures.io.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_output
+from contextures.runtime.checks import check_between, check_choice, check_count
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify, recording
+from contextures.runtime.progress import stage
+from contextures.runtime.seeds import RandomState, as_seed
+from contextures.workflows.unlabelled import read_to_label
+
+#: A larger batch would be chosen long before the labels that should guide it.
+MOST_SUGGESTED = 2000
+_TASKS = ("classification", "regression")
+
+
+def suggest(
+    X: Any,
+    y: Any = None,
+    n: int = 20,
+    check: float = 0.2,
+    task: str | None = None,
+    random_state: RandomState = 0,
+    *,
+    scale: bool | None = None,
+    pretrained: Any = None,
+    memory: float | str | None = None,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """Name the next rows to label.
+
+    Without labels, they cover the data. With some, they lie where the model is in doubt. No row is
+    a copy or near-copy of another, or of one that has a label.
+
+    Parameters
+    ----------
+    X : table, matrix, list of texts or Sequences
+        All the rows.
+    y : array-like of shape (n_rows,), optional
+        The labels so far, with NaN or None for rows without one.
+    n : int
+        How many rows to name.
+    check : float
+        The share of them to draw at random. Only those can test a model fairly, so pass them to
+        `evaluate` as `random_rows`.
+    task : {"classification", "regression"}, optional
+        By default, text and up to 20 whole numbers that repeat are classes.
+    random_state, scale, pretrained, memory, n_jobs
+        As for `ContextureClassifier`.
+
+    Returns
+    -------
+    DataFrame
+        Each `row` by its position in `X`, and its `pick`: "informative" or "random".
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> from contextures import suggest
+    >>> X, blob = make_blobs(600, centers=6, n_features=5, random_state=0)
+    >>> picks = suggest(X, n=6, check=0)
+    >>> sorted(blob[picks["row"]].tolist())
+    [0, 1, 2, 3, 4, 5]
+    """
+    _check_batch(n, check)
+    if task is not None:
+        check_choice(argument("task"), task, _TASKS)
+    with recording(), resources("cpu", memory, n_jobs):
+        data = as_input(X).for_labels()
+        if pretrained is not None:
+            data = with_text_model(data, pretrained)
+        labels = None
+        if y is not None:
+            y = np.ravel(label_array(y))
+            check_one_each("y", y, len(data))
+            if not are_unlabelled(y).all():
+                labels = read_labels(y, None if task is None else task == "classification")
+        return _picks(data, labels, n, check, scale, as_seed(random_state))
+
+
+def suggest_file(
+    data: DataPath,
+    out: str | PathLike[str],
+    target: str | None = None,
+    *,
+    n: int = 20,
+    check: float = 0.2,
+    task: str | None = None,
+    scale: bool | None = None,
+    device: str = "cpu",
+    memory: float | str | None = None,
+    n_jobs: int | None = None,
+    random_state: RandomState = 0,
+) -> pd.DataFrame:
+    """Write the next rows to label, in a file to fill in. This is the command `suggest`.
+
+    Parameters
+    ----------
+    data : DataFile, str or path
+        The data, with the files that were filled in so far as its `labels`.
+    out : str or path
+        A .csv, .tsv or .parquet file. One that holds answers is never replaced.
+    target : str, optional
+        The column of labels, which need not exist yet. By default it is "label".
+    n, check, task, scale, device, memory, n_jobs, random_state
+        As for `suggest` and `ContextureClassifier`.
+
+    Returns
+    -------
+    DataFrame
+        What was written.
+    """
+    _check_batch(n, check)
+    data, out = as_data_file(data), Path(out)
+    check_sheet_output(out, data)
+    with recording(), resources(device, memory, n_jobs):
+        source = source_to_learn_from(data)
+        with source.connected():
+            rows = read_to_label(source, target)
+            picks = _picks(rows.data, rows.labels(task), n, check, scale, as_seed(random_state))
+        sheet = rows.sheet(picks[POSITION_COLUMN].to_numpy(), picks[PICK_COLUMN].tolist())
+        write_chunks(out, [sheet])
+    return sheet
+
+
+def _check_batch(n: int, check: float) -> None:
+    check_count(argument("n"), n, 1, MOST_SUGGESTED)
+    check_between(argument("check"), check)
+
+
+def _picks(
+    data: Input, labels: Labels | None, n: int, check: float, scale: bool | None, seed: int
+) -> pd.DataFrame:
+    known = np.zeros(0, np.int64) if labels is None else labels.rows
+    check_some_are_left(data, known)
+    n_random = max(round(check * n), int(check > 0 and n > 1))
+    with stage("Choosing rows"):
+        pool = Pool.draw(data, known, scale, seed)
+        opinion = form_opinion(pool, labels) if labels and can_learn(pool, labels) else None
+        batch = next_batch(pool, known, known, opinion, n_random, n - n_random)
+    kinds = [RANDOM] * len(batch.random) + [INFORMATIVE] * len(batch.informative)
+    if not kinds:
+        raise InputError("No unlabelled row is left, apart from copies of labelled ones.")
+    if len(kinds) < n:
+        text = f"Only {len(kinds):,} unlabelled rows are left that are no copy of another."
+        notify(Code.FEW_ROWS_LEFT, text)
+    rows = np.concatenate([batch.random, batch.informative])
+    return pd.DataFrame({POSITION_COLUMN: rows, PICK_COLUMN: kinds})

@@ -1,0 +1,123 @@
+"""What could make a score mislead is named, and clean data raises no alarm."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from contextures import ContextureClassifier, ContextureRegressor, InputError, evaluate
+from contextures.contexts import Linear
+
+
+def run(X, y, n_labels=60, **options):
+    y = pd.Series(y)
+    kind = ContextureRegressor if y.dtype.kind == "f" else ContextureClassifier
+    known = y.astype(object).where(y.index < n_labels)
+    return evaluate(kind([Linear()], random_state=0), X, known, **options)
+
+
+def found(result):
+    return {(each["code"], each["column"]) for each in result.summary["notices"]}
+
+
+def score(result, method="model"):
+    return result.summary["evaluation"]["scores"][method]
+
+
+@pytest.fixture
+def table(rng):
+    X = pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd"))
+    return X, np.where(X["a"] + X["b"] + rng.normal(size=300) > 0, "yes", "no")
+
+
+def test_clean_data_has_no_finding(table, rng):
+    X, y = table
+    days = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.permutation(300), "D")
+    assert not found(run(X.assign(sold=days), y))
+
+
+def test_leaks_stand_above_the_score(table, rng):
+    X, y = table
+    reason = np.where(y == "yes", rng.choice(["price", "moved", "slow"], 300), "")
+    result = run(X.assign(note=np.where(np.arange(300) < 60, y, None), reason=reason), y)
+    assert found(result) == {("leak", "note"), ("leak", "reason")}
+    page = result.report()
+    assert page.index("&#39;reason&#39;") < page.index("Did the model beat")
+    assert 0 <= score(result)["low"] < score(result)["high"] <= 1
+
+
+def test_a_restated_number_is_a_leak(table, rng):
+    X, _ = table
+    y = np.exp(rng.normal(size=300))
+    assert ("leak", "log") in found(run(X.assign(log=np.log(y) + 0.05 * X["c"]), y))
+
+
+def test_drift_is_named_and_a_forward_test_shows_it(rng):
+    days = pd.date_range("2024-01-01", periods=200)
+    X = pd.DataFrame({"day": days, "a": rng.normal(size=200)})
+    y = (rng.normal(size=200) + 0.1).cumsum()
+    mixed, forward = run(X, y, 200), run(X, y, 200, forward="day")
+    assert ("time_order", "day") in found(mixed) and "forward day" in str(mixed.summary["notes"])
+    assert score(forward)["value"] > 2 * score(mixed)["value"]
+    assert list(forward.held_out.dropna()["row"]) == list(range(80, 200))
+    with pytest.raises(InputError, match="Row 1 has a label but no time"):
+        run(X.assign(day=X["day"].shift()), y, forward="day")
+
+
+def test_the_forward_column_stays_a_feature_and_time_points_to_it(shop, cli, tmp_path):
+    shop.assign(day=shop["day"].dt.to_period("M").dt.start_time).to_csv(
+        tmp_path / "d.csv", index=False
+    )
+    line = "fit", tmp_path / "d.csv", "--target", "returned", "-o", tmp_path / "run"
+    assert "--forward" in cli(*line, "--time", "day", status=2).err
+    summary = cli(*line, "--forward", "day", "--context", "linear", "--json").json
+    assert summary["forward"] == "day" and "day" in [each["column"] for each in summary["columns"]]
+
+
+@pytest.mark.parametrize("change", ["a trace of noise", "one column"])
+def test_near_copies_cannot_vouch_for_each_other(rng, change):
+    X = rng.normal(size=(60, 5)).repeat(3, axis=0)
+    if change == "one column":
+        X[:, 0] = rng.normal(size=180)
+    else:
+        X += 1e-6 * rng.normal(size=X.shape)
+    result = run(X, rng.integers(0, 2, 60).repeat(3), 180)
+    assert ("near_copies", None) in found(result) and score(result)["value"] < 0.7
+
+
+def test_tight_classes_are_no_near_copies(rng):
+    y = np.arange(120) % 12
+    assert (
+        score(run(rng.normal(size=(12, 8))[y] + 0.02 * rng.normal(size=(120, 8)), y))["value"] == 1
+    )
+
+
+def test_labelling_only_the_clearest_rows_is_named(rng):
+    X = rng.normal(size=(800, 12))
+    X = X[np.argsort(-abs(X.sum(axis=1)))]
+    result = run(X, X.sum(axis=1) + 2 * rng.normal(size=800) > 0, 100)
+    assert "unrepresentative_labels" in dict(found(result))
+    assert "they are easier" in str(result.summary["notes"])
+
+
+def test_labels_from_one_city_are_named(table, rng):
+    X, y = table
+    city = np.where(np.arange(300) < 60, "Oslo", rng.choice(["Oslo", "Lyon", "Rome"], 300))
+    result = run(X.assign(city=city), y)
+    assert ("unrepresentative_labels", "city") in found(result)
+    assert "is 'Oslo' in 100% of them" in result.summary["notes"][0]
+
+
+def test_on_noise_nothing_beats_guessing(rng):
+    result = run(rng.normal(size=(100, 5)), np.arange(100) % 6, 24)
+    assert score(result, "guess")["value"] == pytest.approx(1 / 6)
+    answer = result.summary["answers"]["baselines"]
+    assert (answer["verdict"], answer["headline"]) == ("chance", "No. Nothing beats guessing.")
+
+
+def test_the_seed_does_not_move_the_test(table):
+    X, y = table
+    first, second = (
+        evaluate(ContextureClassifier([Linear()], random_state=seed), X[:40], y[:40]).summary
+        for seed in (1, 2)
+    )
+    assert first["answers"] == second["answers"]
