@@ -152,8 +152,8 @@ class Session:
         text = cells.distinct_text(pd.Series([label]))[1]
         if not text[0] or len(text[0]) > _LONGEST_ANSWER:
             raise InputError(
-                f"An answer needs 1 to {_LONGEST_ANSWER} characters, and must not read as a gap, as "
-                "N/A does. To give none, skip the row."
+                f"An answer needs 1 to {_LONGEST_ANSWER} characters, and must not read as a gap, "
+                "as N/A does. To give none, skip the row."
             )
         if self.task == "regression":
             (number,) = cells.parse_numbers(text, None)
