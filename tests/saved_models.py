@@ -53,6 +53,12 @@ UNSEEN_TEXTS = (
     "hat " * 300,
     "",
 )
+UNSEEN_CELLS = {
+    "clock": ["0:00", "23:59:59", "3:17 pm", "12:00", "07.30.00", "18:45", ""],
+    "month": ["2001-03", "Mar 2002", "1990-01", "2050-12", "2002-07-01", "2001Q2", ""],
+    "mass": ["1 kg", "250g", "2 lb", "0.5", "40 kg", "3 mg", ""],
+    "gene": ["AA", "Aa", "aa", "aA", " aa ", "BB", ""],
+}
 
 
 def own_kernel(A, B):
@@ -118,6 +124,8 @@ def unseen_column(name, known, rng):
         ]
     if name == "kind":
         return ["x", "y", "z", "X", " y ", "never seen", ""]
+    if name in UNSEEN_CELLS:
+        return UNSEEN_CELLS[name]
     if name == "t":
         return list(range(len(DISTANCES)))
     values = unseen_array(known.to_numpy(float), rng)
@@ -282,8 +290,14 @@ def rare_class(rng):
 
 
 def tested_classifier(rng):
-    X = notes(rng).assign(size=rng.normal(size=40))
-    y = ((X["size"] > 0) & X["note"].str.contains("red|hat")).where(X.index < 36)
+    """The label needs both the number and a word that is lost among many others."""
+    words = [
+        f"{first}{second}" for first in "bcdfghjklm" for second in ("ab", "eg", "ip", "ox", "ut")
+    ]
+    sign = rng.choice([-1, 1], 160)
+    note = [" ".join([*rng.choice(words, 8), "red" if each > 0 else "hat"]) for each in sign]
+    X = pd.DataFrame({"note": note, "size": rng.normal(size=160)})
+    y = (X["size"] + 0.7 * sign > 0).where(X.index < 100)
     return evaluate(
         ContextureClassifier([c.Linear()], 2, random_state=0), X, y, keep="linear"
     ).model, X
@@ -305,6 +319,19 @@ def usual_words(rng):
     X = notes(rng)
     y = X["note"].str.contains("red").where(X.index < 14)
     return evaluate(ContextureClassifier([c.Linear()], 2, random_state=0), X, y).model, X
+
+
+def written_columns(rng):
+    hours, grams = rng.integers(0, 24, 60), rng.integers(100, 3000, 60)
+    X = pd.DataFrame(
+        {
+            "clock": [f"{hour}:15" for hour in hours],
+            "month": [f"{2000 + at // 12}-{at % 12 + 1:02}" for at in rng.integers(0, 40, 60)],
+            "mass": [f"{each} g" if each < 1000 else f"{each / 1000} kg" for each in grams],
+            "gene": rng.choice(["AA", "Aa", "aa"], 60),
+        }
+    )
+    return ContextureRegressor([c.Linear()], 2, random_state=0).fit(X, grams + 50.0 * hours), X
 
 
 def stack(rng):
@@ -336,6 +363,7 @@ SAVED = {
     "tested-regressor": tested_regressor,
     "usual-words": usual_words,
     "words": words,
+    "written-columns": written_columns,
 }
 #: A pipeline can be stored in no other way than by pickling, and a network holds torch modules.
 PICKLED = {

@@ -3,6 +3,7 @@
 Heavy imports wait until a command runs, so that --help is quick and Ctrl-C is always handled.
 """
 
+import io
 import signal
 import sys
 import threading
@@ -32,6 +33,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     int
         0; or 2 after bad input, 1 if the system or training failed, and 130 if interrupted.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks τ, say
     with _stopping_cleanly() as stopped:
         try:
             from contextures.cli.commands import run

@@ -44,6 +44,7 @@ _SAME_NAMES = [
     "objective",
     "pooling",
     "port",
+    "prefix",
     "resume",
     "revision",
     "scheduler",
@@ -54,12 +55,16 @@ _SAME_NAMES = [
     "text",
     "time",
     "time_limit",
+    "unlabelled",
 ]
 #: How messages on the command line name each of Python's arguments.
 FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES} | {
+    "columns": "--column",
     "contexts": "--context",
     "decimal='.'": "--decimal .",
     "groups": "--group",
+    "header=False": "--no-header",
+    "header=True": "--header",
     "max_rows": "--rows",
     "n": "-n",
     "n_components": "--dim",
@@ -69,6 +74,7 @@ FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES} | {
     "random_state": "--seed",
     "scale=False": "--no-scale",
     "task='classification'": "--task classification",
+    "task='regression'": "--task regression",
     "y": "--target",
 }
 
@@ -82,12 +88,14 @@ class ReadOptions:
         encoding: The encoding of text files, such as cp1252.
         decimal: The decimal mark, "." or ",", where a file leaves it open.
         date_order: Whether 01/02/2024 has the day or the month first, where a file leaves it open.
+        header: Whether the first row names the columns. Without one, they are c1, c2, and so on.
     """
 
     id: str | None = None
     encoding: str = "utf-8"
     decimal: Literal[".", ","] | None = None
     date_order: Literal["dmy", "mdy"] | None = None
+    header: bool | None = None
 
     def file(self, path: Path, **more: Any) -> "DataFile":
         """Return the data at `path`, to be read as these flags and `more` arguments say."""
@@ -107,11 +115,25 @@ class EmbeddingOptions(ReadOptions):
             else on the row that suggest writes, or else by row order. Repeat it for several.
         drop: A column not to learn from. Repeat it for several.
         scale: Standardise the columns. By default, only fit and score do, and only for tables.
+        column: NAME=KIND overrules how a column is read. KIND is number, date, category, code,
+            text, vectors or dropped. Repeat it for several.
+        unlabelled: A value of the target that means "no label", such as -1. Repeat it for several.
     """
 
     labels: Annotated[tuple[Path, ...], Parameter(negative=(), show_default=False)] = ()
     drop: Repeated = ()
     scale: bool | None = None
+    column: Repeated = ()
+    unlabelled: Annotated[Repeated, Parameter(allow_leading_hyphen=True)] = ()
+
+    def file(self, path: Path, **more: Any) -> "DataFile":
+        kinds = {}
+        for given in self.column:
+            name, _, kind = given.rpartition("=")
+            if not name:
+                raise InputError(f"--column takes NAME=KIND, such as zip=category, not {given!r}.")
+            kinds[name] = kind.strip().lower()
+        return super().file(path, columns=kinds or None, **more)
 
 
 @Parameter(name="*", group="Reading")
@@ -225,6 +247,7 @@ class PretrainedOptions:
         pooling: How positions become one vector. auto follows the model's own recipe.
         revision: The model's branch, tag or commit on the hub.
         max_length: The most tokens of a text.
+        prefix: Text to put before each text, such as "query: " for the e5 models.
     """
 
     model: str | None = None
@@ -233,6 +256,7 @@ class PretrainedOptions:
     pooling: Literal["auto", "mean", "cls", "last", "max"] = "auto"
     revision: str | None = None
     max_length: int | None = None
+    prefix: str | None = None
 
     def arguments(self) -> dict[str, Any]:
         """Return these flags as the arguments of a `DataFile`."""
@@ -243,6 +267,11 @@ class PretrainedOptions:
         from contextures.neural import Pretrained
 
         model = Pretrained(
-            self.model, self.layer, self.pooling, revision=self.revision, max_length=self.max_length
+            self.model,
+            self.layer,
+            self.pooling,
+            revision=self.revision,
+            max_length=self.max_length,
+            prefix=self.prefix,
         )
         return {"model": model, "files": self.files}

@@ -2,6 +2,7 @@
 
 import numbers
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -116,9 +117,11 @@ def _narrowed(values: Array) -> Array:
     if values.dtype == object:
         if all(isinstance(value, bool | np.bool_) for value in values):
             return values.astype(bool)
-        numeric = [isinstance(value, numbers.Real) for value in values]
+        numeric = [isinstance(value, numbers.Real | Decimal) for value in values]
         if all(numeric):
-            values = np.array(values.tolist())
+            values = np.array(
+                [float(each) if isinstance(each, Decimal) else each for each in values]
+            )
         elif any(numeric):
             raise InputError("The target mixes numbers and text. Make it one or the other.")
     if values.dtype.kind == "f":

@@ -1,6 +1,6 @@
 """The encoder of one context."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -60,6 +60,8 @@ class ContextEncoder(Encoder):
     weighted : bool
         Whether to weigh the components by a power of their singular values, with a total variance
         of 1. Ridge regression and distances then lean on the leading ones.
+    columns : dict, optional
+        The kind of some of a table's columns, by name, as for `DataFile`.
 
     Attributes
     ----------
@@ -97,7 +99,9 @@ class ContextEncoder(Encoder):
         n_jobs: int | None = None,
         random_state: RandomState = None,
         weighted: bool = False,
+        columns: Mapping[str, str] | None = None,
     ) -> None:
+        self.columns = columns
         self.weighted = weighted
         self.context = context
         self.n_components = n_components
@@ -118,6 +122,9 @@ class ContextEncoder(Encoder):
                 f"context must be a Context such as Neighbors(), not {self.context!r}."
             )
         return self.context
+
+    def _column_kinds(self) -> Mapping[str, str] | None:
+        return self.columns
 
     def _has(self, trait: Trait) -> bool:
         return self._sole_context().has(trait)

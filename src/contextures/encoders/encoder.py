@@ -1,7 +1,7 @@
 """What an encoder is: an estimator that learns an embedding, and no head."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from contextures.contexts.teacher import teacher_operator
 from contextures.core.context import Context, Trait
-from contextures.core.labels import check_one_each, read_labels
+from contextures.core.labels import check_one_each, label_array, read_labels
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
@@ -91,6 +91,10 @@ class Encoder(Model):
     def _with_solvers(self, change: SolverChange) -> "Encoder":
         """Return an unfitted copy in which each context's solver is changed."""
 
+    def _column_kinds(self) -> Mapping[str, str] | None:
+        """Return the kinds that the user has named for a table's columns."""
+        return None
+
     def _sole_context(self) -> Context | None:
         """Return its context, unless it has several."""
         return None
@@ -127,6 +131,8 @@ def fit_encoder(encoder: Encoder, X: Any, y: Any = None) -> tuple[Sample, Soluti
     """Prepare the rows, learn from them, and make `encoder` the fitted result."""
     with encoder._resources():
         data = as_input(X, ordered=encoder._has(Trait.SEQUENCES))
+        if kinds := encoder._column_kinds():
+            data = data.with_kinds(kinds)
         reads_labels = y is not None and encoder._has(Trait.LABELS)
         if reads_labels:
             data = data.for_labels()
@@ -136,7 +142,10 @@ def fit_encoder(encoder: Encoder, X: Any, y: Any = None) -> tuple[Sample, Soluti
         sample = data.sample(preparation, seed, merge=not is_kernel_matrix)
         if reads_labels:
             check_one_each("y", y, len(data))
-            sample = replace(sample, labels=read_labels(np.ravel(y), None))
+            y = label_array(y)
+            if y.size != len(y):
+                raise InputError(f"y has the shape {y.shape}, but a context takes one label a row.")
+            sample = replace(sample, labels=read_labels(y.ravel(), None))
         solution = encoder._learn(sample)
     encoder._adopt(data, preparation, solution)
     for notice in solution.notices:

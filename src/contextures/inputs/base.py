@@ -1,6 +1,7 @@
 """What every kind of input answers. The defaults here are those of plain, independent rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from contextures.inputs.views import RowView
 from contextures.prepare.preparation import Preparation
 from contextures.prepare.table import Table
 from contextures.prepare.timeline import Timeline
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array, Matrix
 
 
@@ -61,6 +63,10 @@ class Input(ABC):
     @abstractmethod
     def preparation(self, scale: bool | None) -> Preparation:
         """Fit the recipe that turns these rows into features."""
+
+    def with_kinds(self, kinds: Mapping[str, str]) -> "Input":
+        """Return these rows, with the kinds that the user has named for some columns."""
+        raise InputError(f"{argument('columns')} needs a table with named columns.")
 
     def other_preparation(self) -> Preparation | None:
         """Fit a second recipe for the labels to try, if the user left the scaling open."""

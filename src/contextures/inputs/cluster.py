@@ -1,6 +1,6 @@
 """Rows on a Dask cluster. Contexts work from sums over all, and the rest on a gathered part."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
@@ -23,6 +23,7 @@ from contextures.prepare import cells
 from contextures.prepare.moments import column_sums
 from contextures.prepare.preparation import Preparation
 from contextures.prepare.table import Table, id_text, require_column
+from contextures.prepare.targets import without_markers
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
@@ -77,6 +78,10 @@ class ClusterInput(Input):
         order = np.arange(len(counts))
         return Sample(rows, counts, order, preparation.sources, seed, partitions=prepared)
 
+    def with_kinds(self, kinds: Mapping[str, str]) -> Input:
+        gathered = self.gathered.with_kinds(kinds)
+        return ClusterInput(self.cluster, gathered, self.as_input, self.holds_labels)
+
     def with_unlabelled(self, more: Any) -> Input:
         return self.for_labels().with_unlabelled(more)
 
@@ -128,12 +133,14 @@ class ClusterFiles(TableFile):
         given = [name for name in (*names, self.data.id, *self.data.drop) if name]
         labels = {name: require_column(frame, name, self.path) for name in given}
         unused = list(unused_columns(frame, self.data, names))
-        if not labels:
+        if not labels and not self.data.columns:
             return Dataset(ClusterInput(cluster, self.as_input(spaced), self.as_input))
         if target:
-            frame = _with_labelled_rows(cluster, frame, labels[target])
+            frame = _with_labelled_rows(cluster, frame, labels[target], self.data.unlabelled)
         features = cluster.map(lambda part: part.drop(columns=unused))
         gathered = self.as_input(frame.drop(columns=unused))
+        if self.data.columns:
+            gathered = gathered.with_kinds(self.data.columns)
         rows = ClusterInput(features, gathered, self.as_input, holds_labels=bool(target))
         ids = id_text(frame[labels[self.data.id]]) if self.data.id else None
         return Dataset(rows, ids, {name: NamedColumn(frame[labels[name]]) for name in names})
@@ -155,11 +162,13 @@ class ClusterFiles(TableFile):
         return self.write(frames, out)
 
 
-def _with_labelled_rows(cluster: ClusterRows, spaced: pd.DataFrame, target: str) -> pd.DataFrame:
+def _with_labelled_rows(
+    cluster: ClusterRows, spaced: pd.DataFrame, target: str, markers: Sequence[Any]
+) -> pd.DataFrame:
     """Return all rows that have a `target`, followed by those of `spaced` that have none."""
 
     def has_label(part: pd.DataFrame) -> Array:
-        codes, text = cells.distinct_text(part[target])
+        codes, text = cells.distinct_text(without_markers(part[target], markers, None))
         return (text != "").to_numpy(bool)[codes]
 
     count = cluster.sum(lambda part: int(has_label(part).sum()))

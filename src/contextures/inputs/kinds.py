@@ -22,10 +22,11 @@ from contextures.inputs.source import FolderSource, Source
 from contextures.inputs.tables import TableFile, TableInput
 from contextures.io.data_file import DataFile
 from contextures.io.folders import files_in
-from contextures.io.tables import is_matrix, parquet_files
+from contextures.io.matrices import is_matrix
+from contextures.io.parquet import parquet_files
 from contextures.prepare.embedded import Embedder
 from contextures.prepare.preparation import Preparation
-from contextures.prepare.rows import as_table
+from contextures.prepare.rows import as_table, without_mask
 from contextures.prepare.sequences import Sequences
 from contextures.runtime.errors import InputError, argument, import_extra
 from contextures.runtime.types import Array
@@ -38,6 +39,7 @@ def as_input(X: Any, ordered: bool = False, groups: Any = None) -> Input:
     """Return a user's `X` as its kind of input. `ordered` says that a context reads sequences."""
     if isinstance(X, Input):
         return X
+    X = without_mask(X)
     if ordered or isinstance(X, Sequences):
         return SequenceInput(X, groups)
     if _is_on_dask(X):

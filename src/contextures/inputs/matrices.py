@@ -10,7 +10,7 @@ from contextures.inputs.base import Input
 from contextures.inputs.source import Chunk, Reader, Source
 from contextures.inputs.views import RowView
 from contextures.io.dataset import Dataset, named_columns, refuse_dropping
-from contextures.io.tables import archive_columns, read_matrix
+from contextures.io.matrices import archive_columns, read_matrix
 from contextures.prepare.matrix_preparation import MatrixPreparation, spaced_rows
 from contextures.prepare.moments import column_moments
 from contextures.prepare.preparation import Preparation

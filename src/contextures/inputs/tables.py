@@ -1,6 +1,6 @@
 """Tables: rows with named columns of mixed kinds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from contextures.inputs.views import RowView
 from contextures.io.dataset import Dataset, named_columns, unused_columns
 from contextures.io.tables import read_table, table_chunks
 from contextures.prepare.cells import cell_text
+from contextures.prepare.nested import unnested, with_derived
 from contextures.prepare.preparation import Preparation
 from contextures.prepare.rows import as_table
 from contextures.prepare.table import Table
@@ -23,7 +24,7 @@ from contextures.runtime.types import Array
 
 class TableInput(Input):
     def __init__(self, rows: Table) -> None:
-        self.rows: Table = rows
+        self.rows: Table = replace(rows, frame=unnested(rows.frame))
 
     def column_names(self) -> Array | None:
         labels = self.rows.frame.columns
@@ -56,11 +57,15 @@ class TableInput(Input):
             raise InputError(f"The table has {len(self)} rows, and at least 2 are needed.")
         return TablePreparation.fit(self.rows, scale is None or bool(scale))
 
+    def with_kinds(self, kinds: Mapping[str, str]) -> Input:
+        return TableInput(self.rows.with_kinds(kinds))
+
     def with_unlabelled(self, more: Any) -> Input:
         table = as_table(more)
         if table is None:
             raise InputError("X_unlabelled must be of the same kind as X, with the same columns.")
         frame = self.rows.frame
+        table = replace(table, frame=with_derived(table.frame, map(str, frame.columns)))
         missing = [label for label in frame if label not in table.frame]
         if missing:
             raise InputError(f"X_unlabelled lacks the column {missing[0]!r}.")
@@ -79,9 +84,14 @@ class TableFile(Source):
     """A text table, a workbook, or one or more Parquet files."""
 
     def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
-        table = read_table(self.path, self.data._reading)
-        ids, named = named_columns(self.data, table, names, self.data.id)
-        return Dataset(table.without(unused_columns(table.frame, self.data, names)), ids, named)
+        data = self.data
+        kinds = data.columns or {}
+        as_text = [name for name in (*names, data.id, data.text, data.files, *kinds) if name]
+        table = read_table(self.path, data._reading, as_text=as_text)
+        table = replace(table, frame=unnested(table.frame))
+        ids, named = named_columns(data, table, names, data.id)
+        features = table.without(unused_columns(table.frame, data, names))
+        return Dataset(features.with_kinds(kinds), ids, named)
 
     def chunks(self, reader: Reader) -> Iterator[Chunk]:
         if not reader.preparation.rows_are_independent:
@@ -93,7 +103,8 @@ class TableFile(Source):
             start += len(table)
 
     def chunk(self, table: Table, reader: Reader, start: int = 0) -> Chunk:
-        ids = self.ids_in(table.frame, reader)
+        id_names = filter(None, [self.data.id or reader.id_column])
+        ids = self.ids_in(with_derived(table.frame, id_names), reader)
         if ids is not None and reader.preparation.reads_by_position:
             table = table.without([ids.name])
         return Chunk(table, start + np.arange(len(table)), ids)

@@ -1,6 +1,8 @@
 """Rows in Dask partitions. Workers send back sums and bounded samples, never all their rows."""
 
 import functools
+import itertools
+import math
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,11 +13,12 @@ from typing import Any
 import dask
 import numpy as np
 import pandas as pd
-import pyarrow.parquet
 
 from contextures.core.sample import PILOT_ROWS, Summary, shuffled_keys
 from contextures.io.atomic import create_folder, draft_folder
-from contextures.io.tables import arrow_frame, parquet_files, read_matrix, without_empty_rows
+from contextures.io.matrices import read_matrix
+from contextures.io.parquet import arrow_frame, opened_parquet, parquet_files
+from contextures.io.tables import without_empty_rows
 from contextures.runtime.errors import (
     InputError,
     argument,
@@ -68,9 +71,9 @@ class ClusterRows:
             spans = blocks(n_rows, _MATRIX_PART_ROWS)
             return cls([dask.delayed(_matrix_part)(path, at) for at in spans], n_rows)
         parts = [
-            dask.delayed(_parquet_part)(file, group)
+            dask.delayed(_parquet_part)(file, group, path)
             for file in parquet_files(path)
-            for group in range(_count_row_groups(file, path))
+            for group in range(_count_row_groups(file))
         ]
         if not parts:
             raise InputError(
@@ -123,7 +126,11 @@ class ClusterRows:
         return n_rows
 
     def _counted(self) -> "ClusterRows":
-        return replace(self, n_rows=self.sum(len))
+        """Count the rows, and leave out the parts that have none."""
+        lengths = dask.compute(*_mapped(lambda part: part.shape[0], self.parts))
+        if not any(lengths):
+            raise InputError("The data has no rows.")
+        return ClusterRows(list(itertools.compress(self.parts, lengths)), sum(lengths))
 
 
 @dataclass(frozen=True)
@@ -159,8 +166,13 @@ def by_partition(method: Callable[[Any], Array], X: Any) -> Any:
     """Return a lazy Dask array of `method` on each partition of the Dask collection `X`."""
     from dask import array
 
-    example = method(X.head(1) if hasattr(X, "head") else X[:1].compute())
-    parts = _mapped(method, _partitions(X))
+    partitions = _partitions(X)
+    filled = (rows for part in partitions if (rows := part.compute()).shape[0])
+    first = next(filled, None)
+    if first is None:
+        raise InputError("X has no rows.")
+    example = method(first[:1])
+    parts = _mapped(lambda rows: method(rows) if rows.shape[0] else example[:0], partitions)
     lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(parts)
     pieces = [
         array.from_delayed(part, (length, *example.shape[1:]), example.dtype)
@@ -170,10 +182,16 @@ def by_partition(method: Callable[[Any], Array], X: Any) -> Any:
 
 
 def _partitions(X: Any) -> list[Any]:
-    if hasattr(X, "rechunk"):
-        whole_rows = X.reshape(X.shape[0], -1).rechunk({1: -1})
-        return list(whole_rows.to_delayed().ravel())
-    return X.to_delayed()
+    if not hasattr(X, "rechunk"):
+        return X.to_delayed()
+    whole_rows = X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+    parts = list(whole_rows.to_delayed().ravel())
+    # Dask cannot reshape an array whose chunks are of unknown length, but each chunk can be.
+    return parts if X.ndim == 2 else [dask.delayed(_flat_rows)(part) for part in parts]
+
+
+def _flat_rows(rows: Array) -> Array:
+    return rows.reshape(len(rows), math.prod(rows.shape[1:]))
 
 
 def _mapped(function: Callable[[Any], Any], parts: list[Any]) -> list[Any]:
@@ -193,11 +211,9 @@ def _concatenated(parts: list[Any]) -> Any:
     return stack_rows(parts)
 
 
-def _count_row_groups(file: Path, folder: Path) -> int:
-    try:
-        return pyarrow.parquet.read_metadata(file).num_row_groups
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"A file in {folder} is damaged or is no Parquet file: {error}") from error
+def _count_row_groups(file: Path) -> int:
+    with opened_parquet(file) as opened:
+        return opened.num_row_groups
 
 
 def _matrix_part(path: Path, at: slice) -> Array:
@@ -205,9 +221,9 @@ def _matrix_part(path: Path, at: slice) -> Array:
     return np.array(rows.reshape(len(rows), -1))
 
 
-def _parquet_part(path: Path, group: int) -> pd.DataFrame:
-    with pyarrow.parquet.ParquetFile(path) as file:
-        return without_empty_rows(arrow_frame(file.read_row_group(group), path), path)
+def _parquet_part(file: Path, group: int, root: Path) -> pd.DataFrame:
+    with opened_parquet(file) as opened:
+        return without_empty_rows(arrow_frame(opened.read_row_group(group), file, root), file)
 
 
 def _write_part(frame: pd.DataFrame, file: Path) -> int:

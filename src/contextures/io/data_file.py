@@ -1,6 +1,6 @@
 """A user's data on disk, with all that the user says about how to read it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from pathlib import Path
@@ -49,6 +49,14 @@ class DataFile:
         partition.
     forward : str, optional
         For `fit_file`, a column of times. The model is tested on rows later than it trains on.
+    header : bool, optional
+        Whether the first row names the columns, where a file leaves it open. Without a header,
+        they are called c1, c2, and so on.
+    columns : dict, optional
+        The kind of some columns, by name: "number", "date", "category", "code" (a category in
+        which letter case matters), "text", "vectors" or "dropped".
+    unlabelled : sequence of str or numbers
+        Values of the target that mark a row without a label, such as -1.
     """
 
     path: str | PathLike[str]
@@ -66,12 +74,17 @@ class DataFile:
     files: str | None = None
     scheduler: str | None = None
     forward: str | None = None
+    header: bool | None = None
+    columns: Mapping[str, str] | None = None
+    unlabelled: Sequence[str | float] = ()
 
     def __post_init__(self) -> None:
         if self.image_size is not None:
             check_count(argument("image_size"), self.image_size, 1, _LARGEST_IMAGE_SIDE)
         if isinstance(self.drop, str):
             object.__setattr__(self, "drop", (self.drop,))
+        if isinstance(self.unlabelled, str | int | float):
+            object.__setattr__(self, "unlabelled", (self.unlabelled,))
 
     @property
     def _path(self) -> Path:
@@ -85,6 +98,11 @@ class DataFile:
 
     @property
     def _reading(self) -> Reading:
+        return Reading(self.encoding, self.decimal, self.date_order, self.header)
+
+    @property
+    def _side_reading(self) -> Reading:
+        """How to read the files beside the data, which may have a header where it has none."""
         return Reading(self.encoding, self.decimal, self.date_order)
 
 

@@ -1,7 +1,7 @@
 """Rows from a file, with their IDs and the columns that the user named beside them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ from contextures.io.labels import JoinedLabels, join_labels, merged_column, plai
 from contextures.io.sheets import PICK_COLUMN, RANDOM
 from contextures.prepare.columns import PLAIN, Conventions
 from contextures.prepare.table import Table, find_column, group_numbers, id_text, require_column
-from contextures.prepare.targets import read_target
+from contextures.prepare.target_checks import warn_of_markers
+from contextures.prepare.targets import read_target, without_markers
 from contextures.prepare.timeline import read_times_with_gaps
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
@@ -55,7 +56,15 @@ class Dataset:
     def target(self, name: str, task: str | None) -> tuple[Array, bool]:
         """Return the labels in the named column, and whether they are classes."""
         column = self.named[name]
-        return read_target(column.cells, name, task, column.conventions)
+        y, has_classes = read_target(column.cells, name, task, column.conventions)
+        warn_of_markers(y, name, in_file=True)
+        return y, has_classes
+
+    def without_markers(self, name: str, markers: Sequence[Any]) -> "Dataset":
+        """Make the rows unlabelled whose value in the named column is one of the `markers`."""
+        column = self.named[name]
+        emptied = without_markers(column.cells, markers, column.conventions.decimal)
+        return replace(self, named=self.named | {name: replace(column, cells=emptied)})
 
     def times(self, name: str) -> Array:
         """Return a number for each row that orders the rows by the named column, or NaN."""
@@ -135,8 +144,8 @@ def unused_columns(frame: pd.DataFrame, data: DataFile, names: Sequence[str]) ->
         apart.remove(data.forward)
     unused = {find_column(frame, name) for name in (*apart, data.id) if name}
     for name in data.drop:
-        # A column of lists of numbers was read as one column for each position.
-        positions = {label for label in frame if str(label).startswith(f"{name}[")}
+        # A list was read as a column for each position, and a record as one for each field.
+        positions = {label for label in frame if str(label).startswith((f"{name}[", f"{name}."))}
         if positions and name not in frame:
             unused |= positions
         else:
@@ -145,9 +154,10 @@ def unused_columns(frame: pd.DataFrame, data: DataFile, names: Sequence[str]) ->
 
 
 def refuse_dropping(data: DataFile) -> None:
-    """Refuse `drop` for data that has no named columns."""
-    if data.drop:
-        raise InputError(f"{argument('drop')} needs named columns, and {data.path} is a matrix.")
+    """Refuse `drop` and `columns` for data that has no named columns."""
+    if data.drop or data.columns:
+        given = argument("drop") if data.drop else argument("columns")
+        raise InputError(f"{given} needs named columns, and {data.path} is a matrix.")
 
 
 def _column(table: Table, name: str, where: Any) -> NamedColumn:

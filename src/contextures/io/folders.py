@@ -13,6 +13,13 @@ _CHUNK_VALUES = 3e7
 _MOST_NAMED_FILES = 50
 
 
+def check_file(path: Path) -> None:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{path} is empty.")
+
+
 def files_in(folder: Path) -> list[Path]:
     """List the files that are not hidden, by path. Links are followed, but not in circles."""
     files = []
@@ -28,7 +35,9 @@ def with_suffix(files: list[Path], suffixes: Collection[str]) -> list[Path]:
 
 
 def path_names(folder: Path, files: list[Path]) -> list[str]:
-    return [file.relative_to(folder).as_posix() for file in files]
+    """Return the paths from the folder. A byte that is not UTF-8 is written as an escape."""
+    paths = (file.relative_to(folder).as_posix() for file in files)
+    return [path.encode(errors="backslashreplace").decode() for path in paths]
 
 
 def file_chunks(

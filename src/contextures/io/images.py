@@ -10,14 +10,14 @@ from PIL import Image, ImageOps
 
 from contextures.io.folders import file_chunks
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import Code, notify_count
+from contextures.runtime.notices import Code, holding, notify_count
 from contextures.runtime.resources import reserve
 from contextures.runtime.types import Array
 
-# Pillow may not read the last two, but then their files are at least named.
+# Pillow cannot read the last three, but then their files are at least named.
 IMAGE_SUFFIXES = (
     ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm",
-    ".heic", ".avif",
+    ".jfif", ".jpe", ".jp2", ".pbm", ".pnm", ".tga", ".avif", ".heic", ".heif", ".dcm",
 )  # fmt: skip
 # Larger images are shrunk to this many pixels, unless a size is asked for.
 _LONGEST_SIDE = 64
@@ -28,15 +28,22 @@ _MOST_CHANNELS = 4
 # The memory to reserve for each channel of each pixel.
 _BYTES_PER_VALUE = 6.0
 _WHITE_16_BIT = 65535
+_WHITE_12_BIT = 4095  # scanners and microscopes write 12 bits into 16-bit files
 Shape = tuple[int, ...]
 
 
 def opened_image(file: Path) -> Any:
-    """The upright image, or None if it cannot be read."""
+    """The upright image, or None if it cannot be read. Of several pages it is the first."""
     try:
         with Image.open(file) as image:
-            return ImageOps.exif_transpose(image)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+            upright = ImageOps.exif_transpose(image)
+            upright.crop((0, 0, 1, 1)).convert("L")  # fails for colour spaces such as LAB
+            # A camera's JPEG holds its preview as a second page.
+            if image.format != "MPO" and getattr(image, "is_animated", False):
+                subject = "Images with several pages or frames"
+                notify_count(Code.PART_OF_FILE, subject, 1, "were read by their first only.")
+            return upright
+    except Exception:  # each of Pillow's decoders, and its EXIF writer, has errors of its own
         return None
 
 
@@ -49,7 +56,8 @@ def usual_shape(files: list[Path], side: int | None) -> Shape:
     sizes = Counter[tuple[int, int]]()
     channels = 1
     for file in files[:: 1 + len(files) // _FILES_FOR_SHAPE]:
-        image = opened_image(file)
+        with holding():  # its notices come when it is read in earnest
+            image = opened_image(file)
         if image is None:
             continue
         sizes[image.size] += 1
@@ -86,32 +94,44 @@ def array_image(values: Array) -> Any:
     return Image.fromarray(pixels)
 
 
-def eight_bit(image: Any) -> Any:
+def _is_deep(image: Any) -> bool:
+    """Say whether it has over 8 bits a pixel, which Pillow's own conversion would clip at 255."""
+    return image.getbands()[0] in ("I", "F")
+
+
+def _deep_values(image: Any, finds_12_bits: bool) -> Array:
+    """Return a deep image's values as floats from 0 to 255."""
+    values = np.asarray(image, np.float64)
+    if image.mode == "F":
+        top = 1 if values.max() <= 1 else 255
+    elif finds_12_bits and values.max() <= _WHITE_12_BIT:
+        top = _WHITE_12_BIT
+    else:
+        top = _WHITE_16_BIT
+    if values.min() < 0 or values.max() > top:
+        subject = "Images with clipped pixels"
+        notify_count(Code.CLIPPED_PIXELS, subject, 1, f"had values outside 0 to {top:,}.")
+    return np.nan_to_num(values * 255 / top).clip(0, 255)
+
+
+def eight_bit(image: Any, finds_12_bits: bool = True) -> Any:
     """Return the image with values from 0 to 255, and with any transparency laid on white."""
-    if image.getbands()[0] in ("I", "F"):  # Pillow's own conversion clips these at 255
-        values = np.asarray(image, np.float64)
-        if image.mode != "F":
-            top = _WHITE_16_BIT
-        elif values.max() <= 1:
-            top = 1
-        else:
-            top = 255
-        if values.min() < 0 or values.max() > top:
-            notify_count(
-                Code.CLIPPED_PIXELS,
-                "Images with clipped pixels",
-                1,
-                f"had values outside 0 to {top:,}.",
-            )
-        image = Image.fromarray((values * 255 / top).round().clip(0, 255).astype(np.uint8))
+    if _is_deep(image):
+        image = Image.fromarray(_deep_values(image, finds_12_bits).round().astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image
 
 
 def _pixels(image: Any, shape: Shape) -> Array:
+    """Deep images stay floats on one scale, so every grey level survives in any part of it."""
+    size = shape[1], shape[0]
+    if _is_deep(image):
+        values = _deep_values(image, finds_12_bits=False).astype(np.float32)
+        grey = np.asarray(Image.fromarray(values).resize(size)).clip(0, 255)
+        return np.dstack([grey] * 3) if shape[2:] == (3,) else grey.reshape(shape)
     image = eight_bit(image).convert("RGB" if shape[2:] == (3,) else "L")
-    return np.asarray(image.resize((shape[1], shape[0]))).reshape(shape)
+    return np.asarray(image.resize(size)).reshape(shape)
 
 
 def image_chunks(

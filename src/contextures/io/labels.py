@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from contextures.io.data_file import DataFile
+from contextures.io.matrices import is_matrix, read_matrix
 from contextures.io.outputs import POSITION_COLUMN
 from contextures.io.sheets import as_written, is_sheet, positions_in, read_labels_table
-from contextures.io.tables import Reading, is_matrix, read_matrix
+from contextures.io.tables import Reading
 from contextures.prepare import cells
 from contextures.prepare.table import Table, find_column, id_text, require_column
 from contextures.runtime.errors import InputError, argument, listing
@@ -43,7 +44,7 @@ def join_labels(
     are_paths: bool,
 ) -> JoinedLabels:
     """`own` holds the data's own columns. A matrix has none, and may take its IDs from the file."""
-    labels = _read_labels_file(path, data._reading, names)
+    labels = _read_labels_file(path, data._side_reading, names)
     from_suggest = is_sheet(labels.frame)
     if from_suggest:
         labels = as_written(labels, path)
@@ -130,7 +131,9 @@ def _ids_by_order(
 
 def _read_labels_file(path: Path, reading: Reading, names: Sequence[str]) -> Table:
     if not is_matrix(path):
-        return read_labels_table(path, reading)
+        table = read_labels_table(path, reading)
+        is_bare = names and list(table.frame.columns) == ["c1"]  # a list of numbers, with no header
+        return replace(table, frame=table.frame.set_axis(names[:1], axis=1)) if is_bare else table
     array = read_matrix(path)
     if array.shape[1:] not in ((), (1,)):
         raise InputError(f"{path} has the shape {array.shape}, but labels need one value a row.")

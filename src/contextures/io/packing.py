@@ -5,6 +5,7 @@ Plain values and lists stay as they are. Anything else becomes {kind: content}.
 
 import dataclasses
 import math
+import os
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,8 @@ class Packer:
         """Return `value` as JSON. `name` is that of the argument or field that holds it."""
         if isinstance(value, np.generic):
             value = value.item()
+        if isinstance(value, os.PathLike) or _is_torch_device(value):
+            value = str(value)
         if isinstance(value, float) and not math.isfinite(value):
             return {"float": str(value)}
         if value is None or isinstance(value, bool | int | float | str):
@@ -83,11 +86,17 @@ class Packer:
         return {"code": self.code.setdefault(id(value), unused)}
 
 
+def _is_torch_device(value: Any) -> bool:
+    """Tell by the type's name, since torch may not be installed."""
+    return (type(value).__module__, type(value).__name__) == ("torch", "device")
+
+
 def _state(value: Any) -> tuple[dict[str, Any], dict[str, Any]]:
     """Return the constructor's arguments, and the attributes set since."""
     if isinstance(value, BaseEstimator):
         arguments = value.get_params(deep=False)
         attributes = {name: item for name, item in vars(value).items() if name not in arguments}
+        attributes.pop("_metadata_request", None)  # it only routes arguments within a pipeline
         return arguments, attributes
     fields = [field for field in dataclasses.fields(value) if field.metadata.get("saved", True)]
     return {field.name: getattr(value, field.name) for field in fields}, {}

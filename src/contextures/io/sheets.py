@@ -139,7 +139,7 @@ def check_sheet_output(path: Path, data: DataFile) -> None:
     if not path.is_file() or not path.stat().st_size:
         return
     with holding():
-        frame = read_labels_table(path, data._reading).frame
+        frame = read_labels_table(path, data._side_reading).frame
     if not is_sheet(frame) or (id_text(frame.iloc[:, -1]) != "").any():
         raise InputError(
             f"{path} holds answers or other work, and was not replaced. Name a new file, and pass "

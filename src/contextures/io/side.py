@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from contextures.io.tables import Reading, is_matrix, read_matrix, read_table
+from contextures.io.matrices import is_matrix, read_matrix
+from contextures.io.tables import Reading, read_table
 from contextures.prepare import cells
 from contextures.prepare.table import Table, find_column, id_text, require_column
 from contextures.runtime.errors import InputError, argument, listing

@@ -1,82 +1,156 @@
-"""Reading tables and matrices from files, whole or in chunks."""
+"""Reading a table from any kind of file, whole or in chunks."""
 
-import math
-import zipfile
-from collections.abc import Iterator
+import itertools
+import json
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
-import pyarrow
-import pyarrow.parquet
 import python_calamine
-import scipy.sparse as sp
-from numpy.lib import format as npy
 
-from contextures.io.delimited import decimal_mark, frames, read_delimited
+from contextures.io.delimited import HEAD_LINES, opened_text, read_delimited, regular_cells
+from contextures.io.folders import check_file
+from contextures.io.header import find_names
+from contextures.io.parquet import parquet_chunks, parquet_files
+from contextures.io.text_cells import TextCells
 from contextures.prepare import cells
 from contextures.prepare.columns import Conventions
 from contextures.prepare.table import Table
-from contextures.runtime.errors import InputError, listing
+from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify, notify_count
-from contextures.runtime.types import Matrix
+from contextures.runtime.types import Array
 
 # A chunk is sized in cells, so that a wide table takes no more memory than a narrow one.
 CHUNK_CELLS = 2_000_000
-_LEAST_PARQUET_ROWS = 1024
-_TEXT = (".csv", ".tsv", ".tab", ".txt", ".gz")
+_TEXT = (
+    ".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".data", ".dat", ".data-numeric",
+    ".train", ".test", ".tra", ".tes", ".trn", ".tst",
+)  # fmt: skip
+_JSON_LINES = (".jsonl", ".ndjson", ".json")
 _EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-_PARQUET = (".parquet", ".pq")
-_MATRIX = (".npy", ".npz")
 
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user says about a file's spelling."""
+    """What the user says about a file's spelling. A `header` of None is for us to find out."""
 
     encoding: str = "utf-8"
     decimal: str | None = None
     date_order: str | None = None
+    header: bool | None = None
 
 
-def is_matrix(path: Path) -> bool:
-    return path.suffix.lower() in _MATRIX
+def read_table(
+    path: Path, reading: Reading, keep_empty: bool = False, as_text: Collection[str] | None = None
+) -> Table:
+    """Read a whole table. With `keep_empty`, the empty rows of a one-column file are kept.
+
+    A text file's cells stay text. If `as_text` is given, only those columns are sure to, and the
+    others become floats where that loses nothing, which is much faster to prepare.
+    """
+    if _is_typed(path):
+        frames = _some(_typed_frames(path, reading, keep_empty), path)
+        return _table(pd.concat(list(frames), ignore_index=True), None, path, reading)
+    found = list(_text_blocks(path, reading, keep_empty))
+    whole = TextCells.stacked([block for block, _ in found])
+    _, decimal = found[-1]
+    found.clear()  # frees the blocks
+    frame = whole.frame() if as_text is None else whole.typed_frame(decimal, as_text)
+    return _table(frame, decimal, path, reading)
 
 
-def parquet_files(path: Path) -> list[Path]:
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return [file for file in files if file.suffix.lower() in _PARQUET and file.is_file()]
+def table_chunks(path: Path, reading: Reading) -> Iterator[Table]:
+    if _is_typed(path):
+        for frame in _some(_typed_frames(path, reading, keep_empty=False), path):
+            yield _table(frame, None, path, reading)
+    else:
+        for block, decimal in _text_blocks(path, reading, keep_empty=False):
+            yield _table(block.frame(), decimal, path, reading)
 
 
-def read_data(path: Path, reading: Reading) -> Table | Matrix:
-    return read_matrix(path) if is_matrix(path) else read_table(path, reading)
+def _table(frame: pd.DataFrame, decimal: str | None, path: Path, reading: Reading) -> Table:
+    conventions = Conventions(decimal or reading.decimal, reading.date_order, str(path.parent))
+    return Table(frame, conventions)
 
 
-def read_table(path: Path, reading: Reading, keep_empty: bool = False) -> Table:
-    """Read a whole table. With `keep_empty`, the empty rows of a one-column file are kept."""
-    chunks = list(table_chunks(path, reading, keep_empty))
-    frame = pd.concat([chunk.frame for chunk in chunks], ignore_index=True)
-    return Table(frame, chunks[-1].conventions)
+def _is_typed(path: Path) -> bool:
+    """Say whether the file's cells have types of their own. Refuse an unknown kind of file."""
+    check_file(path)
+    if parquet_files(path) or (path.is_file() and _is_json_lines(path)):
+        return True
+    if path.is_file() and path.suffix.lower() in (*_TEXT, *_EXCEL):
+        return False
+    raise InputError(
+        f"{path} is of no kind that can be read. Use .csv, .tsv, .txt, .data, .jsonl, .parquet "
+        "(or a folder of them), .xlsx, .npy, .npz, or a folder of images or recordings."
+    )
 
 
-def table_chunks(path: Path, reading: Reading, keep_empty: bool = False) -> Iterator[Table]:
-    _check_file(path)
-    decimal = reading.decimal
-    n_rows = 0
-    for frame, separator in _raw_chunks(path, reading):
-        if not (keep_empty and frame.shape[1] == 1):
-            frame = without_empty_rows(frame, path)
-        if not len(frame):
-            continue
-        if decimal is None and separator is not None:
-            decimal = decimal_mark(frame, separator, path)
-        n_rows += len(frame)
-        yield Table(frame, Conventions(decimal, reading.date_order, str(path.parent)))
-    if not n_rows:
+def _is_json_lines(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(_JSON_LINES)
+
+
+def _some(chunks: Iterator[Any], path: Path) -> Iterator[Any]:
+    """Yield the chunks that have rows, and refuse a file without any."""
+    has_rows = False
+    for chunk in filter(len, chunks):
+        has_rows = True
+        yield chunk
+    if not has_rows:
         raise InputError(f"{path} has a header but no rows.")
+
+
+def _typed_frames(path: Path, reading: Reading, keep_empty: bool) -> Iterator[pd.DataFrame]:
+    is_parquet = bool(parquet_files(path))
+    for frame in parquet_chunks(path, CHUNK_CELLS) if is_parquet else [_json_lines(path, reading)]:
+        yield frame if keep_empty and frame.shape[1] == 1 else without_empty_rows(frame, path)
+
+
+def _json_lines(path: Path, reading: Reading) -> pd.DataFrame:
+    """Read the whole file, since any line may bring a new key."""
+    records = []
+    with opened_text(path, reading.encoding) as file:
+        for number, line in enumerate(file, 1):
+            if not line.strip():
+                continue
+            try:
+                records.append(dict(**json.loads(line.removeprefix("\ufeff"))))
+            except (json.JSONDecodeError, TypeError, RecursionError) as error:
+                raise InputError(
+                    f"Line {number:,} of {path} is no JSON object. Each line must hold one whole "
+                    'row, such as {"price": 3.5}.'
+                ) from error
+    return pd.DataFrame(records, dtype=object).convert_dtypes()
+
+
+def _text_blocks(
+    path: Path, reading: Reading, keep_empty: bool
+) -> Iterator[tuple[TextCells, str | None]]:
+    """Yield blocks of rows, each with the decimal mark as far as it is known by then."""
+    decimal = reading.decimal
+    for block in _some(_without_other_rows(path, reading, keep_empty), path):
+        decimal = decimal or block.decimal_mark(path)
+        yield block, decimal
+
+
+def _without_other_rows(path: Path, reading: Reading, keep_empty: bool) -> Iterator[TextCells]:
+    """Yield the file's blocks without their empty rows, and without a last row of totals."""
+    if path.suffix.lower() in _EXCEL:
+        blocks = iter([_largest_sheet(path, reading)])
+    else:
+        blocks = read_delimited(path, reading.encoding, reading.header, CHUNK_CELLS)
+    for block, following in itertools.pairwise(itertools.chain(blocks, [None])):
+        assert block is not None
+        if following is None:
+            block = block.without_total(path)
+        if not (keep_empty and len(block.names) == 1):
+            is_filled = block.filled_rows()
+            _note_empty_rows(is_filled, path)
+            block = block.only(is_filled)
+        yield block
 
 
 def without_empty_rows(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
@@ -89,176 +163,35 @@ def without_empty_rows(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
         empty &= blank.to_numpy(bool)
         if not empty.any():
             return frame
-    up_to_last_filled = np.trim_zeros(~empty, "b")
-    inner = int((~up_to_last_filled).sum())
-    if inner:
-        notify_count(
-            Code.SKIPPED_LINES,
-            f"Empty rows of {path.name}",
-            inner,
-            "skipped, so later rows move up.",
-        )
+    _note_empty_rows(~empty, path)
     return frame[~empty].reset_index(drop=True)
 
 
-def _check_file(path: Path) -> None:
-    if not path.exists():
-        raise InputError(f"{path} does not exist.")
-    if path.is_file() and not path.stat().st_size:
-        raise InputError(f"{path} is empty.")
+def _note_empty_rows(is_filled: Array, path: Path) -> None:
+    inner = int((~np.trim_zeros(is_filled, "b")).sum())
+    if inner:
+        subject = f"Empty rows of {path.name}"
+        notify_count(Code.SKIPPED_LINES, subject, inner, "skipped, so later rows move up.")
 
 
-def _raw_chunks(path: Path, reading: Reading) -> Iterator[tuple[pd.DataFrame, str | None]]:
-    """Yield frames, each with its separator, or with None if its cells are typed and not text."""
-    suffix = path.suffix.lower()
-    if files := parquet_files(path):
-        return ((chunk, None) for file in files for chunk in _parquet_chunks(file))
-    if path.is_file() and suffix in _TEXT:
-        return read_delimited(path, reading.encoding, CHUNK_CELLS)
-    if path.is_file() and suffix in _EXCEL:
-        return ((chunk, ",") for chunk in _excel_chunks(path))
-    raise InputError(
-        f"{path} is of no kind that can be read. Use .csv, .tsv, .parquet (or a folder of "
-        "them), .xlsx, .npy, .npz, or a folder of images or recordings."
-    )
-
-
-def _parquet_chunks(path: Path) -> Iterator[pd.DataFrame]:
-    try:
-        with pyarrow.parquet.ParquetFile(path) as file:
-            size = max(_LEAST_PARQUET_ROWS, CHUNK_CELLS // max(1, len(file.schema_arrow)))
-            for batch in file.iter_batches(size):
-                yield arrow_frame(batch, path)
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"{path} is damaged or is no Parquet file: {error}") from error
-
-
-def arrow_frame(batch: Any, path: Path) -> pd.DataFrame:
-    """Convert a batch of Arrow rows, and add the columns that its folders' names give."""
-    columns: dict[str, Any] = {}
-    for name, column in zip(batch.schema.names, batch.columns, strict=True):
-        if name.startswith("__index_level_"):
-            continue
-        if pyarrow.types.is_nested(column.type):
-            columns.update(_flattened(column, name, path))
-        else:
-            # NumPy would turn integers with gaps into floats.
-            keep_type = pyarrow.types.is_integer(column.type) and column.null_count
-            columns[name] = column.to_pandas(types_mapper=pd.ArrowDtype if keep_type else None)
-    for folder in path.parts[:-1]:
-        if "=" in folder:  # a partitioned data set's column
-            name, _, value = folder.partition("=")
-            columns.setdefault(name, [unquote(value)] * len(batch))
-    return pd.DataFrame(columns)
-
-
-def _flattened(column: Any, name: str, path: Path) -> dict[str, Any]:
-    """Return the plain columns that stand for a nested one.
-
-    Lists of words, and records, become text. Lists of numbers of equal length, such as
-    embeddings, become one column for each position.
-    """
-    inner = getattr(column.type, "value_type", column.type)
-    if pyarrow.types.is_string(inner) or pyarrow.types.is_large_string(inner):
-        return {name: [" ".join(sorted(filter(None, words or []))) for words in column.to_pylist()]}
-    if pyarrow.types.is_struct(inner):
-        return {name: [None if record is None else str(record) for record in column.to_pylist()]}
-    try:
-        vectors = np.array(column.to_pylist(), np.float64).reshape(len(column), -1)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"Column {name!r} of {path} is nested, and is no list of numbers of one length."
-        ) from error
-    return {f"{name}[{j}]": vector for j, vector in enumerate(vectors.T)}
-
-
-def _excel_chunks(path: Path) -> Iterator[pd.DataFrame]:
+def _largest_sheet(path: Path, reading: Reading) -> TextCells:
     try:
         book = python_calamine.CalamineWorkbook.from_path(path)
         shown = python_calamine.SheetVisibleEnum.Visible
-        names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
-        sheets = {name: book.get_sheet_by_name(name) for name in names}
-        name = max(sheets, key=lambda name: sheets[name].height * sheets[name].width)
-        rows = sheets[name].to_python()
+        titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
+        sheets = {title: book.get_sheet_by_name(title) for title in titles}
+        title = max(sheets, key=lambda title: sheets[title].height * sheets[title].width)
+        rows = [list(map(_typed_text, row)) for row in sheets[title].to_python()]
     except (python_calamine.CalamineError, ValueError) as error:
         raise InputError(f"{path} is damaged or is no spreadsheet: {error}") from error
     if sum(sheet.height > 0 for sheet in sheets.values()) > 1:
-        notify(
-            Code.PART_OF_FILE, f"{path.name} has several sheets. The largest, {name!r}, was read."
-        )
-    text = ([_typed_text(cell) for cell in row] for row in rows)
-    return frames(enumerate(text, 1), path, CHUNK_CELLS)
+        text = f"{path.name} has several sheets. The largest, {title!r}, was read."
+        notify(Code.PART_OF_FILE, text)
+    names, start = find_names(rows[:HEAD_LINES], path, reading.header)
+    return regular_cells(enumerate(rows[start:], start + 1), names, ",", path)
 
 
 def _typed_text(cell: Any) -> str:
     """Return a cell as text. The number 1.234 becomes 1.2340, so it cannot be read as 1234."""
     text = cells.cell_text(cell)
     return text + "0" if isinstance(cell, float) and text[-4:-3] == "." else text
-
-
-def read_matrix(path: Path) -> Matrix:
-    """The array in a .npy file, memory-mapped, or the largest or the sparse one in a .npz file."""
-    _check_file(path)
-    try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
-        if isinstance(loaded, np.lib.npyio.NpzFile):
-            with loaded:
-                loaded = _from_archive(loaded, path)
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        reason = "it holds Python objects" if "object" in str(error).lower() else "it is damaged"
-        raise InputError(f"{path} cannot be read as a NumPy array: {reason}.") from error
-    if loaded.ndim == 0 or 0 in loaded.shape:
-        raise InputError(f"{path} is empty: its array has the shape {loaded.shape}.")
-    if loaded.dtype.kind == "c":
-        raise InputError(f"{path} holds complex numbers. Give their real and imaginary parts.")
-    return loaded
-
-
-def _from_archive(archive: Any, path: Path) -> Matrix:
-    if {"format", "shape", "data"} <= set(archive.files):
-        return sp.csr_array(sp.load_npz(path))
-    if not archive.files:
-        return np.zeros(0)
-    return archive[_largest(archive)]
-
-
-def _largest(archive: Any) -> str:
-    """The array with the most numbers, as the headers tell."""
-
-    def merit(name: str) -> tuple[bool, int, int]:
-        with archive.zip.open(f"{name}.npy") as file:
-            if npy.read_magic(file) == (1, 0):
-                shape, _, dtype = npy.read_array_header_1_0(file)
-            else:
-                shape, _, dtype = npy.read_array_header_2_0(file)
-        return dtype.kind in "biuf", math.prod(shape), len(shape)
-
-    return max(archive.files, key=merit)
-
-
-def archive_columns(path: Path, n_rows: int) -> pd.DataFrame:
-    """The one-dimensional arrays of a .npz file with one entry for each row, such as labels."""
-    if path.suffix.lower() != ".npz":
-        return pd.DataFrame(index=range(n_rows))
-    with np.load(path, allow_pickle=False) as archive:
-        if "format" in archive.files:
-            return pd.DataFrame(index=range(n_rows))
-        largest = _largest(archive)
-        others = {}
-        for name in archive.files:
-            if name == largest:
-                continue
-            try:
-                others[name] = archive[name]
-            except ValueError as error:
-                raise InputError(
-                    f"The array {name!r} of {path} holds Python objects, which are never loaded. "
-                    'Save it as numbers, or as text with "" for a gap.'
-                ) from error
-    if wide := [name for name, array in others.items() if array.ndim > 1]:
-        notify(
-            Code.PART_OF_FILE,
-            f"{path.name}: the largest array, {largest!r}, was read, and not {listing(wide)}.",
-        )
-    columns = {name: array for name, array in others.items() if array.shape == (n_rows,)}
-    return pd.DataFrame(columns, index=range(n_rows))

@@ -61,7 +61,7 @@ def has_lines(path: Path, data: DataFile) -> bool:
         return False
     if path.suffix.lower() != ".parquet" and len(path.read_bytes().strip().splitlines()) < 2:
         return False
-    if not is_sheet(read_labels_table(path, data._reading).frame):
+    if not is_sheet(read_labels_table(path, data._side_reading).frame):
         raise InputError(
             f"{path} has no column {PICK_COLUMN!r}, so it is not the page's to write. Keep it as "
             f"{argument('labels')}, and name a new file for the answers after it."
@@ -108,7 +108,7 @@ class AnswerFile:
         self.lines, self._cells, self._version = lines, cells, self._version_on_disk()
 
     def _read(self) -> tuple[dict[int, Line], dict[int, dict[str, object]]]:
-        sheet = as_written(read_labels_table(self.path, self.data._reading), self.path)
+        sheet = as_written(read_labels_table(self.path, self.data._side_reading), self.path)
         frame = sheet.frame
         target = self.rows.target
         labels = plain_cells(sheet, target, self.path)

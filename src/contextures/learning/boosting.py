@@ -19,6 +19,8 @@ _MOST_ROWS_FOR_EXACT_SPLITS = 1000  # with few rows, trying every split is affor
 _ROWS_PER_BIN = 8  # fewer rows get coarser histograms
 _LEAST_BINS = 16
 _MOST_BINS = 256  # XGBoost's default
+# OpenMP's threads do not survive a fork, and a server that forks would wait for them for ever.
+_FOR_PREDICTING = {"nthread": 1}
 
 
 def boost(X: Matrix, Y: Array, rounds: int, seed: int, **settings: Any) -> xgboost.Booster:
@@ -46,12 +48,13 @@ class Boosted(RowMap):
     def of(cls, booster: xgboost.Booster) -> Any:
         """Wrap a trained booster."""
         made = cls(np.frombuffer(booster.save_raw("ubj"), np.uint8).copy())
+        booster.set_param(_FOR_PREDICTING)
         vars(made)["booster"] = booster  # fills the cached property, which saves parsing the bytes
         return made
 
     @cached_property
     def booster(self) -> xgboost.Booster:
-        return xgboost.Booster(model_file=bytearray(self.model))
+        return xgboost.Booster(_FOR_PREDICTING, model_file=bytearray(self.model))
 
     def __call__(self, X: Matrix, rounds: int = 0) -> Array:
         """Predict from the first `rounds` rounds, or from all of them if `rounds` is 0."""

@@ -1,7 +1,7 @@
 """The classifier and the regressor, and `fit_predictor`, which runs the stages that fit them."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -31,6 +31,7 @@ from contextures.predictors.learn import Candidates, learn
 from contextures.predictors.prepare import Problem, Scaling, best_scaling, prepare
 from contextures.predictors.select import Selection, select
 from contextures.predictors.settings import FitSettings
+from contextures.prepare.target_checks import check_target
 from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_choice, check_share
 from contextures.runtime.errors import InputError, argument
@@ -117,6 +118,8 @@ _ARGUMENTS = """
     pretrained : str or Pretrained, optional
         A text model, such as "sentence-transformers/all-MiniLM-L6-v2". Its vectors of the one
         column of text join that column's n-grams.
+    columns : dict, optional
+        The kind of some of a table's columns, by name, as for `DataFile`.
 
     Attributes
     ----------
@@ -158,7 +161,9 @@ class Predictor(Model):
         n_jobs: int | None = None,
         random_state: RandomState = None,
         pretrained: Any = None,
+        columns: Mapping[str, str] | None = None,
     ) -> None:
+        self.columns = columns
         self.pretrained = pretrained
         self.contexts = contexts
         self.n_components = n_components
@@ -194,7 +199,9 @@ class Predictor(Model):
         """
         with self._resources():
             settings = self._settings()
-            fit_predictor(self, self._examples(X, y, groups, X_unlabelled), settings)
+            examples = self._examples(X, y, groups, X_unlabelled)
+            check_target(X, y)
+            fit_predictor(self, examples, settings)
         return self
 
     def _settings(self) -> FitSettings:
@@ -229,6 +236,8 @@ class Predictor(Model):
             groups = group_codes(groups)[labels.rows]
         if X_unlabelled is not None and _length(X_unlabelled):
             data = data.with_unlabelled(X_unlabelled)
+        if self.columns:
+            data = data.with_kinds(self.columns)
         if self.pretrained is not None:
             data = with_text_model(data, self.pretrained)
         return Examples(data, labels, groups)

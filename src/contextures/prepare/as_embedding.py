@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 
 from contextures.prepare import cells
-from contextures.prepare.column_types import decide_column
+from contextures.prepare.column_types import decide_columns
 from contextures.prepare.columns import Conventions, Number, is_numeric, read_numbers
+from contextures.prepare.embedded import stacked_vectors
 from contextures.prepare.matrix_preparation import MatrixPreparation
+from contextures.prepare.nested import holds_lists_of_numbers
 from contextures.prepare.table import Table
 from contextures.prepare.targets import class_names
 from contextures.runtime.errors import InputError, listing
-from contextures.runtime.notices import Code, notify
+from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.resources import reserve
 from contextures.runtime.types import Array, dense
 
@@ -59,17 +61,29 @@ def _plainest(number: float) -> float | int | None:
 def _numeric_part(table: Table, path: Path) -> Array:
     labels = list(table.frame.columns)
     used = [label for label in labels if re.fullmatch(r"z\d+", str(label))]
-    if not used:
-        used = [label for label in labels if isinstance(decide_column(table, label, False), Number)]
+    lists = [label for label in labels if holds_lists_of_numbers(table.frame[label])]
+    if not used and not lists:
+        with holding():  # doubts about the columns that are left out do not matter
+            kinds = decide_columns(table, scale=False)
+        used = [
+            label for label, kind in zip(labels, kinds, strict=True) if isinstance(kind, Number)
+        ]
+    used = used or lists
     if not used:
         raise InputError(f"{path} has no columns of numbers. Make embeddings with embed first.")
     others = table.without(used).frame.columns
     if len(others):
         text = f"The embedding is taken to be {len(used):,} columns, without {listing(others)}."
         notify(Code.COLUMN_LEFT_OUT, text)
-    X = np.column_stack([read_numbers(table.frame[label], table.conventions) for label in used])
+    X = np.column_stack([_values(table.frame[label], table.conventions) for label in used])
     n_gaps = int(np.isnan(X).sum())
     if n_gaps:
         text = f"{n_gaps:,} empty cells of the embedding took their column's mean."
         notify(Code.FILLED_GAPS, text)
     return dense(MatrixPreparation.fit(X, False)(X))
+
+
+def _values(column: pd.Series, conventions: Conventions) -> Array:
+    if holds_lists_of_numbers(column):
+        return stacked_vectors(column)
+    return read_numbers(column, conventions)

@@ -7,12 +7,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow
+import pyarrow.compute as pc
 
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
 GAPS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", "nat", "?")
-_NUMBER_GAPS = ("none", "-", "--", "–", "—", ".", "missing", "#div/0!", "#value!", "#num!")
+#: How databases write a null into a text file, in lower case.
+DATABASE_NULL = "\\n"
+_NUMBER_GAPS = (
+    "none", "-", "--", "–", "—", ".", "missing", "#div/0!", "#value!", "#num!", DATABASE_NULL,
+)  # fmt: skip
+_USUAL_GAPS = pyarrow.array([*GAPS, *map(str.upper, GAPS), "NaN"], pyarrow.large_string())
 _NUMBER = {
     mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}([{groups} '’]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
     r"([eE][+-]?\d+)?"
@@ -33,6 +40,10 @@ _LAST_RECENT_YEAR = "68"
 
 def cell_text(value: Any) -> str:
     """A typed cell as a text file would hold it."""
+    if isinstance(value, list | tuple | np.ndarray):
+        words = [item for item in value if item is not None]
+        are_words = all(isinstance(item, str) for item in words)
+        return " ".join(sorted(words)) if are_words else str(value)
     if value is None or value is pd.NaT or value is pd.NA or value != value:
         return ""
     if (
@@ -53,11 +64,8 @@ def distinct_text(column: pd.Series) -> tuple[Array, pd.Series]:
     """
     try:
         codes, values = pd.factorize(column, use_na_sentinel=False)
-    except TypeError as error:
-        raise TypeError(
-            f"Column {column.name!r} holds lists or other objects, but each argument must be a "
-            "string or a number."
-        ) from error
+    except TypeError:  # lists and records have no hash
+        codes, values = pd.factorize(column.map(cell_text))
     if isinstance(values.dtype, pd.StringDtype):
         text = pd.Series(values, dtype="string[pyarrow]").fillna("")
     else:
@@ -96,8 +104,27 @@ def _bare(text: pd.Series) -> pd.Series:
 
 def decimal_votes(text: pd.Series) -> dict[str, int]:
     """For each decimal mark, how many cells are numbers under it alone."""
-    fits = {m: _bare(text).str.fullmatch(_NUMBER[m]).to_numpy(bool) for m in ".,"}
+    bare = _bare(text)
+    fits = {mark: bare.str.fullmatch(_NUMBER[mark]).to_numpy(bool) for mark in ".,"}
     return {".": int((fits["."] & ~fits[","]).sum()), ",": int((fits[","] & ~fits["."]).sum())}
+
+
+def ready_to_cast(text: Any, decimal: str | None) -> Any:
+    """Rewrite an Arrow array of text for `cast_numbers`: with decimal points, and nulls as gaps."""
+    text = pc.if_else(pc.is_in(text, _USUAL_GAPS), None, text)
+    if decimal != ",":
+        return text
+    # A point may group thousands here, so it must fail the cast and go to `parse_numbers`.
+    return pc.replace_substring(pc.replace_substring(text, ".", "!"), ",", ".")
+
+
+def cast_numbers(text: Any) -> Array | None:
+    """Return what `parse_numbers` would, many times faster; or None unless every cell is plain."""
+    try:
+        text.slice(0, 1).cast(pyarrow.float64())  # Arrow goes on after a failure, and slowly
+        return np.asarray(text.cast(pyarrow.float64()))
+    except pyarrow.ArrowInvalid:
+        return None
 
 
 def parse_numbers(text: pd.Series, decimal: str | None) -> Array:

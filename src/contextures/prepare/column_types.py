@@ -2,188 +2,241 @@
 
 import re
 from collections.abc import Hashable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from contextures.prepare import cells
+from contextures.prepare import cells, nested, times
+from contextures.prepare.categories import Values, fit_category
 from contextures.prepare.columns import (
-    Category,
+    Amount,
     Column,
     Conventions,
     Date,
     Dropped,
     Number,
-    category_keys,
+    WrongKind,
     is_numeric,
+    read_amounts,
     read_days,
     read_numbers,
 )
 from contextures.prepare.counted_text import fit_counted_text
 from contextures.prepare.embedded import Vectors, holds_vectors
-from contextures.prepare.ngrams import count_words
+from contextures.prepare.numbers import fit_numbers, number_blocks
 from contextures.prepare.table import Table
-from contextures.runtime.errors import listing
-from contextures.runtime.types import Array
+from contextures.prepare.units import MEASURED, Amounts
+from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.notices import Code, notify
 
-#: A category gets a feature for at most this many values. Few labels could not use more.
-MOST_LEVELS = 64
-_MANY_VALUES = 2 * MOST_LEVELS
-_ALL_LEVELS_KEPT = 12  # with no more values than this, even one that occurs once gets a feature
-# A column is names, and no category, if its features would cover few rows and values seldom repeat.
-_LEAST_COVERED_SHARE = 0.2
-_LEAST_MEAN_REPEATS = 30
-_MOST_LISTED_RARE_VALUES = 5000
-
-_MOST_CELLS = 0.9  # the share of filled cells that decides a column's kind; the rest are typos
-_PADDED_SHARE = 0.05  # of cells with a leading zero, from which the column holds codes
-_WORDS_IN_A_TEXT = 3  # on average; fewer make a name or a label
-_MARKED_GAP_SHARE = 0.01  # rarer gaps get no column of their own
-_LEAST_ROWS_TO_SEE_A_COUNT = 30
-_YEARS = (1500, 2200)  # consecutive numbers in this range are years, and no row count
 _CYCLES = {"season": 365.2425, "weekday": 7.0, "hour": 1.0}  # in days
-
-_MEASURED = r"[<>≤≥~]?=? ?-?\d[\d.,]* ?[^\d\s]{0,6}"
-_ID_NAME = re.compile(r"(?i:(^|[ _.-])(id|uuid)$|^(index|(unnamed: |column )\d+)$)|[a-z]I[dD]$")
+_CYCLES_OF_FORM = {"date": list(_CYCLES), "period": ["season"], "clock": ["hour"]}
 _CODE_NAME = re.compile(r"(?i)post_? ?(al)?_? ?code|(^|[ _])(zip|plz)(_? ?code)?$")
+_CLOCK_NAME = re.compile(r"(?i)^(time|hour|clock|(uhr)?zeit)$")
+_STARTS_AS_AMOUNT = r"[<>≤≥~=$€£¥ +-]*\d|P[T\d]"
+_FEWEST_AMOUNTS = 3  # two values, such as 2D and 3D, lose nothing as categories
+# So many fixed phrases, such as "Varies with device", may stand for gaps among amounts.
+_MOST_GAP_PHRASES = 2
+_MANY_AMOUNTS = 20
+
+
+def decide_columns(table: Table, scale: bool) -> list[Column]:
+    """Fit every column. Those that are plain numbers are fitted together."""
+    names = [str(label) for label in table.frame.columns]
+    special = {*table.kinds, *table.embedded}
+    usual = [at for at, name in enumerate(names) if name not in special and not _is_postcode(name)]
+    decided: dict[int, Column] = {}
+    for positions, values in number_blocks(table.frame, usual):
+        block_names = [names[at] for at in positions]
+        columns = fit_numbers(block_names, values, scale, table.conventions.decimal)
+        decided.update(zip(positions.tolist(), columns, strict=True))
+    labels = enumerate(table.frame.columns)
+    return [decided.get(at) or decide_column(table, label, scale) for at, label in labels]
 
 
 def decide_column(table: Table, label: Hashable, scale: bool) -> Column:
     name = str(label)
     column = table.frame[label]
     conventions = table.conventions
-    if name in table.embedded or holds_vectors(column):
-        return Vectors.fit(name, column, table.embedded.get(name))
+    if name in table.embedded:
+        return Vectors.fit(name, column, table.embedded[name])
+    if name in table.kinds:
+        return _as_told(table.kinds[name], name, column, table, scale)
+    if holds_vectors(column) or nested.holds_lists_of_numbers(column):
+        return _vectors(name, column)
     if column.dtype.kind == "M":
-        return _date(name, column, conventions)
-    is_postcode = bool(_CODE_NAME.search(name))
+        return _date(name, column, conventions, "date")
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return _date(name, column, conventions, _form_of_periods(column))
+    is_postcode = _is_postcode(name)
     if is_numeric(column) and not is_postcode:
         return _number(name, read_numbers(column, conventions), scale, conventions.decimal)
 
-    values = _Values(column)
+    values = Values(column)
     is_code = is_postcode or values.are_padded()
-    numbers = cells.parse_numbers(values.text, conventions.decimal)
-    if not (is_code or isinstance(column.dtype, pd.CategoricalDtype)):
-        if values.mostly(~np.isnan(numbers)):
-            return _number(name, read_numbers(column, conventions), scale, conventions.decimal)
-        if values.mostly(cells.looks_like_dates(values.text)):
-            return _date(name, column, conventions)
+    may_be_ordered = not (is_code or isinstance(column.dtype, pd.CategoricalDtype))
+    if may_be_ordered and (ordered := _ordered(name, column, values, conventions, scale)):
+        return ordered
     if values.are_free_text():
         return fit_counted_text(name, values.text, alone=table.shape[1] == 1)
-    category = _category(name, values, is_postcode)
-    if isinstance(category, Dropped) and not is_code:
-        return _marked_numbers(name, values, numbers) or category
-    return category
+    category = fit_category(name, values, is_postcode)
+    return _with_doubts(category, values) if may_be_ordered else category
 
 
-class _Values:
-    """A column's distinct cells as `text`, with their `counts`. `filled` counts no gaps."""
-
-    def __init__(self, column: pd.Series) -> None:
-        codes, self.text = cells.distinct_text(column)
-        self.counts = np.bincount(codes, minlength=len(self.text))
-        self.filled = self.counts * ~cells.is_number_gap(self.text)
-
-    def mostly(self, holds: Array) -> bool:
-        """Say whether something `holds` of most filled cells, given an entry for each value."""
-        return bool(self.filled @ holds >= _MOST_CELLS * self.filled.sum() > 0)
-
-    def are_padded(self) -> bool:
-        """Say whether they are codes with leading zeros."""
-        has_zero = self.text.str.fullmatch(r"0\d+").to_numpy(bool)
-        one_length = self.text.str.len()[self.filled > 0].nunique() == 1
-        often = self.filled @ has_zero > _PADDED_SHARE * self.filled.sum()
-        return bool(has_zero.any() and (one_length or often))
-
-    def are_free_text(self) -> bool:
-        if len(self.text) <= min(_MANY_VALUES, self.counts.sum() / 2):
-            return False
-        n_words = self.filled @ count_words(self.text)
-        return bool(n_words >= _WORDS_IN_A_TEXT * self.filled.sum() > 0)
+def _is_postcode(name: str) -> bool:
+    return bool(_CODE_NAME.search(name))
 
 
-def _marked_numbers(name: str, values: _Values, numbers: Array) -> Dropped | None:
-    """Recognise numbers with units, which would otherwise be dropped as names without a word."""
-    marked = values.text[np.isnan(numbers) & (values.filled > 0)]
-    if not len(marked) or not values.mostly(values.text.str.fullmatch(_MEASURED).to_numpy(bool)):
-        return None
-    note = f"numbers with units or marks, such as {listing(marked, 2)}"
-    return Dropped(name, note, remedy="make them plain numbers")
+def _as_told(kind: str, name: str, column: pd.Series, table: Table, scale: bool) -> Column:
+    """Fit the column as the `kind` that the user named."""
+    if kind == "dropped":
+        return Dropped(name, "as asked")
+    values = Values(column)
+    if kind == "text":
+        return fit_counted_text(name, values.text, alone=table.shape[1] == 1)
+    if kind in ("category", "code"):
+        return fit_category(name, values, is_postcode=False, keeps_case=kind == "code")
+    conventions = table.conventions
+    try:
+        if kind == "vectors" and nested.holds_lists_of_numbers(column):
+            return Vectors.fit(name, column, None)
+        if kind == "date":
+            return _date(name, column, conventions, _form_of_time(name, values) or "date")
+        if kind == "number":
+            amount = _amount(name, column, values, conventions, scale, is_told=True)
+            numbers = None if amount else read_numbers(column, conventions)
+            return amount or _number(name, numbers, scale, conventions.decimal, may_drop=False)
+    except WrongKind:
+        pass
+    shown = listing(values.text[values.filled > 0], 3)
+    raise InputError(f"Column {name!r} cannot be read as {kind}. It holds {shown}.")
 
 
-def _number(name: str, values: Array, scale: bool, decimal: str | None = None) -> Column:
-    known = values[~np.isnan(values)]
-    n_gaps = len(values) - len(known)
-    marks_gaps = n_gaps >= max(2, _MARKED_GAP_SHARE * len(values))
-    if not len(known):
-        return Dropped(name, "empty")
-    if known.min() == known.max() and not marks_gaps:
-        return Dropped(name, "the same value in every row")
-    if not n_gaps and (why := _why_it_only_names_rows(name, known)):
-        return Dropped(name, why)
-    size = max(np.abs(known).max(), 1e-300)  # squares of huge values would overflow
-    spread = float((known / size).std() * size) or 1.0
-    note = "standardised" if scale else "as it is"
-    if n_gaps:
-        note += f"; {n_gaps:,} gaps filled with the median"
-    if marks_gaps:
-        note += " and marked"
-    fill = float(np.median(known))
-    return Number(
-        name, note, fill, float(known.mean()), spread if scale else None, marks_gaps, decimal
-    )
-
-
-def _why_it_only_names_rows(name: str, values: Array) -> str | None:
-    if len(values) < _LEAST_ROWS_TO_SEE_A_COUNT or (values != np.round(values)).any():
-        return None
-    are_years = _YEARS[0] <= values[0] < values[-1] <= _YEARS[1]
-    if (np.diff(values) == 1).all() and not are_years:
-        return "counts the rows"
-    if _ID_NAME.search(name) and len(np.unique(values)) > max(MOST_LEVELS, len(values) / 20):
-        return "an identifier"
+def _ordered(
+    name: str, column: pd.Series, values: Values, conventions: Conventions, scale: bool
+) -> Column | None:
+    """Fit text that spells numbers, times or amounts. Return None for any other."""
+    is_number = ~np.isnan(cells.parse_numbers(values.text, conventions.decimal))
+    n_numbers = int(values.filled @ is_number)
+    if not values.mostly(is_number) and (form := _form_of_time(name, values)):
+        return _date(name, column, conventions, form)
+    if n_numbers < values.filled.sum():
+        amount = _amount(name, column, values, conventions, scale, n_numbers=n_numbers)
+        if amount:
+            return amount
+    if values.mostly(is_number):
+        return _number(name, read_numbers(column, conventions), scale, conventions.decimal)
     return None
 
 
-def _date(name: str, column: pd.Series, conventions: Conventions) -> Column:
-    days, order = read_days(column, conventions.date_order)
-    noon = _number("", days + 0.5, scale=True)  # the half keeps daily rows from passing as a count
-    if not isinstance(noon, Number):
-        return Dropped(name, noon.note)
-    time = Number(name, "", noon.fill - 0.5, noon.centre - 0.5, noon.spread, noon.marks_gaps)
+def _number(
+    name: str, values: Any, scale: bool, decimal: str | None = None, may_drop: bool = True
+) -> Column:
+    return fit_numbers([name], values[None], scale, decimal, may_drop)[0]
+
+
+def _amount(
+    name: str,
+    column: pd.Series,
+    values: Values,
+    conventions: Conventions,
+    scale: bool,
+    is_told: bool = False,
+    n_numbers: int = 0,
+) -> Column | None:
+    """Fit numbers with units, if those read more cells than the `n_numbers` plain ones."""
+    n_filled = values.filled.sum()
+    could_be = values.text.str.match(_STARTS_AS_AMOUNT).to_numpy(bool)
+    if is_numeric(column) or 2 * (values.filled @ could_be) <= n_filled:
+        return None
+    amounts = Amounts.of(values.text, conventions.decimal)
+    family, unit = amounts.best_scale(values.filled)
+    is_read = ~np.isnan(amounts.measured_in(family, unit))
+    if values.filled @ is_read <= n_numbers:
+        return None
+    is_unread = ~is_read & (values.filled > 0)
+    rest_are_phrases = is_unread.sum() <= _MOST_GAP_PHRASES and not (is_unread & could_be).any()
+    is_plain = values.mostly(is_read) or (rest_are_phrases and is_read.sum() > _MANY_AMOUNTS)
+    if not is_told and not (is_plain and is_read.sum() >= _FEWEST_AMOUNTS):
+        return None
+    numbers = read_amounts(column, conventions.decimal, family, unit)
+    number = _number(name, numbers, scale, conventions.decimal, may_drop=not is_told)
+    if not isinstance(number, Number):
+        return number
+    form = f"amounts in {unit}" if unit else "numbers with marks such as k, M, + or <"
+    return Amount(name, f"{form}; {number.note}", number, family, unit)
+
+
+def _with_doubts(category: Column, values: Values) -> Column:
+    """Warn of values that seem to have an order, which a category does not keep."""
+    is_measured = values.text.astype(object).str.match(MEASURED).to_numpy(bool)
+    starts_as_amount = values.text.str.match(r"[<>≤≥~$€£¥ -]*\d").to_numpy(bool)
+    if (
+        is_measured.sum() <= _MANY_AMOUNTS
+        or 2 * (values.filled @ starts_as_amount) < values.filled.sum()
+    ):
+        return category
+    shown = listing(values.text[values.filled > 0], 3)
+    remedy = f"write them in one unit, or set its kind with {argument('columns')}"
+    held = f"numbers mixed with words or unlike units, such as {shown}"
+    if isinstance(category, Dropped):
+        return Dropped(category.name, held, remedy)
+    text = f"{category.name!r} was read as categories, without an order. It holds {held}; {remedy}."
+    notify(Code.COLUMN_IN_DOUBT, text, category.name)
+    return category
+
+
+def _vectors(name: str, column: pd.Series) -> Column:
+    try:
+        return Vectors.fit(name, column, None)
+    except InputError:
+        held = "lists that are not all of numbers and of one length"
+        return Dropped(name, held, remedy="pad them, or sum each up in a few columns")
+
+
+def _form_of_time(name: str, values: Values) -> str | None:
+    """Return "date", "clock" or "period", if most cells are one of those."""
+    if not values.mostly(values.text.str.contains(r"\d").to_numpy(bool)):
+        return None
+    are_dates = values.mostly(cells.looks_like_dates(values.text))
+    could_be_clock = values.text.str.match(r"\d{1,2}[:.]\d\d([:. aApP]|$)").to_numpy(bool)
+    if values.mostly(could_be_clock):
+        is_clock = ~np.isnan(times.parse_clocks(values.text))
+        # One 26:10 makes the others durations too.
+        if values.mostly(is_clock) and not (could_be_clock & ~is_clock).any():
+            # 10.11.12 may be a date, but no date has a month or a day of 00 or over 31.
+            is_no_date = values.text.str.contains(r"^00|^..\.(?:00|3[2-9]|[45])").any()
+            if not are_dates or is_no_date or _CLOCK_NAME.match(name):
+                return "clock"
+    if are_dates:
+        return "date"
+    has_year = values.mostly(values.text.str.contains(r"\d{4}").to_numpy(bool))
+    return (
+        "period"
+        if has_year and values.mostly(~np.isnan(times.parse_periods(values.text)))
+        else None
+    )
+
+
+def _form_of_periods(column: pd.Series) -> str:
+    """Periods of a day or less are written as dates, and have weekdays and hours."""
+    return "date" if cells.looks_like_dates(Values(column).text).any() else "period"
+
+
+def _date(name: str, column: pd.Series, conventions: Conventions, form: str) -> Column:
+    days, order = read_days(column, conventions.date_order, form)
+    time = _number(name, days, scale=True, may_drop=False)
+    if not isinstance(time, Number):
+        return time
     span = np.nanmax(days) - np.nanmin(days)
+    periods = {label: _CYCLES[label] for label in _CYCLES_OF_FORM[form]}
     cycles = {
         label: period
-        for label, period in _CYCLES.items()
-        if span > period and np.nanmax(days % period) > np.nanmin(days % period)
+        for label, period in periods.items()
+        if form == "clock" or (span > period and np.ptp(days[~np.isnan(days)] % period) > 0)
     }
-    return Date(name, ", ".join(["time", *cycles]), time, list(cycles.values()), order)
-
-
-def _category(name: str, values: _Values, is_postcode: bool) -> Column:
-    padded = values.are_padded()
-
-    def sizes_by(prefix: int | None) -> pd.Series:
-        keys = category_keys(values.text, prefix, padded).to_numpy(object)
-        totals = pd.Series(values.counts).groupby(keys).sum()
-        return totals.sort_values(ascending=False, kind="stable")
-
-    prefix = None
-    sizes = sizes_by(None)
-    if len(sizes) == 1:
-        return Dropped(name, "the same value in every row" if sizes.index[0] else "empty")
-    if is_postcode and len(sizes) > _MANY_VALUES:  # its first characters name the region
-        prefix = next((length for length in (3, 2) if len(sizes_by(length)) <= _MANY_VALUES), 1)
-        sizes = sizes_by(prefix)
-    kept = sizes if len(sizes) <= _ALL_LEVELS_KEPT else sizes[sizes > 1].iloc[:MOST_LEVELS]
-    filled = sizes.drop("", errors="ignore")
-    covers_few = kept.drop("", errors="ignore").sum() < _LEAST_COVERED_SHARE * filled.sum()
-    if covers_few and filled.mean() < _LEAST_MEAN_REPEATS:
-        return Dropped(name, f"an identifier or name: {len(sizes):,} values that seldom repeat")
-    note = f"{len(sizes):,} categories"
-    if prefix:
-        note += f" by their first {prefix} characters"
-    if len(kept) < len(sizes):
-        note += f"; the {len(sizes) - len(kept):,} rarest share one bucket"
-    rare = sorted(sizes.index[len(kept) :]) if len(sizes) <= _MOST_LISTED_RARE_VALUES else None
-    return Category(name, note, sorted(kept.index), rare, prefix, padded)
+    note = ", ".join(["time of day" if form == "clock" else "time", *cycles])
+    zoned = times.has_zone(column) if form == "date" else None
+    return Date(name, note, replace(time, note=""), list(cycles.values()), order, form, zoned)

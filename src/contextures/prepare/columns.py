@@ -6,10 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+import pyarrow
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import HashingVectorizer
 
-from contextures.prepare import cells
+from contextures.prepare import cells, times
+from contextures.prepare.units import Amounts
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.registry import saved_as
@@ -59,12 +61,19 @@ class Dropped(Column):
 
 def soft_clip(z: Array) -> Array:
     """Unchanged within ±4, logarithmic beyond: an outlier keeps its rank but not its pull."""
-    excess = np.maximum(np.abs(z) - 4, 0)
-    return np.where(excess > 0, np.sign(z) * (4 + np.log1p(excess)), z)
+    clipped = np.array(z)
+    is_far = np.abs(z) > 4
+    far = clipped[is_far]
+    clipped[is_far] = np.sign(far) * (4 + np.log1p(np.abs(far) - 4))
+    return clipped
 
 
 def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "biufm" and not isinstance(column.dtype, pd.CategoricalDtype)
+
+
+class WrongKind(InputError):
+    """Most of a column's cells are not of the kind that it is read as."""
 
 
 def _report_unread(name: str, kind: str, text: pd.Series, unread: Array, codes: Array) -> None:
@@ -72,7 +81,7 @@ def _report_unread(name: str, kind: str, text: pd.Series, unread: Array, codes: 
     count, filled = int(unread[codes].sum()), int((~cells.is_number_gap(text))[codes].sum())
     examples = listing(text[unread], 3)
     if count > filled / 2:
-        raise InputError(f"Column {name!r} held {kind}s when fitting, but now holds {examples}.")
+        raise WrongKind(f"Column {name!r} held {kind}s when fitting, but now holds {examples}.")
     if count:
         notify_count(
             Code.UNREAD_CELLS,
@@ -93,12 +102,21 @@ def report_empty(name: str, count: int) -> None:
     )
 
 
+def _plain_numbers(column: pd.Series, decimal: str | None) -> Array | None:
+    """Return the values, unless some cell needs a closer look."""
+    if is_numeric(column):
+        return column.to_numpy(np.float64, na_value=np.nan)
+    if not isinstance(column.dtype, pd.StringDtype):
+        return None
+    text = pyarrow.array(column, pyarrow.large_string())
+    return cells.cast_numbers(cells.ready_to_cast(text, decimal))
+
+
 def read_numbers(column: pd.Series, conventions: Conventions) -> Array:
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
-    if is_numeric(column):
-        values = column.to_numpy(np.float64, na_value=np.nan)
-    else:
+    values = _plain_numbers(column, conventions.decimal)
+    if values is None:
         codes, text = cells.distinct_text(column)
         values = cells.parse_numbers(text, conventions.decimal)
         for word, value in (("false", 0), ("true", 1)):  # a column of booleans, saved as text
@@ -157,12 +175,51 @@ class Number(Column):
         return np.column_stack([values, gaps] if self.marks_gaps else [values])
 
 
-def read_days(column: pd.Series, order: str | None) -> tuple[Array, str | None]:
-    if column.dtype.kind == "M":
-        return cells.to_days(column), order
+def read_amounts(column: pd.Series, decimal: str | None, family: str, unit: str) -> Array:
+    """Return numbers with units, all in `unit`."""
+    if column.dtype.kind == "m":
+        column = column.astype(str)
+    if is_numeric(column):
+        return read_numbers(column, PLAIN)
     codes, text = cells.distinct_text(column)
-    order = cells.date_order(text, str(column.name), order)
-    days = cells.parse_dates(text, order)
+    values = Amounts.of(text, decimal).measured_in(family, unit)
+    unread = np.isnan(values) & ~cells.is_number_gap(text)
+    _report_unread(str(column.name), "number", text, unread, codes)
+    return values[codes]
+
+
+@saved_as("Amount")
+@dataclass(frozen=True, eq=False)
+class Amount(Column):
+    """Numbers with units of one `family`, such as masses, which become numbers in `unit`."""
+
+    number: Number
+    family: str
+    unit: str
+    kind = "number"
+
+    @property
+    def width(self) -> int:
+        return self.number.width
+
+    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        decimal = conventions.decimal or self.number.decimal
+        return self.number.scaled(read_amounts(column, decimal, self.family, self.unit))
+
+
+def read_days(column: pd.Series, order: str | None, form: str = "date") -> tuple[Array, str | None]:
+    """Return days, and the order of day and month. `form` is "date", "clock" or "period"."""
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    if column.dtype.kind == "M":
+        days = cells.to_days(column)
+        return (days % 1 if form == "clock" else days), order
+    codes, text = cells.distinct_text(column)
+    if form == "date":
+        order = cells.date_order(text, str(column.name), order)
+        days = cells.parse_dates(text, order)
+    else:
+        days = times.parse_clocks(text) if form == "clock" else times.parse_periods(text)
     unread = np.isnan(days) & ~cells.is_number_gap(text)
     _report_unread(str(column.name), "date", text, unread, codes)
     return days[codes], order
@@ -171,11 +228,16 @@ def read_days(column: pd.Series, order: str | None) -> tuple[Array, str | None]:
 @saved_as("Date")
 @dataclass(frozen=True, eq=False)
 class Date(Column):
-    """The time itself, and its place on a circle for each of `periods`, in days."""
+    """The time itself, and its place on a circle for each of `periods`, in days.
+
+    `form` is as for `read_days`. `zoned` says whether the training rows named a time zone.
+    """
 
     time: Number
     periods: list[float]
     order: str | None
+    form: str = "date"
+    zoned: bool | None = None
     kind = "date"
 
     @property
@@ -183,14 +245,22 @@ class Date(Column):
         return self.time.width + 2 * len(self.periods)
 
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
-        days, _ = read_days(column, conventions.date_order or self.order)
+        days, _ = read_days(column, conventions.date_order or self.order, self.form)
+        if self.zoned not in (None, times.has_zone(column)) and not np.isnan(days).all():
+            had, has = ("a", "none") if self.zoned else ("no", "one")
+            notify(
+                Code.TIME_ZONE,
+                f"{self.name!r} had {had} time zone when fitting, and now has {has}. Times without "
+                "a zone are taken as UTC, so they may be hours off. Write both the same way.",
+                self.name,
+            )
         angles = 2 * np.pi * days[:, None] / np.array(self.periods)
         circles = np.nan_to_num(np.hstack([np.sin(angles), np.cos(angles)])) / 2
         return np.hstack([self.time.scaled(days), circles])
 
 
-def category_keys(text: pd.Series, prefix: int | None, padded: bool) -> pd.Series:
-    keys = cells.folded(text)
+def category_keys(text: pd.Series, prefix: int | None, padded: bool, keeps_case: bool) -> pd.Series:
+    keys = text.str.normalize("NFKC") if keeps_case else cells.folded(text)
     if prefix:
         return keys.str.slice(0, prefix)
     keys = keys.str.replace(r"^(\d+)\.0$", r"\1", regex=True)  # pandas writes 1.0 beside gaps
@@ -211,6 +281,7 @@ class Category(Column):
     rare: list[str] | None
     prefix: int | None = None
     padded: bool = False
+    keeps_case: bool = False
     kind = "category"
 
     @property
@@ -219,7 +290,7 @@ class Category(Column):
 
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
         codes, text = cells.distinct_text(column)
-        keys = category_keys(text, self.prefix, self.padded)
+        keys = category_keys(text, self.prefix, self.padded, self.keeps_case)
         if set(self.levels) <= {"", "false", "true"}:
             keys = keys.replace({"0": "false", "1": "true"})
         if (keys == "").all() and "" not in self.levels:

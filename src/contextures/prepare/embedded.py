@@ -10,8 +10,9 @@ import pandas as pd
 from contextures.prepare import cells
 from contextures.prepare.columns import Column, Conventions
 from contextures.prepare.counted_text import fit_ngrams
+from contextures.prepare.nested import as_vector, first_cells, is_gap
 from contextures.prepare.ngrams import NGrams
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.errors import InputError
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 
@@ -21,15 +22,19 @@ _VARIANCE = 8.0  # a vector weighs as much as this many standardised columns
 @saved_as("Embedder")
 @dataclass(frozen=True, eq=False)
 class Embedder:
-    """A `Pretrained` encoder of text or of `files`, with a digest of the weights that it had."""
+    """A `Pretrained` encoder of text or of `files`, with a digest of the weights that it had.
+
+    `version` is the hub's commit, or a digest of a folder's settings. Format 1 kept none.
+    """
 
     encoder: Any
     files: bool
     fingerprint: str
+    version: str | None = None
 
     def reads(self) -> str:
         """Open the model, and say whether it reads "text", "images" or "recordings"."""
-        return self.encoder._open(self.files).reads
+        return self.encoder._held_to(self.version)._open(self.files).reads
 
     def inputs(self, column: pd.Series, folder: str | Path | None) -> list[Any]:
         """Return the cells as texts, or as paths. A relative path starts from `folder`."""
@@ -39,13 +44,18 @@ class Embedder:
         return [Path(folder or "", text.replace("\\", "/")) for text in texts]
 
     def __call__(self, inputs: list[Any]) -> Array:
-        if self.encoder._open(self.files).fingerprint != self.fingerprint:
-            raise InputError(
-                f"{self.encoder.model} has other weights than when this model was fitted. Restore "
-                f"them, or fit again, with {argument('revision')} to hold a model of the hub to "
-                "one commit."
-            )
-        return self.encoder.transform(inputs)
+        encoder = self.encoder._held_to(self.version)
+        opened = encoder._open(self.files)
+        if opened.fingerprint != self.fingerprint:
+            changed = "weights"
+        elif self.version not in (None, opened.version):
+            changed = "settings, or another vocabulary,"
+        else:
+            return encoder.transform(inputs)
+        raise InputError(
+            f"{encoder.model} has other {changed} than when this model was fitted. Restore them, "
+            "or fit again."
+        )
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,9 @@ class Embedded:
 
 
 def holds_vectors(column: pd.Series) -> bool:
-    return column.dtype == object and isinstance(next(iter(column.dropna()), None), np.ndarray)
+    """Say whether the cells are arrays of numbers already."""
+    first = next(iter(column.dropna()), None) if column.dtype == object else None
+    return isinstance(first, np.ndarray) and first.dtype.kind in "biuf"
 
 
 @saved_as("Vectors")
@@ -78,7 +90,7 @@ class Vectors(Column):
     def fit(cls, name: str, column: pd.Series, embedded: Embedded | None) -> "Vectors":
         """Fit a column of vectors, or one whose cells have been `embedded`."""
         if embedded is None:
-            vectors = _stacked(column, column.dropna().iloc[0].size)
+            vectors = stacked_vectors(column)
             return cls(name, f"{vectors.shape[1]:,} features", *_scaling(vectors), None)
         embedder = embedded.embedder
         note = f"{embedded.vectors.shape[1]:,} features from {embedder.encoder.model}"
@@ -93,7 +105,7 @@ class Vectors(Column):
 
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
         if self.embedder is None or holds_vectors(column):
-            return self.scaled(_stacked(column, self.width))
+            return self.scaled(stacked_vectors(column, self.width))
         inputs = self.embedder.inputs(column, conventions.folder)
         vectors = self.embedder(inputs)
         if np.isnan(vectors[:, 0]).all():
@@ -113,9 +125,13 @@ def _scaling(vectors: Array) -> tuple[Array, float]:
     return np.asarray(np.nanmean(vectors, axis=0, dtype=np.float64)), unit
 
 
-def _stacked(column: pd.Series, width: int) -> Array:
+def stacked_vectors(column: pd.Series, width: int | None = None) -> Array:
+    """Return a row for each cell, with NaN for a gap. By default the first sets the `width`."""
+    if width is None:
+        first = as_vector(first_cells(column)[0])
+        width = 0 if first is None else first.size
     gap = np.full(width, np.nan)
-    vectors = [cell if isinstance(cell, np.ndarray) else gap for cell in column]
-    if any(vector.shape != (width,) or vector.dtype.kind not in "biuf" for vector in vectors):
+    vectors = [gap if is_gap(cell) else as_vector(cell) for cell in column]
+    if any(vector is None or vector.shape != (width,) for vector in vectors):
         raise InputError(f"Column {column.name!r} needs vectors of {width:,} numbers each.")
     return np.array(vectors)

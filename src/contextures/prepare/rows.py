@@ -72,8 +72,16 @@ def _first_value(X: Any) -> Any:
     return next((value for value in values if pd.isna(value) is not True), None)
 
 
+def without_mask(X: Any) -> Any:
+    """Return a masked array with NaN where it was masked, and anything else as it is."""
+    if not isinstance(X, np.ma.MaskedArray) or X.dtype.kind not in "biuf":
+        return X
+    return np.where(X.mask, np.nan, X.data) if X.mask.any() else X.data
+
+
 def as_matrix_rows(X: Any, least_rows: int = 1) -> Matrix:
     """Return `X` as a numeric matrix, in which images are flattened."""
+    X = without_mask(X)
     if isinstance(X, np.ndarray) and X.ndim > 2:
         X = X.reshape(len(X), -1)
     try:

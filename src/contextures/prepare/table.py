@@ -10,8 +10,12 @@ import pandas as pd
 from contextures.prepare import cells
 from contextures.prepare.columns import Conventions
 from contextures.prepare.embedded import Embedded
+from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument, suggestion
 from contextures.runtime.types import Array
+
+#: What the user may say that a column is. A code is a category in which letter case matters.
+COLUMN_KINDS = ("number", "date", "category", "code", "text", "vectors", "dropped")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,12 +24,14 @@ class Table:
 
     `embedded` holds the vectors of each column that a pretrained model has read. A
     table is not `named` if it was made from a bare list, and so its column's name means nothing.
+    `kinds` holds the kind that the user gave to some columns.
     """
 
     frame: pd.DataFrame
     conventions: Conventions = field(default_factory=Conventions)
     embedded: Mapping[str, Embedded] = field(default_factory=dict)
     named: bool = True
+    kinds: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -42,6 +48,15 @@ class Table:
 
     def without(self, labels: Iterable[Any]) -> "Table":
         return replace(self, frame=self.frame.drop(columns=list(labels)))
+
+    def with_kinds(self, kinds: Mapping[str, str]) -> "Table":
+        if not isinstance(kinds, Mapping):
+            raise InputError(f"{argument('columns')} must be a dict from names to kinds.")
+        found = dict(self.kinds)
+        for name, kind in kinds.items():
+            label = require_column(self.frame, name, "The data to learn from")
+            found[str(label)] = check_choice(f"The kind of {name!r}", kind, COLUMN_KINDS)
+        return replace(self, kinds=found)
 
     def with_column(self, name: str, values: Any) -> "Table":
         frame = self.frame.copy(deep=False)

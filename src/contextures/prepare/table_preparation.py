@@ -15,7 +15,7 @@ from contextures.core.sample import Sample
 from contextures.core.sequences import UsualFeatures
 from contextures.core.texts import Rewrite, Texts, WithWords
 from contextures.prepare.cells import distinct_text
-from contextures.prepare.column_types import decide_column
+from contextures.prepare.column_types import decide_columns
 from contextures.prepare.columns import (
     PLAIN,
     Column,
@@ -27,12 +27,14 @@ from contextures.prepare.columns import (
 from contextures.prepare.counted_text import CountedText
 from contextures.prepare.embedded import Embedder, Vectors, holds_vectors
 from contextures.prepare.moments import moments_from_sums
+from contextures.prepare.nested import unnested, with_derived
 from contextures.prepare.ngrams import NGrams, maskable_pieces
+from contextures.prepare.numbers import encode_complete, number_blocks
 from contextures.prepare.preparation import Preparation, check_width, row_chunks
 from contextures.prepare.rows import as_rows
 from contextures.prepare.table import Table, find_column
 from contextures.runtime.errors import InputError, listing
-from contextures.runtime.notices import Code, holding, notify
+from contextures.runtime.notices import Code, announce, holding, notify
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks, reserve
 from contextures.runtime.types import Array, dense
@@ -54,8 +56,11 @@ class TablePreparation(Preparation):
     @classmethod
     def fit(cls, table: Table, scale: bool) -> "TablePreparation":
         _check_distinct(table.frame.columns.map(str))
-        with holding():  # the same notices come again when the rows are encoded
-            columns = [decide_column(table, label, scale) for label in table.frame]
+        with holding() as notices:
+            columns = decide_columns(replace(table, frame=unnested(table.frame)), scale)
+        for notice in notices:
+            if notice.code == Code.COLUMN_IN_DOUBT:  # the others come again with the encoding
+                announce(notice)
         for column in columns:
             if isinstance(column, Dropped) and column.remedy:
                 text = f"{column.name!r} was left out. It holds {column.note}; {column.remedy}."
@@ -168,8 +173,11 @@ class TablePreparation(Preparation):
         features = np.empty(shape, dtype)
         counters = self._ngrams() if with_words else {}
         words = []
-        start = 0
-        for column, label in zip(used, labels, strict=True):
+        starts = np.cumsum([0, *(column.width for column in used)])
+        done = _fill_complete_numbers(features, starts, used, table.frame, labels)
+        for at in np.flatnonzero(~done):
+            column = used[at]
+            label = labels[at]
             cells = table.frame[label]
             if column in counters and not holds_vectors(cells):
                 words.append(counters[column](cells))
@@ -181,8 +189,7 @@ class TablePreparation(Preparation):
                 values = column.scaled(table.embedded[column.name].vectors)
             else:
                 values = column.encode(cells, table.conventions)
-            features[:, start : start + column.width] = values
-            start += column.width
+            features[:, starts[at] : starts[at + 1]] = values
         if not words or len(words) < len(counters):
             return WithWords(features, None)
         return WithWords(features, sp.csr_array(sp.hstack(words, format="csr")))
@@ -220,13 +227,14 @@ class TablePreparation(Preparation):
         used = self._used()
         if not rows.named and len(used) == 1:
             return replace(rows, frame=rows.frame.set_axis([used[0].name], axis=1))
-        return rows
+        return replace(rows, frame=with_derived(rows.frame, (column.name for column in used)))
 
     @staticmethod
     def _labels(frame: pd.DataFrame, columns: list[Column]) -> list[Any]:
         """Return the label in `frame` of each of the `columns`."""
         names = [column.name for column in columns]
-        labels = [name if name in frame.columns else find_column(frame, name) for name in names]
+        by_text = {str(label): label for label in frame.columns}
+        labels = [by_text[name] if name in by_text else find_column(frame, name) for name in names]
         missing = [name for name, label in zip(names, labels, strict=True) if label is None]
         if missing:
             noun = "column" if len(missing) == 1 else "columns"
@@ -236,6 +244,27 @@ class TablePreparation(Preparation):
             )
         _check_distinct(frame.columns[frame.columns.isin(labels)])
         return labels
+
+
+def _fill_complete_numbers(
+    features: Array, starts: Array, columns: list[Column], frame: pd.DataFrame, labels: list[Any]
+) -> Array:
+    """Encode together the columns that are numbers without gaps, and mark which those are."""
+    positions = frame.columns.get_indexer_for(labels)
+    numbers = {
+        int(positions[at]): (at, column)
+        for at, column in enumerate(columns)
+        if isinstance(column, Number) and not column.marks_gaps
+    }
+    done = np.zeros(len(columns), bool)
+    for found, values in number_blocks(frame, list(numbers)):
+        is_complete = ~np.isnan(values).any(axis=1)
+        chosen = [numbers[position] for position in found[is_complete].tolist()]
+        places = [at for at, _ in chosen]
+        encoded = encode_complete([column for _, column in chosen], values[is_complete])
+        features[:, starts[places]] = encoded
+        done[places] = True
+    return done
 
 
 def _is_blank(cells: pd.Series) -> bool:

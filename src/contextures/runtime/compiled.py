@@ -12,11 +12,20 @@ import numpy as np
 
 from contextures.runtime.types import Array
 
-compiled: Callable[[Any], Any] = numba.njit(
-    nogil=True, cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy"
-)
-
 MOST_TIES = 1024  # rows kept beyond the k-th, when that many are tied with it
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "error_model": "numpy",
+}
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Where Numba has no folder that it may write to, each process compiles for itself."""
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(function)
+    except RuntimeError:
+        return numba.njit(**_OPTIONS)(function)
 
 
 @compiled

@@ -31,8 +31,11 @@ class Code(StrEnum):
     COLUMN_LEFT_OUT = auto()
     EMPTY_COLUMN = auto()
     FILLED_GAPS = auto()
+    LABEL_MARKER = auto()
     MERGED_CLASSES = auto()
     ROW_ORDER = auto()
+    TASK_IN_DOUBT = auto()
+    TIME_ZONE = auto()
     UNLABELLED_CELLS = auto()
     UNREAD_CELLS = auto()
     UNSEEN_CATEGORY = auto()
@@ -49,7 +52,7 @@ class Code(StrEnum):
 
     # Networks
     CHECKPOINT_UNUSED = auto()
-    RECIPE_IGNORED = auto()
+    RATE_ASSUMED = auto()
     SHORT_SEQUENCES = auto()
     SHORTCUT = auto()
     TRAINING_FAILED = auto()

@@ -17,12 +17,12 @@ from functools import cache
 from typing import Any, TypeVar
 
 import joblib
-import psutil
 from threadpoolctl import ThreadpoolController
 
 from contextures.runtime.backend import Backend
 from contextures.runtime.checks import check_count, check_positive
 from contextures.runtime.errors import InputError, argument
+from contextures.runtime.free_memory import free_memory
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -43,7 +43,7 @@ _LEAST_BLOCK_ROWS = 64
 @dataclass(frozen=True)
 class Resources:
     threads: int = 1
-    memory: float = field(default_factory=lambda: _MEMORY_SHARE * psutil.virtual_memory().available)
+    memory: float = field(default_factory=lambda: _MEMORY_SHARE * free_memory())
     backend: Backend = field(default_factory=Backend)
     blas_threads: int = 1  # as many as BLAS had when the call began
 

@@ -32,6 +32,7 @@ from contextures.predictors.estimators import (
 from contextures.predictors.learn import trains_network
 from contextures.prepare.rows import as_table
 from contextures.prepare.table import require_column
+from contextures.prepare.target_checks import check_target
 from contextures.prepare.timeline import read_times_with_gaps
 from contextures.report.review import Review
 from contextures.report.summary import (
@@ -49,7 +50,7 @@ from contextures.runtime.seeds import RandomState
 from contextures.runtime.types import Array
 from contextures.solvers.choice import Training
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
-from contextures.workflows.reading import read_for_contexts
+from contextures.workflows.reading import check_specs, read_for_contexts
 from contextures.workflows.results import FitResult
 
 
@@ -177,6 +178,8 @@ def evaluate(
     names = Names(target=_name_of(y), group=_name_of(groups), forward=times_name)
     with recording() as notices:
         job = Job(_model_for(estimator, y), X, y, groups, metric, budget, names, keep=keep)
+        if y is not None:
+            check_target(X, y)
         if forward is not None:
             check_one_each("forward", forward, len(y))
             job = replace(job, times=read_times_with_gaps(pd.Series(forward, name=times_name)))
@@ -255,6 +258,7 @@ def fit_file(
         "random_state": random_state,
     }
     with recording() as notices, resources(device, memory, n_jobs):
+        check_specs(contexts)
         source = source_to_learn_from(data, training.checkpoints)
         with source.connected():
             dataset, parsed = read_for_contexts(source, target, group, contexts, solver)

@@ -54,7 +54,8 @@ def learn_without_labels(
             announce(notice)
     if not encoder.n_components_:
         check_distinct_rows(sample)
-        raise InputError(solution.notices[-1].text)
+        isolated = [each for each in solution.notices if each.code == Code.ISOLATED_ROWS]
+        raise InputError(" ".join(each.text for each in [solution.notices[-1], *isolated]))
     scores = scores or [describe(name, encoder, solution)]
     return encoder_findings(encoder, data, sample, solution, scores)
 

@@ -12,6 +12,7 @@ from contextures.encoders.specs import check_spec, parse_spec
 from contextures.inputs.sequences import in_order
 from contextures.inputs.source import Source
 from contextures.io.dataset import Dataset
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.progress import stage
 
 
@@ -19,7 +20,17 @@ def read_dataset(source: Source, *names: str | None, target: str | None = None) 
     """Read all the rows, with the `target` and the other named columns set apart."""
     given = [name for name in (target, *names) if name is not None]
     with stage(f"Reading {source.path.name}"):
-        return source.read(given, target)
+        dataset = source.read(given, target)
+    if target is None and source.data.unlabelled:
+        raise InputError(f"{argument('unlabelled')} needs {argument('target')}.")
+    return dataset if target is None else dataset.without_markers(target, source.data.unlabelled)
+
+
+def check_specs(contexts: Sequence[Any]) -> None:
+    """Refuse a bad SPEC before a model is opened or any data is read, which may take long."""
+    for context in contexts:
+        if isinstance(context, str):
+            check_spec(context)
 
 
 def read_for_contexts(
@@ -33,9 +44,6 @@ def read_for_contexts(
 
     A SPEC's files may name rows by their IDs, and a context may ask for the rows in order.
     """
-    for context in contexts:
-        if isinstance(context, str):
-            check_spec(context)  # before the reading, which may be long
     dataset = read_dataset(source, group, source.data.forward, target=target)
     built = [_built(context, dataset, source, solver) for context in contexts]
     asked = any_has(built, Trait.SEQUENCES) if built else None
@@ -45,7 +53,7 @@ def read_for_contexts(
 def _built(context: Any, dataset: Dataset, source: Source, solver: str | Solver) -> Any:
     if not isinstance(context, str):
         return context
-    built = parse_spec(context, dataset.ids, source.data._reading)
+    built = parse_spec(context, dataset.ids, source.data._side_reading)
     if isinstance(built, Encoder):  # it has a solver of its own, which no SPEC can name
         built.set_params(solver=solver)
     return built

@@ -21,7 +21,7 @@ from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
 from contextures.runtime.resources import using
 from contextures.runtime.seeds import RandomState, as_seed
-from contextures.workflows.reading import read_dataset, read_for_contexts
+from contextures.workflows.reading import check_specs, read_dataset, read_for_contexts
 from contextures.workflows.results import Result
 
 
@@ -58,6 +58,7 @@ def score_file(
     if task and target is None:
         raise InputError(f"{argument('task')} needs {argument('target')}.")
     with recording() as notices:
+        check_specs([*contexts, *sweeps])
         source = source_to_learn_from(as_data_file(data))
         with source.connected():
             dataset, built = read_for_contexts(source, target, group, [*contexts, *sweeps], solver)

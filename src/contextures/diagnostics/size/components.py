@@ -38,7 +38,8 @@ class Components:
         width = min(X.shape)
         if width > MOST_COLUMNS:
             raise InputError(
-                f"The limit is {MOST_COLUMNS:,} columns, and there are {X.shape[1]:,}."
+                f"The limit is {MOST_COLUMNS:,} columns, unless there are at most as many rows. "
+                f"There are {X.shape[1]:,} columns and {len(X):,} rows."
             )
         reserve(_BYTES_PER_ENTRY * width**2, "The principal components", "use fewer columns")
         mean = X.mean(axis=0, dtype=np.float64)

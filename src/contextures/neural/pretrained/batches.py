@@ -18,7 +18,10 @@ from contextures.runtime.resources import blocks
 # These bound the memory of one pass through the model.
 _BATCH_TOKENS = 1024
 _BATCH_IMAGES = 8
-MOST_SECONDS = 30  # of a recording; the rest is cut off
+_MOST_SECONDS = 30  # of a recording; the rest is cut off
+# Models of sound read frames of 25 ms, one every 10 ms.
+_FRAME_SECONDS = 0.025
+_HOP_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def text_batches(texts: list[str], tokenizer: Any, limit: int, scale: int) -> It
         yield Batch(rows, inputs, truncated=[row for row in rows if too_long[row]])
 
 
-def image_batches(items: list[Any], processor: Any) -> Iterator[Batch]:
+def image_batches(items: list[Any], processor: Any, finds_12_bits: bool) -> Iterator[Batch]:
     """Yield paths, Pillow images or arrays in batches of one shape, skipping unreadable files."""
 
     def pixels(item: Any) -> Tensor | None:
@@ -70,7 +73,8 @@ def image_batches(items: list[Any], processor: Any) -> Iterator[Batch]:
         image = opened_image(Path(item)) if isinstance(item, str | PathLike) else item
         if image is None:
             return None
-        return processor(eight_bit(image).convert("RGB"), return_tensors="pt")["pixel_values"]
+        coloured = eight_bit(image, finds_12_bits).convert("RGB")
+        return processor(coloured, return_tensors="pt")["pixel_values"]
 
     for at in blocks(len(items), _BATCH_IMAGES):
         found = {}
@@ -83,6 +87,14 @@ def image_batches(items: list[Any], processor: Any) -> Iterator[Batch]:
             yield Batch(rows, {"pixel_values": torch.cat([found[row] for row in rows])})
 
 
+def most_seconds(extractor: Any) -> float:
+    """Return how much of a recording a model hears. Some, such as AST, take so many frames."""
+    frames = getattr(extractor, "max_length", None)
+    if not (frames and hasattr(extractor, "num_mel_bins")):
+        return _MOST_SECONDS
+    return _FRAME_SECONDS + (frames - 1) * _HOP_SECONDS
+
+
 def sound_batches(items: list[Any], extractor: Any) -> Iterator[Batch]:
     """Yield paths or waves as batches, skipping unreadable files.
 
@@ -91,9 +103,9 @@ def sound_batches(items: list[Any], extractor: Any) -> Iterator[Batch]:
     rate = extractor.sampling_rate
     for row, item in enumerate(items):
         wave = read_wave(Path(item), rate) if isinstance(item, str | PathLike) else item
-        if wave is None or isinstance(wave, str):
+        if wave is None or isinstance(wave, str) or len(wave) < _FRAME_SECONDS * rate:
             continue
-        kept = np.asarray(wave[: MOST_SECONDS * rate], np.float32)
+        kept = np.asarray(wave[: round(most_seconds(extractor) * rate)], np.float32)
         inputs = extractor(kept, sampling_rate=rate, return_tensors="pt")
         padded_length = getattr(extractor, "n_samples", len(kept))
         share = min(1.0, len(kept) / padded_length)

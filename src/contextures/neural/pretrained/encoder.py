@@ -1,7 +1,9 @@
 """A pretrained model as a transformer of scikit-learn."""
 
+import copy
 from collections.abc import Iterator
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -18,10 +20,10 @@ from contextures.prepare.resampling import resampled
 from contextures.prepare.sequences import Sequences, as_clips
 from contextures.runtime.checks import check_choice, check_count
 from contextures.runtime.errors import InputError, argument, listing
-from contextures.runtime.notices import Code, notify_count
+from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.progress import stage
 from contextures.runtime.registry import Configurable, saved_as
-from contextures.runtime.resources import using
+from contextures.runtime.resources import blocks, using
 from contextures.runtime.types import Array
 
 POOLINGS = ("auto", "mean", "cls", "last", "max")
@@ -30,6 +32,9 @@ _USUAL_MOST_TOKENS = 2048  # where neither the user nor the model's recipe sets 
 _FEWEST_TOKENS = 3  # one token between the marks of a text's start and end
 _GPU_BATCH_SCALE = 8  # how many times larger a batch of text is on a GPU
 _MOST_NAMED_FILES = 50
+_REFERENCE_TEXTS = 256  # that go to sentence-transformers between two writes to the cache
+# Marks an encoder whose vectors must stay those that a model of format 1 was fitted on.
+_FORMAT_1_MARK = "_of_format_1"
 
 # The sizes of the blank inputs that reveal a model's width.
 _BLANK_IMAGE_SHAPE = (32, 32)
@@ -59,6 +64,8 @@ class Pretrained(TransformerMixin, Configurable):
         Where the model runs, such as "cpu" or "cuda", as for `ContextEncoder`.
     n_jobs : int, optional
         The number of threads, as for `ContextEncoder`.
+    prefix : str, optional
+        What goes before each text, such as "query: " for e5. By default, the model's own prompt.
     """
 
     def __init__(
@@ -71,7 +78,9 @@ class Pretrained(TransformerMixin, Configurable):
         max_length: int | None = None,
         device: str | None = None,
         n_jobs: int | None = None,
+        prefix: str | None = None,
     ) -> None:
+        self.prefix = prefix
         self.model = model
         self.layer = layer
         self.pooling = pooling
@@ -121,6 +130,14 @@ class Pretrained(TransformerMixin, Configurable):
                 raise InputError(f"{self.model} reads {opened.reads}, and Sequences need a rate.")
             rate = opened.processor.sampling_rate
             items = [resampled(clip.mean(axis=1), X.rate, rate) for clip in items]
+        elif opened.reads == "recordings" and any(hasattr(item, "shape") for item in items):
+            notify(
+                Code.RATE_ASSUMED,
+                f"Arrays have no rate, and were taken as {opened.processor.sampling_rate:,} Hz. "
+                "For sound at another, pass Sequences(waves, rate).",
+            )
+        if self.prefix and opened.reads != "text":
+            raise InputError(f"{argument('prefix')} is for text, and {self.model} reads none.")
         backend = None if self.device in (None, "cpu") else TorchBackend(str(self.device))
         with using(self.n_jobs, backend=backend), torch_threads(), torch.inference_mode():
             if opened.reads != "text":
@@ -133,7 +150,22 @@ class Pretrained(TransformerMixin, Configurable):
 
     def _open(self, files: bool) -> Opened:
         check_choice(argument("pooling"), self.pooling, POOLINGS)
-        return open_model(str(self.model), self.revision, files)
+        return open_model(str(self.model), self.revision, files, self._is_of_format_1())
+
+    def _held_to(self, version: str | None) -> Self:
+        """Return a copy that embeds as it did for a saved model. Format 1 kept no `version`."""
+        held = copy.copy(self)
+        if version is None:
+            setattr(held, _FORMAT_1_MARK, True)
+        elif not Path(self.model).is_dir():
+            held.revision = version
+        return held
+
+    def _is_of_format_1(self) -> bool:
+        return _FORMAT_1_MARK in vars(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state if "prefix" in state else {**state, _FORMAT_1_MARK: True})
 
     def _embed(self, opened: Opened, items: list[Any]) -> Array:
         """Return the features of `items`, and warn of those that were cut or could not be read."""
@@ -162,29 +194,61 @@ class Pretrained(TransformerMixin, Configurable):
 
     def _recipe(self, opened: Opened) -> bytes:
         """Describe everything but the input that shapes a vector."""
-        settings = self.layer, self.pooling, self.max_length
-        return repr(
-            (opened.identity, opened.pooling, opened.normalises, opened.max_length, settings)
-        ).encode()
+        settings = self.layer, self.pooling, self.max_length, self.prefix
+        return repr((opened.identity, opened.recipe, settings)).encode()
 
     def _run(self, opened: Opened, items: list[Any]) -> Iterator[dict[int, Entry]]:
         """Pass the items through the model. Yield each batch's results by the items' numbers."""
         if not items:
             return
+        by_reference = self._follows_recipe() and not opened.recipe.is_plain
+        run = self._run_reference if by_reference else self._run_network
+        with stage(f"Running {self.model}", len(items)) as advance:
+            for found in run(opened, items):
+                yield found
+                for _ in found:
+                    advance()
+
+    def _run_network(self, opened: Opened, items: list[Any]) -> Iterator[dict[int, Entry]]:
         device = current_device()
         network = opened.network.to(device)
-        with stage(f"Running {self.model}", len(items)) as advance:
-            for batch in self._batches(opened, items, on_gpu=device.type != "cpu"):
-                inputs = {name: value.to(device) for name, value in batch.inputs.items()}
-                output = network(**inputs, output_hidden_states=self.layer is not None)
-                states = self._states(output)
-                Z = batches.pooled(states, batch, self._pooling(opened, states))
-                if opened.normalises and self.layer is None and self.pooling == "auto":
-                    Z = torch.nn.functional.normalize(Z)
-                pairs = zip(batch.rows, Z.cpu().numpy(), strict=True)
-                yield {row: Entry(vector.copy(), row in batch.truncated) for row, vector in pairs}
-                for _ in batch.rows:
-                    advance()
+        for batch in self._batches(opened, items, on_gpu=device.type != "cpu"):
+            inputs = {name: value.to(device) for name, value in batch.inputs.items()}
+            if hasattr(network.config, "mask_ratio"):  # ViT-MAE sorts its patches by this
+                order = torch.arange(network.embeddings.patch_embeddings.num_patches, device=device)
+                inputs["noise"] = order.expand(len(batch.rows), -1)
+            output = network(**inputs, output_hidden_states=self.layer is not None)
+            pairs = zip(batch.rows, self._vectors(opened, output, batch).cpu().numpy(), strict=True)
+            yield {row: Entry(vector.copy(), row in batch.truncated) for row, vector in pairs}
+
+    def _vectors(self, opened: Opened, output: Any, batch: batches.Batch) -> torch.Tensor:
+        if self._follows_recipe() and opened.projection is not None:
+            return opened.projection.to(current_device())(output.pooler_output)
+        states = self._states(output)
+        Z = batches.pooled(states, batch, self._pooling(opened, states))
+        normalises = self._follows_recipe() and opened.recipe.normalises
+        return torch.nn.functional.normalize(Z) if normalises else Z
+
+    def _run_reference(self, opened: Opened, texts: list[str]) -> Iterator[dict[int, Entry]]:
+        limit = self._limit(opened)
+        opened.reference.max_seq_length = limit
+        for at in blocks(len(texts), _REFERENCE_TEXTS):
+            prompted = self._prompted(opened, texts[at])
+            tokens = opened.processor(prompted, truncation=True, max_length=limit + 1)["input_ids"]
+            vectors = opened.reference.encode(
+                texts[at], prompt=self.prefix, device=str(current_device()), show_progress_bar=False
+            )
+            yield {
+                at.start + row: Entry(vector.copy(), truncated=len(tokens[row]) > limit)
+                for row, vector in enumerate(vectors)
+            }
+
+    def _follows_recipe(self) -> bool:
+        return self.layer is None and self.pooling == "auto"
+
+    def _prompted(self, opened: Opened, texts: list[str]) -> list[str]:
+        prefix = opened.recipe.prompt if self.prefix is None else self.prefix
+        return [prefix + text for text in texts]
 
     def _width(self, opened: Opened) -> int:
         """Return the number of features, which only a run of the model reveals."""
@@ -199,7 +263,7 @@ class Pretrained(TransformerMixin, Configurable):
         if opened.reads == "text":
             kept = f"{self._limit(opened):,} tokens"
         else:
-            kept = f"{batches.MOST_SECONDS} seconds"
+            kept = f"{batches.most_seconds(opened.processor):.3g} seconds"
         notify_count(
             Code.TRUNCATED_INPUTS, "Truncated inputs", count, f"were cut to their first {kept}."
         )
@@ -207,18 +271,24 @@ class Pretrained(TransformerMixin, Configurable):
     def _batches(self, opened: Opened, items: list[Any], on_gpu: bool) -> Iterator[batches.Batch]:
         if opened.reads == "text":
             scale = _GPU_BATCH_SCALE if on_gpu else 1
-            return batches.text_batches(items, opened.processor, self._limit(opened), scale)
+            return batches.text_batches(
+                self._prompted(opened, items), opened.processor, self._limit(opened), scale
+            )
         if opened.reads == "images":
-            return batches.image_batches(items, opened.processor)
+            return batches.image_batches(items, opened.processor, not self._is_of_format_1())
         return batches.sound_batches(items, opened.processor)
 
     def _limit(self, opened: Opened) -> int:
         """Return the most tokens of a text that the model is given."""
         positions = getattr(opened.network.config, "max_position_embeddings", None)
+        embeddings = getattr(opened.network, "embeddings", None)
+        padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
+        if positions and padding is not None:  # RoBERTa's positions start after the padding's
+            positions -= padding + 1
         most = min(positions or _USUAL_MOST_TOKENS, opened.processor.model_max_length)
         if self.max_length is not None:
             return check_count(argument("max_length"), self.max_length, _FEWEST_TOKENS, most)
-        return min(most, opened.max_length or _USUAL_MOST_TOKENS)
+        return min(most, opened.recipe.max_length or _USUAL_MOST_TOKENS)
 
     def _states(self, output: Any) -> torch.Tensor:
         if self.layer is None:
@@ -237,7 +307,7 @@ class Pretrained(TransformerMixin, Configurable):
             return self.pooling
         if opened.reads == "images" and states.ndim == 3:
             return "cls" if _has_class_token(opened) else "mean"
-        return opened.pooling or "mean"
+        return opened.recipe.pooling or "mean"
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
