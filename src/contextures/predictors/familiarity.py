@@ -138,8 +138,10 @@ class Familiarity:
     def of(cls, preparation: Preparation, all_rows: Matrix, described: Any) -> "Familiarity":
         """`described` holds some training rows in random order, as a model's functions take."""
         rows = UsualFeatures()(described)
-        is_dated = np.isin(preparation.sources, preparation.columns_of("date"))
-        features = np.flatnonzero(~is_dated) if is_dated.any() and not is_dated.all() else None
+        features = None
+        if dates := preparation.columns_of("date"):
+            is_dated = np.isin(preparation.sources, dates)
+            features = None if is_dated.all() else np.flatnonzero(~is_dated)
         ranges = None
         if preparation.column_names() and isinstance(all_rows, np.ndarray):
             others = preparation.columns_of("date", "text", "vectors")
