@@ -31,8 +31,10 @@ def warn_of_leaks(problem: Problem) -> list[str]:
     """Warn of each column that seems to restate the label, and return their names."""
     preparation = problem.scalings[0].preparation
     names = preparation.column_names()
+    if names is None:
+        return []
     sources = preparation.sources
-    if names is None or len(np.unique(sources)) < 2 or len(problem.labels) < _LEAST_LABELS:
+    if len(np.unique(sources)) < 2 or len(problem.labels) < _LEAST_LABELS:
         return []
     first = problem.scalings[0].labelled
     rows = LabelledRows(first.X, first.labels, problem.hold_out.groups, TEST_SEED)
