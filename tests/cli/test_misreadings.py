@@ -54,7 +54,8 @@ def test_typed_cells_ignore_the_training_files_decimal_mark(cli, table):
 
 def test_lost_columns_and_rows_are_named(cli, table):
     table = table.assign(year=range(1960, 2020), paid=[True, False] * 30)
-    table.assign(mass=table["a"].map("{} kg".format)).to_csv("t.csv", index=False)
+    mass = [f"{n} {['kg', 'km', 'boxes'][n % 3]}" for n in range(60)]
+    table.assign(mass=mass).to_csv("t.csv", index=False)
     done = cli("fit", "t.csv", "--context", "linear", "--dim", 2, "-o", "run", "--json")
     assert "'mass' was left out" in done.err
     assert {c["column"]: c["kind"] for c in done.json["columns"]}["year"] == "number"

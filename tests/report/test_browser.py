@@ -54,7 +54,7 @@ def test_the_demo_answers_on_the_first_screen(cli, tmp_path):
     page = rendered(tmp_path / "run", 1280)
     for (text, bottom), answer in zip(page["answers"], summary["answers"].values(), strict=True):
         assert answer["headline"] in text and bottom < 800
-    assert len(page["images"]) == 4 and all(page["images"]) and not page["foreign"]
+    assert len(page["images"]) == 5 and all(page["images"]) and not page["foreign"]
     assert rendered(tmp_path / "run", 390)["overflow"] == page["overflow"] == 0
 
 

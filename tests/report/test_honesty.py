@@ -40,7 +40,7 @@ def test_copies_of_a_row_cannot_vouch_for_each_other(fit, rng):
 
 def test_groups_are_held_out_together(fit, rng):
     customer = np.arange(40).repeat(4)
-    X = pd.DataFrame(rng.normal(size=(40, 4))[customer] + 0.01 * rng.normal(size=(160, 4)))
+    X = pd.DataFrame(rng.normal(size=(40, 20))[customer] + 0.3 * rng.normal(size=(160, 20)))
     y = rng.integers(0, 2, 40)[customer]
     leaky = fit(X, y)["evaluation"]["scores"]["model"]["value"]
     apart = fit(X.assign(g=customer), y, "--group", "xg", "--overwrite", "--metric", "roc_auc")
@@ -70,7 +70,7 @@ def test_too_few_labels_give_no_verdict(fit):
 
 def test_rows_that_share_an_id_are_held_out_together(fit, rng):
     customer = np.arange(40).repeat(4)
-    X = pd.DataFrame(rng.normal(size=(40, 4))[customer] + 0.01 * rng.normal(size=(160, 4)))
+    X = pd.DataFrame(rng.normal(size=(40, 20))[customer] + 0.3 * rng.normal(size=(160, 20)))
     summary = fit(X.assign(id=customer), rng.integers(0, 2, 40)[customer], "--id", "xid")
     assert summary["evaluation"]["scores"]["model"]["value"] < 0.75
 
