@@ -74,6 +74,11 @@ def test_a_missing_header_is_named_and_a_flag_reads_the_file(cli, tmp_path, rng)
     assert pd.read_csv(tmp_path / "p.csv")["prediction"].tolist() == [job[0] for job in jobs]
 
 
+def test_a_first_row_whose_class_recurs_is_in_doubt(tmp_path):
+    (tmp_path / "d.tsv").write_text("ham\tSee you at six\nspam\tWin a prize\nham\tOn my way\n")
+    assert "If it is data" in noted(read_table, tmp_path / "d.tsv", Reading())[1]
+
+
 @pytest.mark.parametrize("options", [{}, {"header": "a b c"}, {"fmt": "%12.6f"}])
 def test_what_numpy_writes(tmp_path, rng, options):
     np.savetxt(tmp_path / "d.txt", X := rng.normal(size=(20, 3)), **options)

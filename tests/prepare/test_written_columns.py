@@ -50,6 +50,11 @@ SPELLINGS = {
     "afternoon": lambda n: f"{(n // 6 - 1) % 12 + 1}:{n % 6}0 {'PM' if n >= 72 else 'AM'}",
     "time": lambda n: datetime.time(n // 6, n % 6 * 10),
     "month": lambda n: f"{2000 + n // 12}-{n % 12 + 1:02}",
+    "month of Excel": lambda n: (pd.Period("1995-01", "M") + n).strftime("%b-%y"),
+    "French clock": lambda n: f"{n // 6}h{n % 6}0",
+    "zoned clock": lambda n: f"{n // 6:02}:{n % 6}0:00+01:00",
+    "rupees": lambda n: f"₹{n + 1},000",
+    "dollars": lambda n: f"USD {n}",
     "quarter": lambda n: f"{1980 + n // 4}Q{n % 4 + 1}",
     "period": lambda n: pd.Period("2000-01", "M") + n,
     "timedelta": lambda n: pd.Timedelta(minutes=37 * n),
@@ -103,6 +108,21 @@ def test_records_and_null_lists_in_parquet(tmp_path):
     columns, _, _ = prepared(read_table(tmp_path / "d.parquet", Reading()))
     kinds = {column.name: column.kind for column in columns}
     assert kinds == dict.fromkeys(["a.size", "a.more.half", "v[0]", "v[1]"], "number")
+
+
+@pytest.mark.parametrize(
+    ("spelling", "is_named"),
+    [
+        ("{0}/120", True),
+        ("{0};{0}", True),
+        ('{{"a": {0}}}', True),
+        ("INV-{0}", False),
+        ("a/{0}.png", False),
+    ],
+)
+def test_a_column_that_is_left_out_is_named_unless_it_is_plainly_an_id(spelling, is_named):
+    frame = beside_noise(list(map(spelling.format, STEPS))).rename(columns={"Time": "x"})
+    assert ("'x' was left out" in prepared(frame)[2]) == is_named
 
 
 def test_case_is_folded_only_where_it_is_a_slip():

@@ -26,6 +26,8 @@ _LEAST_TRAINING_LABELS = 8
 # Later rows are harder if their squared error is this many times as large, and clearly so.
 _HARDER = 1.25
 _LEAST_Z = 2.5
+# Labels have runs if neighbours in time are alike by this many standard errors.
+_LEAST_Z_OF_RUNS = 3.0
 
 
 def warn_of_time_order(refitter: Refitter, held: HeldOut, metric: str) -> None:
@@ -41,7 +43,8 @@ def warn_of_time_order(refitter: Refitter, held: HeldOut, metric: str) -> None:
             for train, test in forward_folds(times[known], rows.groups[known])
             if len(train) >= _LEAST_TRAINING_LABELS
         ]
-        if folds and _is_harder_forward(rows, known, folds):
+        in_order = known[np.argsort(times[known], kind="stable")]
+        if folds and (_has_runs(rows, in_order) or _is_harder_forward(rows, known, folds)):
             text = _finding(name, refitter, held, folds, metric)
             if text:
                 notify(Code.TIME_ORDER, text, name)
@@ -65,6 +68,14 @@ def _time_columns(problem: Problem) -> dict[str, Array]:
             continue
         found[str(column.name)] = times[problem.labels.rows]
     return found
+
+
+def _has_runs(rows: LabelledRows, in_order: Array) -> bool:
+    """Say whether each label is like the one before it. Trees on many columns may miss that."""
+    centred = rows.targets[in_order] - rows.targets[in_order].mean(axis=0)
+    are_apart = np.diff(rows.groups[in_order]) != 0  # the rows of a group are alike anyway
+    products = (centred[1:] * centred[:-1]).sum(axis=1)[are_apart]
+    return bool(products.sum() > _LEAST_Z_OF_RUNS * np.linalg.norm(products))
 
 
 def _is_harder_forward(rows: LabelledRows, known: Array, folds: list[Fold]) -> bool:

@@ -83,11 +83,13 @@ def _is_header(first: Row, body: list[Row], path: Path) -> bool:
     numbers = [cell for cell in first if is_number(cell)]
     n_words = sum(cell.lower() not in GAPS for cell in first) - len(numbers)
     words_recur = 2 * n_recurring > n_words
+    shown = f"its first row ({listing(first, 3)})"
     if not numbers and not words_recur:
+        if n_recurring:
+            _note_taken_as_names(path, shown)
         return True
     if _count_from_zero(numbers) and not words_recur:  # as pandas names columns
         return True
-    shown = f"its first row ({listing(first, 3)})"
     could_be_names = _rise(numbers) and not (words_recur and len(first) > 1)
     if not n_words and (len(first) == 1 or not could_be_names):
         notify(
@@ -103,12 +105,13 @@ def _is_header(first: Row, body: list[Row], path: Path) -> bool:
             f"does name them, pass {argument('header=True')}."
         )
     if not n_words or len(numbers) < 2:  # several years beside a word are plainly names
-        notify(
-            Code.HEADER_IN_DOUBT,
-            f"{path.name}: {shown} was read as column names. If it is data, pass "
-            f"{argument('header=False')}.",
-        )
+        _note_taken_as_names(path, shown)
     return True
+
+
+def _note_taken_as_names(path: Path, row: str) -> None:
+    remedy = f"If it is data, pass {argument('header=False')}."
+    notify(Code.HEADER_IN_DOUBT, f"{path.name}: {row} was read as column names. {remedy}")
 
 
 def _has_common_cells(first: Row, body: list[Row]) -> bool:

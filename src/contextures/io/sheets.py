@@ -118,7 +118,8 @@ def _agreement(written: pd.Series, actual: pd.Series, sheet: Table, own: Table) 
         cells.parse_numbers(written, sheet.conventions.decimal),
         cells.parse_numbers(actual, own.conventions.decimal),
     )
-    bare = [each.str.lower().str.replace("[^a-z0-9]", "", regex=True) for each in (written, actual)]
+    folded = map(cells.folded, (written, actual))
+    bare = [each.str.replace("[^a-z0-9]", "", regex=True) for each in folded]
     has_letters = (bare[1] != "").to_numpy(bool)
     same_text = np.where(has_letters, (bare[0] == bare[1]).to_numpy(bool), written == actual)
     is_filled = (written != "").to_numpy(bool)  # a line that the user added may show no cells

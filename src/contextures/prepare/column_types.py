@@ -27,7 +27,7 @@ from contextures.prepare.counted_text import fit_counted_text
 from contextures.prepare.embedded import Vectors, holds_vectors
 from contextures.prepare.numbers import fit_numbers, number_blocks
 from contextures.prepare.table import Table
-from contextures.prepare.units import MEASURED, Amounts
+from contextures.prepare.units import CURRENCY, MEASURED, Amounts
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
 
@@ -35,7 +35,12 @@ _CYCLES = {"season": 365.2425, "weekday": 7.0, "hour": 1.0}  # in days
 _CYCLES_OF_FORM = {"date": list(_CYCLES), "period": ["season"], "clock": ["hour"]}
 _CODE_NAME = re.compile(r"(?i)post_? ?(al)?_? ?code|(^|[ _])(zip|plz)(_? ?code)?$")
 _CLOCK_NAME = re.compile(r"(?i)^(time|hour|clock|(uhr)?zeit)$")
-_STARTS_AS_AMOUNT = r"[<>≤≥~=$€£¥ +-]*\d|P[T\d]"
+_STARTS_AS_NUMBER = rf"[<>≤≥~= +-]*{CURRENCY}?[ -]*\d"
+_STARTS_AS_AMOUNT = rf"{_STARTS_AS_NUMBER}|P[T\d]"
+# What identifiers look like: words without digits, one run of letters and digits with dashes
+# such as INV-0042, or an address or a path. Other unique values may hold something of use.
+_IDENTIFIER = r"\D*|#?[\w-]+|\S*@\S+|.*[A-Za-z].*[/\\].*|.*\.[A-Za-z]\w{1,4}|[^\d{\[]+[ #]\d+"
+_STARTS_AS_CLOCK = r"(?i)\d{1,2}(?:[:.h]\d\d(?:[:. apz+-]|$)| ?[ap]\.?m)"
 _FEWEST_AMOUNTS = 3  # two values, such as 2D and 3D, lose nothing as categories
 # So many fixed phrases, such as "Varies with device", may stand for gaps among amounts.
 _MOST_GAP_PHRASES = 2
@@ -82,7 +87,8 @@ def decide_column(table: Table, label: Hashable, scale: bool) -> Column:
     if values.are_free_text():
         return fit_counted_text(name, values.text, alone=table.shape[1] == 1)
     category = fit_category(name, values, is_postcode)
-    return _with_doubts(category, values) if may_be_ordered else category
+    category = _with_doubts(category, values) if may_be_ordered else category
+    return _with_remedy(category, values) if isinstance(category, Dropped) else category
 
 
 def _is_postcode(name: str) -> bool:
@@ -172,11 +178,9 @@ def _amount(
 def _with_doubts(category: Column, values: Values) -> Column:
     """Warn of values that seem to have an order, which a category does not keep."""
     is_measured = values.text.astype(object).str.match(MEASURED).to_numpy(bool)
-    starts_as_amount = values.text.str.match(r"[<>≤≥~$€£¥ -]*\d").to_numpy(bool)
-    if (
-        is_measured.sum() <= _MANY_AMOUNTS
-        or 2 * (values.filled @ starts_as_amount) < values.filled.sum()
-    ):
+    starts_as_number = values.text.str.match(_STARTS_AS_NUMBER).to_numpy(bool)
+    are_amounts = 2 * (values.filled @ starts_as_number) >= values.filled.sum()
+    if is_measured.sum() <= _MANY_AMOUNTS or not are_amounts:
         return category
     shown = listing(values.text[values.filled > 0], 3)
     remedy = f"write them in one unit, or set its kind with {argument('columns')}"
@@ -186,6 +190,18 @@ def _with_doubts(category: Column, values: Values) -> Column:
     text = f"{category.name!r} was read as categories, without an order. It holds {held}; {remedy}."
     notify(Code.COLUMN_IN_DOUBT, text, category.name)
     return category
+
+
+def _with_remedy(dropped: Dropped, values: Values) -> Dropped:
+    """Have the user warned, unless the values that were left out are plainly identifiers."""
+    if dropped.remedy or np.count_nonzero(values.filled) < 2:
+        return dropped
+    is_identifier = values.text.astype(object).str.fullmatch(_IDENTIFIER).to_numpy(bool)
+    if values.mostly(is_identifier) and not _CLOCK_NAME.search(dropped.name):
+        return dropped
+    held = f"values that seldom repeat, such as {listing(values.text[values.filled > 0], 3)}"
+    remedy = "if they are no identifiers, write them as numbers or times, in a column for each part"
+    return Dropped(dropped.name, held, remedy)
 
 
 def _vectors(name: str, column: pd.Series) -> Column:
@@ -201,7 +217,7 @@ def _form_of_time(name: str, values: Values) -> str | None:
     if not values.mostly(values.text.str.contains(r"\d").to_numpy(bool)):
         return None
     are_dates = values.mostly(cells.looks_like_dates(values.text))
-    could_be_clock = values.text.str.match(r"\d{1,2}[:.]\d\d([:. aApP]|$)").to_numpy(bool)
+    could_be_clock = values.text.str.match(_STARTS_AS_CLOCK).to_numpy(bool)
     if values.mostly(could_be_clock):
         is_clock = ~np.isnan(times.parse_clocks(values.text))
         # One 26:10 makes the others durations too.
@@ -212,12 +228,11 @@ def _form_of_time(name: str, values: Values) -> str | None:
                 return "clock"
     if are_dates:
         return "date"
-    has_year = values.mostly(values.text.str.contains(r"\d{4}").to_numpy(bool))
-    return (
-        "period"
-        if has_year and values.mostly(~np.isnan(times.parse_periods(values.text)))
-        else None
+    has_year = values.text.str.contains(r"\d{4}|^[A-Za-z]+-\d\d$").to_numpy(bool)
+    is_period = values.mostly(has_year) and values.mostly(
+        ~np.isnan(times.parse_periods(values.text))
     )
+    return "period" if is_period else None
 
 
 def _form_of_periods(column: pd.Series) -> str:

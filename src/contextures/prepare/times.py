@@ -7,8 +7,10 @@ from contextures.prepare import cells
 from contextures.runtime.types import Array
 
 _CLOCK = (
-    r"(?i)^(?P<hour>\d{1,2})[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:\.\d+)?))?"
-    r" ?(?:(?P<half>[ap])\.?m\.?)?$"
+    r"(?i)^(?P<hour>\d{1,2})"
+    r"(?:[:.h](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:\.\d+)?))?|(?= ?[ap]))"
+    r" ?(?:(?P<half>[ap])\.?m\.?)?"
+    r"(?:z|[+-]\d\d:\d\d)?$"  # the time on the local clock counts, so its zone is passed over
 )
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"((?:1[6-9]|2[01])\d\d)"
@@ -17,6 +19,8 @@ _PERIODS = {
     rf"{_YEAR}[-/m](0?[1-9]|1[0-2])": r"\1-\2-01",
     rf"(0?[1-9]|1[0-2])[-/]{_YEAR}": r"\2-\1-01",
     rf"{_MONTH}\.?[ -]{_YEAR}": r"1 \1 \2",
+    rf"{_MONTH}-([0-4]\d)": r"1 \1 20\2",  # as Excel shows a month
+    rf"{_MONTH}-([5-9]\d)": r"1 \1 19\2",
     rf"{_YEAR}[ -]{_MONTH}": r"1 \2 \1",
     rf"{_YEAR}[ -]?q([1-4])": r"\1Q\2",
     rf"q([1-4])[ -]{_YEAR}": r"\2Q\1",
@@ -34,7 +38,7 @@ def parse_clocks(text: pd.Series) -> Array:
     has_half = parts["half"].notna().to_numpy()
     is_afternoon = parts["half"].isin(["p", "P"]).to_numpy()
     hour = np.where(has_half & (hour <= 12), hour % 12 + 12 * is_afternoon, hour)
-    days = (3600 * hour + 60 * minute + np.nan_to_num(second)) / _SECONDS_IN_A_DAY
+    days = (3600 * hour + 60 * np.nan_to_num(minute) + np.nan_to_num(second)) / _SECONDS_IN_A_DAY
     is_fraction = text.str.fullmatch(r"\d+\.\d+").to_numpy(bool)
     return np.where((days <= 1) & ~is_fraction, days, np.nan)
 

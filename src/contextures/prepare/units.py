@@ -32,9 +32,11 @@ _FAMILIES: dict[str, dict[str, float]] = {
     "volume": {"ml": 1e-3, "cl": 0.01, "l": 1},
     "bytes": {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12},
 }  # fmt: skip
+#: Signs and codes of money, which stand before the number.
+CURRENCY = "(?:[$€£¥₹₩₽₺₪₫₦฿]|R\\$|Rs\\.?|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD)"
 _AMOUNT = r"[+-]?[$€£¥]? ?\d(?:[\d.,' ]*\d)?"
 #: One amount, perhaps with a mark of comparison before it and a unit after it.
-MEASURED = rf"^[<>≤≥~]?=? ?({_AMOUNT})\+? ?([^\d\s.,:+-][^\d\s+]{{0,9}}?[23]?)?\.?\+?$"
+MEASURED = rf"^[<>≤≥~]?=? ?{CURRENCY}? ?({_AMOUNT})\+? ?([^\d\s.,:+-][^\d\s+]{{0,9}}?[23]?)?\.?\+?$"
 _TIME_PART = re.compile(r"(\d+(?:\.\d+)?) ?([a-z]+),? ?")
 _STOPWATCH = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d))?(\.\d+)?$")
 
