@@ -17,7 +17,8 @@ from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.types import Array
 
 _TIME_NAME = re.compile(
-    r"(?i)(^|[ _.-])(t|time|timestamp|date|datetime|day|week|month|quarter|year|period|step)$"
+    r"(?i)(^|(?<!per)[ _.-])"  # hours_per_week is a rate
+    r"(t|time|timestamp|date|datetime|day|week|month|quarter|year|period|step)$"
 )
 _MOST_COLUMNS = 3
 _LEAST_LABELS = 30
