@@ -21,6 +21,9 @@ _LEAST_AGREEMENT = 0.4
 _DOMINANT_ROW_SHARE = 0.3
 _ROWS_THAT_SHOULD_DILUTE_IT = 30
 _FEW_GROUPS = 8
+# Where every label is both tested and trained on, an easy sample flatters all the folds at once.
+# Wilson's interval then covers about 85% of the time, and needs to be a quarter wider.
+_WORTH_IN_CROSS_VALIDATION = 0.64
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,9 @@ def paired_scores(held: HeldOut, metric: str) -> PairedScores:
     """Return the resamples of the tested rows, which are the same each time."""
     rng = held.plan.rows.rng("bootstrap")
     chosen = BRIER if metric == "brier" else METRICS[metric]
-    return PairedScores(chosen, held.labels.values, held.plan.groups, rng)
+    tests_every_label = len(held.plan.tested) == len(held.plan.rows.labels)
+    worth = _WORTH_IN_CROSS_VALIDATION if tests_every_label else 1.0
+    return PairedScores(chosen, held.labels.values, held.plan.groups, rng, worth=worth)
 
 
 def compare(held: HeldOut, metric: str) -> Comparison:

@@ -149,11 +149,21 @@ def wilson(share: float, n: float) -> Estimate:
 
 
 class PairedScores:
-    """Scores of several methods' predictions under the same resamples of whole groups."""
+    """Scores of several methods' predictions under the same resamples of whole groups.
+
+    For an accuracy's interval, each row is `worth` this share of an independent one.
+    """
 
     def __init__(
-        self, metric: Metric, y: Array, groups: Array, rng: np.random.Generator, draws: int = 1000
+        self,
+        metric: Metric,
+        y: Array,
+        groups: Array,
+        rng: np.random.Generator,
+        draws: int = 1000,
+        worth: float = 1.0,
     ) -> None:
+        self.worth = worth
         self.metric = metric
         self.y = y
         group = np.unique(groups, return_inverse=True)[1]
@@ -183,7 +193,7 @@ class PairedScores:
         found = Estimate.of(draws[0], self._widened(draws).clip(0, most))
         if not self.metric.percent:
             return found
-        least = wilson(found.value, len(self.y))
+        least = wilson(found.value, self.worth * len(self.y))
         if self.metric.compute is _accuracy and self.n_groups == len(self.y):
             return least  # it is made for independent rows
         return Estimate(found.value, min(found.low, least.low), max(found.high, least.high))
