@@ -42,9 +42,13 @@ def whole_fit(folder):
     frame.to_csv(folder / "d.csv", index=False)
     frame.to_parquet(folder / "d.parquet")
     flags = ["--context", "linear", "--out", folder / "run", "--overwrite"]
-    for name in ("d.csv", "d.parquet"):
-        seconds = best(lambda name=name: command("fit", folder / name, *flags))
-        print(f"fit {name}: {seconds:.2f} s")
+    # The two take turns, so that a slow spell of the machine falls on both.
+    seconds = {"d.csv": [], "d.parquet": []}
+    for _ in range(REPEATS):
+        for name, times in seconds.items():
+            times.append(timed(lambda name=name: command("fit", folder / name, *flags)))
+    for name, times in seconds.items():
+        print(f"fit {name}: {min(times):.2f} s")
 
 
 def one_size(path, n_rows, width):
