@@ -38,7 +38,8 @@ def read_wave(file: Path, rate: int) -> Array | str:
     """Return the file's sound in mono at `rate`, or the reason why it cannot be used."""
     soundfile = import_extra("soundfile", "neural")
     try:
-        with file.open("rb", buffering=0) as raw, _opened(raw) as sound:
+        # Python opens the file, since its name may hold bytes that soundfile cannot encode.
+        with file.open("rb", buffering=0) as raw, soundfile.SoundFile(raw) as sound:
             if sound.frames == _UNKNOWN_LENGTH:
                 return "do not state their length"
             wave = _mono(sound, rate)
@@ -53,11 +54,6 @@ def read_wave(file: Path, rate: int) -> Array | str:
     if len(wave) < WINDOW_SECONDS * rate:
         return f"are shorter than {1000 * WINDOW_SECONDS:.0f} ms"
     return wave if np.isfinite(wave).all() else "hold values that are not finite"
-
-
-def _opened(raw: Any) -> Any:
-    """Open the sound in a file that Python has opened, whatever bytes its name holds."""
-    return import_extra("soundfile", "neural").SoundFile(raw)
 
 
 def _mono(sound: Any, rate: int) -> Array:
@@ -102,7 +98,7 @@ def _header(file: Path) -> tuple[int, float] | None:
     """Return the file's rate and its seconds, if it states them."""
     soundfile = import_extra("soundfile", "neural")
     try:
-        with file.open("rb", buffering=0) as raw, _opened(raw) as sound:
+        with file.open("rb", buffering=0) as raw, soundfile.SoundFile(raw) as sound:
             is_known = sound.frames != _UNKNOWN_LENGTH
             return (sound.samplerate, sound.frames / sound.samplerate) if is_known else None
     except (soundfile.SoundFileError, OSError):

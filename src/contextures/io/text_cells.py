@@ -25,7 +25,6 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum(me)?:?|gesamt", re.IGNORECASE)
 # These bound the sample of cells that shows the decimal mark.
 _ROWS_FOR_DECIMAL = 2000
 _CELLS_FOR_DECIMAL = 200_000
-_CODE = r"^0\d+$"  # a leading zero marks a code, which must stay text
 
 
 @dataclass(frozen=True)
@@ -107,7 +106,7 @@ class TextCells:
     def typed_frame(self, decimal: str | None, as_text: Collection[str]) -> pd.DataFrame:
         """Return the columns that hold only plain numbers as floats, but for those `as_text`."""
         spared = set(map(name_key, as_text))
-        has_codes = self._in_any(pc.match_substring_regex(self.flat, _CODE), axis=1)
+        has_codes = self._in_any(pc.match_substring_regex(self.flat, cells.PADDED_CODE), axis=1)
         candidates = self.columns(cells.ready_to_cast(self.flat, decimal))
         numbers = {}
         texts = {}

@@ -45,7 +45,7 @@ def read_factor(column: pd.Series, conventions: Conventions) -> Array:
     codes, text = cells.distinct_text(column)
     numbers = cells.parse_numbers(text, None if is_numeric(column) else conventions.decimal)
     filled = (text != "").to_numpy(bool)
-    has_leading_zeros = text.str.fullmatch(r"0\d+").any()
+    has_leading_zeros = text.str.fullmatch(cells.PADDED_CODE).any()
     if np.isnan(numbers[filled]).any() or has_leading_zeros:
         counts = np.bincount(codes, minlength=len(text))
         return class_names(text, counts, str(column.name))[codes]

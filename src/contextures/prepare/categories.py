@@ -39,7 +39,7 @@ class Values:
 
     def are_padded(self) -> bool:
         """Say whether they are codes with leading zeros."""
-        has_zero = self.text.str.fullmatch(r"0\d+").to_numpy(bool)
+        has_zero = self.text.str.fullmatch(cells.PADDED_CODE).to_numpy(bool)
         one_length = self.text.str.len()[self.filled > 0].nunique() == 1
         often = self.filled @ has_zero > _PADDED_SHARE * self.filled.sum()
         return bool(has_zero.any() and (one_length or often))

@@ -16,6 +16,8 @@ from contextures.runtime.types import Array
 GAPS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", "nat", "?")
 #: How databases write a null into a text file, in lower case.
 DATABASE_NULL = "\\n"
+#: Digits with a leading zero are a code, which is not the same as its number.
+PADDED_CODE = r"^0\d+$"
 _NUMBER_GAPS = (
     "none", "-", "--", "–", "—", ".", "missing", "#div/0!", "#value!", "#num!", DATABASE_NULL,
 )  # fmt: skip
@@ -26,10 +28,11 @@ _NUMBER = {
     for mark, groups in ((".", ","), (",", "."))
 }
 _DAY_AND_MONTH = r"^(\d{1,2})([./-]) ?(\d{1,2})[./-] ?(\d{4}|\d{2})($|[ T,].*)"
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+#: A month's name in lower case. Its group holds the first three letters.
+MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
     rf"(\d{{4}}[./-]\d{{1,2}}[./-]\d{{1,2}}|\d{{1,2}}[./-] ?\d{{1,2}}[./-] ?(\d{{4}}|\d{{2}})"
-    rf"|([a-z]+,? )?(\d{{1,2}}[a-z.]*[ -]{_MONTH}\.?|{_MONTH}\.? \d{{1,2}}[a-z]*),?[ -]\d{{2,4}})"
+    rf"|([a-z]+,? )?(\d{{1,2}}[a-z.]*[ -]{MONTH}\.?|{MONTH}\.? \d{{1,2}}[a-z]*),?[ -]\d{{2,4}})"
     r"([ t,]+\d{1,2}:\d{2}.*)?"
 )
 # Below this, a float that is whole can be written as an integer with every digit exact.

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,6 +29,7 @@ from contextures.prepare.table import Table
 from contextures.prepare.units import CURRENCY, MEASURED, Amounts
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
 
 _CYCLES = {"season": 365.2425, "weekday": 7.0, "hour": 1.0}  # in days
 _CYCLES_OF_FORM = {"date": list(_CYCLES), "period": ["season"], "clock": ["hour"]}
@@ -111,9 +111,10 @@ def _as_told(kind: str, name: str, column: pd.Series, table: Table, scale: bool)
         if kind == "date":
             return _date(name, column, conventions, _form_of_time(name, values) or "date")
         if kind == "number":
-            amount = _amount(name, column, values, conventions, scale, is_told=True)
-            numbers = None if amount else read_numbers(column, conventions)
-            return amount or _number(name, numbers, scale, conventions.decimal, may_drop=False)
+            if amount := _amount(name, column, values, conventions, scale, is_told=True):
+                return amount
+            numbers = read_numbers(column, conventions)
+            return _number(name, numbers, scale, conventions.decimal, may_drop=False)
     except WrongKind:
         pass
     shown = listing(values.text[values.filled > 0], 3)
@@ -138,7 +139,7 @@ def _ordered(
 
 
 def _number(
-    name: str, values: Any, scale: bool, decimal: str | None = None, may_drop: bool = True
+    name: str, values: Array, scale: bool, decimal: str | None = None, may_drop: bool = True
 ) -> Column:
     return fit_numbers([name], values[None], scale, decimal, may_drop)[0]
 

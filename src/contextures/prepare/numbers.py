@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from contextures.prepare.categories import MOST_LEVELS
 from contextures.prepare.columns import Column, Dropped, Number, soft_clip
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
@@ -16,8 +17,7 @@ _BLOCK_CELLS = 1 << 18  # stays near the cache's size
 _MARKED_GAP_SHARE = 0.01  # rarer gaps get no column of their own
 _LEAST_ROWS_TO_SEE_A_COUNT = 30
 _YEARS = (1500, 2200)  # consecutive numbers in this range are years, and no row count
-# An identifier has more distinct values than this, and than this share of the rows.
-_MANY_VALUES = 64
+# An identifier has more distinct values than a category keeps, and than this share of the rows.
 _DISTINCT_SHARE = 0.05
 # Values that differ by less than this share of their size, like 0.1 + 0.2 and 0.3, are one value.
 _ROUNDING = 16 * np.finfo(float).eps
@@ -87,7 +87,7 @@ def _why_it_only_names_rows(name: str, whole: Array) -> str | None:
     are_years = _YEARS[0] <= whole[0] < whole[-1] <= _YEARS[1]
     if whole[1] == whole[0] + 1 and (np.diff(whole) == 1).all() and not are_years:
         return "counts the rows"
-    many = max(_MANY_VALUES, _DISTINCT_SHARE * len(whole))
+    many = max(MOST_LEVELS, _DISTINCT_SHARE * len(whole))
     return "an identifier" if _ID_NAME.search(name) and len(np.unique(whole)) > many else None
 
 

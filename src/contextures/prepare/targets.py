@@ -46,7 +46,8 @@ def read_target(
         _note_gaps(column[(gap & (text != "").to_numpy(bool))[codes]], name)
         values = numbers[codes]
         given = values[~np.isnan(values)]
-        coded = bool(text.str.fullmatch(r"0\d+").any())  # 01 and 1 may be different classes
+        # 01 and 1 may be different classes.
+        coded = bool(text.str.fullmatch(cells.PADDED_CODE).any())
         if task:
             classify = task == "classification"
         else:

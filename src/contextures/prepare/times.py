@@ -12,17 +12,16 @@ _CLOCK = (
     r" ?(?:(?P<half>[ap])\.?m\.?)?"
     r"(?:z|[+-]\d\d:\d\d)?$"  # the time on the local clock counts, so its zone is passed over
 )
-_MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _YEAR = r"((?:1[6-9]|2[01])\d\d)"
 _QUARTERS = {"q1": "jan", "q2": "apr", "q3": "jul", "q4": "oct"}
 # Each spelling of a period, and the date on which it starts, in a form that pandas reads.
 _PERIODS = {
     rf"{_YEAR}[-/m](0?[1-9]|1[0-2])": r"\1-\2-01",
     rf"(0?[1-9]|1[0-2])[-/]{_YEAR}": r"\2-\1-01",
-    rf"{_MONTH}\.?[ -]{_YEAR}": r"1 \1 \2",
-    rf"{_MONTH}-([0-4]\d)": r"1 \1 20\2",  # as Excel shows a month
-    rf"{_MONTH}-([5-9]\d)": r"1 \1 19\2",
-    rf"{_YEAR}[ -]{_MONTH}": r"1 \2 \1",
+    rf"{cells.MONTH}\.?[ -]{_YEAR}": r"1 \1 \2",
+    rf"{cells.MONTH}-([0-4]\d)": r"1 \1 20\2",  # as Excel shows a month
+    rf"{cells.MONTH}-([5-9]\d)": r"1 \1 19\2",
+    rf"{_YEAR}[ -]{cells.MONTH}": r"1 \2 \1",
     **{rf"{_YEAR}[ -]?{name}": rf"1 {month} \1" for name, month in _QUARTERS.items()},
     **{rf"{name}[ -]{_YEAR}": rf"1 {month} \1" for name, month in _QUARTERS.items()},
     r"(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d": r"\1",  # a week of pandas
