@@ -246,7 +246,8 @@ class Date(Column):
 
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
         days, _ = read_days(column, conventions.date_order or self.order, self.form)
-        if self.zoned not in (None, times.has_zone(column)) and not np.isnan(days).all():
+        zone_differs = self.zoned is not None and self.zoned != times.has_zone(column)
+        if zone_differs and not np.isnan(days).all():
             had, has = ("a", "none") if self.zoned else ("no", "one")
             notify(
                 Code.TIME_ZONE,

@@ -1,5 +1,6 @@
 """How much memory this process may still take, on the machine and within its container."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -14,13 +15,14 @@ _FILES = {
     "": ("memory.max", "memory.current", "inactive_file"),
     "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 }
+_NO_LIMIT = 2**62  # version 1 writes nearly 2**63 bytes for a group without one
 
 
 def free_memory() -> float:
     return min([psutil.virtual_memory().available, *_room_in_groups()])
 
 
-def _room_in_groups() -> Iterator[int]:
+def _room_in_groups() -> Iterator[float]:
     """Yield the bytes left under the limit of our control group, and of each one above it."""
     lines = []
     with suppress(OSError):  # only Linux has them
@@ -35,8 +37,10 @@ def _room_in_groups() -> Iterator[int]:
                 yield _room(_GROUPS / controller / level, *_FILES[controller])
 
 
-def _room(folder: Path, limit_file: str, usage_file: str, droppable: str) -> int:
+def _room(folder: Path, limit_file: str, usage_file: str, droppable: str) -> float:
     limit = int((folder / limit_file).read_text())
+    if limit >= _NO_LIMIT:  # every prediction asks, so the slower files are not read for nothing
+        return math.inf
     usage = int((folder / usage_file).read_text())
     stats = dict(line.split() for line in (folder / "memory.stat").read_text().splitlines())
     return max(0, limit - usage + int(stats.get(droppable, 0)))
