@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from contextures.core.solver import Solution
 from contextures.diagnostics import usefulness
 from contextures.encoders.encoder import Encoder
-from contextures.predictors.estimators import Fit
+from contextures.predictors.predictor import Fit
 from contextures.runtime.notices import Code
 
 

@@ -19,7 +19,7 @@ from contextures.evaluation.time_order import warn_of_time_order
 from contextures.evaluation.trust import describe_trust, record_of
 from contextures.learning.scores import METRICS
 from contextures.predictors.assurance import ClassRecord, NumberRecord
-from contextures.predictors.estimators import Fit
+from contextures.predictors.predictor import Fit
 from contextures.predictors.settings import FitSettings
 from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify

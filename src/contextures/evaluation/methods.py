@@ -10,9 +10,9 @@ from contextures.core.maps import Chain, RowMap
 from contextures.core.texts import FeaturesAndWords, Words
 from contextures.evaluation import baselines
 from contextures.predictors.assemble import predicting_function
-from contextures.predictors.estimators import Examples, Fit, Predictor, fit_predictor, fit_prepared
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learn import Candidates
+from contextures.predictors.predictor import Examples, Fit, Predictor, fit_predictor, fit_prepared
 from contextures.predictors.prepare import Problem, Scaling, prepare
 from contextures.predictors.select import FoldSelection, refit
 from contextures.predictors.settings import FitSettings

@@ -15,8 +15,8 @@ from contextures.evaluation.methods import Baselines, Fitted, fitted_model
 from contextures.evaluation.networks import network_rivals
 from contextures.evaluation.plan import TEST_SEED, Plan
 from contextures.learning.folds import Fold
-from contextures.predictors.estimators import Fit
 from contextures.predictors.learn import Candidates, learn
+from contextures.predictors.predictor import Fit
 from contextures.predictors.prepare import Scaling, best_scaling
 from contextures.predictors.select import select_in_fold
 from contextures.predictors.settings import FitSettings

@@ -13,7 +13,7 @@ from contextures.learning.folds import Fold
 from contextures.learning.ridge import tune_features, tune_kernel
 from contextures.predictors.assemble import best_contexture
 from contextures.predictors.defaults import CHOICE_LABELS
-from contextures.predictors.estimators import Fit
+from contextures.predictors.predictor import Fit
 from contextures.runtime.budget import Budget
 from contextures.runtime.progress import listening, stage
 from contextures.runtime.types import Array, Matrix, inner_products

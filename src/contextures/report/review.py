@@ -10,7 +10,7 @@ from contextures.encoders.thinning import spread_rows
 from contextures.evaluation.examination import Examination
 from contextures.inputs.base import Input
 from contextures.inputs.views import RowView
-from contextures.predictors.estimators import Fit, Predictor
+from contextures.predictors.predictor import Fit, Predictor
 from contextures.report.words import number
 from contextures.runtime.types import Array
 

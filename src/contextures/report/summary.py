@@ -21,7 +21,7 @@ from contextures.evaluation.retention import Retention, measure_retention
 from contextures.inputs.base import Input
 from contextures.io.outputs import POSITION_COLUMN
 from contextures.io.runs import plain
-from contextures.predictors.estimators import Fit, Predictor
+from contextures.predictors.predictor import Fit, Predictor
 from contextures.report.answers import answers
 from contextures.report.picture import PICTURED_LABELS, PICTURED_ROWS, Picture
 from contextures.report.review import MOST_SUSPECTS, Section, section_of_clusters, sections_of_fit

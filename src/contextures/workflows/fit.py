@@ -24,12 +24,9 @@ from contextures.evaluation.methods import SAVABLE, fit_keeping
 from contextures.evaluation.plan import Design, checked_times
 from contextures.inputs.kinds import source_to_learn_from
 from contextures.io.data_file import DataPath, as_data_file
-from contextures.predictors.estimators import (
-    ContextureClassifier,
-    ContextureRegressor,
-    Predictor,
-)
+from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
 from contextures.predictors.learn import trains_network
+from contextures.predictors.predictor import Predictor
 from contextures.prepare.rows import as_table
 from contextures.prepare.table import require_column
 from contextures.prepare.target_checks import check_target
