@@ -6,7 +6,7 @@ import xgboost
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import ExtraTreesRegressor
 
-from contextures.learning.small_boosting import Boosting, boost_small, first_rounds
+from contextures.learning.small_boosting import Boosting, boost_small, small_stages
 from contextures.learning.small_forest import random_forest
 
 
@@ -25,11 +25,11 @@ def test_boosting_without_sampling_equals_xgboosts(rng, is_logistic):
 def test_the_first_rounds_are_a_shorter_fit(rng):
     X = rng.normal(size=(80, 3))
     settings = Boosting(0.2, 3, 0.8, 0.5, 0.7, 0.5, True)
-    long, short = (
-        boost_small(X, X[:, :1] > 0, rounds, settings, np.random.default_rng(0))
-        for rounds in (9, 4)
-    )
-    np.testing.assert_allclose(first_rounds(long, 4)(X), short(X), rtol=1e-5)
+    Y = X[:, :1] > 0
+    stages = list(small_stages(X, Y, [4, 9], settings, np.random.default_rng(0)))
+    for stage, rounds in zip(stages, (4, 9), strict=True):
+        whole = boost_small(X, Y, rounds, settings, np.random.default_rng(0))
+        np.testing.assert_allclose(stage(X), whole(X), rtol=1e-5)
 
 
 def test_random_trees_fit_their_rows_and_are_as_accurate_as_scikit_learns(rng):

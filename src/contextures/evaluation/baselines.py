@@ -3,27 +3,28 @@
 Each is tuned on the training rows, and its probabilities are calibrated there as the model's are.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
+from scipy.special import softmax
 
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.linalg import whitener
 from contextures.core.maps import RowMap, affine
-from contextures.learning.boosting import Boosted, boost
-from contextures.learning.small_boosting import MOST_ROWS, Boosting, boost_small, first_rounds
+from contextures.evaluation.tuning import TUNING_LABELS, choose
+from contextures.learning.boosting import Boosted, Growing, boosted_stages
+from contextures.learning.logistic import logistic_path
+from contextures.learning.shared_boosting import shared_trees, summed
+from contextures.learning.small_boosting import MOST_ROWS, Boosting, small_stages
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.kernels import LinearLearner
-from contextures.predictors.links import Link, Linked, Tempered, best_power, widened
+from contextures.predictors.links import Link, Linked, Tempered, widened
 from contextures.runtime.types import Array, Matrix, inner_products
 
-# Settings are tuned in few folds of a bounded number of labels, to keep the test affordable.
-_TUNING_LABELS = 3000
-_TUNING_FOLDS = 3
 _LOGISTIC_STRENGTHS = np.logspace(-1.5, 3, 7)  # scikit-learn's C, on rows of unit spread
 _MOST_ROWS_FOR_A_SPAN = 1500  # beyond these, finding it costs more than it saves
 _DEPTHS = (2, 6)
@@ -31,19 +32,8 @@ _ROUNDS = (5, 10, 20, 40, 80, 160)
 # Each round grows a tree for each class, so many classes get fewer and larger steps.
 _ROUNDS_FOR_MANY_CLASSES = (5, 10, 20, 40)
 _MOST_OUTPUTS_FOR_ALL_ROUNDS = 3
+_MOST_CLASSES_WITH_OWN_TREES = 30  # more share each tree, which is then no less accurate
 _COLUMNS_PER_ROOT = 10  # a level sees this many columns for each root of their number
-
-#: Takes training and test rows, and returns the test's predictions at each of several settings.
-Path = Callable[[LabelledRows, LabelledRows], list[Array]]
-
-
-@dataclass(frozen=True)
-class _Choice:
-    """The position of the best setting, its cross-validated error, and its calibration."""
-
-    position: int
-    error: float
-    power: float
 
 
 def guess(train: LabelledRows, test: LabelledRows) -> Array:
@@ -69,19 +59,14 @@ def fit_linear(versions: Sequence[LabelledRows]) -> tuple[int, RowMap]:
 
 
 def fit_trees(train: LabelledRows) -> RowMap:
-    """Fit XGBoost, with its depth and its number of rounds chosen by cross-validation."""
+    """Fit boosted trees, with their depth and their number of rounds chosen by cross-validation."""
     if _has_one_class(train):
         return _constant(train)
-    few_outputs = train.targets.shape[1] <= _MOST_OUTPUTS_FOR_ALL_ROUNDS
-    rounds = _ROUNDS if few_outputs else _ROUNDS_FOR_MANY_CLASSES
-
-    def path(fitted: LabelledRows, held: LabelledRows) -> list[Array]:
-        return [each for depth in _DEPTHS for each in _boosted_path(depth, rounds, fitted, held)]
-
-    choice = _choose(path, train)
-    depth_at, rounds_at = divmod(choice.position, len(rounds))
-    growth = max(1.0, len(train) / _TUNING_LABELS) ** 0.5  # more labels bear more rounds
-    trees = _boosted(_DEPTHS[depth_at], round(growth * rounds[rounds_at]), train)
+    kind = _kind_of_trees(train)
+    choices = [choose(partial(kind.path, depth), train) for depth in _DEPTHS]
+    depth, choice = min(zip(_DEPTHS, choices, strict=True), key=lambda pair: pair[1].error)
+    growth = max(1.0, len(train) / TUNING_LABELS) ** 0.5  # more labels bear more rounds
+    trees = kind.fit(depth, round(growth * kind.rounds[choice.position]), train)
     if train.classify:
         return Tempered(trees, *_classes(train), choice.power)
     return affine(trees, np.array([[_unit(train)]]), train.mean)
@@ -105,25 +90,9 @@ def _unit(rows: LabelledRows) -> float:
     return float(rows.centred.std()) or 1.0
 
 
-def _choose(path: Path, train: LabelledRows) -> _Choice:
-    """Cross-validate each of the path's settings."""
-    tuning = train.at_most(_TUNING_LABELS)
-    folds = [fold for fold in tuning.folds("baseline", _TUNING_FOLDS) if len(fold[0])]
-    if not folds:
-        return _Choice(0, 0.0, 1.0)
-    held_out = np.concatenate(
-        [path(tuning[fitted], tuning[held]) for fitted, held in folds], axis=1
-    )
-    targets = tuning.labels.targets[np.concatenate([held for _, held in folds])]
-    errors = ((held_out - targets) ** 2).sum(axis=(1, 2))
-    best = int(errors.argmin())
-    power = best_power(held_out[best], targets) if train.classify else 1.0
-    return _Choice(best, float(errors[best]), power)
-
-
 def _ridge(train: LabelledRows) -> tuple[float, RowMap]:
     """Return the error in tuning, and the model."""
-    tuning = train.at_most(_TUNING_LABELS)
+    tuning = train.at_most(TUNING_LABELS)
     trial = LinearLearner().trial(tuning)
     return trial.error(tuning), trial.fit(train).function
 
@@ -132,28 +101,22 @@ def _logistic(train: LabelledRows) -> tuple[float, RowMap]:
     """Return the error in tuning, and the model."""
     if _has_one_class(train):
         return 0.0, _constant(train)
-    choice = _choose(_logistic_path, train)
+    choice = choose(_logistic_path, train)
     axes = _Axes.of(train.X)
-    model = LogisticRegression(C=_LOGISTIC_STRENGTHS[choice.position], max_iter=500)
-    model.fit(axes.coordinates(train.X), train.labels.values)
-    weights, levels = model.coef_.T, model.intercept_
-    if len(levels) == 1:  # with two classes, the first has the score 0
-        weights, levels = np.pad(weights, [(0, 0), (1, 0)]), np.pad(levels, (1, 0))
+    strength = _LOGISTIC_STRENGTHS[choice.position]
+    ((weights, levels),) = logistic_path(axes.coordinates(train.X), train.labels.values, [strength])
     probabilities = Linked(axes.linear_map(weights, levels), Link(sharpness=1.0))
     return choice.error, Tempered(probabilities, *_classes(train), choice.power)
 
 
-def _logistic_path(train: LabelledRows, test: LabelledRows) -> list[Array]:
+def _logistic_path(train: LabelledRows, test: LabelledRows) -> Iterator[Array]:
     if _has_one_class(train):
-        return [guess(train, test)] * len(_LOGISTIC_STRENGTHS)
+        return iter([guess(train, test)] * len(_LOGISTIC_STRENGTHS))
     axes = _Axes.of(train.X)
     X, X_test = axes.coordinates(train.X), axes.coordinates(test.X)
-    model = LogisticRegression(warm_start=True, max_iter=500)
-    path = []
-    for strength in _LOGISTIC_STRENGTHS:
-        model.set_params(C=strength).fit(X, train.labels.values)
-        path.append(widened(model.predict_proba(X_test), *_classes(train)))
-    return path
+    fits = logistic_path(X, train.labels.values, _LOGISTIC_STRENGTHS)
+    logits = (X_test @ weights + levels for weights, levels in fits)
+    return (widened(softmax(each, axis=1), *_classes(train)) for each in logits)
 
 
 @dataclass(frozen=True)
@@ -192,19 +155,36 @@ class _Axes:
         return affine(None, weights, levels - (0 if self.centre is None else self.centre @ weights))
 
 
-def _boosted_path(
-    depth: int, rounds: Sequence[int], train: LabelledRows, test: LabelledRows
-) -> list[Array]:
-    if _has_one_class(train):
-        return [guess(train, test)] * len(rounds)
-    if train.targets.shape[1] == 1 and len(train) <= MOST_ROWS and isinstance(train.X, np.ndarray):
-        trees = _small_boosted(depth, rounds[-1], train, train.X)
-        outputs = [first_rounds(trees, count)(test.X) for count in rounds]
-    else:
-        outputs = list(map(partial(_boosted(depth, rounds[-1], train), test.X), rounds))
-    if train.classify:
-        return [widened(each, *_classes(train)) for each in outputs]
-    return [train.mean + _unit(train) * each for each in outputs]
+@dataclass(frozen=True)
+class _Trees:
+    """A way to boost. Its outputs are the present classes' probabilities, or a standard number.
+
+    `stages` takes a depth, the `rounds` and the rows, and yields the model after each of those.
+    """
+
+    rounds: Sequence[int]
+    stages: Callable[[int, Sequence[int], LabelledRows], Iterator[RowMap]]
+    fit: Callable[[int, int, LabelledRows], RowMap]
+
+    def path(self, depth: int, train: LabelledRows, test: LabelledRows) -> Iterator[Array]:
+        if _has_one_class(train):
+            yield from [guess(train, test)] * len(self.rounds)
+            return
+        for model in self.stages(depth, self.rounds, train):
+            if train.classify:
+                yield widened(model(test.X), *_classes(train))
+            else:
+                yield train.mean + _unit(train) * model(test.X)
+
+
+def _kind_of_trees(train: LabelledRows) -> _Trees:
+    n_outputs = train.targets.shape[1]
+    if n_outputs > _MOST_CLASSES_WITH_OWN_TREES:
+        return _Trees(_ROUNDS, _shared_stages, _shared)
+    if n_outputs > _MOST_OUTPUTS_FOR_ALL_ROUNDS:
+        return _Trees(_ROUNDS_FOR_MANY_CLASSES, _xgboost_stages, _xgboost)
+    is_small = n_outputs == 1 and len(train) <= MOST_ROWS and isinstance(train.X, np.ndarray)
+    return _Trees(_ROUNDS, _small_stages if is_small else _xgboost_stages, _xgboost)
 
 
 def _settings(depth: int, train: LabelledRows) -> Boosting:
@@ -219,18 +199,17 @@ def _settings(depth: int, train: LabelledRows) -> Boosting:
     )
 
 
-def _small_boosted(depth: int, rounds: int, train: LabelledRows, X: Array) -> RowMap:
+def _small_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> Iterator[RowMap]:
     """The same trees as XGBoost's, in a fraction of its time. They serve only for tuning."""
     settings = _settings(depth, train)
     Y = train.centred / _unit(train)
     if train.classify:
         settings = settings._replace(is_logistic=True, base_score=float(train.mean[0]))
         Y = train.targets
-    return boost_small(X, Y, rounds, settings, train.rng("baseline trees"))
+    return small_stages(np.asarray(train.X), Y, rounds, settings, train.rng("baseline trees"))
 
 
-def _boosted(depth: int, rounds: int, train: LabelledRows) -> Boosted:
-    """Fit the probabilities of the classes that are present, or the standardised number."""
+def _xgboost_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> Iterator[RowMap]:
     settings: dict[str, Any] = _settings(depth, train)._asdict()
     del settings["base_score"], settings["is_logistic"]  # XGBoost finds its own start
     Y: Array = train.centred / _unit(train)
@@ -239,4 +218,23 @@ def _boosted(depth: int, rounds: int, train: LabelledRows) -> Boosted:
         settings.update(objective="binary:logistic")
         if len(present) > 2:
             settings.update(objective="multi:softprob", num_class=len(present), eta=0.25)
-    return Boosted.of(boost(train.X, Y, rounds, train.seed, **settings))
+    return map(Growing, boosted_stages(train.X, Y, rounds, train.seed, **settings))
+
+
+def _xgboost(depth: int, rounds: int, train: LabelledRows) -> RowMap:
+    (grown,) = _xgboost_stages(depth, [rounds], train)
+    assert isinstance(grown, Growing)
+    return Boosted.of(grown.booster)
+
+
+def _shared_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> Iterator[RowMap]:
+    codes = np.unique(train.labels.values, return_inverse=True)[1]
+    growing = shared_trees(train.X, codes, depth, train.rng("baseline trees"))
+    trees: list[Any] = []
+    for count in rounds:
+        trees += islice(growing, count - len(trees))
+        yield Linked(summed(trees), Link(sharpness=1.0))
+
+
+def _shared(depth: int, rounds: int, train: LabelledRows) -> RowMap:
+    return next(_shared_stages(depth, [rounds], train))

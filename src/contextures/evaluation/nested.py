@@ -68,15 +68,30 @@ class Refitter:
         self.baselines = Baselines(fit.problem, TEST_SEED)
         self._learned = {fit.candidates.preparation: fit.candidates}
 
-    def model_job(self, fold: Fold) -> Callable[[], _Outcome]:
+    def model_jobs(self, plan: Plan) -> Iterator[Callable[[], _Outcome]]:
+        """Yield a job for each fold of each round.
+
+        Where it can, a fold tries its learners on the round's other folds. A fit that leaves out
+        two folds then serves both of them, and has seen the labels of neither.
+        """
+        is_tuned_alike = np.array_equal(self.fit.candidates.labelled.groups, plan.rows.groups)
+        for round_number, folds in enumerate(plan.rounds):
+            numbers = plan.fold_numbers(round_number) if is_tuned_alike else None
+            for own, fold in enumerate(folds):
+                # Each starts after its own, so that two threads do not begin with the same fit.
+                yield self.model_job(
+                    fold, None if numbers is None else (numbers - own) % len(folds)
+                )
+
+    def model_job(self, fold: Fold, dealt: Array | None = None) -> Callable[[], _Outcome]:
         """Each fold's own labels choose the scaling, which is learned here if it is new."""
         scaling = best_scaling(self.fit.problem, fold[0])
         if scaling.preparation not in self._learned:
             as_long_again = replace(self.settings, budget=Budget(self.settings.budget.seconds))
             self._learned[scaling.preparation] = learn(self.fit.problem, scaling, as_long_again)
         candidates = self._learned[scaling.preparation]
-        seeded = replace(candidates, labelled=replace(candidates.labelled, seed=TEST_SEED))
-        return partial(self._of_model, seeded, scaling, fold)
+        labelled = replace(candidates.labelled, seed=TEST_SEED, dealt=dealt)
+        return partial(self._of_model, replace(candidates, labelled=labelled), scaling, fold)
 
     def of_baselines(self, fold: Fold) -> _Outcome:
         train, test = fold
@@ -102,7 +117,7 @@ class Refitter:
 def hold_out(refitter: Refitter, plan: Plan, kept: str, budget: Budget) -> HeldOut:
     """Predict each tested row by each method, none of which has seen that row's label."""
     folds = [fold for folds in plan.rounds for fold in folds]
-    jobs = [refitter.model_job(fold) for fold in folds]
+    jobs = list(refitter.model_jobs(plan))
     jobs += [partial(refitter.of_baselines, fold) for fold in folds]
 
     def run(job: Callable[[], _Outcome]) -> _Outcome:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from contextures.learning.folds import Fold, linked
-from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.defaults import FOLDS
+from contextures.predictors.labelled import FIRST_DEAL, LabelledRows
 from contextures.predictors.prepare import Problem
 from contextures.prepare.timeline import Timeline
 from contextures.runtime.budget import Budget
@@ -55,6 +56,16 @@ class Plan:
     tested: Array
     groups: Array
 
+    def fold_numbers(self, round_number: int) -> Array | None:
+        """Return each row's fold in a round, if each of its folds trains on just the others."""
+        folds = self.rounds[round_number]
+        numbers = np.full(len(self.rows), -1)
+        for number, (train, test) in enumerate(folds):
+            if len(train) + len(test) < len(self.rows):
+                return None
+            numbers[test] = number
+        return numbers if len(folds) == FOLDS and numbers.min() >= 0 else None
+
 
 def plan_test(problem: Problem, design: Design, budget: Budget, fit_seconds: float) -> Plan | None:
     """Return the folds that there is time for, or None if the labels are too few for a test."""
@@ -71,7 +82,7 @@ def plan_test(problem: Problem, design: Design, budget: Budget, fit_seconds: flo
     elif timeline is not None:
         offered = timeline.folds()
     else:
-        offered = _dealt(rows, testable, "outer")
+        offered = _dealt(rows, testable, FIRST_DEAL)
     offered = [(train, np.intersect1d(test, testable)) for train, test in offered]
     offered = [fold for fold in offered if len(fold[0]) >= _LEAST_TRAINING_LABELS and len(fold[1])]
     if not offered:

@@ -13,7 +13,8 @@ from contextures.runtime.types import Array, DeviceArray, Matrix, dense, squared
 
 METRIC_ROWS = 1000  # the most labels that a metric is learned from, as the cost is cubic in them
 
-_LARGEST_EXPONENT = 300  # keeps exp(−r), and products of two such values, from underflowing
+_LARGEST_EXPONENT = 30  # keeps exp(−r), and products of two such values, from underflowing
+_ROWS_FOR_LAPACK = 64
 _TINY = 1e-300  # keeps the logarithm finite when the targets are all zero
 
 # The search in `column_weights`. Its steps are in the logarithms of the parameters.
@@ -24,6 +25,10 @@ _FIRST_STEP = 0.4
 _LARGEST_STEP = 0.8
 _STEP_GROWTH = 1.2  # while a gradient keeps its sign
 _STEP_SHRINKAGE = 0.5  # when a gradient changes its sign, as the step has passed the optimum
+# The steps use only the gradient's signs, for which float32 will do while the penalty is at least
+# this much for each row, and no mapped row has a larger squared norm than this.
+_LEAST_FLOAT32_PENALTY = 5e-6
+_LARGEST_FLOAT32_SQUARE = 300
 
 # The refitting in `gradient_metric`.
 _METRIC_ROUNDS = 3
@@ -63,7 +68,8 @@ def _matern(squares: Array) -> tuple[Array, Array]:
     That factor is −1/3 of the kernel's derivative in r²/2, so gradients reuse it.
     """
     r = np.sqrt(np.maximum(squares, 0, out=squares), out=squares)
-    decay = np.exp(-np.minimum(r, _LARGEST_EXPONENT))
+    decay = np.negative(np.minimum(r, _LARGEST_EXPONENT, out=r))
+    np.exp(decay, out=decay)
     r += 1
     r *= decay
     return r, decay
@@ -82,11 +88,26 @@ def _inverse(K: Array, penalty: float) -> Array:
     """(K + 1 + penalty·I)⁻¹, where the 1 is the intercept."""
     K = K + 1
     K.flat[:: len(K) + 1] += penalty
-    root, _ = scipy.linalg.lapack.dpotrf(K.T, overwrite_a=True)
-    half, _ = scipy.linalg.lapack.dpotri(root, overwrite_c=True)
-    full = half + half.T
-    full.flat[:: len(K) + 1] /= 2
-    return full
+    inverse_root = _inverse_root(K)
+    return inverse_root.T @ inverse_root
+
+
+def _inverse_root(K: Array) -> Array:
+    """Return the inverse of K's lower Cholesky factor, by halves.
+
+    SciPy's LAPACK holds the GIL, so that folds would wait for each other. Matrix products do not.
+    """
+    if len(K) <= _ROWS_FOR_LAPACK:
+        routines: Any = scipy.linalg.get_lapack_funcs(("potrf", "trtri"), (K,))
+        factorise, invert = routines
+        return invert(factorise(K, lower=True)[0], lower=True)[0]
+    half = len(K) // 2
+    result = np.zeros_like(K)
+    first = result[:half, :half] = _inverse_root(K[:half, :half])
+    across = K[half:, :half] @ first.T
+    second = result[half:, half:] = _inverse_root(K[half:, half:] - across @ across.T)
+    result[half:, :half] = -second @ (across @ first)
+    return result
 
 
 def _typical_distance(X: Array) -> float:
@@ -104,7 +125,7 @@ def log_posterior_gradient(X: Array, Y: Array, logs: Array, freedom: float) -> A
     Parameters
     ----------
     X : ndarray of shape (n, p)
-        The rows.
+        The rows, whose precision is that of the work.
     Y : ndarray of shape (n, q)
         The centred targets, which must not all be zero.
     logs : ndarray of shape (p + 1,)
@@ -119,8 +140,8 @@ def log_posterior_gradient(X: Array, Y: Array, logs: Array, freedom: float) -> A
     """
     n_outputs = Y.shape[1]
     log_weights = logs[:-1]
-    penalty = np.exp(logs[-1])
-    Z = X * np.exp(log_weights)
+    penalty = float(np.exp(logs[-1]))
+    Z = X * np.exp(log_weights).astype(X.dtype)
     K, decay = _gram(Z)
     inverse = _inverse(K, penalty)
     dual = inverse @ Y
@@ -148,19 +169,35 @@ def column_weights(X: Array, Y: Array, freedom: float = 0.7) -> tuple[Matern, fl
     Return the kernel with those weights, and the penalty.
     """
     X = X - X.mean(axis=0)
-    log_weights = np.full(X.shape[1], -np.log(_START_LENGTH * _typical_distance(X)))
+    unit = _typical_distance(X)
+    log_weights = np.full(X.shape[1], -np.log(_START_LENGTH * unit))
     logs = np.append(log_weights, np.log(_START_PENALTY))
     steps = np.full(len(logs), _FIRST_STEP)
     previous = np.zeros(len(logs))
     n_steps = _RPROP_STEPS if Y.any() else 0  # constant targets say nothing about the columns
+    # The gradient does not depend on the size of either, and at size 1 float32 holds both.
+    single_X = (X / unit).astype(np.float32)
+    single_Y = (Y / max(np.abs(Y).max(), _TINY)).astype(np.float32)
+    squares = single_X**2
+    to_unit = np.append(np.full(X.shape[1], np.log(unit)), 0)
     for _ in range(n_steps):
-        gradient = log_posterior_gradient(X, Y, logs, freedom)
+        if _suits_float32(squares, logs + to_unit):
+            gradient = log_posterior_gradient(single_X, single_Y, logs + to_unit, freedom)
+        else:
+            gradient = log_posterior_gradient(X, Y, logs, freedom)
         agreement = gradient * previous
         steps[agreement > 0] *= _STEP_GROWTH
         steps[agreement < 0] *= _STEP_SHRINKAGE
         logs += np.sign(gradient) * np.minimum(steps, _LARGEST_STEP)
         previous = gradient
     return Matern(np.exp(logs[:-1])), float(np.exp(logs[-1]))
+
+
+def _suits_float32(squares: Array, logs: Array) -> bool:
+    """Say whether rounding is small beside the penalty, given the squares of the rows' cells."""
+    largest_square = (squares @ np.exp(2 * logs[:-1]).astype(np.float32)).max()
+    has_penalty = np.exp(logs[-1]) >= _LEAST_FLOAT32_PENALTY * len(squares)
+    return bool(has_penalty and largest_square <= _LARGEST_FLOAT32_SQUARE)
 
 
 def gradient_metric(X: Array, Y: Array) -> tuple[Matern, float]:

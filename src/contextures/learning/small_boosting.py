@@ -4,7 +4,9 @@ A test fits hundreds of tiny models, and XGBoost spends most of each round on it
 The loops are spelt out, since Numba takes seconds to compile an expression on whole arrays.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +24,9 @@ MOST_ROWS = 1000
 _LEAF = -1
 _PENALTY = 1.0  # on each leaf's value; this and the next are XGBoost's defaults
 _LEAST_GAIN = 1e-6
+# What the search for a split holds of a node: the sums over its rows so far and over all of them,
+# the last value seen, and the best gain.
+_SLOPE, _WEIGHT, _ALL_SLOPE, _ALL_WEIGHT, _LAST, _BEST = range(6)
 
 
 class Boosting(NamedTuple):
@@ -73,31 +78,40 @@ def boost_small(
     X: Array, Y: Array, rounds: int, settings: Boosting, rng: np.random.Generator
 ) -> RowMap:
     """Fit each column of `Y` with trees of its own. Under the square loss, `Y` must be centred."""
+    return next(small_stages(X, Y, [rounds], settings, rng))
+
+
+def small_stages(
+    X: Array, Y: Array, rounds: Sequence[int], settings: Boosting, rng: np.random.Generator
+) -> Iterator[RowMap]:
+    """Yield the model of `boost_small` once it has grown to each of the numbers of `rounds`."""
     by_column = np.ascontiguousarray(X.T, np.float32)
     order = np.argsort(-by_column, axis=1, kind="stable")
     values = np.take_along_axis(by_column, order, axis=1)
     least = values[:, -1].copy()
-    columns = _Sorted(order.astype(np.int32), values, (values > least[:, None]).sum(axis=1), least)
+    columns = _Sorted(order.astype(np.uint32), values, (values > least[:, None]).sum(axis=1), least)
     start = float(logit(settings.base_score)) if settings.is_logistic else 0.0
-    n_trees = rounds * Y.shape[1]
     room = min(2 * len(Y), 2 << settings.max_depth)  # the most nodes in a tree
-    splits = np.full((n_trees, room), _LEAF, np.int32)
-    thresholds, steps = np.zeros((2, n_trees, room))
-    left_children = np.zeros((n_trees, room), np.int32)
-    for output, targets in enumerate(np.ascontiguousarray(Y.T, np.float64)):
-        own = slice(output * rounds, (output + 1) * rounds)
-        trees = _Trees(splits[own], thresholds[own], left_children[own], steps[own])
-        _boost(by_column, columns, targets, np.full(len(Y), start), settings, rng, trees)
-    forest = _as_forest(_Trees(splits, thresholds, left_children, steps), Y.shape[1])
-    return Logistic(forest, start) if settings.is_logistic else forest
+    shape = (Y.shape[1], rounds[-1], room)
+    splits = np.full(shape, _LEAF, np.int32)
+    nodes = (splits, np.zeros(shape), np.zeros(shape, np.int32), np.zeros(shape))
+    targets = np.ascontiguousarray(Y.T, np.float64)
+    scores = np.full(targets.shape, start)
+    for done, count in pairwise([0, *rounds]):
+        for output in range(len(targets)):
+            trees = _Trees(*(each[output, done:count] for each in nodes))
+            _boost(by_column, columns, targets[output], scores[output], settings, rng, trees)
+        so_far = _Trees(*(each[:, :count].reshape(-1, room) for each in nodes))
+        forest = _as_forest(so_far, len(targets))
+        yield Logistic(forest, start) if settings.is_logistic else forest
 
 
-def first_rounds(model: Any, rounds: int) -> RowMap:
-    """Return what a model of one output from `boost_small` was after fewer rounds."""
+def on_columns(model: Any, columns: Array) -> RowMap:
+    """Let a model that was boosted on some `columns` of the rows take the whole rows."""
     if isinstance(model, Logistic):
-        return replace(model, inner=first_rounds(model.inner, rounds))
-    shrinkage = np.float32(rounds / len(model.roots))
-    return replace(model, roots=model.roots[:rounds], leaves=shrinkage * model.leaves)
+        return replace(model, inner=on_columns(model.inner, columns))
+    moved = np.where(model.columns == _LEAF, _LEAF, columns[model.columns])
+    return replace(model, columns=moved.astype(np.int32))
 
 
 def _as_forest(trees: _Trees, n_outputs: int) -> Forest:
@@ -135,11 +149,8 @@ def _boost(
         splits, thresholds = trees.splits[tree], trees.thresholds[tree]
         _draw_slopes(scores, targets, settings, rng, slopes)
         node_of_row[:] = 0
-        first, end, depth = (
-            np.int64(0),
-            np.int64(1),
-            0,
-        )  # the nodes of this level run from first to end
+        # The nodes of a level run from first to end.
+        first, end, depth = np.int64(0), np.int64(1), 0
         while first < end:
             totals = _totals(slopes, node_of_row, first, end)
             if depth < settings.max_depth:
@@ -200,23 +211,34 @@ def _find_splits(
 ) -> None:
     """Write each node's best column and threshold to `level`, whose nodes start at `first`."""
     splits, thresholds = level
-    above = np.zeros((len(totals), 2))
-    last = np.zeros(len(totals))
-    best = np.zeros(len(totals))
-    for place in range(len(totals)):
-        best[place] = totals[place, 0] ** 2 / (totals[place, 1] + _PENALTY) + _LEAST_GAIN
+    # Rows that were not drawn, or are in a leaf, go to a spare place that never has a best split.
+    # That, and comparing gains without dividing, leaves the inner loop one branch, seldom taken.
+    spare = len(totals)
+    place_of_row = np.empty(len(slopes), np.uint32)
+    for row in range(len(slopes)):
+        is_active = node_of_row[row] >= first and slopes[row, 1] > 0
+        place_of_row[row] = node_of_row[row] - first if is_active else spare
+    state = np.zeros((spare + 1, 6))
+    for place in range(spare):
+        slope, weight = totals[place, 0], totals[place, 1]
+        state[place, _ALL_SLOPE], state[place, _ALL_WEIGHT] = slope, weight
+        state[place, _BEST] = slope**2 / (weight + _PENALTY) + _LEAST_GAIN
+    state[spare, _ALL_WEIGHT] = -1
     least_weight = settings.min_child_weight
 
     def consider(place: int, column: int, value: float) -> None:
         """Try the cut between the node's rows so far and a lower `value`."""
-        slope, weight = above[place, 0], above[place, 1]
-        other_slope, other_weight = totals[place, 0] - slope, totals[place, 1] - weight
-        if weight >= least_weight and other_weight >= least_weight and value < last[place]:
-            gain = slope**2 / (weight + _PENALTY) + other_slope**2 / (other_weight + _PENALTY)
-            if gain > best[place]:
-                best[place] = gain
-                splits[place] = column
-                thresholds[place] = (value + last[place]) / 2
+        slope, weight = state[place, _SLOPE], state[place, _WEIGHT]
+        other_slope = state[place, _ALL_SLOPE] - slope
+        other_weight = state[place, _ALL_WEIGHT] - weight
+        numerator = slope**2 * (other_weight + _PENALTY) + other_slope**2 * (weight + _PENALTY)
+        denominator = (weight + _PENALTY) * (other_weight + _PENALTY)
+        is_better = numerator > state[place, _BEST] * denominator
+        is_allowed = (min(weight, other_weight) >= least_weight) & (value < state[place, _LAST])
+        if is_better & is_allowed:
+            state[place, _BEST] = numerator / denominator
+            splits[place] = column
+            thresholds[place] = (value + state[place, _LAST]) / 2
 
     width = len(columns.lengths)
     n_wanted = max(1, int(settings.colsample_bylevel * width))
@@ -224,14 +246,14 @@ def _find_splits(
         if n_wanted < width - column and rng.random() * (width - column) >= n_wanted:
             continue
         n_wanted -= 1
+        rows, values = columns.rows[column], columns.values[column]
         for at in range(columns.lengths[column]):
-            row = columns.rows[column, at]
-            place = node_of_row[row] - first
-            if place >= 0 and slopes[row, 1] > 0:
-                consider(place, column, columns.values[column, at])
-                above[place, 0] += slopes[row, 0]
-                above[place, 1] += slopes[row, 1]
-                last[place] = columns.values[column, at]
-        for place in range(len(totals)):
+            row = rows[at]
+            place = place_of_row[row]
+            consider(place, column, values[at])
+            state[place, _SLOPE] += slopes[row, 0]
+            state[place, _WEIGHT] += slopes[row, 1]
+            state[place, _LAST] = values[at]
+        for place in range(spare):
             consider(place, column, columns.least[column])
-            above[place, 0] = above[place, 1] = 0
+            state[place, _SLOPE] = state[place, _WEIGHT] = 0

@@ -35,7 +35,7 @@ def _grow(
     leaves = np.empty((n_rows * n_trees, Y.shape[1]), np.float32)
     starts = np.empty(most_nodes, np.int64)  # each node's rows are a slice of `order`
     ends = np.empty(most_nodes, np.int64)
-    order = np.arange(n_rows)
+    order = np.arange(n_rows).astype(np.uint32)
     candidates = np.arange(len(by_column))
     totals = np.empty(Y.shape[1])
     n_nodes = n_leaves = 0
@@ -92,7 +92,7 @@ def _best_split(
 ) -> tuple[int, float]:
     """Draw columns until `n_tried` are seen and one of them varies, and cut each at random."""
     best_gain, best_column, best_threshold = -1.0, _LEAF, 0.0
-    above = np.empty(len(totals))
+    chosen = np.empty(len(rows), np.uint32)
     for drawn in range(len(candidates)):
         if drawn >= n_tried and best_column != _LEAF:
             break
@@ -106,17 +106,17 @@ def _best_split(
         threshold = low + rng.random() * (np.float64(high) - low)
         if threshold >= high:
             continue
-        above[:] = 0
         n_above = 0
-        for row in rows:
-            if values[row] > threshold:
-                n_above += 1
-                for output in range(len(above)):
-                    above[output] += Y[row, output]
+        for row in rows:  # without a branch, which a random cut would make unpredictable
+            chosen[n_above] = row
+            n_above += values[row] > threshold
         gain = 0.0
-        for output in range(len(above)):
-            below = totals[output] - above[output]
-            gain += above[output] ** 2 / n_above + below**2 / (len(rows) - n_above)
+        per_above, per_below = 1 / n_above, 1 / (len(rows) - n_above)
+        for output in range(len(totals)):
+            above = 0.0
+            for at in range(n_above):
+                above += Y[chosen[at], output]
+            gain += above**2 * per_above + (totals[output] - above) ** 2 * per_below
         if gain > best_gain:
             best_gain, best_column, best_threshold = gain, column, threshold
     return best_column, best_threshold

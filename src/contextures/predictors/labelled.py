@@ -13,6 +13,8 @@ from contextures.runtime.types import Array, Matrix
 
 # A part of the rows is made of at least this many small folds, so it can be near any size.
 _LEAST_PIECES = 20
+#: Trials and the test deal their folds alike, so that under one seed they ask for the same fits.
+FIRST_DEAL = "inner"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,8 @@ class LabelledRows:
     labels: Labels
     groups: Array
     seed: int
+    #: Each row's fold for the learners' trials, if a test has dealt those already.
+    dealt: Array | None = None
     #: Shape (n, outputs): the numbers, one-hot classes, or the second of two classes.
     targets: Array = field(init=False)
     mean: Array = field(init=False)
@@ -42,7 +46,11 @@ class LabelledRows:
 
     def __getitem__(self, subset: Any) -> "LabelledRows":
         return replace(
-            self, X=self.X[subset], labels=self.labels[subset], groups=self.groups[subset]
+            self,
+            X=self.X[subset],
+            labels=self.labels[subset],
+            groups=self.groups[subset],
+            dealt=None if self.dealt is None else self.dealt[subset],
         )
 
     @property
@@ -67,8 +75,17 @@ class LabelledRows:
     def rng(self, purpose: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, len(self), *purpose.encode()])
 
-    def folds(self, purpose: str = "inner", count: int = FOLDS) -> list[Fold]:
+    def folds(self, purpose: str = FIRST_DEAL, count: int = FOLDS) -> list[Fold]:
         return make_folds(self.labels.values, self.groups, count, self.rng(purpose))
+
+    def trial_folds(self, count: int = FOLDS) -> list[Fold]:
+        """Return the folds in which a learner is tried: those that were dealt, if they will do."""
+        if self.dealt is None or count != FOLDS:
+            return self.folds(count=count)
+        return [
+            (np.flatnonzero(self.dealt != fold), np.flatnonzero(self.dealt == fold))
+            for fold in np.unique(self.dealt)
+        ]
 
     def split(self, most: int) -> Fold:
         """Split the rows in two, and return the positions of (the rest, a part of at most `most`).

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize, minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
 
 from contextures.core.maps import RowMap
 from contextures.predictors.labelled import LabelledRows
@@ -167,7 +167,10 @@ def _smoothed(one_hot: Array) -> Array:
 
 
 def _log_loss(logits: Array, targets: Array) -> float:
-    return float(-(targets * log_softmax(logits, axis=1)).sum())
+    """SciPy's `log_softmax` takes three times as long on arrays this small."""
+    logits = np.ascontiguousarray(logits.T)
+    logits = logits - logits.max(axis=0)
+    return float(-np.vdot(targets.T, logits - np.log(np.exp(logits).sum(axis=0))))
 
 
 def _room_beyond(end: float, values: Array) -> float:

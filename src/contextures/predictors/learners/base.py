@@ -1,8 +1,9 @@
 """What a learner is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from contextures.core.maps import RowMap
 from contextures.predictors.defaults import CHOICE_LABELS, FOLDS, LEAST_LABELS_TO_REFIT
 from contextures.predictors.labelled import LabelledRows
 from contextures.runtime.types import Array
+
+# A kernel's head holds its rows, so heads of more cells than this are not kept for a second use.
+_MOST_KEPT_CELLS = 500_000
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,10 @@ class RefittedLearner(Learner):
     def fit(self, rows: LabelledRows, rough: bool = False) -> Head:
         """Fit the labels. `rough` allows a cheaper fit, for a fold."""
 
+    def has_rough_fit(self, rows: LabelledRows) -> bool:
+        """Say whether `rough` changes the fit of these rows."""
+        return False
+
     def suits(self, rows: LabelledRows) -> bool:
         return len(rows) >= LEAST_LABELS_TO_REFIT and len(np.unique(rows.groups)) > 1
 
@@ -97,9 +105,24 @@ class RefittedLearner(Learner):
 
     def cross_validated(self, rows: LabelledRows, n_folds: int) -> Trial:
         held_out = np.empty(rows.targets.shape)
-        for train, test in rows.folds(count=n_folds):
-            held_out[test] = self.fit(rows[train], rough=True).on(rows[test])
-        return Trial(self, held_out, self.fit)
+        for train, test in rows.trial_folds(n_folds):
+            held_out[test] = self._shared_fit(rows[train], rough=True).on(rows[test])
+        return Trial(self, held_out, self._shared_fit)
+
+    @cached_property
+    def _kept_heads(self) -> dict[Hashable, Head]:
+        return {}
+
+    def _shared_fit(self, rows: LabelledRows, rough: bool = False) -> Head:
+        """Fit the labels, unless this very fit was made before. A test asks for most fits twice."""
+        if rows.X.size > _MOST_KEPT_CELLS:
+            return self.fit(rows, rough)
+        labels = rows.labels.rows.tobytes(), rows.targets.tobytes(), rows.groups.tobytes()
+        key = (*labels, rows.seed, rough and self.has_rough_fit(rows))
+        head = self._kept_heads.pop(key, None)
+        if head is None:
+            head = self._kept_heads[key] = self.fit(rows, rough)
+        return head
 
     def trial_on(self, train: LabelledRows, test: LabelledRows) -> Trial:
         head = self.fit(train)

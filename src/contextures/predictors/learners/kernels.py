@@ -20,6 +20,7 @@ _LEAST_TARGET_SKEW = 0.5
 # On that scale, a prediction may pass the largest label by this much. The exponential would
 # turn a larger error into an absurd number.
 _LOG_HEADROOM = 0.3
+_ROUGH_METRIC_ROWS = METRIC_ROWS // 2  # enough to judge the learner in a fold
 
 
 class LinearLearner(Learner):
@@ -107,11 +108,14 @@ class MetricLearner(RefittedLearner):
             return False
         return super().suits(rows) and not sp.issparse(rows.X)
 
+    def has_rough_fit(self, rows: LabelledRows) -> bool:
+        return len(rows) > _ROUGH_METRIC_ROWS
+
     def fit(self, rows: LabelledRows, rough: bool = False) -> Head:
         X = dense(rows.X).astype(np.float64) if self.unskew is None else self.unskew(rows.X)
         warp = Unskew.fit(rows.targets, least_skew=0.0) if self.log_target else None
         Y = warp(rows.targets) if warp else rows.targets
-        most = METRIC_ROWS // 2 if rough else METRIC_ROWS
+        most = _ROUGH_METRIC_ROWS if rough else METRIC_ROWS
         some = rows.rng("metric").permutation(len(rows))[:most]
         centred = Y[some] - Y[some].mean(axis=0)
         if self.freedom is None:

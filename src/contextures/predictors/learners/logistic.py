@@ -1,15 +1,14 @@
 """Logistic regression, for labels in which a class is rare."""
 
-import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import RowMap, affine
+from contextures.learning.logistic import logistic_path
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Learner, Trial
 from contextures.runtime.registry import saved_as
@@ -18,6 +17,7 @@ from contextures.runtime.types import Array, Matrix
 _STRENGTHS = (0.3, 1.5, 8, 40)  # scikit-learn's C, on rows of unit spread
 # A handful of rare labels cannot tell learners apart, and the simplest is then the best bet.
 _PULL = 0.05
+_MOST_STEPS = 100  # of the solver; stopping there also regularises
 _ABSENT_LOGIT = -30.0  # for a class that a fold's training rows lack
 _MOST_WEIGHTS = 20_000  # beyond these, the folds cost more than all the other learners
 
@@ -46,31 +46,30 @@ class LogisticLearner(Learner):
         return rows.has_rare_class() and is_small and len(np.unique(rows.groups)) > 1
 
     def trial(self, rows: LabelledRows) -> Trial:
-        folds = [(rows[train], test) for train, test in rows.folds()]
         held_out = np.empty((len(_STRENGTHS), *rows.targets.shape))
-        for predictions, strength in zip(held_out, _STRENGTHS, strict=True):
-            for train, test in folds:
-                predictions[test] = _fit(train, strength).function(rows.X[test])
+        for train, test in rows.trial_folds():
+            held_out[:, test] = [head.on(rows[test]) for head in _fits(rows[train], _STRENGTHS)]
         best = int(np.argmin([_log_loss(each, rows.targets) for each in held_out]))
-        return Trial(self, held_out[best], lambda rows: _fit(rows, _STRENGTHS[best]))
+        return Trial(self, held_out[best], lambda rows: _fits(rows, [_STRENGTHS[best]])[0])
 
 
-def _fit(rows: LabelledRows, strength: float) -> Head:
+def _fits(rows: LabelledRows, strengths: Sequence[float]) -> list[Head]:
     unit = np.sqrt(mean_squared_spread(rows.X))
     present = np.unique(rows.labels.values)
-    matrix = np.zeros((rows.X.shape[1], rows.labels.targets.shape[1]))
-    offset = np.full(matrix.shape[1], _ABSENT_LOGIT)
-    offset[present] = 0
-    if len(present) > 1:
-        X = rows.X / unit
-        centre = X.mean(axis=0) if isinstance(X, np.ndarray) else None  # it speeds the solver
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            model = LogisticRegression(C=strength)
-            model.fit(X if centre is None else X - centre, rows.labels.values)
-        fitted = present[-len(model.coef_) :]  # of two classes, only the second has weights
-        matrix[:, fitted] = model.coef_.T / unit
-        offset[fitted] = model.intercept_ - (0 if centre is None else model.coef_ @ centre)
-    return Head(Softmax(affine(None, matrix, offset)))
+    is_dense = isinstance(rows.X, np.ndarray)
+    centre = rows.X.mean(axis=0) if is_dense else np.zeros(rows.X.shape[1])  # it speeds the solver
+
+    def head(weights: Array, levels: Array) -> Head:
+        matrix = np.zeros((rows.X.shape[1], rows.labels.targets.shape[1]))
+        offset = np.full(matrix.shape[1], _ABSENT_LOGIT)
+        matrix[:, present] = weights / unit
+        offset[present] = levels - centre @ weights / unit
+        return Head(Softmax(affine(None, matrix, offset)))
+
+    if len(present) == 1:
+        return [head(np.zeros((len(centre), 1)), np.zeros(1))] * len(strengths)
+    X = (rows.X - centre if is_dense else rows.X) / unit
+    return [head(*fit) for fit in logistic_path(X, rows.labels.values, strengths, _MOST_STEPS)]
 
 
 def _log_loss(probabilities: Array, targets: Array) -> float:

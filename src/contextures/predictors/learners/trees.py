@@ -10,7 +10,7 @@ from sklearn.tree import ExtraTreeRegressor
 from contextures.core.maps import RowMap, affine
 from contextures.learning.boosting import Boosted, boost
 from contextures.learning.forest import Forest
-from contextures.learning.small_boosting import MOST_ROWS, Boosting, boost_small
+from contextures.learning.small_boosting import MOST_ROWS, Boosting, boost_small, on_columns
 from contextures.learning.small_forest import random_forest
 from contextures.predictors.defaults import FOLDS
 from contextures.predictors.labelled import LabelledRows
@@ -41,6 +41,8 @@ _MOST_GROWTH = 6.0
 _MOST_OUTPUTS_DEEP = 10
 _MOST_OUTPUTS_SHALLOW = 3
 _MOST_OUTPUTS_TIMES_COLUMNS = 2000
+# Few labels cannot find the right splits among more columns than these, and each costs time.
+_MOST_BOOSTED_COLUMNS = 300
 
 
 class ExtraTreesLearner(RefittedLearner):
@@ -51,6 +53,9 @@ class ExtraTreesLearner(RefittedLearner):
         # They tune nothing and never extrapolate, so a handful of numbers is safe with them.
         has_handful = rows.has_very_few_numbers() and len(np.unique(rows.groups)) >= FOLDS
         return has_handful or super().suits(rows)
+
+    def has_rough_fit(self, rows: LabelledRows) -> bool:
+        return True
 
     def fit(self, rows: LabelledRows, rough: bool = False) -> Head:
         Y, unit = _standard_targets(rows)
@@ -115,11 +120,25 @@ class BoostedLearner(RefittedLearner):
 
 def _boosted(rows: LabelledRows, Y: Array, rounds: int, settings: Boosting) -> RowMap:
     if isinstance(rows.X, np.ndarray) and len(rows) <= MOST_ROWS:
-        return boost_small(rows.X, Y, rounds, settings, rows.rng("boosting"))
+        columns = _likeliest_columns(rows.X, rows.centred)
+        trees = boost_small(rows.X[:, columns], Y, rounds, settings, rows.rng("boosting"))
+        return on_columns(trees, columns)
     options: dict[str, Any] = settings._asdict()
     if options.pop("is_logistic"):
         options["objective"] = "binary:logistic"
     return Boosted.of(boost(rows.X, Y, rounds, rows.seed, **options))
+
+
+def _likeliest_columns(X: Array, centred: Array) -> Array:
+    """Return all columns, or of very many those whose level or spread follows the targets most."""
+    if X.shape[1] <= _MOST_BOOSTED_COLUMNS:
+        return np.arange(X.shape[1])
+
+    def merits(values: Array) -> Array:
+        return ((centred.T @ values) ** 2).sum(axis=0) / np.maximum(values.var(axis=0), 1e-12)
+
+    best = np.maximum(merits(X), merits(np.abs(X - X.mean(axis=0))))
+    return np.sort(np.argsort(-best, kind="stable")[:_MOST_BOOSTED_COLUMNS])
 
 
 def _standard_targets(rows: LabelledRows) -> tuple[Array, float]:
