@@ -36,6 +36,14 @@ class Labels:
     def __getitem__(self, subset: Any) -> "Labels":
         return replace(self, rows=self.rows[subset], values=self.values[subset])
 
+    def fewer(self, most: int, rng: np.random.Generator) -> Array:
+        """Draw the positions of `most` labels, and of one more for each class that those lack."""
+        order = rng.permutation(len(self))
+        if self.classes is None:
+            return np.sort(order[:most])
+        one_of_each = order[np.unique(self.values[order], return_index=True)[1]]
+        return np.union1d(order[:most], one_of_each)
+
     def as_given(self) -> Array:
         """Return the labels as the user gave them: numbers, or the classes themselves."""
         return self.values if self.classes is None else self.classes[self.values]

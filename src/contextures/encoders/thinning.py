@@ -4,7 +4,7 @@ No other module leaves rows out of a context. Those that hold side data are neve
 they name rows by position. Nor are networks, whose time depends on their steps and not the rows.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,13 +23,14 @@ RANKING_ROWS = 2000
 # A context that reads labels is learned again in every fold, from those and this many other rows.
 _REFITTED_ROWS = 2000
 _ROWS_FOR_DEFAULTS = 5000
+_SHARE_BESIDE_MANY_LABELS = 0.3
 # Centroids are refined again in every fold, and more rows than these move them little further.
 _CENTROID_ROWS = 5000
 
 
 @dataclass(frozen=True)
 class Thinned:
-    """A sample, and each labelled input row's position in it."""
+    """A sample, and each input row's position in it, which is negative if it was left out."""
 
     sample: Sample
     position: Array
@@ -42,17 +43,25 @@ class Thinned:
         """Keep the `labelled` input rows, and `n_others` rows drawn at random."""
         others = self.sample.rng(purpose).permutation(len(self.sample))[:n_others]
         kept = np.union1d(self.position[labelled], others)
-        return Thinned(self.sample.subset(kept), np.searchsorted(kept, self.position))
+        new_position = np.full(len(self.sample), -1)
+        new_position[kept] = np.arange(len(kept))
+        position = np.where(self.position < 0, -1, new_position[self.position])
+        return Thinned(self.sample.subset(kept), position)
 
 
 def for_time_limit(
-    sample: Sample, labelled: Array, encoders: Iterable[Encoder], budget: Budget
+    sample: Sample, labelled: Array, encoders: Sequence[Encoder], budget: Budget
 ) -> Thinned:
-    """Thin the rows of a model's contexts to what the budget affords, keeping the labelled ones."""
+    """Thin the rows of a model's contexts to what the budget affords.
+
+    The labelled rows are kept, unless they are so many that other learners need the time more.
+    """
     whole = Thinned.whole(sample)
     affordable = budget.affordable_rows(sample.rows.shape[1])
     if len(sample) <= affordable or not all(map(_can_thin, encoders)):
         return whole
+    if len(labelled) > affordable and not any(each._has(Trait.LABELS) for each in encoders):
+        return whole.keeping(labelled[:0], int(affordable * _SHARE_BESIDE_MANY_LABELS), "thin")
     return whole.keeping(labelled, int(affordable), "thin")
 
 

@@ -1,7 +1,9 @@
 """The whole test of a fit: the comparison, what could mislead, and the next questions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -13,9 +15,9 @@ from contextures.evaluation.importances import importances
 from contextures.evaluation.leaks import warn_of_leaks
 from contextures.evaluation.mistakes import best_threshold, mistakes, suspicion
 from contextures.evaluation.nested import HeldOut, Refitter, hold_out, quietly
-from contextures.evaluation.plan import Design, plan_test
+from contextures.evaluation.plan import Design, Plan, plan_test
 from contextures.evaluation.representative import warn_of_unlike_labels
-from contextures.evaluation.time_order import warn_of_time_order
+from contextures.evaluation.time_order import has_times, warn_of_time_order
 from contextures.evaluation.trust import describe_trust, record_of
 from contextures.learning.scores import METRICS
 from contextures.predictors.assurance import ClassRecord, NumberRecord
@@ -25,6 +27,8 @@ from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
+
+T = TypeVar("T")
 
 _USEFUL_RANDOM_LABELS = 40  # from here on, an accuracy is known to within 15 points
 _SUSPECT_MISS = 3.0  # times the median miss; one normal error in 23 is larger
@@ -65,10 +69,8 @@ def examine(
     problem = fit.problem
     with quietly():
         leaks = warn_of_leaks(problem)
-    plan = plan_test(problem, design, budget, fit.selection.seconds)
-    if plan is None:
-        return None
-    if METRICS[design.metric].binary and np.ptp(plan.rows.labels.values[plan.tested]) == 0:
+    plan = plan_test(problem, design)
+    if plan is None or not _can_score(plan, design.metric):
         return None
     if design.is_random is not None and design.is_random.sum() < _USEFUL_RANDOM_LABELS:
         n_random = int(design.is_random.sum())
@@ -79,13 +81,19 @@ def examine(
         )
     refitter = Refitter(fit, settings)
     held = hold_out(refitter, plan, kept, budget)
+    if not _can_score(held.plan, design.metric):  # the time limit may have cut the plan
+        return None
     _note_side_data(fit)
     record = record_of(held)
     timeline = problem.hold_out.timeline if design.times is None else None
     with stage("Examining the predictions"), quietly():
         if design.times is None:  # a forward test's rows are later than the rest by design
-            warn_of_time_order(refitter, held, design.metric)
+            if has_times(problem):
+                for_drift = partial(warn_of_time_order, refitter, held, design.metric)
+                _in_time(budget, "check for drift", for_drift)
             warn_of_unlike_labels(problem, held, excused=leaks)
+        columns = _in_time(budget, "importances", partial(importances, problem, held))
+        curve = _in_time(budget, "learning curve", partial(learning_curve, held, design.metric))
         return Examination(
             held=held,
             comparison=compare(held, design.metric),
@@ -94,17 +102,22 @@ def examine(
             record=record,
             mistakes=mistakes(held),
             trust=describe_trust(held, record) | {"threshold": best_threshold(held, design.metric)},
-            importances=importances(problem, held) if _has_time(budget, "importances") else [],
-            learning_curve=learning_curve(held, design.metric)
-            if _has_time(budget, "learning curve")
-            else None,
+            importances=columns or [],
+            learning_curve=curve,
         )
 
 
-def _has_time(budget: Budget, part: str) -> bool:
-    if budget.is_spent():
+def _can_score(plan: Plan, metric: str) -> bool:
+    """A ranking of two classes needs both among the tested rows."""
+    return not METRICS[metric].binary or np.ptp(plan.rows.labels.values[plan.tested]) > 0
+
+
+def _in_time(budget: Budget, part: str, work: Callable[[], T]) -> T | None:
+    """Return the result of `work`, or say that the report lacks this `part`."""
+    finished = budget.attempt(lambda: [work()])
+    if finished is None:
         notify(Code.TIME_LIMIT, f"To keep the time limit, the report has no {part}.")
-    return not budget.is_spent()
+    return finished[0] if finished else None
 
 
 def _note_side_data(fit: Fit) -> None:

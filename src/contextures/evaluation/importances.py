@@ -23,6 +23,10 @@ from contextures.runtime.types import Array
 _SHUFFLED_ROWS = 400
 _MOST_COLUMNS = 50
 _SCREENING_LABELS = 2000
+# Where that would be more cells than these, there are fewer rows, and then fewer columns.
+_MOST_CELLS = 12_000_000
+_LEAST_SHUFFLED_ROWS = 200
+_LEAST_COLUMNS = 10
 
 
 def importances(problem: Problem, held: HeldOut) -> list[dict[str, Any]]:
@@ -31,10 +35,13 @@ def importances(problem: Problem, held: HeldOut) -> list[dict[str, Any]]:
     names = preparation.column_names()
     if names is None:
         return []
-    columns = _likeliest_columns(held.plan.rows, preparation.sources)
-    chosen = spread_rows(len(held.plan.tested), _SHUFFLED_ROWS)
+    affordable = _MOST_CELLS // len(preparation.sources)
+    n_shuffled = int(np.clip(affordable // _MOST_COLUMNS, _LEAST_SHUFFLED_ROWS, _SHUFFLED_ROWS))
+    n_columns = int(np.clip(affordable // n_shuffled, _LEAST_COLUMNS, _MOST_COLUMNS))
+    columns = _likeliest_columns(held.plan.rows, preparation.sources, n_columns)
+    chosen = spread_rows(len(held.plan.tested), n_shuffled)
     rows = held.plan.tested[chosen]
-    n_draws = _SHUFFLED_ROWS // len(rows)
+    n_draws = n_shuffled // len(rows)
     rises = np.zeros((len(rows), len(columns)))
 
     def fill(fold: tuple[Fitted, Array, Array]) -> None:
@@ -56,10 +63,10 @@ def importances(problem: Problem, held: HeldOut) -> list[dict[str, Any]]:
     return sorted(records, key=lambda record: -record["value"])
 
 
-def _likeliest_columns(rows: LabelledRows, sources: Array) -> Array:
+def _likeliest_columns(rows: LabelledRows, sources: Array, most: int) -> Array:
     """Return all columns, or of many those that trees split on and that correlate the most."""
     columns = np.unique(sources)
-    if len(columns) <= _MOST_COLUMNS:
+    if len(columns) <= most:
         return columns
     rows = rows.at_most(_SCREENING_LABELS)
     X = np.asarray(rows.X)
@@ -68,7 +75,7 @@ def _likeliest_columns(rows: LabelledRows, sources: Array) -> Array:
     splits = np.bincount(forest.columns[forest.columns >= 0], minlength=len(sources))
     ranks = np.minimum(*[(-merit).argsort().argsort() for merit in (correlations, splits)])
     in_order = dict.fromkeys(sources[np.argsort(ranks, kind="stable")].tolist())
-    return np.array(list(in_order)[:_MOST_COLUMNS])
+    return np.array(list(in_order)[:most])
 
 
 def _rises(problem: Problem, fitted: Fitted, test: Array, donors: Array, columns: Array) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -21,6 +22,7 @@ from contextures.predictors.prepare import Scaling, best_scaling
 from contextures.predictors.select import select_in_fold
 from contextures.predictors.settings import FitSettings
 from contextures.runtime.budget import Budget
+from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import listening, stage
 from contextures.runtime.resources import current, parallel
 from contextures.runtime.types import Array
@@ -116,25 +118,46 @@ class Refitter:
 
 def hold_out(refitter: Refitter, plan: Plan, kept: str, budget: Budget) -> HeldOut:
     """Predict each tested row by each method, none of which has seen that row's label."""
-    folds = [fold for folds in plan.rounds for fold in folds]
-    jobs = list(refitter.model_jobs(plan))
-    jobs += [partial(refitter.of_baselines, fold) for fold in folds]
+    with _without_solver_warnings():
+        outcomes = _outcomes(refitter, plan, budget.for_further_folds())
+        n_planned = len(plan.tested)
+        plan = plan.first(len(outcomes))
+        rivals = network_rivals(refitter.fit, plan.rounds[0], budget)
+    if len(plan.tested) < n_planned:
+        text = f"To keep the time limit, the test held out only {len(plan.tested):,} labels."
+        notify(Code.TIME_LIMIT, text)
+    by_fold = [*zip(plan.folds(), (predictions for predictions, _ in outcomes), strict=False)]
+    by_fold += zip(plan.rounds[0], rivals, strict=False)
+    fitted = [methods[kept] for _, methods in outcomes[: len(plan.rounds[0])]]
+    return HeldOut(plan, _means(by_fold, plan.tested), kept, fitted)
 
-    def run(job: Callable[[], _Outcome]) -> _Outcome:
+
+def _outcomes(refitter: Refitter, plan: Plan, budget: Budget) -> list[_Outcome]:
+    """Return those of the model and the baselines together, for the folds that were in time."""
+    folds = plan.folds()
+    jobs = list(enumerate(refitter.model_jobs(plan)))
+    jobs += enumerate(partial(refitter.of_baselines, fold) for fold in folds)
+    if budget.as_time_limit() is not None:  # else the longer jobs start first
+        jobs.sort(key=lambda job: job[0])
+    n_essential = plan.n_essential_folds()
+    by_fold: list[list[_Outcome]] = [[] for _ in folds]
+
+    def run(job: tuple[int, Callable[[], _Outcome]]) -> _Outcome | None:
+        number, work = job
         with listening(None):
-            outcome = job()
+            outcome = work() if number < n_essential else budget.attempt(work)
         advance()
         return outcome
 
-    with stage("Testing on held-out labels", len(jobs)) as advance, _without_solver_warnings():
+    with stage("Testing on held-out labels", len(jobs)) as advance:
         # With fewer folds than threads, the threads are better spent inside each fold.
         side_by_side = len(folds) >= current().threads
         outcomes = parallel(run, jobs) if side_by_side else [run(job) for job in jobs]
-        rivals = network_rivals(refitter.fit, plan.rounds[0], budget)
-    by_fold = [*zip(2 * folds, (each for each, _ in outcomes), strict=True)]
-    by_fold += zip(plan.rounds[0], rivals, strict=False)
-    fitted = [methods[kept] for _, methods in outcomes if kept in methods]
-    return HeldOut(plan, _means(by_fold, plan.tested), kept, fitted[: len(plan.rounds[0])])
+    for (number, _), outcome in zip(jobs, outcomes, strict=True):
+        if outcome is not None:
+            by_fold[number].append(outcome)
+    whole = takewhile(lambda both: len(both) == 2, by_fold)
+    return [(model[0] | others[0], model[1] | others[1]) for model, others in whole]
 
 
 @contextmanager

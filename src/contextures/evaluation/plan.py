@@ -10,9 +10,7 @@ from contextures.predictors.defaults import FOLDS
 from contextures.predictors.labelled import FIRST_DEAL, LabelledRows
 from contextures.predictors.prepare import Problem
 from contextures.prepare.timeline import Timeline
-from contextures.runtime.budget import Budget
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
 #: With fewer labels or groups than these, an interval would span nearly everything.
@@ -56,6 +54,23 @@ class Plan:
     tested: Array
     groups: Array
 
+    def folds(self) -> list[Fold]:
+        return [fold for folds in self.rounds for fold in folds]
+
+    def n_essential_folds(self) -> int:
+        """Count the first folds, which hold out enough groups for an interval."""
+        counts = range(1, len(self.rounds[0]))
+        enough = (count for count in counts if self.first(count).groups.max() + 1 >= LEAST_GROUPS)
+        return next(enough, len(self.rounds[0]))
+
+    def first(self, n_folds: int) -> "Plan":
+        """Return the plan of the first folds alone. A further round counts only if it is whole."""
+        folds = self.rounds[0][:n_folds]
+        is_whole = n_folds >= len(self.folds())
+        is_kept = np.isin(self.tested, np.concatenate([test for _, test in folds]))
+        groups = np.unique(self.groups[is_kept], return_inverse=True)[1]
+        return Plan(self.rows, self.rounds if is_whole else [folds], self.tested[is_kept], groups)
+
     def fold_numbers(self, round_number: int) -> Array | None:
         """Return each row's fold in a round, if each of its folds trains on just the others."""
         folds = self.rounds[round_number]
@@ -67,15 +82,14 @@ class Plan:
         return numbers if len(folds) == FOLDS and numbers.min() >= 0 else None
 
 
-def plan_test(problem: Problem, design: Design, budget: Budget, fit_seconds: float) -> Plan | None:
-    """Return the folds that there is time for, or None if the labels are too few for a test."""
+def plan_test(problem: Problem, design: Design) -> Plan | None:
+    """Return the folds, or None if the labels are too few for a test."""
     rows = replace(problem.scalings[0].labelled, groups=problem.hold_out.groups, seed=TEST_SEED)
     testable = np.arange(len(rows))
     if design.is_random is not None:
         testable = np.flatnonzero(design.is_random)
     if len(testable) < LEAST_LABELS or len(np.unique(rows.groups[testable])) < LEAST_GROUPS:
         return None
-    most_folds = budget.affordable_folds(fit_seconds)
     timeline = problem.hold_out.timeline
     if design.times is not None:
         offered = forward_folds(design.times, rows.groups)[::-1]  # the latest tell the most
@@ -87,10 +101,10 @@ def plan_test(problem: Problem, design: Design, budget: Budget, fit_seconds: flo
     offered = [fold for fold in offered if len(fold[0]) >= _LEAST_TRAINING_LABELS and len(fold[1])]
     if not offered:
         return None
-    rounds = [_affordable(offered, rows.groups, most_folds)]
+    rounds = [_enough(offered, rows.groups)]
     tested = np.sort(np.concatenate([test for _, test in rounds[0]]))
     is_dealt = design.times is None and timeline is None and len(tested) == len(testable)
-    if is_dealt and len(rows) <= _MOST_LABELS_TO_DEAL_AGAIN and most_folds >= 3 * len(offered):
+    if is_dealt and len(rows) <= _MOST_LABELS_TO_DEAL_AGAIN:
         rounds.append(_dealt(rows, testable, "outer again"))
     groups = rows.groups[tested]
     if design.times is not None:
@@ -140,17 +154,13 @@ def _dealt(rows: LabelledRows, testable: Array, purpose: str) -> list[Fold]:
     return [(np.flatnonzero(~np.isin(rows.groups, rows.groups[test])), test) for test in tests]
 
 
-def _affordable(offered: list[Fold], groups: Array, most_folds: float) -> list[Fold]:
-    """Take folds until enough is held out, or until the time allows no more."""
+def _enough(offered: list[Fold], groups: Array) -> list[Fold]:
+    """Take folds until enough is held out."""
     folds: list[Fold] = []
     for train, test in offered:
         folds.append((train, test[:: math.ceil(len(test) / _MOST_HELD_OUT_IN_A_FOLD)]))
         held_groups = groups[np.concatenate([test for _, test in folds])]
         n_groups = len(np.unique(held_groups))
         if len(held_groups) >= _ENOUGH_HELD_OUT and n_groups >= _ENOUGH_GROUPS:
-            break
-        if len(offered) > len(folds) > most_folds - 1 and n_groups >= LEAST_GROUPS:
-            text = f"To keep the time limit, the test held out only {len(held_groups):,} labels."
-            notify(Code.TIME_LIMIT, text)
             break
     return folds

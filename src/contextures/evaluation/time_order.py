@@ -31,6 +31,10 @@ _LEAST_Z = 2.5
 _LEAST_Z_OF_RUNS = 3.0
 
 
+def has_times(problem: Problem) -> bool:
+    return bool(_time_columns(problem))
+
+
 def warn_of_time_order(refitter: Refitter, held: HeldOut, metric: str) -> None:
     """Warn if the model does clearly worse on rows that are later by some column of times."""
     rows = held.plan.rows

@@ -7,6 +7,7 @@ import numpy as np
 
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.links import best_power
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.types import Array
 
 #: Settings are tuned in few folds of a bounded number of labels, to keep the test affordable.
@@ -39,6 +40,7 @@ def choose(path: Path, train: LabelledRows) -> Choice:
     paths = [path(tuning[fitted], tuning[held]) for fitted, held in folds]
     best, least_error, of_best = 0, np.inf, targets
     for position, by_fold in enumerate(zip(*paths, strict=False)):
+        stop_if_late()
         held_out = np.concatenate(by_fold)
         error = float(((held_out - targets) ** 2).sum())
         if error > _CLEARLY_WORSE * least_error:

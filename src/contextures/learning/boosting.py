@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from contextures.core.maps import RowMap
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current
 from contextures.runtime.types import Array, Matrix
@@ -50,6 +51,7 @@ def boosted_stages(
     booster = xgboost.Booster(parameters, [data])
     for count in rounds:
         for number in range(booster.num_boosted_rounds(), count):
+            stop_if_late()
             booster.update(data, number)
         yield booster
 

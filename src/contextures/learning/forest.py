@@ -1,6 +1,7 @@
 """Scikit-learn's regression trees in flat arrays, which can be saved without pickle."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,21 +12,37 @@ from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, Matrix, dense
 
+_ROWS_AT_ONCE = 256  # which stay in the cache while every tree reads them
+
 
 @compiled
 def _mean_of_leaves(
     X: Array, roots: Array, columns: Array, thresholds: Array, children: Array, leaves: Array
 ) -> Array:
+    """Many rows take each step down a tree together, so that none waits on a branch."""
     means = np.zeros((len(X), leaves.shape[1]))
-    for root in roots:
-        for row in range(len(X)):
-            node = root
-            while columns[node] >= 0:
-                side = 1 if X[row, columns[node]] > thresholds[node] else 0
-                node = children[node, side]
+    node_of_row = np.empty(_ROWS_AT_ONCE, np.uint32)
+    walking = np.empty(_ROWS_AT_ONCE, np.uint32)
+    for start in range(0, len(X), _ROWS_AT_ONCE):
+        rows, totals = X[start : start + _ROWS_AT_ONCE], means[start : start + _ROWS_AT_ONCE]
+        for root in roots:
+            for row in range(len(rows)):
+                node_of_row[row], walking[row] = root, row
+            n_walking = len(rows) if columns[root] >= 0 else 0
+            while n_walking:
+                n_still = np.uint32(0)
+                for at in range(n_walking):
+                    one = walking[at]
+                    node = node_of_row[one]
+                    side = np.uint32(rows[one, np.uint32(columns[node])] > thresholds[node])
+                    node = node_of_row[one] = np.uint32(children[node, side])
+                    walking[n_still] = one
+                    n_still += np.uint32(columns[node] >= 0)
+                n_walking = int(n_still)
             for output in range(leaves.shape[1]):
-                means[row, output] += leaves[children[node, 0], output] / len(roots)
-    return means
+                for row in range(len(rows)):
+                    totals[row, output] += leaves[np.uint32(children[node_of_row[row], 0]), output]
+    return means / len(roots)
 
 
 @saved_as("Forest")
@@ -74,8 +91,12 @@ class Forest(RowMap):
         leaves = np.concatenate([tree.value[tree.feature < 0, :, 0] for tree in trees], dtype="f4")
         return cls(roots, columns, thresholds, children.astype(np.int32), leaves)
 
+    @cached_property
+    def _last_column(self) -> int:
+        return int(self.columns.max())
+
     def __call__(self, X: Matrix) -> Array:
-        if self.columns.max() >= X.shape[1]:
+        if self._last_column >= X.shape[1]:
             raise ValueError("a forest is inconsistent")
 
         def of_block(at: slice) -> Array:

@@ -7,6 +7,8 @@ import numpy as np
 import scipy.linalg
 
 from contextures.core.kernels import KernelFunction, scaled_distances
+from contextures.core.linalg import whitener
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current
 from contextures.runtime.types import Array, DeviceArray, Matrix, dense, squared_norms
@@ -181,6 +183,7 @@ def column_weights(X: Array, Y: Array, freedom: float = 0.7) -> tuple[Matern, fl
     squares = single_X**2
     to_unit = np.append(np.full(X.shape[1], np.log(unit)), 0)
     for _ in range(n_steps):
+        stop_if_late()
         if _suits_float32(squares, logs + to_unit):
             gradient = log_posterior_gradient(single_X, single_Y, logs + to_unit, freedom)
         else:
@@ -208,10 +211,12 @@ def gradient_metric(X: Array, Y: Array) -> tuple[Matern, float]:
     """
     X = X - X.mean(axis=0)
     # With more columns than rows, work within the span of the rows.
-    basis = np.linalg.qr(X.T)[0] if X.shape[1] > len(X) else np.eye(X.shape[1])
+    is_wide = X.shape[1] > len(X) and X.any()
+    basis = X.T @ whitener(X @ X.T) if is_wide else np.eye(X.shape[1], min(X.shape))
     X = X @ basis
     metric = np.eye(basis.shape[1])
     for _ in range(_METRIC_ROUNDS):
+        stop_if_late()
         metric /= _METRIC_LENGTH * _typical_distance(X @ metric)
         outer = _gradient_outer_product(X @ metric, Y)
         values, vectors = np.linalg.eigh(metric @ outer @ metric.T)

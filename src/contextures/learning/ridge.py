@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.types import Array
 
 PENALTIES = np.logspace(-4, 2, 13)  # For kernels whose diagonal is about 1.
 _RANK_TOLERANCE = 1e-12  # An eigenvalue below this share of the largest counts as zero.
+_MOST_TUNED_OUTPUTS = 32  # Of more, this many random mixes choose the penalty about as well.
 _JITTER = 1e-12  # Keeps 1 − H invertible where the fit passes through a row.
 
 
@@ -60,11 +62,16 @@ def tune_eigenpairs(
     Each of the `groups` is left out in turn, or each row if there are none. Leaving out a group I
     turns its residuals r into (1 − H_II)⁻¹ r, where H is the hat matrix.
     """
+    if Y.shape[1] > _MOST_TUNED_OUTPUTS and len(penalties) > 1:
+        mixes = np.random.default_rng(0).normal(size=(Y.shape[1], _MOST_TUNED_OUTPUTS))
+        penalty = tune_eigenpairs(U, values, Y @ mixes, groups, penalties).penalty
+        penalties = np.array([penalty])
     projected = U.T @ Y
     squares = U * U
     groups_by_size = _larger_groups(groups)
     best = Tuned(1.0, np.zeros_like(Y), np.inf)
     for penalty in penalties[::-1]:  # The largest comes first, so that it wins a tie.
+        stop_if_late()
         shrink = values / (values + penalty)
         residuals = Y - U @ (shrink[:, None] * projected)
         leverage = squares @ shrink

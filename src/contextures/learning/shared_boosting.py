@@ -14,6 +14,7 @@ from scipy.special import softmax
 from sklearn.tree import DecisionTreeRegressor
 
 from contextures.learning.forest import Forest
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.types import Array, Matrix
 
 _MIXES = 6
@@ -43,6 +44,7 @@ def shared_trees(X: Matrix, codes: Array, depth: int, rng: np.random.Generator) 
     n_rows = len(codes)
     logits = np.zeros((n_rows, codes.max() + 1), np.float32)
     while True:
+        stop_if_late()
         probabilities = softmax(logits, axis=1)
         curvatures = probabilities * (1 - probabilities)
         misses = -probabilities

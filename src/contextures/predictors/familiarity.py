@@ -14,7 +14,7 @@ from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.registry import saved_as
-from contextures.runtime.resources import row_blocks
+from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, Matrix, dense, inner_products, squared_norms
 
 #: This many training rows are described, and at most this many new ones are compared at a time.
@@ -22,6 +22,7 @@ DESCRIBED_ROWS = 2000
 _KEPT_ROWS = 1000
 _MOST_KEPT_CELLS = 500_000  # bounds what the rows add to a model's size
 _LEAST_KEPT_ROWS = 50
+_FIRST_COMPARED = 64  # most rows are near one of these, and need not be compared with the rest
 #: By each measure, this share of the training rows would count as unfamiliar too.
 _STRANGE_SHARE = 0.01
 _LEAST_REACH = 0.1  # of the rows' mean squared spread, for data in which most rows have copies
@@ -70,7 +71,7 @@ class ColumnRanges:
 
     def outside(self, rows: Array) -> Array:
         """Mark the cells that lie far outside their range. Shape (rows, `features`)."""
-        cells = rows[:, self.features]
+        cells = rows if len(self.features) == rows.shape[1] else rows[:, self.features]
         return (cells < self.lows) | (cells > self.highs)
 
     def shifts(self, rows: Array) -> Array:
@@ -183,9 +184,17 @@ class Familiarity:
 
     def _are_far(self, rows: Matrix) -> Array:
         rows = rows if self.features is None else rows[:, self.features]
-        spans = row_blocks(rows.shape[0], self.rows.shape[0])
-        nearest = [_squared_distances(rows[at], self.rows).min(axis=1) for at in spans]
-        return np.concatenate(nearest) > self.reach
+
+        def of_block(at: slice) -> Array:
+            block = rows[at]
+            are_far = np.ones(block.shape[0], bool)
+            for known in (self.rows[:_FIRST_COMPARED], self.rows):
+                if are_far.any():
+                    nearest = _squared_distances(block[are_far], known).min(axis=1)
+                    are_far[are_far] = nearest > self.reach
+            return are_far
+
+        return np.concatenate(parallel(of_block, row_blocks(rows.shape[0], self.rows.shape[0])))
 
     def _named_moved_columns(self, rows: Any, preparation: Preparation) -> bool:
         if self.ranges is None:
@@ -193,7 +202,7 @@ class Familiarity:
         outside = self.ranges.outside(rows)
         shifts = self.ranges.shifts(rows[:: 1 + len(rows) // DESCRIBED_ROWS])
         # A skewed column has a rare far value now and then, which is no news.
-        is_out = outside.mean(axis=0) > _STRANGE_SHARE
+        is_out = outside[outside.any(axis=1)].sum(axis=0) > _STRANGE_SHARE * len(rows)
         if not (is_out.any() or shifts.any()):
             return False
         names = np.array(preparation.column_names())[preparation.sources[self.ranges.features]]

@@ -4,6 +4,7 @@ Nothing here reads a label's value, so what it learns serves every fold of the t
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 from contextures.contexts import Convolution, Graph, Linear
 from contextures.core.context import Context, Trait
@@ -51,6 +52,10 @@ class Candidates:
     raw: list[Learner]
     left_out: list[str]
 
+    def n_rows_used(self) -> int:
+        """Count the input rows that the contextures were learned from."""
+        return self.contextures[0].among.sample.n_inputs
+
 
 def learn(problem: Problem, scaling: Scaling, settings: FitSettings) -> Candidates:
     sample = problem.sample
@@ -67,8 +72,12 @@ def learn(problem: Problem, scaling: Scaling, settings: FitSettings) -> Candidat
         left_out.insert(0, f"{n_thinned:,} of the {len(sample):,} distinct rows")
     raw = [
         *learners_in_spaces(problem.data, scaling.preparation, sample, problem.labels),
-        *raw_learners(sample.rows, scaling.preparation.standardises),
+        *raw_learners(sample.rows, scaling.preparation.standardises, len(problem.labels)),
     ]
+    width = sample.rows.shape[1] + scaling.labelled.targets.shape[1]
+    for learner in (*contextures, *raw):
+        if learner.is_costly:
+            learner.most_labels = settings.budget.affordable_labels(width, costly=True)
     return Candidates(scaling.preparation, sample, scaling.labelled, contextures, raw, left_out)
 
 
@@ -147,20 +156,23 @@ def _contextures(
     share_search(among.sample, encoders)
     learners: dict[str, ContextureLearner] = {}
     left_out = []
+    budget = settings.budget
     with stage("Learning contextures", len(encoders)) as advance:
         for encoder in encoders:
             has_own_time = not learners or encoder._count_networks()
             learner: ContextureLearner
+            solve = partial(encoder._learn, among.sample)
             if encoder._has(Trait.LABELS):
                 learner = LabelContexture(encoder, among, settings.probe)
-            elif has_own_time or settings.budget.allows_another_context():
-                solution = encoder._learn(among.sample)
+            elif solution := solve() if has_own_time else budget.attempt(solve):
                 learner = FixedContexture(encoder, among, settings.probe, solution)
             else:
                 left_out.append(f"the context {format_spec(encoder)}")
                 continue
             learner.name = unused_name(learner.name, learners)
             learners[learner.name] = learner
+            if has_own_time:
+                budget = settings.budget.for_further_contexts()
             advance()
     return list(learners.values()), left_out
 

@@ -45,6 +45,18 @@ class Examples:
     labels: Labels
     groups: Array | None
 
+    def within(self, settings: FitSettings) -> "Examples":
+        """Return these examples with no more labels than the time limit affords."""
+        labels = self.labels
+        n_outputs = 1 if labels.classes is None else len(labels.classes)
+        affordable = settings.budget.affordable_labels(self.data.width() + n_outputs)
+        if len(labels) <= affordable:
+            return self
+        kept = labels.fewer(int(affordable), np.random.default_rng(settings.seed))
+        text = f"To keep the time limit, this fit used {len(kept):,} of the {len(labels):,} labels."
+        notify(Code.TIME_LIMIT, text)
+        return Examples(self.data, labels[kept], None if self.groups is None else self.groups[kept])
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -154,7 +166,7 @@ class Predictor(Model):
             settings = self._settings()
             examples = self._examples(X, y, groups, X_unlabelled)
             check_target(X, y)
-            fit_predictor(self, examples, settings)
+            fit_predictor(self, examples.within(settings), settings)
         return self
 
     def _settings(self) -> FitSettings:

@@ -56,7 +56,7 @@ class Problem:
 
     def unlabelled(self, most: int) -> Array:
         """Draw at most `most` of the input rows without a label, the same ones each time."""
-        others = np.setdiff1d(np.arange(len(self.data)), self.labels.rows)
+        others = np.delete(np.arange(len(self.data)), self.labels.rows)
         return others[spread_rows(len(others), most)]
 
 

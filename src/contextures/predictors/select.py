@@ -1,6 +1,5 @@
 """Stage 3, select: try each learner on labels that it has not seen, weigh them, and refit."""
 
-import time
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -38,7 +37,6 @@ class Selection:
     judged_on: LabelledRows
     #: The names of the learners that the time limit did not allow.
     left_out: list[str]
-    seconds: float
 
 
 @dataclass(frozen=True)
@@ -67,20 +65,18 @@ class _Validation:
     def trial(self, learner: Learner) -> Trial:
         if self.train is None:
             return learner.trial(self.judged_on)
-        return learner.trial_on(self.train, self.judged_on)
+        return learner.trial_on(learner.affordable(self.train), self.judged_on)
 
 
 def select(candidates: Candidates, settings: FitSettings) -> Selection:
     """Choose and fit the model from all the labels."""
-    start = time.monotonic()
     validation = _Validation.of(candidates.labelled)
     learners = [*candidates.contextures, *(candidates.raw if settings.raw else [])]
     trials, left_out = _try_learners(learners, validation, settings.budget.for_trials())
     blend = Blend.fit(_entrants(trials, validation, settings), validation.judged_on)
     heads = refit([member.trial for member in blend.used()], candidates.labelled)
     ranked = _ranked_contextures(trials, validation)
-    seconds = time.monotonic() - start
-    return Selection(blend, heads, ranked, validation.judged_on, left_out, seconds)
+    return Selection(blend, heads, ranked, validation.judged_on, left_out)
 
 
 def select_in_fold(
@@ -111,9 +107,9 @@ def _try_learners(
     suited = [learner for learner in learners if learner.suits(validation.judged_on)]
 
     def attempt(learner: Learner) -> Trial | None:
-        if budget.is_spent() and not learner.essential and learner is not suited[0]:
-            return None
-        return validation.trial(learner)
+        if learner.essential or learner is suited[0]:
+            return validation.trial(learner)
+        return budget.attempt(lambda: validation.trial(learner))
 
     attempts = _each("Trying each learner on the labels", attempt, suited)
     trials = [trial for trial in attempts if trial]
@@ -148,7 +144,11 @@ def _stands_apart(trial: Trial) -> bool:
 
 def refit(trials: list[Trial], rows: LabelledRows) -> dict[str, Head]:
     """Fit each trial's learner on `rows`, and return the heads by the learners' names."""
-    heads = _each("Fitting the chosen learners", lambda trial: trial.fit(rows), trials)
+
+    def fit(trial: Trial) -> Head:
+        return trial.fit(trial.learner.affordable(rows))
+
+    heads = _each("Fitting the chosen learners", fit, trials)
     return {trial.learner.name: head for trial, head in zip(trials, heads, strict=True)}
 
 

@@ -1,8 +1,10 @@
 """How each kind of column becomes features."""
 
+import unicodedata
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -291,9 +293,7 @@ class Category(Column):
 
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
         codes, text = cells.distinct_text(column)
-        keys = category_keys(text, self.prefix, self.padded, self.keeps_case)
-        if set(self.levels) <= {"", "false", "true"}:
-            keys = keys.replace({"0": "false", "1": "true"})
+        keys = self._keys(text)
         if (keys == "").all() and "" not in self.levels:
             report_empty(self.name, len(codes))
         if self.rare is not None:
@@ -308,7 +308,31 @@ class Category(Column):
                     self.name,
                 )
         position = pd.Index(self.levels).get_indexer(keys)[codes]
-        return (position[:, None] == np.arange(self.width)).astype(np.float64)
+        return self._one_hot(position)
+
+    def encode_known(self, values: list[Any]) -> Array | None:
+        """Encode a few cells quickly, or return None unless each is a value known from training."""
+        keys = [unicodedata.normalize("NFKC", cells.cell_text(value)) for value in values]
+        positions = [self._known.get(key if self.keeps_case else key.casefold()) for key in keys]
+        return None if None in positions else self._one_hot(np.array(positions))
+
+    @cached_property
+    def _known(self) -> dict[str, int]:
+        """The feature of each known value that `encode` would leave as it is, or −1 for none."""
+        positions = {value: -1 for value in self.rare or () if value}
+        positions |= {level: position for position, level in enumerate(self.levels)}
+        codes, text = cells.distinct_text(pd.Series(list(positions), dtype=object))
+        keys = self._keys(text).to_numpy(object)[codes]
+        return {key: positions[key] for value, key in zip(positions, keys, strict=True) if key == value}
+
+    def _keys(self, text: pd.Series) -> pd.Series:
+        keys = category_keys(text, self.prefix, self.padded, self.keeps_case)
+        if set(self.levels) <= {"", "false", "true"}:
+            return keys.replace({"0": "false", "1": "true"})
+        return keys
+
+    def _one_hot(self, positions: Array) -> Array:
+        return (positions[:, None] == np.arange(self.width)).astype(np.float64)
 
 
 def word_counts(text: pd.Series, buckets: int) -> sp.csr_array:

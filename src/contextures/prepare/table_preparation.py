@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,7 @@ from contextures.prepare.nested import unnested, with_derived
 from contextures.prepare.ngrams import NGrams, maskable_pieces
 from contextures.prepare.numbers import encode_complete, number_blocks
 from contextures.prepare.preparation import Preparation, check_width, row_chunks
+from contextures.prepare.records import encode_records
 from contextures.prepare.rows import as_rows
 from contextures.prepare.table import Table, find_column
 from contextures.runtime.errors import InputError, listing
@@ -75,7 +76,7 @@ class TablePreparation(Preparation):
     def standardises(self) -> bool:
         return any(column.spread is not None for column in self._numbers())
 
-    @property
+    @cached_property
     def sources(self) -> Array:  # type: ignore[override]
         widths = [column.width for column in self.columns]
         return np.repeat(np.arange(len(self.columns)), widths)
@@ -87,6 +88,9 @@ class TablePreparation(Preparation):
         return self._encoded(self._named(X), with_words=True) if self.has_words() else self(X)
 
     def apply(self, function: RowMap, X: Any, model_name: str) -> Array:
+        few = None if self.has_words() else encode_records(X, self._used())
+        if few is not None:
+            return function(few.astype(np.float32) if self.single else few)
         rows = as_rows(X)
         if not isinstance(rows, Table):
             check_width(rows.shape[1], len(self.columns), model_name)
@@ -209,8 +213,11 @@ class TablePreparation(Preparation):
 
     def _ngrams(self) -> dict[Column, NGrams]:
         """Return the n-grams of each column that has some."""
-        texts = [column for column in self.columns if isinstance(column, CountedText | Vectors)]
-        return {column: column.ngrams for column in texts if column.ngrams is not None}
+        return {column: column.ngrams for column in self._texts if column.ngrams is not None}
+
+    @cached_property
+    def _texts(self) -> list[CountedText | Vectors]:
+        return [column for column in self.columns if isinstance(column, CountedText | Vectors)]
 
     def _used(self) -> list[Column]:
         return [column for column in self.columns if column.width]

@@ -128,10 +128,9 @@ def _of_unlabelled(summary: dict[str, Any]) -> tuple[str, str, str]:
     if not count:
         return "unknown", "There were none.", "Every row has a label."
     gain = gain_text(evaluation["metric"], evaluation["gains"]["labelled_only"])
-    detail = (
-        f"With what it learned from the {count:,} unlabelled rows, the model is {gain} than "
-        "without."
-    )
+    n_used = min(count, summary["rows_used"] - summary["labels_used"])
+    used = f"the {count:,}" if n_used == count else f"{n_used:,} of the {count:,}"
+    detail = f"With what it learned from {used} unlabelled rows, the model is {gain} than without."
     detail += _by_brier(evaluation, "labelled_only", "between them")
     verdict = _direction(evaluation, "labelled_only")
     if not evaluation["beat_guessing"]:  # between two ways of guessing, a gap means nothing

@@ -46,6 +46,8 @@ class Findings:
     model: Model
     encoder: Encoder
     n_rows: int
+    #: A time limit may leave out some of the rows, and some of the labels.
+    n_rows_used: int
     contexts: list[ContextScore]
     picture: Picture
     review: list[Section]
@@ -59,6 +61,7 @@ class Findings:
     #: The method that the model is, and how many labels were drawn at random if not all were.
     kept_method: str | None = None
     n_random: int | None = None
+    n_labels_used: int = 0
 
 
 def predictor_findings(model: Predictor, fit: Fit, examination: Examination | None) -> Findings:
@@ -88,6 +91,8 @@ def predictor_findings(model: Predictor, fit: Fit, examination: Examination | No
         linear_features=linear_features(fit.candidates.preparation),
         labels=labels,
         examination=examination,
+        n_rows_used=fit.candidates.n_rows_used(),
+        n_labels_used=len(labels),
     )
 
 
@@ -100,6 +105,7 @@ def encoder_findings(
         review=[_clusters(encoder, data, sample, solution)],
         encoder=encoder,
         n_rows=data.total_rows(),
+        n_rows_used=sample.n_inputs,
         contexts=contexts,
         picture=Picture(solution.embedding[spread_rows(len(sample), PICTURED_ROWS)]),
         training=getattr(encoder, "training_", None),
@@ -130,6 +136,8 @@ def summarise(
         "task": _task(labels),
         "rows": findings.n_rows,
         "labelled": 0 if labels is None else len(labels),
+        "rows_used": findings.n_rows_used,
+        "labels_used": findings.n_labels_used,
         "classes": _classes(labels),
         "context": format_spec(findings.encoder),
         "n_components": findings.model.n_components_,

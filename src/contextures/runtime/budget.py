@@ -2,13 +2,18 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from contextures.runtime.checks import check_positive
+from contextures.runtime.deadline import unless_late
 from contextures.runtime.errors import argument
 
+T = TypeVar("T")
+
 # The test repeats the fit in up to five folds, so it gets most of a job's time.
-_FIT_SHARE = 0.35
+_FIT_SHARE = 0.4
 # A network is trained once and then serves every fold, so the test costs little beside it.
 _FIT_SHARE_WITH_NETWORK = 0.8
 # Within a fit, the networks leave a quarter for the learners that use the labels.
@@ -19,12 +24,15 @@ _LEAST_SECONDS_FOR_A_NETWORK = 60
 _TRAINING_SHARE_WITHOUT_LABELS = 0.85
 # Ranking contexts must leave time to learn the best one from all the rows.
 _RANKING_SHARE = 0.4
-# No further context is started after this share, since the labels must still be fitted.
-_CONTEXTS_SHARE = 0.4
-# No further learner is tried after this share, since the chosen ones are then fitted again.
-_TRIALS_SHARE = 0.5
-# A fold costs the model's own fit, and about half as much again for the baselines.
-_FOLD_COST = 1.5
+# Further contexts get this share of what is left, since the labels must still be fitted.
+_CONTEXTS_SHARE = 0.3
+# Trials get this share, since the chosen learners are then fitted again.
+_TRIALS_SHARE = 0.65
+# Further folds get this share, since the report's other questions come after them.
+_FOLDS_SHARE = 0.75
+# Starting up, drawing the report and saving the model get this long, or a share of a short limit.
+_REPORT_SECONDS = 5.0
+_REPORT_SHARE = 0.15
 # Supervised networks are the test's last step, and leave the rest for probes and the report.
 _RIVAL_SHARE = 0.6
 _LEAST_RIVAL_SECONDS = 1.0
@@ -35,11 +43,16 @@ _LEAST_SECONDS = 1e-3
 _ALWAYS_AFFORDABLE_ROWS = 5000
 _ROWS_A_SECOND = 2500
 _COLUMNS_THAT_HALVE_THE_RATE = 200
+# The same for the labels that boosted trees can fit. Kernels and random trees manage a part.
+_ALWAYS_AFFORDABLE_LABELS = 2000
+_LABELS_A_SECOND = 7000
+_COLUMNS_THAT_HALVE_THE_LABELS = 30
+_COSTLY_LEARNERS_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class Budget:
-    """Seconds to aim for, from `start`. Work that has begun is finished, so steps ask first."""
+    """Seconds to keep within, from `start`."""
 
     seconds: float = math.inf
     start: float = field(default_factory=time.monotonic)
@@ -63,12 +76,26 @@ class Budget:
     def is_spent(self) -> bool:
         return self.left() < 0
 
+    def attempt(self, work: Callable[[], T]) -> T | None:
+        """Return the result of `work`, or give it up and return None if the time runs out."""
+        return unless_late(self.start + self.seconds, work)
+
+    def before_report(self) -> "Budget":
+        """Return this budget, less the time that writing the results will take."""
+        return Budget(self.seconds - min(_REPORT_SECONDS, _REPORT_SHARE * self.seconds), self.start)
+
     def for_fit_before_test(self, trains_network: bool) -> "Budget":
         """Return the part for fitting a model that will then be tested."""
         return self._part(_FIT_SHARE_WITH_NETWORK if trains_network else _FIT_SHARE)
 
     def for_ranking(self) -> "Budget":
         return self._part(_RANKING_SHARE)
+
+    def for_further_contexts(self) -> "Budget":
+        return self._part(_CONTEXTS_SHARE)
+
+    def for_further_folds(self) -> "Budget":
+        return self._part(_FOLDS_SHARE)
 
     def for_trials(self) -> "Budget":
         return self._part(_TRIALS_SHARE)
@@ -87,17 +114,16 @@ class Budget:
         """Say whether there is time for a network that the user did not ask for."""
         return self.seconds >= _LEAST_SECONDS_FOR_A_NETWORK
 
-    def allows_another_context(self) -> bool:
-        return self.elapsed() <= _CONTEXTS_SHARE * self.seconds
-
-    def affordable_folds(self, fit_seconds: float) -> float:
-        """Return how many folds there is time for, if fitting the labels took `fit_seconds`."""
-        return self.left() / (_FOLD_COST * max(fit_seconds, _LEAST_SECONDS))
-
     def affordable_rows(self, width: int) -> float:
         """Return how many rows of `width` columns there is time to learn contextures from."""
         rate = _ROWS_A_SECOND / (1 + width / _COLUMNS_THAT_HALVE_THE_RATE)
-        return _ALWAYS_AFFORDABLE_ROWS + self.seconds * rate
+        return _ALWAYS_AFFORDABLE_ROWS + max(self.left(), 0) * rate
+
+    def affordable_labels(self, width: int, costly: bool = False) -> float:
+        """Return how many labels there is time to fit, where `width` counts columns and classes."""
+        rate = _LABELS_A_SECOND / (1 + width / _COLUMNS_THAT_HALVE_THE_LABELS)
+        share = _COSTLY_LEARNERS_SHARE if costly else 1.0
+        return _ALWAYS_AFFORDABLE_LABELS + share * self.seconds * rate
 
     def _part(self, share: float) -> "Budget":
         """Start a new budget with a `share` of the time that is left."""

@@ -21,6 +21,7 @@ from threadpoolctl import ThreadpoolController
 
 from contextures.runtime.backend import Backend
 from contextures.runtime.checks import check_count, check_positive
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.free_memory import free_memory
 
@@ -146,15 +147,21 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 
 def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """`function` of each item, in order. Calls nested inside it run in their own thread."""
+
+    def in_time(item: T) -> R:
+        stop_if_late()
+        return function(item)
+
     items = list(items)
-    resources = current()
-    if resources.threads == 1 or len(items) < 2 or not resources.backend.on_host:
-        return [function(item) for item in items]
+    if len(items) < 2 or (resources := current()).threads == 1:
+        return [in_time(item) for item in items]
+    if not resources.backend.on_host:
+        return [in_time(item) for item in items]
     share = replace(resources, threads=1, memory=resources.memory / resources.threads)
 
     def alone(item: T) -> R:
         _current.set(share)
-        return function(item)
+        return in_time(item)
 
     pool = _pool(resources.threads, os.getpid())
     futures = [pool.submit(copy_context().run, alone, item) for item in items]

@@ -87,16 +87,20 @@ def _fit_and_test(model: Predictor, job: Job) -> Findings:
     with model._resources():
         settings = model._settings()
         examples = model._examples(job.X, job.y, job.groups)
+        all_labels = examples.labels
+        _design(job, all_labels)  # refuses a bad request, whichever labels there is time for
+        budget = job.budget.before_report()
+        for_fit = budget.for_fit_before_test(trains_network(examples.data, settings))
+        settings = replace(settings, budget=for_fit, training=job.training)
+        examples = examples.within(settings)
         design = _design(job, examples.labels)
-        budget = job.budget.for_fit_before_test(trains_network(examples.data, settings))
-        settings = replace(settings, budget=budget, training=job.training)
         fit = fit_keeping(job.keep, model, examples, settings)  # prepare, learn and select
-        examination = examine(fit, settings, design, job.keep, job.budget)
+        examination = examine(fit, settings, design, job.keep, budget)
         if examination:
             model._record = examination.record
         n_random = None if design.is_random is None else int(design.is_random.sum())
         findings = predictor_findings(model, fit, examination)
-        return replace(findings, kept_method=job.keep, n_random=n_random)
+        return replace(findings, labels=all_labels, kept_method=job.keep, n_random=n_random)
 
 
 def _design(job: Job, labels: Labels) -> Design:
@@ -142,7 +146,7 @@ def evaluate(
         If some labelled rows were chosen, as by `suggest`, those that were drawn at random: their
         positions, or a boolean for each row. The model learns from all, and is tested on these.
     time_limit : float, optional
-        Seconds to aim for, for the fit and the test together. By default the estimator's own.
+        Seconds for the fit, the test and the report together. By default the estimator's own.
     keep : {"model", "linear", "trees"}
         What the result's `model` predicts with: the blend, or one of the baselines.
 

@@ -1,5 +1,6 @@
 """What a learner is."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
@@ -10,6 +11,7 @@ import numpy as np
 from contextures.core.maps import RowMap
 from contextures.predictors.defaults import CHOICE_LABELS, FOLDS, LEAST_LABELS_TO_REFIT
 from contextures.predictors.labelled import LabelledRows
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.types import Array
 
 # A kernel's head holds its rows, so heads of more cells than this are not kept for a second use.
@@ -70,10 +72,19 @@ class Learner(ABC):
     tuning_labels = CHOICE_LABELS
     #: How hard the blend holds its weight down. A kind with few members gets less.
     pull = 1.0
+    #: Whether each further label costs it much time. If so, a time limit lowers `most_labels`.
+    is_costly = False
+    most_labels = math.inf
 
     def suits(self, rows: LabelledRows) -> bool:
         """Say whether it can be tried on these labels."""
         return True
+
+    def affordable(self, rows: LabelledRows) -> LabelledRows:
+        """Return the rows, or as many of them as it has time to fit."""
+        if len(rows) <= self.most_labels:
+            return rows
+        return rows[rows.labels.fewer(int(self.most_labels), rows.rng("affordable"))]
 
     @abstractmethod
     def trial(self, rows: LabelledRows) -> Trial:
@@ -115,6 +126,7 @@ class RefittedLearner(Learner):
 
     def _shared_fit(self, rows: LabelledRows, rough: bool = False) -> Head:
         """Fit the labels, unless this very fit was made before. A test asks for most fits twice."""
+        stop_if_late()
         if rows.X.size > _MOST_KEPT_CELLS:
             return self.fit(rows, rough)
         labels = rows.labels.rows.tobytes(), rows.targets.tobytes(), rows.groups.tobytes()

@@ -14,7 +14,7 @@ from contextures.encoders.thinning import Thinned
 from contextures.predictors.defaults import CHOICE_LABELS
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Learner, RefittedLearner, Trial
-from contextures.predictors.learners.probe import Probe
+from contextures.predictors.learners.probe import Probe, components_of
 from contextures.runtime.types import Array
 
 _LEAST_GROUPS = 4  # a context needs labels from a few in each fold
@@ -24,6 +24,7 @@ class ContextureLearner(Learner):
     """A probe, of the given kind, of what `encoder` learns from the rows `among`."""
 
     uses_unlabelled = True
+    is_costly = True
     context: str
     #: What the encoder learned, if it needs no labels.
     solution: Solution | None = None
@@ -43,8 +44,7 @@ class ContextureLearner(Learner):
         """Return the contexture for these labels, and each labelled input row's place in it."""
 
     def tuned_probe(self, solution: Solution, position: Array, rows: LabelledRows) -> Probe:
-        components = solution.embedding[position[rows.labels.rows]]
-        return Probe.tune(solution, components, rows, self.probe)
+        return Probe.tune(solution, components_of(rows, solution, position), rows, self.probe)
 
 
 class FixedContexture(ContextureLearner):
@@ -88,5 +88,5 @@ class LabelContexture(ContextureLearner, RefittedLearner):
             nothing = np.zeros((rows.X.shape[1], len(rows.mean)))
             return Head(affine(None, nothing, rows.mean))
         probe = self.tuned_probe(solution, position, rows.at_most(CHOICE_LABELS))
-        # Other rows may have been thinned out of the solution, so they go through its function.
+        # Held-out rows are to be embedded as new ones would be, so they go through the function.
         return Head(probe.head(solution, position, rows).function)

@@ -3,7 +3,7 @@
 import numpy as np
 import scipy.sparse as sp
 
-from contextures.core.kernels import Gaussian, mean_squared_spread
+from contextures.core.kernels import Gaussian, mean_squared_spread, scaled_distances
 from contextures.core.maps import RowMap, affine, after
 from contextures.learning.gaussian_process import METRIC_ROWS, column_weights, gradient_metric
 from contextures.learning.kernel_ridge import kernel_ridge
@@ -11,6 +11,8 @@ from contextures.learning.ridge import ridge, tune_features, tune_kernel
 from contextures.learning.warps import Reskew, Unskew
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Learner, RefittedLearner, Trial
+from contextures.runtime.backend import Backend
+from contextures.runtime.resources import current
 from contextures.runtime.types import Array, Matrix, dense
 
 # From nearly linear to local, in units of one over the rows' mean squared spread.
@@ -60,6 +62,7 @@ class GaussianLearner(Learner):
     name = "Gaussian kernel"
     context = "kernel"
     essential = True
+    is_costly = True
     tuning_labels = 1000  # each width costs an eigendecomposition
 
     def __init__(self, unskew: RowMap | None) -> None:
@@ -69,7 +72,9 @@ class GaussianLearner(Learner):
         X = self._features(rows)
         spread = mean_squared_spread(X)
         kernels = [Gaussian(gamma / spread) for gamma in _GAMMAS]
-        tunings = [tune_kernel(kernel(X, X), rows.centred, rows.groups) for kernel in kernels]
+        squares = np.maximum(current().backend.get(scaled_distances(X, X, 1.0)), 0)
+        grams = (Backend().exp(-kernel.gamma * squares) for kernel in kernels)
+        tunings = [tune_kernel(gram, rows.centred, rows.groups) for gram in grams]
         kernel, tuned = min(zip(kernels, tunings, strict=True), key=lambda pair: pair[1].error)
 
         def fit(rows: LabelledRows) -> Head:
@@ -89,6 +94,8 @@ class MetricLearner(RefittedLearner):
     Without, it also finds oblique directions. With `log_target`, a skewed numeric target is learned
     on a log scale.
     """
+
+    is_costly = True
 
     def __init__(
         self,

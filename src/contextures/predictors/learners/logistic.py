@@ -39,6 +39,7 @@ class LogisticLearner(Learner):
 
     name = "logistic regression"
     pull = _PULL
+    is_costly = True
     gives_probabilities = True
 
     def suits(self, rows: LabelledRows) -> bool:

@@ -57,7 +57,7 @@ class Probe:
 
     def head(self, solution: Solution, position: Array, rows: LabelledRows) -> Head:
         """Fit `rows`. `position` gives each input row's place in the solution's embedding."""
-        components = solution.embedding[position[rows.labels.rows]]
+        components = components_of(rows, solution, position)
         factors = self.scales / self.deviations
         scaled, intercept = ridge(components * factors, rows.centred, self.tuned.penalty)
         matrix = scaled * factors[:, None]
@@ -66,4 +66,14 @@ class Probe:
         def known(input_rows: Array) -> Array:
             return solution.embedding[position[input_rows]] @ matrix + level
 
-        return Head(affine(solution.function, matrix, level), known)
+        has_all_rows = position.min() >= 0
+        return Head(affine(solution.function, matrix, level), known if has_all_rows else None)
+
+
+def components_of(rows: LabelledRows, solution: Solution, position: Array) -> Array:
+    """Look the rows up in the solution, and embed those that it was not learned from."""
+    places = position[rows.labels.rows]
+    components = solution.embedding[places]
+    if places.min() < 0:
+        components[places < 0] = solution.function(rows.X[places < 0])
+    return components

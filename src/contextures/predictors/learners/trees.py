@@ -15,6 +15,7 @@ from contextures.learning.small_forest import random_forest
 from contextures.predictors.defaults import FOLDS
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, RefittedLearner
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array, Matrix
 
@@ -47,6 +48,7 @@ _MOST_BOOSTED_COLUMNS = 300
 
 class ExtraTreesLearner(RefittedLearner):
     name = "extra trees"
+    is_costly = True
     pull = _PULL
 
     def suits(self, rows: LabelledRows) -> bool:
@@ -74,6 +76,7 @@ class ExtraTreesLearner(RefittedLearner):
             return random_forest(rows.X, Y, count, max(1, int(tried)), rows.rng("trees"))
 
         def grow(seed: int) -> Any:
+            stop_if_late()
             tree = ExtraTreeRegressor(
                 max_features=max(1, int(tried)), min_samples_leaf=smallest_leaf, random_state=seed
             )

@@ -1,0 +1,37 @@
+"""Giving up work that a job can do without, once its time is spent.
+
+Long steps call `stop_if_late` between their parts. Outside `unless_late`, that does nothing.
+"""
+
+import math
+import time
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+
+
+class _Late(BaseException):
+    """Like an interrupt, it is no error, and must pass through handlers of errors."""
+
+
+def stop_if_late() -> None:
+    if time.monotonic() > _deadline.get():
+        raise _Late
+
+
+def unless_late(deadline: float, work: Callable[[], T]) -> T | None:
+    """Return the result of `work`, or None if the monotonic clock passes `deadline` first."""
+    token = _deadline.set(min(deadline, _deadline.get()))
+    try:
+        stop_if_late()
+        return work()
+    except _Late:
+        pass
+    finally:
+        _deadline.reset(token)
+    stop_if_late()  # it may be the work around this one that is late
+    return None
