@@ -69,10 +69,10 @@ def fit(
             Without those it is 64 for one context, and at most 128 for the default mix.
         probe: The kind of probe on a contexture.
         raw: Whether models of the raw columns may join the mix.
-        solver: auto, dense, iterative, landmarks or neural.
+        solver: auto, dense, iterative, landmarks, anchors or neural.
         time_limit: Seconds to aim for.
-        scheduler: The address of a Dask scheduler, or "local". DATA must then be Parquet files or
-            a .npy file that the workers can open.
+        scheduler: The address of a Dask scheduler, "local" for a cluster on this machine, or "disk"
+            to read a part at a time. DATA must then be Parquet files or a .npy file.
         overwrite: Replace an existing run.
         resume: Go on from the checkpoint that an interrupted network left beside --out.
     """

@@ -21,6 +21,7 @@ def suggest(
     target: str | None = None,
     check: float = 0.2,
     task: TaskName | None = None,
+    scheduler: str | None = None,
     source: DataOptions = DataOptions(),
     pretrained: PretrainedOptions = PretrainedOptions(),
     run: RunOptions = RunOptions(),
@@ -34,12 +35,13 @@ def suggest(
         target: The column of labels, which need not exist yet. By default it is "label".
         check: The share of the rows to draw at random. The report's test rests on those.
         task: By default, text and up to 20 whole numbers that repeat are classes.
+        scheduler: As for fit.
     """
     from contextures.io.sheets import PICK_COLUMN, RANDOM
     from contextures.workflows import suggest_file
 
     sheet = suggest_file(
-        source.file(data, **pretrained.arguments()),
+        source.file(data, scheduler=scheduler, **pretrained.arguments()),
         out,
         target,
         n=n,

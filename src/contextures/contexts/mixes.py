@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from contextures.core.batches import Batches
-from contextures.core.context import Context, Trait
+from contextures.core.context import UNMIXED_TRAITS, Context, Trait
 from contextures.core.linalg import inner
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
@@ -52,7 +52,7 @@ class Mix(Context):
         return parts
 
     def has(self, trait: Trait) -> bool:
-        return trait != Trait.STREAMS and any(part.has(trait) for part in self.parts())
+        return trait not in UNMIXED_TRAITS and any(part.has(trait) for part in self.parts())
 
     def search_width(self) -> int:
         return max(part.search_width() for part in self.parts())

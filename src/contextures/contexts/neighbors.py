@@ -1,22 +1,27 @@
 """The nearest-neighbour context."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from contextures.core.context import Context
+from contextures.core.context import Context, Trait
 from contextures.core.maps import RowMap, affine, after
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
+from contextures.operators.anchored import AnchoredOperator
 from contextures.operators.transitions import SparseTransition, group_sizes
 from contextures.runtime.checks import check_count
 from contextures.runtime.notices import Code
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix
+from contextures.search.anchors import AnchorLinks, AnchorMean, place_anchors
 from contextures.search.cells import principal_axes
 from contextures.search.graph import NeighborMean, conditionals, search_sample
+from contextures.search.index import Index
 
 _LEAST_SCALED_NEIGHBORS = 3  # scaling stops here, as fewer neighbours would break the graph up
+_LEAST_LINKS = 2  # with one, no two anchors would be joined
 _MOST_LISTED_GROUPS = 6  # more would bury the message
 
 
@@ -46,9 +51,9 @@ class NeighborRule(Context):
             )
         return min(self.n_neighbors, len(sample))
 
-    def _note_groups(self, P: Any, sample: Sample) -> None:
+    def _note_groups(self, P: Any, sample: Sample, counts: Array | None = None) -> None:
         """Record the groups that the conditionals `P` leave disconnected, if there are several."""
-        sizes = group_sizes(P, sample.counts)
+        sizes = group_sizes(P, sample.counts if counts is None else counts)
         sample.ledger.group_sizes = sizes
         if not sizes:
             return
@@ -69,7 +74,7 @@ class Neighbors(NeighborRule):
     """A is uniform over the nearest training rows, the row itself included.
 
     Copies of a row count once and carry their weight. Rows tied at the last distance share the
-    mass that is left.
+    mass that is left. Under the solver `Anchors`, A is one of the nearest anchors instead.
 
     Parameters
     ----------
@@ -92,12 +97,15 @@ class Neighbors(NeighborRule):
 
     spec_name = "neighbors"
     spec_aliases = {"k": "n_neighbors"}
+    traits = frozenset({Trait.STREAMS, Trait.ANCHORS})
 
     def __init__(self, n_neighbors: int = 30, pca: int | None = None) -> None:
         self.n_neighbors = n_neighbors
         self.pca = pca
 
     def operator(self, sample: Sample) -> Operator:
+        if sample.n_anchors:
+            return self._anchored(sample, sample.n_anchors)
         k = self._width(sample)
         reduce, rows = self._reduced(sample)
         index, found = search_sample(sample, k, self.pca, rows)
@@ -110,6 +118,24 @@ class Neighbors(NeighborRule):
 
         order = index.cells.members if index.cells else None
         return SparseTransition(P, sample.weights, expectation, sample.dtype, order)
+
+    def _anchored(self, sample: Sample, n_anchors: int) -> Operator:
+        """Link each row to √k anchors. Each stands for many rows, so k would reach too far."""
+
+        def place() -> tuple[RowMap | None, Array]:
+            pilot = sample.pilot()
+            reduce, rows = self._reduced(pilot)
+            return reduce, place_anchors(rows, pilot.counts, n_anchors)
+
+        reduce, anchors = sample.shared.once(("anchors", self.pca, n_anchors), place)
+        count = max(_LEAST_LINKS, round(self.search_width() ** 0.5))
+        index = Index.build(anchors, count + 1, exact=False, seed=sample.seed)
+        links = AnchorLinks(index, count, reduce)
+        operator = AnchoredOperator(links, partial(AnchorMean, links), sample)
+        sample.ledger.approximate = True
+        sample.ledger.recall = index.recall
+        self._note_groups(operator.joint, sample, operator.marginal * sample.n_inputs)
+        return operator
 
     def _reduced(self, sample: Sample) -> tuple[RowMap | None, Matrix]:
         """Return the projection that `pca` asks for, or None, and the rows to search among."""

@@ -26,11 +26,13 @@ class Trait(StrEnum):
     PAIRWISE
         Its input is a kernel matrix, whose rows must not be merged.
     STREAMS
-        With landmarks it needs only sums over the rows, so it can run on a cluster.
+        With landmarks or anchors it needs only sums over the rows, so it can run on a cluster.
     NETWORK
         Its default solver is a network.
     SEQUENCES
         It reads the data as sequences, and not as rows.
+    ANCHORS
+        It links rows to their neighbours, and can link them to a few thousand anchors instead.
     """
 
     LABELS = auto()
@@ -41,6 +43,11 @@ class Trait(StrEnum):
     STREAMS = auto()
     NETWORK = auto()
     SEQUENCES = auto()
+    ANCHORS = auto()
+
+
+#: A mix lacks these traits even if its parts have them, since it needs all the rows at once.
+UNMIXED_TRAITS = frozenset({Trait.STREAMS, Trait.ANCHORS})
 
 
 class Context(Configurable, ABC):

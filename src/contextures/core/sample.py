@@ -131,6 +131,8 @@ class Sample:
         Results that several contexts on these rows can reuse.
     texts : Texts, optional
         Set if the rows hold text, for contexts that change it.
+    n_anchors : int, optional
+        Set when rows are to be linked to this many anchors, and not to each other.
     """
 
     rows: Matrix
@@ -150,6 +152,7 @@ class Sample:
     ledger: Ledger = field(default_factory=Ledger)
     shared: SharedWork = field(default_factory=SharedWork)
     texts: Texts | None = None
+    n_anchors: int | None = None
 
     @classmethod
     def of(cls, X: Matrix, *, merge: bool = True, sources: Any = None, **terms: Any) -> "Sample":

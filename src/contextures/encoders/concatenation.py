@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from sklearn.base import clone
 
-from contextures.core.context import Context, Trait
+from contextures.core.context import UNMIXED_TRAITS, Context, Trait
 from contextures.core.maps import Chain, Joined, RowMap
 from contextures.core.sample import Sample
 from contextures.core.sequences import UsualFeatures
@@ -97,7 +97,7 @@ class Concatenation(Encoder):
         return [as_encoder(part, self.n_components, self.solver) for part in self.contexts]
 
     def _has(self, trait: Trait) -> bool:
-        return trait != Trait.STREAMS and any(part._has(trait) for part in self._parts())
+        return trait not in UNMIXED_TRAITS and any(part._has(trait) for part in self._parts())
 
     def _count_networks(self) -> int:
         return sum(part._count_networks() for part in self._parts())

@@ -45,7 +45,7 @@ class ContextEncoder(Encoder):
     n_components : int or "auto"
         How many components to keep, or "auto" for those that τ suggests, and as many more, up to
         128, as it takes to keep what the context keeps of the input.
-    solver : {"auto", "dense", "iterative", "landmarks", "neural"} or Solver
+    solver : {"auto", "dense", "iterative", "landmarks", "anchors", "neural"} or Solver
         How the components are found.
     scale : bool, optional
         Whether to standardise the columns. By default tables are, and matrices are not.

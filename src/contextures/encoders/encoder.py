@@ -165,7 +165,7 @@ class _AsTeacher(Context):
         self.encoder = encoder
 
     def has(self, trait: Trait) -> bool:
-        return trait != Trait.KERNEL and self.encoder._has(trait)
+        return trait not in (Trait.KERNEL, Trait.ANCHORS) and self.encoder._has(trait)
 
     def operator(self, sample: Sample) -> Operator:
         on_own_terms = replace(sample, dtype=np.float64, exact_search=True, sketcher=None)

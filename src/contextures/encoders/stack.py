@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sklearn.base import clone
 
-from contextures.core.context import Context, Trait
+from contextures.core.context import UNMIXED_TRAITS, Context, Trait
 from contextures.core.maps import Chain
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
@@ -94,7 +94,7 @@ class Stack(Encoder):
     def _has(self, trait: Trait) -> bool:
         if trait in (Trait.SEQUENCES, Trait.PAIRWISE):  # these say how the data is read
             return self._parts()[0]._has(trait)
-        return trait != Trait.STREAMS and any(part._has(trait) for part in self._parts())
+        return trait not in UNMIXED_TRAITS and any(part._has(trait) for part in self._parts())
 
     def _count_networks(self) -> int:
         return sum(part._count_networks() for part in self._parts())

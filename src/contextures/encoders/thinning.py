@@ -58,7 +58,8 @@ def for_time_limit(
     """
     whole = Thinned.whole(sample)
     affordable = budget.affordable_rows(sample.rows.shape[1])
-    if len(sample) <= affordable or not all(map(_can_thin, encoders)):
+    n_rows = sample.n_inputs if sample.partitions else len(sample)
+    if n_rows <= affordable or not all(map(_can_thin, encoders)):
         return whole
     if len(labelled) > affordable and not any(each._has(Trait.LABELS) for each in encoders):
         return whole.keeping(labelled[:0], int(affordable * _SHARE_BESIDE_MANY_LABELS), "thin")

@@ -42,6 +42,10 @@ class Input(ABC):
         """Count all the rows, wherever they are held."""
         return len(self)
 
+    def positions(self, rows: Array) -> Array:
+        """Return the positions among all the rows of some that are held here."""
+        return rows
+
     def width(self) -> int:
         """Count the columns, as scikit-learn's `n_features_in_` does."""
         return self.rows.shape[1]

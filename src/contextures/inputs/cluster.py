@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,14 @@ from contextures.inputs.tables import TableFile
 from contextures.inputs.views import RowView
 from contextures.io.cluster import ClusterRows, joined
 from contextures.io.data_file import DataFile
-from contextures.io.dataset import Dataset, NamedColumn, unused_columns
+from contextures.io.dataset import Dataset, named_columns, refuse_dropping, unused_columns
+from contextures.io.labels import rows_named, without_zeros
 from contextures.io.outputs import check_output
+from contextures.io.sheets import Fetched
 from contextures.prepare import cells
 from contextures.prepare.moments import column_sums
 from contextures.prepare.preparation import Preparation
-from contextures.prepare.table import Table, id_text, require_column
+from contextures.prepare.table import Table, find_column, id_text, require_column
 from contextures.prepare.targets import without_markers
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
@@ -33,21 +35,29 @@ MOST_LABELS = 1_000_000  # they are all gathered on one machine
 AsInput = Callable[[Any], Input]
 
 
+@dataclass
 class ClusterInput(Input):
-    """`gathered` holds evenly spaced rows. With `holds_labels`, it has every labelled one too."""
+    """`gathered` holds the rows at `places`, which were drawn at random.
 
-    def __init__(
-        self, cluster: ClusterRows, gathered: Input, as_input: AsInput, holds_labels: bool = False
-    ) -> None:
-        self.cluster = cluster
-        self.gathered = gathered
-        self.rows = gathered.rows
-        self.as_input = as_input
-        self.holds_labels = holds_labels
+    With `holds_labels`, it has every labelled row too.
+    """
+
+    cluster: ClusterRows
+    gathered: Input
+    places: Array
+    as_input: AsInput
+    holds_labels: bool = False
+
+    def __post_init__(self) -> None:
+        self.rows = self.gathered.rows
 
     @classmethod
     def of(cls, cluster: ClusterRows, as_input: AsInput) -> "ClusterInput":
-        return cls(cluster, as_input(cluster.spaced_rows()), as_input)
+        places = cluster.some_positions()
+        return cls(cluster, as_input(cluster.take(places)), places, as_input)
+
+    def positions(self, rows: Array) -> Array:
+        return self.places[rows]
 
     def total_rows(self) -> int:
         return self.cluster.n_rows
@@ -67,7 +77,8 @@ class ClusterInput(Input):
         if self.holds_labels or not preparation.standardises or len(self) == self.total_rows():
             return preparation
         shift = np.nan_to_num(np.nanmedian(preparation.numbers(self.rows), axis=0))
-        sums = self.cluster.sum(lambda part: column_sums(preparation.numbers(part), shift))
+        numbers = self.cluster.prepared(preparation.numbers).rows
+        sums = numbers.sum(lambda part: column_sums(part, shift))
         return preparation.with_sums(sums, shift)
 
     def sample(self, preparation: Preparation, seed: int, merge: bool = True) -> Sample:
@@ -79,8 +90,7 @@ class ClusterInput(Input):
         return Sample(rows, counts, order, preparation.sources, seed, partitions=prepared)
 
     def with_kinds(self, kinds: Mapping[str, str]) -> Input:
-        gathered = self.gathered.with_kinds(kinds)
-        return ClusterInput(self.cluster, gathered, self.as_input, self.holds_labels)
+        return replace(self, gathered=self.gathered.with_kinds(kinds))
 
     def with_unlabelled(self, more: Any) -> Input:
         return self.for_labels().with_unlabelled(more)
@@ -93,6 +103,9 @@ class ClusterInput(Input):
 
     def local(self) -> Input:
         return self.gathered
+
+    def scale_without_labels(self) -> bool | None:
+        return self.gathered.scale_without_labels()
 
     def plain_part(self, rows: Array) -> Input:
         return self.gathered.plain_part(rows)
@@ -122,28 +135,56 @@ class ClusterFiles(TableFile):
         return joined(self.data.scheduler or "local")
 
     def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
-        if self.data.labels:
-            raise InputError(
-                f"With {argument('scheduler')}, the target must be a column of the data, not in "
-                f"{argument('labels')}."
-            )
+        data = self.data
         cluster = ClusterRows.read(self.path)
-        spaced = cluster.spaced_rows()
-        frame = spaced if isinstance(spaced, pd.DataFrame) else pd.DataFrame()
-        given = [name for name in (*names, self.data.id, *self.data.drop) if name]
-        labels = {name: require_column(frame, name, self.path) for name in given}
-        unused = list(unused_columns(frame, self.data, names))
-        if not labels and not self.data.columns:
-            return Dataset(ClusterInput(cluster, self.as_input(spaced), self.as_input))
+        places = cluster.some_positions()
+        rows = cluster.take(places)
         if target:
-            frame = _with_labelled_rows(cluster, frame, labels[target], self.data.unlabelled)
-        features = cluster.map(lambda part: part.drop(columns=unused))
-        gathered = self.as_input(frame.drop(columns=unused))
-        if self.data.columns:
-            gathered = gathered.with_kinds(self.data.columns)
-        rows = ClusterInput(features, gathered, self.as_input, holds_labels=bool(target))
-        ids = id_text(frame[labels[self.data.id]]) if self.data.id else None
-        return Dataset(rows, ids, {name: NamedColumn(frame[labels[name]]) for name in names})
+            places = np.union1d(places, self._labelled(cluster, _columns_of(rows), names, target))
+            rows = rows if len(places) == rows.shape[0] else cluster.take(places)
+        own = _columns_of(rows)
+        fetched = Fetched(places, cluster.n_rows)
+        ids, named = named_columns(data, Table(own), names, data.id, fetched=fetched)
+        if isinstance(rows, pd.DataFrame):
+            unused = list(unused_columns(own, data, names))
+            rows = rows.drop(columns=unused)
+            cluster = cluster.map(lambda part: part.drop(columns=unused))
+        else:
+            refuse_dropping(data)
+        gathered = self.as_input(rows)
+        if data.columns:
+            gathered = gathered.with_kinds(data.columns)
+        X = ClusterInput(cluster, gathered, places, self.as_input, holds_labels=bool(target))
+        return Dataset(X, ids, named)
+
+    def _labelled(
+        self, cluster: ClusterRows, own: pd.DataFrame, names: Sequence[str], target: str
+    ) -> Array:
+        """Return the positions of the rows that have a `target`, or that a file of labels names."""
+        data = self.data
+        positions, ids = rows_named(data, names)
+        target_label = find_column(own, target)
+        id_label = require_column(own, data.id, self.path) if data.id else None
+
+        def marks(part: pd.DataFrame) -> Array:
+            marked = np.zeros(len(part), bool)
+            if target_label is not None:
+                emptied = without_markers(part[target_label], data.unlabelled, None)
+                codes, text = cells.distinct_text(emptied)
+                marked |= (text != "").to_numpy(bool)[codes]
+            if ids:
+                marked |= without_zeros(id_text(part[id_label])).isin(ids).to_numpy(bool)
+            return marked
+
+        positions = positions[(positions >= 0) & (positions < cluster.n_rows)]
+        if target_label is not None or ids:
+            positions = np.union1d(positions, cluster.positions_where(marks))
+        if len(positions) > MOST_LABELS:
+            raise InputError(
+                f"{len(positions):,} rows have labels, and {argument('scheduler')} gathers at most "
+                f"{MOST_LABELS:,}."
+            )
+        return positions
 
     def write_converted(self, reader: Reader, convert: Convert, out: Path) -> int:
         """The workers convert. If `out` has no suffix, they write a folder of Parquet files too."""
@@ -162,20 +203,6 @@ class ClusterFiles(TableFile):
         return self.write(frames, out)
 
 
-def _with_labelled_rows(
-    cluster: ClusterRows, spaced: pd.DataFrame, target: str, markers: Sequence[Any]
-) -> pd.DataFrame:
-    """Return all rows that have a `target`, followed by those of `spaced` that have none."""
-
-    def has_label(part: pd.DataFrame) -> Array:
-        codes, text = cells.distinct_text(without_markers(part[target], markers, None))
-        return (text != "").to_numpy(bool)[codes]
-
-    count = cluster.sum(lambda part: int(has_label(part).sum()))
-    if count > MOST_LABELS:
-        raise InputError(
-            f"{count:,} rows have labels, and {argument('scheduler')} gathers at most "
-            f"{MOST_LABELS:,}."
-        )
-    labelled = cluster.gather(lambda part: part[has_label(part)])
-    return pd.concat([labelled, spaced[~has_label(spaced)]], ignore_index=True)
+def _columns_of(rows: Any) -> pd.DataFrame:
+    """Return a table itself, and for a matrix as many rows without a named column."""
+    return rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(index=range(rows.shape[0]))

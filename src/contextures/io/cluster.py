@@ -16,6 +16,7 @@ import pandas as pd
 
 from contextures.core.sample import PILOT_ROWS, Summary, shuffled_keys
 from contextures.io.atomic import create_folder, draft_folder
+from contextures.io.data_file import FROM_DISK
 from contextures.io.matrices import read_matrix
 from contextures.io.parquet import arrow_frame, opened_parquet, parquet_files
 from contextures.io.tables import without_empty_rows
@@ -26,6 +27,7 @@ from contextures.runtime.errors import (
     import_extra,
     naming_flags,
 )
+from contextures.runtime.notices import holding
 from contextures.runtime.resources import blocks, parallel_sum, row_blocks, using
 from contextures.runtime.types import Array, Matrix, dense, stack_rows
 
@@ -36,8 +38,15 @@ _CONNECTION_SECONDS = 10
 
 
 @contextmanager
-def joined(address: str) -> Iterator[Any]:
-    """Yield a client of the scheduler at `address`, or for "local" of a new cluster here."""
+def joined(address: str) -> Iterator[None]:
+    """Send work to the scheduler at `address`, or for "local" to a new cluster here.
+
+    For "disk", this process reads one part after another.
+    """
+    if address == FROM_DISK:
+        with dask.config.set(scheduler="synchronous"):
+            yield
+        return
     distributed = import_extra("distributed", "distributed")
     try:
         if address == "local":
@@ -47,20 +56,24 @@ def joined(address: str) -> Iterator[Any]:
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
-        yield client
+        yield
 
 
 @dataclass(frozen=True)
 class ClusterRows:
-    """`parts` are delayed frames or matrices, which hold `n_rows` in all."""
+    """`parts` are delayed frames or matrices, and `lengths` counts the rows of each."""
 
     parts: list[Any]
-    n_rows: int
+    lengths: list[int]
+
+    @property
+    def n_rows(self) -> int:
+        return sum(self.lengths)
 
     @classmethod
     def of(cls, X: Any) -> "ClusterRows":
         """Take the partitions of a Dask array or DataFrame, and count their rows."""
-        return cls(_partitions(X), 0)._counted()
+        return cls._counted(_partitions(X))
 
     @classmethod
     def read(cls, path: Path) -> "ClusterRows":
@@ -69,7 +82,8 @@ class ClusterRows:
         if path.suffix.lower() == ".npy":
             n_rows = read_matrix(path).shape[0]
             spans = blocks(n_rows, _MATRIX_PART_ROWS)
-            return cls([dask.delayed(_matrix_part)(path, at) for at in spans], n_rows)
+            lengths = [at.stop - at.start for at in spans]
+            return cls([dask.delayed(_matrix_part)(path, at) for at in spans], lengths)
         parts = [
             dask.delayed(_parquet_part)(file, group, path)
             for file in parquet_files(path)
@@ -79,7 +93,7 @@ class ClusterRows:
             raise InputError(
                 f"{argument('scheduler')} needs Parquet files or a .npy file, and {path} has none."
             )
-        return cls(parts, 0)._counted()
+        return cls._counted(parts)
 
     def map(self, function: Callable[[Any], Any]) -> "ClusterRows":
         return replace(self, parts=_mapped(function, self.parts))
@@ -97,13 +111,34 @@ class ClusterRows:
     def gather(self, function: Callable[[Any], Any]) -> Any:
         return self.map(function).reduce(_concatenated)
 
-    def spaced_rows(self) -> Any:
-        """Fetch evenly spaced rows, about as many as a pilot holds."""
-        step = -(-self.n_rows // PILOT_ROWS)
-        return self.gather(lambda part: part[::step].copy())
+    def some_positions(self) -> Array:
+        """Draw as many rows as a pilot holds, the same each time, in ascending order."""
+        count = min(self.n_rows, PILOT_ROWS)
+        return np.sort(np.random.default_rng(0).choice(self.n_rows, count, replace=False))
+
+    def positions_where(self, marks: Callable[[Any], Array]) -> Array:
+        """Return the positions of the rows for which `marks` of their part is true."""
+        found = dask.compute(*_mapped(lambda part: np.flatnonzero(marks(part)), self.parts))
+        starts = np.cumsum([0, *self.lengths[:-1]])
+        return np.concatenate([start + each for start, each in zip(starts, found, strict=True)])
+
+    def take(self, positions: Array) -> Any:
+        """Fetch the rows at ascending `positions`."""
+        starts = np.cumsum([0, *self.lengths[:-1]])
+        by_part = np.split(positions, np.searchsorted(positions, starts[1:]))
+        parts = [
+            dask.delayed(_rows_at)(part, wanted - start)
+            for part, wanted, start in zip(self.parts, by_part, starts, strict=True)
+            if len(wanted)
+        ]
+        return replace(self, parts=parts).reduce(_concatenated)
 
     def prepared(self, preparation: Callable[[Any], Matrix]) -> "PreparedRows":
-        return PreparedRows(self.map(preparation), self.n_rows)
+        def quietly(part: Any) -> Matrix:
+            with holding():  # each pass would repeat the notices
+                return preparation(part)
+
+        return PreparedRows(self.map(quietly), self.n_rows)
 
     def in_order(self) -> Iterator[Any]:
         """Fetch the parts in order, a few at a time."""
@@ -125,12 +160,13 @@ class ClusterRows:
                 raise taken
         return n_rows
 
-    def _counted(self) -> "ClusterRows":
+    @classmethod
+    def _counted(cls, parts: list[Any]) -> "ClusterRows":
         """Count the rows, and leave out the parts that have none."""
-        lengths = dask.compute(*_mapped(lambda part: part.shape[0], self.parts))
+        lengths = dask.compute(*_mapped(lambda part: part.shape[0], parts))
         if not any(lengths):
             raise InputError("The data has no rows.")
-        return ClusterRows(list(itertools.compress(self.parts, lengths)), sum(lengths))
+        return cls(list(itertools.compress(parts, lengths)), list(filter(None, lengths)))
 
 
 @dataclass(frozen=True)
@@ -203,6 +239,10 @@ def _mapped(function: Callable[[Any], Any], parts: list[Any]) -> list[Any]:
 def _on_worker(function: Callable[[Any], Any], flags: Any, part: Any) -> Any:
     with using(), naming_flags(flags):
         return function(part)
+
+
+def _rows_at(part: Any, positions: Array) -> Any:
+    return part.iloc[positions] if isinstance(part, pd.DataFrame) else part[positions]
 
 
 def _concatenated(parts: list[Any]) -> Any:

@@ -12,6 +12,9 @@ from contextures.runtime.errors import argument
 
 _LARGEST_IMAGE_SIDE = 1024  # the networks are sized for a CPU
 
+#: The `scheduler` that needs no cluster: the rows are read a part at a time.
+FROM_DISK = "disk"
+
 
 @dataclass(frozen=True)
 class DataFile:
@@ -45,8 +48,8 @@ class DataFile:
     files : str, optional
         The column of paths to images or recordings, from the table's own folder.
     scheduler : str, optional
-        The address of a Dask scheduler, or "local", to work on Parquet files or a .npy file by
-        partition.
+        The address of a Dask scheduler, to work on Parquet files or a .npy file by partition.
+        "local" starts a cluster here, and "disk" reads one partition after another.
     forward : str, optional
         For `fit_file`, a column of times. The model is tested on rows later than it trains on.
     header : bool, optional

@@ -10,7 +10,7 @@ import pandas as pd
 
 from contextures.io.data_file import DataFile
 from contextures.io.labels import JoinedLabels, join_labels, merged_column, plain_cells
-from contextures.io.sheets import PICK_COLUMN, RANDOM
+from contextures.io.sheets import PICK_COLUMN, RANDOM, Fetched
 from contextures.prepare.columns import PLAIN, Conventions
 from contextures.prepare.table import Table, find_column, group_numbers, id_text, require_column
 from contextures.prepare.target_checks import warn_of_markers
@@ -81,12 +81,18 @@ class Dataset:
 
 
 def named_columns(
-    data: DataFile, own: Table, names: Sequence[str], id_column: str | None, are_paths: bool = False
+    data: DataFile,
+    own: Table,
+    names: Sequence[str],
+    id_column: str | None,
+    are_paths: bool = False,
+    fetched: Fetched | None = None,
 ) -> tuple[pd.Series | None, dict[str, NamedColumn]]:
     """Return the rows' IDs and the columns called `names`.
 
     Each is taken from the files of labels if it is there, and else from the data's `own` columns.
-    `are_paths` says that the IDs are the paths of a folder's files.
+    `are_paths` says that the IDs are the paths of a folder's files, and `fetched` that `own` holds
+    only some of the rows.
     """
     if not data._labels:
         ids = None
@@ -98,7 +104,9 @@ def named_columns(
             f"{argument('labels')} needs {argument('target')}, to say which column of "
             f"{data._labels[0]} it is."
         )
-    files = [join_labels(path, data, own, names, id_column, are_paths) for path in data._labels]
+    files = [
+        join_labels(path, data, own, names, id_column, are_paths, fetched) for path in data._labels
+    ]
     return files[0].ids, {name: _joined_column(files, own, name, data) for name in names}
 
 

@@ -10,12 +10,12 @@ import pandas as pd
 from contextures.io.data_file import DataFile
 from contextures.io.matrices import is_matrix, read_matrix
 from contextures.io.outputs import POSITION_COLUMN
-from contextures.io.sheets import as_written, is_sheet, positions_in, read_labels_table
+from contextures.io.sheets import Fetched, as_written, is_sheet, positions_in, read_labels_table
 from contextures.io.tables import Reading
 from contextures.prepare import cells
 from contextures.prepare.table import Table, find_column, id_text, require_column
 from contextures.runtime.errors import InputError, argument, listing
-from contextures.runtime.notices import Code, notify
+from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.types import Array, dense
 
 _LONGEST_NUMBERED_ID = 20  # digits; padding to this sorts numbered IDs by their value
@@ -33,6 +33,8 @@ class JoinedLabels:
     ids: pd.Series | None
     is_sheet: bool
     lines: Array | None = None
+    #: Each row's position in the data, if the file names rows by those.
+    positions: Array | None = None
 
 
 def join_labels(
@@ -42,6 +44,7 @@ def join_labels(
     names: Sequence[str],
     id_column: str | None,
     are_paths: bool,
+    fetched: Fetched | None = None,
 ) -> JoinedLabels:
     """`own` holds the data's own columns. A matrix has none, and may take its IDs from the file."""
     labels = _read_labels_file(path, data._side_reading, names)
@@ -54,11 +57,12 @@ def join_labels(
         ids = id_text(own.frame[require_column(own.frame, id_column, data.path)])
     by_id = id_column if has_ids else None
     if from_suggest and find_column(labels.frame, by_id or "") is None:
-        positions = positions_in(labels, own, path, data)
+        fetched = fetched or Fetched(np.arange(len(own)), len(own))
+        positions = fetched.positions[positions_in(labels, own, path, data, fetched)]
         numbered = labels.with_column(POSITION_COLUMN, pd.Series(positions).astype("string"))
-        every = pd.Series(np.arange(len(own))).astype("string")
+        every = pd.Series(fetched.positions).astype("string")
         lines = _lines_of(every, numbered.frame, POSITION_COLUMN, path, is_strict=True)
-        return JoinedLabels(path, _in_order(labels, lines), ids, True, lines)
+        return JoinedLabels(path, _in_order(labels, lines), ids, True, lines, fetched.positions)
     if by_id is None or ids is None:
         return JoinedLabels(path, labels, _ids_by_order(path, data, own, labels, id_column), False)
     key = require_column(labels.frame, by_id, path)
@@ -68,6 +72,28 @@ def join_labels(
     labels = labels.with_column(key, keys)
     lines = _lines_of(ids, labels.frame, key, path, from_suggest)
     return JoinedLabels(path, _in_order(labels, lines), ids, from_suggest, lines)
+
+
+def rows_named(data: DataFile, names: Sequence[str]) -> tuple[Array, set[str]]:
+    """Return the positions and the IDs, without leading zeros, that the files of labels name."""
+    positions = [np.zeros(0)]
+    ids: set[str] = set()
+    for path in data._labels:
+        with holding():  # the notices come when it is joined
+            labels = _read_labels_file(path, data._side_reading, names)
+            from_suggest = is_sheet(labels.frame)
+            frame = (as_written(labels, path) if from_suggest else labels).frame
+        if data.id and (key := find_column(frame, data.id)) is not None:
+            ids |= set(without_zeros(id_text(frame[key])))
+        elif from_suggest and (key := find_column(frame, POSITION_COLUMN)) is not None:
+            positions.append(cells.parse_numbers(id_text(frame[key]), labels.conventions.decimal))
+        else:
+            raise InputError(
+                f"With {argument('scheduler')}, {path} cannot be joined by row order. Join it with "
+                f"{argument('id')}, or use the file that suggest wrote."
+            )
+    written = np.concatenate(positions)
+    return written[np.isfinite(written)].astype(np.int64), ids - {""}
 
 
 def _in_order(labels: Table, lines: Array) -> Table:
@@ -83,7 +109,8 @@ def merged_column(files: list[JoinedLabels], name: str) -> pd.Series:
         row = int(differs.any(axis=1).to_numpy().argmax())
         first, second = meanings.iloc[row].notna().argmax(), differs.iloc[row].argmax()
         ids = files[0].ids
-        where = f"row {row}" if ids is None else repr(ids.iloc[row])
+        position = row if files[0].positions is None else files[0].positions[row]
+        where = f"row {position}" if ids is None else repr(ids.iloc[row])
         raise InputError(
             f"{files[first].path} and {files[second].path} disagree on {where}: its {name!r} is "
             f"{values.iloc[row, first]!r} and {values.iloc[row, second]!r}. Correct one of them."
@@ -203,12 +230,15 @@ def _lines_of(ids: pd.Series, labels: pd.DataFrame, key: str, path: Path, is_str
     return np.where(positions >= 0, labels.index.to_numpy()[positions], -1)
 
 
+def without_zeros(ids: pd.Series) -> pd.Series:
+    return ids.str.replace(r"^0+(\d+)$", r"\1", regex=True)
+
+
 def _comparable(keys: pd.Series, ids: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Strip leading zeros from both if that helps and is safe, since a spreadsheet may have."""
     if keys.isin(ids).all():
         return keys, ids
-    bare_keys = keys.str.replace(r"^0+(\d+)$", r"\1", regex=True)
-    bare_ids = ids.str.replace(r"^0+(\d+)$", r"\1", regex=True)
+    bare_keys, bare_ids = without_zeros(keys), without_zeros(ids)
     if bare_ids.nunique() == ids.nunique() and bare_keys.is_unique:
         return bare_keys, bare_ids
     return keys, ids

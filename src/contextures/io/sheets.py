@@ -1,7 +1,7 @@
 """Sheets: the files of labels that `suggest` and `label` write, with a `pick` for each row."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -65,8 +65,16 @@ def as_written(sheet: Table, path: Path) -> Table:
     return replace(sheet, frame=frame.assign(**{label: picks}))
 
 
-def positions_in(sheet: Table, own: Table, path: Path, data: DataFile) -> Array:
-    """Return the row of the data that each line names by position, after checking that it is."""
+@dataclass(frozen=True)
+class Fetched:
+    """The ascending `positions` of the rows that are at hand, among all `n_rows` of the data."""
+
+    positions: Array
+    n_rows: int
+
+
+def positions_in(sheet: Table, own: Table, path: Path, data: DataFile, fetched: Fetched) -> Array:
+    """Return the row of `own` that each line names by position, after checking that it is."""
     label = find_column(sheet.frame, POSITION_COLUMN)
     if label is None:
         raise InputError(
@@ -75,13 +83,13 @@ def positions_in(sheet: Table, own: Table, path: Path, data: DataFile) -> Array:
         )
     written = id_text(sheet.frame[label])
     positions = cells.parse_numbers(written, sheet.conventions.decimal)
-    is_known = np.isin(positions, np.arange(len(own)))
+    is_known = np.isin(positions, fetched.positions)
     if not is_known.all():
         raise InputError(
             f"{path} names the row {listing(written[~is_known], 3)}, but {data.path} has the rows "
-            f"0 to {len(own) - 1:,}. Does it belong to other data?"
+            f"0 to {fetched.n_rows - 1:,}. Does it belong to other data?"
         )
-    positions = positions.astype(np.int64)
+    positions = np.searchsorted(fetched.positions, positions)
     _check_cells(sheet, own, positions, path, data)
     return positions
 

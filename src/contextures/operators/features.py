@@ -154,6 +154,9 @@ class FeatureOperator(Operator):
         or infinity if the features are constant.
     """
 
+    #: Whether its principal components need no further pass over the rows to correct rounding.
+    _is_exactly_white = False
+
     def __init__(self, features: Features, sample: Sample, distribution: bool) -> None:
         super().__init__(sample.weights, sample.dtype)
         self.features, self.sample, self.distribution = features, sample, distribution

@@ -42,7 +42,12 @@ def solve_operator(
         F = pairs.vectors[:, :rank] / pairs.values[:rank].astype(pairs.vectors.dtype)
         F /= operator.root
         function, values = operator.extend(F)
-    function, values = standardised(function, values, sample, operator.weights)
+    if isinstance(operator, FeatureOperator) and operator._is_exactly_white and rank:
+        signs = _signs(_skews(values, operator.weights), values)
+        values *= signs
+        function = affine(function, np.diag(signs))
+    else:
+        function, values = standardised(function, values, sample, operator.weights)
     spectrum = _spectrum(name, pairs, rank, operator, sample)
     weights = sample.ledger.mix_weights
     solution = Solution(function, values, spectrum, {"mix_weights": weights} if weights else {})
@@ -69,19 +74,28 @@ def standardised(
     root = np.linalg.cholesky(covariance + 1e-12 * np.diag(covariance.diagonal()))
     matrix = scipy.linalg.solve_triangular(root, np.eye(d), lower=True).T
     values = times(values, matrix)
-
-    def cubes(Z: Array, w: Array) -> Array:
-        return w @ (Z * Z * Z)
-
     if sample.partitions:
         unsigned = affine(function, matrix, -mean @ matrix)
-        skew = sample.mean(lambda rows, w: cubes(unsigned(rows), w), 4 * d)
+        skew = sample.mean(lambda rows, w: _cubes(unsigned(rows), w), 4 * d)
     else:
-        skew = parallel_sum(lambda at: cubes(values[at], weights[at]), tall_blocks(len(values)))
-    first = values[(np.abs(values[:256]) > 1e-3).argmax(axis=0), np.arange(d)]
-    signs = np.where(np.where(np.abs(skew) > 1e-6, skew, first) < 0, -1.0, 1.0)
+        skew = _skews(values, weights)
+    signs = _signs(skew, values)
     values *= signs
     return affine(function, matrix * signs, -mean @ matrix * signs), values
+
+
+def _cubes(values: Array, weights: Array) -> Array:
+    return weights @ (values * values * values)
+
+
+def _skews(values: Array, weights: Array) -> Array:
+    return parallel_sum(lambda at: _cubes(values[at], weights[at]), tall_blocks(len(values)))
+
+
+def _signs(skews: Array, values: Array) -> Array:
+    """Make each skew positive, or where there is none the first value that is clearly not zero."""
+    first = values[(np.abs(values[:256]) > 1e-3).argmax(axis=0), np.arange(len(skews))]
+    return np.where(np.where(np.abs(skews) > 1e-6, skews, first) < 0, -1.0, 1.0)
 
 
 def _spectrum(

@@ -193,4 +193,4 @@ def group_sizes(links: Any, counts: Array) -> tuple[int, ...]:
     """The sizes of the groups that `links` leaves apart, largest first; () if there is one."""
     sizes = np.bincount(lowest_linked(links.indptr, links.indices), counts)
     sizes = np.sort(sizes[sizes > 0])[::-1]
-    return tuple(int(size) for size in sizes) if len(sizes) > 1 else ()
+    return tuple(round(size) for size in sizes) if len(sizes) > 1 else ()

@@ -68,7 +68,9 @@ def learn(problem: Problem, scaling: Scaling, settings: FitSettings) -> Candidat
     if network is not None:
         contextures += _of_network(network, among, settings)
     n_thinned = len(sample) - len(among.sample)
-    if n_thinned:
+    if sample.partitions and not among.sample.partitions:
+        left_out.insert(0, f"{sample.n_inputs - among.sample.n_inputs:,} of the rows")
+    elif n_thinned:
         left_out.insert(0, f"{n_thinned:,} of the {len(sample):,} distinct rows")
     raw = [
         *learners_in_spaces(problem.data, scaling.preparation, sample, problem.labels),

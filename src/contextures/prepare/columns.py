@@ -323,7 +323,9 @@ class Category(Column):
         positions |= {level: position for position, level in enumerate(self.levels)}
         codes, text = cells.distinct_text(pd.Series(list(positions), dtype=object))
         keys = self._keys(text).to_numpy(object)[codes]
-        return {key: positions[key] for value, key in zip(positions, keys, strict=True) if key == value}
+        return {
+            key: positions[key] for value, key in zip(positions, keys, strict=True) if key == value
+        }
 
     def _keys(self, text: pd.Series) -> pd.Series:
         keys = category_keys(text, self.prefix, self.padded, self.keeps_case)

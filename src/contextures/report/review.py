@@ -25,9 +25,10 @@ _RANGES = ("The lowest", "Middling", "The highest")
 
 @dataclass(frozen=True)
 class Card:
-    """An input row by its position, and what is to be said of it."""
+    """An input row by its place here and its `position` in the data, and what to say of it."""
 
     row: int
+    position: int
     view: RowView
     remark: str = ""
 
@@ -51,7 +52,7 @@ class Review:
 
     def name_of(self, card: Card) -> str:
         if self.ids is None:
-            return f"row {card.row:,}"
+            return f"row {card.position:,}"
         return f"{self.ids.name} {self.ids.iloc[card.row]}"
 
 
@@ -94,8 +95,11 @@ def section_of_clusters(data: Input, rows: Array, embedding: Array) -> Section:
 
 
 def _cards(data: Input, rows: Array, remarks: list[str] | None = None) -> list[Card]:
-    triples = zip(rows.tolist(), data.views(rows), remarks or [""] * len(rows), strict=True)
-    return [Card(*triple) for triple in triples]
+    positions = data.positions(rows).tolist()
+    fields = zip(
+        rows.tolist(), positions, data.views(rows), remarks or [""] * len(rows), strict=True
+    )
+    return [Card(*each) for each in fields]
 
 
 def _central(embedding: Array, members: Array) -> Array:

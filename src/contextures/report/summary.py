@@ -1,5 +1,6 @@
 """Stage 5, summarise: the record of a fit, which the terminal, the JSON and the report render."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -26,6 +27,7 @@ from contextures.report.answers import answers
 from contextures.report.picture import PICTURED_LABELS, PICTURED_ROWS, Picture
 from contextures.report.review import MOST_SUSPECTS, Section, section_of_clusters, sections_of_fit
 from contextures.runtime.notices import Notice, holding, merged
+from contextures.runtime.types import Array
 from contextures.runtime.version import VERSION
 
 
@@ -48,6 +50,8 @@ class Findings:
     n_rows: int
     #: A time limit may leave out some of the rows, and some of the labels.
     n_rows_used: int
+    #: Takes rows that are held here, and returns their positions among all.
+    positions: Callable[[Array], Array]
     contexts: list[ContextScore]
     picture: Picture
     review: list[Section]
@@ -93,6 +97,7 @@ def predictor_findings(model: Predictor, fit: Fit, examination: Examination | No
         examination=examination,
         n_rows_used=fit.candidates.n_rows_used(),
         n_labels_used=len(labels),
+        positions=data.positions,
     )
 
 
@@ -106,6 +111,7 @@ def encoder_findings(
         encoder=encoder,
         n_rows=data.total_rows(),
         n_rows_used=sample.n_inputs,
+        positions=data.positions,
         contexts=contexts,
         picture=Picture(solution.embedding[spread_rows(len(sample), PICTURED_ROWS)]),
         training=getattr(encoder, "training_", None),
@@ -144,7 +150,7 @@ def summarise(
         "mix_weights": getattr(findings.encoder, "mix_weights_", None),
         "saved": findings.kept_method,
         "random_labels": findings.n_random,
-        **_examined(findings.examination),
+        **_examined(findings),
         "mix": getattr(findings.model, "mix_", []),
         "columns": findings.model._preparation.decisions(),
         "contexts": [asdict(score) for score in findings.contexts],
@@ -190,7 +196,7 @@ def held_out_table(findings: Findings, ids: pd.Series | None) -> pd.DataFrame | 
         else:
             table["prediction"] = pd.Series(labels.classes[outputs.argmax(axis=1)], tested, object)
     if ids is None:
-        table.insert(0, POSITION_COLUMN, labels.rows)
+        table.insert(0, POSITION_COLUMN, findings.positions(labels.rows))
     else:
         table.insert(0, ids.name, ids.to_numpy(object)[labels.rows], allow_duplicates=True)
     return table.reset_index(drop=True)
@@ -209,12 +215,14 @@ def _classes(labels: Labels | None) -> list[dict[str, Any]] | None:
     return [{"class": name, "labels": count} for name, count in pairs]
 
 
-def _examined(examination: Examination | None) -> dict[str, Any]:
+def _examined(findings: Findings) -> dict[str, Any]:
+    examination = findings.examination
     if examination is None:
         nothing = dict.fromkeys(["evaluation", "mistakes", "trust", "learning_curve"])
         return nothing | {"suspects": [], "importances": []}
     held = examination.held
     suspects = examination.suspects()
+    positions = findings.positions(held.labels.rows)
     return {
         "evaluation": {
             **asdict(examination.comparison),
@@ -226,7 +234,7 @@ def _examined(examination: Examination | None) -> dict[str, Any]:
         },
         "mistakes": examination.mistakes,
         "suspects": [
-            {"row": int(held.labels.rows[at]), "suspicion": float(examination.suspicion[at])}
+            {"row": int(positions[at]), "suspicion": float(examination.suspicion[at])}
             for at in suspects[:MOST_SUSPECTS]
         ],
         "importances": examination.importances,

@@ -24,6 +24,7 @@ class Code(StrEnum):
     PART_OF_FILE = auto()
     SKIPPED_FILES = auto()
     SKIPPED_LINES = auto()
+    STREAMED = auto()
     UNKNOWN_IDS = auto()
 
     # Columns and targets
@@ -41,6 +42,7 @@ class Code(StrEnum):
     UNSEEN_CATEGORY = auto()
 
     # Contexts and solvers
+    ANCHORED = auto()
     APPROXIMATE = auto()
     DISCONNECTED = auto()
     FEWER_COMPONENTS = auto()

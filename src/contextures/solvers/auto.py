@@ -5,8 +5,9 @@ from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import fits
+from contextures.solvers.anchors import Anchors
 from contextures.solvers.dense import Dense, dense_memory
-from contextures.solvers.iterative import Iterative
+from contextures.solvers.iterative import Iterative, iterative_memory
 from contextures.solvers.landmarks import Landmarks
 
 #: Up to this many distinct rows, an exact answer takes a few seconds.
@@ -34,7 +35,8 @@ class Auto(Solver):
 
             return Neural(), "this context needs a network"
         if sample.partitions:
-            return Landmarks(), "the rows are on a cluster"
+            solver = Anchors() if context.has(Trait.ANCHORS) else Landmarks()
+            return solver, "the rows are not all in memory"
         n_rows = len(sample)
         rows = f"{n_rows:,} distinct rows"
         most_dense = min(EXACT_ROWS, _DENSE_ROWS_A_COMPONENT * sample.dimension)
@@ -45,6 +47,8 @@ class Auto(Solver):
             return Iterative(), f"{rows} can be solved exactly"
         if is_kernel:
             return Landmarks(), f"a dense kernel on {rows} is too large"
+        if context.has(Trait.ANCHORS) and not fits(iterative_memory(context, sample, 4)):
+            return Anchors(), f"a graph of {rows} does not fit the memory budget"
         return Iterative(exact=False), f"{rows} are too many for an exact search"
 
     def solve(self, context: Context, sample: Sample) -> Solution:

@@ -15,12 +15,20 @@ from contextures.core.sample import Sample
 from contextures.core.solver import Solver
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
+from contextures.solvers.anchors import Anchors
 from contextures.solvers.auto import Auto
 from contextures.solvers.dense import Dense
 from contextures.solvers.iterative import Iterative
 from contextures.solvers.landmarks import Landmarks
 
-_WITHOUT_TORCH = {"auto": Auto, "dense": Dense, "iterative": Iterative, "landmarks": Landmarks}
+_WITHOUT_TORCH = {
+    "auto": Auto,
+    "dense": Dense,
+    "iterative": Iterative,
+    "landmarks": Landmarks,
+    "anchors": Anchors,
+}
 _NEURAL = "neural"
 #: A ranking trains each network for this many steps, which is enough to tell contexts apart.
 RANKING_STEPS = 300
@@ -46,10 +54,21 @@ def as_solver(solver: str | Solver) -> Solver:
 def choose_solver(solver: str | Solver, context: Context, sample: Sample) -> tuple[Solver, str]:
     """Return the solver that will learn `context` on `sample`, and why."""
     chosen, reason = as_solver(solver).choose(context, sample)
-    if sample.partitions and not (context.has(Trait.STREAMS) and isinstance(chosen, Landmarks)):
+    streaming = Anchors if context.has(Trait.ANCHORS) else Landmarks
+    if sample.partitions and not (context.has(Trait.STREAMS) and isinstance(chosen, streaming)):
         raise InputError(
-            f"{context!r} with {chosen!r} needs all rows on one machine. On a cluster, use RBF, "
-            "Kernel or Linear, with the auto or landmarks solver."
+            f"{context!r} with {chosen!r} needs all rows on one machine. On a cluster, use "
+            "Neighbors, RBF, Kernel or Linear, with the auto solver."
+        )
+    if (
+        isinstance(chosen, Anchors)
+        and isinstance(as_solver(solver), Auto)
+        and not sample.partitions
+    ):
+        notify(
+            Code.ANCHORED,
+            f"Rows were linked to anchors in place of their neighbours, as {reason}. That is a "
+            f"little less accurate. To link the rows themselves, raise {argument('memory')}.",
         )
     return chosen, reason
 
@@ -58,6 +77,8 @@ def for_default_context(
     solver: str | Solver, context: Context, sample: Sample, n_components: int
 ) -> str | Solver:
     """Return the solver for a context that a model tries without being asked to."""
+    if isinstance(as_solver(solver), Anchors) and not context.has(Trait.ANCHORS):
+        solver = "auto"
     is_large_kernel = context.has(Trait.KERNEL) and len(sample) > _MOST_ROWS_FOR_A_FULL_KERNEL
     if is_large_kernel and isinstance(as_solver(solver), Auto):
         return Landmarks(_LANDMARKS_A_COMPONENT * n_components)

@@ -25,11 +25,12 @@ _BYTES_PER_EMBEDDED_VALUE = 28  # over all the copies of the embedding
 _BYTES_PER_NEIGHBOR = 48.0  # in the search's result and the sparse matrices made from it
 
 
-def iterative_memory(sample: Sample, itemsize: int) -> float:
+def iterative_memory(context: Context, sample: Sample, itemsize: int) -> float:
     """Estimate the bytes needed while iterating or for the final embedding, whichever is more."""
     while_iterating = _BLOCKS_HELD * itemsize * block_width(sample.dimension)
     at_the_end = _BYTES_PER_EMBEDDED_VALUE * sample.dimension
-    return float(len(sample) * max(while_iterating, at_the_end))
+    neighbors = _BYTES_PER_NEIGHBOR * min(context.search_width(), len(sample))
+    return len(sample) * (max(while_iterating, at_the_end) + neighbors)
 
 
 @saved_as("Iterative")
@@ -61,8 +62,7 @@ class Iterative(Solver):
             max_iter=check_count("max_iter", self.max_iter),
         )
         dtype = np.float64 if self.exact else np.float32
-        need = iterative_memory(sample, np.dtype(dtype).itemsize)
-        need += _BYTES_PER_NEIGHBOR * len(sample) * min(context.search_width(), len(sample))
+        need = iterative_memory(context, sample, np.dtype(dtype).itemsize)
         work = f"Finding {sample.dimension} components of {len(sample):,} distinct rows"
         reserve(need, work, f"lower {argument('n_components')}")
         sample = replace(sample, dtype=dtype, exact_search=self.exact)

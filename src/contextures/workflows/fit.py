@@ -49,6 +49,7 @@ from contextures.solvers.choice import Training
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
 from contextures.workflows.reading import check_specs, read_for_contexts
 from contextures.workflows.results import FitResult
+from contextures.workflows.streaming import streamed_if_large
 
 
 @dataclass(frozen=True)
@@ -260,7 +261,9 @@ def fit_file(
     }
     with recording() as notices, resources(device, memory, n_jobs):
         check_specs(contexts)
-        source = source_to_learn_from(data, training.checkpoints)
+        source = source_to_learn_from(
+            streamed_if_large(data, contexts, solver), training.checkpoints
+        )
         with source.connected():
             dataset, parsed = read_for_contexts(source, target, group, contexts, solver)
             model: Predictor | EncoderRequest = EncoderRequest(parsed, n_components, shared)

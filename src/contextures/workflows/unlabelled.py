@@ -51,7 +51,7 @@ class RowsToLabel:
 
     def sheet(self, rows: Array, picks: list[str]) -> pd.DataFrame:
         """Return each row's ID or position, its pick, its cells, and an empty target."""
-        lead = {POSITION_COLUMN: rows}
+        lead = {POSITION_COLUMN: self.data.positions(rows)}
         if self.id_column and self.dataset.ids is not None:
             lead = {self.id_column: self.dataset.ids.to_numpy(object)[rows]}
         cells = pd.DataFrame([view.cells for view in self.views(rows)]).iloc[:, :_MOST_CELLS]
