@@ -51,6 +51,7 @@ nav:
       - audit.md
       - diagnostics.md
       - scale.md
+      - serving.md
       - extending.md
       - python.md
       - glossary.md

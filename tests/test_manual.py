@@ -7,12 +7,14 @@ import shlex
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from contextures import ContextureClassifier
 from contextures.diagnostics import cca
 
 ROOT = Path(__file__).parents[1]
@@ -109,3 +111,22 @@ def test_recordings(follow):
     truth = pd.read_csv("new-machines-truth.csv")
     assert list(found[truth["path"].str.removeprefix("new-machines/")]) == list(truth["state"])
     assert set(pd.read_parquet("frames.parquet")["path"]) == set(found.index)
+
+
+def test_the_web_service(shop, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X = shop.drop(columns=["order", "returned"])
+    model = ContextureClassifier(random_state=0).fit(X, shop["returned"])
+    model.save("run")
+    exec(blocks("serving.md", "python")[0], names := {"__name__": "service"})
+    rows = json.loads(X[:24].to_json(orient="records", date_format="iso"))
+
+    def post(body):
+        return names["app"].test_client().post("/predict", json=body)
+
+    with ThreadPoolExecutor(4) as pool:
+        answers = [response.json["prediction"][0] for response in pool.map(post, rows)]
+    assert answers == post(rows).json["prediction"] == model.predict(X)[:24].tolist()
+    assert post(rows[0] | {"price": 1e9}).json["unfamiliar"] == [True]
+    assert "'weight'" in post({"price": 3}).json["error"]
+    assert [post(body).status_code for body in ([], "text", [1], {})] == [400] * 4

@@ -9,6 +9,7 @@ from distributed import Client, LocalCluster
 
 from contextures import ContextEncoder, InputError, load
 from contextures.contexts import RBF, Kernel, Linear, Neighbors
+from contextures.solvers import Anchors
 
 
 @pytest.fixture(scope="module")
@@ -62,7 +63,15 @@ def test_a_worker_that_dies_mid_fit_changes_nothing(client, X, tmp_path):
 
 def test_a_context_that_needs_all_rows_is_refused(client, X):
     with pytest.raises(InputError, match="needs all rows on one machine"):
-        ContextEncoder(Neighbors()).fit(da.from_array(X, 9000))
+        ContextEncoder(Neighbors(), solver="iterative").fit(da.from_array(X, 9000))
+
+
+def test_anchors_on_a_cluster_match_one_machine(client, X):
+    alone, spread = (
+        ContextEncoder(Neighbors(), 3, solver=Anchors(300), random_state=0).fit(rows)
+        for rows in (X, da.from_array(X, 7000))
+    )
+    np.testing.assert_allclose(spread.transform(X[:500]), alone.transform(X[:500]), atol=1e-3)
 
 
 def test_the_commands_work_on_a_folder_of_parquet_files(client, X, cli, tmp_path):
@@ -98,3 +107,33 @@ def test_the_commands_work_on_a_folder_of_parquet_files(client, X, cli, tmp_path
     predictions = pd.read_csv(tmp_path / "p.csv")
     assert (predictions["id"] == table["id"]).all()
     assert ((predictions["prediction"] == "yes") == (X[:, 0] > 3)).mean() > 0.95
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_the_labelling_loop_names_the_datas_own_rows(by_id, client, X, cli, tmp_path):
+    table = pd.DataFrame(X, columns=list("abc")).assign(id=[f"{i:06}" for i in range(len(X))])
+    table.to_parquet(data := tmp_path / "rows.parquet", row_group_size=7000)
+    key = "id" if by_id else "row"
+    options = ["--target", "big", "--id" if by_id else "--drop", "id"]
+    options += ["--scheduler", client.scheduler.address if by_id else "disk"]
+    answered = []
+    for sheet in (tmp_path / "first.csv", tmp_path / "second.csv"):
+        cli("suggest", data, "-n", 20, "--check", 0.5, "-o", sheet, *options)
+        picks = pd.read_csv(sheet)
+        np.testing.assert_allclose(picks["a"], X[picks[key], 0])
+        picks.assign(big=np.where(picks["a"] > 3, "yes", "no")).to_csv(sheet, index=False)
+        answered += picks[key].tolist()
+        options += ["--labels", sheet]
+    cli("fit", data, "--context", "linear", "--out", tmp_path / "run", *options)
+    held = pd.read_csv(tmp_path / "run" / "held-out.csv")
+    assert sorted(held[key]) == sorted(set(answered)) and len(held) == 40
+    assert ((held["label"] == "yes") == (X[held[key], 0] > 3)).all()
+
+
+def test_rows_that_do_not_fit_are_read_from_disk(cli, tmp_path, rng):
+    np.save(data := tmp_path / "line.npy", line := rng.random((120_000, 1)))
+    options = ["--context", "neighbors", "--dim", 2, "--memory", "100MB", "--json"]
+    summary = cli("fit", data, "--out", tmp_path / "run", *options).json
+    assert "streamed" in [notice["code"] for notice in summary["notices"]]
+    assert (summary["contexts"][0]["solver"], summary["rows_used"]) == ("anchors", 120_000)
+    assert (tmp_path / "run" / "model.safetensors").stat().st_size < line.nbytes

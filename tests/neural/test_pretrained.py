@@ -205,3 +205,9 @@ def test_words_are_masked_before_the_model_reads_them(cli, reviews, tmp_path):
     assert (
         0.2 < encoder.spectrum_.singular_values[-1] < encoder.spectrum_.singular_values[0] < 0.999
     )
+
+
+def test_half_precision_moves_the_vectors_only_slightly():
+    full, half = (Pretrained(MINILM, half=half).transform(TEXTS) for half in (False, True))
+    assert half.dtype == np.float32 and not np.array_equal(full, half)
+    assert (full * half).sum(axis=1).min() > 0.999

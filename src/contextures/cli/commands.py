@@ -11,7 +11,7 @@ from contextures.cli.labels import label, suggest
 from contextures.cli.options import FLAGS
 from contextures.cli.studies import audit, compare, score, size
 from contextures.cli.terminal import reporting
-from contextures.runtime.errors import InputError, naming_flags
+from contextures.runtime.errors import DeviceMemoryError, InputError, naming_flags
 from contextures.runtime.version import VERSION
 
 _FAILED = 1
@@ -39,7 +39,7 @@ def run(arguments: Sequence[str] | None) -> int:
             command(*bound.args, **bound.kwargs)
     except (CycloptsError, InputError) as error:
         return _complain(str(error), _BAD_INPUT)
-    except TrainingFailed as error:
+    except (TrainingFailed, DeviceMemoryError) as error:
         return _complain(str(error), _FAILED)
     except BrokenPipeError:  # the reader of our output has seen enough
         sys.stdout = None

@@ -209,6 +209,7 @@ class TrainOptions:
         steps: The most steps to train for.
         batch_size: The rows in a step.
         learning_rate: The optimiser's peak rate.
+        precision: mixed computes in bfloat16, and full in float32. auto takes the faster.
     """
 
     network: str | None = None
@@ -216,6 +217,7 @@ class TrainOptions:
     steps: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
+    precision: Literal["auto", "full", "mixed"] = "auto"
 
     def solver(self, name: str) -> Any:
         """Return the `Neural` solver that these flags describe, or `name` if none was given."""
@@ -232,6 +234,7 @@ class TrainOptions:
             steps=self.steps,
             batch_size=self.batch_size,
             learning_rate=self.learning_rate,
+            precision=self.precision,
         )
 
 
@@ -248,6 +251,7 @@ class PretrainedOptions:
         revision: The model's branch, tag or commit on the hub.
         max_length: The most tokens of a text.
         prefix: Text to put before each text, such as "query: " for the e5 models.
+        half: Run the model in bfloat16. That is faster on a GPU, and moves the vectors slightly.
     """
 
     model: str | None = None
@@ -257,6 +261,7 @@ class PretrainedOptions:
     revision: str | None = None
     max_length: int | None = None
     prefix: str | None = None
+    half: Flag = False
 
     def arguments(self) -> dict[str, Any]:
         """Return these flags as the arguments of a `DataFile`."""
@@ -273,5 +278,6 @@ class PretrainedOptions:
             revision=self.revision,
             max_length=self.max_length,
             prefix=self.prefix,
+            half=self.half,
         )
         return {"model": model, "files": self.files}

@@ -20,7 +20,7 @@ from contextures.operators.features import FeatureOperator, KernelFeatures
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
-from contextures.runtime.resources import current, fits
+from contextures.runtime.resources import current, fits_on_backend
 from contextures.runtime.types import Array, DeviceArray, Matrix, dense
 
 _CHECKED_ROWS = 1000  # the check of definiteness takes time cubic in the rows
@@ -213,7 +213,7 @@ class GramOperator(Operator):
     @cached_property
     def _gram(self) -> RowBlocks:
         n = len(self)
-        keep = fits(2.0 * n * n * np.dtype(self.dtype).itemsize)
+        keep = fits_on_backend(2.0 * n * n * np.dtype(self.dtype).itemsize)
         return RowBlocks(
             (n, n), lambda at: self.kernel.block(self.rows[at], self.anchors, self.dtype), keep
         )

@@ -7,12 +7,13 @@ values are then lower bounds on the true ones, up to sampling error.
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from contextures.contexts.interpolation import smooth_basis
-from contextures.core.batches import Batches, Corruption, Partners
+from contextures.core.batches import Batches, Corruption, DeviceCorruption, Partners
 from contextures.core.context import Context, Trait
 from contextures.core.linalg import whitener
 from contextures.core.maps import affine
@@ -236,10 +237,14 @@ class Composition(Augmentation):
 
     def corruption(self, sample: Sample) -> Corruption:
         steps = [part.corruption(sample) for part in self._parts()]
+        on_device = [step for step in steps if isinstance(step, DeviceCorruption)]
+        if len(on_device) < len(steps):
+            return partial(_in_turn, steps)
+        chained = partial(_in_turn, [step.on_device for step in on_device])
+        return DeviceCorruption(chained, on_device[0].put)
 
-        def corrupt(rows: Array, rng: np.random.Generator) -> Array:
-            for step in steps:
-                rows = step(rows, rng)
-            return rows
 
-        return corrupt
+def _in_turn(steps: Sequence[Corruption], rows: Array, rng: np.random.Generator) -> Array:
+    for step in steps:
+        rows = step(rows, rng)
+    return rows

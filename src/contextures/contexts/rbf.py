@@ -15,7 +15,13 @@ from contextures.operators.features import FeatureOperator, Features
 from contextures.operators.transitions import DenseTransition
 from contextures.runtime.checks import check_positive
 from contextures.runtime.registry import saved_as
-from contextures.runtime.resources import current, fits, parallel, row_blocks
+from contextures.runtime.resources import (
+    backend_blocks,
+    current,
+    fits_on_backend,
+    on_backend,
+    parallel,
+)
 from contextures.runtime.types import Array, DeviceArray, Matrix
 
 _DEGREE_ROWS = 1000  # the degrees only guide the choice of landmarks, so rough ones will do
@@ -108,16 +114,16 @@ class GaussianMean(RowMap):
     def __call__(self, X: Matrix) -> Array:
         backend = current().backend
         values = backend.put(self.values)
-        spans = row_blocks(X.shape[0], len(self.counts))
-        return np.concatenate(
-            parallel(lambda at: backend.get(self.conditionals(X[at]) @ values), spans)
-        )
+        spans = backend_blocks(X.shape[0], len(self.counts))
+        with on_backend():
+            parts = parallel(lambda at: backend.get(self.conditionals(X[at]) @ values), spans)
+        return np.concatenate(parts)
 
 
 def gaussian_transition(law: GaussianMean, sample: Sample) -> Operator:
     """Return the exact operator of the conditionals that `law` gives on the sample's rows."""
     shape = (len(sample), len(law.counts))
-    keep = fits(2.0 * shape[0] * shape[1] * np.dtype(sample.dtype).itemsize)
+    keep = fits_on_backend(2.0 * shape[0] * shape[1] * np.dtype(sample.dtype).itemsize)
     distances = None
     if keep and law.masks is None and sample.shared.keeps_distances:
         compute = partial(scaled_distances, sample.rows, sample.rows, 1.0, sample.dtype)

@@ -7,10 +7,21 @@ import numpy as np
 
 from contextures.core.operator import Operator
 from contextures.core.sequences import Horizon
-from contextures.runtime.types import Array
+from contextures.runtime.types import Array, DeviceArray
 
 #: Takes rows, shape (b, p), and a generator; returns one view of each.
 Corruption = Callable[[Array, np.random.Generator], Array]
+
+
+@dataclass(frozen=True)
+class DeviceCorruption:
+    """A corruption that can also work `on_device`, so that a trainer need not fetch its views."""
+
+    on_device: Callable[[DeviceArray, np.random.Generator], DeviceArray]
+    put: Callable[[Array], DeviceArray]
+
+    def __call__(self, rows: Array, rng: np.random.Generator) -> Array:
+        return self.on_device(self.put(rows), rng).cpu().numpy()
 
 
 @dataclass(frozen=True)

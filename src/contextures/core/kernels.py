@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from contextures.core.maps import RowMap
 from contextures.runtime.registry import saved_as
-from contextures.runtime.resources import blocks, current, parallel, row_blocks
+from contextures.runtime.resources import backend_blocks, blocks, current, on_backend, parallel
 from contextures.runtime.types import Array, DeviceArray, Matrix, squared_norms
 
 _CENTRE_ROWS = 256  # any point among the rows will do as a centre, so a few of them are enough
@@ -100,7 +100,8 @@ class KernelSum(RowMap):
         def block(at: slice) -> Array:
             return backend.get(self.kernel.block(X[at], self.anchors, dtype) @ coefficients)
 
-        return np.concatenate(parallel(block, row_blocks(X.shape[0], len(coefficients))))
+        with on_backend():
+            return np.concatenate(parallel(block, backend_blocks(X.shape[0], len(coefficients))))
 
 
 def mean_squared_spread(rows: Matrix, weights: Array | None = None) -> float:

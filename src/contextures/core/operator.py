@@ -14,12 +14,13 @@ import numpy as np
 from contextures.core.linalg import inner, tall_blocks, times
 from contextures.core.maps import RowMap
 from contextures.runtime.resources import (
+    backend_blocks,
     blocks,
     current,
+    on_backend,
     parallel,
     parallel_sum,
     reserve,
-    row_blocks,
 )
 from contextures.runtime.types import Array, DeviceArray
 
@@ -236,9 +237,9 @@ class Operator(ABC):
             return self.product
 
         def product(V: DeviceArray) -> DeviceArray:
-            whole = np.zeros((len(self), V.shape[1]), self.dtype)
-            whole[rows] = backend.get(V)
-            return self.product(backend.put(whole))[rows]
+            whole = backend.zeros((len(self), V.shape[1]), like=V)
+            whole[rows] = V
+            return self.product(whole)[rows]
 
         return product
 
@@ -301,23 +302,27 @@ class RowBlocks:
         self, shape: tuple[int, int], block: Callable[[slice], DeviceArray], keep: bool
     ) -> None:
         self.shape = shape
-        self.spans = row_blocks(shape[0], shape[1] // 2)
+        self.spans = backend_blocks(shape[0], shape[1] // 2)
         self._compute = block
-        self._kept = parallel(block, self.spans) if keep else None
+        with on_backend():
+            self._kept = parallel(block, self.spans) if keep else None
 
     def _block(self, i: int) -> DeviceArray:
         return self._kept[i] if self._kept else self._compute(self.spans[i])
 
     def each(self, function: Callable[[DeviceArray], DeviceArray]) -> DeviceArray:
         """Apply `function` to each block, and stack the results."""
-        parts = parallel(lambda i: function(self._block(i)), range(len(self.spans)))
+        with on_backend():
+            parts = parallel(lambda i: function(self._block(i)), range(len(self.spans)))
         return current().backend.join(parts)
 
     def dot(self, V: DeviceArray) -> DeviceArray:
         return self.each(lambda block: block @ V)
 
     def transposed_dot(self, V: DeviceArray) -> DeviceArray:
-        return parallel_sum(lambda i: self._block(i).T @ V[self.spans[i]], range(len(self.spans)))
+        numbers = range(len(self.spans))
+        with on_backend():
+            return parallel_sum(lambda i: self._block(i).T @ V[self.spans[i]], numbers)
 
     def toarray(self) -> Array:
         return current().backend.get(self.each(lambda block: block))

@@ -12,6 +12,6 @@ def resources(
     """Return a context inside which work runs on `device`, within `memory` and `n_jobs` threads."""
     if device == "cpu":
         return using(n_jobs, memory, Backend())
-    from contextures.neural.backend import TorchBackend
+    from contextures.neural.backend import on_device
 
-    return using(n_jobs, memory, TorchBackend(device))
+    return on_device(device, n_jobs, memory)

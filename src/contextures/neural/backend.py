@@ -1,13 +1,17 @@
 """The array back end on a torch device."""
 
+import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import torch
 
 from contextures.runtime.backend import Backend
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.errors import DeviceMemoryError, InputError, argument
+from contextures.runtime.resources import using
 from contextures.runtime.types import Array
 
 
@@ -22,6 +26,8 @@ def torch_device(name: str) -> torch.device:
         ) from error
     if device.type not in ("cpu", "cuda"):
         raise InputError(f"The device {name!r} is not supported. Set {setting} to cpu or cuda.")
+    if device.type == "cuda" and device.index is None and "LOCAL_RANK" in os.environ:
+        device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))  # each of torchrun's its own
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         found = f"only {torch.cuda.device_count()}" if torch.cuda.is_available() else "no"
         build = "" if torch.version.cuda else " (this torch was built without CUDA)"
@@ -30,6 +36,19 @@ def torch_device(name: str) -> torch.device:
             f"Set {setting} to cpu."
         )
     return device
+
+
+@contextmanager
+def on_device(name: str, n_jobs: int | None, memory: float | str | None = None) -> Iterator[None]:
+    """Run the work inside on the device `name`, and raise `MemoryError` if that fills up."""
+    try:
+        with using(n_jobs, memory, TorchBackend(name)):
+            yield
+    except torch.OutOfMemoryError as error:
+        raise DeviceMemoryError(
+            f"The device {name} ran out of memory. Use smaller batches or fewer rows, or set "
+            f"{argument('device')} to cpu."
+        ) from error
 
 
 class TorchBackend(Backend):
@@ -43,6 +62,17 @@ class TorchBackend(Backend):
 
     def get(self, array: torch.Tensor | Array) -> Array:
         return array if isinstance(array, np.ndarray) else array.cpu().numpy()
+
+    def zeros(self, shape: tuple[int, ...], like: torch.Tensor) -> torch.Tensor:
+        return like.new_zeros(shape)
+
+    def free_memory(self) -> float | None:
+        if self.device.type != "cuda":
+            return None
+        held_idle = torch.cuda.memory_reserved(self.device) - torch.cuda.memory_allocated(
+            self.device
+        )
+        return torch.cuda.mem_get_info(self.device)[0] + held_idle
 
     def put_sparse(self, matrix: Any) -> torch.Tensor:
         matrix = matrix.sorted_indices()

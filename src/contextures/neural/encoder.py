@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from contextures.core.maps import RowMap
 from contextures.neural.networks.base import Network
-from contextures.neural.tensors import current_device, load_weights, tensor
+from contextures.neural.tensors import HoldsModule, current_device, load_weights, tensor
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array, Matrix
@@ -87,7 +87,7 @@ class RowNetwork(nn.Module):
 
 @saved_as("NetworkMap")
 @dataclass(frozen=True, eq=False)
-class NetworkMap(RowMap):
+class NetworkMap(HoldsModule, RowMap):
     """A trained `RowNetwork`. `network` is its recipe, or the user's own module."""
 
     network: Any

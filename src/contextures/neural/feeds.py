@@ -1,13 +1,15 @@
 """From a context's batches to an objective's arguments, and to the post-hoc matrices."""
 
 from collections.abc import Callable
+from contextvars import copy_context
+from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from contextures.core.batches import Batches, Partners, partner_sampler
+from contextures.core.batches import Batches, DeviceCorruption, Partners, partner_sampler
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.neural.encoder import RowNetwork
@@ -54,12 +56,13 @@ class _Product(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, Z: Tensor, product: Callable[[Tensor], Tensor]) -> Tensor:
-        ctx.product = product
+        # A GPU's backward pass runs on a thread of its own, which must see our resources too.
+        ctx.resources, ctx.product = copy_context(), product
         return product(Z)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return ctx.product(gradient), None
+        return ctx.resources.run(ctx.product, gradient), None
 
 
 class Feed(nn.Module):
@@ -149,10 +152,9 @@ class Feed(nn.Module):
         if self.mode == "reconstruct":
             return self._reconstruction(run, encoder, dense(self.sample.rows[drawn]), rng)
 
-        first, second = self._draw_pairs(drawn, rng)
         if self.mode == "views":
-            outputs = run(np.vstack([dense(first), dense(second)]), self.head, True)
-            return self.objective.loss(*outputs.chunk(2))
+            return self.objective.loss(*run(self._two_views(drawn, rng), self.head, True).chunk(2))
+        first, second = self._draw_pairs(drawn, rng)
         if self.mode == "pair":
             other = run(second, self.other, False)
         else:
@@ -166,6 +168,16 @@ class Feed(nn.Module):
         Z = run(self.sample.rows[rows], self.head, True)
         return self.objective.kernel_loss(*_smoothed(operator, rows, Z))
 
+    def _two_views(self, drawn: Array, rng: Generator) -> Array | Tensor:
+        """Return one view of each of as many rows as are `drawn`, followed by another of each."""
+        corrupt = self.batches.corruption
+        if corrupt is None:
+            return np.vstack([dense(side) for side in self._draw_pairs(drawn, rng)])
+        rows = dense(self.sample.rows[drawn])
+        if isinstance(corrupt, DeviceCorruption):
+            return corrupt.on_device(corrupt.put(rows).repeat(2, 1), rng)
+        return corrupt(np.tile(rows, (2, 1)), rng)
+
     def _draw_pairs(self, drawn: Array, rng: Generator) -> tuple[Matrix, Matrix]:
         """Return the two sides of as many pairs as there are `drawn` indices."""
         X = self.sample.rows
@@ -178,10 +190,6 @@ class Feed(nn.Module):
             mass = self._mass[np.searchsorted(self.rows, pool)]
             positions = rng.choice(len(pool), len(drawn), p=mass / mass.sum())
             return X[pool[positions]], X[pool[draw_partners(positions, rng)]]
-        if self.mode == "views":
-            twice = np.tile(dense(X[drawn]), (2, 1))
-            first, second = np.split(corrupt(twice, rng), 2)
-            return first, second
         return X[drawn], corrupt(dense(X[drawn]), rng)
 
     def _reconstruction(self, run: Run, encoder: RowNetwork, rows: Array, rng: Generator) -> Tensor:
@@ -239,8 +247,8 @@ def _smoothed(operator: Operator, rows: Array, Z: Tensor) -> tuple[Tensor, Tenso
     apply = operator.block_product(rows)
 
     def product(V: Tensor) -> Tensor:
-        on_backend = backend.put(V.detach().cpu().numpy(), operator.dtype)
-        return tensor(backend.get(apply(on_backend)), V.device)
+        V = V.detach().to(getattr(torch, np.dtype(operator.dtype).name))
+        return tensor(apply(V.numpy() if backend.on_host else V), V.device)
 
     smoothed = _Product.apply(Z, product) / mass
     if mass < _NEARLY_ALL_MASS:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from contextures.contexts.pairs import Augmentation, Composition
-from contextures.core.batches import Corruption
+from contextures.core.batches import Corruption, DeviceCorruption
 from contextures.core.context import Context, Trait
 from contextures.core.sample import Sample
 from contextures.neural.encoder import as_images, as_rows, image_layout
@@ -18,7 +18,6 @@ from contextures.neural.tensors import current_device, tensor
 from contextures.runtime.checks import check_between, check_count
 from contextures.runtime.errors import InputError
 from contextures.runtime.registry import saved_as
-from contextures.runtime.types import Array
 
 Generator = np.random.Generator
 
@@ -62,12 +61,11 @@ class ImageAugmentation(Augmentation):
         span = float(high - low) or 1.0
         low = float(low)
 
-        def corrupt(rows: Array, rng: Generator) -> Array:
-            images = as_images((tensor(rows, current_device()) - low) / span, shape)
-            views = as_rows(self.change(images, rng), shape)
-            return (views * span + low).cpu().numpy()
+        def corrupt(rows: Tensor, rng: Generator) -> Tensor:
+            images = as_images((rows - low) / span, shape)
+            return as_rows(self.change(images, rng), shape) * span + low
 
-        return corrupt
+        return DeviceCorruption(corrupt, lambda rows: tensor(rows, current_device()))
 
 
 def _like(images: Tensor, values: Any) -> Tensor:

@@ -19,8 +19,8 @@ class Ranks:
 
     def __init__(self, device: torch.device) -> None:
         if int(os.environ.get("WORLD_SIZE", "1")) > 1 and not distributed.is_initialized():
-            if device.type == "cuda" and device.index is None:
-                torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")))
+            if device.type == "cuda":
+                torch.cuda.set_device(device)
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
             atexit.register(distributed.destroy_process_group)
         joined = distributed.is_available() and distributed.is_initialized()

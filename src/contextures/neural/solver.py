@@ -38,7 +38,7 @@ from contextures.neural.networks.base import Network
 from contextures.neural.objectives.base import Objective
 from contextures.neural.record import alignment, failure_notices, training_record
 from contextures.neural.rows import frozen, row_components, row_trainer
-from contextures.neural.tensors import current_device, torch_threads
+from contextures.neural.tensors import current_device, has_bfloat16, torch_threads
 from contextures.neural.trainer import Progress, Schedule, Trainer
 from contextures.operators.eigen import iterative_eigenpairs
 from contextures.operators.sketch import pivoted_sketch
@@ -127,7 +127,7 @@ class Neural(Solver):
     time_limit : float, optional
         The most seconds of training.
     precision : {"auto", "full", "mixed"}, default="auto"
-        "auto" is mixed on a GPU, and for images on a CPU that has bfloat16.
+        "auto" is mixed where the device has bfloat16: on a GPU, or for images on a CPU.
     checkpoint : str, optional
         A folder in which the state is saved every few seconds.
     resume : bool, default=False
@@ -380,11 +380,8 @@ def _default_network(sample: Sample) -> str:
 
 
 def _half_precision_is_fast(images: bool) -> bool:
-    if current_device().type == "cuda":
-        return True
-    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
-    has_bfloat16 = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
-    return bool(images and has_bfloat16)
+    device = current_device()
+    return (images or device.type == "cuda") and has_bfloat16(device)
 
 
 def _steps_between_checks(usual: int, steps: int, seconds: float) -> int:

@@ -28,8 +28,26 @@ def torch_threads() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def tensor(rows: Matrix, device: torch.device) -> Tensor:
+def tensor(rows: Matrix | Tensor, device: torch.device) -> Tensor:
+    if isinstance(rows, Tensor):
+        return rows.to(device, torch.float32)
     return torch.from_numpy(np.require(dense(rows), np.float32, ["C", "W"])).to(device)
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Say whether the device computes in bfloat16 itself. Older ones emulate it, slowly."""
+    if device.type == "cuda":
+        with torch.cuda.device(device):
+            return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+class HoldsModule:
+    """A saved map that caches its `_module`. That may be on a GPU, so no pickle holds it."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_module"}
 
 
 def weights_of(module: nn.Module) -> dict[str, Array]:

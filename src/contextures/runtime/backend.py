@@ -22,6 +22,13 @@ class Backend:
     def get(self, array: DeviceArray) -> Array:
         return np.asarray(array)
 
+    def zeros(self, shape: tuple[int, ...], like: DeviceArray) -> DeviceArray:
+        return np.zeros(shape, like.dtype)
+
+    def free_memory(self) -> float | None:
+        """Return the free bytes of a device, or None where arrays are in the host's memory."""
+        return None
+
     def put_sparse(self, matrix: Any) -> DeviceArray:
         return matrix
 

@@ -13,6 +13,10 @@ _MOST_SUGGESTED_NAMES = 30  # more would bury the message
 _flags: ContextVar[Mapping[str, str] | None] = ContextVar("flags", default=None)
 
 
+class DeviceMemoryError(MemoryError):
+    """A GPU is full, which the budget for the host's memory cannot help."""
+
+
 class InputError(ValueError):
     """Data or settings that cannot be used. The message names the cause and the remedy."""
 

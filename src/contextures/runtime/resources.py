@@ -10,7 +10,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -155,8 +155,6 @@ def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     items = list(items)
     if len(items) < 2 or (resources := current()).threads == 1:
         return [in_time(item) for item in items]
-    if not resources.backend.on_host:
-        return [in_time(item) for item in items]
     share = replace(resources, threads=1, memory=resources.memory / resources.threads)
 
     def alone(item: T) -> R:
@@ -189,9 +187,19 @@ def blocks(n: int, size: int) -> list[slice]:
 
 def row_blocks(n: int, width: int) -> list[slice]:
     """Slices of `n` rows such that a block of `width` columns stays near the cache's size."""
-    cells = _HOST_BLOCK_CELLS if current().backend.on_host else _DEVICE_BLOCK_CELLS
-    rows = cells // max(width, _LEAST_WIDTH)
-    return blocks(n, max(_LEAST_BLOCK_ROWS, rows))
+    return blocks(n, max(_LEAST_BLOCK_ROWS, _HOST_BLOCK_CELLS // max(width, _LEAST_WIDTH)))
+
+
+def backend_blocks(n: int, width: int) -> list[slice]:
+    """The same for work on the current back end. A device takes larger blocks."""
+    if current().backend.on_host:
+        return row_blocks(n, width)
+    return blocks(n, max(_LEAST_BLOCK_ROWS, _DEVICE_BLOCK_CELLS // max(width, _LEAST_WIDTH)))
+
+
+def on_backend() -> AbstractContextManager[None]:
+    """Return a context for a loop over `backend_blocks`, of which a device takes one at a time."""
+    return nullcontext() if current().backend.on_host else using(n_jobs=1)
 
 
 def parse_bytes(size: float | str) -> float:
@@ -211,6 +219,12 @@ def format_bytes(size: float) -> str:
 
 def fits(size: float) -> bool:
     return size <= current().memory
+
+
+def fits_on_backend(size: float) -> bool:
+    """Say whether an array of `size` bytes may stay on the back end, in a device's own memory."""
+    free = current().backend.free_memory()
+    return fits(size) if free is None else size <= _MEMORY_SHARE * free
 
 
 def reserve(size: float, work: str, remedy: str) -> None:

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from contextures.runtime.progress import stage
 from contextures.runtime.registry import saved_as
-from contextures.runtime.resources import blocks, current, parallel, row_blocks
+from contextures.runtime.resources import backend_blocks, blocks, current, on_backend, parallel
 from contextures.runtime.types import Array, Matrix, as_matrix, dense, squared_norms
 from contextures.search.cells import Cells, Projection, nearest_centroid
 from contextures.search.compiled import nearest_shares, pair_distances
@@ -146,7 +146,7 @@ class Index:
         n, cells = queries.shape[0], self.cells
         tie = 1e-7 if self.rows.dtype == np.float64 else 2e-6
         if cells is None:
-            order, spans = np.arange(n), row_blocks(n, self.rows.shape[0] // 2)
+            order, spans = np.arange(n), backend_blocks(n, self.rows.shape[0] // 2)
             candidates = self._exhaustive()
         else:  # queries that follow each other then read the same cells
             points = cells.points if X is None else cells.projection(dense(queries))
@@ -168,7 +168,7 @@ class Index:
             advance()
             return kept, columns[shares > 0], distances[shares > 0]
 
-        with stage("Finding neighbours", len(spans)) as advance:
+        with stage("Finding neighbours", len(spans)) as advance, on_backend():
             parts = zip(*parallel(block, spans), strict=True)
         lengths, columns, distances = map(np.concatenate, parts)
         found = Found(lengths, columns, distances, tie)

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from contextures.io.audio import read_wave
 from contextures.io.images import array_image, eight_bit, opened_image
-from contextures.runtime.resources import blocks
+from contextures.runtime.resources import blocks, parallel, using
 
 # These bound the memory of one pass through the model.
 _BATCH_TOKENS = 1024
@@ -64,7 +64,9 @@ def text_batches(texts: list[str], tokenizer: Any, limit: int, scale: int) -> It
         yield Batch(rows, inputs, truncated=[row for row in rows if too_long[row]])
 
 
-def image_batches(items: list[Any], processor: Any, finds_12_bits: bool) -> Iterator[Batch]:
+def image_batches(
+    items: list[Any], processor: Any, finds_12_bits: bool, scale: int
+) -> Iterator[Batch]:
     """Yield paths, Pillow images or arrays in batches of one shape, skipping unreadable files."""
 
     def pixels(item: Any) -> Tensor | None:
@@ -76,12 +78,10 @@ def image_batches(items: list[Any], processor: Any, finds_12_bits: bool) -> Iter
         coloured = eight_bit(image, finds_12_bits).convert("RGB")
         return processor(coloured, return_tensors="pt")["pixel_values"]
 
-    for at in blocks(len(items), _BATCH_IMAGES):
-        found = {}
-        for row in range(at.start, at.stop):
-            values = pixels(items[row])
-            if values is not None:
-                found[row] = values
+    for at in blocks(len(items), scale * _BATCH_IMAGES):
+        with using(n_jobs=torch.get_num_threads()):  # the model's threads are idle meanwhile
+            decoded = parallel(pixels, items[at])
+        found = {row: values for row, values in enumerate(decoded, at.start) if values is not None}
         for shape in {image.shape for image in found.values()}:
             rows = [row for row, image in found.items() if image.shape == shape]
             yield Batch(rows, {"pixel_values": torch.cat([found[row] for row in rows])})

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +13,7 @@ import torch
 from sklearn.base import TransformerMixin
 
 from contextures.io.vector_cache import Entry, content_key, open_cache
-from contextures.neural.backend import TorchBackend
+from contextures.neural.backend import on_device
 from contextures.neural.pretrained import batches
 from contextures.neural.pretrained.hub import Opened, open_model
 from contextures.neural.tensors import current_device, torch_threads
@@ -30,7 +31,7 @@ POOLINGS = ("auto", "mean", "cls", "last", "max")
 
 _USUAL_MOST_TOKENS = 2048  # where neither the user nor the model's recipe sets a length
 _FEWEST_TOKENS = 3  # one token between the marks of a text's start and end
-_GPU_BATCH_SCALE = 8  # how many times larger a batch of text is on a GPU
+_GPU_BATCH_SCALE = 8  # how many times larger a batch is on a GPU
 _MOST_NAMED_FILES = 50
 _REFERENCE_TEXTS = 256  # that go to sentence-transformers between two writes to the cache
 # Marks an encoder whose vectors must stay those that a model of format 1 was fitted on.
@@ -66,6 +67,8 @@ class Pretrained(TransformerMixin, Configurable):
         The number of threads, as for `ContextEncoder`.
     prefix : str, optional
         What goes before each text, such as "query: " for e5. By default, the model's own prompt.
+    half : bool, default=False
+        Whether to compute in bfloat16. That is faster on a GPU, and moves the vectors slightly.
     """
 
     def __init__(
@@ -79,7 +82,9 @@ class Pretrained(TransformerMixin, Configurable):
         device: str | None = None,
         n_jobs: int | None = None,
         prefix: str | None = None,
+        half: bool = False,
     ) -> None:
+        self.half = half
         self.prefix = prefix
         self.model = model
         self.layer = layer
@@ -138,8 +143,7 @@ class Pretrained(TransformerMixin, Configurable):
             )
         if self.prefix and opened.reads != "text":
             raise InputError(f"{argument('prefix')} is for text, and {self.model} reads none.")
-        backend = None if self.device in (None, "cpu") else TorchBackend(str(self.device))
-        with using(self.n_jobs, backend=backend), torch_threads(), torch.inference_mode():
+        with self._running():
             if opened.reads != "text":
                 return self._embed(opened, items)
             if not all(isinstance(item, str) or pd.isna(item) is True for item in items):
@@ -147,6 +151,18 @@ class Pretrained(TransformerMixin, Configurable):
             # Each distinct text goes through the model once.
             codes, texts = pd.factorize(pd.Series(items, dtype=object).fillna(""))
             return self._embed(opened, list(texts))[codes]
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        is_inherited = self.device in (None, "cpu")
+        resources = using(self.n_jobs) if is_inherited else on_device(str(self.device), self.n_jobs)
+        with (
+            resources,
+            torch_threads(),
+            torch.inference_mode(),
+            torch.autocast(current_device().type, torch.bfloat16, bool(self.half)),
+        ):
+            yield
 
     def _open(self, files: bool) -> Opened:
         check_choice(argument("pooling"), self.pooling, POOLINGS)
@@ -194,7 +210,9 @@ class Pretrained(TransformerMixin, Configurable):
 
     def _recipe(self, opened: Opened) -> bytes:
         """Describe everything but the input that shapes a vector."""
-        settings = self.layer, self.pooling, self.max_length, self.prefix
+        settings: tuple[Any, ...] = self.layer, self.pooling, self.max_length, self.prefix
+        if self.half:
+            settings += ("half",)
         return repr((opened.identity, opened.recipe, settings)).encode()
 
     def _run(self, opened: Opened, items: list[Any]) -> Iterator[dict[int, Entry]]:
@@ -218,7 +236,9 @@ class Pretrained(TransformerMixin, Configurable):
                 order = torch.arange(network.embeddings.patch_embeddings.num_patches, device=device)
                 inputs["noise"] = order.expand(len(batch.rows), -1)
             output = network(**inputs, output_hidden_states=self.layer is not None)
-            pairs = zip(batch.rows, self._vectors(opened, output, batch).cpu().numpy(), strict=True)
+            pairs = zip(
+                batch.rows, self._vectors(opened, output, batch).float().cpu().numpy(), strict=True
+            )
             yield {row: Entry(vector.copy(), row in batch.truncated) for row, vector in pairs}
 
     def _vectors(self, opened: Opened, output: Any, batch: batches.Batch) -> torch.Tensor:
@@ -269,13 +289,13 @@ class Pretrained(TransformerMixin, Configurable):
         )
 
     def _batches(self, opened: Opened, items: list[Any], on_gpu: bool) -> Iterator[batches.Batch]:
+        scale = _GPU_BATCH_SCALE if on_gpu else 1
         if opened.reads == "text":
-            scale = _GPU_BATCH_SCALE if on_gpu else 1
             return batches.text_batches(
                 self._prompted(opened, items), opened.processor, self._limit(opened), scale
             )
         if opened.reads == "images":
-            return batches.image_batches(items, opened.processor, not self._is_of_format_1())
+            return batches.image_batches(items, opened.processor, not self._is_of_format_1(), scale)
         return batches.sound_batches(items, opened.processor)
 
     def _limit(self, opened: Opened) -> int:

@@ -83,7 +83,9 @@ class Filters(Frames):
         size = self.change.shape[1]
         windows = functional.pad(sound[..., 0], (size - self.hop, 0)).unfold(1, size, self.hop)
         # The filters are tiny beside other weights, so they must move more slowly.
-        energy = (windows @ (self.start + 0.002 * self.change).T).square()
+        filters = self.start + 0.002 * self.change
+        with torch.autocast(sound.device.type, enabled=False):  # bfloat16 would drown quiet bands
+            energy = (windows @ filters.T).square()
         return energy.unflatten(2, (2, -1)).sum(dim=2)
 
     def _codes(self, energy: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from contextures.core.maps import RowMap
 from contextures.core.sequences import PreparedSequences
 from contextures.neural.sequences.frames import Frames
-from contextures.neural.tensors import current_device, load_weights
+from contextures.neural.tensors import HoldsModule, current_device, load_weights
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 
@@ -84,7 +84,7 @@ class SequenceNetwork(nn.Module):
 
 @saved_as("SequenceMap")
 @dataclass(frozen=True, eq=False)
-class SequenceMap(RowMap):
+class SequenceMap(HoldsModule, RowMap):
     """A trained network's features, at a row's step or averaged over a row's sequence.
 
     It runs in float64, so that neither a batch nor a chunk shows in its rounding.
