@@ -1,6 +1,7 @@
 """The questions after the verdict, against what is known to be true of simulated data."""
 
 import warnings
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -55,10 +56,13 @@ def test_mistakes_agree_with_the_held_out_predictions(classes):
     assert 0.3 < result.summary["trust"]["threshold"]["value"] < 0.7
 
 
-def test_flipped_labels_are_the_most_suspect(classes):
-    result = classes[0]
-    assert set(FLIPPED) <= set(result.held_out.nlargest(6, "suspicion")["row"])
-    assert set(FLIPPED) <= {each["row"] for each in result.summary["suspects"][:6]}
+def test_flipped_labels_are_the_most_suspect(classes, world):
+    result, signal = classes[0], world[1]
+    held = result.held_out
+    is_wrong = (held["label"] == "yes") != (signal[held["row"]] > 1)  # flipped, or wrong by noise
+    assert held["suspicion"][FLIPPED].min() > held["suspicion"][~is_wrong].max()
+    listed = [each["row"] for each in result.summary["suspects"]]
+    assert set(FLIPPED) <= set(takewhile(is_wrong.get, listed))
 
 
 def test_importances_follow_the_truth(classes):
