@@ -6,7 +6,7 @@ values are then lower bounds on the true ones, up to sampling error.
 """
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -43,6 +43,10 @@ _BASIS_VIEWS = 10_000  # bounds the cost of choosing the views' basis
 _SUMMED_ROWS = 1024  # pairs whose features are held at a time
 _CORRUPTED_ROWS = 2048  # rows corrupted at a time; changing it changes the random draws
 _VARIANCE_FLOOR = 1e-9  # directions with a smaller share of the top variance are dropped
+
+#: Draws a view a_i of each row, and returns log P(a_i | x_j), up to a constant for each i. All rows
+#: share the draw's luck, so that the largest of their averages is not merely the luckiest.
+Likelihoods = Callable[[np.random.Generator], Array]
 
 
 def pair_operator(sample: Sample, rows: Array, views: Array, pairs_per_function: int) -> Operator:
@@ -145,6 +149,10 @@ class Augmentation(Context):
             It takes rows of shape (b, p) and a `numpy.random.Generator`, and returns one view of
             each row, in the same shape.
         """
+
+    def _likelihoods(self, sample: Sample) -> Likelihoods | None:
+        """Return the law of the views on the sample's rows, if it has a closed form."""
+        return None
 
     def batches(self, sample: Sample) -> Batches:
         return Batches(corruption=self.corruption(sample))

@@ -219,6 +219,10 @@ class Operator(ABC):
         reserve(_DENSE_BYTES * len(self) ** 2, "This kernel's diagonal", "use fewer rows")
         return self.dense().diagonal() / self.weights + 1
 
+    def _trace(self) -> float | None:
+        """Return Σ s_i² without the constant's 1, if that is quick to compute."""
+        return None
+
     def block_product(self, rows: Array) -> Callable[[DeviceArray], DeviceArray]:
         """Return a function that multiplies by the submatrix on some of the rows.
 

@@ -38,6 +38,8 @@ class Spectrum:
         The sizes of the disconnected groups, largest first, if there are several.
     notes : tuple of str, default=()
         What the user should know about this result.
+    energy : float, optional
+        Σ s_i² over all the operator's components, kept or not. A network does not know it.
     """
 
     singular_values: Array
@@ -51,6 +53,7 @@ class Spectrum:
     distribution: bool = True
     group_sizes: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
+    energy: float | None = None
 
     def __post_init__(self) -> None:
         for name in ("singular_values", "residuals"):

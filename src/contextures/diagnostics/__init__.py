@@ -2,7 +2,6 @@
 
 from contextures.diagnostics import composition, size
 from contextures.diagnostics.alignment import cca, cka, compare, mutual_knn
-from contextures.diagnostics.binding import complexity, post_hoc_spectrum, two_view_spectrum
 from contextures.diagnostics.bounds import (
     encoder_worst_case_error,
     ratio_trace,
@@ -11,6 +10,8 @@ from contextures.diagnostics.bounds import (
     worst_case_error,
 )
 from contextures.diagnostics.compatibility import compatibility
+from contextures.diagnostics.context_complexity import complexity
+from contextures.diagnostics.posthoc import post_hoc, post_hoc_spectrum, two_view_spectrum
 from contextures.diagnostics.practice import practice_error
 from contextures.diagnostics.probes import InverseLaplacian, Polynomial, Truncated, stkr_features
 from contextures.diagnostics.quality import alpha_req, lidar, logme, rankme
@@ -32,6 +33,7 @@ __all__ = [
     "lidar",
     "logme",
     "mutual_knn",
+    "post_hoc",
     "post_hoc_spectrum",
     "practice_error",
     "rankme",

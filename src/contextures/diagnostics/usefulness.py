@@ -80,9 +80,15 @@ def tail_energy(spectrum: Spectrum | Any, d: int) -> float:
     Returns
     -------
     float
-        Σ_{i>d} s_i², over the values that the spectrum holds.
+        Σ_{i>d} s_i², from the spectrum's `energy`. If it holds fewer than `d` values, this is the
+        sum beyond those. If it has no `energy`, only the values that it holds are summed.
     """
-    return float((as_spectrum(spectrum).singular_values[check_count("d", d, 0) :] ** 2).sum())
+    spectrum = as_spectrum(spectrum)
+    squares = spectrum.singular_values**2
+    not_held = 0.0
+    if spectrum.energy is not None and not spectrum.complete:
+        not_held = max(spectrum.energy - squares.sum(), 0.0)
+    return float(squares[check_count("d", d, 0) :].sum() + not_held)
 
 
 def decay_rate(spectrum: Spectrum | Any) -> float:

@@ -10,7 +10,7 @@ from contextures.core.context import Context, Trait
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.diagnostics import cca
-from contextures.diagnostics.binding import bind
+from contextures.diagnostics.binding import sample_for
 from contextures.encoders.context_encoder import ContextEncoder
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
@@ -62,7 +62,8 @@ def check_context(context: Context, X: Any = None, y: Any = None) -> None:
     require(attributes == parameters, "its constructor only stores arguments")
     require(set(context.traits) <= set(Trait), "its traits are members of Trait")
     with using():
-        operator, sample = bind(context, X, y)
+        sample = sample_for(context, X, y)
+        operator = context.operator(sample)
         require(set(vars(context)) == attributes, "binding leaves the context unchanged")
         matrix = _check_matrix(operator, sample, require)
         again, _ = bind(clone(context), X, y)

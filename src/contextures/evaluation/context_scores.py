@@ -3,10 +3,13 @@
 from dataclasses import asdict, dataclass, field, replace
 
 from contextures.core.solver import Solution
-from contextures.diagnostics import usefulness
+from contextures.diagnostics import tail_energy, usefulness
 from contextures.encoders.encoder import Encoder
 from contextures.predictors.predictor import Fit
 from contextures.runtime.notices import Code
+
+#: Tails are comparable only beyond one dimension. This is the usual width of an encoder.
+TAIL_DIMENSION = 64
 
 
 @dataclass(frozen=True)
@@ -15,6 +18,9 @@ class ContextScore:
 
     `score` is the practice error, and lower is better. The fields from `label_error` on need
     labels. See `diagnostics.usefulness` for `tau`, `dimension` and `association`.
+
+    `tail_energy` is beyond `dimension`, and `common_tail_energy` beyond 64 for every context. They
+    are lower bounds unless `tail_is_whole`, since a network sees only what it has learned.
     """
 
     context: str
@@ -36,6 +42,8 @@ class ContextScore:
     probe: str | None = None
     vetoed: bool = False
     compatibility: dict[str, float] | None = None
+    common_tail_energy: float | None = None
+    tail_is_whole: bool | None = None
 
     @property
     def usable(self) -> bool:
@@ -54,8 +62,11 @@ def describe(name: str, encoder: Encoder, solution: Solution | None) -> ContextS
     if solution is None:
         return ContextScore(name, advice="It was learned again in each fold.")
     spectrum = solution.spectrum
+    has_tail = spectrum.distribution and (spectrum.complete or len(spectrum) >= TAIL_DIMENSION)
     return ContextScore(
         name,
+        common_tail_energy=tail_energy(spectrum, TAIL_DIMENSION) if has_tail else None,
+        tail_is_whole=spectrum.energy is not None,
         **asdict(usefulness(spectrum, encoder._sole_context())),
         singular_values=spectrum.singular_values.round(6).tolist(),
         solver=spectrum.solver,

@@ -31,6 +31,10 @@ class SumOperator(Operator):
     def diagonal(self) -> Array:
         return np.array(self.shares) @ [part.diagonal() for part in self.parts]
 
+    def _trace(self) -> float | None:
+        traces = [part._trace() for part in self.parts]
+        return None if None in traces else float(np.dot(self.shares, np.array(traces)))
+
 
 class SandwichOperator(Operator):
     """T_1 … T_{r−1} T_r T_{r−1} … T_1."""

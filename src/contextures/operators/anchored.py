@@ -52,6 +52,9 @@ class AnchoredOperator(FeatureOperator):
     def principal(self, count: int) -> Eigenpairs:
         return self._eigenpairs
 
+    def _trace(self) -> float:
+        return float(self._between.trace()) - 1
+
 
 class _ScaledLinks(Features):
     def __init__(

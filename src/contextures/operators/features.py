@@ -225,3 +225,6 @@ class FeatureOperator(Operator):
 
     def diagonal(self) -> Array:
         return (self._factor**2).sum(axis=1) / self.weights + 1
+
+    def _trace(self) -> float:
+        return float(self._moments[1].trace() / self.scale)

@@ -14,6 +14,7 @@ from contextures.core.sample import Ledger, Sample
 from contextures.core.solver import Solution
 from contextures.core.spectrum import Spectrum
 from contextures.operators.eigen import Eigenpairs
+from contextures.operators.energy import whole_energy
 from contextures.operators.features import FeatureOperator, MappedFeatures, moments
 from contextures.runtime.notices import Code
 from contextures.runtime.resources import parallel_sum
@@ -132,4 +133,5 @@ def _spectrum(
         complete=rank < sample.dimension,
         distribution=operator.distribution,
         group_sizes=ledger.group_sizes,
+        energy=whole_energy(operator, pairs, sample.rng("energy")),
     )

@@ -57,6 +57,9 @@ class DenseTransition(Operator):
         squares = self.P.each(lambda block: (block * block) @ self._over_marginal)
         return current().backend.get(squares)[:, 0]
 
+    def _trace(self) -> float:
+        return float(self.weights @ self.diagonal()) - 1
+
 
 class SparseTransition(Operator):
     """The operator of a context in which each row leads to a few of m values of A.
@@ -150,6 +153,11 @@ class SparseTransition(Operator):
 
     def diagonal(self) -> Array:
         return np.where(self._linked, squared_norms(self._scaled()) / self.weights, 1.0)
+
+    def _trace(self) -> float:
+        P = self.P
+        squares = sp.csr_array((P.data * P.data, P.indices, P.indptr), shape=P.shape)
+        return float(self.weights @ (squares @ self._over_marginal.astype(P.dtype))) - 1
 
     def reordered(self) -> tuple[Operator, Array] | None:
         if self.order is None:

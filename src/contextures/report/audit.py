@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
-from contextures.diagnostics.composition.auditing import DECODABLE, LINEAR, ZERO_SHOT
+from contextures.diagnostics.composition.auditing import DECODABLE, LINEAR, ORTHOGONAL, ZERO_SHOT
 from contextures.report.plots import figure, short
 from contextures.report.words import Table, answer
 
@@ -71,6 +71,8 @@ def _verdict(summary: dict[str, Any]) -> tuple[str, str]:
     accuracy = summary["zero_shot_accuracy"]
     if accuracy is None:
         headline = "Unknown. It is decodable, but too few combinations were seen to test more."
+    elif accuracy >= ZERO_SHOT and summary["worst_overlap"] > ORTHOGONAL:
+        headline = "Probably. It is decodable and passes the test, but factors share directions."
     elif accuracy >= ZERO_SHOT:
         headline = "Probably. It is decodable and passes the test, but it holds much else."
     else:
@@ -88,7 +90,9 @@ def why(summary: dict[str, Any]) -> str:
     name, worst = min(summary["decodability"].items(), key=lambda item: item[1]["value"])
     return (
         f"{held} A sum of factor vectors explains {summary['linearity_r2']:.0%} of the embedding. "
-        f"Factored needs {ZERO_SHOT:.0%} and {LINEAR:.0%}. The hardest factor, “{name}”, is read "
+        f"Two factors' directions overlap by up to {summary['worst_overlap']:.0%}. Factored needs "
+        f"{ZERO_SHOT:.0%}, {LINEAR:.0%} and at most {ORTHOGONAL:.0%}. The hardest factor, "
+        f"“{name}”, is read "
         f"with {worst['value']:.1%} balanced accuracy, where decodable needs {DECODABLE:.0%}."
     )
 

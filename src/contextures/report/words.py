@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from contextures.evaluation.context_scores import TAIL_DIMENSION
 from contextures.learning.scores import METRICS
 from contextures.runtime.notices import UNDERMINING
 
@@ -131,6 +132,11 @@ def ranking_table(contexts: list[dict[str, Any]]) -> Table:
         found = context["compatibility"]
         return "{value:.2f} ({low:.2f} to {high:.2f})".format(**found) if found else "–"
 
+    def tail(context: dict[str, Any]) -> str:
+        value = context["common_tail_energy"]
+        is_bound = value is not None and not context["tail_is_whole"]
+        return f"≥ {number(value)}" if is_bound else number(value)
+
     columns = {
         "Context": lambda c: c["context"],
         "Practice error": lambda c: number(c["score"]),
@@ -138,6 +144,7 @@ def ranking_table(contexts: list[dict[str, Any]]) -> Table:
         "Compatibility": rho,
         "τ": lambda c: number(c["tau"]),
         "τ's dimension": lambda c: str(c["dimension"] or "–"),
+        f"Tail beyond {TAIL_DIMENSION}": tail,
         "Association": lambda c: (
             f"{'vetoed' if c['vetoed'] else c['association']}. {c['advice']}".strip(". ")
             if c["association"]

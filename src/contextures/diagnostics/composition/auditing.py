@@ -8,7 +8,7 @@ import numpy as np
 
 from contextures.diagnostics.composition.design import MOST_CANDIDATES, Design
 from contextures.diagnostics.composition.factors import Factors, paired
-from contextures.diagnostics.composition.geometry import Measure, geometry
+from contextures.diagnostics.composition.geometry import Measure, geometry, pair_overlaps
 from contextures.diagnostics.composition.probing import (
     METHODS,
     ZeroShot,
@@ -28,6 +28,8 @@ from contextures.runtime.types import Array
 DECODABLE = 0.8  # The least balanced accuracy of any factor.
 LINEAR = 0.8  # The least R² of the sum of factor vectors.
 ZERO_SHOT = 0.9  # The least accuracy on held-out combinations.
+# The most overlap of any two factors' subspaces. Beyond it, they are more shared than their own.
+ORTHOGONAL = 0.5
 
 _MOST_LISTED = 5000  # Bounds the size of the result.
 _EXTRA_SUGGESTIONS = 5  # After those that are needed.
@@ -86,8 +88,8 @@ class Audit:
     Attributes
     ----------
     phase : {"factored", "decodable", "spurious"}
-        "factored" if `linearity_r2` ≥ 0.8 and `zero_shot_accuracy` ≥ 0.9; else "decodable" if
-        every factor's decodability is at least 0.8; else "spurious".
+        "factored" if `linearity_r2` ≥ 0.8, `zero_shot_accuracy` ≥ 0.9 and `worst_overlap` ≤ 0.5;
+        else "decodable" if every factor's decodability is at least 0.8; else "spurious".
     linearity_r2 : float
         The value of `linearity`.
     zero_shot_accuracy : float or None
@@ -122,6 +124,8 @@ class Audit:
         At most 5,000 of the cells with rows, and as many of those without.
     rows, complete_rows : int
         The number of rows, and of those with a label for every factor.
+    worst_overlap : float
+        The `subspace_overlap` of the two factors that overlap the most.
     """
 
     phase: str
@@ -143,6 +147,7 @@ class Audit:
     cells: list[Cell]
     rows: int
     complete_rows: int
+    worst_overlap: float = 0.0
 
 
 def audit(
@@ -211,8 +216,10 @@ def audit(
     combinations = math.prod(known.sizes.tolist())
     determined = design.determines(design.missing)
     countable = combinations <= MOST_CANDIDATES or not design.deficit
+    overlap = max(pair_overlaps([each - each.mean(axis=0) for each in recovery.vectors_]))
     return Audit(
-        phase=_phase(measures["linearity"].value, accuracy, decoded),
+        phase=_phase(measures["linearity"].value, accuracy, overlap, decoded),
+        worst_overlap=overlap,
         linearity_r2=measures["linearity"].value,
         zero_shot_accuracy=accuracy,
         decodability=decoded,
@@ -235,8 +242,8 @@ def audit(
     )
 
 
-def _phase(r2: float, accuracy: float | None, decoded: dict[str, Measure]) -> str:
-    if r2 >= LINEAR and accuracy is not None and accuracy >= ZERO_SHOT:
+def _phase(r2: float, accuracy: float | None, overlap: float, decoded: dict[str, Measure]) -> str:
+    if r2 >= LINEAR and accuracy is not None and accuracy >= ZERO_SHOT and overlap <= ORTHOGONAL:
         return "factored"
     if min(measure.value for measure in decoded.values()) >= DECODABLE:
         return "decodable"

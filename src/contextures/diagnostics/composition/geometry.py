@@ -141,12 +141,17 @@ def _measures(factors: Factors, gram: Array, cross: Array, squares: float) -> li
     unit = vectors / np.where(lengths > _ZERO_LENGTH * lengths.max(), lengths, np.inf)
     cosines = [abs(unit[a] @ unit[b].T).mean() for a, b in itertools.combinations(factors.spans, 2)]
 
-    bases = [
-        scipy.linalg.orth(unit[span].T * lengths[span].T, _ZERO_LENGTH) for span in factors.spans
-    ]
+    overlaps = pair_overlaps([vectors[span] for span in factors.spans])
+    return [float(explained), float(np.mean(cosines)), float(np.mean(overlaps))]
+
+
+def pair_overlaps(vectors: list[Array]) -> list[float]:
+    """For each two factors' centred `vectors`, average the principal angles' squared cosines."""
+    least = _ZERO_LENGTH * max(np.linalg.norm(each, axis=1).max() for each in vectors)
+    kept = [each * (np.linalg.norm(each, axis=1, keepdims=True) > least) for each in vectors]
+    bases = [scipy.linalg.orth(each.T, _ZERO_LENGTH) for each in kept]
     crossed = [A.T @ B for A, B in itertools.combinations(bases, 2)]
-    overlap = np.mean([(C**2).sum() / max(min(C.shape), 1) for C in crossed])
-    return [float(explained), float(np.mean(cosines)), float(overlap)]
+    return [float((C**2).sum() / max(min(C.shape), 1)) for C in crossed]
 
 
 def _chances(Z: Array, factors: Factors, order: Array, centre: Array, spread: float) -> list[float]:

@@ -90,6 +90,7 @@ class _Guesses:
     ahead: Tensor
     window: Tensor  # of each code
     item: Tensor  # of each code
+    time: Tensor  # of each code, within its window
 
 
 class FutureFeed(SequenceFeed):
@@ -110,6 +111,7 @@ class FutureFeed(SequenceFeed):
         self.steps = min(horizon.steps, int(pieces.count.max()) - 1)
         self.predictors = nn.Linear(net.width, self.steps * net.frames.width)
         self.ranks = ranks
+        self.reach = net.frames.reach
 
     def loss(self, run: Run, net: SequenceNetwork, size: int, rng: Generator) -> Tensor:
         return self._loss(self._guess(run, net, self.rows, size, rng), rng)
@@ -140,20 +142,24 @@ class FutureFeed(SequenceFeed):
         predicted = functional.linear(contexts[anchors], weight, bias).unflatten(
             1, (self.steps, -1)
         )
-        numbers = truth, step + 1, window[real], self.pieces.item[chosen][window[real]]
+        numbers = truth, step + 1, window[real], self.pieces.item[chosen][window[real]], time[real]
         tensors = (torch.from_numpy(array).to(codes.device) for array in numbers)
         return _Guesses(predicted[anchor, step] / codes.shape[1] ** 0.25, codes, *tensors)
 
     def _logits(self, guesses: _Guesses, within: bool, rng: Generator) -> Tensor:
-        """Shape (predictions, codes), with −∞ for a code that is no candidate."""
+        """Shape (predictions, codes), with −∞ for a code that is no candidate.
+
+        A frame that the context has read, even in part, is none. A network could rule those out
+        from memory, and log N − L would count that as information about the future.
+        """
         logits = guesses.predictions @ guesses.codes.T
         truth = guesses.truth
         horizon = self.horizon
-        if not (within or horizon.exclude_own or horizon.candidates):
-            return logits
-        barred = torch.zeros_like(logits, dtype=torch.bool)
+        is_own = guesses.window[truth, None] == guesses.window
+        last_read = guesses.time[truth] - guesses.ahead + self.reach
+        barred = is_own & (guesses.time <= last_read[:, None])
         if within:
-            barred = guesses.window[truth, None] != guesses.window
+            barred |= ~is_own
         elif horizon.exclude_own:
             barred = guesses.item[truth, None] == guesses.item
         if horizon.candidates and horizon.candidates < logits.shape[1]:
