@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 import torch
 import truth
+from scipy.special import softmax
 
+from contextures import InputError
 from contextures.neural import objectives as o
 
 COUNTS = np.array(
@@ -158,3 +160,45 @@ def test_reconstruction_gives_principal_components_of_the_mean_row(objective, rn
 
     psi = optimum(loss, (6, 1), (1, 3 * levels), (3 * levels,))[1]
     assert truth.overlap(psi[A], principal((Q @ rows)[A], 1)) > 0.9999
+
+
+def test_cross_entropy_learns_the_log_probabilities():
+    table = np.array([[5, 2, 1], [1, 1, 6], [2, 4, 2]])
+    rows, classes = (each.repeat(table.ravel()) for each in np.nonzero(table))
+    targets = torch.tensor(o.CrossEntropy().targets(np.eye(3)[classes], True))
+    _, logits = optimum(lambda f: o.CrossEntropy().loss(f[rows], targets), (3, 3))
+    np.testing.assert_allclose(softmax(logits, axis=1), table / 8, atol=1e-4)
+    with pytest.raises(InputError, match="needs classes"):
+        o.CrossEntropy().targets(np.array([[0.3], [2.0]]), False)
+
+
+def test_bradley_terry_learns_the_log_odds():
+    wins = np.array([[0, 2, 6], [1, 0, 3], [1, 1, 0]])  # as strengths of 6, 3 and 1 would give
+    winners, losers = (each.repeat(wins[wins > 0]) for each in np.nonzero(wins))
+    _, reward = optimum(lambda r: o.BradleyTerry().loss(r[winners], r[losers]), (3, 1))
+    np.testing.assert_allclose(np.exp(reward - reward[2])[:, 0], [6, 3, 1], rtol=1e-3)
+
+
+def test_a_masked_autoencoder_learns_the_mean_of_only_what_is_hidden():
+    """The first cell is shown and the second hidden, so a view tells two rows' second apart."""
+    rows = torch.tensor([[1.0, 2], [1, 4], [-1, -3], [-1, -7]], dtype=torch.float64)
+    views, seen = rows * torch.tensor([1, 0]), [0, 0, 1, 1]
+
+    def loss(table):
+        return o.MaskedAutoencoder()._reconstruction_loss(table[seen][:, None], rows, views)
+
+    value, table = optimum(loss, (2, 2))
+    np.testing.assert_allclose(table[:, 1], [3, -5], atol=1e-4)
+    assert value == pytest.approx(2.5) and abs(table[:, 0] - [1, -1]).min() > 0.01
+
+
+def test_vicregs_published_weights_map_as_documented():
+    first, second = torch.randn(2, 4000, 6, generator=torch.Generator().manual_seed(0)) * 0.6
+    first, second = first + first.roll(1, 1), second + first
+    covariances = [torch.cov(each.T) for each in (first, second)]
+    variance = sum((1 - (C.diag() + 1e-4).sqrt()).relu().mean() for C in covariances) / 2
+    covariance = sum((C - C.diag().diag()).square().sum() / 6 for C in covariances)
+    published = 25 * (first - second).square().mean() + 25 * variance + covariance
+    assert 25 * o.VICReg(1, 0.08).loss(first, second).item() == pytest.approx(
+        float(published), rel=1e-3
+    )

@@ -232,3 +232,11 @@ def test_words_with_the_same_neighbours_get_the_same_vector(rng):
     vectors = word_vectors(np.roll(sentences, 2, axis=1)[..., None], 12, 3)
     assert vectors[1] @ vectors[2] > 0.95 and vectors[1] @ vectors[5] < 0.3
     assert not vectors[9:].any()
+
+
+@pytest.mark.parametrize("negatives", ["auto", "batch"])
+def test_remembering_the_past_is_no_information_about_the_future(negatives, rng):
+    X = rng.normal(size=(3000, 16, 8))
+    solver = Neural(CPC(width=16, context_width=32), steps=250, batch_size=4, learning_rate=0.01)
+    record = ContextEncoder(Future(4, negatives), 2, solver=solver, random_state=0).fit(X).training_
+    assert max(check["held_out"] for check in record["history"]) < 0.01

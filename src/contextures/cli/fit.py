@@ -39,6 +39,7 @@ def fit(
     dim: int | None = None,
     probe: Literal["auto", "polynomial", "inverse_laplacian", "truncated"] = "auto",
     raw: bool = True,
+    fine_tune: Flag = False,
     solver: str = "auto",
     time_limit: float | None = None,
     scheduler: str | None = None,
@@ -69,6 +70,7 @@ def fit(
             Without those it is 64 for one context, and at most 128 for the default mix.
         probe: The kind of probe on a contexture.
         raw: Whether models of the raw columns may join the mix.
+        fine_tune: Also try going on with the labels, from the fit's network or the text --model.
         solver: auto, dense, iterative, landmarks, anchors or neural.
         time_limit: Seconds to aim for.
         scheduler: The address of a Dask scheduler, "local" for a cluster on this machine, or "disk"
@@ -93,6 +95,7 @@ def fit(
             n_components=dim,
             probe=probe,
             raw=raw,
+            fine_tune=fine_tune,
             time_limit=time_limit,
             checkpoints=checkpoint_folder(out),
             resume=resume,

@@ -48,6 +48,7 @@ _SAME_NAMES = [
     "resume",
     "revision",
     "scheduler",
+    "fine_tune",
     "solver",
     "steps",
     "target",
@@ -204,7 +205,8 @@ class ReportOptions(RunOptions):
 class TrainOptions:
     """
     Args:
-        network: mlp, lenet, resnet, vit or cpc, with options as in resnet:depth=2,width=48.
+        network: mlp, lenet, resnet, resnet18, resnet50, vit or cpc, with options as in
+            resnet:depth=2,width=48.
         objective: Such as spectral_contrastive, simclr or vicreg:variance=1.
         steps: The most steps to train for.
         batch_size: The rows in a step.

@@ -11,6 +11,7 @@ from contextures.contexts.metric import LearnedMetric
 from contextures.contexts.mixes import ConvexCombination, Convolution
 from contextures.contexts.neighbors import Neighbors
 from contextures.contexts.pairs import Composition, Paired, Transformation
+from contextures.contexts.preferences import Preferences
 from contextures.contexts.rbf import RBF
 from contextures.contexts.teacher import Teacher
 from contextures.contexts.trees import TreeTeacher
@@ -37,6 +38,7 @@ __all__ = [
     "Neighbors",
     "Noise",
     "Paired",
+    "Preferences",
     "Teacher",
     "Transformation",
     "TreeTeacher",

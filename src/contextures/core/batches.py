@@ -57,6 +57,8 @@ class Batches:
         For a convex combination, the batches of its parts.
     shares : ndarray of shape (len(parts),), optional
         The weights of those parts. None asks for the minimax weights.
+    comparisons : ndarray of shape (n_pairs, 2), optional
+        Access to preferences: the position of a preferred row, and of the other.
     """
 
     operator: Operator | None = None
@@ -66,6 +68,10 @@ class Batches:
     pairs_first: bool = False
     parts: list["Batches"] = field(default_factory=list)
     shares: Array | None = None
+    comparisons: Array | None = None
+
+    def _is_distribution(self) -> bool:
+        return self.comparisons is None and (self.operator is None or self.operator.distribution)
 
 
 def partner_sampler(

@@ -8,6 +8,7 @@ from contextures.core.batches import Batches
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.runtime.registry import Configurable
+from contextures.runtime.types import Array
 
 
 class Trait(StrEnum):
@@ -151,6 +152,10 @@ class Context(Configurable, ABC):
             By default, this context itself.
         """
         return self
+
+    def _signs(self, embedding: Array, sample: Sample) -> Array | None:
+        """Return the sign that each component should have, if their direction has a meaning."""
+        return None
 
     def _advice(self, stronger: bool) -> str:
         """Return a sentence that says how to make the association stronger, or else weaker."""

@@ -35,6 +35,8 @@ class Solution:
     supervised: Callable[[Labels, int, float], RowMap] | None = None
     #: Whether the components have been weighted, and so no longer have unit variance.
     is_weighted: bool = False
+    #: From labels, the trained network's predictions of their targets after going on with them.
+    fine_tuned: Callable[[Labels], RowMap] | None = None
 
     def noting(self, notices: Iterable[Notice]) -> "Solution":
         """Return this solution with more notices, in its spectrum too. Repeats are dropped."""

@@ -38,11 +38,13 @@ class Texts:
 class WithWords:
     """Prepared rows of a table with text: the features, and the sparse n-grams beside them.
 
-    `words` is None if vectors were given in place of the texts.
+    `words` is None if vectors were given in place of the texts. `texts` holds the texts themselves
+    of the first column that a pretrained model reads.
     """
 
     features: Array
     words: sp.csr_array | None
+    texts: Array | None = None
 
 
 @saved_as("Words")

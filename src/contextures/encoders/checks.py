@@ -66,7 +66,7 @@ def check_context(context: Context, X: Any = None, y: Any = None) -> None:
         operator = context.operator(sample)
         require(set(vars(context)) == attributes, "binding leaves the context unchanged")
         matrix = _check_matrix(operator, sample, require)
-        again, _ = bind(clone(context), X, y)
+        again = clone(context).operator(sample_for(context, X, y))
         require(_close(again.dense(), matrix), "one seed gives one operator")
         _check_extension(operator, sample, rng, require)
     _check_solvers(context, X, y, np.linalg.eigvalsh(matrix)[::-1], rng, require)

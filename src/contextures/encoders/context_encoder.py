@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from contextures.contexts import Neighbors
 from contextures.core.context import Context, Trait
+from contextures.core.maps import affine
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
 from contextures.diagnostics.usefulness import TAU_COMPONENTS, usefulness
@@ -146,6 +148,10 @@ class ContextEncoder(Encoder):
         sample = replace(sample, dimension=self._components_to_learn())
         solver, reason = choose_solver(self.solver, context, sample)
         solution = solver.solve(context, sample)
+        signs = context._signs(solution.embedding, sample)
+        if signs is not None:
+            function = affine(solution.function, np.diag(signs))
+            solution = replace(solution, function=function, embedding=solution.embedding * signs)
         if self.n_components == "auto" and len(solution.spectrum):
             solution = leading(solution, suggested_dimension(solution, sample))
         elif len(solution.spectrum) < sample.dimension:

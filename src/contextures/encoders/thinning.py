@@ -96,9 +96,9 @@ def for_refitting(rows: Thinned, labels: Labels, encoder: Encoder) -> Thinned:
     return replace(rows, sample=replace(rows.sample, labels=moved))
 
 
-def for_centroids(sample: Sample, labelled: Array) -> Array:
+def for_centroids(sample: Sample, labelled: Array, most: int = _CENTROID_ROWS) -> Array:
     """Return, in order, the `labelled` input rows and the others that may move class centroids."""
-    others = sample.rng("centroids").permutation(len(sample.inverse))[:_CENTROID_ROWS]
+    others = sample.rng("centroids").permutation(len(sample.inverse))[:most]
     return np.union1d(labelled, others)
 
 

@@ -97,11 +97,13 @@ def _swapped(own: Any, others: Any, column: int, preparation: Preparation) -> An
     is_swapped = preparation.word_sources() == column
     assert own.words is not None
     words = own.words.multiply(~is_swapped) + others.words.multiply(is_swapped)
-    return WithWords(mixed, sp.csr_array(words))
+    texts = others.texts if column == preparation.text_source() else own.texts
+    return WithWords(mixed, sp.csr_array(words), texts)
 
 
 def _stacked(versions: list[Any]) -> Any:
     if not isinstance(versions[0], WithWords):
         return np.concatenate(versions)
     words = sp.csr_array(sp.vstack([each.words for each in versions], format="csr"))
-    return WithWords(np.concatenate([each.features for each in versions]), words)
+    texts = None if versions[0].texts is None else np.concatenate([each.texts for each in versions])
+    return WithWords(np.concatenate([each.features for each in versions]), words, texts)

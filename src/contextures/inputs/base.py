@@ -11,6 +11,7 @@ from contextures.core.sample import Sample
 from contextures.inputs import default_contexts
 from contextures.inputs.views import RowView
 from contextures.prepare.preparation import Preparation
+from contextures.prepare.series_features import SeriesFeatures
 from contextures.prepare.table import Table
 from contextures.prepare.timeline import Timeline
 from contextures.runtime.errors import InputError, argument
@@ -140,6 +141,10 @@ class Input(ABC):
     def hold_out(self, sample: Sample, labelled: Array, groups: Array | None) -> HoldOut:
         """Say which of the `labelled` rows are held out together, given the user's `groups`."""
         return HoldOut(labelled if groups is None else groups)
+
+    def series_features(self, sample: Sample) -> SeriesFeatures | None:
+        """Return the summaries of what `model_input` gives, if each row is a whole series."""
+        return None
 
     def baseline_features(self, sample: Sample) -> str | None:
         """Name the features that the baselines get, unless those are the raw columns."""

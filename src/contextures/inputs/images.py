@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from contextures.core.context import Context
+from contextures.core.sample import Sample
 from contextures.inputs.base import Input
 from contextures.inputs.matrices import MatrixInput
 from contextures.inputs.source import FolderSource
@@ -13,6 +14,7 @@ from contextures.io.images import IMAGE_SUFFIXES, image_chunks, read_images
 from contextures.prepare.matrix_preparation import MatrixPreparation
 from contextures.prepare.preparation import Preparation
 from contextures.prepare.rows import as_matrix_rows
+from contextures.prepare.series_features import SeriesFeatures
 from contextures.runtime.types import Array, Matrix, dense
 
 # A network needs many images to learn from, and sides long enough to crop. Large ones would take
@@ -20,6 +22,7 @@ from contextures.runtime.types import Array, Matrix, dense
 _LEAST_IMAGES = 2000
 _LEAST_SIDE = 12
 _LONGEST_SIDE = 64
+_STEPS_A_CHANNEL = 4
 
 
 class ImageInput(MatrixInput):
@@ -50,6 +53,15 @@ class ImageInput(MatrixInput):
 
     def like(self, rows: Matrix) -> Input:
         return ImageInput(dense(rows).reshape(-1, *self.image_shape))
+
+    def series_features(self, sample: Sample) -> SeriesFeatures | None:
+        """An array that is far longer than wide more likely holds steps of channels than pixels."""
+        if (
+            len(self.image_shape) != 2
+            or self.image_shape[0] < _STEPS_A_CHANNEL * self.image_shape[1]
+        ):
+            return None
+        return SeriesFeatures(self.image_shape)
 
     def gains_from_network(self) -> bool:
         sides = sorted(self.image_shape)[-2:]

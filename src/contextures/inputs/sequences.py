@@ -22,6 +22,7 @@ from contextures.io.dataset import Dataset
 from contextures.prepare.preparation import Preparation
 from contextures.prepare.sequence_preparation import fit_sequence_preparation
 from contextures.prepare.sequences import Sequences, as_clips, as_sequences
+from contextures.prepare.series_features import SeriesFeatures
 from contextures.prepare.summaries import audio_course
 from contextures.prepare.table import Table, require_column
 from contextures.prepare.timeline import kept_apart
@@ -71,6 +72,11 @@ class SequenceInput(Input):
 
     def hold_out(self, sample: Sample, labelled: Array, groups: Array | None) -> HoldOut:
         return HoldOut(*kept_apart(_prepared(sample), labelled, groups))
+
+    def series_features(self, sample: Sample) -> SeriesFeatures | None:
+        data = _prepared(sample)
+        are_whole_series = data.steps is None and data.domain in ("audio", "series")
+        return SeriesFeatures() if are_whole_series else None
 
     def baseline_features(self, sample: Sample) -> str:
         return USUAL_FEATURES[_prepared(sample).domain]

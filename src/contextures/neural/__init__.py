@@ -10,6 +10,7 @@ from contextures.neural.images import Blur, Colour, Crop, Flip, Greyscale, Patch
 from contextures.neural.networks.base import Network  # noqa: E402
 from contextures.neural.objectives.base import Objective  # noqa: E402
 from contextures.neural.pretrained.encoder import Pretrained  # noqa: E402
+from contextures.neural.pretrained.fine_tuning import TunedText  # noqa: E402, F401  (to be saved)
 from contextures.neural.solver import Neural  # noqa: E402
 
 __all__ = [

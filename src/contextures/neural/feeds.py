@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy.special import expit
 from torch import Tensor, nn
 
 from contextures.core.batches import Batches, DeviceCorruption, Partners, partner_sampler
@@ -34,6 +35,7 @@ _MOST_PAIRS_PER_ROW = 8
 
 # A batch with less of the sample's weight than this is corrected for rows meeting themselves.
 _NEARLY_ALL_MASS = 0.8
+_LEAST_SKILL = 1e-4  # keeps the reward the top direction, even if it foretells nothing
 
 
 def offered(batches: Batches) -> set[str]:
@@ -47,6 +49,8 @@ def offered(batches: Batches) -> set[str]:
         modes |= {"views", "pair", "reconstruct"}
     if batches.partners:
         modes |= {"pair", "target"}
+    if batches.comparisons is not None:
+        modes.add("compare")
     return modes
 
 
@@ -108,7 +112,10 @@ class Feed(nn.Module):
             self.partners = Partners(self.partners.rows, values)
             self.head = nn.Linear(features, values.shape[1])
         elif self.mode == "reconstruct":
-            self.head = nn.Linear(features, objective.levels * sample.rows.shape[1])
+            self.head = objective._decoder(features, objective.levels * sample.rows.shape[1])
+        elif self.mode == "compare" and batches.comparisons is not None:
+            self.partners = Partners(batches.comparisons[:, 0], batches.comparisons[:, 1])
+            self.head = nn.Linear(features, 1, bias=False)
         elif projected:
             outputs = _PROJECTOR_OUTPUTS
             self.head = nn.Sequential(
@@ -153,6 +160,9 @@ class Feed(nn.Module):
 
         if self.mode == "views":
             return self.objective.loss(*run(self._two_views(drawn, rng), self.head, True).chunk(2))
+        if self.mode == "compare" and self.partners:
+            both = np.append(self.partners.rows[drawn], self.partners.values[drawn])
+            return self.objective.loss(*run(self.sample.rows[both], self.head, True).chunk(2))
         first, second = self._draw_pairs(drawn, rng)
         if self.mode == "pair":
             other = run(second, self.other, False)
@@ -200,7 +210,8 @@ class Feed(nn.Module):
             views.append(corrupt(views[-1], rng))
         outputs = run(np.vstack(views[1:]), self.head, True).view(levels, len(rows), levels, -1)
         own = outputs.diagonal(dim1=0, dim2=2).transpose(1, 2)  # each level through its own head
-        return self.objective.loss(own, encoder.standard(tensor(rows, own.device)))
+        clean, corrupted = (encoder.standard(tensor(each, own.device)) for each in views[:2])
+        return self.objective._reconstruction_loss(own, clean, corrupted)
 
     def pairs(
         self, embed: Callable[[Any], Array], rows: Array, Z: Callable[[], Array]
@@ -215,6 +226,8 @@ class Feed(nn.Module):
             F = Z() - operator.weights @ Z()
             weights = operator.weights[rows]
             return F[rows], operator.apply(F)[rows].astype(np.float64), weights / weights.sum()
+        if self.mode == "compare":
+            return self._along_reward(rows, Z())
         corrupt = self.batches.corruption
         assert corrupt is not None  # a context without a kernel is an augmentation
         rng = self.sample.rng("post-hoc")
@@ -227,6 +240,19 @@ class Feed(nn.Module):
         other_views = np.roll(F, len(some), axis=0)
         return F, other_views, weights
 
+    def _along_reward(self, rows: Array, Z: Array) -> tuple[Array, Array, Array]:
+        """Agree only with the head's reward, as far as that foretells the wins of `rows`."""
+        assert self.partners is not None
+        weights = self.sample.weights
+        F = Z - weights @ Z
+        (head,) = self.head.parameters()
+        reward = F @ head.detach().cpu().numpy()[0]
+        own = np.isin(self.partners.rows, rows)
+        margins = reward[self.partners.rows[own]] - reward[self.partners.values[own]]
+        right = expit(margins).mean() if own.any() else 0.5
+        projection = np.outer(reward, (weights * reward) @ F) / max(weights @ reward**2, 1e-300)
+        return F, max(2 * right - 1, _LEAST_SKILL) * projection, weights
+
 
 _NEEDS = {
     "kernel": "a kernel, as Neighbors or RBF has",
@@ -234,6 +260,7 @@ _NEEDS = {
     "pair": "pairs, as a conditional distribution or an augmentation gives",
     "target": "a value to predict, as Labels, Teacher or Paired has",
     "reconstruct": "an augmentation, such as Mask or PatchMask",
+    "compare": "pairs of which one is preferred, as Preferences has",
 }
 
 

@@ -66,8 +66,8 @@ def row_trainer(
 
 
 def _output_count(n_components: int, objective: Objective) -> int:
-    has_linear_head = objective.modes[0] in ("target", "reconstruct")
-    if has_linear_head:
+    has_linear_head = objective.modes[0] in ("target", "reconstruct", "compare")
+    if has_linear_head and objective._has_linear_decoder:
         return n_components
     return n_components + max(_FEWEST_SPARE_OUTPUTS, n_components // _COMPONENTS_PER_SPARE_OUTPUT)
 

@@ -3,16 +3,12 @@
 import hashlib
 import math
 import re
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from torch import nn
 
 from contextures.core.batches import Batches
@@ -22,7 +18,7 @@ from contextures.core.maps import RowMap
 from contextures.core.sample import Ledger, Sample, row_keys
 from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
-from contextures.neural import networks, objectives
+from contextures.neural import fine_tuning, networks, objectives
 from contextures.neural.encoder import image_layout
 from contextures.neural.feeds import POOL, Feed
 from contextures.neural.future.posthoc import components
@@ -38,7 +34,7 @@ from contextures.neural.networks.base import Network
 from contextures.neural.objectives.base import Objective
 from contextures.neural.record import alignment, failure_notices, training_record
 from contextures.neural.rows import frozen, row_components, row_trainer
-from contextures.neural.tensors import current_device, has_bfloat16, torch_threads
+from contextures.neural.tensors import current_device, has_bfloat16, torch_scope
 from contextures.neural.trainer import Progress, Schedule, Trainer
 from contextures.operators.eigen import iterative_eigenpairs
 from contextures.operators.sketch import pivoted_sketch
@@ -47,7 +43,6 @@ from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 
-_ONE_AT_A_TIME = threading.RLock()  # torch has one random state for all threads
 NETWORKS = {getattr(networks, name).name: getattr(networks, name) for name in networks.__all__}
 OBJECTIVES = {
     getattr(objectives, name).name: getattr(objectives, name) for name in objectives.__all__
@@ -204,19 +199,20 @@ class Neural(Solver):
             )
             sample = replace(sample, exact_search=False, sketcher=sketcher)
 
-        with _torch_scope(sample.seed):
+        with torch_scope(sample.seed):
             trainer, network = self._trainer(context, sample)
             untrained = frozen(trainer, network)
             progress = trainer.train(self._checkpoint(context, sample), self.resume)
             shares = np.array(progress.shares)
-            function, Z, values = row_components(trainer, frozen(trainer, network), shares)
+            trained = frozen(trainer, network)
+            function, Z, values = row_components(trainer, trained, shares)
 
         operators = [feed.batches.operator for feed in trainer.feeds]
         spectrum = _spectrum(
             values,
             recall=sample.ledger.recall,
             n_rows=len(sample),
-            distribution=all(operator.distribution for operator in operators if operator),
+            distribution=all(feed.batches._is_distribution() for feed in trainer.feeds),
             group_sizes=sample.ledger.group_sizes,
         )
         exact_alignment = None
@@ -224,27 +220,36 @@ class Neural(Solver):
             eigenpairs = partial(iterative_eigenpairs, rng=sample.rng("exact"))
             exact_alignment = alignment(operators, shares, Z, eigenpairs)
         details = _details(training_record(trainer, network, exact_alignment), progress)
-        solution = Solution(function, Z, spectrum, details, untrained=untrained)
+        tuned = partial(fine_tuning.of_rows, trained, sample, trainer.feeds[0].batches.corruption)
+        solution = Solution(function, Z, spectrum, details, untrained=untrained, fine_tuned=tuned)
         return solution.noting([*sample.ledger.notices, *failure_notices(progress)])
 
     def _solve_sequences(self, context: Context, sample: Sample) -> Solution:
-        with _torch_scope(sample.seed):
+        with torch_scope(sample.seed):
             trainer, network = self._sequence_trainer(context, sample)
             untrained = trainer.frozen(network)
             trainer.encoder.frames.prime(trainer.data.items)
             progress = trainer.train(self._checkpoint(context, sample), self.resume)
-            function, Z, values = components(trainer, trainer.frozen(network), sample.dimension)
+            trained = trainer.frozen(network)
+            function, Z, values = components(trainer, trained, sample.dimension)
 
         def supervised(labels: Labels, steps: int, seconds: float) -> RowMap:
-            with _torch_scope(sample.seed):
+            with torch_scope(sample.seed):
                 return supervised_features(network, trainer, labels, steps, seconds)
 
         spectrum = _spectrum(values, n_rows=len(sample))
         record = training_record(trainer, network, None) | sequence_record(trainer)
         record["held_out_singular_values"] = spectrum.singular_values.tolist()
         details = _details(record, progress)
+        tuned = partial(fine_tuning.of_sequences, trained, sample)
         solution = Solution(
-            function, Z, spectrum, details, untrained=untrained, supervised=supervised
+            function,
+            Z,
+            spectrum,
+            details,
+            untrained=untrained,
+            supervised=supervised,
+            fine_tuned=tuned,
         )
         return solution.noting([*sequence_notices(trainer), *failure_notices(progress)])
 
@@ -284,7 +289,9 @@ class Neural(Solver):
         return _as_network(self.network)
 
     def _objective(self, batches: Batches, images: bool) -> Objective:
-        if batches.pairs_first:
+        if batches.comparisons is not None:
+            default = "bradley_terry"
+        elif batches.pairs_first:
             default = "neural_svd"
         elif images and batches.corruption:
             default = "simclr"
@@ -403,13 +410,3 @@ def _details(record: dict[str, Any], progress: Progress) -> dict[str, Any]:
     if len(progress.shares) > 1:
         details["mix_weights"] = progress.shares
     return details
-
-
-@contextmanager
-def _torch_scope(seed: int) -> Iterator[None]:
-    """Give torch the threads and the seed, and restore the caller's random state afterwards."""
-    device = current_device()
-    devices = [device] if device.type == "cuda" else []
-    with _ONE_AT_A_TIME, torch_threads(), torch.random.fork_rng(devices):
-        torch.manual_seed(seed)
-        yield

@@ -1,5 +1,6 @@
 """Moving rows and weights between NumPy and torch."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +11,8 @@ from torch import Tensor, nn
 
 from contextures.runtime.resources import current, using
 from contextures.runtime.types import Array, Matrix, dense
+
+_ONE_AT_A_TIME = threading.RLock()  # torch has one random state for all threads
 
 
 def current_device() -> torch.device:
@@ -26,6 +29,16 @@ def torch_threads() -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def torch_scope(seed: int) -> Iterator[None]:
+    """Give torch the threads and the seed, and restore the caller's random state afterwards."""
+    device = current_device()
+    devices = [device] if device.type == "cuda" else []
+    with _ONE_AT_A_TIME, torch_threads(), torch.random.fork_rng(devices):
+        torch.manual_seed(seed)
+        yield
 
 
 def tensor(rows: Matrix | Tensor, device: torch.device) -> Tensor:

@@ -45,6 +45,9 @@ _ARGUMENTS = """
         column of text join that column's n-grams.
     columns : dict, optional
         The kind of some of a table's columns, by name, as for `DataFile`.
+    fine_tune : bool
+        Whether to go on training with the labels, from the fit's own network or from the
+        `pretrained` model. The result is one more learner in the blend. It takes minutes.
 
     Attributes
     ----------

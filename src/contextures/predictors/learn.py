@@ -25,8 +25,10 @@ from contextures.predictors.learners.contextures import (
     FixedContexture,
     LabelContexture,
 )
+from contextures.predictors.learners.fine_tuned import fine_tuned_learners
 from contextures.predictors.learners.in_spaces import learners_in_spaces
 from contextures.predictors.learners.raw import raw_learners
+from contextures.predictors.learners.series import series_learners
 from contextures.predictors.prepare import Problem, Scaling
 from contextures.predictors.settings import FitSettings
 from contextures.prepare.preparation import Preparation
@@ -76,6 +78,10 @@ def learn(problem: Problem, scaling: Scaling, settings: FitSettings) -> Candidat
         *learners_in_spaces(problem.data, scaling.preparation, sample, problem.labels),
         *raw_learners(sample.rows, scaling.preparation.standardises, len(problem.labels)),
     ]
+    raw += series_learners(problem.data, sample, problem.labels, contextures)
+    if settings.fine_tune:
+        prepared = partial(problem.prepared, scaling)
+        raw += fine_tuned_learners(contextures, scaling.preparation, prepared, settings.seed)
     width = sample.rows.shape[1] + scaling.labelled.targets.shape[1]
     for learner in (*contextures, *raw):
         if learner.is_costly:

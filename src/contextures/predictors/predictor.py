@@ -127,7 +127,9 @@ class Predictor(Model):
         random_state: RandomState = None,
         pretrained: Any = None,
         columns: Mapping[str, str] | None = None,
+        fine_tune: bool = False,
     ) -> None:
+        self.fine_tune = fine_tune
         self.columns = columns
         self.pretrained = pretrained
         self.contexts = contexts
@@ -182,6 +184,7 @@ class Predictor(Model):
             scale=self.scale,
             seed=as_seed(self.random_state),
             budget=Budget.of(self.time_limit),
+            fine_tune=self.fine_tune,
         )
 
     def _contexts(self) -> Sequence[Context | Encoder] | None:

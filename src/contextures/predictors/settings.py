@@ -23,3 +23,4 @@ class FitSettings:
     seed: int
     budget: Budget = field(default_factory=Budget)
     training: Training = field(default_factory=Training)
+    fine_tune: bool = False

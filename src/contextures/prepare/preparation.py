@@ -92,6 +92,14 @@ class Preparation(ABC):
         """Return the features of each class's name, if a pretrained model can read those."""
         return None
 
+    def text_embedder(self) -> Embedder | None:
+        """Return the pretrained model that reads the `texts` which `for_model` gives."""
+        return None
+
+    def text_source(self) -> int | None:
+        """Return the number of the input column that those texts are."""
+        return None
+
     def sole_embedder(self) -> Embedder | None:
         """Return the pretrained model, if its vectors are all that is read."""
         return None

@@ -23,6 +23,14 @@ _BLOCK_FRAMES = 4096  # transformed at once, which bounds the memory for a long 
 _COURSE_PARTS = 3
 _COURSE_PADDING_DIVISOR = 20  # a sound is padded to 1/20 s, so that every part has a frame
 
+_MOMENTS = 6
+_LOUDNESS_SCALE = 20  # in the first MFCC; a frame that is 14 dB quieter weighs 1/e as much
+
+_OCTAVES = 6
+# These keep the logarithm of a flat channel finite, whatever its unit.
+_RELATIVE_POWER_FLOOR = 1e-10
+_LEAST_POWER = 1e-60
+
 _QUANTILES = (0, 0.25, 0.5, 0.75, 1)
 _RUNNING_SPANS = (8, 64)  # in steps: the recent past, and a longer one
 
@@ -103,3 +111,27 @@ def running_summary(series: Array) -> Array:
         columns.append(recent.mean().to_numpy())
         columns.append(recent.std(ddof=0).to_numpy())
     return np.hstack(columns)
+
+
+def power_summary(series: Array) -> Array:
+    """Follow `series_summary` by each channel's log power, in all and in each of six octaves."""
+    series = series.astype(np.float64)
+    centred = series - series.mean(axis=0)
+    size = max(len(series), 2 << _OCTAVES)
+    tapered = centred * np.hanning(len(series) + 2)[1:-1, None]
+    spectrum = np.abs(scipy.fft.rfft(tapered, size, axis=0)) ** 2 / len(series)
+    tops = (size // 2) >> np.arange(_OCTAVES)
+    powers = [centred.var(axis=0), *(spectrum[top // 2 : top].mean(axis=0) for top in tops)]
+    floor = _RELATIVE_POWER_FLOOR * np.square(series).mean(axis=0) + _LEAST_POWER
+    return np.concatenate([series_summary(series), *np.log(powers + floor)])
+
+
+def loud_course(frames: Array) -> Array:
+    """Return the mean MFCCs around six moments of a sound, which share its loudness evenly.
+
+    So the silence before and after a word, and the speed of speech, change it little.
+    """
+    loudness = np.exp((frames[:, 0] - frames[:, 0].max()) / _LOUDNESS_SCALE)
+    progress = (loudness.cumsum() - loudness / 2) / loudness.sum() * (_MOMENTS - 1)
+    weights = np.maximum(0, 1 - np.abs(progress - np.arange(_MOMENTS)[:, None])) * loudness + 1e-9
+    return (weights @ frames / weights.sum(axis=1, keepdims=True)).ravel()

@@ -196,7 +196,23 @@ class TablePreparation(Preparation):
             features[:, starts[at] : starts[at + 1]] = values
         if not words or len(words) < len(counters):
             return WithWords(features, None)
-        return WithWords(features, sp.csr_array(sp.hstack(words, format="csr")))
+        texts = None
+        if (read := self._embedded_text()) and read.embedder:
+            texts = np.array(
+                read.embedder.inputs(table.frame[labels[used.index(read)]], None), object
+            )
+        return WithWords(features, sp.csr_array(sp.hstack(words, format="csr")), texts)
+
+    def _embedded_text(self) -> Vectors | None:
+        return next((column for column in self._ngrams() if isinstance(column, Vectors)), None)
+
+    def text_embedder(self) -> Embedder | None:
+        column = self._embedded_text()
+        return column.embedder if column else None
+
+    def text_source(self) -> int | None:
+        column = self._embedded_text()
+        return self.columns.index(column) if column else None
 
     def _rewritten(self, table: Table, rows: Array, rewrite: Rewrite) -> Array:
         """Return the features of some of a training table's rows, with each text rewritten."""

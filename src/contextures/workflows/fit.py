@@ -211,6 +211,7 @@ def fit_file(
     n_jobs: int | None = None,
     random_state: RandomState = 0,
     keep: str = "model",
+    fine_tune: bool = False,
 ) -> FitResult:
     """Read a file and `evaluate` a model on it. This is the command `fit`.
 
@@ -233,7 +234,7 @@ def fit_file(
         A folder in which networks keep their state.
     resume : bool
         Whether networks go on from the state in that folder.
-    n_components, probe, raw, solver, scale, device, memory, n_jobs, random_state
+    n_components, probe, raw, solver, scale, device, memory, n_jobs, random_state, fine_tune
         As for `ContextureClassifier`.
 
     Returns
@@ -249,6 +250,7 @@ def fit_file(
         argument("task"): task,
         argument("metric"): metric,
         argument("forward"): data.forward,
+        argument("fine_tune"): fine_tune or None,
     }
     _check_labels_are_given(target, keep, of_labels, argument("target"))
     shared: dict[str, Any] = {
@@ -272,7 +274,7 @@ def fit_file(
                 y, has_classes = dataset.target(target, task)
                 kind = ContextureClassifier if has_classes else ContextureRegressor
                 model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
-                model.set_params(time_limit=time_limit)
+                model.set_params(time_limit=time_limit, fine_tune=fine_tune)
             names = Names(Path(data.path).name, target, group, data.forward)
             groups = dataset.groups(group)
             job = Job(model, dataset.X, y, groups, metric, budget, names, dataset.ids, training)

@@ -150,11 +150,14 @@ class FutureFeed(SequenceFeed):
         """Shape (predictions, codes), with −∞ for a code that is no candidate.
 
         A frame that the context has read, even in part, is none. A network could rule those out
-        from memory, and log N − L would count that as information about the future.
+        from memory, and log N − L would count that as information about the future. Only in
+        training do they stay, as hard negatives, where they are few among other windows' frames.
         """
         logits = guesses.predictions @ guesses.codes.T
         truth = guesses.truth
         horizon = self.horizon
+        if self.training and not (within or horizon.exclude_own or horizon.candidates):
+            return logits
         is_own = guesses.window[truth, None] == guesses.window
         last_read = guesses.time[truth] - guesses.ahead + self.reach
         barred = is_own & (guesses.time <= last_read[:, None])
@@ -193,6 +196,20 @@ def _judged(logits: Tensor, truth: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return (logits.argmax(dim=1) == truth).float(), 1 / count, count.log() - loss
 
 
+def labelled_windows(
+    data: PreparedSequences, rows: Array, net: SequenceNetwork, window: int, rng: Generator
+) -> tuple[Array, Array]:
+    """Cut a window for each row. Return those, and each frame's share in its row's features."""
+    steps = data.steps
+    items = [data.items[i] for i in (rows if steps is None else steps[rows, 0])]
+    ends = np.array([*map(net.frames.count, items)]) if steps is None else steps[rows, 1] + 1
+    counts = np.minimum(ends, 1 if data.domain == "text" else window)
+    starts = rng.integers(ends - counts + 1) if steps is None else ends - counts
+    time = np.arange(counts.max())
+    used = time < counts[:, None] if steps is None else time == counts[:, None] - 1
+    return net.frames.cut(items, starts, counts.max()), used / used.sum(axis=1, keepdims=True)
+
+
 class LabelFeed(SequenceFeed):
     """The labels through a linear head: the same network trained with supervision, as a rival."""
 
@@ -202,24 +219,16 @@ class LabelFeed(SequenceFeed):
         super().__init__()
         self.labels = labels
         self.data = data
-        self.window = 1 if data.domain == "text" else window
+        self.window = window
         self.targets = self.objective.targets(labels.targets, False)
         self.head = nn.Linear(net.kept.stop - net.kept.start, self.targets.shape[1])
 
     def loss(self, run: Run, net: SequenceNetwork, size: int, rng: Generator) -> Tensor:
         drawn = rng.choice(self.rows, min(size, len(self.rows)), replace=False)
         rows = self.labels.rows[drawn]
-        steps = self.data.steps
-        items = [self.data.items[i] for i in (rows if steps is None else steps[rows, 0])]
-        ends = np.array([*map(net.frames.count, items)]) if steps is None else steps[rows, 1] + 1
-        counts = np.minimum(ends, self.window)
-        starts = rng.integers(ends - counts + 1) if steps is None else ends - counts
-        time = np.arange(counts.max())
-        used = time < counts[:, None] if steps is None else time == counts[:, None] - 1
-        inputs = net.frames.cut(items, starts, counts.max())
+        inputs, shares = labelled_windows(self.data, rows, net, self.window, rng)
         outputs = run(inputs, lambda found: self.head(found[..., net.kept].mean(dim=2)), True)
-        shares = outputs.new_tensor(used / used.sum(axis=1, keepdims=True))
-        outputs = (outputs * shares[..., None]).sum(dim=1)
+        outputs = (outputs * outputs.new_tensor(shares)[..., None]).sum(dim=1)
         if self.labels.classes is None:
             return self.objective.loss(outputs, outputs.new_tensor(self.targets[drawn]))
         return functional.cross_entropy(outputs, outputs.new_tensor(self.labels.targets[drawn]))

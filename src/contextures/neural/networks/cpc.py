@@ -90,7 +90,8 @@ class CPC(Network):
         if layout.domain == "images":
             if 2 * min(layout.shape[:2]) < max(*layout.shape[:2], 8):
                 raise InputError("Patches need images of 4 pixels or more, and near to square.")
-            return frames.Patches(layout.shape, 1024 if paper else width, paper)
+            greys = paper and layout.may_drop_colour
+            return frames.Patches(layout.shape, 1024 if paper else width, paper, greys)
         if layout.rate:
             return frames.Convolutions(1, width) if paper else frames.Filters(layout.rate, width)
         hop = layout.hop if self.hop is None else check_count("hop", self.hop, 1, 4096)

@@ -29,29 +29,29 @@ class ResNet(Network):
     def build(self, shape: tuple[int, ...], outputs: int) -> nn.Module:
         channels = image_sides(shape, 8, "ResNet")[0]
         width = check_count("width", self.width)
-        layers = [_convolution(channels, width, 4, 2), nn.ReLU()]
+        layers = [convolution(channels, width, 4, 2), nn.ReLU()]
         for stage in range(3):
             before = width
             width *= 2 if stage else 1
             for block in range(check_count("depth", self.depth, 1, 50)):
                 layers.append(_Block(width if block else before, width))
-        last = _convolution(width, max(outputs, 384), 1)
+        last = convolution(width, max(outputs, 384), 1)
         return nn.Sequential(*layers, last, nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten())
 
 
-def _convolution(before: int, after: int, size: int, stride: int = 1) -> nn.Module:
-    convolution = nn.Conv2d(before, after, size, stride, (size - 1) // 2, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(after))
+def convolution(before: int, after: int, size: int, stride: int = 1) -> nn.Module:
+    layer = nn.Conv2d(before, after, size, stride, (size - 1) // 2, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(after))
 
 
 class _Block(nn.Module):
     def __init__(self, before: int, after: int) -> None:
         super().__init__()
         stride = 1 if before == after else 2
-        first = _convolution(before, after, 3, stride)
-        second = _convolution(after, after, 3)
+        first = convolution(before, after, 3, stride)
+        second = convolution(after, after, 3)
         self.body = nn.Sequential(first, nn.ReLU(), second)
-        self.skip = nn.Identity() if before == after else _convolution(before, after, 1, stride)
+        self.skip = nn.Identity() if before == after else convolution(before, after, 1, stride)
 
     def forward(self, images: Tensor) -> Tensor:
         return (self.body(images) + self.skip(images)).relu()

@@ -1,11 +1,14 @@
 """Training objectives. Those in `__all__` can also be named as text."""
 
 from contextures.neural.objectives.barlow_twins import BarlowTwins
+from contextures.neural.objectives.bradley_terry import BradleyTerry
+from contextures.neural.objectives.cross_entropy import CrossEntropy
 from contextures.neural.objectives.denoising import Denoising
 from contextures.neural.objectives.distillation import Distillation
 from contextures.neural.objectives.graph_embedding import GraphEmbedding
 from contextures.neural.objectives.info_nce import InfoNCE
 from contextures.neural.objectives.kise import KISE
+from contextures.neural.objectives.masked_autoencoder import MaskedAutoencoder
 from contextures.neural.objectives.masked_reconstruction import MaskedReconstruction
 from contextures.neural.objectives.neural_ef import NeuralEF
 from contextures.neural.objectives.neural_svd import NeuralSVD
@@ -21,10 +24,13 @@ __all__ = [
     "KISE",
     "SVME",
     "BarlowTwins",
+    "BradleyTerry",
+    "CrossEntropy",
     "Denoising",
     "Distillation",
     "GraphEmbedding",
     "InfoNCE",
+    "MaskedAutoencoder",
     "MaskedReconstruction",
     "NeuralEF",
     "NeuralSVD",

@@ -15,7 +15,8 @@ class BarlowTwins(Objective):
     Parameters
     ----------
     redundancy : float, default=0.1
-        The weight of the correlations off the diagonal. The optimum loses rank when it is small.
+        The weight of the correlations off the diagonal, which is the paper's λ. Its 0.005 was for
+        8,192 outputs. With few, so small a weight lets the optimum lose rank.
     """
 
     name = "barlow_twins"

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from contextures.runtime.registry import Configurable
 from contextures.runtime.types import Array
@@ -24,6 +24,7 @@ class Objective(Configurable):
     target       a linear head's predictions of A                      A
     reconstruct  a linear head's predictions of x, for each of the     x
                  `levels` corruptions
+    compare      a linear head's reward of the preferred row           that of the other row
     ===========  ====================================================  =========================
 
     On `Future`, "pair" and "views" get the codes ahead, and their predictions. The mode "future"
@@ -63,6 +64,7 @@ class Objective(Configurable):
     modes: ClassVar[tuple[str, ...]]
     unit_variance: ClassVar[bool] = False
     levels = 1
+    _has_linear_decoder: ClassVar[bool] = True
 
     def targets(self, values: Array, classes: bool) -> Array:
         """Return what to predict in the mode "target". It is called once, before training.
@@ -99,6 +101,14 @@ class Objective(Configurable):
             A scalar to minimise.
         """
         raise NotImplementedError
+
+    def _decoder(self, features: int, outputs: int) -> nn.Module:
+        """Return the head of the mode "reconstruct"."""
+        return nn.Linear(features, outputs)
+
+    def _reconstruction_loss(self, predictions: Tensor, rows: Tensor, views: Tensor) -> Tensor:
+        """`views` holds the `rows` after one corruption."""
+        return self.loss(predictions, rows)
 
     def kernel_loss(self, Z: Tensor, smoothed: Tensor) -> Tensor:
         """Return the loss of one batch in the mode "kernel".

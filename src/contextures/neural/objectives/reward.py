@@ -11,8 +11,8 @@ from contextures.runtime.types import Array
 class RewardModelling(Objective):
     """Least squares on rewards, with one head for each reward in its own standard units.
 
-    Its optimum is PCA of E[rewards | X]. Give the rewards as `Labels` or `Paired` views. The
-    theory does not cover Bradley–Terry losses.
+    Its optimum is PCA of E[rewards | X]. Give the rewards as `Labels` or `Paired` views. For
+    pairs in which one row is preferred, see `BradleyTerry`.
     """
 
     name = "reward"

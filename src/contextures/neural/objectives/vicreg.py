@@ -12,6 +12,10 @@ class VICReg(Objective):
 
     Its optimum spans ν_1 … ν_r for some r ≤ d. It loses rank when the weights are small.
 
+    The paper weighs invariance by λ, variance by μ and covariance by ν. Its code halves the sum of
+    the two views' variance terms, and not that of their covariance terms. Here both are halved and
+    the loss is divided by λ, so its (25, 25, 1) is `VICReg(μ/λ, 2ν/λ)`, or `VICReg(1, 0.08)`.
+
     Parameters
     ----------
     variance : float, default=2.0

@@ -14,6 +14,10 @@ from torch.nn import functional
 from contextures.prepare.summaries import FRAME_SECONDS, WINDOW_SECONDS, mel_points
 from contextures.runtime.types import Array
 
+# The paper cuts 256 pixels from 300, and 60 from each patch of 64.
+_ENLARGEMENT = 300 / 256
+_JITTER_SHARE = 4 / 64
+
 
 class Frames(nn.Module):
     """A frame is `hop` steps of input, and also sees the `reach` frames before it."""
@@ -133,10 +137,14 @@ class Strides(Frames):
 
 
 class Patches(Frames):
-    """Each of a grid of patches that overlap by half, on its own. Time runs down the rows."""
+    """Each of a grid of patches that overlap by half, on its own. Time runs down the rows.
 
-    def __init__(self, shape: tuple[int, ...], width: int, deep: bool) -> None:
+    With `deep`, it has the paper's encoder, and in training the paper's augmentations.
+    """
+
+    def __init__(self, shape: tuple[int, ...], width: int, deep: bool, greys: bool) -> None:
         super().__init__()
+        self.greys = greys
         self.width = width
         self.stride = math.ceil(max(shape[:2]) / 8)
         self.reach = 1
@@ -152,10 +160,42 @@ class Patches(Frames):
         return np.array(items, np.float32)
 
     def forward(self, images: Tensor) -> Tensor:
+        is_augmented = self.deep and self.training
+        if self.greys:
+            images = images.mean(dim=3, keepdim=True).expand_as(images)
+        if is_augmented:
+            images = _cropped_and_flipped(images)
         size = 2 * self.stride
         grid = images.unfold(1, size, self.stride).unfold(2, size, self.stride)
         patches = grid.flatten(0, 2)
+        if is_augmented:
+            patches = _jittered(patches)
         return self.layers(patches if self.deep else patches.flatten(1)).view(*grid.shape[:3], -1)
+
+
+def _cropped_and_flipped(images: Tensor) -> Tensor:
+    """Enlarge each image, cut its own size from a random place, and flip half of them."""
+    height, width = images.shape[1:3]
+    larger = [round(_ENLARGEMENT * side) for side in (height, width)]
+    enlarged = functional.interpolate(images.movedim(3, 1), larger, mode="bilinear").movedim(1, 3)
+    tops = torch.randint(larger[0] - height + 1, (len(images),)).tolist()
+    lefts = torch.randint(larger[1] - width + 1, (len(images),)).tolist()
+    corners = zip(enlarged, tops, lefts, strict=True)
+    crops = torch.stack([image[y : y + height, x : x + width] for image, y, x in corners])
+    is_flipped = (torch.rand(len(images), 1, 1, 1) < 0.5).to(images.device)
+    return torch.where(is_flipped, crops.flip(2), crops)
+
+
+def _jittered(patches: Tensor) -> Tensor:
+    """Cut a little from each patch at random, and pad it again, so that no edge is a clue."""
+    count, _, size, _ = patches.shape
+    lost = max(1, round(_JITTER_SHARE * size))
+    kept = size - lost
+    crops = patches.unfold(2, kept, 1).unfold(3, kept, 1)
+    tops, lefts = torch.randint(lost + 1, (2, count))
+    return functional.pad(
+        crops[torch.arange(count), :, tops, lefts], 2 * (lost // 2, lost - lost // 2)
+    )
 
 
 class _Bottleneck(nn.Module):

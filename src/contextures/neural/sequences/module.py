@@ -35,6 +35,8 @@ class Layout:
     shape: tuple[int, ...]
     rate: int | None
     hop: int
+    #: The paper's network reads images in grey, but not in models of formats 1 and 2.
+    may_drop_colour: bool = False
 
     @classmethod
     def of(cls, data: PreparedSequences) -> "Layout":
@@ -46,7 +48,7 @@ class Layout:
         shape = data.items[0].shape
         if data.domain != "images":
             shape = shape[1:]  # the first axis is time
-        return cls(data.domain, shape, data.rate, hop)
+        return cls(data.domain, shape, data.rate, hop, may_drop_colour=True)
 
 
 class SequenceNetwork(nn.Module):

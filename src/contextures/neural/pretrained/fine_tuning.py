@@ -1,0 +1,78 @@
+"""Going on with the labels from a pretrained text model. Only its last layers move."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from contextures.core.labels import Labels
+from contextures.core.maps import RowMap, affine
+from contextures.core.texts import WithWords
+from contextures.neural.fine_tuning import Tuning, tuned_head
+from contextures.neural.pretrained import batches
+from contextures.neural.tensors import current_device, tensor, torch_scope
+from contextures.prepare.embedded import Embedder
+from contextures.runtime.errors import InputError
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
+
+_TUNED_LAYERS = 2  # their weights are saved with the model
+_RATE = 2e-4
+_LAYER = re.compile(r".*?\.\d+\.")  # a weight's name up to the number of its layer
+
+
+@saved_as("TunedText")
+@dataclass(frozen=True, eq=False)
+class TunedText(RowMap):
+    """The pooled output of the `embedder`'s model, with some of its `weights` replaced."""
+
+    embedder: Embedder
+    weights: dict[str, Array]
+
+    def __call__(self, X: Any) -> Array:
+        if X.texts is None:
+            raise InputError("The model was fine-tuned on its texts. Give those, not vectors.")
+        with torch_scope(0), torch.no_grad():
+            weights = {name: tensor(each, current_device()) for name, each in self.weights.items()}
+            return _features(self.embedder, weights, X.texts).cpu().numpy().astype(np.float64)
+
+
+def of_text(embedder: Embedder, rows: WithWords, labels: Labels, seed: int) -> RowMap:
+    """Fine-tune on the texts of `rows`, and return the function that predicts the targets."""
+    texts = rows.texts
+    assert texts is not None
+    with torch_scope(seed):
+        named = dict(
+            embedder.encoder._held_to(embedder.version)._open(False).network.named_parameters()
+        )
+        layers = list(dict.fromkeys(found[0] for name in named if (found := _LAYER.match(name))))
+        weights = {
+            name: weight.detach().to(current_device()).clone().requires_grad_()
+            for name, weight in named.items()
+            if name.startswith(tuple(layers[-_TUNED_LAYERS:]))
+        }
+
+        def features(batch: Array) -> Tensor:
+            return _features(embedder, weights, texts[batch])
+
+        tuning = Tuning(weights.values(), _RATE, TunedText(embedder, {})(rows), features)
+        head = tuned_head(tuning, labels, np.random.default_rng(seed))
+    kept = {name: weight.detach().cpu().numpy() for name, weight in weights.items()}
+    return affine(TunedText(embedder, kept), *head)
+
+
+def _features(embedder: Embedder, weights: dict[str, Tensor], texts: Array) -> Tensor:
+    encoder, device = embedder.encoder._held_to(embedder.version), current_device()
+    opened = encoder._open(False)
+    network = opened.network.to(device).requires_grad_(False)
+    order: list[int] = []
+    parts = []
+    for batch in encoder._batches(opened, list(texts), on_gpu=device.type != "cpu"):
+        inputs = {name: value.to(device) for name, value in batch.inputs.items()}
+        states = torch.func.functional_call(network, weights, kwargs=inputs).last_hidden_state
+        parts.append(batches.pooled(states, batch, encoder._pooling(opened, states)))
+        order += batch.rows
+    return torch.cat(parts)[np.argsort(order)]
