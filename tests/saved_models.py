@@ -8,9 +8,11 @@ fixture stands for what a release saved.
 
 import contextlib
 import json
+import re
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -36,8 +38,8 @@ from contextures.cli import main
 from contextures.core.side import FromFile
 from contextures.io.migrations import FORMAT_VERSION
 from contextures.neural import objectives
-from contextures.neural.networks import CPC, MLP, LeNet, ResNet, ViT
-from contextures.solvers import Auto, Landmarks
+from contextures.neural.networks import CPC, MLP, LeNet, ResNet, ResNet18, ResNet50, ViT
+from contextures.solvers import Anchors, Auto, Landmarks
 
 FIXTURES = Path(__file__).with_name("fixtures")
 METHODS = ("transform", "predict_proba", "predict")
@@ -219,6 +221,8 @@ def every_objective(rng):
     parts = []
     for name in objectives.__all__:
         objective = getattr(objectives, name)()
+        if name in ("BradleyTerry", "CrossEntropy"):  # these are in `from_labels`
+            continue
         parts.append(trained(contexts.get(objective.modes[0], c.SCARF()), MLP(4, 1), objective))
     return Concatenation([*parts, c.Noise()], 2).fit(X), X
 
@@ -340,7 +344,55 @@ def stack(rng):
     return Stack([mix, trained(c.SCARF(), MLP(4, 1)), c.Neighbors(8)], 2).fit(X), X
 
 
+def anchored(rng):
+    X = rng.normal(size=(90, 2)) + 5 * (y := np.arange(90) % 2)[:, None]
+    return ContextureClassifier([c.Neighbors()], 2, solver=Anchors(12), random_state=0).fit(X, y), X
+
+
+def from_labels(rng):
+    X = rng.normal(size=(40, 3))
+    pairs = np.argsort(-X[:, 0]).reshape(2, 20).T
+    parts = [
+        trained(c.Preferences(pairs), MLP(4, 1), objectives.BradleyTerry()),
+        trained(c.Labels(), MLP(4, 1), objectives.CrossEntropy()),
+        trained(c.Mask(), MLP(4, 1), objectives.MaskedAutoencoder(4)),
+    ]
+    return Concatenation(parts).fit(X, np.arange(40) % 3), X
+
+
+def large_networks(rng):
+    """They are named in the settings but not trained, since their weights take 140 MB."""
+    X = rng.normal(size=(30, 2))
+    unused = [trained(neural.Crop(), network) for network in (ResNet18(), ResNet50())]
+    return Concatenation([c.Linear()], 2).fit(X).set_params(contexts=unused), X
+
+
+def convolved_series(rng):
+    y = np.arange(24) % 2
+    X = np.sin(np.arange(16) * (1 + y[:, None]) + rng.uniform(0, 6, (24, 1)))[..., None].round(3)
+    solver = neural.Neural(CPC("gru", 4, 4), steps=3)
+    model = ContextureClassifier([c.Future(2)], solver=solver, fine_tune=True, random_state=0)
+    return model.fit(X, y), X
+
+
+def tuned_text(rng):
+    """Only two layer norms are tuned, since two whole layers take 14 MB."""
+    animals = "cat dog horse sheep mouse tiger otter eagle shark goat wolf camel".split()
+    fruit = "apple pear plum mango lemon peach grape melon cherry fig lime banana".split()
+    table = pd.DataFrame({"note": [f"this is about one {word}" for word in animals + fruit]})
+    y = np.repeat([0, 1], 12)
+    model = ContextureClassifier([c.Linear()], 2, pretrained=TEXT_MODEL, fine_tune=True)
+    layer_norm = re.compile(r".*?\.\d+\.output\.LayerNorm\.")
+    with mock.patch("contextures.neural.pretrained.fine_tuning._LAYER", layer_norm):
+        return model.set_params(random_state=0).fit(table, y), table
+
+
 SAVED = {
+    "anchored": anchored,
+    "convolved-series": convolved_series,
+    "from-labels": from_labels,
+    "large-networks": large_networks,
+    "tuned-text": tuned_text,
     "approximate": approximate,
     "classifier": classifier,
     "counted-text": counted_text,
@@ -367,6 +419,8 @@ SAVED = {
 }
 #: A pipeline can be stored in no other way than by pickling, and a network holds torch modules.
 PICKLED = {
+    "anchored": anchored,
+    "convolved-series": convolved_series,
     "classifier": classifier,
     "counted-text": counted_text,
     "encoder": encoder,

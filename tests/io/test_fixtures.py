@@ -52,7 +52,7 @@ def test_every_model_opens_in_a_fresh_process(pattern):
         manifest = folder / "model.json"
         if manifest.exists():
             return bool(json.loads(manifest.read_text())["extras"])
-        return folder.name in ("images", "sound")
+        return folder.name in ("convolved-series", "images", "sound")
 
     # Those without torch go first, so that no import for a network can hide a missing class.
     folders = sorted(FIXTURES.glob(pattern), key=needs_torch)

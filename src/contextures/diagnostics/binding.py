@@ -9,6 +9,7 @@ from contextures.core.labels import read_labels
 from contextures.core.sample import Sample
 from contextures.inputs.kinds import as_input
 from contextures.operators.sketch import pivoted_sketch
+from contextures.runtime.moved import moved_names
 
 # An exact kernel's cost grows with the square of the rows. Beyond this many it is sketched, with
 # landmarks added within these limits until the error is below the aim.
@@ -33,3 +34,6 @@ def sample_for(context: Context, X: Any, y: Any = None, seed: int = 0) -> Sample
         )
         sample = replace(sample, exact_search=False, sketcher=sketcher)
     return sample
+
+
+__getattr__ = moved_names(__name__)  # for pickles of earlier releases

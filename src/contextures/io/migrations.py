@@ -10,7 +10,7 @@ from typing import Any
 
 from contextures.runtime.types import Array
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 #: Takes the packed tree and its arrays by key, and returns the tree. It may add arrays.
 Migration = Callable[[Any, dict[str, Array]], Any]
@@ -18,6 +18,7 @@ Migration = Callable[[Any, dict[str, Array]], Any]
 #: For each earlier version, the step to the next.
 MIGRATIONS: dict[int, Migration] = {
     1: lambda tree, _: tree,  # version 2 only adds classes, and fields that have defaults
+    2: lambda tree, _: tree,  # and so does version 3
 }
 
 
