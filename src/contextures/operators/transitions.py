@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from contextures.core.linalg import sparse_times
 from contextures.core.maps import RowMap
@@ -18,6 +19,7 @@ from contextures.runtime.types import Array, DeviceArray, squared_norms
 Expectation = Callable[[Array], RowMap]
 
 
+_MOST_ROWS_IN_CACHE = 10_000  # beyond these, products are faster with linked rows side by side
 _LEAST_TO_COARSEN = 10_000
 
 
@@ -92,6 +94,7 @@ class SparseTransition(Operator):
         self.P, self.expectation, self.order = P, expectation, order
         self._over_marginal = _reciprocal(weights @ P)
         self._linked = np.diff(P.indptr) > 0
+        self._may_reorder = P.shape[0] == P.shape[1] > _MOST_ROWS_IN_CACHE
 
     @cached_property
     def _factors(self) -> tuple[Any, Any]:
@@ -160,13 +163,17 @@ class SparseTransition(Operator):
         return float(self.weights @ (squares @ self._over_marginal.astype(P.dtype))) - 1
 
     def reordered(self) -> tuple[Operator, Array] | None:
-        if self.order is None:
+        order = self.order
+        if order is None and self._may_reorder:
+            order = reverse_cuthill_mckee(self.P)
+        if order is None:
             return None
-        rank = np.argsort(self.order).astype(self.P.indices.dtype)
-        P = self.P[self.order]
+        rank = np.argsort(order).astype(self.P.indices.dtype)
+        P = self.P[order]
         P = sp.csr_array((P.data, rank[P.indices], P.indptr), shape=P.shape)
-        twin = SparseTransition(P, self.weights[self.order], self.expectation, self.dtype)
-        return twin, self.order
+        twin = SparseTransition(P, self.weights[order], self.expectation, self.dtype)
+        twin._may_reorder = False
+        return twin, order
 
     def coarsened(self, rng: np.random.Generator) -> tuple[Operator, Array] | None:
         """Offer a similar operator on far fewer rows, made by merging linked rows.
@@ -188,13 +195,17 @@ class SparseTransition(Operator):
         if P.shape[1] != n or n < _LEAST_TO_COARSEN or not self._linked.all():
             return None
         leaders = np.maximum.reduceat(rng.permutation(n).astype(np.int32)[P.indices], P.indptr[:-1])
-        merged = np.unique(leaders, return_inverse=True)[1].astype(P.indices.dtype)
+        _, first, group = np.unique(leaders, return_index=True, return_inverse=True)
+        # Numbered as they first appear, the merged rows stay as close together as the rows were.
+        merged = first.argsort().argsort().astype(P.indices.dtype)[group]
         m, weights = int(merged.max()) + 1, np.bincount(merged, self.weights)
         if not 600 < m < n / 3:
             return None
         gather = sp.csr_array((self.weights / weights[merged], (merged, np.arange(n))), (m, n))
         coarse = gather @ sp.csr_array((P.data, merged[P.indices], P.indptr), (n, m))
-        return SparseTransition(coarse, weights, self.expectation, self.dtype), merged
+        smaller = SparseTransition(coarse, weights, self.expectation, self.dtype)
+        smaller._may_reorder = False
+        return smaller, merged
 
 
 def group_sizes(links: Any, counts: Array) -> tuple[int, ...]:
