@@ -377,9 +377,10 @@ def convolved_series(rng):
 
 def tuned_text(rng):
     """Only two layer norms are tuned, since two whole layers take 14 MB."""
-    animals = "cat dog horse sheep mouse tiger otter eagle shark goat wolf camel".split()
-    fruit = "apple pear plum mango lemon peach grape melon cherry fig lime banana".split()
-    table = pd.DataFrame({"note": [f"this is about one {word}" for word in animals + fruit]})
+    animals = "cat dog horse sheep mouse tiger otter eagle shark goat wolf camel"
+    fruit = "apple pear plum mango lemon peach grape melon cherry fig lime banana"
+    named = f"{animals} {fruit}".split()
+    table = pd.DataFrame({"note": [f"this is about one {word}" for word in named]})
     y = np.repeat([0, 1], 12)
     model = ContextureClassifier([c.Linear()], 2, pretrained=TEXT_MODEL, fine_tune=True)
     layer_norm = re.compile(r".*?\.\d+\.output\.LayerNorm\.")

@@ -34,6 +34,7 @@ EXAMPLES = [
     c.Graph(edges),
     c.Joint(_rng.random((160, 9)) ** 4),
     c.Paired(views),
+    c.Preferences(np.argsort(-X[:, 0]).reshape(2, 80).T),
     c.MaskedRBF(0.5, n_masks=4),
     c.MaskedNeighbors(8, n_masks=4),
     c.SCARF(),

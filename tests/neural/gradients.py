@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from contextures import ContextEncoder, Sequences
-from contextures.contexts import RBF, Future, Noise, Teacher
+from contextures.contexts import RBF, Future, Noise, Preferences, Teacher
 from contextures.core.sample import Sample
 from contextures.inputs.kinds import as_input
 from contextures.neural import Neural
@@ -16,8 +16,13 @@ from contextures.neural.networks import CPC, MLP
 from contextures.neural.solver import OBJECTIVES
 
 X, found = np.random.default_rng(0).normal(size=(101, 3)), {}
+contexts = {
+    "target": Teacher(X**2 / (X**2).sum(axis=1, keepdims=True)),
+    "kernel": RBF(),
+    "compare": Preferences(np.arange(100).reshape(50, 2)),
+}
 for name, objective in OBJECTIVES.items():
-    context = {"target": Teacher(X**2), "kernel": RBF()}.get(objective.modes[0], Noise())
+    context = contexts.get(objective.modes[0], Noise())
     torch.manual_seed(0)
     sample = replace(Sample.of(X), dimension=2)
     trainer, _ = Neural(MLP(8, 1), name, batch_size=16)._trainer(context, sample)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 import truth
+from scipy.special import softmax
 
 from contextures import Concatenation, ContextEncoder, ContextureWarning, InputError, load
 from contextures.contexts import (
@@ -19,6 +20,7 @@ from contextures.contexts import (
     Neighbors,
     Noise,
     Paired,
+    Preferences,
     Teacher,
 )
 from contextures.diagnostics import cca
@@ -56,6 +58,10 @@ def test_a_network_learns_the_exact_contexture(context):
 
 
 def context_for(objective):
+    if objective.name == "cross_entropy":
+        return Teacher(softmax(2 * X[:, :3] ** 2, axis=1))
+    if objective.name == "bradley_terry":
+        return Preferences(np.argsort(-np.abs(X[:, 0])).reshape(2, -1).T)
     return {"target": Teacher(X[:, :2] ** 2), "reconstruct": Noise(0.5)}.get(
         objective.modes[0], RBF(0.5)
     )

@@ -20,7 +20,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "core.errors": ("runtime.errors", "runtime.notices"),
     "core.features": ("operators.features",),
     "core.transitions": ("operators.transitions",),
-    "diagnostics.binding": ("diagnostics.context_complexity",),
+    "diagnostics.binding": ("diagnostics.context_complexity", "diagnostics.posthoc"),
     "diagnostics.comparison": ("learning.scores",),
     "estimators": (),
     "estimators.blend": ("predictors.links",),
