@@ -166,8 +166,30 @@ def chain(data, steps):
         yield f"d = {d}, k = {k}", {"bound": record["steps_ahead"][-1]["bound"], "optimal": best}
 
 
+def noise(data, steps):
+    """The reported bound where nothing can be predicted, under each domain's defaults."""
+    rng = np.random.default_rng(0)
+    words = rng.integers(500, size=(4000, 6)).astype(str)
+    sentences = pd.DataFrame({"text": ["w" + " w".join(sentence) for sentence in words]})
+    long = pd.DataFrame(rng.normal(size=(20_000, 4))).add_prefix("x").assign(t=range(20_000))
+    inputs = {
+        "series": rng.normal(size=(4000, 16, 8)),
+        "short series": rng.normal(size=(4000, 6, 8)),
+        "series in groups": Sequences(rng.normal(size=(4000, 6, 8)), group=np.arange(4000) % 8),
+        "a long table": Sequences(long, time="t"),
+        "text": Sequences(sentences, text="text"),
+        "audio": Sequences(rng.normal(size=(600, 4000)), 8000),
+        "images": rng.integers(256, size=(2000, 28, 28, 3), dtype=np.uint8),
+    }
+    for name, X in inputs.items():
+        encoder = ContextEncoder(Future(), 8, solver=Neural(steps=steps or 1000), random_state=0)
+        bounds = [step["bound"] for step in encoder.fit(X).training_["steps_ahead"]]
+        yield name, {"1 step": bounds[0], "2": bounds[1], "most beyond": max(bounds[2:])}
+
+
 def main():
-    works = {f.__name__: f for f in (chain, digits, new_speakers, activities, text, patches)}
+    every = chain, noise, digits, new_speakers, activities, text, patches
+    works = {work.__name__: work for work in every}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=works, default=works)
     arguments.add_argument("--steps", type=int, help="of training, in place of the default")

@@ -109,9 +109,10 @@ def whole_fit(data, name, n_rows, n_labels):
         frame.assign(target=hide(y, np.arange(n_labels))).to_csv(
             file := Path(folder) / "d.csv", index=False
         )
-        return process(
-            "fit", file, "--target", "target", "--out", Path(folder) / "run", "--overwrite"
-        )[:2]
+        # The peers are told the task too. A few of abalone's ages would pass for classes.
+        task = "regression" if name in REGRESSION else "classification"
+        out = "--out", Path(folder) / "run", "--overwrite"
+        return process("fit", file, "--target", "target", "--task", task, *out)[:2]
 
 
 def commands(data):
@@ -150,9 +151,9 @@ def mixes(data):
         frame, y = table(data, name, 4000)
         X = standardised(frame, clip=4)
         theirs = timed(picked, X[:500], y[:500], X[500:], name in REGRESSION)[0]
-        yield line(
-            f"fit, {name}, 500 labels", *whole_fit(data, name, 4000, 500), "10 picked", 10 * theirs
-        )
+        seconds, peak = whole_fit(data, name, 4000, 500)
+        note = f"{seconds / theirs:.1f} searches"
+        yield line(f"fit, {name}, 500 labels", seconds, peak, "picked", theirs, note)
 
 
 def transform(data):

@@ -89,6 +89,23 @@ def judged(results, error):
     return pd.DataFrame(rows, index=columns).T.rename_axis(f"components {error}")
 
 
+def by_table(results, error):
+    """Each table's Pearson of three scores with `error`, and that of τ's pick over the best."""
+    tau = "τ, β=1, d0=512"
+
+    def of_table(rows):
+        finite = rows[np.isfinite(rows[tau])]
+        scores = (tau, "tail energy at 64", "practice error")
+        pearsons = {
+            score: (finite if score == tau else rows)[score].corr(rows[error]) for score in scores
+        }
+        return pd.Series(
+            pearsons | {"τ's pick / best": rows[error][finite[tau].idxmin()] / rows[error].min()}
+        )
+
+    return results.groupby("table").apply(of_table)
+
+
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--half", choices=["held-out", "design"], default="held-out")
@@ -102,6 +119,7 @@ def main():
     for error in ("unit variance", "weighted by s"):
         show(judged(results, error))
         print()
+    show(by_table(results, "unit variance"), 2)
 
 
 if __name__ == "__main__":
