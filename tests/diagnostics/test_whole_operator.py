@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
 
-from contextures import ContextEncoder, score_contexts
+from contextures import ContextEncoder, InputError, score_contexts
 from contextures import contexts as c
 from contextures import diagnostics as d
 from contextures.diagnostics.composition import audit
@@ -99,3 +99,14 @@ def test_factors_that_share_their_directions_are_not_factored(overlap, phase, rn
     found = audit(Z, codes, mlp=False)
     assert (found.phase, found.zero_shot_accuracy) == (phase, 1)
     assert found.worst_overlap == pytest.approx(overlap, abs=1e-6)
+
+
+def test_a_corruptions_tail_is_marked_as_a_bound(rng):
+    scores = score_contexts(rng.normal(size=(150, 3)), [c.Mask(), c.Neighbors(5)]).contexts
+    is_whole = {each.context.partition(":")[0]: each.tail_is_whole for each in scores}
+    assert is_whole == {"mask": False, "neighbors": True}
+
+
+def test_a_diagnostic_refuses_what_is_no_context(rng):
+    with pytest.raises(InputError, match="needs one context"):
+        d.complexity("rbf", rng.normal(size=(20, 2)))

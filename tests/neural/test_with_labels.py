@@ -137,3 +137,18 @@ def test_fine_tuning_needs_a_network(cli, shop, tmp_path):
     shop.to_csv(data := tmp_path / "shop.csv", index=False)
     arguments = ["--target", "returned", "--fine-tune", "--out", tmp_path / "run"]
     assert "--fine-tune needs a network" in cli("fit", data, *arguments, status=2).err
+
+
+@pytest.mark.parametrize("ids", [np.arange(60)[::-1], [f"item {i}" for i in range(60)]])
+def test_a_file_of_preferences_names_rows_by_their_ids(ids, cli, rng, tmp_path):
+    table = pd.DataFrame({"id": ids, "worth": rng.normal(size=60), "hue": rng.normal(size=60)})
+    table.to_csv(data := tmp_path / "items.csv", index=False)
+    drawn = np.sort(rng.integers(60, size=(300, 2)), axis=1)
+    pairs = pd.DataFrame(table.sort_values("worth")["id"].to_numpy()[drawn[:, ::-1]])
+    spec = f"preferences:pairs={tmp_path / 'pairs.csv'}"
+    fit = "fit", data, "--id", "id", "--context", spec, "--out", tmp_path / "run"
+    pairs.to_csv(tmp_path / "pairs.csv", index=False, header=False)
+    assert "a first line such as" in cli(*fit, status=2).err
+    pairs[[1, 0]].to_csv(tmp_path / "pairs.csv", index=False, header=["other", "preferred"])
+    cli(*fit)
+    assert np.corrcoef(load(tmp_path / "run").transform(table)[:, 0], table["worth"])[0, 1] > 0.9

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from contextures import ContextureClassifier, Sequences
+from contextures import ContextureClassifier, InputError, Sequences
 from contextures.contexts import Future
 from contextures.neural import Neural
 from contextures.neural.networks import CPC
@@ -53,3 +53,8 @@ def test_few_labels_find_a_rhythm_at_any_phase(contexts, rng):
     assert model.fit(rows, np.where(np.arange(120) < 10, y, np.nan)).score(rows, y) > 0.95
     parts = [each["part"] for each in model.mix_]
     assert ("linear model of the untrained network" in parts) == bool(contexts)
+
+
+def test_arrays_of_unequal_length_point_to_sequences():
+    with pytest.raises(InputError, match=r"pass Sequences\(X\)"):
+        ContextureClassifier().fit([np.ones((5, 2)), np.ones((6, 2))], [0, 1])

@@ -113,3 +113,13 @@ def test_an_error_names_the_argument_or_the_flag(
     shop.to_csv(tmp_path / "shop.csv", index=False)
     line = "fit", tmp_path / "shop.csv", "--target", "returned", "--out", tmp_path / "run"
     assert f"Error: {flag} must" in cli(*line, *flags, status=2).err
+
+
+def test_a_time_limit_without_labels_credits_the_rows_used(rng):
+    summary = evaluate(None, rng.normal(size=(12_000, 3)), time_limit=0.01).summary
+    assert summary["rows_used"] < summary["rows"] == 12_000
+
+
+def test_anchors_without_labels_or_a_context_learn_neighbors(cli, rng, tmp_path):
+    np.save(data := tmp_path / "rows.npy", rng.normal(size=(300, 3)))
+    assert "neighbors" in cli("fit", data, "--solver", "anchors", "--out", tmp_path / "run").out

@@ -16,6 +16,7 @@ from contextures.cli.options import (
     TrainOptions,
 )
 from contextures.cli.terminal import WIDTH, print_answers, print_json, print_table
+from contextures.runtime.errors import counted
 from contextures.runtime.notices import Code
 
 
@@ -174,7 +175,8 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         print(f"\n{textwrap.fill(shortcut_text(summary), WIDTH)}")
     if summary["training"]:
         print(f"\nWhat next? {summary['training']['next_step']}")
-    print(f"\nThe encoder is {summary['context']}, with {summary['n_components']} components.")
+    width = counted(summary["n_components"], "component")
+    print(f"\nThe encoder is {summary['context']}, with {width}.")
     saved = (
         METHODS[summary["saved"]].lower() if summary["saved"] in ("linear", "trees") else "model"
     )

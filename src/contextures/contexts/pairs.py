@@ -76,6 +76,7 @@ def pair_operator(sample: Sample, rows: Array, views: Array, pairs_per_function:
     matrix = row_whitener @ (U * correlations) if len(correlations) else np.zeros((m, 1))
 
     sample.ledger.approximate = True
+    sample.ledger.within_basis = True
     features = MappedFeatures(affine(row_basis.function, matrix), matrix.shape[1])
     return FeatureOperator(features, sample, distribution=True)
 

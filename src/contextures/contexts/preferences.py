@@ -51,7 +51,7 @@ class Preferences(Context):
 
     spec_name = "preferences"
     spec_aliases = {"file": "pairs"}
-    spec_files = {"pairs": "matrix"}
+    spec_files = {"pairs": "pairs"}
     traits = frozenset({Trait.SIDE})
 
     def __init__(self, pairs: Any) -> None:

@@ -65,7 +65,7 @@ class Context(Configurable, ABC):
         The SPEC's short names for arguments, each with the argument that it stands for.
     spec_files : dict of str to str
         The arguments that a SPEC gives as a file or by an import path, each with its kind:
-        "matrix", "edges" or "code".
+        "matrix", "edges", "pairs" or "code".
     strength : tuple of (str, bool) or None
         The argument that sets the strength of association, and whether raising that argument
         makes the association stronger.

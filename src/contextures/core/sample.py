@@ -62,6 +62,7 @@ class Ledger:
     """What was approximated or noticed while a context was bound, for its spectrum."""
 
     approximate: bool = False
+    within_basis: bool = False  # so the operator lacks the components outside it
     recall: float | None = None
     value_error: float = 0.0  # in a singular value
     square_error: float = 0.0  # in its square

@@ -40,6 +40,8 @@ class Spectrum:
         What the user should know about this result.
     energy : float, optional
         Σ s_i² over all the operator's components, kept or not. A network does not know it.
+    energy_is_bound : bool
+        Whether `energy` is only a lower bound, as for a corruption that is solved within a basis.
     """
 
     singular_values: Array
@@ -54,6 +56,7 @@ class Spectrum:
     group_sizes: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
     energy: float | None = None
+    energy_is_bound: bool = False
 
     def __post_init__(self) -> None:
         for name in ("singular_values", "residuals"):

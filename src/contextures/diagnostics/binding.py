@@ -9,6 +9,7 @@ from contextures.core.labels import read_labels
 from contextures.core.sample import Sample
 from contextures.inputs.kinds import as_input
 from contextures.operators.sketch import pivoted_sketch
+from contextures.runtime.errors import InputError
 from contextures.runtime.moved import moved_names
 
 # An exact kernel's cost grows with the square of the rows. Beyond this many it is sketched, with
@@ -24,6 +25,8 @@ def sample_for(context: Context, X: Any, y: Any = None, seed: int = 0) -> Sample
 
     The operator is exact up to 5,000 rows.
     """
+    if not isinstance(context, Context):
+        raise InputError(f"This needs one context, such as Neighbors(30), and not {context!r}.")
     data = as_input(X).for_labels()
     sample = data.sample(data.preparation(None), seed, merge=not context.has(Trait.PAIRWISE))
     if y is not None and context.has(Trait.LABELS):

@@ -25,7 +25,8 @@ _SLOW_FALL = 1.6  # There, s² is near 1 if it has fallen by less than this time
 
 
 def as_spectrum(spectrum: Spectrum | Any) -> Spectrum:
-    """Wrap an array of singular values in a `Spectrum`, unless it is one already."""
+    """Wrap an array of singular values in a `Spectrum`, unless it is or holds one already."""
+    spectrum = getattr(spectrum, "spectrum", spectrum)
     return spectrum if isinstance(spectrum, Spectrum) else Spectrum(spectrum)
 
 

@@ -3,7 +3,8 @@
 import importlib
 import inspect
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from contextures.encoders.concatenation import Concatenation
 from contextures.encoders.context_encoder import ContextEncoder
 from contextures.encoders.spec_parser import NOT_IN_SPECS, Loaders, parse_context
 from contextures.encoders.stack import Stack
-from contextures.io.side import read_edges, read_side_matrix
+from contextures.io.side import read_edges, read_pairs, read_side_matrix
 from contextures.io.tables import Reading
 from contextures.runtime.errors import InputError, argument
 
@@ -131,13 +132,11 @@ def _class_named(name: str) -> Any:
 
 
 def _loaders(ids: pd.Series | None, reading: Reading) -> Loaders:
-    def matrix(path: str) -> FromFile:
-        return FromFile(path, read_side_matrix(Path(path).expanduser(), reading, ids))
+    def load(read: Callable[..., Any], path: str) -> FromFile:
+        return FromFile(path, read(Path(path).expanduser(), reading, ids))
 
-    def edges(path: str) -> FromFile:
-        return FromFile(path, read_edges(Path(path).expanduser(), reading, ids))
-
-    return {"matrix": matrix, "edges": edges, "code": _imported}
+    readers = {"matrix": read_side_matrix, "edges": read_edges, "pairs": read_pairs}
+    return {"code": _imported, **{kind: partial(load, read) for kind, read in readers.items()}}
 
 
 def _imported(name: str) -> Any:

@@ -22,7 +22,7 @@ from contextures.runtime.types import Array, Matrix, dense
 _LEAST_IMAGES = 2000
 _LEAST_SIDE = 12
 _LONGEST_SIDE = 64
-_STEPS_A_CHANNEL = 4
+_STEPS_A_CHANNEL = 2  # few pictures are this much higher than wide
 
 
 class ImageInput(MatrixInput):
@@ -55,7 +55,7 @@ class ImageInput(MatrixInput):
         return ImageInput(dense(rows).reshape(-1, *self.image_shape))
 
     def series_features(self, sample: Sample) -> SeriesFeatures | None:
-        """An array that is far longer than wide more likely holds steps of channels than pixels."""
+        """An array that is much longer than wide likely holds steps of channels, not pixels."""
         if (
             len(self.image_shape) != 2
             or self.image_shape[0] < _STEPS_A_CHANNEL * self.image_shape[1]

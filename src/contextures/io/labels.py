@@ -143,7 +143,8 @@ def _ids_by_order(
     if len(labels) != len(own):
         raise InputError(
             f"{path} has {len(labels):,} rows, but {data.path} has {len(own):,}. Files joined by "
-            f"order need equal row counts: add empty labels, or join with {argument('id')}."
+            f"order need equal row counts: add empty labels, or join with {argument('id')}. "
+            "A wholly empty row counts only in a file of one column."
         )
     if not id_column:
         _check_order(own.frame, labels.frame, path)

@@ -1,4 +1,4 @@
-"""Reading files of numbers beside the data: edges, views and embeddings."""
+"""Reading files of numbers beside the data: edges, pairs, views and embeddings."""
 
 import re
 from collections.abc import Sequence
@@ -35,13 +35,39 @@ def read_edges(path: Path, reading: Reading, ids: pd.Series | None) -> Matrix:
         return read_matrix(path)
     table = _table(path, reading)
     table = replace(table, frame=_edge_columns(table.frame, path))
-    if ids is None:
-        return _numbers(table, path, f" To name the rows by their IDs, pass {argument('id')}.")
-    ends = table.frame.columns[:2]
-    columns = [_positions(id_text(table.frame[end]), id_text(ids), "the data") for end in ends]
+    columns = _named_rows(table, path, ids)
     if table.shape[1] == 3:
-        columns.append(_numbers(table.without(ends), path))
+        columns.append(_numbers(table.without(table.frame.columns[:2]), path))
     return np.column_stack(columns)
+
+
+def read_pairs(path: Path, reading: Reading, ids: pd.Series | None) -> Matrix:
+    """Read the preferred row and the other one of each pair, as row numbers."""
+    if is_matrix(path):
+        return read_matrix(path)
+    table = read_table(path, replace(reading, header=True))
+    named = [find_column(table.frame, name) for name in ("preferred", "other")]
+    if all(named):
+        table = replace(table, frame=table.frame[named])
+    elif table.shape[1] > 2:
+        table = _table(path, reading)
+    names = [str(name) for name in table.frame.columns]
+    known = set() if ids is None else set(id_text(ids))
+    if len(names) != 2 or all(name.isdigit() or name in known for name in names):
+        raise InputError(
+            f"{path} needs two columns, and a first line such as preferred,other. "
+            f"Its first line has {listing(names)}."
+        )
+    return np.column_stack(_named_rows(table, path, ids))
+
+
+def _named_rows(table: Table, path: Path, ids: pd.Series | None) -> list[Array]:
+    """Return the row numbers that the first two columns give, as they are or by the `ids`."""
+    if ids is None:
+        hint = f" To name the rows by their IDs, pass {argument('id')}."
+        return [_numbers(table.without(table.frame.columns[2:]), path, hint)]
+    ends = table.frame.columns[:2]
+    return [_positions(id_text(table.frame[end]), id_text(ids), "the data") for end in ends]
 
 
 def read_embeddings(

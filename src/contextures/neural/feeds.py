@@ -96,7 +96,7 @@ class Feed(nn.Module):
         if not usable:
             raise InputError(
                 f"{objective!r} needs {_NEEDS[objective.modes[-1]]}, which this context does not "
-                f"offer. Leave {argument('objective')} to its default."
+                f"offer. Name a context that does, or leave {argument('objective')} to its default."
             )
         self.batches = batches
         self.objective = objective

@@ -134,4 +134,5 @@ def _spectrum(
         distribution=operator.distribution,
         group_sizes=ledger.group_sizes,
         energy=whole_energy(operator, pairs, sample.rng("energy")),
+        energy_is_bound=ledger.within_basis,
     )

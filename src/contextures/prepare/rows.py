@@ -43,6 +43,8 @@ def as_table(X: Any) -> Table | None:
         return Table(pyarrow.table(X).to_pandas(date_as_object=False))
     first = _first_value(X)
     if isinstance(first, Mapping):
+        if not all(isinstance(row, Mapping) for row in X):
+            raise InputError("Some rows of X are dicts, and some are not.")
         return Table(pd.DataFrame(list(X)))
     if isinstance(first, str):
         texts = pd.Series(np.asarray(X, dtype=object), dtype=object)
@@ -84,6 +86,8 @@ def as_matrix_rows(X: Any, least_rows: int = 1) -> Matrix:
     X = without_mask(X)
     if isinstance(X, np.ndarray) and X.ndim > 2:
         X = X.reshape(len(X), -1)
+    if isinstance(X, list) and len({row.shape for row in X if isinstance(row, np.ndarray)}) > 1:
+        raise InputError("The arrays in X differ in shape. If they are series, pass Sequences(X).")
     try:
         X = check_array(
             X, accept_sparse="csr", ensure_all_finite=False, ensure_min_samples=least_rows

@@ -125,9 +125,9 @@ def encoder_findings(
 
 def _clusters(encoder: Encoder, data: Input, sample: Sample, solution: Solution) -> Section:
     rows = spread_rows(len(data), PICTURED_ROWS)
-    if sample.partitions is None:
+    if sample.partitions is None and sample.n_inputs == len(data):
         return section_of_clusters(data, rows, solution.embedding[sample.inverse[rows]])
-    with holding():  # the sample holds other rows of the cluster than the input does
+    with holding():  # on a cluster, or under a time limit, the sample holds other rows
         return section_of_clusters(data, rows, encoder.transform(data.rows[rows]))
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.base import clone
 
+from contextures.contexts import Neighbors
 from contextures.core.context import Trait
 from contextures.encoders import thinning
 from contextures.encoders.concatenation import default_mix
@@ -22,6 +23,7 @@ from contextures.runtime.budget import Budget
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, announce, holding, notify
 from contextures.runtime.progress import stage
+from contextures.solvers.anchors import Anchors
 from contextures.solvers.choice import Training, as_solver, before_full_training
 
 
@@ -81,8 +83,11 @@ def _best_context(
 
 def _default(data: Input, request: EncoderRequest) -> Any:
     """Return the input's mix for an unknown target, or its network's context if one is to train."""
-    if as_solver(request.shared.get("solver", "auto")).trains or data.needs_network():
+    solver = as_solver(request.shared.get("solver", "auto"))
+    if solver.trains or data.needs_network():
         return data.network_context()
+    if isinstance(solver, Anchors):  # they serve no other context
+        return Neighbors()
     some = thinning.input_for_defaults(data.local())
     with holding():  # the notices about these rows come when all are prepared
         sample = some.sample(some.preparation(request.shared.get("scale")), seed=0)

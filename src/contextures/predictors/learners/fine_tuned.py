@@ -51,7 +51,8 @@ def fine_tuned_learners(
     if not found:
         raise InputError(
             f"{argument('fine_tune')} needs a network to start from, and this fit has none. Set "
-            f"{argument('solver')} to neural, or name a pretrained model of text."
+            f"{argument('solver')} to neural, use the context future for series, or name a "
+            "pretrained model of text."
         )
     return found
 
