@@ -240,3 +240,10 @@ def test_remembering_the_past_is_no_information_about_the_future(negatives, rng)
     solver = Neural(CPC(width=16, context_width=32), steps=250, batch_size=4, learning_rate=0.01)
     record = ContextEncoder(Future(4, negatives), 2, solver=solver, random_state=0).fit(X).training_
     assert max(check["held_out"] for check in record["history"]) < 0.01
+
+
+def test_overlapping_patches_of_noise_carry_no_information(rng):
+    X = rng.integers(256, size=(400, 16, 16), dtype=np.uint8)
+    solver = Neural(CPC(None, 16, 16), steps=150, batch_size=16)
+    record = ContextEncoder(Future(2), 2, solver=solver, random_state=0).fit(X).training_
+    assert max(step["bound"] for step in record["steps_ahead"]) < 0.01

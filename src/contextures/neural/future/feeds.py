@@ -82,7 +82,7 @@ class SequenceFeed(nn.Module):
 
 @dataclass(frozen=True)
 class _Guesses:
-    """Predictions of the `codes` numbered `truth`, each `ahead` frames on, with their origins."""
+    """Predictions of the `codes` numbered `truth`, each `ahead` steps on, with their origins."""
 
     predictions: Tensor
     codes: Tensor
@@ -108,7 +108,9 @@ class FutureFeed(SequenceFeed):
         self.horizon = horizon
         self.objective = objective
         self.pieces = pieces
-        self.steps = min(horizon.steps, int(pieces.count.max()) - 1)
+        furthest = int(pieces.count.max()) - 1
+        self.skipped = min(net.frames.skipped, furthest - 1)
+        self.steps = min(horizon.steps, furthest - self.skipped)
         self.predictors = nn.Linear(net.width, self.steps * net.frames.width)
         self.ranks = ranks
         self.reach = net.frames.reach
@@ -132,10 +134,10 @@ class FutureFeed(SequenceFeed):
         features = run(inputs, nn.Identity(), True)
         window, time, _ = np.indices(features.shape[:3]).reshape(3, -1)
         real = np.flatnonzero(time < counts[window])
-        left = (counts[window] - 1 - time)[real]
+        left = np.maximum(counts[window] - 1 - self.skipped - time, 0)[real]
         anchors = rng.permutation(np.flatnonzero(left))[: max(64, _PAIRS // self.steps)]
         anchor, step = np.nonzero(np.arange(self.steps) < left[anchors, None])
-        truth = anchors[anchor] + (step + 1) * features.shape[2]
+        truth = anchors[anchor] + (step + 1 + self.skipped) * features.shape[2]
         contexts, codes = features.flatten(0, 2)[real].split([net.width, net.frames.width], dim=1)
         # Every rank computes the predictors' whole gradient, and the trainer adds those up.
         weight, bias = (torch.lerp(p.detach(), p, 1 / self.ranks) for p in self.parameters())
@@ -159,12 +161,15 @@ class FutureFeed(SequenceFeed):
         if self.training and not (within or horizon.exclude_own or horizon.candidates):
             return logits
         is_own = guesses.window[truth, None] == guesses.window
-        last_read = guesses.time[truth] - guesses.ahead + self.reach
+        distance = guesses.ahead + self.skipped
+        last_read = guesses.time[truth] - distance + self.reach
         barred = is_own & (guesses.time <= last_read[:, None])
         if within:
             barred |= ~is_own
         elif horizon.exclude_own:
             barred = guesses.item[truth, None] == guesses.item
+        if not self.training:  # a window's first frames are never the truth, and may look unusual
+            barred |= guesses.time < distance[:, None]
         if horizon.candidates and horizon.candidates < logits.shape[1]:
             lots = torch.from_numpy(rng.random(logits.shape, np.float32)).to(logits.device)
             lots = (lots + barred).scatter_(1, truth[:, None], -1.0)

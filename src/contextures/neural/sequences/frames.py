@@ -25,6 +25,7 @@ class Frames(nn.Module):
     width: int
     hop = 1
     reach = 0
+    skipped = 0  # frames after the present that are not worth predicting
 
     def count(self, item: Array) -> int:
         return max(1, len(item) // self.hop)
@@ -148,6 +149,7 @@ class Patches(Frames):
         self.width = width
         self.stride = math.ceil(max(shape[:2]) / 8)
         self.reach = 1
+        self.skipped = 1  # half of the next row's pixels have been read, which gives it away
         self.rows = shape[0] // self.stride - 1
         size = shape[2] * 4 * self.stride**2
         self.layers = _resnet_101(shape[2]) if deep else _perceptron(size, 2 * width, width)
