@@ -151,9 +151,9 @@ class FutureFeed(SequenceFeed):
     def _logits(self, guesses: _Guesses, within: bool, rng: Generator) -> Tensor:
         """Shape (predictions, codes), with −∞ for a code that is no candidate.
 
-        A frame that the context has read, even in part, is none. A network could rule those out
-        from memory, and log N − L would count that as information about the future. Only in
-        training do they stay, as hard negatives, where they are few among other windows' frames.
+        Outside training, a frame that the context has read, even in part, is none. A network could
+        rule those out from memory, and log N − L would count that as information about the future.
+        In training they stay, since they are hard negatives.
         """
         logits = guesses.predictions @ guesses.codes.T
         truth = guesses.truth
@@ -161,15 +161,14 @@ class FutureFeed(SequenceFeed):
         if self.training and not (within or horizon.exclude_own or horizon.candidates):
             return logits
         is_own = guesses.window[truth, None] == guesses.window
-        distance = guesses.ahead + self.skipped
-        last_read = guesses.time[truth] - distance + self.reach
-        barred = is_own & (guesses.time <= last_read[:, None])
-        if within:
-            barred |= ~is_own
-        elif horizon.exclude_own:
+        barred = ~is_own if within else torch.zeros_like(is_own)
+        if horizon.exclude_own and not within:
             barred = guesses.item[truth, None] == guesses.item
-        if not self.training:  # a window's first frames are never the truth, and may look unusual
-            barred |= guesses.time < distance[:, None]
+        if not self.training:
+            distance = (guesses.ahead + self.skipped)[:, None]
+            last_read = guesses.time[truth, None] - distance + self.reach
+            barred |= is_own & (guesses.time <= last_read)
+            barred |= guesses.time < distance  # these are never the truth, and may look unusual
         if horizon.candidates and horizon.candidates < logits.shape[1]:
             lots = torch.from_numpy(rng.random(logits.shape, np.float32)).to(logits.device)
             lots = (lots + barred).scatter_(1, truth[:, None], -1.0)
