@@ -13,6 +13,8 @@ from contextures.runtime.resources import current, parallel, parallel_sum, threa
 from contextures.runtime.types import Array, DeviceArray
 
 _MOST_DEGREE = 120
+# A coarse round costs a small share of a full one, and a well-solved start spares a full one.
+_COARSE_TOLERANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ def _starting_block(
             V[:, : start.shape[1]] = start[:, :width]
         return backend.put(V, dtype)
     smaller, merged = coarse
-    pairs = iterative_eigenpairs(smaller, width, rng, tolerance=0.1, max_iter=8)
+    pairs = iterative_eigenpairs(smaller, width, rng, _COARSE_TOLERANCE, max_iter=8)
     V = (pairs.vectors / smaller.root).astype(dtype)[merged]
     V *= operator.root.astype(dtype)
     # Merging lowers every eigenvalue, so all below the coarse ones is safe to damp.
