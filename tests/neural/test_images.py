@@ -51,7 +51,7 @@ def test_each_augmentation_does_what_it_says():
     check_context(Blur(), IMAGES)
 
 
-@pytest.mark.parametrize("network", ["lenet", "resnet", "vit"])
+@pytest.mark.parametrize("network", ["lenet", "resnet", "resnet18", "vit"])
 def test_image_networks_embed_each_image_by_itself(network, tmp_path):
     solver = Neural(network, steps=6, batch_size=16)
     encoder = ContextEncoder(Crop(), 4, solver=solver, random_state=0)
