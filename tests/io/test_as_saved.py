@@ -27,7 +27,7 @@ from contextures.runtime.notices import recording
 
 def noted(read, *arguments):
     with recording() as notices:
-        return read(*arguments), " ".join(notice.text for notice in notices)
+        return read(*arguments), " ".join(notice.text_with_quotes for notice in notices)
 
 
 @settings(max_examples=120)

@@ -29,7 +29,7 @@ def prepared(X):
     return (
         getattr(preparation, "columns", None),
         features,
-        " ".join(notice.text for notice in notices),
+        " ".join(notice.text_with_quotes for notice in notices),
     )
 
 

@@ -27,7 +27,7 @@ def reporting() -> Iterator[None]:
 def print_warnings() -> None:
     """Print the warnings that were held so far."""
     for notice in merged(take_held()):
-        print(f"Warning: {notice.text}", file=sys.stderr)
+        print(f"Warning: {notice.text_with_quotes}", file=sys.stderr)
 
 
 class _Bars:

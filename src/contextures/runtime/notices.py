@@ -93,6 +93,10 @@ class Notice:
 
     A notice that counts cases reads "message: count detail". The counts of notices with the same
     message are added up, so that work done in chunks reports one total.
+
+    `quoting` is a sentence that quotes the data: a cell, an ID, a row's file name or a line. Only
+    the terminal and Python's warnings show it. The other parts go into reports and saved models,
+    so they hold nothing but counts, positions, and the names of columns and classes.
     """
 
     code: Code
@@ -100,12 +104,18 @@ class Notice:
     column: str | None = None
     count: int | None = None
     detail: str = ""
+    quoting: str = ""
 
     @property
     def text(self) -> str:
+        """The notice without its quotes of the data, as files may hold it."""
         if self.count is None:
             return self.message
         return f"{self.message}: {self.count:,} {self.detail}"
+
+    @property
+    def text_with_quotes(self) -> str:
+        return f"{self.text} {self.quoting}" if self.quoting else self.text
 
 
 class ContextureWarning(UserWarning):
@@ -138,7 +148,7 @@ def announce(notice: Notice) -> None:
     if held is not None:
         held.append(notice)
         return
-    warning = ContextureWarning(notice.text)
+    warning = ContextureWarning(notice.text_with_quotes)
     warning.code = notice.code.value
     warning.column = notice.column
     if notice.count is not None:
@@ -147,16 +157,22 @@ def announce(notice: Notice) -> None:
     warnings.warn(warning, stacklevel=4)
 
 
-def notify(code: Code, text: str, column: str | None = None) -> None:
-    """Announce a notice."""
-    announce(Notice(code, text, column))
+def notify(code: Code, text: str, column: str | None = None, *, quoting: str = "") -> None:
+    """Announce a notice. Whatever quotes the data belongs in the sentence `quoting`."""
+    announce(Notice(code, text, column, quoting=quoting))
 
 
 def notify_count(
-    code: Code, subject: str, count: int, detail: str, column: str | None = None
+    code: Code,
+    subject: str,
+    count: int,
+    detail: str,
+    column: str | None = None,
+    *,
+    quoting: str = "",
 ) -> None:
-    """Announce "subject: count detail"."""
-    announce(Notice(code, subject, column, count, detail))
+    """Announce "subject: count detail". Whatever quotes the data belongs in `quoting`."""
+    announce(Notice(code, subject, column, count, detail, quoting))
 
 
 @contextmanager
