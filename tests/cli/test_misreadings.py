@@ -36,7 +36,7 @@ def test_a_saved_index_is_no_data(cli, table, rng):
 
 def test_none_among_numbered_classes(cli, table):
     table.assign(y=["none", "1", "2"] * 20).to_csv("t.csv", index=False)
-    assert "'none' count as unlabelled" in cli("fit", "t.csv", "--target", "y", *QUICKLY).err
+    assert "unlabelled. They hold 'none'" in cli("fit", "t.csv", "--target", "y", *QUICKLY).err
     cli("fit", "t.csv", "--target", "y", "--task", "classification", *QUICKLY, "--overwrite")
     assert list(load("run").classes_) == ["1", "2", "none"]
 

@@ -132,7 +132,7 @@ def test_each_kind_of_column_is_recognised(rng):
             "note": [" ".join(rng.choice(words, 5)) for _ in range(n)],
         }
     )
-    with pytest.warns(ContextureWarning, match="'amount' that are no number: 1 .'oops'"):
+    with pytest.warns(ContextureWarning, match="'amount' that are no number: 1 .*'oops'"):
         (preparation := as_input(table).preparation(None))(table)
     kinds = ["dropped"] * 5 + ["category"] * 2 + ["number"] * 2 + ["date", "text"]
     assert [column["kind"] for column in preparation.decisions()] == kinds
@@ -145,7 +145,7 @@ def test_next_months_file(shop):
     later = table.assign(spare="text now", extra=1).iloc[:, ::-1].copy()
     np.testing.assert_array_equal(preparation(later), preparation(table))
     later.loc[:2, "city"] = "Riga"
-    with pytest.warns(ContextureWarning, match="'city' unseen in training: 3 .'Riga'"):
+    with pytest.warns(ContextureWarning, match="'city' unseen in training: 3 .*'Riga'"):
         assert not preparation(later)[:3, preparation.sources == 2].any()
     with pytest.raises(InputError, match="lacks the column 'price'"):
         preparation(later.drop(columns="price"))
@@ -225,7 +225,7 @@ def test_doubtful_targets_are_named():
         read_target(pd.Series([*map(str, range(100)), *["TBD"] * 900]), "y", None)
     with pytest.raises(InputError, match="holds dates"):
         read_target(pd.Series(pd.date_range("2020", periods=50)), "y", None)
-    with pytest.warns(ContextureWarning, match="2 cells that hold 'NA'"):
+    with pytest.warns(ContextureWarning, match="2 cells .* hold 'NA'"):
         read_target(pd.Series(["NA", "EU", "", "NA"]), "y", None)
 
 

@@ -104,7 +104,7 @@ def test_labels_from_one_city_are_named(table, rng):
     city = np.where(np.arange(300) < 60, "Oslo", rng.choice(["Oslo", "Lyon", "Rome"], 300))
     result = run(X.assign(city=city), y)
     assert ("unrepresentative_labels", "city") in found(result)
-    assert "is 'Oslo' in 100% of them" in result.summary["notes"][0]
+    assert "'city' has one value in 100% of them" in result.summary["notes"][0]
 
 
 def test_on_noise_nothing_beats_guessing(rng):

@@ -1,6 +1,7 @@
 """Tested rows that are unlike the unlabelled ones, so that their score says little of the rest."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -27,6 +28,14 @@ _MOST_NAMED = 3
 _REMEDY = "So the score may not hold on the rest. Label some rows that are drawn at random"
 
 
+@dataclass(frozen=True)
+class _Difference:
+    """`how` a column differs, and a sentence `quoting` the category that this is about, if any."""
+
+    how: str
+    quoting: str = ""
+
+
 def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[str]) -> None:
     """Say how the tested rows differ from the unlabelled, other than in the `excused` columns."""
     others = problem.unlabelled(_COMPARED_ROWS)
@@ -35,8 +44,9 @@ def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[s
     # The rows of a group are alike, so one stands for them all.
     one_each = np.unique(held.plan.groups, return_index=True)[1][:_COMPARED_ROWS]
     columns = _differing_columns(problem, held.labels.rows[one_each], others)
-    columns = {name: how for name, how in columns.items() if name not in excused}
-    findings = [f"{name!r} {how}" for name, how in list(columns.items())[:_MOST_NAMED]]
+    columns = {name: difference for name, difference in columns.items() if name not in excused}
+    named = list(columns)[:_MOST_NAMED]
+    findings = [f"{name!r} {columns[name].how}" for name in named]
     if len(columns) > _MOST_NAMED:
         findings.append(f"they also differ in {listing(list(columns)[_MOST_NAMED:])}")
     if not excused and (by_predictions := _differing_predictions(problem, held)):
@@ -49,10 +59,11 @@ def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[s
     dated = [names[at] for at in preparation.columns_of("date") if names[at] in columns]
     if dated:
         text += f", or test on later rows with {argument('forward')} {dated[0]}"
-    notify(Code.UNREPRESENTATIVE_LABELS, f"{text}.", next(iter(columns), None))
+    quoting = " ".join(columns[name].quoting for name in named if columns[name].quoting)
+    notify(Code.UNREPRESENTATIVE_LABELS, f"{text}.", next(iter(columns), None), quoting=quoting)
 
 
-def _differing_columns(problem: Problem, tested: Array, others: Array) -> dict[str, str]:
+def _differing_columns(problem: Problem, tested: Array, others: Array) -> dict[str, _Difference]:
     """Return how each column differs, by a test of ranks for its level and for its spread."""
     preparation = problem.scalings[0].preparation
     names = preparation.column_names()
@@ -67,19 +78,19 @@ def _differing_columns(problem: Problem, tested: Array, others: Array) -> dict[s
     errors = ranks.std(axis=0) * np.sqrt(1 / len(tested) + 1 / len(others))
     least_z = -ndtri(_FALSE_ALARMS_BY_COLUMNS / 2 / ranks.shape[1])
     differing = np.flatnonzero((abs(shifts) > least_z * errors) & (abs(shifts) > _LEAST_SHIFT))
-    found: dict[str, str] = {}
+    found: dict[str, _Difference] = {}
     for at in sorted(differing, key=lambda at: (at >= levels.shape[1], -abs(shifts[at]))):
         is_spread, feature = divmod(at, levels.shape[1])
         column = preparation.sources[feature]
         if names[column] not in found:
             words = ("less spread", "more spread") if is_spread else ("lower", "higher")
-            how = f"is {words[int(shifts[at] > 0)]} in them"
+            how = _Difference(f"is {words[int(shifts[at] > 0)]} in them")
             is_shown = len(found) < _MOST_NAMED
             found[names[column]] = (is_shown and _by_cells(problem, column, tested, others)) or how
     return found
 
 
-def _by_cells(problem: Problem, column: int, tested: Array, others: Array) -> str | None:
+def _by_cells(problem: Problem, column: int, tested: Array, others: Array) -> _Difference | None:
     """Describe a difference in the gaps or the categories of a table's column."""
     table = problem.data.table()
     if table is None:
@@ -95,8 +106,12 @@ def _by_cells(problem: Problem, column: int, tested: Array, others: Array) -> st
     value = (shares[True] - shares[False]).abs().idxmax()
     ours, theirs = shares[True][value], shares[False][value]
     if abs(ours - theirs) < _LEAST_SHIFT:
-        return None if kind in ("number", "date") else "differs"
-    return f"is {value} in {ours:.0%} of them, and in {theirs:.0%} of the others"
+        return None if kind in ("number", "date") else _Difference("differs")
+    how_often = f"in {ours:.0%} of them, and in {theirs:.0%} of the others"
+    if value in ("empty", "filled"):
+        return _Difference(f"is {value} {how_often}")
+    quoting = f"In {cells.columns[0]!r}, that value is {value}."
+    return _Difference(f"has one value {how_often}", quoting)
 
 
 def _differing_predictions(problem: Problem, held: HeldOut) -> str | None:

@@ -186,8 +186,8 @@ class EmbeddedTable(EmbeddedSource, TableFile):
             )
         name = found[0]
         if frame.shape[1] == 1 and len(str(name).split()) >= _WORDS_IN_A_SENTENCE:
-            text = f"The first line, {name[:40]!r}, was read as a header, and not embedded."
-            notify(Code.HEADER_IN_DOUBT, text)
+            text = "The first line was read as a header, and not embedded."
+            notify(Code.HEADER_IN_DOUBT, text, quoting=f"It is {name[:40]!r}.")
         return name
 
 

@@ -12,7 +12,7 @@ from contextures.prepare.resampling import resampled
 from contextures.prepare.sequences import Sequences
 from contextures.prepare.summaries import WINDOW_SECONDS
 from contextures.runtime.errors import import_extra
-from contextures.runtime.notices import Code, notify
+from contextures.runtime.notices import Code, notify_count
 from contextures.runtime.resources import reserve
 from contextures.runtime.types import Array
 
@@ -44,10 +44,13 @@ def read_wave(file: Path, rate: int) -> Array | str:
                 return "do not state their length"
             wave = _mono(sound, rate)
             if sound.format == "MP3" and raw.tell() < _WHOLE_SHARE * file.stat().st_size:
-                notify(
+                notify_count(
                     Code.PART_OF_FILE,
-                    f"Only the first {len(wave) / rate:.1f} seconds of {file.name!r} were read, as "
-                    "its header does not state its length. Encode it again.",
+                    "Recordings whose header does not state their length",
+                    1,
+                    "were read only in part. Encode them again.",
+                    quoting=f"Only the first {len(wave) / rate:.1f} seconds of {file.name!r} were "
+                    "read.",
                 )
     except (soundfile.SoundFileError, OSError):
         return "cannot be read"

@@ -75,8 +75,8 @@ def _report_skipped(folder: Path, skipped: dict[str, list[str]], n_files: int) -
         causes = "; ".join(f"{listing(found, 3)} {why}" for why, found in skipped.items())
         raise InputError(f"No file in {folder} can be used: {causes}.")
     for why, found in skipped.items():
-        named = listing(found, _MOST_NAMED_FILES)
         notify(
             Code.SKIPPED_FILES,
-            f"Skipped {len(found):,} of the files, which {why}: {named}.",
+            f"Skipped {len(found):,} of the files, which {why}.",
+            quoting=f"They are {listing(found, _MOST_NAMED_FILES)}.",
         )

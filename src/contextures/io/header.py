@@ -57,8 +57,8 @@ def find_names(head: list[Row], path: Path, has_header: bool | None) -> tuple[li
     if start:
         title = " ".join(rows[0]).strip()[:_TITLE_CHARACTERS]
         lines = "line" if start == 1 else "lines"
-        text = f"{path.name}: skipped {start} {lines} above the table ({title!r})."
-        notify(Code.SKIPPED_LINES, text)
+        text = f"{path.name}: skipped {start} {lines} above the table."
+        notify(Code.SKIPPED_LINES, text, quoting=f"The file starts with {title!r}.")
     if not has_header:
         return [f"c{number}" for number in range(1, width + 1)], filled[start]
     names = [" ".join(cell.split()) or f"column {i + 1}" for i, cell in enumerate(first)]
@@ -83,10 +83,9 @@ def _is_header(first: Row, body: list[Row], path: Path) -> bool:
     numbers = [cell for cell in first if is_number(cell)]
     n_words = sum(cell.lower() not in GAPS for cell in first) - len(numbers)
     words_recur = 2 * n_recurring > n_words
-    shown = f"its first row ({listing(first, 3)})"
     if not numbers and not words_recur:
         if n_recurring:
-            _note_taken_as_names(path, shown)
+            _note_taken_as_names(path, first)
         return True
     if _count_from_zero(numbers) and not words_recur:  # as pandas names columns
         return True
@@ -94,24 +93,30 @@ def _is_header(first: Row, body: list[Row], path: Path) -> bool:
     if not n_words and (len(first) == 1 or not could_be_names):
         notify(
             Code.HEADER_IN_DOUBT,
-            f"{path.name}: {shown} was read as data, and the columns are called c1, c2, …. "
+            f"{path.name}: its first row was read as data, and the columns are called c1, c2, …. "
             f"If it names them, pass {argument('header=True')}.",
+            quoting=_quoted(first),
         )
         return False
     if not could_be_names:
         raise InputError(
-            f"The header of {path} seems to be missing: {shown} is like the others. Add a header "
-            f"row, or pass {argument('header=False')} to call the columns c1, c2, …. If that row "
-            f"does name them, pass {argument('header=True')}."
+            f"The header of {path} seems to be missing: its first row ({listing(first, 3)}) is "
+            f"like the others. Add a header row, or pass {argument('header=False')} to call the "
+            f"columns c1, c2, …. If that row does name them, pass {argument('header=True')}."
         )
     if not n_words or len(numbers) < 2:  # several years beside a word are plainly names
-        _note_taken_as_names(path, shown)
+        _note_taken_as_names(path, first)
     return True
 
 
-def _note_taken_as_names(path: Path, row: str) -> None:
+def _note_taken_as_names(path: Path, first: Row) -> None:
     remedy = f"If it is data, pass {argument('header=False')}."
-    notify(Code.HEADER_IN_DOUBT, f"{path.name}: {row} was read as column names. {remedy}")
+    text = f"{path.name}: its first row was read as column names. {remedy}"
+    notify(Code.HEADER_IN_DOUBT, text, quoting=_quoted(first))
+
+
+def _quoted(row: Row) -> str:
+    return f"That row holds {listing(row, 3)}."
 
 
 def _has_common_cells(first: Row, body: list[Row]) -> bool:

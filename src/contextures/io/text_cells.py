@@ -79,7 +79,8 @@ class TextCells:
         is_other = np.asarray(pc.not_equal(first_column, word))
         if not _TOTAL.fullmatch(word) or (~is_other).sum() > 1:
             return self
-        notify(Code.SKIPPED_LINES, f"{path.name}: skipped the last row, {word!r}.")
+        text = f"{path.name}: skipped the last row, as a total."
+        notify(Code.SKIPPED_LINES, text, quoting=f"It starts with {word!r}.")
         return self.only(is_other)
 
     def decimal_mark(self, path: Path) -> str | None:

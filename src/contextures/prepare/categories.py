@@ -37,6 +37,10 @@ class Values:
         """Say whether something `holds` of most filled cells, given an entry for each value."""
         return bool(self.filled @ holds >= _MOST_CELLS * self.filled.sum() > 0)
 
+    def quoted(self) -> str:
+        """Return a sentence that shows a few of the values."""
+        return f"Its cells are {listing(self.text[self.filled > 0], 3)}."
+
     def are_padded(self) -> bool:
         """Say whether they are codes with leading zeros."""
         has_zero = self.text.str.fullmatch(cells.PADDED_CODE).to_numpy(bool)
@@ -97,8 +101,9 @@ def _decide_case(name: str, values: Values) -> bool:
     done, undo = ("kept apart", "category") if keeps_case else ("read as one value", "code")
     notify(
         Code.COLUMN_IN_DOUBT,
-        f"In {name!r}, spellings such as {listing(variants[0], 3)} were {done}. If that is wrong, "
+        f"In {name!r}, spellings that differ only by case were {done}. If that is wrong, "
         f"set its kind to {undo} with {argument('columns')}.",
         name,
+        quoting=f"Such spellings are {listing(variants[0], 3)}.",
     )
     return keeps_case

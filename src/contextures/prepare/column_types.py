@@ -27,7 +27,7 @@ from contextures.prepare.embedded import Vectors, holds_vectors
 from contextures.prepare.numbers import fit_numbers, number_blocks
 from contextures.prepare.table import Table
 from contextures.prepare.units import CURRENCY, MEASURED, Amounts
-from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
@@ -117,8 +117,7 @@ def _as_told(kind: str, name: str, column: pd.Series, table: Table, scale: bool)
             return _number(name, numbers, scale, conventions.decimal, may_drop=False)
     except WrongKind:
         pass
-    shown = listing(values.text[values.filled > 0], 3)
-    raise InputError(f"Column {name!r} cannot be read as {kind}. It holds {shown}.")
+    raise InputError(f"Column {name!r} cannot be read as {kind}. {values.quoted()}")
 
 
 def _ordered(
@@ -172,8 +171,14 @@ def _amount(
     number = _number(name, numbers, scale, conventions.decimal, may_drop=not is_told)
     if not isinstance(number, Number):
         return number
-    form = f"amounts in {unit}" if unit else "numbers with marks such as k, M, + or <"
-    return Amount(name, f"{form}; {number.note}", number, family, unit)
+    return Amount(name, f"{_form_of_amounts(family, unit)}; {number.note}", number, family, unit)
+
+
+def _form_of_amounts(family: str, unit: str) -> str:
+    if not unit:
+        return "numbers with marks such as k, M, + or <"
+    # A unit of no known family may be any word of the cells, which a note must not quote.
+    return f"amounts in {unit}" if family else "amounts in one unit"
 
 
 def _with_doubts(category: Column, values: Values) -> Column:
@@ -183,13 +188,12 @@ def _with_doubts(category: Column, values: Values) -> Column:
     are_amounts = 2 * (values.filled @ starts_as_number) >= values.filled.sum()
     if is_measured.sum() <= _MANY_AMOUNTS or not are_amounts:
         return category
-    shown = listing(values.text[values.filled > 0], 3)
     remedy = f"write them in one unit, or set its kind with {argument('columns')}"
-    held = f"numbers mixed with words or unlike units, such as {shown}"
+    held = "numbers mixed with words or unlike units"
     if isinstance(category, Dropped):
-        return Dropped(category.name, held, remedy)
+        return Dropped(category.name, held, remedy, values.quoted())
     text = f"{category.name!r} was read as categories, without an order. It holds {held}; {remedy}."
-    notify(Code.COLUMN_IN_DOUBT, text, category.name)
+    notify(Code.COLUMN_IN_DOUBT, text, category.name, quoting=values.quoted())
     return category
 
 
@@ -200,9 +204,8 @@ def _with_remedy(dropped: Dropped, values: Values) -> Dropped:
     is_identifier = values.text.astype(object).str.fullmatch(_IDENTIFIER).to_numpy(bool)
     if values.mostly(is_identifier) and not _CLOCK_NAME.search(dropped.name):
         return dropped
-    held = f"values that seldom repeat, such as {listing(values.text[values.filled > 0], 3)}"
     remedy = "if they are no identifiers, write them as numbers or times, in a column for each part"
-    return Dropped(dropped.name, held, remedy)
+    return Dropped(dropped.name, "values that seldom repeat", remedy, values.quoted())
 
 
 def _vectors(name: str, column: pd.Series) -> Column:

@@ -51,9 +51,14 @@ class Column(ABC):
 @saved_as("Dropped")
 @dataclass(frozen=True, eq=False)
 class Dropped(Column):
-    """`remedy` is set if the column holds information, and says how to keep that."""
+    """`remedy` is set if the column holds information, and says how to keep that.
+
+    `quoting` is a sentence with some of its cells, for the warning. The `note` is saved, so it
+    holds none.
+    """
 
     remedy: str = field(default="", metadata={"saved": False})
+    quoting: str = field(default="", metadata={"saved": False})
     kind = "dropped"
     width = 0
 
@@ -89,8 +94,9 @@ def _report_unread(name: str, kind: str, text: pd.Series, unread: Array, codes: 
             Code.UNREAD_CELLS,
             f"Cells of {name!r} that are no {kind}",
             count,
-            f"({examples}), read as gaps.",
+            "in all, read as gaps.",
             name,
+            quoting=f"They hold {examples}.",
         )
 
 
@@ -158,12 +164,13 @@ class Number(Column):
             text = cells.distinct_text(column)[1]
             unclear = text[text.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}")]
             if len(unclear) and not any(cells.decimal_votes(text).values()):
+                remedy = argument("decimal='.'")
                 notify(
                     Code.DECIMAL_MARK,
-                    f"In {self.name!r}, the point of {unclear.iloc[0]} was read as marking "
-                    "thousands, as in the training file. If it marks decimals, pass "
-                    + argument("decimal='.'"),
+                    f"In {self.name!r}, a point was read as marking thousands, as in the training "
+                    f"file. If it marks decimals, pass {remedy}.",
                     self.name,
+                    quoting=f"One such cell is {unclear.iloc[0]}.",
                 )
         return self.scaled(read_numbers(column, Conventions(conventions.decimal or self.decimal)))
 
@@ -304,8 +311,9 @@ class Category(Column):
                     Code.UNSEEN_CATEGORY,
                     subject,
                     count,
-                    f"({listing(text[new], 3)}), treated as unknown.",
+                    "in all, treated as unknown.",
                     self.name,
+                    quoting=f"They hold {listing(text[new], 3)}.",
                 )
         position = pd.Index(self.levels).get_indexer(keys)[codes]
         return self._one_hot(position)

@@ -65,7 +65,7 @@ class TablePreparation(Preparation):
         for column in columns:
             if isinstance(column, Dropped) and column.remedy:
                 text = f"{column.name!r} was left out. It holds {column.note}; {column.remedy}."
-                notify(Code.COLUMN_LEFT_OUT, text, column.name)
+                notify(Code.COLUMN_LEFT_OUT, text, column.name, quoting=column.quoting)
         width = sum(column.width for column in columns)
         if not width:
             reasons = "; ".join(f"{column.name!r}: {column.note}" for column in columns[:5])

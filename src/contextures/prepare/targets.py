@@ -10,7 +10,7 @@ from contextures.core.labels import looks_like_classes
 from contextures.prepare import cells
 from contextures.prepare.columns import PLAIN, Conventions, is_numeric
 from contextures.prepare.spellings import class_meanings
-from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.errors import InputError, argument, counted, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
@@ -126,11 +126,11 @@ def _note_gaps(gaps: pd.Series, name: str) -> None:
     spelled = gaps.dropna().astype(str).str.strip()
     spelled = spelled[spelled != ""]
     if len(spelled):
-        held = listing(spelled.unique())
         notify(
             Code.UNLABELLED_CELLS,
-            f"In {name!r}, {len(spelled):,} cells that hold {held} count as unlabelled.",
+            f"In {name!r}, {len(spelled):,} cells that mark a gap count as unlabelled.",
             name,
+            quoting=f"They hold {listing(spelled.unique())}.",
         )
 
 
@@ -143,8 +143,10 @@ def class_names(text: pd.Series, counts: Array, name: str) -> Array:
     if merged.size:
         notify(
             Code.MERGED_CLASSES,
-            f"In {name!r}, {listing(merged, 3)} joined the classes that they spell in another way.",
+            f"In {name!r}, {counted(merged.size, 'spelling')} joined a class that is usually "
+            "spelled in another way.",
             name,
+            quoting=f"That holds for {listing(merged, 3)}.",
         )
     labels[labels == ""] = None
     return labels

@@ -341,7 +341,8 @@ def _notify_unreadable(items: list[Any], features: Array) -> None:
             Code.SKIPPED_FILES,
             "Files that cannot be read or are too short",
             len(unreadable),
-            f"({names}).",
+            "in all.",
+            quoting=f"They include {names}.",
         )
 
 
