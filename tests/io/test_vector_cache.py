@@ -1,3 +1,8 @@
+import sqlite3
+import stat
+import zlib
+from contextlib import closing
+
 import numpy as np
 import pytest
 
@@ -34,6 +39,40 @@ def test_a_cache_that_cannot_be_used_is_skipped(fault, vector_cache, monkeypatch
     with open_cache() as cache:
         cache.put(entries([1]))
         assert cache.get([b"1"]) == {}
+
+
+def test_the_entries_of_earlier_releases_are_dropped(vector_cache):
+    file = vector_cache / "vectors.sqlite"
+    vector_cache.mkdir(parents=True)
+    content = np.ones(250_000, "<f4").tobytes()
+    with closing(sqlite3.connect(file)) as earlier, earlier:
+        earlier.executescript("""
+            PRAGMA auto_vacuum = FULL;
+            CREATE TABLE vectors (key BLOB PRIMARY KEY, used, truncated, checksum, vector);
+            CREATE INDEX by_use ON vectors (used);
+        """)
+        row = b"1", zlib.crc32(content), content
+        earlier.execute("INSERT INTO vectors VALUES (?, 0, 0, ?, ?)", row)
+    with open_cache() as cache:
+        assert cache.get([b"1"]) == {}
+        cache.put(entries([2]))
+        assert set(cache.get([b"2"])) == {b"2"}
+    assert file.stat().st_size < len(content) / 10
+
+
+@pytest.mark.parametrize("existed", [False, True])
+def test_only_the_owner_may_read_the_cache(vector_cache, existed):
+    vector_cache.mkdir(parents=True)
+    vector_cache.chmod(0o755)
+    if existed:
+        (vector_cache / "vectors.sqlite").touch()
+        (vector_cache / "vectors.sqlite").chmod(0o644)
+    with open_cache() as cache:
+        cache.put(entries([1]))
+        cache.connection.execute("DELETE FROM entries")  # the journal lasts until the commit
+        modes = {file.name: stat.S_IMODE(file.stat().st_mode) for file in vector_cache.iterdir()}
+    assert modes == {"vectors.sqlite": 0o600, "vectors.sqlite-journal": 0o600}
+    assert stat.S_IMODE(vector_cache.stat().st_mode) == 0o755
 
 
 def test_a_bad_size_names_its_variable(monkeypatch):

@@ -30,13 +30,16 @@ _KEYS_IN_A_QUERY = 900  # old builds of SQLite take at most 999 parameters
 _WAIT_SECONDS = 2  # for another process's write; computing is better than a long wait
 _SHARE_KEPT_WHEN_FULL = 0.9  # so that the next few writes need no clearing
 _FAULTS = (sqlite3.Error, OSError)
+_OWNER_ONLY = 0o600  # vectors reveal their texts. SQLite gives a journal the mode of its file
+# The table "vectors" is of releases in which threads could store wrong vectors. It is never read.
 _SCHEMA = """
     PRAGMA auto_vacuum = FULL;
     PRAGMA synchronous = OFF;
-    CREATE TABLE IF NOT EXISTS vectors (
+    DROP TABLE IF EXISTS vectors;
+    CREATE TABLE IF NOT EXISTS entries (
         key BLOB PRIMARY KEY, used REAL, truncated INTEGER, checksum INTEGER, vector BLOB
     );
-    CREATE INDEX IF NOT EXISTS by_use ON vectors (used);
+    CREATE INDEX IF NOT EXISTS entries_by_use ON entries (used);
 """
 
 
@@ -83,7 +86,7 @@ class VectorCache:
         with self._using() as connection:
             if connection and found:
                 uses = [(time.time(), key) for key in found]
-                connection.executemany("UPDATE vectors SET used = ? WHERE key = ?", uses)
+                connection.executemany("UPDATE entries SET used = ? WHERE key = ?", uses)
         return found
 
     def put(self, entries: dict[bytes, Entry]) -> None:
@@ -93,7 +96,7 @@ class VectorCache:
             rows.append((key, time.time(), entry.truncated, zlib.crc32(content), content))
         with self._using() as connection:
             if connection:
-                connection.executemany("REPLACE INTO vectors VALUES (?, ?, ?, ?, ?)", rows)
+                connection.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", rows)
                 self._make_room(connection)
 
     def _make_room(self, connection: sqlite3.Connection) -> None:
@@ -101,10 +104,10 @@ class VectorCache:
         (size,) = connection.execute(query).fetchone()
         if size <= self.size:
             return
-        (count,) = connection.execute("SELECT count(*) FROM vectors").fetchone()
+        (count,) = connection.execute("SELECT count(*) FROM entries").fetchone()
         n_dropped = count - int(count * _SHARE_KEPT_WHEN_FULL * self.size / size)
-        oldest = "SELECT key FROM vectors ORDER BY used LIMIT ?"
-        connection.execute(f"DELETE FROM vectors WHERE key IN ({oldest})", (n_dropped,))
+        oldest = "SELECT key FROM entries ORDER BY used LIMIT ?"
+        connection.execute(f"DELETE FROM entries WHERE key IN ({oldest})", (n_dropped,))
 
     @contextmanager
     def _using(self) -> Iterator[Any]:
@@ -123,15 +126,25 @@ def open_cache() -> Iterator[VectorCache]:
     connection = None
     with suppress(*_FAULTS):
         if size:
-            folder = cache_folder()
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # vectors reveal their texts
-            connection = sqlite3.connect(folder / _FILE, timeout=_WAIT_SECONDS)
+            connection = sqlite3.connect(_private_file(), timeout=_WAIT_SECONDS)
             connection.executescript(_SCHEMA)
     try:
         yield VectorCache(connection, size)
     finally:
         if connection:
             connection.close()
+
+
+def _private_file() -> Path:
+    """Return the cache's file, which only its owner may read. The user's folder keeps its mode."""
+    folder = cache_folder()
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    file = folder / _FILE
+    file.touch(_OWNER_ONLY)
+    file.chmod(_OWNER_ONLY)
+    with suppress(FileNotFoundError):  # a killed process may have left one
+        file.with_name(f"{_FILE}-journal").chmod(_OWNER_ONLY)
+    return file
 
 
 def cache_folder() -> Path:
@@ -155,7 +168,7 @@ def _size() -> float:
 def _stored(connection: sqlite3.Connection, keys: list[bytes]) -> dict[bytes, Entry]:
     """Return the entries under `keys`, without any that a crash has damaged."""
     marks = ", ".join("?" * len(keys))
-    query = f"SELECT key, truncated, checksum, vector FROM vectors WHERE key IN ({marks})"
+    query = f"SELECT key, truncated, checksum, vector FROM entries WHERE key IN ({marks})"
     return {
         key: Entry(np.frombuffer(content, "<f4"), bool(truncated))
         for key, truncated, checksum, content in connection.execute(query, keys)
