@@ -123,7 +123,6 @@ def save_sound_model(folder, seed):
     config = transformers.Wav2Vec2Config(intermediate_size=16, conv_dim=[8] * 7, **sizes)
     transformers.Wav2Vec2Model(config).save_pretrained(folder)
     transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
-    open_model.cache_clear()
 
 
 def test_a_local_model_on_files_and_a_change_of_its_weights(cli, rng, tmp_path):

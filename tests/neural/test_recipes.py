@@ -18,7 +18,6 @@ from sentence_transformers import SentenceTransformer, models
 from contextures import InputError, Sequences
 from contextures.inputs.pretrained import open_embedder
 from contextures.neural import Pretrained
-from contextures.neural.pretrained.hub import open_model
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = ["A short one.", "A much longer sentence, which pads the others in its batch."]
@@ -86,7 +85,6 @@ def test_a_saved_model_pins_the_commit_or_the_recipe(tmp_path, tokenizer):
     folder, _ = sentence_model(tmp_path, tokenizer)
     embedder = open_embedder(folder, given_files=False)
     (folder / "1_Pooling" / "config.json").write_text(json.dumps({"pooling_mode": "max"}))
-    open_model.cache_clear()
     with pytest.raises(InputError, match="other settings"):
         embedder(TEXTS)
 

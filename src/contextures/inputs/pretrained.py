@@ -58,7 +58,7 @@ def open_embedder(model: Any, given_files: bool) -> Embedder:
             f"a folder of them, or a column in {argument('files')}" if reads_files else "a table"
         )
         raise InputError(f"{name} reads {opened.reads}. Give it {remedy}.")
-    return Embedder(encoder, reads_files, opened.fingerprint, opened.version)
+    return Embedder(encoder, reads_files, opened.fingerprint, opened.version, whole_recipe=True)
 
 
 def with_text_model(data: Input, model: Any) -> Input:
@@ -122,8 +122,7 @@ class Checkpointed:
     def _digest(self, inputs: list[Any]) -> str:
         stats = [item.stat() for item in inputs if isinstance(item, Path) and item.is_file()]
         versions = [(stat.st_size, stat.st_mtime_ns) for stat in stats]
-        model = self.embedder.encoder.get_params(), self.embedder.fingerprint, self.embedder.version
-        about = [model, inputs, versions]
+        about = [self.embedder.identity(), inputs, versions]
         return hashlib.sha256(repr(about).encode()).hexdigest()[:24]
 
 

@@ -2,7 +2,6 @@
 
 import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -95,14 +94,13 @@ class NetworkMap(HoldsModule, RowMap):
     outputs: int
     weights: dict[str, Array]
 
-    @cached_property
-    def _module(self) -> nn.Module:
+    def new_module(self) -> nn.Module:
         parts = self.network, len(self.weights["centre"]), self.image_shape, self.outputs
         return load_weights(lambda: RowNetwork(*parts), self.weights)
 
     def __call__(self, X: Matrix) -> Array:
         device = current_device()
-        module = self._module.to(device)
+        module = self.module_on(device)
         parts = []
         with torch.no_grad():
             for at in blocks(X.shape[0], _BATCH):

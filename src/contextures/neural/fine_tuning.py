@@ -93,7 +93,7 @@ def of_rows(
     rows = dense(sample.rows[sample.inverse[labels.rows]])
     rng = sample.rng("fine-tuning")
     with torch_scope(sample.seed):
-        module = replace(start)._module.to(current_device())  # batch statistics stay as they are
+        module = start.new_module().to(current_device())  # batch statistics stay as they are
 
         def features(batch: Array) -> Tensor:
             inputs = rows[batch].astype(np.float32)
@@ -110,7 +110,7 @@ def of_sequences(start: SequenceMap, sample: Sample, labels: Labels) -> RowMap:
     data: Any = sample.sequences
     rng = sample.rng("fine-tuning")
     with torch_scope(sample.seed):
-        module = replace(start)._module.float().to(current_device()).train()
+        module = start.new_module().float().to(current_device()).train()
 
         def features(batch: Array) -> Tensor:
             inputs, shares = labelled_windows(data, labels.rows[batch], module, _MOST_FRAMES, rng)

@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from contextures.runtime.resources import current, using
 from contextures.runtime.types import Array, Matrix, dense
 
-_ONE_AT_A_TIME = threading.RLock()  # torch has one random state for all threads
+#: Held by all work that changes what threads share: torch's random state and number of threads,
+#: the settings of transformers, and the pretrained model that is open, with its tokenizer.
+ONE_AT_A_TIME = threading.RLock()
 
 
 def current_device() -> torch.device:
@@ -22,13 +24,14 @@ def current_device() -> torch.device:
 @contextmanager
 def torch_threads() -> Iterator[None]:
     """Give torch the threads. Our own pool stays idle meanwhile, since the two would compete."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(current().threads)
-    try:
-        with using(n_jobs=1):
-            yield
-    finally:
-        torch.set_num_threads(before)
+    with ONE_AT_A_TIME:
+        before = torch.get_num_threads()
+        torch.set_num_threads(current().threads)
+        try:
+            with using(n_jobs=1):
+                yield
+        finally:
+            torch.set_num_threads(before)
 
 
 @contextmanager
@@ -36,7 +39,7 @@ def torch_scope(seed: int) -> Iterator[None]:
     """Give torch the threads and the seed, and restore the caller's random state afterwards."""
     device = current_device()
     devices = [device] if device.type == "cuda" else []
-    with _ONE_AT_A_TIME, torch_threads(), torch.random.fork_rng(devices):
+    with torch_threads(), torch.random.fork_rng(devices):
         torch.manual_seed(seed)
         yield
 
@@ -45,6 +48,12 @@ def tensor(rows: Matrix | Tensor, device: torch.device) -> Tensor:
     if isinstance(rows, Tensor):
         return rows.to(device, torch.float32)
     return torch.from_numpy(np.require(dense(rows), np.float32, ["C", "W"])).to(device)
+
+
+def moved(module: nn.Module, device: torch.device) -> Any:
+    """Move a module. Weights that were copied in inference mode could never be trained through."""
+    with torch.inference_mode(False):
+        return module.to(device)
 
 
 def has_bfloat16(device: torch.device) -> bool:
@@ -57,10 +66,21 @@ def has_bfloat16(device: torch.device) -> bool:
 
 
 class HoldsModule:
-    """A saved map that caches its `_module`. That may be on a GPU, so no pickle holds it."""
+    """A saved map that keeps a module for each device. No pickle holds those."""
+
+    def new_module(self) -> Any:
+        """Build the module with the saved weights, on the CPU."""
+        raise NotImplementedError
+
+    def module_on(self, device: torch.device) -> Any:
+        """Return the module on `device`. Threads share it, so it must never be changed or moved."""
+        modules = vars(self).setdefault("_modules", {})
+        if device not in modules:
+            modules[device] = self.new_module().to(device)
+        return modules[device]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_module"}
+        return {name: value for name, value in vars(self).items() if name != "_modules"}
 
 
 def weights_of(module: nn.Module) -> dict[str, Array]:
@@ -69,7 +89,7 @@ def weights_of(module: nn.Module) -> dict[str, Array]:
 
 def load_weights(build: Callable[[], Any], weights: dict[str, Array]) -> Any:
     """The module that `build` makes, with `weights`. The caller's random state is left alone."""
-    with torch.random.fork_rng(devices=[]):
+    with ONE_AT_A_TIME, torch.random.fork_rng(devices=[]):
         module = build()
     shapes = {name: value.shape for name, value in module.state_dict().items()}
     module.load_state_dict(

@@ -24,17 +24,25 @@ _VARIANCE = 8.0  # a vector weighs as much as this many standardised columns
 class Embedder:
     """A `Pretrained` encoder of text or of `files`, with a digest of the weights that it had.
 
-    `version` is the hub's commit, or a digest of a folder's settings. Format 1 kept none.
+    `version` is the hub's commit, or a digest of a folder's content. Format 1 kept none.
+    `whole_recipe` is false in models whose vectors passed over some settings of a recipe, such as
+    a chat template. They go on getting those vectors, since they were fitted on them.
     """
 
     encoder: Any
     files: bool
     fingerprint: str
     version: str | None = None
+    whole_recipe: bool = False
 
     def reads(self) -> str:
         """Open the model, and say whether it reads "text", "images" or "recordings"."""
-        return self.encoder._held_to(self.version)._open(self.files).reads
+        return self._held()._open(self.files).reads
+
+    def identity(self) -> str:
+        """Open the model, and describe all but the input that shapes a vector."""
+        encoder = self.checked_encoder()
+        return encoder._recipe(encoder._open(self.files)).decode()
 
     def inputs(self, column: pd.Series, folder: str | Path | None) -> list[Any]:
         """Return the cells as texts, or as paths. A relative path starts from `folder`."""
@@ -44,18 +52,25 @@ class Embedder:
         return [Path(folder or "", text.replace("\\", "/")) for text in texts]
 
     def __call__(self, inputs: list[Any]) -> Array:
-        encoder = self.encoder._held_to(self.version)
+        return self.checked_encoder().transform(inputs)
+
+    def checked_encoder(self) -> Any:
+        """Return the encoder as it was in the fit, or refuse a model that has changed since."""
+        encoder = self._held()
         opened = encoder._open(self.files)
         if opened.fingerprint != self.fingerprint:
             changed = "weights"
         elif self.version not in (None, opened.version):
-            changed = "settings, or another vocabulary,"
+            changed = "settings, vocabulary or weights"
         else:
-            return encoder.transform(inputs)
+            return encoder
         raise InputError(
             f"{encoder.model} has other {changed} than when this model was fitted. Restore them, "
             "or fit again."
         )
+
+    def _held(self) -> Any:
+        return self.encoder._held_to(self.version, self.whole_recipe)
 
 
 @dataclass(frozen=True)

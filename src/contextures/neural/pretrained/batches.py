@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -13,11 +15,12 @@ from torch import Tensor
 
 from contextures.io.audio import read_wave
 from contextures.io.images import array_image, eight_bit, opened_image
-from contextures.runtime.resources import blocks, parallel, using
+from contextures.runtime.resources import blocks
+from contextures.runtime.types import Array
 
 # These bound the memory of one pass through the model.
 _BATCH_TOKENS = 1024
-_BATCH_IMAGES = 8
+BATCH_IMAGES = 8
 _MOST_SECONDS = 30  # of a recording; the rest is cut off
 # Models of sound read frames of 25 ms, one every 10 ms.
 _FRAME_SECONDS = 0.025
@@ -64,23 +67,29 @@ def text_batches(texts: list[str], tokenizer: Any, limit: int, scale: int) -> It
         yield Batch(rows, inputs, truncated=[row for row in rows if too_long[row]])
 
 
+def coloured_image(item: Any, finds_12_bits: bool = True) -> Any:
+    """Return a path, Pillow image or array as an RGB image, or None if it cannot be read."""
+    if isinstance(item, np.ndarray | Tensor):
+        item = array_image(np.asarray(item))
+    image = opened_image(Path(item)) if isinstance(item, str | PathLike) else item
+    return None if image is None else eight_bit(image, finds_12_bits).convert("RGB")
+
+
 def image_batches(
     items: list[Any], processor: Any, finds_12_bits: bool, scale: int
 ) -> Iterator[Batch]:
     """Yield paths, Pillow images or arrays in batches of one shape, skipping unreadable files."""
 
     def pixels(item: Any) -> Tensor | None:
-        if isinstance(item, np.ndarray | Tensor):
-            item = array_image(np.asarray(item))
-        image = opened_image(Path(item)) if isinstance(item, str | PathLike) else item
-        if image is None:
-            return None
-        coloured = eight_bit(image, finds_12_bits).convert("RGB")
-        return processor(coloured, return_tensors="pt")["pixel_values"]
+        image = coloured_image(item, finds_12_bits)
+        return None if image is None else processor(image, return_tensors="pt")["pixel_values"]
 
-    for at in blocks(len(items), scale * _BATCH_IMAGES):
-        with using(n_jobs=torch.get_num_threads()):  # the model's threads are idle meanwhile
-            decoded = parallel(pixels, items[at])
+    for at in blocks(len(items), scale * BATCH_IMAGES):
+        # The model's threads are idle meanwhile. Those of the shared pool may all be waiting for
+        # the lock that this work holds, so it has a pool of its own.
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            jobs = [pool.submit(copy_context().run, pixels, item) for item in items[at]]
+        decoded = [job.result() for job in jobs]
         found = {row: values for row, values in enumerate(decoded, at.start) if values is not None}
         for shape in {image.shape for image in found.values()}:
             rows = [row for row, image in found.items() if image.shape == shape]
@@ -95,25 +104,31 @@ def most_seconds(extractor: Any) -> float:
     return _FRAME_SECONDS + (frames - 1) * _HOP_SECONDS
 
 
-def sound_batches(items: list[Any], extractor: Any) -> Iterator[Batch]:
-    """Yield paths or waves as batches, skipping unreadable files.
-
-    A batch is one recording, since padding changes the output of models that normalise over time.
-    """
+def heard_waves(items: list[Any], extractor: Any) -> Iterator[tuple[int, Array, bool]]:
+    """Yield each readable item's number, what the model hears of it, and whether that is cut."""
     rate = extractor.sampling_rate
     for row, item in enumerate(items):
         wave = read_wave(Path(item), rate) if isinstance(item, str | PathLike) else item
         if wave is None or isinstance(wave, str) or len(wave) < _FRAME_SECONDS * rate:
             continue
         kept = np.asarray(wave[: round(most_seconds(extractor) * rate)], np.float32)
-        inputs = extractor(kept, sampling_rate=rate, return_tensors="pt")
+        yield row, kept, len(kept) < len(wave)
+
+
+def sound_batches(items: list[Any], extractor: Any) -> Iterator[Batch]:
+    """Yield paths or waves as batches, skipping unreadable files.
+
+    A batch is one recording, since padding changes the output of models that normalise over time.
+    """
+    for row, kept, is_cut in heard_waves(items, extractor):
+        inputs = extractor(kept, sampling_rate=extractor.sampling_rate, return_tensors="pt")
         padded_length = getattr(extractor, "n_samples", len(kept))
         share = min(1.0, len(kept) / padded_length)
         main = extractor.model_input_names[0]
         yield Batch(
             [row],
             {main: inputs[main]},
-            truncated=[row] if len(kept) < len(wave) else [],
+            truncated=[row] if is_cut else [],
             share=share,
         )
 

@@ -15,8 +15,10 @@ from sklearn.base import TransformerMixin
 from contextures.io.vector_cache import Entry, content_key, open_cache
 from contextures.neural.backend import on_device
 from contextures.neural.pretrained import batches
-from contextures.neural.pretrained.hub import Opened, open_model
-from contextures.neural.tensors import current_device, torch_threads
+from contextures.neural.pretrained.hub import Opened, current_model, most_positions
+from contextures.neural.pretrained.library import Library
+from contextures.neural.pretrained.recipe import Reading, Recipe
+from contextures.neural.tensors import ONE_AT_A_TIME, current_device, moved, torch_threads
 from contextures.prepare.resampling import resampled
 from contextures.prepare.sequences import Sequences, as_clips
 from contextures.runtime.checks import check_choice, check_count
@@ -24,17 +26,19 @@ from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.progress import stage
 from contextures.runtime.registry import Configurable, saved_as
-from contextures.runtime.resources import blocks, using
+from contextures.runtime.resources import using
 from contextures.runtime.types import Array
 
 POOLINGS = ("auto", "mean", "cls", "last", "max")
 
-_USUAL_MOST_TOKENS = 2048  # where neither the user nor the model's recipe sets a length
+_USUAL_MOST_TOKENS = 2048  # where the user sets no length, and the model has no recipe
+_NO_LIMIT = 10**9  # a tokenizer without one states a number that it cannot itself be given
 _FEWEST_TOKENS = 3  # one token between the marks of a text's start and end
 _GPU_BATCH_SCALE = 8  # how many times larger a batch is on a GPU
 _MOST_NAMED_FILES = 50
-_REFERENCE_TEXTS = 256  # that go to sentence-transformers between two writes to the cache
-# Marks an encoder whose vectors must stay those that a model of format 1 was fitted on.
+# The attribute of an encoder whose vectors must stay those of an earlier `Reading`.
+_READING = "_reading"
+# What stands for `Reading.POOLING` in pickles that have no such attribute.
 _FORMAT_1_MARK = "_of_format_1"
 
 # The sizes of the blank inputs that reveal a model's width.
@@ -60,7 +64,8 @@ class Pretrained(TransformerMixin, Configurable):
     revision : str, optional
         A branch, tag or commit on the hub.
     max_length : int, optional
-        The most tokens of a text. By default the model's limit, up to 2,048.
+        The most tokens of a text. By default its recipe's length, or else the model's limit, up
+        to 2,048.
     device : str, optional
         Where the model runs, such as "cpu" or "cuda", as for `ContextEncoder`.
     n_jobs : int, optional
@@ -127,6 +132,10 @@ class Pretrained(TransformerMixin, Configurable):
             X = X.iloc[:, 0]
         if isinstance(X, str | pd.DataFrame) or not len(X):
             raise InputError("Give a list or one column of inputs that is not empty.")
+        with ONE_AT_A_TIME:
+            return self._transform(X)
+
+    def _transform(self, X: Any) -> Array:
         items = as_clips(X, True) if isinstance(X, Sequences) else list(X)
         has_text = any(isinstance(item, str) for item in items)
         opened = self._open(files=not has_text)
@@ -159,29 +168,44 @@ class Pretrained(TransformerMixin, Configurable):
         with (
             resources,
             torch_threads(),
-            torch.inference_mode(),
+            torch.no_grad(),
             torch.autocast(current_device().type, torch.bfloat16, bool(self.half)),
         ):
             yield
 
     def _open(self, files: bool) -> Opened:
         check_choice(argument("pooling"), self.pooling, POOLINGS)
-        return open_model(str(self.model), self.revision, files, self._is_of_format_1())
+        reading = Reading(vars(self).get(_READING, Reading.WHOLE))
+        opened = current_model(str(self.model), self.revision, files, reading)
+        if opened.network is None and not self._follows_recipe():
+            raise InputError(
+                f"{self.model} is not a single transformer, so only its own recipe can run it. "
+                f"Leave out {argument('layer')} and {argument('pooling')}."
+            )
+        return opened
 
-    def _held_to(self, version: str | None) -> Self:
+    def _held_to(self, version: str | None, whole_recipe: bool = False) -> Self:
         """Return a copy that embeds as it did for a saved model. Format 1 kept no `version`."""
         held = copy.copy(self)
         if version is None:
-            setattr(held, _FORMAT_1_MARK, True)
-        elif not Path(self.model).is_dir():
-            held.revision = version
+            reading = Reading.POOLING
+        else:
+            reading = Reading.WHOLE if whole_recipe else Reading.MODULES
+            if not Path(self.model).is_dir():
+                held.revision = version
+        setattr(held, _READING, reading.value)
         return held
 
-    def _is_of_format_1(self) -> bool:
-        return _FORMAT_1_MARK in vars(self)
+    def __getstate__(self) -> dict[str, Any]:
+        return {_READING: Reading.WHOLE.value, **super().__getstate__()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state if "prefix" in state else {**state, _FORMAT_1_MARK: True})
+        """A pickle that names no reading is older than `Reading.WHOLE`."""
+        state = dict(state)
+        if state.pop(_FORMAT_1_MARK, False) or "prefix" not in state:
+            state[_READING] = Reading.POOLING.value
+        state.setdefault(_READING, Reading.MODULES.value)
+        super().__setstate__(state)
 
     def _embed(self, opened: Opened, items: list[Any]) -> Array:
         """Return the features of `items`, and warn of those that were cut or could not be read."""
@@ -219,17 +243,21 @@ class Pretrained(TransformerMixin, Configurable):
         """Pass the items through the model. Yield each batch's results by the items' numbers."""
         if not items:
             return
-        by_reference = self._follows_recipe() and not opened.recipe.is_plain
-        run = self._run_reference if by_reference else self._run_network
+        library = self._library(opened)
+        results = (
+            self._run_library(opened, library, items)
+            if library
+            else self._run_network(opened, items)
+        )
         with stage(f"Running {self.model}", len(items)) as advance:
-            for found in run(opened, items):
+            for found in results:
                 yield found
                 for _ in found:
                     advance()
 
     def _run_network(self, opened: Opened, items: list[Any]) -> Iterator[dict[int, Entry]]:
         device = current_device()
-        network = opened.network.to(device)
+        network = moved(opened.network, device)
         for batch in self._batches(opened, items, on_gpu=device.type != "cpu"):
             inputs = {name: value.to(device) for name, value in batch.inputs.items()}
             if hasattr(network.config, "mask_ratio"):  # ViT-MAE sorts its patches by this
@@ -243,31 +271,44 @@ class Pretrained(TransformerMixin, Configurable):
 
     def _vectors(self, opened: Opened, output: Any, batch: batches.Batch) -> torch.Tensor:
         if self._follows_recipe() and opened.projection is not None:
-            return opened.projection.to(current_device())(output.pooler_output)
+            return moved(opened.projection, current_device())(output.pooler_output)
         states = self._states(output)
         Z = batches.pooled(states, batch, self._pooling(opened, states))
-        normalises = self._follows_recipe() and opened.recipe.normalises
+        normalises = self._follows_recipe() and opened.recipe and opened.recipe.normalises
         return torch.nn.functional.normalize(Z) if normalises else Z
 
-    def _run_reference(self, opened: Opened, texts: list[str]) -> Iterator[dict[int, Entry]]:
-        limit = self._limit(opened)
-        opened.reference.max_seq_length = limit
-        for at in blocks(len(texts), _REFERENCE_TEXTS):
-            prompted = self._prompted(opened, texts[at])
-            tokens = opened.processor(prompted, truncation=True, max_length=limit + 1)["input_ids"]
-            vectors = opened.reference.encode(
-                texts[at], prompt=self.prefix, device=str(current_device()), show_progress_bar=False
-            )
-            yield {
-                at.start + row: Entry(vector.copy(), truncated=len(tokens[row]) > limit)
-                for row, vector in enumerate(vectors)
-            }
+    def _library(self, opened: Opened) -> Library | None:
+        """Return the model as sentence-transformers runs it, or None if it is run here."""
+        if not self._follows_recipe() or opened.recipe is None:
+            return None
+        if opened.reading == Reading.MODULES and not opened.recipe.is_plain:
+            opened.late_library.model.max_seq_length = self._limit(opened)
+            return opened.late_library
+        return opened.library
+
+    def _run_library(
+        self, opened: Opened, library: Library, items: list[Any]
+    ) -> Iterator[dict[int, Entry]]:
+        if opened.reads == "images":
+            return library.run_images(items)
+        if opened.reads == "recordings":
+            return library.run_recordings(items)
+        return library.run_texts(items, self.prefix, self._limit_for_library(opened))
+
+    def _limit_for_library(self, opened: Opened) -> int | None:
+        """Return the length that replaces the recipe's own, if the user has set one."""
+        if opened.library is None or self.max_length is None:
+            return None
+        if opened.library.most_tokens() == np.inf:
+            raise InputError(f"{self.model} reads whole texts. Leave out {argument('max_length')}.")
+        return self._limit(opened)
 
     def _follows_recipe(self) -> bool:
         return self.layer is None and self.pooling == "auto"
 
     def _prompted(self, opened: Opened, texts: list[str]) -> list[str]:
-        prefix = opened.recipe.prompt if self.prefix is None else self.prefix
+        own_prompt = opened.recipe.prompt if opened.recipe else ""
+        prefix = own_prompt if self.prefix is None else self.prefix
         return [prefix + text for text in texts]
 
     def _width(self, opened: Opened) -> int:
@@ -295,20 +336,30 @@ class Pretrained(TransformerMixin, Configurable):
                 self._prompted(opened, items), opened.processor, self._limit(opened), scale
             )
         if opened.reads == "images":
-            return batches.image_batches(items, opened.processor, not self._is_of_format_1(), scale)
+            finds_12_bits = opened.reading != Reading.POOLING
+            return batches.image_batches(items, opened.processor, finds_12_bits, scale)
         return batches.sound_batches(items, opened.processor)
 
     def _limit(self, opened: Opened) -> int:
         """Return the most tokens of a text that the model is given."""
-        positions = getattr(opened.network.config, "max_position_embeddings", None)
-        embeddings = getattr(opened.network, "embeddings", None)
-        padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
-        if positions and padding is not None:  # RoBERTa's positions start after the padding's
-            positions -= padding + 1
-        most = min(positions or _USUAL_MOST_TOKENS, opened.processor.model_max_length)
+        if opened.reading == Reading.WHOLE and opened.recipe:
+            usual = self._limit_of_recipe(opened, opened.recipe)
+            most = most_positions(opened.network) or max(usual, _USUAL_MOST_TOKENS)
+        else:
+            positions = most_positions(opened.network) or _USUAL_MOST_TOKENS
+            most = min(positions, opened.processor.model_max_length)
+            usual = (opened.recipe and opened.recipe.max_length) or _USUAL_MOST_TOKENS
         if self.max_length is not None:
             return check_count(argument("max_length"), self.max_length, _FEWEST_TOKENS, most)
-        return min(most, opened.recipe.max_length or _USUAL_MOST_TOKENS)
+        return min(most, usual)
+
+    def _limit_of_recipe(self, opened: Opened, recipe: Recipe) -> int:
+        """As in sentence-transformers, a length in the recipe replaces the tokenizer's own."""
+        if opened.library:
+            stated = opened.library.most_tokens()
+        else:
+            stated = recipe.max_length or opened.processor.model_max_length
+        return int(min(stated, _NO_LIMIT))
 
     def _states(self, output: Any) -> torch.Tensor:
         if self.layer is None:
@@ -327,7 +378,7 @@ class Pretrained(TransformerMixin, Configurable):
             return self.pooling
         if opened.reads == "images" and states.ndim == 3:
             return "cls" if _has_class_token(opened) else "mean"
-        return opened.recipe.pooling or "mean"
+        return (opened.recipe and opened.recipe.pooling) or "mean"
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

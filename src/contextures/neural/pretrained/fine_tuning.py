@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,16 @@ from contextures.core.maps import RowMap, affine
 from contextures.core.texts import WithWords
 from contextures.neural.fine_tuning import Tuning, tuned_head
 from contextures.neural.pretrained import batches
-from contextures.neural.tensors import current_device, tensor, torch_scope
+from contextures.neural.tensors import current_device, moved, tensor, torch_scope, torch_threads
 from contextures.prepare.embedded import Embedder
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
+from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
 
 _TUNED_LAYERS = 2  # their weights are saved with the model
 _RATE = 2e-4
+_LIBRARY_BATCH = 32  # texts, as sentence-transformers takes them itself
 _LAYER = re.compile(r".*?\.\d+\.")  # a weight's name up to the number of its layer
 
 
@@ -35,7 +38,7 @@ class TunedText(RowMap):
     def __call__(self, X: Any) -> Array:
         if X.texts is None:
             raise InputError("The model was fine-tuned on its texts. Give those, not vectors.")
-        with torch_scope(0), torch.no_grad():
+        with torch_threads(), torch.no_grad():
             weights = {name: tensor(each, current_device()) for name, each in self.weights.items()}
             return _features(self.embedder, weights, X.texts).cpu().numpy().astype(np.float64)
 
@@ -45,9 +48,13 @@ def of_text(embedder: Embedder, rows: WithWords, labels: Labels, seed: int) -> R
     texts = rows.texts
     assert texts is not None
     with torch_scope(seed):
-        named = dict(
-            embedder.encoder._held_to(embedder.version)._open(False).network.named_parameters()
-        )
+        network = embedder.checked_encoder()._open(False).network
+        if network is None:
+            raise InputError(
+                f"{embedder.encoder.model} is not a single transformer, so it cannot be "
+                f"fine-tuned. Leave out {argument('fine_tune')}, or choose another model."
+            )
+        named = dict(network.named_parameters())
         layers = list(dict.fromkeys(found[0] for name in named if (found := _LAYER.match(name))))
         weights = {
             name: weight.detach().to(current_device()).clone().requires_grad_()
@@ -65,9 +72,15 @@ def of_text(embedder: Embedder, rows: WithWords, labels: Labels, seed: int) -> R
 
 
 def _features(embedder: Embedder, weights: dict[str, Tensor], texts: Array) -> Tensor:
-    encoder, device = embedder.encoder._held_to(embedder.version), current_device()
+    """`weights` take their places in the shared network meanwhile, so the caller holds the lock."""
+    encoder, device = embedder.checked_encoder(), current_device()
     opened = encoder._open(False)
-    network = opened.network.to(device).requires_grad_(False)
+    if opened.library and encoder._follows_recipe():
+        settings = encoder.prefix, encoder._limit_for_library(opened)
+        chunks = [list(texts[at]) for at in blocks(len(texts), _LIBRARY_BATCH)]
+        run = partial(opened.library.tuned_vectors, opened.network, weights)
+        return torch.cat([run(chunk, *settings) for chunk in chunks])
+    network = moved(opened.network, device)
     order: list[int] = []
     parts = []
     for batch in encoder._batches(opened, list(texts), on_gpu=device.type != "cpu"):

@@ -3,18 +3,22 @@
 import hashlib
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from contextures.runtime.errors import import_extra
 
 _CONFIG = "config.json"
+#: The list of a recipe's modules. A model with this file may have no config.json beside it.
+MODULES = "modules.json"
 # The hub gets this long to answer. After that, the cached copy of a model is used.
 _PATIENT_SECONDS = 60
 _SECONDS_WITH_A_COPY = 2
 # The files beside a model's weights that hold its settings and its vocabulary.
 _SETTINGS_SUFFIXES = (".json", ".txt", ".model")
+# Chat templates and rarer vocabularies. The digests of earlier readings do not cover these.
+_FURTHER_SUFFIXES = (".jinja", ".spm", ".codes", ".tiktoken", ".tokenizer")
 
 
 def _hub() -> Any:
@@ -27,23 +31,28 @@ class Location:
     revision: str | None
     is_folder: bool
     is_online: bool
+    #: A file that the model is known to have.
+    landmark: str = _CONFIG
 
     @classmethod
     def find(cls, name: str, revision: str | None) -> "Location":
         """Ask the hub only once, since transformers would retry for minutes."""
         if Path(name).is_dir():
-            if not (Path(name) / _CONFIG).is_file():
+            if not any(Path(name, file).is_file() for file in (_CONFIG, MODULES)):
                 raise ValueError(f"that folder has no {_CONFIG}")
             return cls(name, revision, is_folder=True, is_online=False)
         offline = cls(name, revision, is_folder=False, is_online=False)
-        has_copy = isinstance(offline._cached(_CONFIG), str)
+        copies = [file for file in (_CONFIG, MODULES) if isinstance(offline._cached(file), str)]
         try:
-            offline._ask_for(_CONFIG, _SECONDS_WITH_A_COPY if has_copy else _PATIENT_SECONDS)
+            landmark = offline._ask_for_landmark(
+                _SECONDS_WITH_A_COPY if copies else _PATIENT_SECONDS
+            )
         except Exception:  # the hub and its HTTP client each have errors of their own
-            if has_copy:
-                return offline
+            if copies:
+                return replace(offline, landmark=copies[0])
             raise
-        return cls(name, revision, is_folder=False, is_online=True)
+        _hub().hf_hub_download(name, landmark, revision=revision)  # this settles the commit
+        return replace(offline, is_online=True, landmark=landmark)
 
     def terms(self) -> dict[str, Any]:
         """Return the arguments with which the libraries of Hugging Face load from here."""
@@ -58,34 +67,57 @@ class Location:
         path = Path(self.name, file) if self.is_folder else self._fetched(file)
         return json.loads(path.read_text(encoding="utf-8")) if path and path.is_file() else {}
 
-    def version(self, inner_folders: list[str]) -> str:
+    def read_rare_json(self, file: str) -> Any:
+        """The same, but without the hub, a file that was never fetched is taken to be absent."""
+        is_unknown = not (self.is_folder or self.is_online) and self._cached(file) is None
+        return {} if is_unknown else self.read_json(file)
+
+    def version(self, inner_folders: list[str], thorough: bool) -> str:
         """Return the hub's commit, or a digest of a folder's settings and its `inner_folders`."""
         if not self.is_folder:
             return self._snapshot().name
         root = Path(self.name)
-        files = [file for file in root.iterdir() if file.suffix in _SETTINGS_SUFFIXES]
-        files += [file for inner in inner_folders for file in root.glob(f"{inner}/*")]
+        suffixes = _SETTINGS_SUFFIXES + _FURTHER_SUFFIXES if thorough else _SETTINGS_SUFFIXES
+        within = "**/*" if thorough else "*"
+        files = [file for file in root.iterdir() if file.suffix in suffixes]
+        files += [file for inner in inner_folders for file in root.glob(f"{inner}/{within}")]
         digest = hashlib.sha256()
         for file in sorted(filter(Path.is_file, files)):
             if not file.name.startswith("."):
                 digest.update(file.read_bytes())
         return digest.hexdigest()[:16]
 
-    def file_times(self) -> dict[str, tuple[int, int]]:
+    def file_times(self, inner_folders: list[str]) -> dict[str, tuple[int, ...]]:
         """Return the sizes and times of a folder's files. Those of a commit never change."""
-        files = filter(Path.is_file, Path(self.name).iterdir()) if self.is_folder else []
-        return {file.name: (file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(files)}
+        if not self.is_folder:
+            return {}
+        root = Path(self.name)
+        files = list(root.glob("*"))
+        files += [file for inner in inner_folders for file in root.glob(f"{inner}/**/*")]
+        stats = {str(file): file.stat() for file in sorted(files) if file.is_file()}
+        # A copy may keep the time of modification, but never the time of the last change.
+        return {
+            name: (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats.items()
+        }
 
     def _cached(self, file: str) -> Any:
         """Return a path; or None if nothing is known; or else the hub's mark of a missing file."""
         return _hub().try_to_load_from_cache(self.name, file, revision=self.revision)
 
     def _snapshot(self) -> Path:
-        return Path(self._cached(_CONFIG)).parent
+        return Path(self._cached(self.landmark)).parent
 
     def _ask_for(self, file: str, seconds: float) -> None:
         url = _hub().hf_hub_url(self.name, file, revision=self.revision)
         _hub().get_hf_file_metadata(url, timeout=seconds)
+
+    def _ask_for_landmark(self, seconds: float) -> str:
+        try:
+            self._ask_for(_CONFIG, seconds)
+        except _hub().errors.EntryNotFoundError:
+            self._ask_for(MODULES, seconds)
+            return MODULES
+        return _CONFIG
 
     def _fetched(self, file: str) -> Path | None:
         cached = self._cached(file)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -96,13 +95,12 @@ class SequenceMap(HoldsModule, RowMap):
     layout: Layout
     weights: dict[str, Array]
 
-    @cached_property
-    def _module(self) -> SequenceNetwork:
+    def new_module(self) -> SequenceNetwork:
         return load_weights(lambda: self.network.module(self.layout), self.weights).double()
 
     # A network on sequences is only ever given prepared sequences, never a matrix of rows.
     def __call__(self, X: PreparedSequences) -> Array:  # type: ignore[override]
-        module = self._module
+        module = self.module_on(current_device())
         counts = np.array([module.frames.count(item) for item in X.items])
         by_frame = X.steps is not None or not X.pooled
         starts = counts.cumsum() - counts
@@ -119,7 +117,7 @@ class SequenceMap(HoldsModule, RowMap):
         """An item's number, a frame's number in it, and the features from that frame on."""
         device = current_device()
         order = np.argsort(-counts, kind="stable")
-        module = self._module.to(device)
+        module = self.module_on(device)
         while len(order):
             longest = int(counts[order[0]])
             state = None
