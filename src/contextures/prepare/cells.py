@@ -22,11 +22,14 @@ _NUMBER_GAPS = (
     "none", "-", "--", "–", "—", ".", "missing", "#div/0!", "#value!", "#num!", DATABASE_NULL,
 )  # fmt: skip
 _USUAL_GAPS = pyarrow.array([*GAPS, *map(str.upper, GAPS), "NaN"], pyarrow.large_string())
+# Arrow reads only the digits 0 to 9, and some versions of pandas let \d match any script's.
 _NUMBER = {
-    mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}([{groups} '’]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
-    r"([eE][+-]?\d+)?"
+    mark: rf"[+-]?(([0-9]+|[1-9][0-9]{{0,2}}([{groups} '’][0-9]{{3}})+)([{mark}][0-9]*)?"
+    rf"|[{mark}][0-9]+)([eE][+-]?[0-9]+)?"
     for mark, groups in ((".", ","), (",", "."))
 }
+# Python's \s, spelled out, since some versions of pandas use RE2, where it means only ASCII spaces.
+_SPACES = "[\t-\r\x1c-\x20\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
 _DAY_AND_MONTH = r"^(\d{1,2})([./-]) ?(\d{1,2})[./-] ?(\d{4}|\d{2})($|[ T,].*)"
 #: A month's name in lower case. Its group holds the first three letters.
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -73,7 +76,7 @@ def distinct_text(column: pd.Series) -> tuple[Array, pd.Series]:
         text = pd.Series(values, dtype="string[pyarrow]").fillna("")
     else:
         text = pd.Series([cell_text(value) for value in values], dtype="string[pyarrow]")
-    text = text.str.replace("[\\s\u00a0\u202f\u2009]+", " ", regex=True).str.strip()
+    text = text.str.replace(_SPACES, " ", regex=True).str.strip()
     return codes, text.mask(text.str.lower().isin(GAPS), "")
 
 

@@ -36,7 +36,7 @@ _CYCLES_OF_FORM = {"date": list(_CYCLES), "period": ["season"], "clock": ["hour"
 _CODE_NAME = re.compile(r"(?i)post_? ?(al)?_? ?code|(^|[ _])(zip|plz)(_? ?code)?$")
 _CLOCK_NAME = re.compile(r"(?i)^(time|hour|clock|(uhr)?zeit)$")
 _STARTS_AS_NUMBER = rf"[<>≤≥~= +-]*{CURRENCY}?[ -]*\d"
-_STARTS_AS_AMOUNT = rf"{_STARTS_AS_NUMBER}|P[T\d]"
+_STARTS_AS_AMOUNT = rf"(?:{_STARTS_AS_NUMBER}|P[T\d])"  # pandas 2.2 would anchor only the first
 # What identifiers look like: words without digits, one run of letters and digits with dashes
 # such as INV-0042, or an address or a path. Other unique values may hold something of use.
 _IDENTIFIER = r"\D*|#?[\w-]+|\S*@\S+|.*[A-Za-z].*[/\\].*|.*\.[A-Za-z]\w{1,4}|[^\d{\[]+[ #]\d+"

@@ -13,6 +13,7 @@ import scipy.sparse as sp
 from sklearn.feature_extraction.text import HashingVectorizer
 
 from contextures.prepare import cells, times
+from contextures.prepare.patterns import replaced
 from contextures.prepare.units import Amounts
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify, notify_count
@@ -273,9 +274,9 @@ def category_keys(text: pd.Series, prefix: int | None, padded: bool, keeps_case:
     keys = text.str.normalize("NFKC") if keeps_case else cells.folded(text)
     if prefix:
         return keys.str.slice(0, prefix)
-    keys = keys.str.replace(r"^(\d+)\.0$", r"\1", regex=True)  # pandas writes 1.0 beside gaps
+    keys = replaced(keys, r"^(\p{Nd}+)\.0$", r"\1")  # pandas writes 1.0 beside gaps
     # A spreadsheet may strip the zeros of a code between one file and the next.
-    return keys.str.replace(r"^0+(\d+)$", r"\1", regex=True) if padded else keys
+    return replaced(keys, r"^0+(\p{Nd}+)$", r"\1") if padded else keys
 
 
 @saved_as("Category")

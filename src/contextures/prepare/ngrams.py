@@ -9,11 +9,12 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.preprocessing import normalize
 
 from contextures.prepare import cells
+from contextures.prepare.patterns import count_matches, replaced
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
 
-# The patterns are RE2's, which pyarrow applies. Unlike Python's \w, they know combining marks.
+# The patterns are RE2's. Unlike Python's \w, they know combining marks.
 #: In these scripts each character is about a word or a syllable, and no spaces part them.
 _CHARACTER_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}"
 #: These have no spaces either, and some four letters to a word. Character n-grams find the words.
@@ -33,16 +34,16 @@ _HASHED_AT_ONCE = 5000  # texts; this bounds the memory before rare n-grams are 
 
 def count_words(texts: pd.Series) -> Array:
     """Estimate the words in each text, in scripts with spaces and without."""
-    characters = texts.str.count(f"[{_CHARACTER_SCRIPTS}]").to_numpy(float)
-    letters = texts.str.count(f"[{_UNSPACED_ALPHABETS}]").to_numpy(float)
-    spaced = texts.str.count(" ").to_numpy(float) + 1
+    characters = count_matches(texts, f"[{_CHARACTER_SCRIPTS}]")
+    letters = count_matches(texts, f"[{_UNSPACED_ALPHABETS}]")
+    spaced = count_matches(texts, " ") + 1
     return np.maximum(spaced, characters / _CHARACTERS_A_WORD + letters / _LETTERS_A_WORD)
 
 
 def maskable_pieces(texts: pd.Series) -> list[list[str]]:
     """Cut each text into words, or short runs of a script without spaces. Joined, they give it."""
     end = rf"( |[{_CHARACTER_SCRIPTS}]{{1,2}}|(?:[{_UNSPACED_ALPHABETS}]\p{{M}}*){{1,3}})"
-    marked = texts.astype("string[pyarrow]").str.replace(end, "\\1\x1f", regex=True)
+    marked = replaced(texts, end, "\\1\x1f")
     return [[piece for piece in text.split("\x1f") if piece] for text in marked]
 
 
@@ -93,9 +94,9 @@ class NGrams:
 
 def _hashed(texts: pd.Series) -> sp.csr_array:
     """Count each text's word n-grams, and in further columns its character n-grams."""
-    texts = cells.folded(texts).astype("string[pyarrow]")
+    texts = cells.folded(texts)
     # A mark at the start makes the first word an n-gram of its own. It often tells a text's kind.
-    tokens = "^ " + texts.str.replace(_OWN_TOKEN, r" \1 ", regex=True)
+    tokens = "^ " + replaced(texts, _OWN_TOKEN, r" \1 ")
     shared = {"n_features": _BUCKETS, "norm": None, "alternate_sign": False, "dtype": np.float32}
     words = HashingVectorizer(token_pattern=r"\S+", ngram_range=_WORD_GRAMS, **shared)
     characters = HashingVectorizer(analyzer="char_wb", ngram_range=_CHARACTER_GRAMS, **shared)

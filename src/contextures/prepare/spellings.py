@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from contextures.prepare import cells
+from contextures.prepare.patterns import replaced
 from contextures.runtime.types import Array
 
 _COMMON_SHARE = 0.05  # a rarer spelling of a value is a slip of the keyboard
@@ -40,9 +41,9 @@ def _is_oddly_cased(word: str) -> bool:
 def class_meanings(text: pd.Series, counts: Array) -> pd.Series:
     """Return a key for each spelling of a class, which is equal for those that mean the same."""
     keys = text if case_matters(common_variants(text, counts)) else cells.folded(text)
-    keys = keys.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True)
-    keys = keys.str.replace(r"([^.])\.$", r"\1", regex=True)  # as in UCI's files of test rows
-    keys = keys.str.replace(r"([a-z])[_-]([a-z])", r"\1 \2", regex=True)
+    keys = replaced(keys, r"^(-?\p{Nd}+)\.0+$", r"\1")
+    keys = replaced(keys, r"([^.])\.$", r"\1")  # as in UCI's files of test rows
+    keys = replaced(keys, r"([a-z])[_-]([a-z])", r"\1 \2")
     present = set(keys) - {""}
     if any(key.isdigit() and key not in ("0", "1") for key in present):
         return keys  # here 1 is one of several numbers, and no "yes"
