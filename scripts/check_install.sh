@@ -19,14 +19,6 @@ demo_without_torch() {
   env/bin/contextures demo --overwrite
 }
 
-# Each requirement name>=x becomes name==x.*, which is that release with its patches.
-# The build of torch is large, so it stays as constraints-dev.txt has it.
-lowest_versions() {
-  grep -oE '"[a-z][][a-z0-9,-]*>=[0-9.]+"' source/pyproject.toml | tr -d '"' | grep -v '^torch' |
-    sed -E 's/\[.*\]//; s/>=([0-9]+\.[0-9]+)$/==\1.*/; s/>=/==/'
-  grep -m1 -oE 'xgboost-cpu>=[0-9.]+' source/pyproject.toml | sed 's/>=/==/; s/$/.*/'
-}
-
 for check in ${*:-wheel git neural pretrained distributed lowest}; do
   echo "== $check"
   case $check in
@@ -55,7 +47,7 @@ for check in ${*:-wheel git neural pretrained distributed lowest}; do
     env/bin/contextures fit X.npy --context rbf --dim 4 --scheduler local --out spread
     ;;
   lowest)
-    lowest_versions >lowest.txt
+    python3 source/scripts/lowest_versions.py >lowest.txt
     fresh -c lowest.txt "./source[dev,pretrained,distributed]"
     (cd source && OMP_NUM_THREADS=1 ../env/bin/pytest -q -n "${WORKERS:-2}" --tb=short)
     ;;
