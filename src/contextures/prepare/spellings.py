@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from contextures.prepare import cells
@@ -9,8 +10,10 @@ from contextures.prepare.patterns import replaced
 from contextures.runtime.types import Array
 
 _COMMON_SHARE = 0.05  # a rarer spelling of a value is a slip of the keyboard
-# Genotypes such as Aa or AaBb, and single letters but for those that stand for words, like y or m.
-_CASED_CODE = re.compile(r"(?:([a-z])\1)+|[^\Wftmny\d]")
+_GENOTYPE = re.compile(r"(?:([a-z])\1)+")  # such as Aa or AaBb, once it is in lower case
+# Genotypes, and single letters but for those that stand for words, like y or m.
+_CASED_CODE = re.compile(rf"{_GENOTYPE.pattern}|[^\Wftmny\d]")
+_JOINT = re.compile(r"(?<=[^\W\d_])[_-](?=[^\W_])")  # as in card_arrival or type-2
 _YES_AND_NO = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _INITIALS = {"t": "1", "y": "1", "f": "0", "n": "0"}
 
@@ -41,9 +44,11 @@ def _is_oddly_cased(word: str) -> bool:
 def class_meanings(text: pd.Series, counts: Array) -> pd.Series:
     """Return a key for each spelling of a class, which is equal for those that mean the same."""
     keys = text if case_matters(common_variants(text, counts)) else cells.folded(text)
+    # However few the labels are, and however rare aa is among them, it is not AA.
+    keys = keys.mask(np.array([bool(_GENOTYPE.fullmatch(key)) for key in keys], bool), text)
     keys = replaced(keys, r"^(-?\p{Nd}+)\.0+$", r"\1")
     keys = replaced(keys, r"([^.])\.$", r"\1")  # as in UCI's files of test rows
-    keys = replaced(keys, r"([a-z])[_-]([a-z])", r"\1 \2")
+    keys = keys.map(lambda key: _JOINT.sub(" ", key))
     present = set(keys) - {""}
     if any(key.isdigit() and key not in ("0", "1") for key in present):
         return keys  # here 1 is one of several numbers, and no "yes"
