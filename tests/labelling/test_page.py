@@ -2,8 +2,6 @@
 
 import http.client
 import json
-import os
-import shutil
 import signal
 import socket
 import subprocess
@@ -15,24 +13,15 @@ import pandas as pd
 import pytest
 import soundfile
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from contextures import DataFile, InputError
 from contextures.labelling import LabellingPage
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
 TOPICS = {
     "billing": ["invoice", "refund", "charge", "payment", "price", "receipt", "card", "tax"],
     "<b>=shipping": ["parcel", "courier", "late", "box", "address", "track", "van", "depot"],
 }
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM and not os.environ.get("CI"):
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """The page's addresses, and who may ask for them."""
 
 import secrets
+from collections.abc import Callable
+from dataclasses import asdict
 from importlib import resources
 from typing import Any
 
@@ -15,7 +17,7 @@ from contextures.report.media import media_of
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 
-_FILES = {"": "text/html", "page.js": "text/javascript", "page.css": "text/css"}
+_TYPES = {"html": "text/html", "js": "text/javascript", "css": "text/css"}
 _LONGEST_SIDE = 900
 _MOST_SECONDS = 300
 _LARGEST_REQUEST = 10_000
@@ -28,6 +30,8 @@ def make_app(session: Session, final: FinalFit, token: str, port: int) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = _LARGEST_REQUEST
     hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
+    files = {file.name: file for file in (resources.files(__package__) / "page").iterdir()}
+    done: set[str | None] = set()
 
     @app.before_request
     def admit() -> None:
@@ -58,17 +62,25 @@ def make_app(session: Session, final: FinalFit, token: str, port: int) -> Flask:
         why = f"{error.strerror or error}. If a spreadsheet has the file open, close it."
         return jsonify(error=f"Nothing was saved: {why}"), 500
 
-    def state(change: Any = None, *arguments: Any) -> Response:
+    def state() -> Response:
         with session.lock, holding():
-            if change:
-                change(*arguments)
             return jsonify(page_state(session) | {"fit": [final.status, final.message]})
 
-    @app.get(f"/{token}/", defaults={"name": ""})
-    @app.get(f"/{token}/<any('page.js', 'page.css'):name>")
+    def once(change: Callable[..., None], *arguments: Any) -> Response:
+        """The page sends a change again if it saw no reply, as after a reload, with the same ID."""
+        change_id = _sent("id", str, is_needed=False)
+        with session.lock, holding():
+            if change_id is None or change_id not in done:
+                change(*arguments)
+                done.add(change_id)
+        return state()
+
+    @app.get(f"/{token}/", defaults={"name": "page.html"})
+    @app.get(f"/{token}/page/<name>")
     def page(name: str) -> Response:
-        file = resources.files(__package__) / "page" / (name or "page.html")
-        return Response(file.read_bytes(), mimetype=_FILES[name])
+        if name not in files:
+            abort(404)
+        return Response(files[name].read_bytes(), mimetype=_TYPES[name.rpartition(".")[2]])
 
     @app.get(f"/{token}/state")
     def current() -> Response:
@@ -79,27 +91,34 @@ def make_app(session: Session, final: FinalFit, token: str, port: int) -> Flask:
         with session.lock, holding():
             return jsonify(earlier_answers(session, start))
 
+    @app.post(f"/{token}/meaning")
+    def meaning() -> Response:
+        text, row = _sent("text", str), _sent("row", int, is_needed=False)
+        with session.lock, holding():
+            return jsonify(asdict(session.meaning(text, row)))
+
     @app.post(f"/{token}/answer")
     def answer() -> Response:
-        return state(session.answer, _sent("row", int), _sent("label", str))
+        is_chosen = bool(_sent("chosen", bool, is_needed=False))
+        return once(session.answer, _sent("row", int), _sent("label", str), is_chosen)
 
     @app.post(f"/{token}/skip")
     def skip() -> Response:
-        return state(session.answer, _sent("row", int), None)
+        return once(session.skip, _sent("row", int))
 
     @app.post(f"/{token}/correct")
     def correct() -> Response:
-        return state(session.correct, _sent("row", int), _sent("label", str))
+        return once(session.correct, _sent("row", int), _sent("label", str))
 
     @app.post(f"/{token}/undo")
     def undo() -> Response:
-        return state(session.undo)
+        return once(session.undo)
 
     @app.post(f"/{token}/fit")
     def fit() -> Response:
         if not session.answers.lines:
             raise InputError("Label some rows first.")
-        return state(final.start)
+        return once(final.start)
 
     @app.get(f"/{token}/media/<int:row>")
     def media(row: int) -> Response:
@@ -123,8 +142,9 @@ def make_app(session: Session, final: FinalFit, token: str, port: int) -> Flask:
     return app
 
 
-def _sent(key: str, kind: type) -> Any:
+def _sent(key: str, kind: type, is_needed: bool = True) -> Any:
     body = request.get_json()
-    if not isinstance(body, dict) or type(body.get(key)) is not kind:
+    value = body.get(key) if isinstance(body, dict) else None
+    if type(value) is not kind and (is_needed or value is not None):
         raise InputError(f"The request lacks its {key}.")
-    return body[key]
+    return value

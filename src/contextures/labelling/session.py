@@ -1,7 +1,6 @@
 """One sitting of labelling: which row comes next, and what each answer does."""
 
 import threading
-from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -16,13 +15,13 @@ from contextures.io.labels import plain_cells
 from contextures.io.sheets import INFORMATIVE, RANDOM
 from contextures.labelling.adviser import Adviser, Progress
 from contextures.labelling.answers import AnswerFile, Line
-from contextures.prepare import cells
+from contextures.labelling.keys import Keys
+from contextures.labelling.known import KnownLabels
+from contextures.labelling.meaning import Meaning, checked_choice, meaning_of
 from contextures.prepare.table import Table
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, counted
 from contextures.runtime.notices import holding
 from contextures.workflows.unlabelled import RowsToLabel, labels_in
-
-_LONGEST_ANSWER = 200
 
 
 class Conflict(InputError):
@@ -32,7 +31,8 @@ class Conflict(InputError):
 class Session:
     """Every method may be called from any thread, under `lock`.
 
-    `earlier` holds each row's label as text from all but the answer file, or "".
+    `earlier` holds each row's label as text from all but the answer file, or "". `decimal` is the
+    mark with which numbers are typed.
     """
 
     def __init__(
@@ -53,7 +53,13 @@ class Session:
         own = Table(column.cells.to_frame(rows.target), column.conventions)
         self.earlier = plain_cells(own, rows.target, "The data").to_numpy(object)
         self.were_random = column.is_random
-        self._undoable: list[Line] = []
+        table = rows.data.table()
+        own_mark = None if table is None else table.conventions.decimal
+        self.decimal = answers.data.decimal or column.conventions.decimal or own_mark or "."
+        self.known = self._known()
+        self.keys = Keys(answers.path, is_resumed=bool(answers.lines))
+        self.keys.give_to(self.known)
+        self._undoable: list[list[Line]] = []  # for each change, the lines as they were before
         self._current: Line | None = None
         taken = np.union1d(np.flatnonzero(self.earlier != ""), list(answers.lines)).astype(np.int64)
         if not answers.lines:  # otherwise there are still answers to correct
@@ -70,51 +76,49 @@ class Session:
             self._current = self._next()
         return self._current
 
-    def answer(self, row: int, label: str | None) -> None:
-        """Answer the row on offer, or skip it if the `label` is None."""
-        current = self.current()
-        if current is None or current.row != row:
-            raise Conflict("That row was answered in another tab. This is the next one.")
-        if label is None:
-            self._put(replace(current, is_skipped=True), current)
-        else:
-            self._put(replace(current, label=self._checked(label)), current)
+    def meaning(self, text: str, row: int | None = None) -> Meaning:
+        """Say what the text would save: for the row on offer, or as a correction of `row`."""
+        if row is None:
+            return meaning_of(text, self.known, self.keys.by_class, self.decimal)
+        before = self._correctable(row)
+        text = " ".join(text.split())
+        if self.known.only_changes_case(before.label, text):
+            return self._change_of_case(before, text)
+        return meaning_of(text, self._known(but=row), self.keys.by_class, self.decimal)
 
-    def correct(self, row: int, label: str) -> None:
-        self.current()
-        before = self.answers.lines.get(row)
-        if before is None:
-            raise Conflict("That row has no answer here to correct.")
-        current = self._current
-        self._put(replace(before, label=self._checked(label), is_skipped=False), before)
+    def answer(self, row: int, text: str, is_chosen: bool = False) -> None:
+        """Answer the row on offer with a typed text, or with a choice that the page showed."""
+        line = self._on_offer(row)
+        label = checked_choice(text, self.known) if is_chosen else self.meaning(text).label()
+        self._put([replace(line, label=label)], [line])
+
+    def skip(self, row: int) -> None:
+        line = self._on_offer(row)
+        self._put([replace(line, is_skipped=True)], [line])
+
+    def correct(self, row: int, text: str) -> None:
+        current = self.current()
+        line = self._correctable(row)
+        label = self.meaning(text, row).label()
+        is_respelt = self.known.only_changes_case(line.label, label)
+        before = self._respelt_with(line) if is_respelt else [line]
+        self._put([replace(each, label=label, is_skipped=False) for each in before], before)
         self._current = None if current and current.row == row else current
 
     def undo(self) -> None:
         """Take back the last change. After a restart, that is the file's last answer."""
-        self.current()
+        current = self.current()
         if self._undoable:
             before = self._undoable[-1]
         elif done := [line for line in self.answers.lines.values() if _is_done(line)]:
-            before = Line(done[-1].row, done[-1].pick)
+            before = [Line(done[-1].row, done[-1].pick)]
         else:
             raise Conflict("There is nothing to undo.")
-        self.answers.put(before)
+        for line in before:
+            self.answers.put(line)
         del self._undoable[-1:]
         self._changed()
-        if not _is_done(before):
-            self._current = before
-
-    def label_counts(self) -> Counter[str]:
-        """Count each answer. They are in the order of first use, so that their keys stay put."""
-        earlier = np.delete(self.earlier, [line.row for line in self._answered()])
-        return Counter([*earlier[earlier != ""], *(line.label for line in self._answered())])
-
-    def has_numbers(self) -> bool:
-        """Say whether the answers seem to be numbers, and not classes."""
-        labels = self.progress.labels
-        if self.task or labels is None:
-            return self.task == "regression"
-        return labels.classes is None
+        self._current = current if _is_done(before[0]) else before[0]
 
     def guess(self, line: Line) -> str | None:
         """Return the model's answer, but never for a random row, whose label it would sway."""
@@ -137,31 +141,51 @@ class Session:
     def _answered(self) -> list[Line]:
         return [line for line in self.answers.lines.values() if line.label]
 
-    def _put(self, line: Line, before: Line) -> None:
-        self.answers.put(line)
+    def _on_offer(self, row: int) -> Line:
+        current = self.current()
+        if current is None or current.row != row:
+            raise Conflict("That row was answered in another tab. This is the next one.")
+        return current
+
+    def _correctable(self, row: int) -> Line:
+        if row not in self.answers.lines:
+            raise Conflict("That row has no answer here to correct.")
+        return self.answers.lines[row]
+
+    def _respelt_with(self, line: Line) -> list[Line]:
+        """Return the lines that follow this one's case, so that their class has one spelling."""
+        if line.label in self.earlier:  # the data's own labels are not ours to change
+            return [line]
+        return [each for each in self._answered() if each.label == line.label]
+
+    def _change_of_case(self, line: Line, text: str) -> Meaning:
+        if line.label in self.earlier:
+            return Meaning.only(
+                text, f"Saves “{text}”, as one class with the data's “{line.label}”"
+            )
+        lines = counted(len(self._respelt_with(line)), "answer")
+        return Meaning.only(text, f"Saves “{text}” in place of “{line.label}”, in {lines}")
+
+    def _put(self, lines: list[Line], before: list[Line]) -> None:
+        for line in lines:
+            self.answers.put(line)
         self._undoable.append(before)
         self._changed()
 
     def _changed(self) -> None:
         self._current = None
+        self.known = self._known()
+        self.keys.give_to(self.known)
+        self.keys.save()
         self.progress = self._progress()
         self.adviser.tell(self.progress)
 
-    def _checked(self, label: str) -> str:
-        """Return the answer as it is stored. A known class keeps its first spelling."""
-        text = cells.distinct_text(pd.Series([label]))[1]
-        if not text[0] or len(text[0]) > _LONGEST_ANSWER:
-            raise InputError(
-                f"An answer needs 1 to {_LONGEST_ANSWER} characters, and must not read as a gap, "
-                "as N/A does. To give none, skip the row."
-            )
-        if self.task == "regression":
-            (number,) = cells.parse_numbers(text, None)
-            if not np.isfinite(number):
-                raise InputError(f"{text[0]!r} is no number.")
-            return cells.cell_text(float(number))
-        known = {name.casefold(): name for name in self.label_counts()}
-        return str(known.get(text[0].casefold(), text[0]))
+    def _known(self, but: int | None = None) -> KnownLabels:
+        """Return all labels in the order of their first use, `but` for one row's answer."""
+        answered = self._answered()
+        earlier = np.delete(self.earlier, [line.row for line in answered])
+        answers = [line.label for line in answered if line.row != but]
+        return KnownLabels([*earlier[earlier != ""], *answers], self.rows.target, self.task)
 
     def _progress(self) -> Progress:
         texts = self.earlier[self.pool.rows]

@@ -7,7 +7,9 @@ import numpy as np
 from contextures.choosing.opinion import LEAST_RANDOM_LABELS
 from contextures.io.audio import AUDIO_SUFFIXES
 from contextures.labelling.answers import Line
+from contextures.labelling.keys import starts_of_numbers
 from contextures.labelling.session import Session
+from contextures.labelling.typed_numbers import as_typed
 from contextures.learning.scores import METRICS
 
 _MOST_LISTED = 60  # earlier answers at a time
@@ -16,14 +18,13 @@ _MOST_CHARACTERS = 20_000  # of a cell
 
 def page_state(session: Session) -> dict[str, Any]:
     current = session.current()
-    counts = session.label_counts()
     return {
         "target": session.rows.target,
-        "task": session.task,
-        "numbers": session.has_numbers(),
+        "numbers": session.known.are_numbers,
         "current": current and _card(session, current),
-        "classes": [] if session.has_numbers() else list(counts.items()),
-        "labels": counts.total(),
+        "classes": _classes(session),
+        "keys": _keys(session),
+        "labels": len(session.known.texts),
         "estimate": _estimate(session),
         "busy": session.adviser.is_busy,
         "problem": session.problem or session.adviser.advice.problem,
@@ -39,6 +40,22 @@ def earlier_answers(session: Session, start: int) -> dict[str, Any]:
     }
 
 
+def _classes(session: Session) -> list[tuple[str, int]]:
+    """Count each class. Those with keys come first, and stay when they lose their last label."""
+    keyed = [] if session.known.are_numbers else session.keys.by_class
+    return list((dict.fromkeys(keyed, 0) | session.known.classes).items())
+
+
+def _keys(session: Session) -> list[dict[str, Any]]:
+    if session.known.are_numbers:
+        return []
+    waiting = starts_of_numbers(session.known)
+    return [
+        {"key": key, "label": label, "waits": key in waiting}
+        for label, key in session.keys.by_class.items()
+    ]
+
+
 def _card(session: Session, line: Line) -> dict[str, Any]:
     (view,) = session.rows.views(np.array([line.row]))
     media = None
@@ -52,6 +69,7 @@ def _card(session: Session, line: Line) -> dict[str, Any]:
         "name": f"Row {line.row}" if ids is None else str(ids.iloc[line.row]),
         "pick": line.pick,
         "label": line.label,
+        "typed": as_typed(line.label, session.decimal) if session.known.are_numbers else line.label,
         "guess": None if line.label else session.guess(line),
         "cells": [[name, text[:_MOST_CHARACTERS]] for name, text in view.cells.items()],
         "media": media,

@@ -1,0 +1,20 @@
+// The user's data only ever goes into the page as text: through `element`, or as `textContent`.
+
+export const byId = (id) => document.getElementById(id);
+
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+/** Show what is wrong, above everything else. */
+export function warn(text) {
+  byId("message").textContent = text;
+}
+
+/** Show beside a box what Enter saves, or why it saves nothing. */
+export function showNote(note, text, isRefusal = false) {
+  if (note.textContent !== text) note.textContent = text; // a screen reader would say it again
+  note.classList.toggle("refused", isRefusal);
+}
