@@ -17,6 +17,7 @@ from unittest import mock
 import joblib
 import numpy as np
 import pandas as pd
+import scipy.sparse as sp
 from sklearn.base import is_regressor
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -388,6 +389,22 @@ def tuned_text(rng):
         return model.set_params(random_state=0).fit(table, y), table
 
 
+def sparse_trees(rng):
+    """Three classes are told apart by cells that most rows lack. It is too wide to be dense."""
+    X = np.zeros((150, 2001), np.uint8)
+    X[:, :6] = rng.integers(1, 9, (150, 6)) * (rng.random((150, 6)) < 0.5)
+    y = 1 * (X[:, 0] % 8 < 3) + (X[:, 1] % 8 < 2)
+    model = ContextureClassifier([c.TreeTeacher(4)], 3, raw=False, scale=False, random_state=0)
+    return evaluate(model, sp.csr_array(X), y, keep="trees").model, X
+
+
+def rowless_text(rng):
+    X = notes(rng)
+    y = X["note"].str.contains("red")
+    model = ContextureClassifier([c.Linear()], 2, raw=False, random_state=0)
+    return evaluate(model, X, y, keep="linear").model, X
+
+
 SAVED = {
     "anchored": anchored,
     "convolved-series": convolved_series,
@@ -407,10 +424,12 @@ SAVED = {
     "pretrained": pretrained,
     "rare-class": rare_class,
     "regressor": regressor,
+    "rowless-text": rowless_text,
     "sentences": sentences,
     "series": series,
     "sound": sound,
     "small-trees": small_trees,
+    "sparse-trees": sparse_trees,
     "stack": stack,
     "tested-classifier": tested_classifier,
     "tested-regressor": tested_regressor,
@@ -429,8 +448,10 @@ PICKLED = {
     "pipeline": pipeline,
     "rare-class": rare_class,
     "regressor": regressor,
+    "rowless-text": rowless_text,
     "small-trees": small_trees,
     "sound": sound,
+    "sparse-trees": sparse_trees,
     "tested-regressor": tested_regressor,
 }
 

@@ -27,7 +27,6 @@ from contextures.contexts import (
 )
 from contextures.contexts.masked import draw_masks
 from contextures.inputs.kinds import as_input
-from contextures.learning.boosting import RoundOutputs, boost
 
 
 def fitted(context, X, d, y=None):
@@ -110,14 +109,6 @@ def test_the_whitened_teacher_kernel_has_unit_eigenvalues(rng):
     U = np.linalg.svd(teacher - teacher.mean(axis=0), full_matrices=False)[0]
     assert np.linalg.eigvalsh(40 * U @ U.T / 400)[-1] == pytest.approx(0.1)
     np.testing.assert_allclose(fitted(Teacher(teacher, whiten=True), teacher, 5)[1], [1, 1, 1])
-
-
-def test_tree_outputs_add_up_to_the_prediction(rng):
-    X = rng.normal(size=(100, 3))
-    booster = boost(X, X[:, 0] ** 2, 7, 0, base_score=0.0)
-    np.testing.assert_allclose(
-        RoundOutputs.of(booster)(X).sum(axis=1), booster.inplace_predict(X), atol=1e-5
-    )
 
 
 @pytest.mark.parametrize("context", [TreeTeacher(), LearnedMetric(), LearnedMetric("full")])

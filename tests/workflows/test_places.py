@@ -46,13 +46,13 @@ print(gather(numpy.arange(5.0), 2.0, numpy.zeros(6, int)))
 def test_trees_predict_after_a_fork():
     program = """
 import os, signal, numpy
-from contextures.learning.boosting import Boosted, boost
+from contextures.learning.boosting import Boosting, boost
 X = numpy.random.default_rng(0).normal(size=(1500, 3))
-loaded = Boosted(Boosted.of(boost(X, X[:, 0], 5, 0)).model)
-before = loaded(X)
+trees = boost(X, X[:, :1], 5, Boosting(0.3, 6), numpy.random.default_rng(0))
+before = trees(X)
 if not os.fork():
     signal.alarm(20)
-    os._exit(int((loaded(X) != before).any()))
+    os._exit(int((trees(X) != before).any()))
 print(os.wait()[1])
 """
     assert python("-c", program, OMP_NUM_THREADS="2").strip() == b"0"

@@ -1,13 +1,12 @@
 """Boosted trees as a teacher."""
 
-from typing import Any
-
 from contextures.contexts.labels import labelled_rows
 from contextures.contexts.teacher import teacher_operator
 from contextures.core.context import Context, Trait
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
-from contextures.learning.boosting import RoundOutputs, boost
+from contextures.learning.boosting import tree_outputs
+from contextures.learning.growing import Boosting, Loss
 from contextures.runtime.checks import check_count, check_positive
 from contextures.runtime.moved import moved_names
 from contextures.runtime.registry import saved_as
@@ -17,7 +16,7 @@ _MOST_TREES = 1500  # each tree is a feature, and their covariance is quadratic 
 
 @saved_as("TreeTeacher")
 class TreeTeacher(Context):
-    """The teacher is XGBoost on the labels, and a row's embedding is each tree's own output.
+    """The teacher is trees boosted on the labels, and a row's embedding is each tree's output.
 
     Parameters
     ----------
@@ -55,15 +54,15 @@ class TreeTeacher(Context):
             Y = Y[:, 1:]  # one output tells two classes apart
         most_rounds = max(1, _MOST_TREES // Y.shape[1])
         rounds = min(check_count("n_rounds", self.n_rounds), most_rounds)
-        settings: dict[str, Any] = {
-            "max_depth": check_count("max_depth", self.max_depth),
-            "eta": check_positive("learning_rate", self.learning_rate),
-        }
+        settings = Boosting(
+            eta=float(check_positive("learning_rate", self.learning_rate)),
+            max_depth=check_count("max_depth", self.max_depth),
+        )
         if labels.classes is None:
             Y = (Y - Y.mean()) / (Y.std() or 1)
         else:
-            settings.update(objective="binary:logistic", base_score=1 / len(labels.classes))
-        embedding = RoundOutputs.of(boost(X, Y, rounds, sample.seed, **settings))
+            settings = settings._replace(loss=Loss.LOGISTIC, base_score=1 / len(labels.classes))
+        embedding = tree_outputs(X, Y, rounds, settings, sample.rng("trees"))
         return teacher_operator(embedding, rounds * Y.shape[1], sample, self.whiten)
 
 

@@ -16,10 +16,10 @@ from contextures.core.kernels import mean_squared_spread
 from contextures.core.linalg import whitener
 from contextures.core.maps import RowMap, affine
 from contextures.evaluation.tuning import TUNING_LABELS, choose
-from contextures.learning.boosting import Boosted, Growing, boosted_stages
+from contextures.learning.boosting import boosted_stages
+from contextures.learning.growing import Boosting, Loss
 from contextures.learning.logistic import logistic_path
 from contextures.learning.shared_boosting import shared_trees, summed
-from contextures.learning.small_boosting import MOST_ROWS, Boosting, small_stages
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.kernels import LinearLearner
 from contextures.predictors.links import Link, Linked, Tempered, widened
@@ -31,6 +31,7 @@ _DEPTHS = (2, 6)
 _ROUNDS = (5, 10, 20, 40, 80, 160)
 # Each round grows a tree for each class, so many classes get fewer and larger steps.
 _ROUNDS_FOR_MANY_CLASSES = (5, 10, 20, 40)
+_SOFTMAX_STEP = 0.25
 _MOST_OUTPUTS_FOR_ALL_ROUNDS = 3
 _MOST_CLASSES_WITH_OWN_TREES = 30  # more share each tree, which is then no less accurate
 _COLUMNS_PER_ROOT = 10  # a level sees this many columns for each root of their number
@@ -164,7 +165,9 @@ class _Trees:
 
     rounds: Sequence[int]
     stages: Callable[[int, Sequence[int], LabelledRows], Iterator[RowMap]]
-    fit: Callable[[int, int, LabelledRows], RowMap]
+
+    def fit(self, depth: int, rounds: int, train: LabelledRows) -> RowMap:
+        return next(self.stages(depth, [rounds], train))
 
     def path(self, depth: int, train: LabelledRows, test: LabelledRows) -> Iterator[Array]:
         if _has_one_class(train):
@@ -180,11 +183,10 @@ class _Trees:
 def _kind_of_trees(train: LabelledRows) -> _Trees:
     n_outputs = train.targets.shape[1]
     if n_outputs > _MOST_CLASSES_WITH_OWN_TREES:
-        return _Trees(_ROUNDS, _shared_stages, _shared)
+        return _Trees(_ROUNDS, _shared_stages)
     if n_outputs > _MOST_OUTPUTS_FOR_ALL_ROUNDS:
-        return _Trees(_ROUNDS_FOR_MANY_CLASSES, _xgboost_stages, _xgboost)
-    is_small = n_outputs == 1 and len(train) <= MOST_ROWS and isinstance(train.X, np.ndarray)
-    return _Trees(_ROUNDS, _small_stages if is_small else _xgboost_stages, _xgboost)
+        return _Trees(_ROUNDS_FOR_MANY_CLASSES, _own_stages)
+    return _Trees(_ROUNDS, _own_stages)
 
 
 def _settings(depth: int, train: LabelledRows) -> Boosting:
@@ -199,32 +201,18 @@ def _settings(depth: int, train: LabelledRows) -> Boosting:
     )
 
 
-def _small_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> Iterator[RowMap]:
-    """The same trees as XGBoost's, in a fraction of its time. They serve only for tuning."""
+def _own_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> Iterator[RowMap]:
     settings = _settings(depth, train)
     Y = train.centred / _unit(train)
     if train.classify:
-        settings = settings._replace(is_logistic=True, base_score=float(train.mean[0]))
-        Y = train.targets
-    return small_stages(np.asarray(train.X), Y, rounds, settings, train.rng("baseline trees"))
-
-
-def _xgboost_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> Iterator[RowMap]:
-    settings: dict[str, Any] = _settings(depth, train)._asdict()
-    del settings["base_score"], settings["is_logistic"]  # XGBoost finds its own start
-    Y: Array = train.centred / _unit(train)
-    if train.classify:
-        present, Y = np.unique(train.labels.values, return_inverse=True)
-        settings.update(objective="binary:logistic")
-        if len(present) > 2:
-            settings.update(objective="multi:softprob", num_class=len(present), eta=0.25)
-    return map(Growing, boosted_stages(train.X, Y, rounds, train.seed, **settings))
-
-
-def _xgboost(depth: int, rounds: int, train: LabelledRows) -> RowMap:
-    (grown,) = _xgboost_stages(depth, [rounds], train)
-    assert isinstance(grown, Growing)
-    return Boosted.of(grown.booster)
+        present, _ = _classes(train)
+        Y = train.labels.targets[:, present]
+        if len(present) == 2:
+            Y = Y[:, 1:]
+            settings = settings._replace(loss=Loss.LOGISTIC, base_score=float(Y.mean()))
+        else:
+            settings = settings._replace(loss=Loss.SOFTMAX, eta=_SOFTMAX_STEP)
+    return boosted_stages(train.X, Y, rounds, settings, train.rng("baseline trees"))
 
 
 def _shared_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> Iterator[RowMap]:
@@ -234,7 +222,3 @@ def _shared_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> It
     for count in rounds:
         trees += islice(growing, count - len(trees))
         yield Linked(summed(trees), Link(sharpness=1.0))
-
-
-def _shared(depth: int, rounds: int, train: LabelledRows) -> RowMap:
-    return next(_shared_stages(depth, [rounds], train))

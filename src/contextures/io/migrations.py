@@ -10,7 +10,7 @@ from typing import Any
 
 from contextures.runtime.types import Array
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 #: Takes the packed tree and its arrays by key, and returns the tree. It may add arrays.
 Migration = Callable[[Any, dict[str, Array]], Any]
@@ -19,6 +19,7 @@ Migration = Callable[[Any, dict[str, Array]], Any]
 MIGRATIONS: dict[int, Migration] = {
     1: lambda tree, _: tree,  # version 2 only adds classes, and fields that have defaults
     2: lambda tree, _: tree,  # and so does version 3
+    3: lambda tree, _: tree,  # and version 4
 }
 
 

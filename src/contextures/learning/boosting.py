@@ -1,126 +1,117 @@
-"""Boosted trees by XGBoost, as functions of a row."""
+"""Boosted trees, as functions of a row. Each output has trees of its own."""
 
-import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
+from scipy.special import logit, softmax
 
-from contextures.core.maps import RowMap
-from contextures.runtime.deadline import stop_if_late
-from contextures.runtime.registry import saved_as
-from contextures.runtime.resources import current
+from contextures.core.maps import RowMap, affine
+from contextures.learning.forest import Forest
+from contextures.learning.growing import LEAF, NODE, Boosting, Grower, Loss, Output
+from contextures.learning.histogram_boosting import HistogramGrower
+from contextures.learning.probabilities import Logistic, Softmax
+from contextures.learning.small_boosting import MOST_ROWS, ExactGrower
+from contextures.runtime.moved import moved_names
+from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array, Matrix
 
-if TYPE_CHECKING:  # most models hold none of its trees, and need not wait for it to load
-    import xgboost
 
-_MOST_ROWS_FOR_ONE_THREAD = 2000  # a small fit is not worth the threads
-_MOST_ROWS_FOR_EXACT_SPLITS = 1000  # with few rows, trying every split is affordable
-_ROWS_PER_BIN = 8  # fewer rows get coarser histograms
-_LEAST_BINS = 16
-_MOST_BINS = 256  # XGBoost's default
-# OpenMP's threads do not survive a fork, and a server that forks would wait for them for ever.
-_FOR_PREDICTING = {"nthread": 1}
-
-
-def boost(X: Matrix, Y: Array, rounds: int, seed: int, **settings: Any) -> "xgboost.Booster":
-    """Train `rounds` rounds of trees on rows `X` and targets `Y`, with XGBoost's `settings`."""
-    (booster,) = boosted_stages(X, Y, [rounds], seed, **settings)
-    return booster
+def boost(X: Matrix, Y: Array, rounds: int, settings: Boosting, rng: np.random.Generator) -> RowMap:
+    """Fit the targets `Y`, of shape (n, outputs), with `rounds` trees for each output."""
+    return next(boosted_stages(X, Y, [rounds], settings, rng))
 
 
 def boosted_stages(
-    X: Matrix, Y: Array, rounds: Iterable[int], seed: int, **settings: Any
-) -> Iterator["xgboost.Booster"]:
-    """Yield one booster again and again, once it has grown to each of the numbers of `rounds`."""
-    import xgboost
-
-    n_rows = X.shape[0]
-    threads = current().threads if n_rows > _MOST_ROWS_FOR_ONE_THREAD else 1
-    parameters: dict[str, Any] = {"nthread": threads, "seed": seed}
-    if n_rows <= _MOST_ROWS_FOR_EXACT_SPLITS and settings.get("multi_strategy") is None:
-        parameters["tree_method"] = "exact"
-    else:
-        parameters["max_bin"] = min(_MOST_BINS, max(_LEAST_BINS, n_rows // _ROWS_PER_BIN))
-    parameters.update(settings)
-    data = xgboost.DMatrix(X, Y, nthread=threads)
-    booster = xgboost.Booster(parameters, [data])
-    for count in rounds:
-        for number in range(booster.num_boosted_rounds(), count):
-            stop_if_late()
-            booster.update(data, number)
-        yield booster
+    X: Matrix, Y: Array, rounds: Sequence[int], settings: Boosting, rng: np.random.Generator
+) -> Iterator[RowMap]:
+    """Yield the model of `boost` once it has grown to each of the numbers of `rounds`."""
+    booster = _Booster(X, Y, settings, rng)
+    for done, count in pairwise([0, *rounds]):
+        booster.add_rounds(count - done)
+        forest = booster.forest(outputs=np.repeat(np.arange(Y.shape[1]), count))
+        if settings.loss == Loss.SQUARE:
+            yield forest
+        elif settings.loss == Loss.LOGISTIC:
+            yield Logistic(forest, booster.start)
+        else:
+            yield Softmax(affine(forest, np.eye(Y.shape[1]), booster.start))
 
 
-def _predicted(booster: "xgboost.Booster", X: Matrix, rounds: int = 0) -> Array:
-    rows = sp.csr_matrix(X) if sp.issparse(X) else X  # XGBoost takes no sparse arrays here
-    scores = booster.inplace_predict(rows, iteration_range=(0, rounds))
-    return scores.reshape(X.shape[0], -1).astype(np.float64)
+def tree_outputs(
+    X: Matrix, Y: Array, rounds: int, settings: Boosting, rng: np.random.Generator
+) -> Forest:
+    """Boost, and return the function that gives each tree's own step in a column of its own."""
+    booster = _Booster(X, Y, settings, rng)
+    booster.add_rounds(rounds)
+    return booster.forest(outputs=np.arange(rounds * Y.shape[1]))
 
 
-@dataclass(frozen=True, eq=False)
-class Growing(RowMap):
-    """The predictions of a booster that is still in training."""
-
-    booster: "xgboost.Booster"
-
-    def __call__(self, X: Matrix) -> Array:
-        return _predicted(self.booster, X)
+def has_exact_cuts(X: Matrix) -> bool:
+    """Say whether boosting tries every cut of these rows, and not only those between bins."""
+    return isinstance(X, np.ndarray) and len(X) <= MOST_ROWS
 
 
-@saved_as("Boosted")
-@dataclass(frozen=True, eq=False)
-class Boosted(RowMap):
-    """The predictions of a booster, which is held in XGBoost's own format, as bytes."""
-
-    model: Array
-
-    @classmethod
-    def of(cls, booster: "xgboost.Booster") -> Any:
-        """Wrap a trained booster."""
-        made = cls(np.frombuffer(booster.save_raw("ubj"), np.uint8).copy())
-        booster.reset()  # frees the training rows
-        booster.set_param(_FOR_PREDICTING)
-        vars(made)["booster"] = booster  # fills the cached property, which saves parsing the bytes
-        return made
-
-    @cached_property
-    def booster(self) -> "xgboost.Booster":
-        import xgboost
-
-        return xgboost.Booster(_FOR_PREDICTING, model_file=bytearray(self.model))
-
-    def __call__(self, X: Matrix, rounds: int = 0) -> Array:
-        """Predict from the first `rounds` rounds, or from all of them if `rounds` is 0."""
-        return _predicted(self.booster, X, rounds)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"model": self.model}
+def on_columns(model: Any, columns: Array) -> RowMap:
+    """Let a model that was boosted on some `columns` of the rows take the whole rows."""
+    if not isinstance(model, Forest):
+        return replace(model, inner=on_columns(model.inner, columns))
+    moved = np.where(model.columns == LEAF, LEAF, columns[model.columns])
+    return replace(model, columns=moved.astype(np.int32))
 
 
-@saved_as("RoundOutputs")
-@dataclass(frozen=True, eq=False)
-class RoundOutputs(Boosted):
-    """Each tree's own leaf value, without the trees before it. Shape (n, trees)."""
+class _Booster:
+    """The trees so far of each output, and the scores that they give the training rows."""
 
-    @cached_property
-    def _leaves(self) -> tuple[Array, Array]:
-        """The values of all the trees' nodes in one array, and where each tree starts in it."""
-        model = json.loads(self.booster.save_raw("json"))["learner"]["gradient_booster"]["model"]
-        # For a leaf, XGBoost stores the value in place of the split condition.
-        values = [tree["split_conditions"] for tree in model["trees"]]
-        starts = np.cumsum([0, *map(len, values[:-1])])
-        return np.concatenate(values), starts
+    def __init__(self, X: Matrix, Y: Array, settings: Boosting, rng: np.random.Generator) -> None:
+        # At each call, Numba takes longer to find the type of an enum than to grow a tiny tree.
+        self.settings = settings._replace(loss=settings.loss.value)  # type: ignore[arg-type]
+        self.is_small = has_exact_cuts(X)
+        self.grower: Grower = ExactGrower(np.asarray(X)) if self.is_small else HistogramGrower(X)
+        n_outputs = Y.shape[1]
+        # Outputs that grow side by side each need a generator, or the threads would race for it.
+        self.generators = [rng] * n_outputs if self.is_small else rng.spawn(n_outputs)
+        self.start = _start(Y, settings)
+        self.targets = np.array(Y.T, np.float64, order="C")
+        self.scores = np.ascontiguousarray((np.zeros(Y.shape) + self.start).T)
+        self.trees: list[list[Array]] = [[] for _ in range(n_outputs)]
 
-    def __call__(self, X: Matrix, rounds: int = 0) -> Array:
-        import xgboost
+    def add_rounds(self, count: int) -> None:
+        if self.settings.loss != Loss.SOFTMAX:
+            self._add_trees(count, self.scores)
+            return
+        for _ in range(count):
+            self._add_trees(1, softmax(self.scores, axis=0))
 
-        values, starts = self._leaves
-        data = xgboost.DMatrix(X, nthread=1)
-        leaves = self.booster.predict(data, pred_leaf=True, iteration_range=(0, rounds))
-        leaves = leaves.reshape(X.shape[0], -1).astype(np.int64)
-        return values[leaves + starts[: leaves.shape[1]]]
+    def _add_trees(self, count: int, probabilities: Array) -> None:
+        def add_to(number: int) -> None:
+            output = Output(self.targets[number], self.scores[number], probabilities[number])
+            rng = self.generators[number]
+            self.trees[number] += self.grower.grow(output, count, self.settings, rng)
+
+        if self.is_small:  # such trees grow faster than a thread takes them up
+            for number in range(len(self.trees)):
+                add_to(number)
+        else:
+            parallel(add_to, range(len(self.trees)))
+
+    def forest(self, outputs: Array) -> Forest:
+        """Join all the trees, of which each adds to one of the `outputs`."""
+        trees = list(chain.from_iterable(self.trees))
+        nodes = np.concatenate(trees, dtype=NODE)
+        children = np.column_stack([nodes["left"], nodes["left"] + 1])
+        sizes = np.array([len(tree) for tree in trees])
+        columns, thresholds = nodes["column"], nodes["threshold"]
+        return Forest.summing(sizes, columns, thresholds, children, nodes["step"], outputs)
+
+
+def _start(Y: Array, settings: Boosting) -> Any:
+    """Return the scores before any tree: one for all outputs, or one for each class."""
+    if settings.loss == Loss.SOFTMAX:
+        return np.log(Y.mean(axis=0))
+    return float(logit(settings.base_score)) if settings.loss == Loss.LOGISTIC else 0.0
+
+
+__getattr__ = moved_names(__name__)  # for pickles of earlier releases

@@ -1,48 +1,74 @@
-"""Scikit-learn's regression trees in flat arrays, which can be saved without pickle."""
+"""Regression trees in flat arrays, which can be saved without pickle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
 from contextures.core.maps import RowMap
 from contextures.runtime.compiled import compiled
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import parallel, row_blocks
-from contextures.runtime.types import Array, Matrix, dense
+from contextures.runtime.types import Array, Matrix
 
 _ROWS_AT_ONCE = 256  # which stay in the cache while every tree reads them
+# Down to here, few rows have reached a leaf, and it is cheaper not to look which have.
+_MOST_COMMON_STEPS = 6
+
+
+class _Walk(NamedTuple):
+    """A forest's nodes, of which a leaf reads column 0 and leads to itself.
+
+    A node's two children stand at twice its number in `children`, and in the next place.
+    All rows take `n_common_steps`, and need more only if some tree `goes_deeper`.
+    """
+
+    roots: Array
+    columns: Array
+    thresholds: Array
+    children: Array
+    leaf_rows: Array
+    n_common_steps: int
+    goes_deeper: bool
 
 
 @compiled
-def _mean_of_leaves(
-    X: Array, roots: Array, columns: Array, thresholds: Array, children: Array, leaves: Array
-) -> Array:
+def _add_leaves(X: Array, walk: _Walk, leaves: Array, first_outputs: Array, sums: Array) -> None:
     """Many rows take each step down a tree together, so that none waits on a branch."""
-    means = np.zeros((len(X), leaves.shape[1]))
+    roots, columns, thresholds, children, leaf_rows, n_common_steps, goes_deeper = walk
     node_of_row = np.empty(_ROWS_AT_ONCE, np.uint32)
     walking = np.empty(_ROWS_AT_ONCE, np.uint32)
+    two = np.uint64(2)  # an unsigned index needs no check for being negative
+
+    def step(rows: Array, row: int) -> None:
+        node = node_of_row[row]
+        side = np.uint64(rows[row, columns[node]] > thresholds[node])
+        node_of_row[row] = children[two * node + side]
+
     for start in range(0, len(X), _ROWS_AT_ONCE):
-        rows, totals = X[start : start + _ROWS_AT_ONCE], means[start : start + _ROWS_AT_ONCE]
-        for root in roots:
+        rows, totals = X[start : start + _ROWS_AT_ONCE], sums[start : start + _ROWS_AT_ONCE]
+        for tree in range(len(roots)):
+            root = roots[tree]
             for row in range(len(rows)):
                 node_of_row[row], walking[row] = root, row
-            n_walking = len(rows) if columns[root] >= 0 else 0
+            for _ in range(n_common_steps):
+                for row in range(len(rows)):
+                    step(rows, row)
+            n_walking = len(rows) if goes_deeper else 0
             while n_walking:
                 n_still = np.uint32(0)
                 for at in range(n_walking):
                     one = walking[at]
-                    node = node_of_row[one]
-                    side = np.uint32(rows[one, np.uint32(columns[node])] > thresholds[node])
-                    node = node_of_row[one] = np.uint32(children[node, side])
+                    step(rows, one)
                     walking[n_still] = one
-                    n_still += np.uint32(columns[node] >= 0)
+                    n_still += np.uint32(children[two * node_of_row[one]] != node_of_row[one])
                 n_walking = int(n_still)
-            for output in range(leaves.shape[1]):
+            for place in range(leaves.shape[1]):
+                output = np.uint32(first_outputs[tree] + place)
                 for row in range(len(rows)):
-                    totals[row, output] += leaves[np.uint32(children[node_of_row[row], 0]), output]
-    return means / len(roots)
+                    totals[row, output] += leaves[leaf_rows[node_of_row[row]], place]
 
 
 @saved_as("Forest")
@@ -52,6 +78,9 @@ class Forest(RowMap):
 
     Each node has a column, a threshold and two children. A leaf has a negative column, and its
     first child is a row of `leaves`.
+
+    With `outputs`, a leaf holds one number, and each tree gives 0 for all outputs but its own.
+    A cell that a sparse matrix lacks is 0, unless `absent_goes_right` tells its way at each node.
     """
 
     roots: Array
@@ -59,6 +88,8 @@ class Forest(RowMap):
     thresholds: Array
     children: Array
     leaves: Array
+    outputs: Array | None = None
+    absent_goes_right: Array | None = None
 
     def __post_init__(self) -> None:
         """The compiled walk does not check its indices, so a loaded forest is checked here."""
@@ -71,6 +102,8 @@ class Forest(RowMap):
             and leads_forward[~is_leaf].all()
             and 0 <= leaf_rows.min() <= leaf_rows.max() < len(self.leaves)
             and 0 <= self.roots.min() <= self.roots.max() < n_nodes
+            and self._first_outputs.shape == self.roots.shape
+            and self._first_outputs.min() >= 0
         ):
             raise ValueError("a forest is inconsistent")
 
@@ -91,18 +124,111 @@ class Forest(RowMap):
         leaves = np.concatenate([tree.value[tree.feature < 0, :, 0] for tree in trees], dtype="f4")
         return cls(roots, columns, thresholds, children.astype(np.int32), leaves)
 
+    @classmethod
+    def summing(
+        cls,
+        sizes: Array,
+        columns: Array,
+        thresholds: Array,
+        children: Array,
+        values: Array,
+        outputs: Array,
+    ) -> "Forest":
+        """Return the sums of some trees, of which each adds to one of the `outputs`.
+
+        The trees have these `sizes`, and their nodes follow each other in the next four arrays.
+        The `children` are counted within their tree, and only the `values` of leaves are read.
+        """
+        roots = sizes.cumsum() - sizes
+        children = (children + np.repeat(roots, sizes)[:, None]).astype(np.int32)
+        is_leaf = columns < 0
+        children[is_leaf, 0] = np.arange(is_leaf.sum())
+        leaves = (len(sizes) * values[is_leaf, None]).astype(np.float32)  # to undo the mean
+        columns, thresholds = columns.astype(np.int32), thresholds.astype(np.float64)
+        return cls(roots, columns, thresholds, children, leaves, outputs)
+
+    @cached_property
+    def n_outputs(self) -> int:
+        return int(self._first_outputs.max()) + self.leaves.shape[1]
+
+    @cached_property
+    def _first_outputs(self) -> Array:
+        return np.zeros(len(self.roots), np.int64) if self.outputs is None else self.outputs
+
     @cached_property
     def _last_column(self) -> int:
         return int(self.columns.max())
 
+    @cached_property
+    def _walk(self) -> _Walk:
+        is_leaf = self.columns < 0
+        n_steps, splits = 0, self.roots[~is_leaf[self.roots]]
+        while len(splits) and n_steps < _MOST_COMMON_STEPS:
+            level = self.children[splits].ravel()
+            n_steps, splits = n_steps + 1, level[~is_leaf[level]]
+        children = self.children.astype(np.uint32, order="C")
+        children[is_leaf] = np.flatnonzero(is_leaf)[:, None]
+        return _Walk(
+            roots=self.roots.astype(np.uint32),
+            columns=np.maximum(self.columns, 0).astype(np.uint32),
+            thresholds=self.thresholds,
+            children=children.ravel(),
+            leaf_rows=self.children[:, 0].astype(np.uint32),
+            n_common_steps=n_steps,
+            goes_deeper=len(splits) > 0,
+        )
+
+    @cached_property
+    def _narrowed(self) -> "_Narrowed":
+        return _Narrowed.of(self.columns, self.absent_goes_right)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave what is cached out of a pickle."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     def __call__(self, X: Matrix) -> Array:
         if self._last_column >= X.shape[1]:
             raise ValueError("a forest is inconsistent")
+        narrowed = self._narrowed if sp.issparse(X) else None
+        walk = self._walk._replace(columns=narrowed.places) if narrowed else self._walk
+        width = len(narrowed.columns) if narrowed else X.shape[1]
+        sums = np.zeros((X.shape[0], self.n_outputs))
 
-        def of_block(at: slice) -> Array:
-            rows = np.array(dense(X[at]), np.float32, order="C")
-            return _mean_of_leaves(
-                rows, self.roots, self.columns, self.thresholds, self.children, self.leaves
-            )
+        def add_block(at: slice) -> None:
+            rows = narrowed.dense(X[at]) if narrowed else np.array(X[at], np.float32, order="C")
+            _add_leaves(rows, walk, self.leaves, self._first_outputs, sums[at])
 
-        return np.concatenate(parallel(of_block, row_blocks(*X.shape)))
+        parallel(add_block, row_blocks(X.shape[0], width))
+        sums /= len(self.roots)
+        return sums
+
+
+@dataclass(frozen=True, eq=False)
+class _Narrowed:
+    """The `columns` of a sparse matrix that a forest reads, and each node's place among those.
+
+    An absent cell takes its column's value in `fills`. A column is listed twice if some nodes
+    send such a cell to the left, and others to the right.
+    """
+
+    columns: Array
+    fills: Array
+    places: Array
+
+    @classmethod
+    def of(cls, node_columns: Array, absent_goes_right: Array | None) -> "_Narrowed":
+        fills = np.zeros(len(node_columns))
+        if absent_goes_right is not None:
+            fills = np.where(absent_goes_right, np.inf, -np.inf)
+        is_split = node_columns >= 0
+        pairs = np.column_stack([node_columns, fills])[is_split]
+        distinct, numbers = np.unique(pairs, axis=0, return_inverse=True)
+        places = np.zeros(len(node_columns), np.uint32)
+        places[is_split] = numbers.ravel()
+        return cls(distinct[:, 0].astype(np.int64), distinct[:, 1].astype(np.float32), places)
+
+    def dense(self, X: Any) -> Array:
+        cells = sp.coo_array(sp.csr_array(X)[:, self.columns])
+        rows = np.tile(self.fills, (X.shape[0], 1))
+        rows[cells.row, cells.col] = cells.data
+        return rows

@@ -6,6 +6,7 @@ from typing import Any
 
 # Importing these registers every class that can be saved, apart from those that need torch.
 import contextures.encoders.concatenation
+import contextures.learning.xgboost_models
 import contextures.predictors.estimators  # noqa: F401
 from contextures.encoders.model import Model
 from contextures.io.saved import read_model

@@ -16,7 +16,7 @@ _PACKAGE = "contextures"
 
 MOVED: dict[str, tuple[str, ...]] = {
     "contexts.metric": ("learning.gaussian_process",),
-    "contexts.trees": ("learning.boosting",),
+    "contexts.trees": ("learning.xgboost_models",),
     "core.errors": ("runtime.errors", "runtime.notices"),
     "core.features": ("operators.features",),
     "core.transitions": ("operators.transitions",),
@@ -39,6 +39,8 @@ MOVED: dict[str, tuple[str, ...]] = {
     "io.preparation": ("prepare.matrix_preparation", "prepare.table_preparation"),
     "io.sequence_preparation": ("prepare.sequence_preparation",),
     "io.sequences": ("prepare.sequences",),
+    "learning.boosting": ("learning.xgboost_models",),
+    "learning.small_boosting": ("learning.probabilities",),
     "neural.sequences.auxiliary": ("neural.future.auxiliary",),
     "neural.sequences.feeds": ("neural.future.feeds",),
     "solvers.base": ("core.solver",),

@@ -1,18 +1,16 @@
 """Logistic regression, for labels in which a class is rare."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from contextures.core.kernels import mean_squared_spread
-from contextures.core.maps import RowMap, affine
+from contextures.core.maps import affine
 from contextures.learning.logistic import logistic_path
+from contextures.learning.probabilities import Softmax
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Learner, Trial
-from contextures.runtime.registry import saved_as
-from contextures.runtime.types import Array, Matrix
+from contextures.runtime.types import Array
 
 _STRENGTHS = (0.3, 1.5, 8, 40)  # scikit-learn's C, on rows of unit spread
 # A handful of rare labels cannot tell learners apart, and the simplest is then the best bet.
@@ -20,18 +18,6 @@ _PULL = 0.05
 _MOST_STEPS = 100  # of the solver; stopping there also regularises
 _ABSENT_LOGIT = -30.0  # for a class that a fold's training rows lack
 _MOST_WEIGHTS = 20_000  # beyond these, the folds cost more than all the other learners
-
-
-@saved_as("Softmax")
-@dataclass(frozen=True, eq=False)
-class Softmax(RowMap):
-    """The probabilities for the logits of `inner`. Of two classes, only the second's is given."""
-
-    inner: RowMap
-
-    def __call__(self, X: Matrix) -> Array:
-        probabilities = softmax(self.inner(X), axis=1)
-        return probabilities[:, 1:] if probabilities.shape[1] == 2 else probabilities
 
 
 class LogisticLearner(Learner):

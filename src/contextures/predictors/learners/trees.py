@@ -8,9 +8,10 @@ import sklearn
 from sklearn.tree import ExtraTreeRegressor
 
 from contextures.core.maps import RowMap, affine
-from contextures.learning.boosting import Boosted, boost
+from contextures.learning.boosting import boost, has_exact_cuts, on_columns
 from contextures.learning.forest import Forest
-from contextures.learning.small_boosting import MOST_ROWS, Boosting, boost_small, on_columns
+from contextures.learning.growing import Boosting, Loss
+from contextures.learning.small_boosting import MOST_ROWS
 from contextures.learning.small_forest import random_forest
 from contextures.predictors.defaults import FOLDS
 from contextures.predictors.labelled import LabelledRows
@@ -32,7 +33,7 @@ _LEAST_LABELS_FOR_THREADS = 2000  # a smaller tree grows faster than a thread ta
 
 _SHALLOW = Boosting(eta=0.08, max_depth=4, subsample=0.7, min_child_weight=1.0)
 _DEEP = Boosting(eta=0.1, max_depth=6, subsample=0.8, min_child_weight=3.0, colsample_bylevel=0.5)
-_DEEP_FOR_CLASSES = _DEEP._replace(eta=0.2, min_child_weight=0.2, is_logistic=True)
+_DEEP_FOR_CLASSES = _DEEP._replace(eta=0.2, min_child_weight=0.2, loss=Loss.LOGISTIC)
 _ROUNDS = 100
 _ROUNDS_FOR_CLASSES = 60
 # More labels bear more rounds: by the root of their number beyond this, up to this factor.
@@ -122,14 +123,11 @@ class BoostedLearner(RefittedLearner):
 
 
 def _boosted(rows: LabelledRows, Y: Array, rounds: int, settings: Boosting) -> RowMap:
-    if isinstance(rows.X, np.ndarray) and len(rows) <= MOST_ROWS:
-        columns = _likeliest_columns(rows.X, rows.centred)
-        trees = boost_small(rows.X[:, columns], Y, rounds, settings, rows.rng("boosting"))
-        return on_columns(trees, columns)
-    options: dict[str, Any] = settings._asdict()
-    if options.pop("is_logistic"):
-        options["objective"] = "binary:logistic"
-    return Boosted.of(boost(rows.X, Y, rounds, rows.seed, **options))
+    rng = rows.rng("boosting")
+    if not has_exact_cuts(rows.X):
+        return boost(rows.X, Y, rounds, settings, rng)
+    columns = _likeliest_columns(np.asarray(rows.X), rows.centred)
+    return on_columns(boost(rows.X[:, columns], Y, rounds, settings, rng), columns)
 
 
 def _likeliest_columns(X: Array, centred: Array) -> Array:
