@@ -12,7 +12,7 @@ from sklearn.metrics.pairwise import KERNEL_PARAMS, pairwise_kernels
 from contextures.contexts.rbf import resolved_gamma
 from contextures.core.context import Context, Trait
 from contextures.core.kernels import Gaussian, KernelFunction, KernelSum
-from contextures.core.maps import affine
+from contextures.core.maps import RowMap, affine
 from contextures.core.operator import Extension, Operator, RowBlocks
 from contextures.core.sample import Sample
 from contextures.operators.eigen import iterative_eigenpairs
@@ -187,10 +187,22 @@ def kernel_operator(kernel: KernelFunction, sample: Sample) -> Operator:
     top = max(_centred_eigenvalues(K)[-1] / len(spaced), _TINY)
     importance = np.full(len(pilot), 1 / top)
     sketch = sample.sketcher(kernel, pilot, importance, tolerance=_SKETCH_TOLERANCE)
-    features = KernelFeatures(KernelSum(kernel, sketch.anchors, sketch.matrix), np.float64)
+    kind = _LinearFeatures if _is_linear(kernel) else KernelFeatures
+    features = kind(KernelSum(kernel, sketch.anchors, sketch.matrix), np.float64)
     sample.ledger.approximate = True
     sample.ledger.square_error = max(sample.ledger.square_error, sketch.error)
     return FeatureOperator(features, sample, distribution=False)
+
+
+def _is_linear(kernel: KernelFunction) -> bool:
+    return isinstance(kernel, NamedKernel) and kernel.name == "linear"
+
+
+class _LinearFeatures(KernelFeatures):
+    """Their combinations are weights on the columns, so the encoder need not hold the landmarks."""
+
+    def combined(self, matrix: Array) -> RowMap:
+        return affine(None, self.function.anchors.T @ (self.function.coefficients @ matrix))
 
 
 class GramOperator(Operator):
@@ -203,7 +215,7 @@ class GramOperator(Operator):
         self.kernel = kernel
         self.rows = sample.rows
         self.anchors = kernel.anchors(self.rows, np.arange(len(sample)))
-        self.linear = isinstance(kernel, NamedKernel) and kernel.name == "linear"
+        self.linear = _is_linear(kernel)
         # Dividing by the trace first brings the eigenvalues under 1, as the eigensolver expects.
         trace = max(float(np.abs(kernel.diagonal(self.rows) @ self.weights)), _TINY)
         self.scale = trace

@@ -60,10 +60,14 @@ def strongest_first(solution: Solution) -> Array:
 
 def leading(solution: Solution, count: int) -> Solution:
     """Keep the solution's `count` strongest components."""
-    spectrum = solution.spectrum
-    if count >= len(spectrum):
+    if count >= len(solution.spectrum):
         return solution
-    kept = np.sort(strongest_first(solution)[:count])
+    return only(solution, np.sort(strongest_first(solution)[:count]))
+
+
+def only(solution: Solution, kept: Array) -> Solution:
+    """Keep the solution's components at the positions `kept`."""
+    spectrum = solution.spectrum
     spectrum = replace(
         spectrum,
         singular_values=spectrum.singular_values[kept],

@@ -14,6 +14,7 @@ from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learn import Candidates
 from contextures.predictors.predictor import Examples, Fit, Predictor, fit_predictor, fit_prepared
 from contextures.predictors.prepare import Problem, Scaling, prepare
+from contextures.predictors.rowless import forget_rows, with_few_text_directions
 from contextures.predictors.select import FoldSelection, refit
 from contextures.predictors.settings import FitSettings
 from contextures.prepare.preparation import Preparation
@@ -92,13 +93,19 @@ class Baselines:
 
 
 def fit_keeping(method: str, model: Predictor, examples: Examples, settings: FitSettings) -> Fit:
-    """Fit `model` as usual. If the `method` is a baseline, make it predict with that instead."""
+    """Fit `model` as usual. If the `method` is a baseline, make it predict with that instead.
+
+    A baseline needs no training rows, so the model then keeps none.
+    """
     if method == "model":
         return fit_predictor(model, examples, settings)
-    problem = prepare(examples.data, examples.labels, examples.groups, settings)
+    problem = prepare(
+        examples.data, examples.labels, examples.groups, settings, with_few_text_directions
+    )
     baseline = Baselines(problem, settings.seed).fit(method, np.arange(len(problem.labels)))
     fit = fit_prepared(model, problem, baseline.scaling, settings)
     model._predictor = baseline.function
+    forget_rows(model, fit, settings)
     unknown = dict.fromkeys(["context", "alone", "without"])
     part = {"part": f"{method} baseline", "setting": "", "uses_unlabelled": False, "weight": 1.0}
     model.mix_ = [part | unknown]

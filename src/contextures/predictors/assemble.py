@@ -10,7 +10,7 @@ from contextures.encoders.dimension import leading
 from contextures.encoders.encoder import Encoder
 from contextures.inputs.base import Input
 from contextures.predictors.defaults import CHOICE_LABELS
-from contextures.predictors.familiarity import DESCRIBED_ROWS, Familiarity
+from contextures.predictors.familiarity import DESCRIBED_ROWS, BaseFamiliarity, Familiarity
 from contextures.predictors.learn import Candidates
 from contextures.predictors.learners.contextures import ContextureLearner
 from contextures.predictors.prepare import Problem, Scaling
@@ -33,11 +33,16 @@ def predicting_function(candidates: Candidates, selection: Selection | FoldSelec
     return selection.blend.function(functions)
 
 
-def familiarity(problem: Problem, scaling: Scaling, candidates: Candidates) -> Familiarity:
+def familiarity(
+    problem: Problem,
+    scaling: Scaling,
+    candidates: Candidates,
+    kind: type[BaseFamiliarity] = Familiarity,
+) -> BaseFamiliarity:
     """Describe the training rows, labelled or not."""
     some = candidates.sample.rng("familiarity").permutation(len(problem.data))[:DESCRIBED_ROWS]
     described = problem.prepared(scaling, some)
-    return Familiarity.of(scaling.preparation, candidates.sample.rows, described)
+    return kind.of(scaling.preparation, candidates.sample.rows, described)
 
 
 def mix_records(selection: Selection) -> list[dict[str, Any]]:

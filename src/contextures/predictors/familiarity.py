@@ -1,7 +1,8 @@
 """What the training rows were like, so that a model can tell when new ones are not."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,6 +11,7 @@ from scipy.special import bdtrc
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import RowMap
 from contextures.core.sequences import UsualFeatures
+from contextures.learning.ellipsoid import Ellipsoid, held_out_distances
 from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify, notify_count
@@ -35,6 +37,7 @@ _ROUNDING = 1e-6
 
 _QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 _RANGE_MARGIN = 0.3  # of a feature's range; a value further outside is no ordinary extreme
+_GRID_STEP = 0.3  # in deviations; fine enough to see a column move
 # A column has moved if the share of rows below some value changed by this, beyond chance.
 _LEAST_SHIFT = 0.15
 _SHIFT_BY_CHANCE = 2.0  # over the root of the rows, which Kolmogorov's test passes 1 time in 1,500
@@ -59,13 +62,21 @@ class ColumnRanges:
     n_rows: int
 
     @classmethod
-    def of(cls, rows: Array, described: Array, features: Array) -> "ColumnRanges":
-        """The limits come from all the `rows`, and the shares from the `described` ones."""
+    def of(cls, rows: Array, described: Array, features: Array, blurred: bool) -> "ColumnRanges":
+        """The limits come from all the `rows`, and the shares from the `described` ones.
+
+        Limits and cuts are values of cells, which in columns that rise together come from one row.
+        `blurred` rounds them to a grid.
+        """
         lows, highs = rows.min(axis=0)[features], rows.max(axis=0)[features]
-        # A feature that never varied, such as a gap's marker, may still take its other value.
-        margins = np.where(highs > lows, _RANGE_MARGIN * (highs - lows), np.inf)
         described = described[:, features]
         cuts = np.quantile(described, _QUANTILES, axis=0, method="lower")
+        if blurred:
+            steps = _GRID_STEP * described.std(axis=0) * (highs > lows)
+            lows, highs = -_rounded_up(-lows, steps), _rounded_up(highs, steps)
+            cuts = _rounded_up(cuts, steps)
+        # A feature that never varied, such as a gap's marker, may still take its other value.
+        margins = np.where(highs > lows, _RANGE_MARGIN * (highs - lows), np.inf)
         shares = _shares_up_to(described, cuts)
         return cls(features, lows - margins, highs + margins, cuts, shares, len(described))
 
@@ -81,6 +92,12 @@ class ColumnRanges:
             return np.zeros(len(self.features))
         moved = abs(_shares_up_to(rows[:, self.features], self.cuts) - self.shares).max(axis=0)
         return np.maximum(moved - allowed, 0)
+
+
+def _rounded_up(values: Array, steps: Array) -> Array:
+    """Round each column to a multiple of its step, unless that is 0."""
+    has_step = steps > 0
+    return np.where(has_step, np.ceil(values / np.where(has_step, steps, 1)) * steps, values)
 
 
 def _shares_up_to(rows: Array, cuts: Array) -> Array:
@@ -102,9 +119,7 @@ class UsualWords:
     @classmethod
     def of(cls, words: sp.csr_array, weights: Array) -> "UsualWords":
         """`weights` is larger for commoner words, and zero for what is no word."""
-        common = np.argsort(-weights, kind="stable")[
-            : min(_COMMON_WORDS, np.count_nonzero(weights))
-        ]
+        common = _common_words(weights)
         held = dense(words[:, common]) > 0
         likeness = _cosines(held, held[:_KEPT_ROWS])
         np.fill_diagonal(likeness, 0)
@@ -116,27 +131,58 @@ class UsualWords:
         return likeness.max(axis=1) < self.least - _ROUNDING
 
 
+@saved_as("WordShares")
+@dataclass(frozen=True, eq=False)
+class WordShares:
+    """The `shares` of texts that hold each of the `common` words, and the `least` usual likeness.
+
+    It does the work of `UsualWords` without holding any text's words.
+    """
+
+    common: Array
+    shares: Array
+    least: float
+
+    @classmethod
+    def of(cls, words: sp.csr_array, weights: Array) -> "WordShares":
+        """The arguments are those of `UsualWords.of`."""
+        common = _common_words(weights)
+        held = dense(words[:, common]) > 0
+        shares = held.mean(axis=0, keepdims=True)
+        least = np.quantile(_cosines(held, shares), _STRANGE_SHARE, method="lower")
+        return cls(common, shares, float(least))
+
+    def are_missing(self, words: sp.csr_array) -> Array:
+        likeness = _cosines(dense(words[:, self.common]) > 0, self.shares)
+        return likeness[:, 0] < self.least - _ROUNDING
+
+
+def _common_words(weights: Array) -> Array:
+    return np.argsort(-weights, kind="stable")[: min(_COMMON_WORDS, np.count_nonzero(weights))]
+
+
 def _cosines(first: Array, second: Array) -> Array:
     sizes = np.sqrt(first.sum(axis=1))[:, None] * np.sqrt(second.sum(axis=1))
     return first.astype(np.float32) @ second.T.astype(np.float32) / np.maximum(sizes, 1)
 
 
-@saved_as("Familiarity")
 @dataclass(frozen=True, eq=False)
-class Familiarity:
-    """Some training `rows`, and the squared distance from the nearest that is still usual.
+class BaseFamiliarity(ABC):
+    """The training rows' ranges and words, and their `reach`: the squared distance still usual.
 
     `features` picks those that the distance counts, or is None for all.
     """
 
-    rows: Matrix
     features: Array | None
     reach: float
     ranges: ColumnRanges | None
-    usual_words: UsualWords | None
+    usual_words: UsualWords | WordShares | None
+
+    _kind_of_words: ClassVar[type[UsualWords | WordShares]]
+    _blurs_ranges: ClassVar[bool]
 
     @classmethod
-    def of(cls, preparation: Preparation, all_rows: Matrix, described: Any) -> "Familiarity":
+    def of(cls, preparation: Preparation, all_rows: Matrix, described: Any) -> Self:
         """`described` holds some training rows in random order, as a model's functions take."""
         rows = UsualFeatures()(described)
         features = None
@@ -147,25 +193,29 @@ class Familiarity:
         if preparation.column_names() and isinstance(all_rows, np.ndarray):
             others = preparation.columns_of("date", "text", "vectors")
             ranged = np.flatnonzero(~np.isin(preparation.sources, others))
-            ranges = ColumnRanges.of(all_rows, rows, ranged[:_MOST_FEATURES])
+            ranges = ColumnRanges.of(all_rows, rows, ranged[:_MOST_FEATURES], cls._blurs_ranges)
         usual_words = None
         weights = preparation.plain_word_weights() if preparation.has_words() else None
         if weights is not None and len(np.unique(preparation.sources)) == 1:
-            usual_words = UsualWords.of(described.words, weights)
-
+            usual_words = cls._kind_of_words.of(described.words, weights)
         rows = rows if features is None else rows[:, features]
-        n_kept = int(np.clip(_MOST_KEPT_CELLS // rows.shape[1], _LEAST_KEPT_ROWS, _KEPT_ROWS))
-        kept = rows[:n_kept]
-        squares = _squared_distances(rows, kept)
-        np.fill_diagonal(squares, np.inf)  # a row is no neighbour of its own
-        usual = np.quantile(squares.min(axis=1), 1 - _STRANGE_SHARE, method="higher")
-        reach = max(float(usual), _LEAST_REACH * mean_squared_spread(rows))
-        return cls(kept, features, reach, ranges, usual_words)
+        return cls._around(
+            rows, preparation, features=features, ranges=ranges, usual_words=usual_words
+        )
+
+    @classmethod
+    @abstractmethod
+    def _around(cls, rows: Matrix, preparation: Preparation, **others: Any) -> Self:
+        """Set the reach and what it is measured from. `others` holds the other fields."""
+
+    @abstractmethod
+    def _are_far(self, rows: Matrix) -> Array:
+        """Mark the rows that are out of reach. They hold only the `features`."""
 
     def are_unfamiliar(self, prepared: Any) -> Array:
         """Mark the rows that are far from all known ones, or far outside a column's range."""
         rows = UsualFeatures()(prepared)
-        strange = self._are_far(rows)
+        strange = self._are_far(rows if self.features is None else rows[:, self.features])
         if self.ranges is not None:
             strange |= self.ranges.outside(rows).any(axis=1)
         if self.usual_words is not None and prepared.words is not None:
@@ -181,20 +231,6 @@ class Familiarity:
         if count and bdtrc(count - 1, len(strange), _ALARMING_SHARE) < _ALARMING_CHANCE:
             detail = "in all. Do not trust their predictions, however confident those look."
             notify_count(Code.UNFAMILIAR_ROWS, "Rows unlike any in training", count, detail)
-
-    def _are_far(self, rows: Matrix) -> Array:
-        rows = rows if self.features is None else rows[:, self.features]
-
-        def of_block(at: slice) -> Array:
-            block = rows[at]
-            are_far = np.ones(block.shape[0], bool)
-            for known in (self.rows[:_FIRST_COMPARED], self.rows):
-                if are_far.any():
-                    nearest = _squared_distances(block[are_far], known).min(axis=1)
-                    are_far[are_far] = nearest > self.reach
-            return are_far
-
-        return np.concatenate(parallel(of_block, row_blocks(rows.shape[0], self.rows.shape[0])))
 
     def _named_moved_columns(self, rows: Any, preparation: Preparation) -> bool:
         if self.ranges is None:
@@ -228,12 +264,65 @@ class Familiarity:
         return True
 
 
+@saved_as("Familiarity")
+@dataclass(frozen=True, eq=False)
+class Familiarity(BaseFamiliarity):
+    """The distance is that from the nearest of some training `rows`."""
+
+    rows: Matrix
+
+    _kind_of_words = UsualWords
+    _blurs_ranges = False
+
+    @classmethod
+    def _around(cls, rows: Matrix, preparation: Preparation, **others: Any) -> Self:
+        n_kept = int(np.clip(_MOST_KEPT_CELLS // rows.shape[1], _LEAST_KEPT_ROWS, _KEPT_ROWS))
+        kept = rows[:n_kept]
+        squares = _squared_distances(rows, kept)
+        np.fill_diagonal(squares, np.inf)  # a row is no neighbour of its own
+        usual = np.quantile(squares.min(axis=1), 1 - _STRANGE_SHARE, method="higher")
+        reach = max(float(usual), _LEAST_REACH * mean_squared_spread(rows))
+        return cls(rows=kept, reach=reach, **others)
+
+    def _are_far(self, rows: Matrix) -> Array:
+        def of_block(at: slice) -> Array:
+            block = rows[at]
+            are_far = np.ones(block.shape[0], bool)
+            for known in (self.rows[:_FIRST_COMPARED], self.rows):
+                if are_far.any():
+                    nearest = _squared_distances(block[are_far], known).min(axis=1)
+                    are_far[are_far] = nearest > self.reach
+            return are_far
+
+        return np.concatenate(parallel(of_block, row_blocks(rows.shape[0], self.rows.shape[0])))
+
+
+@saved_as("RowlessFamiliarity")
+@dataclass(frozen=True, eq=False)
+class RowlessFamiliarity(BaseFamiliarity):
+    """The distance is that in one `ellipsoid`, which holds no rows but sees no gaps among them."""
+
+    ellipsoid: Ellipsoid
+
+    _kind_of_words = WordShares
+    _blurs_ranges = True
+
+    @classmethod
+    def _around(cls, rows: Matrix, preparation: Preparation, **others: Any) -> Self:
+        distances = held_out_distances(rows, preparation.standardises)
+        usual = np.quantile(distances, 1 - _STRANGE_SHARE, method="higher")
+        return cls(ellipsoid=Ellipsoid.of(rows), reach=float(usual) * (1 + _ROUNDING), **others)
+
+    def _are_far(self, rows: Matrix) -> Array:
+        return self.ellipsoid.squared_distances(rows) > self.reach
+
+
 @dataclass(frozen=True, eq=False)
 class Watched(RowMap):
     """The `inner` function, with a warning if the rows have moved away from the training rows."""
 
     inner: RowMap
-    familiarity: Familiarity
+    familiarity: BaseFamiliarity
     preparation: Preparation
 
     def __call__(self, X: Any) -> Array:
@@ -246,7 +335,7 @@ class Marked(RowMap):
     """The values of any `inner` function, and a last column that is 1 for an unfamiliar row."""
 
     inner: RowMap | None
-    familiarity: Familiarity | None
+    familiarity: BaseFamiliarity | None
 
     def __call__(self, X: Any) -> Array:
         marks = np.zeros(UsualFeatures()(X).shape[0])

@@ -23,7 +23,7 @@ from contextures.inputs.kinds import as_input
 from contextures.inputs.pretrained import with_text_model
 from contextures.learning.folds import group_codes
 from contextures.predictors import assemble
-from contextures.predictors.familiarity import Familiarity, Marked, Watched
+from contextures.predictors.familiarity import BaseFamiliarity, Marked, Watched
 from contextures.predictors.learn import Candidates, learn
 from contextures.predictors.prepare import Problem, Scaling, best_scaling, prepare
 from contextures.predictors.select import Selection, select
@@ -105,7 +105,7 @@ class Predictor(Model):
     _classify: ClassVar[bool]
     _predictor: RowMap
     #: A model of format 1 lacks both of these, and one that was never tested lacks the record.
-    _familiarity: Familiarity
+    _familiarity: BaseFamiliarity
     _record: Any
     classes_: Array
     encoder_: Encoder

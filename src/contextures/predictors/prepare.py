@@ -1,5 +1,6 @@
 """Stage 1, prepare: turn the input into features, and say which labels are held out together."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,10 +61,22 @@ class Problem:
         return others[spread_rows(len(others), most)]
 
 
-def prepare(data: Input, labels: Labels, groups: Array | None, settings: FitSettings) -> Problem:
-    """Prepare `data`. `groups` holds the user's group of each labelled row, if there are any."""
+def prepare(
+    data: Input,
+    labels: Labels,
+    groups: Array | None,
+    settings: FitSettings,
+    revise: Callable[[Preparation, Sample], Preparation | None] | None = None,
+) -> Problem:
+    """Prepare `data`. `groups` holds the user's group of each labelled row, if there are any.
+
+    `revise` sees the preparation and its sample, and may return another to use instead.
+    """
     preparation = data.preparation(settings.scale)
     sample = data.sample(preparation, settings.seed)
+    if revise and (revised := revise(preparation, sample)):
+        with holding():  # the user has had the notices about these rows
+            preparation, sample = revised, data.sample(revised, settings.seed)
     features = sample.rows[sample.inverse[labels.rows]]
     together = data.hold_out(sample, labels.rows, groups)
     if np.ptp(together.groups) == 0:

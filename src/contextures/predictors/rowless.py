@@ -1,0 +1,86 @@
+"""What a model keeps in place of training rows, where its predictions need none."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from contextures.contexts import Linear
+from contextures.core.context import Trait
+from contextures.core.maps import Chain, affine
+from contextures.core.sample import Sample, distinct
+from contextures.core.solver import Solution
+from contextures.encoders.context_encoder import ContextEncoder, any_has
+from contextures.encoders.dimension import USUAL_COMPONENTS, only
+from contextures.encoders.encoder import Encoder
+from contextures.learning.ellipsoid import ROWS_PER_DIRECTION, are_shared, most_directions
+from contextures.predictors import assemble
+from contextures.predictors.familiarity import RowlessFamiliarity
+from contextures.predictors.predictor import Fit, Predictor
+from contextures.predictors.settings import FitSettings
+from contextures.prepare.counted_text import CountedText
+from contextures.prepare.preparation import Preparation
+from contextures.prepare.table_preparation import TablePreparation
+from contextures.runtime.notices import Code, notify
+from contextures.solvers.auto import EXACT_ROWS
+
+
+def with_few_text_directions(preparation: Preparation, sample: Sample) -> Preparation | None:
+    """Cut the directions of each text column that has enough of them to span its few texts.
+
+    Return None if no column has.
+    """
+    if not isinstance(preparation, TablePreparation):
+        return None
+    columns = list(preparation.columns)
+    for number, column in enumerate(columns):
+        if not isinstance(column, CountedText):
+            continue
+        first_copies, _ = distinct(sample.rows[:, preparation.sources == number])
+        width = max(1, len(first_copies) // ROWS_PER_DIRECTION)
+        if width < column.width:
+            note = column.note.replace(f" {column.width} main", f" {width} main")
+            columns[number] = replace(
+                column, note=note, directions=column.directions[:, :width].copy()
+            )
+    return None if columns == preparation.columns else replace(preparation, columns=columns)
+
+
+def forget_rows(model: Predictor, fit: Fit, settings: FitSettings) -> None:
+    """Replace all that holds rows in a fitted `model`, apart from its predicting function."""
+    encoder = _linear_encoder(fit, settings)
+    model.encoder_ = encoder
+    model._function = encoder._function
+    model.n_components_ = encoder.n_components_
+    model._familiarity = assemble.familiarity(
+        fit.problem, fit.scaling, fit.candidates, RowlessFamiliarity
+    )
+    if any_has(settings.contexts, Trait.SIDE):  # their arguments hold something of each row
+        model.contexts = [Linear()]
+
+
+def _linear_encoder(fit: Fit, settings: FitSettings) -> Encoder:
+    whole = fit.candidates.sample
+    some = whole.subset(np.sort(whole.rng("rowless").permutation(len(whole))[:EXACT_ROWS]))
+    sample = Sample.of(some.rows, seed=settings.seed)
+    sample = replace(sample, counts=np.bincount(sample.inverse, some.counts))
+    wanted = settings.n_components or USUAL_COMPONENTS
+    solution = _shared_components(sample, min(wanted, most_directions(*sample.rows.shape)))
+    found = len(solution.spectrum)
+    if settings.n_components and found < wanted:
+        text = f"Without holding rows, the model's encoder has {found} of the {wanted} components."
+        notify(Code.FEWER_COMPONENTS, text)
+    encoder = ContextEncoder(Linear(), found, random_state=settings.seed)
+    encoder._adopt(fit.problem.data, fit.candidates.preparation, solution)
+    return encoder
+
+
+def _shared_components(sample: Sample, count: int) -> Solution:
+    """Return the principal components that no one row makes, or else one random direction."""
+    if count:
+        solution = ContextEncoder(Linear(), count)._learn(sample)
+        is_shared = are_shared(solution.embedding)
+        if is_shared.any():
+            return only(solution, np.flatnonzero(is_shared))
+    projection = affine(None, sample.rng("direction").normal(size=(sample.rows.shape[1], 1)))
+    solution = ContextEncoder(Linear(), 1)._learn(sample.with_rows(projection(sample.rows)))
+    return replace(solution, function=Chain(projection, solution.function))
