@@ -148,11 +148,11 @@ def test_bad_sheets_are_named(loop, shop, cli):
     assert "holds answers" in refused(out="a.csv") and "also an input" in refused(
         "a.csv", out="a.csv"
     )
-    shop.drop(columns="returned")[::-1].to_csv("reversed.csv", index=False)
-    assert "belongs to other data" in refused("a.csv", data="reversed.csv")
+    shop.drop(columns="returned").transform(np.random.default_rng(0).permutation).to_csv(
+        "other.csv", index=False
+    )
+    assert "belongs to other data" in refused("a.csv", data="other.csv")
     sheet.assign(row=sheet["row"] + 240).to_csv("b.csv", index=False)
-    assert "rows 0 to 239" in refused("b.csv")
-    sheet.assign(order=["x1", *sheet["order"][1:]]).to_csv("b.csv", index=False)
-    assert "'x1'" in refused("b.csv", by=["--id", "order"])
+    assert "row_key was made for another row" in refused("b.csv")
     shop[:60].to_csv("done.csv", index=False)
     assert "No unlabelled row is left" in refused(data="done.csv")

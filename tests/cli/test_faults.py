@@ -16,13 +16,15 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and s
 EVERY_MOMENT = """
 import errno, itertools, json, os, shutil, sys
 from pathlib import Path
-from contextures.io.runs import new_run
+from contextures.io.runs import new_run, write_report
+from contextures.io.stamps import stamp
 
 def write(run, text):
     with new_run(run, with_model=True, overwrite=True) as folder:
         (folder / "summary.json").write_text(json.dumps({"data": text, "notes": []}))
-        (folder / "report.html").write_text(text)
+        write_report(folder, text)
         (folder / "model").write_text(text)
+        stamp(folder / "model")
 
 def fail(event, _):
     if event.split(".")[0] in ("open", "os", "shutil", "ctypes") and next(calls) == moment:
@@ -60,7 +62,8 @@ def test_a_fault_at_any_moment_leaves_one_whole_run(fault, tmp_path):
     found = []
     for run in tmp_path.glob("*/run"):
         found.append(text := (run / "model").read_text())
-        assert (run / "report.html").read_text() == text in (run / "summary.json").read_text()
+        assert (run / "report.html").read_text().split()[0] == text
+        assert text in (run / "summary.json").read_text()
         assert (run / "mine").read_text() == "kept"
     assert found.count("old") > 10 and found.count("new") > 1
 

@@ -125,8 +125,8 @@ def test_one_mistyped_factor_changes_no_verdict(cli, rng):
     Z[7] = np.nan
     np.save("z.npy", Z)
     colours = np.array(["red", "blue", "grey", "rde"])[[3, *a[1:]]]
-    pd.DataFrame({"id": rng.permutation(300), "a": colours, "b": b}).to_csv("f.csv", index=False)
+    pd.DataFrame({"id": range(300), "a": colours, "b": b}).to_csv("f.csv", index=False)
     line = "audit", "z.npy", "--labels", "f.csv", "--id", "id", "--factors", "a,b", "--no-mlp"
     done = cli(*line, "--json")
     assert done.json["decodability"]["a"]["value"] > 0.95
-    assert all(words in done.err for words in ("'rde'", "by row order", "hold NaN"))
+    assert all(words in done.err for words in ("'rde'", "hold NaN"))

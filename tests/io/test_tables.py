@@ -10,6 +10,7 @@ from contextures import ContextureWarning, DataFile, InputError
 from contextures.cli.options import FLAGS
 from contextures.inputs.kinds import as_input, source_to_learn_from
 from contextures.io import tables
+from contextures.io.dataset import Wanted
 from contextures.io.side import read_edges
 from contextures.io.tables import Reading
 from contextures.prepare.cells import parse_numbers
@@ -18,7 +19,7 @@ from contextures.runtime.errors import naming_flags
 
 
 def contents(path, **reading):
-    data = source_to_learn_from(DataFile(path, id="order", **reading)).read(["returned"])
+    data = source_to_learn_from(DataFile(path, id="order", **reading)).read(Wanted("returned"))
     labels = data.target("returned", None)[0]
     return as_input(data.X).preparation(None)(data.X), list(labels), list(data.ids)
 
@@ -177,14 +178,14 @@ def test_label_files_join_by_id_or_by_order(tmp_path):
         labels.write_text(text)
         return list(
             source_to_learn_from(DataFile(data, labels=labels, id=key))
-            .read(["y"])
+            .read(Wanted("y"))
             .target("y", None)[0]
         )
 
     assert joined("id,y\n9,b\n7,a\n", "id") == joined("y\na\n\nb\n", None) == ["a", None, "b"]
     for text, key, message in [
         ("y\na\nb\n", None, "2 rows, but .* has 3"),
-        ("id,y\n007,a\n007,b\n", "id", "different values for the same ID"),
+        ("id,y\n007,a\n007,b\n", "id", "disagree on '007'"),
         ("id,y\nx,a\n", "id", "No ID"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -9,6 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from contextures import DataFile
 from contextures.inputs.kinds import source_to_learn_from
+from contextures.io.dataset import Wanted
 from contextures.labelling import LabellingPage
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
@@ -100,7 +101,7 @@ class Desk:
         return list(self.lines()["y"])
 
     def read_by_fit(self):
-        y, are_classes = source_to_learn_from(self.data).read(["y"]).target("y", self.task)
+        y, are_classes = source_to_learn_from(self.data).read(Wanted("y")).target("y", self.task)
         return list(y[self.lines()["row"]]), are_classes
 
 

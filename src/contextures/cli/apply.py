@@ -16,6 +16,7 @@ def predict(
     accuracy: float | None = None,
     unfamiliar: Flag = False,
     scheduler: str | None = None,
+    overwrite: Flag = False,
     source: ReadOptions = ReadOptions(),
     run: RunOptions = RunOptions(),
 ) -> None:
@@ -29,6 +30,7 @@ def predict(
         accuracy: For classes, add sure, which marks rows of which at least this share is right.
         unfamiliar: Add unfamiliar, which marks the rows that are unlike any in training.
         scheduler: The address of a Dask scheduler, or "local", to work by partition.
+        overwrite: Replace a file at --out even if it is your own, or you have changed it.
     """
     from contextures.predictors.loading import load
     from contextures.workflows import predict_file
@@ -36,7 +38,13 @@ def predict(
     fitted = load(model).set_params(**run.resources())
     file = source.file(data, scheduler=scheduler)
     n_rows = predict_file(
-        fitted, file, out, coverage=coverage, accuracy=accuracy, unfamiliar=unfamiliar
+        fitted,
+        file,
+        out,
+        coverage=coverage,
+        accuracy=accuracy,
+        unfamiliar=unfamiliar,
+        overwrite=overwrite,
     )
     print_written(n_rows, out, run.json)
 
@@ -49,6 +57,7 @@ def transform(
     out: Output,
     frames: Flag = False,
     scheduler: str | None = None,
+    overwrite: Flag = False,
     source: ReadOptions = ReadOptions(),
     run: RunOptions = RunOptions(),
 ) -> None:
@@ -60,12 +69,15 @@ def transform(
         out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder.
         frames: For a model of the context future, give a row for each frame of each sequence.
         scheduler: The address of a Dask scheduler, or "local", to work by partition.
+        overwrite: Replace a file at --out even if it is your own, or you have changed it.
     """
     from contextures.predictors.loading import load
     from contextures.workflows import transform_file
 
     fitted = load(model).set_params(**run.resources())
-    n_rows = transform_file(fitted, source.file(data, scheduler=scheduler), out, frames=frames)
+    n_rows = transform_file(
+        fitted, source.file(data, scheduler=scheduler), out, frames=frames, overwrite=overwrite
+    )
     print_written(n_rows, out, run.json)
 
 
@@ -77,6 +89,7 @@ def embed(
     text: str | None = None,
     resume: bool = True,
     pretrained: PretrainedOptions = PretrainedOptions(),
+    overwrite: Flag = False,
     source: ReadOptions = ReadOptions(),
     run: RunOptions = RunOptions(),
 ) -> None:
@@ -87,9 +100,10 @@ def embed(
         out: A .csv, .tsv, .parquet or .npy file.
         text: The column to embed. By default, the only one of sentences.
         resume: Go on from the checkpoint that an interrupted run left beside --out.
+        overwrite: Replace a file at --out even if it is your own, or you have changed it.
     """
     from contextures.workflows import embed_file
 
     file = source.file(data, text=text, **pretrained.arguments())
-    n_rows = embed_file(file, out, resume=resume, **run.resources())
+    n_rows = embed_file(file, out, resume=resume, overwrite=overwrite, **run.resources())
     print_written(n_rows, out, run.json)

@@ -7,7 +7,14 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from contextures.cli.options import DataOptions, Output, PretrainedOptions, RunOptions, TaskName
+from contextures.cli.options import (
+    DataOptions,
+    Flag,
+    Output,
+    PretrainedOptions,
+    RunOptions,
+    TaskName,
+)
 from contextures.cli.terminal import print_json, print_warnings
 from contextures.runtime.errors import counted
 
@@ -68,6 +75,7 @@ def label(
     check: float = 0.2,
     task: TaskName | None = None,
     out: Annotated[Path | None, Parameter(name=("--out", "-o"))] = None,
+    overwrite: Flag = False,
     source: DataOptions = DataOptions(),
     pretrained: PretrainedOptions = PretrainedOptions(),
     run: RunOptions = RunOptions(),
@@ -81,6 +89,7 @@ def label(
         check: The share of the rows to draw at random. The report's test rests on those.
         task: By default, text and up to 20 whole numbers that repeat are classes.
         out: The folder for the model and its report. By default it is beside the answers.
+        overwrite: Let the page replace a model there that it did not save itself.
     """
     from contextures.labelling import LabellingPage
 
@@ -91,6 +100,7 @@ def label(
         check=check,
         task=task,
         out=out,
+        overwrite=overwrite,
         scale=source.scale,
         random_state=run.seed,
         **run.resources(),

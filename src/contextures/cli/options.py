@@ -86,7 +86,7 @@ class ReadOptions:
     """
     Args:
         id: The column that names each row. It is never learned from, and leads every output.
-        encoding: The encoding of text files, such as cp1252.
+        encoding: The encoding of those text files that are not UTF-8, such as cp1252.
         decimal: The decimal mark, "." or ",", where a file leaves it open.
         date_order: Whether 01/02/2024 has the day or the month first, where a file leaves it open.
         header: Whether the first row names the columns. Without one, they are c1, c2, and so on.
@@ -112,8 +112,8 @@ class ReadOptions:
 class EmbeddingOptions(ReadOptions):
     """
     Args:
-        labels: A file that holds the target, factor or group columns. It is joined on --id, or
-            else on the row that suggest writes, or else by row order. Repeat it for several.
+        labels: A file that holds the target, factor or group columns. A sheet from suggest knows
+            its rows. Any other is joined on --id, or else by row order. Repeat it for several.
         drop: A column not to learn from. Repeat it for several.
         scale: Standardise the columns. By default, only fit and score do, and only for tables.
         column: NAME=KIND overrules how a column is read. KIND is number, date, category, code,

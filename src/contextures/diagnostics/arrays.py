@@ -6,6 +6,7 @@ import numpy as np
 
 from contextures.core.linalg import whitener
 from contextures.core.side import side_matrix
+from contextures.joining.in_memory import row_by_row
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
@@ -36,6 +37,7 @@ def large_embedding(Z: Any, least_rows: int = 2) -> Array:
     return Z
 
 
+@row_by_row("A", "B")
 def aligned(A: Any, B: Any) -> tuple[Array, Array]:
     """Return two embeddings as float64 matrices, and check that they have equally many rows."""
     A = embedding(A, "The first embedding")

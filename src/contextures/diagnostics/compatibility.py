@@ -8,12 +8,14 @@ from contextures.core.labels import read_labels
 from contextures.core.spectrum import Spectrum
 from contextures.diagnostics.arrays import TINY, embedding
 from contextures.diagnostics.usefulness import as_spectrum
+from contextures.joining.in_memory import row_by_row
 from contextures.learning.scores import Estimate, student
 from contextures.runtime.errors import InputError
 
 _LEAST_LABELS = 5
 
 
+@row_by_row("contexture", "y")
 def compatibility(
     contexture: Any, spectrum: Spectrum | Any, y: Any, classify: bool | None = None
 ) -> Estimate:

@@ -10,6 +10,7 @@ from contextures.contexts.pairs import Augmentation
 from contextures.core.context import Context
 from contextures.core.sample import Sample
 from contextures.diagnostics.binding import sample_for
+from contextures.joining.in_memory import row_by_row
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
 
@@ -43,6 +44,7 @@ class Complexity:
     estimated: bool = False
 
 
+@row_by_row("X", "y", "context")
 def complexity(
     context: Context, X: Any, y: Any = None, percentiles: tuple[float, ...] = (50, 90, 99, 99.9)
 ) -> Complexity:

@@ -9,6 +9,7 @@ from contextures.core.context import Context
 from contextures.core.spectrum import Spectrum
 from contextures.diagnostics.arrays import aligned, embedding, standardised, whitening
 from contextures.diagnostics.binding import sample_for
+from contextures.joining.in_memory import row_by_row
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
@@ -53,6 +54,7 @@ class PostHoc:
         return (Z - self.centre) @ self.matrix
 
 
+@row_by_row("X", "Z", "y", "context")
 def post_hoc(Z: Any, context: Context, X: Any, y: Any = None) -> PostHoc:
     """Estimate a context's singular functions, and their values, from anyone's embedding.
 
@@ -140,6 +142,7 @@ def post_hoc_spectrum(Z: Any, context: Context, X: Any, y: Any = None) -> Spectr
     return post_hoc(Z, context, X, y).spectrum
 
 
+@row_by_row("first", "second")
 def two_view_spectrum(first: Any, second: Any) -> Spectrum:
     """Find the post-hoc spectrum of an encoder of the context variable A, from pairs of views.
 

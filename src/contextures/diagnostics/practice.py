@@ -7,6 +7,7 @@ from scipy.stats import rankdata
 
 from contextures.diagnostics.arrays import embedding, standardised
 from contextures.inputs.kinds import as_input
+from contextures.joining.in_memory import row_by_row
 from contextures.runtime.types import Array, Matrix, dense
 
 # The made-up tasks.
@@ -82,6 +83,7 @@ def tasks_error(Z: Array, tasks: Array) -> float:
     return float(best.mean() / guessing_error) if guessing_error > 0 else 1.0
 
 
+@row_by_row("X", "Z")
 def practice_error(Z: Any, X: Any, random_state: int = 0) -> float:
     """Measure the error of a 300-label probe of an embedding, on made-up functions of its rows.
 

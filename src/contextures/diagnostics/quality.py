@@ -9,6 +9,7 @@ from scipy.optimize import minimize_scalar
 
 from contextures.core.labels import read_labels
 from contextures.diagnostics.arrays import TINY, embedding
+from contextures.joining.in_memory import row_by_row
 from contextures.runtime.checks import check_positive
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
@@ -131,6 +132,7 @@ def lidar(views: Any, delta: float = 1e-4) -> float:
     return effective_rank(np.maximum(values, 0))
 
 
+@row_by_row("Z", "y")
 def logme(Z: Any, y: Any, classify: bool | None = None) -> float:
     """Compute LogME, the best log evidence of a Bayesian linear model of the labels.
 

@@ -17,6 +17,7 @@ from contextures.core.solver import Solution, Solver
 from contextures.encoders.model import Model
 from contextures.inputs.base import Input
 from contextures.inputs.kinds import as_input
+from contextures.joining.in_memory import in_one_order
 from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import announce
@@ -129,11 +130,12 @@ class Encoder(Model):
 
 def fit_encoder(encoder: Encoder, X: Any, y: Any = None) -> tuple[Sample, Solution]:
     """Prepare the rows, learn from them, and make `encoder` the fitted result."""
+    reads_labels = y is not None and encoder._has(Trait.LABELS)
+    X, y, _ = in_one_order({"X": X, "y": y if reads_labels else None, "encoder": encoder}).values()
     with encoder._resources():
         data = as_input(X, ordered=encoder._has(Trait.SEQUENCES))
         if kinds := encoder._column_kinds():
             data = data.with_kinds(kinds)
-        reads_labels = y is not None and encoder._has(Trait.LABELS)
         if reads_labels:
             data = data.for_labels()
         is_kernel_matrix = encoder._has(Trait.PAIRWISE)

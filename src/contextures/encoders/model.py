@@ -18,6 +18,7 @@ from contextures.io.runs import check_run, new_run
 from contextures.io.saved import write_model
 from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import InputError
+from contextures.runtime.privacy import private_as
 from contextures.runtime.registry import Configurable
 from contextures.runtime.types import Array
 
@@ -93,8 +94,8 @@ class Model(TransformerMixin, Configurable):
             A model that is there is replaced, and its report is removed. Your own files stay.
         """
         check_is_fitted(self)
-        check_run(Path(path), with_model=True, overwrite=True)
-        with new_run(Path(path), with_model=True, overwrite=True) as folder:
+        check_run(Path(path), with_model=True, overwrite=True, with_report=False)
+        with private_as(self), new_run(Path(path), with_model=True, overwrite=True) as folder:
             write_model(self, folder)
 
     def _has_frames(self) -> bool:

@@ -25,6 +25,7 @@ from contextures.encoders.thinning import RANKING_ROWS
 from contextures.evaluation.context_scores import ContextScore, describe
 from contextures.inputs.base import Input
 from contextures.inputs.kinds import as_input
+from contextures.joining.in_memory import row_by_row
 from contextures.learning.folds import group_codes, linked
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.probe import Probe
@@ -67,6 +68,7 @@ class Ranking:
         return vars(self)["_best"]
 
 
+@row_by_row("X", "y", "groups", "contexts")
 def score_contexts(
     X: Any,
     contexts: Sequence[Any] | Mapping[str, Any] | None = None,

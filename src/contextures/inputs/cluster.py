@@ -1,6 +1,6 @@
 """Rows on a Dask cluster. Contexts work from sums over all, and the rest on a gathered part."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,14 +17,23 @@ from contextures.inputs.tables import TableFile
 from contextures.inputs.views import RowView
 from contextures.io.cluster import ClusterRows, joined
 from contextures.io.data_file import DataFile
-from contextures.io.dataset import Dataset, named_columns, refuse_dropping, unused_columns
-from contextures.io.labels import rows_named, without_zeros
+from contextures.io.dataset import (
+    Dataset,
+    Wanted,
+    known_rows,
+    refuse_dropping,
+    unused_columns,
+    with_named_columns,
+)
+from contextures.io.named_rows import NamedRows
 from contextures.io.outputs import check_output
-from contextures.io.sheets import Fetched
+from contextures.joining.digests import MatrixContents, TableContents
+from contextures.joining.rows import KnownRows
 from contextures.prepare import cells
 from contextures.prepare.moments import column_sums
+from contextures.prepare.nested import unnested
 from contextures.prepare.preparation import Preparation
-from contextures.prepare.table import Table, find_column, id_text, require_column
+from contextures.prepare.table import Table, find_column
 from contextures.prepare.targets import without_markers
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
@@ -134,19 +143,18 @@ class ClusterFiles(TableFile):
     def connected(self) -> AbstractContextManager[Any]:
         return joined(self.data.scheduler or "local")
 
-    def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
+    def read(self, wanted: Wanted) -> Dataset:
         data = self.data
         cluster = ClusterRows.read(self.path)
         places = cluster.some_positions()
         rows = cluster.take(places)
-        if target:
-            places = np.union1d(places, self._labelled(cluster, _columns_of(rows), names, target))
+        if wanted.target:
+            places = np.union1d(places, self._labelled(cluster, wanted))
             rows = rows if len(places) == rows.shape[0] else cluster.take(places)
-        own = _columns_of(rows)
-        fetched = Fetched(places, cluster.n_rows)
-        ids, named = named_columns(data, Table(own), names, data.id, fetched=fetched)
+        known = replace(_known(data, rows), fetched=places)
+        dataset = with_named_columns(rows, data, known, wanted)
         if isinstance(rows, pd.DataFrame):
-            unused = list(unused_columns(own, data, names))
+            unused = list(unused_columns(rows, data, wanted.names))
             rows = rows.drop(columns=unused)
             cluster = cluster.map(lambda part: part.drop(columns=unused))
         else:
@@ -154,31 +162,26 @@ class ClusterFiles(TableFile):
         gathered = self.as_input(rows)
         if data.columns:
             gathered = gathered.with_kinds(data.columns)
-        X = ClusterInput(cluster, gathered, places, self.as_input, holds_labels=bool(target))
-        return Dataset(X, ids, named)
+        X = ClusterInput(cluster, gathered, places, self.as_input, holds_labels=bool(wanted.target))
+        return replace(dataset, X=X)
 
-    def _labelled(
-        self, cluster: ClusterRows, own: pd.DataFrame, names: Sequence[str], target: str
-    ) -> Array:
-        """Return the positions of the rows that have a `target`, or that a file of labels names."""
+    def _labelled(self, cluster: ClusterRows, wanted: Wanted) -> Array:
+        """Return the positions of the rows that have a target, or that a file of labels names."""
         data = self.data
-        positions, ids = rows_named(data, names)
-        target_label = find_column(own, target)
-        id_label = require_column(own, data.id, self.path) if data.id else None
+        named = NamedRows.of(data, wanted.names)
 
-        def marks(part: pd.DataFrame) -> Array:
-            marked = np.zeros(len(part), bool)
-            if target_label is not None:
-                emptied = without_markers(part[target_label], data.unlabelled, None)
+        def marks(part: Any) -> Array:
+            known = _known(data, part)
+            marked = named.marks(known)
+            label = find_column(known.table.frame, str(wanted.target))
+            if label is not None:
+                emptied = without_markers(part[label], data.unlabelled, None)
                 codes, text = cells.distinct_text(emptied)
                 marked |= (text != "").to_numpy(bool)[codes]
-            if ids:
-                marked |= without_zeros(id_text(part[id_label])).isin(ids).to_numpy(bool)
             return marked
 
-        positions = positions[(positions >= 0) & (positions < cluster.n_rows)]
-        if target_label is not None or ids:
-            positions = np.union1d(positions, cluster.positions_where(marks))
+        stated = named.positions()
+        positions = np.union1d(stated[stated < cluster.n_rows], cluster.positions_where(marks))
         if len(positions) > MOST_LABELS:
             raise InputError(
                 f"{len(positions):,} rows have labels, and {argument('scheduler')} gathers at most "
@@ -186,7 +189,7 @@ class ClusterFiles(TableFile):
             )
         return positions
 
-    def write_converted(self, reader: Reader, convert: Convert, out: Path) -> int:
+    def write_converted(self, reader: Reader, convert: Convert, out: Path, overwrite: bool) -> int:
         """The workers convert. If `out` has no suffix, they write a folder of Parquet files too."""
         if out.suffix:
             check_output(out)
@@ -200,9 +203,12 @@ class ClusterFiles(TableFile):
         if not out.suffix:
             return converted.write_parquet(out)
         frames: Iterator[pd.DataFrame] = converted.in_order()
-        return self.write(frames, out)
+        return self.write(frames, out, overwrite)
 
 
-def _columns_of(rows: Any) -> pd.DataFrame:
-    """Return a table itself, and for a matrix as many rows without a named column."""
-    return rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(index=range(rows.shape[0]))
+def _known(data: DataFile, rows: Any) -> KnownRows:
+    """Describe some rows of a table, or of a matrix, which has no named column."""
+    if isinstance(rows, pd.DataFrame):
+        table = Table(unnested(rows))
+        return known_rows(data, table, TableContents(table))
+    return known_rows(data, Table(pd.DataFrame(index=range(len(rows)))), MatrixContents(rows))

@@ -1,7 +1,7 @@
 """Matrices, dense or sparse: rows of numbers whose geometry is taken as it is."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,10 @@ import numpy as np
 from contextures.inputs.base import Input
 from contextures.inputs.source import Chunk, Reader, Source
 from contextures.inputs.views import RowView
-from contextures.io.dataset import Dataset, named_columns, refuse_dropping
+from contextures.io.dataset import Dataset, Wanted, known_rows, refuse_dropping, with_named_columns
 from contextures.io.matrices import archive_columns, read_matrix
+from contextures.joining.digests import MatrixContents
+from contextures.joining.rows import MOST_LISTED_CELLS, listed_cells
 from contextures.prepare.matrix_preparation import MatrixPreparation, spaced_rows
 from contextures.prepare.moments import column_moments
 from contextures.prepare.preparation import Preparation
@@ -28,7 +30,6 @@ _WIDEST_MEASUREMENTS = 100
 # A file is read about this many cells at a time, which bounds the memory that it takes.
 _CHUNK_CELLS = 16_000_000
 _LEAST_CHUNK_ROWS = 256
-_MOST_LISTED_CELLS = 20  # a longer row is easier to take in as a curve
 
 
 class MatrixInput(Input):
@@ -37,9 +38,9 @@ class MatrixInput(Input):
 
     def views(self, rows: Array) -> list[RowView]:
         chosen = dense(self.rows[rows])
-        if self.width() > _MOST_LISTED_CELLS:
+        if self.width() > MOST_LISTED_CELLS:
             return [RowView(series=row[:, None]) for row in chosen]
-        return [RowView({f"x{at}": f"{cell:.6g}" for at, cell in enumerate(row)}) for row in chosen]
+        return [RowView(listed_cells(row)) for row in chosen]
 
     def preparation(self, scale: bool | None) -> Preparation:
         return MatrixPreparation.fit(as_matrix_rows(self.rows, least_rows=2), bool(scale))
@@ -79,11 +80,12 @@ class MatrixInput(Input):
 class MatrixFile(Source):
     """A .npy or .npz file. The latter's other arrays serve as named columns."""
 
-    def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
+    def read(self, wanted: Wanted) -> Dataset:
         refuse_dropping(self.data)
         X = self._matrix()
         own = Table(archive_columns(self.path, X.shape[0]))
-        return Dataset(X, *named_columns(self.data, own, names, self.data.id))
+        known = known_rows(self.data, own, MatrixContents(X))
+        return with_named_columns(X, self.data, known, wanted)
 
     def chunks(self, reader: Reader) -> Iterator[Chunk]:
         X = self._matrix()

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -19,7 +19,7 @@ from contextures.inputs.tables import TableFile, TableInput
 from contextures.io.atomic import new_file
 from contextures.io.checkpoints import claim
 from contextures.io.data_file import DataFile
-from contextures.io.dataset import Dataset
+from contextures.io.dataset import Dataset, Wanted
 from contextures.io.folders import path_names
 from contextures.io.tables import table_chunks
 from contextures.prepare.columns import Conventions
@@ -151,8 +151,8 @@ class EmbeddedSource(Source):
 class EmbeddedTable(EmbeddedSource, TableFile):
     """A table with a column of texts, or of paths from the table's own folder."""
 
-    def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
-        dataset = super().read(names)
+    def read(self, wanted: Wanted) -> Dataset:
+        dataset = super().read(wanted)
         name = self._column(dataset.X.frame)
         vectors = self._embedded(dataset.X.frame[name])
         return replace(dataset, X=self.with_vectors(dataset.X, name, vectors))
@@ -197,10 +197,10 @@ class EmbeddedFolder(EmbeddedSource):
         super().__init__(folder.data, embedder, embed)
         self.folder = folder
 
-    def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
+    def read(self, wanted: Wanted) -> Dataset:
         paths = path_names(self.path, self.folder.files)
         table = Table(pd.DataFrame({_FILE_COLUMN: paths}), Conventions(folder=str(self.path)))
-        dataset = self.folder.dataset(table, paths, names)
+        dataset = self.folder.dataset(table, paths, wanted)
         vectors = self.embed(self.folder.files)
         dataset = replace(dataset, X=self.with_vectors(dataset.X, _FILE_COLUMN, vectors))
         return dataset.only(np.flatnonzero(np.isfinite(vectors[:, 0])))

@@ -1,7 +1,7 @@
 """What every kind of file answers: how to read it whole, and how to read it a chunk at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from contextures.io.data_file import DataFile
-from contextures.io.dataset import Dataset, named_columns, refuse_dropping
+from contextures.io.dataset import Dataset, Wanted, refuse_dropping, with_named_columns
 from contextures.io.folders import path_names, with_suffix
 from contextures.io.outputs import check_output, write_chunks
+from contextures.joining.digests import FileContents
+from contextures.joining.rows import KnownRows
 from contextures.prepare.preparation import Preparation
 from contextures.prepare.table import Table, find_column, id_text, require_column
 from contextures.runtime.errors import InputError, argument
@@ -51,10 +53,10 @@ class Source(ABC):
         self.path = data._path
 
     @abstractmethod
-    def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
-        """Read the rows to learn from, with the columns called `names` set apart.
+    def read(self, wanted: Wanted) -> Dataset:
+        """Read the rows to learn from, with the `wanted` columns set apart.
 
-        `target` is the one of those that holds labels. Every row that has one must be fetched.
+        Every row that has a label must be fetched.
         """
 
     @abstractmethod
@@ -73,15 +75,15 @@ class Source(ABC):
         """Count the inputs, if some of them may turn out to be unreadable and be skipped."""
         return None
 
-    def write_converted(self, reader: Reader, convert: Convert, out: Path) -> int:
+    def write_converted(self, reader: Reader, convert: Convert, out: Path, overwrite: bool) -> int:
         """Write `convert` of each chunk to `out`, and return the number of rows written."""
         check_output(out)
-        return self.write(map(convert, self.chunks(reader)), out)
+        return self.write(map(convert, self.chunks(reader)), out, overwrite)
 
-    def write(self, frames: Iterator[pd.DataFrame], out: Path) -> int:
+    def write(self, frames: Iterator[pd.DataFrame], out: Path, overwrite: bool) -> int:
         """Write `frames`, which are indexed by position. In .npy, skipped inputs keep a row."""
         with stage(f"Applying the model to {self.path.name}") as advance:
-            return write_chunks(out, frames, self.n_listed(), advance)
+            return write_chunks(out, frames, self.n_listed(), advance, overwrite)
 
     def ids_in(self, columns: pd.DataFrame, reader: Reader) -> pd.Series | None:
         """Return the IDs that were asked for, or else those of the training file's column."""
@@ -119,11 +121,11 @@ class FolderSource(Source):
     def read_some(self, preparation: Preparation) -> Iterator[tuple[Any, list[str]]]:
         """Yield the same a chunk at a time, in the form that the model was fitted on."""
 
-    def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
+    def read(self, wanted: Wanted) -> Dataset:
         refuse_dropping(self.data)
         if self.data.scheduler:
             raise InputError(f"{argument('scheduler')} needs Parquet files or a .npy file.")
-        return self.dataset(*self.read_all(), names)
+        return self.dataset(*self.read_all(), wanted)
 
     def chunks(self, reader: Reader) -> Iterator[Chunk]:
         if not self.suits(reader.preparation):
@@ -138,12 +140,15 @@ class FolderSource(Source):
     def n_listed(self) -> int:
         return len(self.files)
 
-    def dataset(self, rows: Any, paths: list[str], names: Sequence[str]) -> Dataset:
+    def dataset(self, rows: Any, paths: list[str], wanted: Wanted) -> Dataset:
         """A file's folder often names its class, so `folder` can serve as the target."""
         id_column = self.data.id or "path"
         folders = [path.rpartition("/")[0] for path in paths]
         own = Table(pd.DataFrame({"folder": folders, id_column: paths}))
-        return Dataset(rows, *named_columns(self.data, own, names, id_column, are_paths=True))
+        file_of = dict(zip(path_names(self.path, self.files), self.files, strict=True))
+        contents = FileContents([file_of[path] for path in paths])
+        known = KnownRows(self.path, own, contents, id_text(own.frame[id_column]), are_paths=True)
+        return with_named_columns(rows, self.data, known, wanted)
 
     def with_paths(self, contents: Iterator[tuple[Any, list[str]]]) -> Iterator[Chunk]:
         listed = pd.Index(path_names(self.path, self.files))

@@ -1,6 +1,6 @@
 """Tables: rows with named columns of mixed kinds."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +10,9 @@ import pandas as pd
 from contextures.inputs.base import Input
 from contextures.inputs.source import Chunk, Reader, Source
 from contextures.inputs.views import RowView
-from contextures.io.dataset import Dataset, named_columns, unused_columns
+from contextures.io.dataset import Dataset, Wanted, known_rows, unused_columns, with_named_columns
 from contextures.io.tables import read_table, table_chunks
+from contextures.joining.digests import TableContents
 from contextures.prepare.cells import cell_text
 from contextures.prepare.nested import unnested, with_derived
 from contextures.prepare.preparation import Preparation
@@ -83,15 +84,16 @@ def _shown(cell: Any) -> str:
 class TableFile(Source):
     """A text table, a workbook, or one or more Parquet files."""
 
-    def read(self, names: Sequence[str], target: str | None = None) -> Dataset:
+    def read(self, wanted: Wanted) -> Dataset:
         data = self.data
         kinds = data.columns or {}
-        as_text = [name for name in (*names, data.id, data.text, data.files, *kinds) if name]
+        as_text = [name for name in (*wanted.names, data.id, data.text, data.files, *kinds) if name]
         table = read_table(self.path, data._reading, as_text=as_text)
         table = replace(table, frame=unnested(table.frame))
-        ids, named = named_columns(data, table, names, data.id)
-        features = table.without(unused_columns(table.frame, data, names))
-        return Dataset(features.with_kinds(kinds), ids, named)
+        known = known_rows(data, table, TableContents(table))
+        dataset = with_named_columns(table, data, known, wanted)
+        features = table.without(unused_columns(table.frame, data, wanted.names))
+        return replace(dataset, X=features.with_kinds(kinds))
 
     def chunks(self, reader: Reader) -> Iterator[Chunk]:
         if not reader.preparation.rows_are_independent:

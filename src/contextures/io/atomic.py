@@ -4,6 +4,7 @@ import ctypes
 import os
 import secrets
 import shutil
+import stat
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -11,9 +12,13 @@ from itertools import count
 from pathlib import Path
 
 from contextures.runtime.errors import InputError
+from contextures.runtime.privacy import allowed_mode
 
 DRAFT_PREFIX = ".partial-"
+#: Where a folder keeps its checkpoints if none can be kept beside it.
+INNER_CHECKPOINTS = ".checkpoint"
 
+_OWNERS_FILE = 0o600  # nobody else may read a draft until it has its permissions
 _WORKING_FOLDER = -100  # AT_FDCWD on Linux
 _SWAP = 2  # RENAME_EXCHANGE on Linux, and RENAME_SWAP on macOS
 
@@ -29,12 +34,13 @@ def new_file(path: Path) -> Iterator[Path]:
     draft = _draft_beside(path.resolve(), path.name)
     path = path.resolve()
     try:
-        if path.exists():
-            draft.touch(mode=0o600)  # nobody else may read it until it has the old permissions
+        draft.touch()  # only to learn the permissions that a new file gets here
+        usual = draft.stat().st_mode
+        draft.unlink()
+        draft.touch(mode=_OWNERS_FILE)
         yield draft
         _flush(draft)
-        if path.exists():
-            shutil.copymode(path, draft)
+        _set_mode(draft, path, usual)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -42,40 +48,61 @@ def new_file(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def draft_folder(path: Path) -> Iterator[Path]:
-    """Yield an empty folder beside `path`. Whatever is still there at the end is deleted."""
+    """Yield an empty folder to fill for `path`. Whatever is still there at the end is deleted.
+
+    It lies beside `path`, or inside it if its parent is closed to us, as in a container.
+    """
     path = path.resolve()
     draft = _draft_beside(path, path.name)
+    if path.is_dir() and (path.is_mount() or not can_write_in(path.parent)):
+        draft = path / draft.name
     try:
         draft.mkdir()
-        if path.is_dir():
-            shutil.copymode(path, draft)
+        _set_mode(draft, path, draft.stat().st_mode)
         yield draft
     finally:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+def can_write_in(folder: Path) -> bool:
+    """Say whether we may add files to `folder`, or create it if it does not exist."""
+    existing = next(each for each in (folder, *folder.parents) if each.exists())
+    as_this_process = os.access in os.supports_effective_ids
+    return os.access(existing, os.W_OK | os.X_OK, effective_ids=as_this_process)
+
+
+def is_unused(folder: Path) -> bool:
+    """Say whether `folder` is missing, or holds nothing but our unfinished work."""
+    ours = (DRAFT_PREFIX, INNER_CHECKPOINTS)
+    return not folder.exists() or all(file.name.startswith(ours) for file in folder.iterdir())
+
+
 def create_folder(draft: Path, path: Path) -> bool:
-    """Rename `draft` to `path`, unless something other than an empty folder is there.
+    """Make `path` of the files of `draft`, unless something other than an empty folder is there.
 
     Returns whether it did. Of several processes that try at once, only one succeeds.
     """
-    for file in draft.iterdir():
-        _flush(file)
+    path = path.resolve()
+    if path.is_file() or not is_unused(path):
+        return False
+    _finish_files(draft, path)
     with suppress(OSError):
-        path.resolve().rmdir()  # this removes only an empty folder
+        path.rmdir()  # this removes only an empty folder
     try:
-        draft.rename(path.resolve())
+        draft.rename(path)
     except OSError:
-        if path.exists():
+        if not path.exists():
+            raise
+        if not is_unused(path):
             return False
-        raise
+        _update_in_place(draft, path, stale=())
     return True
 
 
 def keep_beside(draft: Path, path: Path) -> Path:
-    """Give `draft` the first unused name like `path`-2, and return that."""
+    """Give `draft` the first unused name like `path`-2 where it lies, and return that."""
     path = path.resolve()
-    names = (path.with_name(f"{path.name}-{number}") for number in count(2))
+    names = (draft.with_name(f"{path.name}-{number}") for number in count(2))
     return next(name for name in names if not name.exists() and create_folder(draft, name))
 
 
@@ -87,21 +114,25 @@ def update_folder(draft: Path, path: Path, stale: Collection[str] = ()) -> None:
     move, and stay valid for programs that have them open.
     """
     path = path.resolve()
+    _finish_files(draft, path)
+    if draft.parent == path:
+        _update_in_place(draft, path, stale)
+        return
     written = [file.name for file in draft.iterdir()]
-    for name in written:
-        _flush(draft / name)
-        if (path / name).exists():
-            shutil.copymode(path / name, draft / name)
     ours = [*written, *stale]
-    shutil.copytree(
-        path,
-        draft,
-        symlinks=True,
-        dirs_exist_ok=True,
-        ignore=lambda folder, _: ours if Path(folder) == path else [],
-        copy_function=_link_or_copy,
-    )
-    _exchange(draft, path)
+    try:
+        shutil.copytree(
+            path,
+            draft,
+            symlinks=True,
+            dirs_exist_ok=True,
+            ignore=lambda folder, _: ours if Path(folder) == path else [],
+            copy_function=_link_or_copy,
+        )
+        _exchange(draft, path)
+    except OSError:  # the folder is a mount, or is not ours to move
+        _update_in_place(draft, path, stale, written)
+        return
     # The stand-in is complete, so it simply stays if the rest fails.
     with suppress(OSError):
         for name in ours:
@@ -109,6 +140,41 @@ def update_folder(draft: Path, path: Path, stale: Collection[str] = ()) -> None:
         for name in written:
             _link_or_copy(path / name, draft / name)
         _exchange(draft, path)
+
+
+def _update_in_place(
+    draft: Path, path: Path, stale: Collection[str], names: Collection[str] | None = None
+) -> None:
+    """Move the files of `draft`, or those of some `names`, into a folder that cannot be swapped.
+
+    All are first brought into that folder, so that only renames are left when the first changes.
+    """
+    names = [file.name for file in draft.iterdir()] if names is None else names
+    arrivals = {name: _draft_beside(path / name, name) for name in names}
+    try:
+        for name, arrival in arrivals.items():
+            _link_or_copy(draft / name, arrival)
+        for name, arrival in arrivals.items():
+            arrival.replace(path / name)
+    finally:
+        for arrival in arrivals.values():
+            arrival.unlink(missing_ok=True)
+    for name in set(stale) - set(names):
+        (path / name).unlink(missing_ok=True)
+
+
+def _finish_files(draft: Path, path: Path) -> None:
+    for file in draft.iterdir():
+        _flush(file)
+        _set_mode(file, path / file.name, file.stat().st_mode)
+
+
+def _set_mode(draft: Path, path: Path, usual: int) -> None:
+    """Give `draft` the permissions of `path` if that exists, but none wider than its sources'."""
+    mode = stat.S_IMODE(path.stat().st_mode if path.exists() else usual)
+    allowed = allowed_mode(mode, draft.stat().st_gid, path)
+    if allowed != stat.S_IMODE(draft.stat().st_mode):  # some drives refuse any change
+        draft.chmod(allowed)
 
 
 def _draft_beside(path: Path, name: str) -> Path:

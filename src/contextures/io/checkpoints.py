@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from contextures.io.atomic import DRAFT_PREFIX
+from contextures.io.atomic import DRAFT_PREFIX, INNER_CHECKPOINTS, can_write_in
 
 _claimed: ContextVar[set[Path] | None] = ContextVar("claimed checkpoints", default=None)
 
@@ -18,6 +18,8 @@ _claimed: ContextVar[set[Path] | None] = ContextVar("claimed checkpoints", defau
 def checkpoint_folder(output: Path) -> Path:
     """Return the folder for the checkpoints of the work that will write `output`."""
     output = output.resolve()
+    if output.is_dir() and not can_write_in(output.parent):
+        return output / INNER_CHECKPOINTS
     return output.with_name(f"{output.name}.checkpoint")
 
 

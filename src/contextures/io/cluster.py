@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.sample import PILOT_ROWS, Summary, shuffled_keys
-from contextures.io.atomic import create_folder, draft_folder
+from contextures.io.atomic import create_folder, draft_folder, is_unused
 from contextures.io.data_file import FROM_DISK
 from contextures.io.matrices import read_matrix
 from contextures.io.parquet import arrow_frame, opened_parquet, parquet_files
@@ -148,7 +148,7 @@ class ClusterRows:
     def write_parquet(self, folder: Path) -> int:
         """Have the workers write a file for each part into a new `folder`. Count the rows."""
         taken = InputError(f"{folder} is not empty. Name a new folder.")
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        if folder.is_file() or not is_unused(folder):
             raise taken
         with draft_folder(folder) as draft:
             writes = [

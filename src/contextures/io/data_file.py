@@ -27,12 +27,12 @@ class DataFile:
     id : str, optional
         The column that names each row. It is never learned from, and leads every output.
     labels : str, path or a list of them, optional
-        Files that hold the target, factor or group columns. They are joined on `id`, or else on
-        the `row` that `suggest` writes, or else by row order.
+        Files that hold the target, factor or group columns. They add to the data's own. A sheet
+        from `suggest` knows its rows. Any other file is joined on `id`, or else by row order.
     drop : sequence of str
         Columns not to learn from.
     encoding : str
-        The encoding of text files, such as "cp1252".
+        The encoding of those text files that are not UTF-8, such as "cp1252".
     decimal : {".", ","}, optional
         The decimal mark, where a file leaves it open.
     date_order : {"dmy", "mdy"}, optional
@@ -98,6 +98,10 @@ class DataFile:
         if isinstance(self.labels, str | PathLike):
             return [Path(self.labels)]
         return [Path(each) for each in self.labels or ()]
+
+    @property
+    def _sources(self) -> list[Path]:
+        return [self._path, *self._labels]
 
     @property
     def _reading(self) -> Reading:

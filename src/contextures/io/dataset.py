@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from contextures.io.data_file import DataFile
-from contextures.io.labels import JoinedLabels, join_labels, merged_column, plain_cells
-from contextures.io.sheets import PICK_COLUMN, RANDOM, Fetched
-from contextures.prepare.columns import PLAIN, Conventions
+from contextures.io.labels import join_files
+from contextures.io.matrices import is_matrix
+from contextures.io.merging import NamedColumn, merged_column
+from contextures.joining.digests import Contents
+from contextures.joining.rows import KnownRows
 from contextures.prepare.table import Table, find_column, group_numbers, id_text, require_column
 from contextures.prepare.target_checks import warn_of_markers
 from contextures.prepare.targets import read_target, without_markers
@@ -21,37 +21,38 @@ from contextures.runtime.types import Array
 
 
 @dataclass(frozen=True)
-class NamedColumn:
-    """A target, group or factor column, and how its own file spells numbers.
+class Wanted:
+    """The columns to set apart from the rows: any `target`, and `others` such as the groups.
 
-    If some of its values come from a sheet, `is_random` marks the rows that were drawn at random.
+    `task` is the user's. A target that `is_new` is about to be filled in, and need not exist yet.
     """
 
-    cells: pd.Series
-    conventions: Conventions = PLAIN
-    is_random: Array | None = None
+    target: str | None = None
+    others: Sequence[str | None] = ()
+    task: str | None = None
+    is_new: bool = False
 
-    def only(self, rows: Array) -> "NamedColumn":
-        is_random = None if self.is_random is None else self.is_random[rows]
-        return NamedColumn(self.cells.iloc[rows], self.conventions, is_random)
-
-
-class NewName(str):
-    """The name of a column that is about to be filled in, and so need not exist yet."""
+    @property
+    def names(self) -> list[str]:
+        return [name for name in (self.target, *self.others) if name is not None]
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`X` is without the named columns. Those are in `named`, aligned with its rows."""
+    """`X` is without the named columns. Those are in `named`, aligned with its rows.
+
+    `known` is kept if a column is about to be filled in, to name the rows in a sheet.
+    """
 
     X: Any
     ids: pd.Series | None = None
     named: dict[str, NamedColumn] = field(default_factory=dict)
+    known: KnownRows | None = None
 
     def only(self, rows: Array) -> "Dataset":
         ids = None if self.ids is None else self.ids.iloc[rows]
         named = {name: column.only(rows) for name, column in self.named.items()}
-        return Dataset(self.X[rows], ids, named)
+        return Dataset(self.X[rows], ids, named, self.known and self.known.only(rows))
 
     def target(self, name: str, task: str | None) -> tuple[Array, bool]:
         """Return the labels in the named column, and whether they are classes."""
@@ -80,66 +81,41 @@ class Dataset:
         return group_numbers(self.ids)
 
 
-def named_columns(
-    data: DataFile,
-    own: Table,
-    names: Sequence[str],
-    id_column: str | None,
-    are_paths: bool = False,
-    fetched: Fetched | None = None,
-) -> tuple[pd.Series | None, dict[str, NamedColumn]]:
-    """Return the rows' IDs and the columns called `names`.
+def known_rows(data: DataFile, own: Table, contents: Contents) -> KnownRows:
+    """`own` holds the data's own columns. A matrix may leave its IDs to a file of labels."""
+    known = KnownRows(data._path, own, contents)
+    lacks_ids = is_matrix(data._path) and find_column(own.frame, data.id or "") is None
+    if not data.id or (lacks_ids and data._labels):
+        return known
+    return replace(known, ids=id_text(own.frame[require_column(own.frame, data.id, data.path)]))
 
-    Each is taken from the files of labels if it is there, and else from the data's `own` columns.
-    `are_paths` says that the IDs are the paths of a folder's files, and `fetched` that `own` holds
-    only some of the rows.
-    """
-    if not data._labels:
-        ids = None
-        if id_column:
-            ids = id_text(own.frame[require_column(own.frame, id_column, data.path)])
-        return ids, {name: _own_column(own, name, data) for name in names}
-    if not names and not data.id:
+
+def with_named_columns(X: Any, data: DataFile, known: KnownRows, wanted: Wanted) -> Dataset:
+    """Return the rows with their IDs, and with the `wanted` columns from all the files."""
+    names = wanted.names
+    if data._labels and not names and not data.id:
         raise InputError(
             f"{argument('labels')} needs {argument('target')}, to say which column of "
             f"{data._labels[0]} it is."
         )
-    files = [
-        join_labels(path, data, own, names, id_column, are_paths, fetched) for path in data._labels
-    ]
-    return files[0].ids, {name: _joined_column(files, own, name, data) for name in names}
-
-
-def _own_column(own: Table, name: str, data: DataFile) -> NamedColumn:
-    if isinstance(name, NewName) and find_column(own.frame, name) is None:
-        return NamedColumn(pd.Series("", range(len(own)), object))
-    return _column(own, name, data.path)
-
-
-def _joined_column(files: list[JoinedLabels], own: Table, name: str, data: DataFile) -> NamedColumn:
-    """A plain file's column replaces the data's own. A sheet adds to it, or corrects it."""
-    holders = [file for file in files if find_column(file.table.frame, name) is not None]
-    is_own = find_column(own.frame, name) is not None
-    if not holders:
-        return (
-            _column(own, name, data.path)
-            if is_own
-            else _column(files[0].table, name, files[0].path)
-        )
-    sheets = [file for file in holders if file.is_sheet]
-    if len(holders) == 1 and not sheets:
-        return _column(holders[0].table, name, holders[0].path)
-    values = merged_column(holders, name)
-    if is_own and len(sheets) == len(holders):
-        values = values.mask(values == "", plain_cells(own, name, data.path))
-    if not sheets:
-        return NamedColumn(values)
-    were_random = [
-        (plain_cells(file.table, PICK_COLUMN, file.path) == RANDOM)
-        & (plain_cells(file.table, name, file.path) != "")
-        for file in sheets
-    ]
-    return NamedColumn(values, is_random=np.any(were_random, axis=0))
+    known, files = join_files(data, known, names)
+    named = {}
+    for name in names:
+        holders = [file for file in files if file.has(name)]
+        is_own = find_column(known.table.frame, name) is not None
+        if holders and name == wanted.target:
+            are_classes = wanted.task == "classification"
+            named[name] = merged_column(holders, known, name, True, data.unlabelled, are_classes)
+        elif holders:
+            named[name] = merged_column(holders, known, name, must_agree=wanted.target is None)
+        elif files and not is_own:
+            require_column(files[0].content.frame, name, files[0].path)
+        elif wanted.is_new and not is_own:
+            named[name] = NamedColumn(pd.Series("", range(len(known)), object))
+        else:
+            label = require_column(known.table.frame, name, data.path)
+            named[name] = NamedColumn(known.table.frame[label], known.table.conventions)
+    return Dataset(X, known.ids, named, known if wanted.is_new else None)
 
 
 def unused_columns(frame: pd.DataFrame, data: DataFile, names: Sequence[str]) -> set[Any]:
@@ -166,9 +142,3 @@ def refuse_dropping(data: DataFile) -> None:
     if data.drop or data.columns:
         given = argument("drop") if data.drop else argument("columns")
         raise InputError(f"{given} needs named columns, and {data.path} is a matrix.")
-
-
-def _column(table: Table, name: str, where: Any) -> NamedColumn:
-    return NamedColumn(
-        table.frame[require_column(table.frame, name, Path(where))], table.conventions
-    )

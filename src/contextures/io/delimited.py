@@ -28,18 +28,24 @@ HEAD_LINES = 300
 _HEAD_CHARACTERS = 500_000
 _LEAST_HEAD_LINES = 8
 _CHARACTERS_IN_A_CELL = 8  # roughly, to turn a block's size in cells into one in characters
+_UTF_8 = "utf-8"
 _END = "\x1e"  # a control character that follows the file's last line
 
 
 @contextmanager
 def opened_text(path: Path, encoding: str) -> Iterator[Any]:
-    """Open a text file, which may be gzipped, and explain any failure to decode it."""
+    """Open a text file, which may be gzipped, and explain any failure to decode it.
+
+    A command has one `encoding` for all its files, so that is only for those that are not UTF-8.
+    """
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         "".encode(encoding)
     except LookupError as error:
         raise InputError(f"{argument('encoding')} {encoding} is not a known encoding.") from error
     try:
+        if encoding != _UTF_8 and _is_utf_8(path, opener):
+            encoding = _UTF_8
         with opener(path, "rt", encoding=encoding, newline="") as file:
             yield file
     except UnicodeError as error:
@@ -49,6 +55,15 @@ def opened_text(path: Path, encoding: str) -> Iterator[Any]:
         ) from error
     except (csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} is damaged or is no table: {error}.") from error
+
+
+def _is_utf_8(path: Path, opener: Any) -> bool:
+    """Zero bytes and escapes are valid in it, but are the marks of UTF-16 and of ISO 2022."""
+    try:
+        with opener(path, "rt", encoding=_UTF_8, newline="") as file:
+            return not any("\0" in line or "\x1b$" in line for line in file)
+    except UnicodeError:
+        return False
 
 
 def read_delimited(

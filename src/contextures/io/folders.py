@@ -6,6 +6,7 @@ from pathlib import Path
 
 from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, notify
+from contextures.runtime.privacy import note_sources
 from contextures.runtime.types import Array
 
 # A chunk ends once it holds more values than this, which bounds its memory.
@@ -14,10 +15,13 @@ _MOST_NAMED_FILES = 50
 
 
 def check_file(path: Path) -> None:
+    """Refuse a file that is missing or empty, and else record that it is about to be read."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.is_file() and not path.stat().st_size:
         raise InputError(f"{path} is empty.")
+    if path.is_file():
+        note_sources([path])
 
 
 def files_in(folder: Path) -> list[Path]:

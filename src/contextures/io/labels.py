@@ -1,4 +1,4 @@
-"""Reading files of labels, and joining them to the rows of the data."""
+"""Reading a file of labels, and finding the row of each of its lines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,157 +9,59 @@ import pandas as pd
 
 from contextures.io.data_file import DataFile
 from contextures.io.matrices import is_matrix, read_matrix
-from contextures.io.outputs import POSITION_COLUMN
-from contextures.io.sheets import Fetched, as_written, is_sheet, positions_in, read_labels_table
-from contextures.io.tables import Reading
+from contextures.io.outputs import POSITION_COLUMN, from_text
+from contextures.io.sheets import KEY_COLUMN, RANDOM, Sheet, read_sheet
+from contextures.io.tables import Reading, is_typed, read_table
+from contextures.joining.by_id import rows_of_ids
+from contextures.joining.by_order import ids_for_matrix, place_by_order
+from contextures.joining.by_sheet import place_sheet
+from contextures.joining.matching import NO_ROW, Doubt, Placement
+from contextures.joining.rows import KnownRows
 from contextures.prepare import cells
 from contextures.prepare.table import Table, find_column, id_text, require_column
-from contextures.runtime.errors import InputError, argument, listing
-from contextures.runtime.notices import Code, holding, notify
+from contextures.runtime.errors import InputError, argument, counted, listing
+from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array, dense
 
-_LONGEST_NUMBERED_ID = 20  # digits; padding to this sorts numbered IDs by their value
+_MOST_NAMED_LINES = 50
 
 
 @dataclass(frozen=True)
-class JoinedLabels:
-    """The file of labels at `path`, with one row for each of the data's, and those rows' IDs.
+class JoinedFile:
+    """A file of labels, in which the line `lines[i]` is about the data's row `rows[i]`.
 
-    Unless it was joined by order, `lines` holds each row's place in the file, or -1.
+    A line may be about several rows if those share an ID, and a row may have several lines.
     """
 
     path: Path
-    table: Table
-    ids: pd.Series | None
-    is_sheet: bool
-    lines: Array | None = None
-    #: Each row's position in the data, if the file names rows by those.
-    positions: Array | None = None
+    content: Sheet | Table
+    lines: Array
+    rows: Array
+
+    def has(self, name: str) -> bool:
+        return find_column(self.content.frame, name) is not None
+
+    def column(self, name: str, are_classes: bool) -> Table:
+        """Return one column, with a cell for each of the `rows`."""
+        label = require_column(self.content.frame, name, self.path)
+        if isinstance(self.content, Sheet):
+            return self.content.answers(name, are_classes)[self.lines]
+        return replace(self.content, frame=self.content.frame[[label]].iloc[self.lines])
+
+    def were_random(self) -> Array | None:
+        """Mark those of the `rows` that were drawn at random, if the file is a sheet."""
+        if not isinstance(self.content, Sheet):
+            return None
+        return (self.content.picks() == RANDOM).to_numpy(bool)[self.lines]
 
 
-def join_labels(
-    path: Path,
-    data: DataFile,
-    own: Table,
-    names: Sequence[str],
-    id_column: str | None,
-    are_paths: bool,
-    fetched: Fetched | None = None,
-) -> JoinedLabels:
-    """`own` holds the data's own columns. A matrix has none, and may take its IDs from the file."""
-    labels = _read_labels_file(path, data._side_reading, names)
-    from_suggest = is_sheet(labels.frame)
-    if from_suggest:
-        labels = as_written(labels, path)
-    has_ids = id_column and (not is_matrix(data._path) or find_column(own.frame, id_column))
-    ids = None
-    if id_column and has_ids:
-        ids = id_text(own.frame[require_column(own.frame, id_column, data.path)])
-    by_id = id_column if has_ids else None
-    if from_suggest and find_column(labels.frame, by_id or "") is None:
-        fetched = fetched or Fetched(np.arange(len(own)), len(own))
-        positions = fetched.positions[positions_in(labels, own, path, data, fetched)]
-        numbered = labels.with_column(POSITION_COLUMN, pd.Series(positions).astype("string"))
-        every = pd.Series(fetched.positions).astype("string")
-        lines = _lines_of(every, numbered.frame, POSITION_COLUMN, path, is_strict=True)
-        return JoinedLabels(path, _in_order(labels, lines), ids, True, lines, fetched.positions)
-    if by_id is None or ids is None:
-        return JoinedLabels(path, labels, _ids_by_order(path, data, own, labels, id_column), False)
-    key = require_column(labels.frame, by_id, path)
-    keys = id_text(labels.frame[key])
-    if are_paths:
-        keys = _as_listed(keys, list(ids))
-    labels = labels.with_column(key, keys)
-    lines = _lines_of(ids, labels.frame, key, path, from_suggest)
-    return JoinedLabels(path, _in_order(labels, lines), ids, from_suggest, lines)
-
-
-def rows_named(data: DataFile, names: Sequence[str]) -> tuple[Array, set[str]]:
-    """Return the positions and the IDs, without leading zeros, that the files of labels name."""
-    positions = [np.zeros(0)]
-    ids: set[str] = set()
-    for path in data._labels:
-        with holding():  # the notices come when it is joined
-            labels = _read_labels_file(path, data._side_reading, names)
-            from_suggest = is_sheet(labels.frame)
-            frame = (as_written(labels, path) if from_suggest else labels).frame
-        if data.id and (key := find_column(frame, data.id)) is not None:
-            ids |= set(without_zeros(id_text(frame[key])))
-        elif from_suggest and (key := find_column(frame, POSITION_COLUMN)) is not None:
-            positions.append(cells.parse_numbers(id_text(frame[key]), labels.conventions.decimal))
-        else:
-            raise InputError(
-                f"With {argument('scheduler')}, {path} cannot be joined by row order. Join it with "
-                f"{argument('id')}, or use the file that suggest wrote."
-            )
-    written = np.concatenate(positions)
-    return written[np.isfinite(written)].astype(np.int64), ids - {""}
-
-
-def _in_order(labels: Table, lines: Array) -> Table:
-    return replace(labels, frame=labels.frame.reindex(lines).reset_index(drop=True))
-
-
-def merged_column(files: list[JoinedLabels], name: str) -> pd.Series:
-    """Return each row's value of `name` in whichever file has one, as text with a decimal point."""
-    values = pd.concat([plain_cells(file.table, name, file.path) for file in files], axis=1)
-    meanings = values.apply(_meanings).mask(values.to_numpy() == "")
-    differs = meanings.ne(meanings.bfill(axis=1).iloc[:, 0], axis=0) & meanings.notna()
-    if differs.any(axis=None):
-        row = int(differs.any(axis=1).to_numpy().argmax())
-        first, second = meanings.iloc[row].notna().argmax(), differs.iloc[row].argmax()
-        ids = files[0].ids
-        position = row if files[0].positions is None else files[0].positions[row]
-        where = f"row {position}" if ids is None else repr(ids.iloc[row])
-        raise InputError(
-            f"{files[first].path} and {files[second].path} disagree on {where}: its {name!r} is "
-            f"{values.iloc[row, first]!r} and {values.iloc[row, second]!r}. Correct one of them."
-        )
-    return values.mask(values.to_numpy() == "").bfill(axis=1).iloc[:, 0].fillna("").rename(name)
-
-
-def plain_cells(table: Table, name: str, where: object) -> pd.Series:
-    """Return a column as text with "" for a gap, and with any decimal comma as a point."""
-    codes, text = cells.distinct_text(table.frame[require_column(table.frame, name, where)])
-    if table.conventions.decimal == ",":
-        numbers = cells.parse_numbers(text, ",")
-        is_rewritten = np.isfinite(numbers) & text.str.contains("[,.]").to_numpy(bool)
-        text = text.mask(is_rewritten, pd.Series(numbers).map(cells.cell_text))
-    return pd.Series(text.to_numpy(object)[codes], dtype=object)
-
-
-def _meanings(column: pd.Series) -> pd.Series:
-    """Two spellings mean the same if they differ only by case, or as 1 and 1.0 do."""
-    text = cells.folded(column.astype("string[pyarrow]"))
-    return text.str.replace(r"^(-?\d+)\.0*$|^(-?\d*\.\d*[1-9])0+$", r"\1\2", regex=True).astype(
-        object
-    )
-
-
-def _ids_by_order(
-    path: Path, data: DataFile, own: Table, labels: Table, id_column: str | None
-) -> pd.Series | None:
-    """Check a file that is joined by row order, and return the IDs that it gives a matrix."""
-    if len(labels) != len(own):
-        raise InputError(
-            f"{path} has {len(labels):,} rows, but {data.path} has {len(own):,}. Files joined by "
-            f"order need equal row counts: add empty labels, or join with {argument('id')}. "
-            "A wholly empty row counts only in a file of one column."
-        )
-    if not id_column:
-        _check_order(own.frame, labels.frame, path)
-        return None
-    ids = id_text(labels.frame[require_column(labels.frame, id_column, path)])
-    padded = ids.str.zfill(_LONGEST_NUMBERED_ID)
-    if not (ids.is_monotonic_increasing or padded.is_monotonic_increasing):
-        text = f"{data._path.name} has no IDs, so {path.name} is joined by row order."
-        notify(Code.JOINED_BY_ORDER, text)
-    return ids
-
-
-def _read_labels_file(path: Path, reading: Reading, names: Sequence[str]) -> Table:
+def read_labels_file(path: Path, reading: Reading, names: Sequence[str]) -> Sheet | Table:
+    """Read a sheet, or a plain file with its empty lines."""
     if not is_matrix(path):
-        table = read_labels_table(path, reading)
+        sheet = read_sheet(path, reading)
+        if sheet is not None:
+            return sheet
+        table = read_table(path, reading, keep_empty=True)
         is_bare = names and list(table.frame.columns) == ["c1"]  # a list of numbers, with no header
         return replace(table, frame=table.frame.set_axis(names[:1], axis=1)) if is_bare else table
     array = read_matrix(path)
@@ -169,77 +71,144 @@ def _read_labels_file(path: Path, reading: Reading, names: Sequence[str]) -> Tab
     return Table(pd.DataFrame({name: np.array(dense(array)).ravel()}))
 
 
-def _as_listed(written: pd.Series, paths: list[str]) -> pd.Series:
-    """Turn each written path into the one of `paths` that it means.
+def join_files(
+    data: DataFile, known: KnownRows, names: Sequence[str]
+) -> tuple[KnownRows, list[JoinedFile]]:
+    """Join each of the data's files of labels, from which the columns called `names` are wanted.
 
-    A table may spell a path with backslashes, from further up, or as a unique file name.
+    A matrix takes its IDs from the first plain file, so the `known` rows come back too.
     """
-    by_name = pd.Series(paths, [path.rpartition("/")[2] for path in paths])
-    by_unique_name = by_name[~by_name.index.duplicated(keep=False)].to_dict()
-    known = set(paths)
-
-    def listed(text: str) -> str:
-        parts = text.replace("\\", "/").split("/")
-        for start in range(len(parts)):
-            tail = "/".join(parts[start:])
-            if tail in known:
-                return tail
-        return by_unique_name.get(text, text)
-
-    return written.map(listed).astype(written.dtype)
-
-
-def _check_order(own: pd.DataFrame, labels: pd.DataFrame, path: Path) -> None:
-    """Refuse to join by order where a shared column of IDs shows that the order differs."""
-    for name in labels:
-        shared = find_column(own, str(name))
-        if shared is None or not labels[name].is_unique:
+    contents = {path: read_labels_file(path, data._side_reading, names) for path in data._labels}
+    joined = {}
+    for path, labels in contents.items():
+        if isinstance(labels, Sheet):
             continue
-        ours = id_text(own[shared])
-        theirs = id_text(labels[name])
-        if not ours.equals(theirs) and theirs.isin(ours).all():
-            raise InputError(
-                f"{path} has the data's values of {name!r} in another order. Join the files with "
-                f"{argument('id')} {name}."
-            )
+        if known.ids is not None:
+            joined[path] = _joined_by_id(labels, path, known, names)
+            continue
+        placement = place_by_order(labels, path, known, names)
+        if data.id:
+            known = replace(known, ids=ids_for_matrix(labels, placement.rows, path, known, data.id))
+        numbers = pd.Series(np.arange(len(labels)) + 2)
+        _name_lost_lines(path, placement.doubts, _are_answered(labels.frame, names), numbers)
+        joined[path] = _joined(path, labels, placement)
+    for path, sheet in contents.items():
+        if isinstance(sheet, Sheet):
+            joined[path] = _joined(path, sheet, join_sheet(sheet, known, names))
+    return known, [joined[path] for path in contents]
 
 
-def _lines_of(ids: pd.Series, labels: pd.DataFrame, key: str, path: Path, is_strict: bool) -> Array:
-    """Return the place in `labels` of each of the `ids`, or -1 where it has none.
-
-    If it `is_strict`, one unknown ID is an error, since we wrote the file's IDs ourselves.
-    """
-    labels = labels.drop_duplicates()
-    labels = labels[labels[key] != ""]
-    written = labels[key]
-    if written.duplicated().any():
-        noun = "row" if key == POSITION_COLUMN else "ID"
-        repeated = listing(written[written.duplicated()].unique(), 3)
-        raise InputError(f"{path} gives different values for the same {noun} ({repeated}).")
-    keys, ids = _comparable(written, ids)
-    unknown = written[~keys.isin(ids)]
-    if len(unknown) == len(labels):
+def join_sheet(sheet: Sheet, known: KnownRows, names: Sequence[str]) -> Placement:
+    """Find each line's row. Name the answers that have none, and refuse a sheet of other data."""
+    id_column = None if known.ids is None else str(known.ids.name)
+    lines = sheet.lines(id_column, names)
+    if not (any(lines.keys) or lines.ids is not None or np.isfinite(lines.positions).any()):
+        if not len(sheet):
+            return Placement.of([])
         raise InputError(
-            f"No ID in {path} ({listing(unknown, 3)}) occurs in the data ({listing(ids[:3])})."
+            f"{sheet.path} has no column {POSITION_COLUMN!r}. If {sheet.frame.columns[0]!r} names "
+            f"its rows, pass that as {argument('id')}."
         )
-    if len(unknown):
-        text = f"{len(unknown):,} IDs in {path.name} are not in the data ({listing(unknown, 3)})."
-        if is_strict:
-            raise InputError(f"{text} Correct or delete those lines.")
-        notify(Code.UNKNOWN_IDS, text)
-    positions = pd.Index(keys).get_indexer(ids)
-    return np.where(positions >= 0, labels.index.to_numpy()[positions], -1)
+    placement = place_sheet(lines, known)
+    is_answered = _are_answered(sheet.frame, names)
+    is_placed = placement.rows != NO_ROW
+    if not is_placed.any() and is_answered.any():
+        raise InputError(_why_no_line_fits(sheet, known, placement))
+    if lines.ids is None and not any(lines.keys) and lines.shown.frame.empty:
+        text = f"{sheet.path.name} has no {KEY_COLUMN}, so the data's order is taken on trust."
+        notify(Code.JOINED_BY_ORDER, text)
+    _name_lost_lines(
+        sheet.path, placement.doubts, is_answered, _line_names(sheet, id_column), lines.ids
+    )
+    return placement
 
 
-def without_zeros(ids: pd.Series) -> pd.Series:
-    return ids.str.replace(r"^0+(\d+)$", r"\1", regex=True)
+def _joined(path: Path, content: Sheet | Table, placement: Placement) -> JoinedFile:
+    lines = np.flatnonzero(placement.rows != NO_ROW)
+    return JoinedFile(path, content, lines, placement.rows[lines])
 
 
-def _comparable(keys: pd.Series, ids: pd.Series) -> tuple[pd.Series, pd.Series]:
-    """Strip leading zeros from both if that helps and is safe, since a spreadsheet may have."""
-    if keys.isin(ids).all():
-        return keys, ids
-    bare_keys, bare_ids = without_zeros(keys), without_zeros(ids)
-    if bare_ids.nunique() == ids.nunique() and bare_keys.is_unique:
-        return bare_keys, bare_ids
-    return keys, ids
+def _joined_by_id(labels: Table, path: Path, known: KnownRows, names: Sequence[str]) -> JoinedFile:
+    assert known.ids is not None
+    written = written_ids(labels, str(known.ids.name), path)
+    found = rows_of_ids(written, known, keeps_text=is_typed(path))
+    has_id = (written != "").to_numpy(bool)
+    doubts = {}
+    for line in np.flatnonzero(has_id).tolist():
+        if not len(found[line]):
+            doubts[line] = Doubt.UNKNOWN_ID
+        elif len(found[line]) > 1 and known.ids.iloc[found[line]].nunique() > 1:
+            doubts[line] = Doubt.ID_RESPELT
+    if set(doubts.values()) <= {Doubt.UNKNOWN_ID} and len(doubts) == has_id.sum():
+        raise InputError(
+            f"No ID in {path} ({listing(written[has_id], 3)}) occurs in the data "
+            f"({listing(known.ids[:3])})."
+        )
+    doubts |= dict.fromkeys(np.flatnonzero(~has_id).tolist(), Doubt.NO_ID)
+    numbers = pd.Series(np.arange(len(labels)) + 2)
+    _name_lost_lines(path, doubts, _are_answered(labels.frame, names), numbers, written)
+    lines = [line for line in range(len(labels)) if line not in doubts]
+    counts = [len(found[line]) for line in lines]
+    rows = np.concatenate([np.zeros(0, np.int64), *(found[line] for line in lines)])
+    return JoinedFile(path, labels, np.repeat(np.array(lines, np.int64), counts), rows)
+
+
+def written_ids(labels: Table, id_column: str, path: Path) -> pd.Series:
+    """Return a plain file's IDs, without the apostrophe that our own outputs put before some."""
+    ids = id_text(labels.frame[require_column(labels.frame, id_column, path)])
+    return ids.map(from_text).astype(ids.dtype)
+
+
+def _are_answered(frame: pd.DataFrame, names: Sequence[str]) -> Array:
+    labels = [label for name in names if (label := find_column(frame, name)) is not None]
+    return cells.filled_rows(frame[labels])
+
+
+def _line_names(sheet: Sheet, id_column: str | None) -> pd.Series:
+    """Name each line by its number, and by the position that it states."""
+    positions = sheet.lines(id_column, []).positions
+    return pd.Series(
+        f"{number}" if np.isnan(position) else f"{number} (row {position:.0f})"
+        for number, position in zip(sheet.frame.index, positions, strict=True)
+    )
+
+
+def _name_lost_lines(
+    path: Path,
+    doubts: dict[int, Doubt],
+    is_answered: Array,
+    line_names: pd.Series,
+    ids: pd.Series | None = None,
+) -> None:
+    """Give a notice for each reason why answers were left out."""
+    for doubt in Doubt:
+        lines = sorted(line for line in doubts if doubts[line] is doubt and is_answered[line])
+        if not lines:
+            continue
+        named = ", ".join(map(str, line_names.iloc[lines[:_MOST_NAMED_LINES]]))
+        if len(lines) > _MOST_NAMED_LINES:
+            named += f" and {len(lines) - _MOST_NAMED_LINES:,} more"
+        quoting = ""
+        if ids is not None and doubt is not Doubt.NO_ID:
+            quoting = f"The IDs are {listing(ids.iloc[lines], _MOST_NAMED_LINES)}."
+        answers = counted(len(lines), "answer")
+        notify(
+            Code.UNKNOWN_IDS if doubt is Doubt.UNKNOWN_ID else Code.LOST_LINES,
+            f"{path.name}: left out {answers}, on line {named}. {doubt.value}",
+            quoting=quoting,
+        )
+
+
+def _why_no_line_fits(sheet: Sheet, known: KnownRows, placement: Placement) -> str:
+    doubt = next(iter(placement.doubts.values()))
+    lead = (
+        f"None of the {counted(len(sheet), 'line')} of {sheet.path} finds its row in {known.path}"
+    )
+    if doubt is not Doubt.GONE:
+        return f"{lead}. {doubt.value}"
+    return (
+        f"{lead}, so it belongs to other data, or every row was rewritten. Use the data that it "
+        f"was made from, or make and join it with {argument('id')}. If these are the same rows in "
+        f"the same order, keep only the columns {POSITION_COLUMN!r}, 'pick' and the answers in a "
+        "copy of it."
+    )

@@ -1,17 +1,20 @@
 """Writing one row of output for each row of input, a chunk at a time."""
 
+import csv
 import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
-from contextures.io.atomic import new_file
+from contextures.io.atomic import can_write_in, new_file
 from contextures.io.folders import files_in
+from contextures.io.stamps import check_replaceable, stamp
 from contextures.runtime.errors import InputError
 from contextures.runtime.progress import Advance
 
@@ -19,12 +22,22 @@ from contextures.runtime.progress import Advance
 POSITION_COLUMN = "row"
 #: Columns of our own booleans. A class that is a boolean keeps the spelling that Python gives it.
 MARK_COLUMNS = ("sure", "unfamiliar")
+# Without this at its start, Excel reads a file in the encoding of the machine's language.
+_BYTE_ORDER_MARK = "\ufeff"
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*([eE][+-]?\d+)?$)")
 
 
 def check_output(path: Path) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise InputError(f"The output {path} must end in one of {', '.join(_WRITERS)}.")
+
+
+def check_place(path: Path, overwrite: bool) -> None:
+    """Refuse, before the work, a file that could not be written after it."""
+    if not can_write_in(path.resolve() if path.is_dir() else path.resolve().parent):
+        raise InputError(f"You may not write to the folder of {path}. Name another place.")
+    if not overwrite:
+        check_replaceable(path)
 
 
 def check_apart(output: Path, data: Path) -> None:
@@ -51,8 +64,11 @@ def write_chunks(
     chunks: Iterable[pd.DataFrame],
     n_inputs: int | None = None,
     advance: Advance = lambda: None,
+    overwrite: bool = False,
 ) -> int:
     """Write the frames in order, and return the number of rows.
+
+    Without `overwrite`, only a file that this function wrote, and that is unchanged, is replaced.
 
     A .npy file has no IDs. So if `n_inputs` is given, the frames must be indexed by their inputs'
     positions, and each input that was skipped gets a row of NaN.
@@ -65,7 +81,21 @@ def write_chunks(
         for written in _WRITERS[path.suffix.lower()](draft, chunks):
             n_rows += written
             advance()
+        stamp(draft)
+        if not overwrite:
+            check_replaceable(path)
     return n_rows
+
+
+def write_sheet(path: Path, lines: pd.DataFrame, is_replaceable: bool) -> None:
+    """Write a file for a spreadsheet, over any at `path`. One with answers is not replaceable."""
+    with new_file(path) as draft:
+        if path.suffix.lower() == ".parquet":
+            lines.to_parquet(draft, index=False)
+        else:  # the answers may have any letters, even if the rows do not
+            draft.write_bytes(f"{_BYTE_ORDER_MARK}{_as_text_file(lines, path, True)}".encode())
+        if is_replaceable:
+            stamp(draft)
 
 
 def _with_skipped_rows(chunks: Iterable[pd.DataFrame], n_inputs: int) -> Iterator[pd.DataFrame]:
@@ -97,13 +127,28 @@ def _without_formulas(column: pd.Series) -> pd.Series:
     return column if column.dtype.kind in "biufM" else column.map(as_text)
 
 
+def _as_text_file(chunk: pd.DataFrame, path: Path, has_header: bool) -> str:
+    chunk = chunk.apply(_without_formulas).rename(columns=as_text)
+    layout: dict[str, Any] = {
+        "sep": "\t" if path.suffix.lower() == ".tsv" else ",",
+        "index": False,
+        "header": has_header,
+        "float_format": "%.10g",
+        "lineterminator": "\n",
+    }
+    text = chunk.to_csv(**layout)
+    if "\r" in text:  # readers end a line there, but the csv module sees no need to quote it
+        return chunk.to_csv(quoting=csv.QUOTE_ALL, **layout)
+    return text
+
+
 def _write_text(path: Path, chunks: Iterable[pd.DataFrame]) -> Iterator[int]:
-    separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with path.open("w", encoding="utf-8", newline="") as file:
         for number, chunk in enumerate(chunks):
-            chunk = chunk.apply(_without_formulas)
-            chunk = chunk.rename(columns=as_text)
-            chunk.to_csv(file, sep=separator, index=False, header=number == 0, float_format="%.10g")
+            text = _as_text_file(chunk, path, has_header=number == 0)
+            if number == 0 and not text.isascii():
+                file.write(_BYTE_ORDER_MARK)
+            file.write(text)
             yield len(chunk)
 
 

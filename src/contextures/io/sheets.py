@@ -1,138 +1,163 @@
-"""Sheets: the files of labels that `suggest` and `label` write, with a `pick` for each row."""
+"""Sheets: the files of labels that `suggest` and `label` write, with a `pick` for each row.
 
-from contextlib import suppress
+We wrote their layout ourselves, so they are read without the guesses that other tables need.
+"""
+
+import csv
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from contextures.io.data_file import DataFile
-from contextures.io.outputs import POSITION_COLUMN, check_apart, from_text
-from contextures.io.tables import Reading, read_table
+from contextures.io.delimited import HEAD_LINES, MOST_CELL_CHARACTERS, opened_text, regular_cells
+from contextures.io.folders import check_file
+from contextures.io.outputs import POSITION_COLUMN, from_text
+from contextures.io.tables import Reading, is_delimited, is_typed, read_table
+from contextures.joining.by_sheet import SheetLines
+from contextures.joining.row_keys import RowKey
 from contextures.prepare import cells
-from contextures.prepare.table import Table, find_column, id_text
-from contextures.runtime.errors import InputError, argument, listing
+from contextures.prepare.columns import Conventions
+from contextures.prepare.table import Table, find_column, id_text, name_key
+from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
 
 PICK_COLUMN = "pick"
 INFORMATIVE = "informative"
 RANDOM = "random"
+KEY_COLUMN = "row_key"
 SKIPPED_COLUMN = "skipped"
+OWN_COLUMNS = (POSITION_COLUMN, PICK_COLUMN, KEY_COLUMN, SKIPPED_COLUMN)
+#: Follows the name of a column of the data that has one of the sheet's own names.
+NAMESAKE_SUFFIX = " (data)"
+
 _SUFFIXES = (".csv", ".tsv", ".parquet")
-
-# A spreadsheet may round a number, and rewrite a few cells of any column.
-_ROUNDING = 0.01
-_LEAST_AGREEMENT = 0.7
-# A column tells rows apart if two of them are equal in it with under this chance.
-_TELLING_CHANCE = 0.4
-_SAMPLED_ROWS = 200
+_SEPARATORS = ",;\t|"
+_POINT_IN_DOUBT = r"-?[1-9][0-9]{0,2}\.[0-9]{3}"
+_COMMA_IN_DOUBT = r"-?[1-9][0-9]{0,2},[0-9]{3}"
 
 
-def is_sheet(frame: pd.DataFrame) -> bool:
-    """A user's own column that happens to be called `pick` holds other words."""
+@dataclass(frozen=True)
+class Sheet:
+    """`frame` holds the cells as text, and is indexed by the lines' numbers in a spreadsheet.
+
+    `separator` is None for a workbook or a typed file, whose numbers have no locale.
+    """
+
+    path: Path
+    frame: pd.DataFrame
+    separator: str | None
+    reading: Reading
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def picks(self) -> pd.Series:
+        return cells.folded(self.frame[find_column(self.frame, PICK_COLUMN)])
+
+    def answers(self, name: str, are_classes: bool) -> Table:
+        """Return one column, with the decimal mark of its numbers."""
+        column = self.frame[[find_column(self.frame, name)]]
+        decimal = None if are_classes else self._decimal_mark(column.iloc[:, 0])
+        return Table(column, Conventions(decimal))
+
+    def lines(self, id_column: str | None, names: Sequence[str]) -> SheetLines:
+        """Return what the lines say of their rows. The columns called `names` hold the answers."""
+        key_label = find_column(self.frame, KEY_COLUMN)
+        keys = [""] * len(self) if key_label is None else self.frame[key_label]
+        id_label = find_column(self.frame, id_column) if id_column else None
+        ids = None if id_label is None else self.frame[id_label].reset_index(drop=True)
+        return SheetLines(
+            [RowKey.parse(key) for key in keys],
+            self._positions(id_column),
+            ids,
+            self._shown(id_column, names),
+            keeps_text=is_typed(self.path),
+        )
+
+    def _positions(self, id_column: str | None) -> Array:
+        label = find_column(self.frame, POSITION_COLUMN)
+        if label is None or self._is_id(label, id_column):
+            return np.full(len(self), np.nan)
+        written = self.frame[label].str.replace(r"[.,]0{1,2}$", "", regex=True)
+        digits = written.str.replace("[., '’\u00a0\u202f]", "", regex=True)
+        return cells.parse_numbers(digits, None)
+
+    def _is_id(self, label: str, id_column: str | None) -> bool:
+        """The user's IDs may be called `row`. Then they stand in place of the positions."""
+        return id_column is not None and name_key(label) == name_key(id_column)
+
+    def _shown(self, id_column: str | None, names: Sequence[str]) -> Table:
+        """Return the cells that are copies of the data's. Those after the answers are notes."""
+        answers = set(map(name_key, names))
+        labels = itertools.takewhile(lambda one: name_key(one) not in answers, self.frame.columns)
+        ours = {*OWN_COLUMNS, name_key(id_column)}
+        frame = self.frame[[label for label in labels if name_key(label) not in ours]]
+        frame = frame.rename(columns=lambda label: label.removesuffix(NAMESAKE_SUFFIX))
+        return Table(frame.reset_index(drop=True), Conventions(self._mark_of_other_cells()))
+
+    def _decimal_mark(self, answers: pd.Series) -> str:
+        """We write points, however the data is spelt. A spreadsheet may have written commas."""
+        votes = cells.decimal_votes(answers)
+        points = answers[answers.str.fullmatch(_POINT_IN_DOUBT)]
+        commas = answers[answers.str.fullmatch(_COMMA_IN_DOUBT)]
+        has_points, has_commas = bool(votes["."]), bool(votes[","])
+        if not len(points) and not len(commas):
+            return "," if has_commas else "."
+        if not (has_commas or len(commas)) and (has_points or self.separator != ";"):
+            return "."
+        mark: str | None
+        if has_points != has_commas:
+            mark = "," if has_commas else "."
+        else:
+            mark = None if has_points else self.reading.decimal or self._mark_of_other_cells()
+        # Among decimal commas, 2.375 may be as we wrote it, or be 2375.
+        if mark is None or (mark == "," and len(points) and self.reading.decimal != ","):
+            raise InputError(
+                f"{self.path} has the answer {[*points, *commas][0]}, whose mark may set off "
+                "decimals or thousands. Write all its numbers with one decimal mark and no other, "
+                "as in 2375 or 2.3750."
+            )
+        return mark
+
+    def _mark_of_other_cells(self) -> str | None:
+        flat = pd.Series(self.frame.iloc[:HEAD_LINES].to_numpy().ravel(), dtype="string[pyarrow]")
+        votes = cells.decimal_votes(flat)
+        if self.separator == ";" and (votes[","] or not votes["."]):
+            return ","
+        return None if votes["."] == votes[","] else max(votes, key=votes.__getitem__)
+
+
+def read_sheet(path: Path, reading: Reading) -> Sheet | None:
+    """Read a sheet, or return None if the file is none."""
+    check_file(path)
+    if is_delimited(path):
+        frame, separator = _delimited_cells(path, reading.encoding)
+    else:
+        frame, separator = _typed_cells(path, reading), None
     label = find_column(frame, PICK_COLUMN)
     if label is None:
-        return False
-    picks = cells.folded(id_text(frame[label]))
-    return bool(picks.isin([INFORMATIVE, RANDOM]).any() or (picks == "").all())
-
-
-def read_labels_table(path: Path, reading: Reading) -> Table:
-    """We write sheets in UTF-8 with decimal points, however the data itself is spelt."""
-    if reading != Reading():
-        with suppress(InputError), holding():
-            table = read_table(path, Reading(date_order=reading.date_order), keep_empty=True)
-            if is_sheet(table.frame):
-                return table
-    return read_table(path, reading, keep_empty=True)
-
-
-def as_written(sheet: Table, path: Path) -> Table:
-    """Take off the apostrophes that kept cells from being formulas, and check the picks."""
-    frame = sheet.frame.apply(lambda column: id_text(column).map(from_text)).rename(
-        columns=from_text
-    )
-    label = find_column(frame, PICK_COLUMN)
-    picks = cells.folded(frame[label].astype("string[pyarrow]"))
+        return None
+    texts = {
+        from_text(str(name)): id_text(column).map(from_text).astype("string[pyarrow]")
+        for name, column in frame.items()
+    }
+    frame = pd.DataFrame(texts).set_axis(frame.index)
+    sheet = Sheet(path, frame[(frame != "").any(axis=1)], separator, reading)
+    picks = sheet.picks()
+    has_keys = find_column(frame, KEY_COLUMN) is not None
+    if not (has_keys or picks.isin([INFORMATIVE, RANDOM]).any() or (picks == "").all()):
+        return None  # a user's own column that happens to be called `pick`
     unknown = picks[~picks.isin(["", INFORMATIVE, RANDOM])]
     if len(unknown):
         raise InputError(
             f"The column {PICK_COLUMN!r} of {path} holds {listing(unknown.unique(), 3)}. It must "
             f"stay {INFORMATIVE!r} or {RANDOM!r}, and answers go in the last column."
         )
-    return replace(sheet, frame=frame.assign(**{label: picks}))
-
-
-@dataclass(frozen=True)
-class Fetched:
-    """The ascending `positions` of the rows that are at hand, among all `n_rows` of the data."""
-
-    positions: Array
-    n_rows: int
-
-
-def positions_in(sheet: Table, own: Table, path: Path, data: DataFile, fetched: Fetched) -> Array:
-    """Return the row of `own` that each line names by position, after checking that it is."""
-    label = find_column(sheet.frame, POSITION_COLUMN)
-    if label is None:
-        raise InputError(
-            f"{path} has no column {POSITION_COLUMN!r}. If {sheet.frame.columns[0]!r} names its "
-            f"rows, pass that as {argument('id')}."
-        )
-    written = id_text(sheet.frame[label])
-    positions = cells.parse_numbers(written, sheet.conventions.decimal)
-    is_known = np.isin(positions, fetched.positions)
-    if not is_known.all():
-        raise InputError(
-            f"{path} names the row {listing(written[~is_known], 3)}, but {data.path} has the rows "
-            f"0 to {fetched.n_rows - 1:,}. Does it belong to other data?"
-        )
-    positions = np.searchsorted(fetched.positions, positions)
-    _check_cells(sheet, own, positions, path, data)
-    return positions
-
-
-def _check_cells(sheet: Table, own: Table, positions: Array, path: Path, data: DataFile) -> None:
-    """Refuse a sheet whose copies of the rows are not the data's rows at those positions."""
-    ours = {PICK_COLUMN, POSITION_COLUMN, SKIPPED_COLUMN, sheet.frame.columns[-1]}
-    shown = [label for label in sheet.frame if label not in ours]
-    shared = {label: find_column(own.frame, label) for label in shown}
-    shared = {label: found for label, found in shared.items() if found is not None}
-    if len(shown) > 2 and not shared and len(own.frame.columns) > 2:
-        raise InputError(
-            f"{path} belongs to other data: it shows {listing(shown, 3)}, which {data.path} lacks."
-        )
-    others = np.random.default_rng(0).integers(len(own), size=(2, _SAMPLED_ROWS))
-    agreements = {}
-    for label, found in shared.items():
-        column = own.frame[found]
-        first, second = (id_text(column.iloc[each]) for each in others)
-        is_rewritten = cells.looks_like_dates(first).any() or first.str.match(r"\d+:\d\d").any()
-        if (first == second).mean() < _TELLING_CHANCE and not is_rewritten:
-            texts = id_text(sheet.frame[label]), id_text(column.iloc[positions])
-            agreements[label] = _agreement(*texts, sheet, own)
-    if agreements and max(agreements.values()) < _LEAST_AGREEMENT:
-        raise InputError(
-            f"{path} belongs to other data, or {data.path} was reordered: their "
-            f"{listing(agreements, 3)} differ in the rows that it names."
-        )
-
-
-def _agreement(written: pd.Series, actual: pd.Series, sheet: Table, own: Table) -> float:
-    """Return the share of cells that are equal. Only letters are compared in text."""
-    numbers = (
-        cells.parse_numbers(written, sheet.conventions.decimal),
-        cells.parse_numbers(actual, own.conventions.decimal),
-    )
-    folded = map(cells.folded, (written, actual))
-    bare = [each.str.replace("[^a-z0-9]", "", regex=True) for each in folded]
-    has_letters = (bare[1] != "").to_numpy(bool)
-    same_text = np.where(has_letters, (bare[0] == bare[1]).to_numpy(bool), written == actual)
-    is_filled = (written != "").to_numpy(bool)  # a line that the user added may show no cells
-    agrees = same_text.astype(bool) | np.isclose(*numbers, rtol=_ROUNDING, atol=0)
-    return float(agrees[is_filled].mean()) if is_filled.any() else 1.0
+    return sheet
 
 
 def check_sheet_suffix(path: Path) -> None:
@@ -140,17 +165,31 @@ def check_sheet_suffix(path: Path) -> None:
         raise InputError(f"{path} must end in one of {', '.join(_SUFFIXES)}.")
 
 
-def check_sheet_output(path: Path, data: DataFile) -> None:
-    """Refuse to write a new sheet over anything but an earlier one that is still unanswered."""
-    check_sheet_suffix(path)
-    for given in (data._path, *data._labels):
-        check_apart(path, given)
-    if not path.is_file() or not path.stat().st_size:
-        return
-    with holding():
-        frame = read_labels_table(path, data._side_reading).frame
-    if not is_sheet(frame) or (id_text(frame.iloc[:, -1]) != "").any():
-        raise InputError(
-            f"{path} holds answers or other work, and was not replaced. Name a new file, and pass "
-            f"any answers as {argument('labels')}."
-        )
+def _typed_cells(path: Path, reading: Reading) -> pd.DataFrame:
+    with holding():  # if it is no sheet, its notices come when it is read as a plain file
+        frame = read_table(path, replace(reading, header=True), keep_empty=True).frame
+    return frame.set_axis(frame.index + 2)  # a spreadsheet counts from 1, and the header too
+
+
+def _delimited_cells(path: Path, encoding: str) -> tuple[pd.DataFrame, str | None]:
+    """Return the cells under the first line that names `pick`, and that line's separator."""
+    csv.field_size_limit(MOST_CELL_CHARACTERS)
+    with opened_text(path, encoding) as file:
+        for number, line in enumerate(itertools.islice(file, HEAD_LINES), 1):
+            for separator in _SEPARATORS if PICK_COLUMN in line.lower() else "":
+                (header,) = csv.reader([line.removeprefix("\ufeff")], delimiter=separator)
+                if len(header) > 1 and PICK_COLUMN in map(name_key, header):
+                    rows = csv.reader(file, delimiter=separator, strict=True)
+                    names = _distinct_names(header, path)
+                    found = regular_cells(enumerate(rows, number + 1), names, separator, path)
+                    frame = found.frame()
+                    return frame.set_axis(frame.index + number + 1), separator
+    return pd.DataFrame(), None
+
+
+def _distinct_names(header: list[str], path: Path) -> list[str]:
+    names = pd.Index([name.strip() or f"column {at + 1}" for at, name in enumerate(header)])
+    if names.has_duplicates:
+        repeated = listing(names[names.duplicated()].unique())
+        raise InputError(f"{path} has several columns called {repeated}. Rename them.")
+    return list(names)

@@ -76,6 +76,8 @@ def read_embeddings(
     """Read matrices or tables of numbers, the tables in the row order of the first one's IDs."""
     files = [read_matrix(path) if is_matrix(path) else _table(path, reading) for path in paths]
     frames = [data.frame for data in files if isinstance(data, Table)]
+    if not id_column:
+        _check_same_empty_lines(paths, files)
     for name in drop:
         if all(find_column(frame, name) is None for frame in frames):
             raise InputError(f"No file has a column {name!r} to drop.")
@@ -96,6 +98,17 @@ def read_embeddings(
             order = _positions(first_ids, own_ids, path)
         matrices.append(_numbers(data.without(unused), path, hint)[order])
     return matrices
+
+
+def _check_same_empty_lines(paths: list[Path], files: list[Matrix | Table]) -> None:
+    """Tables that lose empty lines in different places would be out of step between those."""
+    marks = [file.filled_lines for file in files if isinstance(file, Table)]
+    inner = {tuple(np.trim_zeros(each, "b")) for each in marks if each is not None}
+    if len([each for each in inner if not all(each)]) > 1:
+        raise InputError(
+            f"{paths[0]} and {paths[1]} have empty rows in different places, so they cannot be "
+            f"joined by order. Delete the same rows from both, or join with {argument('id')}."
+        )
 
 
 def _table(path: Path, reading: Reading) -> Table:

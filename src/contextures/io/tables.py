@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -46,25 +46,40 @@ class Reading:
 def read_table(
     path: Path, reading: Reading, keep_empty: bool = False, as_text: Collection[str] | None = None
 ) -> Table:
-    """Read a whole table. With `keep_empty`, the empty rows of a one-column file are kept.
+    """Read a whole table. With `keep_empty`, its empty lines are rows too.
 
     A text file's cells stay text. If `as_text` is given, only those columns are sure to, and the
     others become floats where that loses nothing, which is much faster to prepare.
     """
-    if _is_typed(path):
-        frames = _some(_typed_frames(path, reading, keep_empty), path)
-        return _table(pd.concat(list(frames), ignore_index=True), None, path, reading)
-    found = list(_text_blocks(path, reading, keep_empty))
-    whole = TextCells.stacked([block for block, _ in found])
-    _, decimal = found[-1]
-    found.clear()  # frees the blocks
-    frame = whole.frame() if as_text is None else whole.typed_frame(decimal, as_text)
-    return _table(frame, decimal, path, reading)
+    decimal = None
+    if is_typed(path):
+        frame = pd.concat(list(_some(_typed_frames(path, reading), path)), ignore_index=True)
+        is_kept = (
+            np.ones(len(frame), bool)
+            if keep_empty
+            else _noting_empty(cells.filled_rows(frame), path)
+        )
+        frame = frame if is_kept.all() else frame[is_kept].reset_index(drop=True)
+    else:
+        found = list(_text_blocks(path, reading, keep_empty=True))
+        whole = TextCells.stacked([block for block, _ in found])
+        _, decimal = found[-1]
+        found.clear()  # frees the blocks
+        is_kept = (
+            np.ones(len(whole), bool) if keep_empty else _noting_empty(whole.filled_rows(), path)
+        )
+        whole = whole.only(is_kept)
+        frame = whole.frame() if as_text is None else whole.typed_frame(decimal, as_text)
+    if not is_kept.any():
+        raise _no_rows(path)
+    table = _table(frame, decimal, path, reading)
+    return table if is_kept.all() else replace(table, filled_lines=is_kept)
 
 
 def table_chunks(path: Path, reading: Reading) -> Iterator[Table]:
-    if _is_typed(path):
-        for frame in _some(_typed_frames(path, reading, keep_empty=False), path):
+    if is_typed(path):
+        frames = (without_empty_rows(frame, path) for frame in _typed_frames(path, reading))
+        for frame in _some(frames, path):
             yield _table(frame, None, path, reading)
     else:
         for block, decimal in _text_blocks(path, reading, keep_empty=False):
@@ -76,7 +91,12 @@ def _table(frame: pd.DataFrame, decimal: str | None, path: Path, reading: Readin
     return Table(frame, conventions)
 
 
-def _is_typed(path: Path) -> bool:
+def is_delimited(path: Path) -> bool:
+    """Say whether it is a text file with a separator between its cells."""
+    return not is_typed(path) and path.suffix.lower() in _TEXT
+
+
+def is_typed(path: Path) -> bool:
     """Say whether the file's cells have types of their own. Refuse an unknown kind of file."""
     check_file(path)
     if parquet_files(path) or (path.is_file() and _is_json_lines(path)):
@@ -100,13 +120,18 @@ def _some(chunks: Iterator[Any], path: Path) -> Iterator[Any]:
         has_rows = True
         yield chunk
     if not has_rows:
-        raise InputError(f"{path} has a header but no rows.")
+        raise _no_rows(path)
 
 
-def _typed_frames(path: Path, reading: Reading, keep_empty: bool) -> Iterator[pd.DataFrame]:
-    is_parquet = bool(parquet_files(path))
-    for frame in parquet_chunks(path, CHUNK_CELLS) if is_parquet else [_json_lines(path, reading)]:
-        yield frame if keep_empty and frame.shape[1] == 1 else without_empty_rows(frame, path)
+def _no_rows(path: Path) -> InputError:
+    return InputError(f"{path} has a header but no rows.")
+
+
+def _typed_frames(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
+    if parquet_files(path):
+        yield from parquet_chunks(path, CHUNK_CELLS)
+    else:
+        yield _json_lines(path, reading)
 
 
 def _json_lines(path: Path, reading: Reading) -> pd.DataFrame:
@@ -137,7 +162,7 @@ def _text_blocks(
 
 
 def _without_other_rows(path: Path, reading: Reading, keep_empty: bool) -> Iterator[TextCells]:
-    """Yield the file's blocks without their empty rows, and without a last row of totals."""
+    """Yield the file's blocks without a last row of totals, and perhaps without empty rows."""
     if path.suffix.lower() in _EXCEL:
         blocks = iter([_largest_sheet(path, reading)])
     else:
@@ -146,32 +171,21 @@ def _without_other_rows(path: Path, reading: Reading, keep_empty: bool) -> Itera
         assert block is not None
         if following is None:
             block = block.without_total(path)
-        if not (keep_empty and len(block.names) == 1):
-            is_filled = block.filled_rows()
-            _note_empty_rows(is_filled, path)
-            block = block.only(is_filled)
-        yield block
+        yield block if keep_empty else block.only(_noting_empty(block.filled_rows(), path))
 
 
 def without_empty_rows(frame: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """Drop the empty rows, with a notice if other rows follow them."""
-    empty = np.ones(len(frame), bool)
-    for _, column in frame.items():
-        blank = column.isna()
-        if column.dtype == object or isinstance(column.dtype, pd.StringDtype):
-            blank |= column.isin([""])
-        empty &= blank.to_numpy(bool)
-        if not empty.any():
-            return frame
-    _note_empty_rows(~empty, path)
-    return frame[~empty].reset_index(drop=True)
+    is_filled = _noting_empty(cells.filled_rows(frame), path)
+    return frame if is_filled.all() else frame[is_filled].reset_index(drop=True)
 
 
-def _note_empty_rows(is_filled: Array, path: Path) -> None:
+def _noting_empty(is_filled: Array, path: Path) -> Array:
+    """Give a notice of the empty rows that others follow, and pass the marks on."""
     inner = int((~np.trim_zeros(is_filled, "b")).sum())
     if inner:
         subject = f"Empty rows of {path.name}"
         notify_count(Code.SKIPPED_LINES, subject, inner, "skipped, so later rows move up.")
+    return is_filled
 
 
 def _largest_sheet(path: Path, reading: Reading) -> TextCells:
@@ -185,8 +199,8 @@ def _largest_sheet(path: Path, reading: Reading) -> TextCells:
     except (python_calamine.CalamineError, ValueError) as error:
         raise InputError(f"{path} is damaged or is no spreadsheet: {error}") from error
     if sum(sheet.height > 0 for sheet in sheets.values()) > 1:
-        text = f"{path.name} has several sheets. The largest, {title!r}, was read."
-        notify(Code.PART_OF_FILE, text)
+        text = f"{path.name} has several sheets. The largest was read."
+        notify(Code.PART_OF_FILE, text, quoting=f"That is {title!r}.")
     names, start = find_names(rows[:HEAD_LINES], path, reading.header)
     return regular_cells(enumerate(rows[start:], start + 1), names, ",", path)
 

@@ -107,7 +107,8 @@ class TextCells:
     def typed_frame(self, decimal: str | None, as_text: Collection[str]) -> pd.DataFrame:
         """Return the columns that hold only plain numbers as floats, but for those `as_text`."""
         spared = set(map(name_key, as_text))
-        has_codes = self._in_any(pc.match_substring_regex(self.flat, cells.PADDED_CODE), axis=1)
+        code = f"{cells.PADDED_CODE}|{cells.LONG_WHOLE}"
+        has_codes = self._in_any(pc.match_substring_regex(self.flat, code), axis=1)
         candidates = self.columns(cells.ready_to_cast(self.flat, decimal))
         numbers = {}
         texts = {}

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import filelock
@@ -10,21 +10,28 @@ import numpy as np
 import pandas as pd
 
 from contextures.io.data_file import DataFile
-from contextures.io.labels import join_labels, plain_cells
-from contextures.io.outputs import write_chunks
+from contextures.io.labels import join_sheet
+from contextures.io.merging import check_agreement, plain_cells
+from contextures.io.outputs import write_sheet
 from contextures.io.sheets import (
     INFORMATIVE,
+    KEY_COLUMN,
     PICK_COLUMN,
     SKIPPED_COLUMN,
-    as_written,
-    is_sheet,
-    read_labels_table,
+    Sheet,
+    read_sheet,
 )
-from contextures.prepare.table import Table, find_column
+from contextures.joining.matching import NO_ROW
+from contextures.joining.row_keys import RowKey
+from contextures.prepare.table import find_column, require_column
 from contextures.runtime.errors import InputError, argument
+from contextures.runtime.privacy import private_as, remember_privacy
 from contextures.workflows.unlabelled import RowsToLabel
 
 _SKIPPED = "yes"
+
+#: One line of the file, by its columns.
+Cells = dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,41 @@ class Line:
     pick: str
     label: str = ""
     is_skipped: bool = False
+
+
+@dataclass(frozen=True)
+class _Entry:
+    """A row's line, the `cells` of each line that the file has for it, and what it was `before`.
+
+    The file notes each line's `revision`, which tells a stale copy from a user's own change.
+    """
+
+    line: Line
+    cells: list[Cells]
+    revision: int = 0
+    before: dict[int, Line] = field(default_factory=dict)
+
+    def changed_to(self, line: Line) -> "_Entry":
+        return _Entry(line, self.cells, self.revision + 1, self.before | {self.revision: self.line})
+
+    def merged_with(self, theirs: "_Entry") -> "_Entry":
+        """Take the file's line, unless that is an earlier one of ours. Its notes stay."""
+        is_earlier = theirs.revision < self.revision
+        is_stale = is_earlier and self.before.get(theirs.revision, theirs.line) == theirs.line
+        line = self.line if is_stale else theirs.line
+        return _Entry(line, theirs.cells, max(self.revision, theirs.revision), self.before)
+
+
+@dataclass(frozen=True)
+class _Content:
+    """The `entries` by their rows. `strays` are the lines that have no row, which stay as is."""
+
+    columns: list[str] = field(default_factory=list)
+    entries: dict[int, _Entry] = field(default_factory=dict)
+    strays: list[Cells] = field(default_factory=list)
+
+    def lines(self) -> dict[int, Line]:
+        return {row: entry.line for row, entry in self.entries.items()}
 
 
 @contextmanager
@@ -55,18 +97,21 @@ def locked(path: Path) -> Iterator[None]:
         lock.release()
 
 
-def has_lines(path: Path, data: DataFile) -> bool:
-    """Say whether there is a file with more than a header. Refuse one that is no sheet."""
-    if not path.is_file():
-        return False
-    if path.suffix.lower() != ".parquet" and len(path.read_bytes().strip().splitlines()) < 2:
-        return False
-    if not is_sheet(read_labels_table(path, data._side_reading).frame):
+def read_answers(path: Path, data: DataFile) -> Sheet | None:
+    """Return the sheet, or None if the file is missing or empty. Refuse one that is no sheet."""
+    if not path.is_file() or not path.stat().st_size:
+        return None
+    sheet = read_sheet(path, data._side_reading)
+    if sheet is None and (path.suffix.lower() == ".parquet" or _has_second_line(path)):
         raise InputError(
             f"{path} has no column {PICK_COLUMN!r}, so it is not the page's to write. Keep it as "
             f"{argument('labels')}, and name a new file for the answers after it."
         )
-    return True
+    return sheet
+
+
+def _has_second_line(path: Path) -> bool:
+    return len(path.read_bytes().strip().splitlines()) > 1
 
 
 class AnswerFile:
@@ -77,65 +122,105 @@ class AnswerFile:
         self.data = data
         self.rows = rows
         self.lines: dict[int, Line] = {}
-        self._cells: dict[int, dict[str, object]] = {}
-        self._version: tuple[int, int] | None = None
+        self._content = _Content()
+        self._version: tuple[int, ...] | None = None
+        remember_privacy(self)
         self.refresh()
 
     def refresh(self) -> bool:
-        """Read the file if something else has changed it, and say whether that was so."""
+        """Merge what something else has saved into the file, and say whether there was any."""
         version = self._version_on_disk()
         if version == self._version:
             return False
-        lines, cells = self._read() if has_lines(self.path, self.data) else ({}, {})
-        self.lines, self._cells, self._version = lines, cells, version
+        sheet = read_answers(self.path, self.data)
+        if sheet is None:  # a spreadsheet may be about to fill it
+            return False
+        theirs = self._read(sheet)
+        entries = dict(theirs.entries)
+        for row, ours in self._content.entries.items():
+            entries[row] = ours.merged_with(entries[row]) if row in entries else ours
+        merged = replace(theirs, entries=entries)
+        if self._version_on_disk() != version:  # it was still being saved
+            return self.refresh()
+        if merged.lines() == theirs.lines():
+            self._adopt(merged, version)
+        else:
+            self._write(merged)
         return True
 
-    def put(self, line: Line) -> None:
-        """Add or replace a line. It is on disk when this returns. A failure changes nothing."""
-        cells = self._cells.get(line.row)
-        if cells is None:
-            cells = self.rows.sheet(np.array([line.row]), [line.pick]).iloc[0].to_dict()
-        self._write({**self.lines, line.row: line}, {**self._cells, line.row: cells})
+    def put(self, *lines: Line) -> None:
+        """Add or replace lines. They are on disk when this returns. A failure changes nothing."""
+        self.refresh()
+        columns, entries = self._content.columns, dict(self._content.entries)
+        for line in lines:
+            if line.row in entries:
+                entries[line.row] = entries[line.row].changed_to(line)
+            else:
+                new = self.rows.sheet(np.array([line.row]), [line.pick])
+                columns = columns or list(new.columns)
+                entries[line.row] = _Entry(line, [new.iloc[0].to_dict()])
+        self._write(_Content(columns, entries, self._content.strays))
 
-    def _write(self, lines: dict[int, Line], cells: dict[int, dict[str, object]]) -> None:
+    def settle(self) -> None:
+        """Make sure that the file holds every answer, before it is read by others or left."""
+        self.refresh()
+        if self.lines and self._version_on_disk() != self._version:  # it was deleted or emptied
+            self._write(self._content)
+
+    def _write(self, content: _Content) -> None:
         target = self.rows.target
-        frame = pd.DataFrame(list(cells.values()), dtype=object).fillna("").astype(str)
-        frame = frame.drop(columns=[SKIPPED_COLUMN, target], errors="ignore")
-        if any(line.is_skipped for line in lines.values()):
-            frame[SKIPPED_COLUMN] = [_SKIPPED * line.is_skipped for line in lines.values()]
-        frame[target] = [line.label for line in lines.values()]
-        write_chunks(self.path, [frame])
-        self.lines, self._cells, self._version = lines, cells, self._version_on_disk()
+        records = list(content.strays)
+        columns = list(content.columns)
+        for row, entry in content.entries.items():
+            line = entry.line
+            naming = self.rows.naming(row, line.pick, entry.revision)
+            answer = {SKIPPED_COLUMN: _SKIPPED * line.is_skipped, target: line.label}
+            records += [cells | naming | answer for cells in entry.cells]
+        missing = [name for name in naming if name not in columns]
+        after_pick = columns.index(PICK_COLUMN) + 1
+        columns[after_pick:after_pick] = missing
+        if SKIPPED_COLUMN not in columns and any(each.get(SKIPPED_COLUMN) for each in records):
+            columns.insert(columns.index(target), SKIPPED_COLUMN)
+        frame = pd.DataFrame(records, columns=columns, dtype=object).fillna("").astype(str)
+        with private_as(self):
+            write_sheet(self.path, frame, is_replaceable=False)
+        self._adopt(content, self._version_on_disk())
 
-    def _read(self) -> tuple[dict[int, Line], dict[int, dict[str, object]]]:
-        sheet = as_written(read_labels_table(self.path, self.data._side_reading), self.path)
-        frame = sheet.frame
+    def _adopt(self, content: _Content, version: tuple[int, ...] | None) -> None:
+        self._content, self.lines, self._version = content, content.lines(), version
+
+    def _read(self, sheet: Sheet) -> _Content:
+        """Find the lines' rows just as `fit` does."""
         target = self.rows.target
-        labels = plain_cells(sheet, target, self.path)
-        skipped = frame[SKIPPED_COLUMN] if SKIPPED_COLUMN in frame else [""] * len(frame)
-        names = {find_column(frame, name): name for name in (target, PICK_COLUMN)}
-        frame = frame.rename(columns=names)
-        lines, cells = {}, {}
-        for at, row in self._rows_of_lines().items():
-            pick = frame[PICK_COLUMN][at] or INFORMATIVE
-            lines[row] = Line(row, pick, labels[at], bool(skipped[at]) and not labels[at])
-            cells[row] = frame.iloc[at].to_dict()
-        return lines, cells
+        require_column(sheet.frame, target, self.path)
+        rows = join_sheet(sheet, self.rows.known, [target]).rows
+        are_classes = self.rows.task == "classification"
+        labels = plain_cells(sheet.answers(target, are_classes), target, are_classes)
+        given = pd.DataFrame({"row": rows, "value": labels, "file": self.path.name})
+        check_agreement(given[(rows != NO_ROW) & (labels != "")], self.rows.known, target)
 
-    def _rows_of_lines(self) -> dict[int, int]:
-        """Return the data's row for each of the file's lines, joined just as `fit` joins them."""
-        ids = self.rows.dataset.ids
-        key = self.rows.id_column or ("path" if self.rows.folder else None)
-        own = self.rows.data.table() or Table(pd.DataFrame(index=range(len(self.rows.data))))
-        if key and ids is not None:
-            own = own.with_column(key, ids.to_numpy())
-        joined = join_labels(self.path, self.data, own, [], key, self.rows.folder is not None)
-        assert joined.lines is not None
-        found = {int(line): row for row, line in enumerate(joined.lines) if line >= 0}
-        return dict(sorted(found.items()))
+        ours = [*self.rows.naming(0, INFORMATIVE), SKIPPED_COLUMN, target]
+        frame = sheet.frame.rename(columns={find_column(sheet.frame, name): name for name in ours})
+        content = _Content(list(frame.columns))
+        records = frame.to_dict("records")
+        for row, pick, label, cells in zip(
+            rows.tolist(), sheet.picks(), labels, records, strict=True
+        ):
+            if row == NO_ROW:
+                content.strays.append(cells | {target: label or cells[target]})
+                continue
+            is_skipped = bool(cells.get(SKIPPED_COLUMN)) and not label
+            key = RowKey.parse(cells.get(KEY_COLUMN, ""))
+            line = Line(row, pick or INFORMATIVE, label, is_skipped)
+            entry = _Entry(line, [cells], key.revision if key else 0)
+            if earlier := content.entries.get(row):
+                answered = earlier if earlier.line.label else entry
+                entry = replace(answered, cells=[*earlier.cells, cells])
+            content.entries[row] = entry
+        return content
 
-    def _version_on_disk(self) -> tuple[int, int] | None:
+    def _version_on_disk(self) -> tuple[int, ...] | None:
         if not self.path.exists():
             return None
         status = self.path.stat()
-        return status.st_mtime_ns, status.st_size
+        return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns

@@ -1,41 +1,105 @@
 """The page's button that runs `fit` on the answers so far."""
 
+import hashlib
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+from contextures.io.atomic import is_unused, new_file
 from contextures.io.data_file import DataFile
 from contextures.io.runs import check_run
+from contextures.io.saved import MANIFEST
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.workflows import fit_file
 
 
 @dataclass
+class PageRun:
+    """The folder that the button writes. It replaces only the model that it saved there last.
+
+    A hidden `record` beside the answers holds that model's digest. `allowed` is the digest of one
+    more model, which was there at the start and which the user said may be overwritten.
+    """
+
+    folder: Path
+    record: Path
+    allowed: str | None = None
+
+    @classmethod
+    def of(cls, answers: Path, out: Path | None, overwrite: bool) -> "PageRun":
+        """By default it is the first folder like `answers-run` that holds no other work."""
+        record = answers.with_name(f".{answers.name}.run")
+        if out is None and not overwrite:
+            suffixes = (f"-{number}" if number > 1 else "" for number in count(1))
+            runs = (
+                cls(answers.with_name(f"{answers.stem}-run{each}"), record) for each in suffixes
+            )
+            run = next(each for each in runs if each.is_free())
+        else:
+            run = cls(out or answers.with_name(f"{answers.stem}-run"), record)
+            run.allowed = run.model_digest() if overwrite else None
+        run.check()
+        return run
+
+    def is_free(self) -> bool:
+        return not self.folder.is_file() and (is_unused(self.folder) or self.may_replace())
+
+    def may_replace(self) -> bool:
+        saved_last = self.record.read_text(encoding="ascii") if self.record.is_file() else None
+        return self.model_digest() in (saved_last, self.allowed)
+
+    def check(self) -> None:
+        check_run(self.folder, with_model=True, overwrite=self.may_replace())
+
+    def note_saved(self) -> None:
+        with new_file(self.record) as draft:
+            draft.write_text(self.model_digest(), encoding="ascii")
+
+    def model_digest(self) -> str:
+        """The manifest holds a checksum of the arrays, so it stands for the whole model."""
+        manifest = self.folder / MANIFEST
+        return hashlib.sha256(manifest.read_bytes() if manifest.is_file() else b"").hexdigest()
+
+
+@dataclass
 class FinalFit:
-    """`status` is "none", "running", "done" or "failed", and `message` says why it failed."""
+    """`status` is "none", "running", "done" or "failed", and `message` says why it failed.
+
+    `settle` brings the file of answers up to date.
+    """
 
     data: DataFile
     target: str
-    out: Path
+    run: PageRun
     options: dict[str, Any]
+    settle: Callable[[], None]
     status: str = "none"
     message: str = ""
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
+    @property
+    def out(self) -> Path:
+        return self.run.folder
+
     def start(self) -> None:
         with self._lock:
             if self.status != "running":
+                self.settle()
                 self.status, self.message = "running", ""
                 threading.Thread(target=self._run, daemon=True).start()
 
     def _run(self) -> None:
         status, self.message = "failed", "The fit failed. The terminal says why."
         try:
-            check_run(self.out, with_model=True, overwrite=True)
+            self.run.check()
             with holding():  # the report shows them
-                fit_file(self.data, self.target, **self.options).save(self.out, overwrite=True)
+                result = fit_file(self.data, self.target, **self.options)
+                result.save(self.out, overwrite=self.run.may_replace())
+            self.run.note_saved()
             status, self.message = "done", f"The model and its report are in {self.out}."
         except (InputError, OSError) as error:
             self.message = str(error)

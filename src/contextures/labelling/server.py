@@ -18,15 +18,15 @@ from contextures.encoders.resources import resources
 from contextures.inputs.kinds import source_to_learn_from
 from contextures.io.data_file import DataFile
 from contextures.io.outputs import check_apart
-from contextures.io.runs import check_run
 from contextures.io.sheets import check_sheet_suffix
-from contextures.labelling.answers import AnswerFile, has_lines, locked
+from contextures.labelling.answers import AnswerFile, locked, read_answers
 from contextures.labelling.app import make_app
-from contextures.labelling.final_fit import FinalFit
+from contextures.labelling.final_fit import FinalFit, PageRun
 from contextures.labelling.session import Session
 from contextures.runtime.checks import check_between, check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
+from contextures.runtime.privacy import private_as
 from contextures.runtime.seeds import RandomState, as_seed
 from contextures.workflows.unlabelled import read_to_label
 
@@ -54,8 +54,10 @@ class LabellingPage:
     port : int
         The port to listen on, or 0 for any free one.
     out : str or path, optional
-        Where the page's button saves the model. By default it is beside the answers, and an
-        earlier model there is replaced.
+        Where the page's button saves the model. By default it is beside the answers. The button
+        replaces a model that it saved itself for these answers.
+    overwrite : bool
+        Whether it may replace another model in `out` too.
     check, task, scale, device, memory, n_jobs, random_state
         As for `workflows.suggest_file`.
 
@@ -72,6 +74,7 @@ class LabellingPage:
         *,
         port: int = 0,
         out: str | PathLike[str] | None = None,
+        overwrite: bool = False,
         check: float = 0.2,
         task: str | None = None,
         scale: bool | None = None,
@@ -82,11 +85,10 @@ class LabellingPage:
     ) -> None:
         check_between(argument("check"), check)
         path = _answer_file(data)
-        run = path.with_name(f"{path.stem}-run") if out is None else Path(out)
-        check_run(run, with_model=True, overwrite=True)
+        run = PageRun.of(path, None if out is None else Path(out), overwrite)
         seed = as_seed(random_state)
         limits = partial(resources, device, memory, n_jobs)
-        with ExitStack() as stack, recording(), limits():
+        with ExitStack() as stack, recording(), private_as(*data._sources), limits():
             stack.enter_context(locked(path))
             listener = stack.enter_context(_listening_on(port))
             port = listener.getsockname()[1]
@@ -94,8 +96,11 @@ class LabellingPage:
                 data, target, {"check": check, "task": task, "scale": scale, "seed": seed}, limits
             )
             stack.callback(session.adviser.stop)
+            stack.callback(_leave, session)
             shared = {"device": device, "memory": memory, "n_jobs": n_jobs, "random_state": seed}
-            final = FinalFit(data, target, run, {"task": task, "scale": scale, **shared})
+            final = FinalFit(
+                data, target, run, {"task": task, "scale": scale, **shared}, session.answers.settle
+            )
             token = secrets.token_urlsafe(18)
             app = make_app(session, final, token, port)
             server = make_server(
@@ -135,10 +140,18 @@ def _answer_file(data: DataFile) -> Path:
 
 def _session(data: DataFile, target: str, options: dict[str, Any], limits: Any) -> Session:
     *earlier, path = data._labels
-    rows = read_to_label(source_to_learn_from(replace(data, labels=earlier)), target)
-    if has_lines(path, data) and earlier:  # joining all the files finds any disagreement
-        read_to_label(source_to_learn_from(data), target)
+    rows = read_to_label(
+        source_to_learn_from(replace(data, labels=earlier)), target, options["task"]
+    )
+    if earlier and read_answers(path, data):  # joining all the files finds any disagreement
+        read_to_label(source_to_learn_from(data), target, options["task"])
     return Session(rows, AnswerFile(path, data, rows), options, limits)
+
+
+def _leave(session: Session) -> None:
+    """A spreadsheet may have saved its older copy of the answers since the page last looked."""
+    with session.lock:
+        session.answers.settle()
 
 
 def _listening_on(port: int) -> socket.socket:

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from contextures.choosing.pool import Pool, check_some_are_left
-from contextures.io.dataset import NamedColumn
-from contextures.io.labels import plain_cells
+from contextures.io.merging import NamedColumn, plain_cells
 from contextures.io.sheets import INFORMATIVE, RANDOM
 from contextures.labelling.adviser import Adviser, Progress
 from contextures.labelling.answers import AnswerFile, Line
@@ -21,6 +20,7 @@ from contextures.labelling.meaning import Meaning, checked_choice, meaning_of
 from contextures.prepare.table import Table
 from contextures.runtime.errors import InputError, counted
 from contextures.runtime.notices import holding
+from contextures.runtime.privacy import private_as
 from contextures.workflows.unlabelled import RowsToLabel, labels_in
 
 
@@ -51,7 +51,7 @@ class Session:
         self.problem = ""
         column = rows.dataset.named[rows.target]
         own = Table(column.cells.to_frame(rows.target), column.conventions)
-        self.earlier = plain_cells(own, rows.target, "The data").to_numpy(object)
+        self.earlier = plain_cells(own, rows.target, self.task == "classification").to_numpy(object)
         self.were_random = column.is_random
         table = rows.data.table()
         own_mark = None if table is None else table.conventions.decimal
@@ -114,8 +114,7 @@ class Session:
             before = [Line(done[-1].row, done[-1].pick)]
         else:
             raise Conflict("There is nothing to undo.")
-        for line in before:
-            self.answers.put(line)
+        self.answers.put(*before)
         del self._undoable[-1:]
         self._changed()
         self._current = current if _is_done(before[0]) else before[0]
@@ -167,8 +166,7 @@ class Session:
         return Meaning.only(text, f"Saves “{text}” in place of “{line.label}”, in {lines}")
 
     def _put(self, lines: list[Line], before: list[Line]) -> None:
-        for line in lines:
-            self.answers.put(line)
+        self.answers.put(*lines)
         self._undoable.append(before)
         self._changed()
 
@@ -176,7 +174,8 @@ class Session:
         self._current = None
         self.known = self._known()
         self.keys.give_to(self.known)
-        self.keys.save()
+        with private_as(self.answers):
+            self.keys.save()
         self.progress = self._progress()
         self.adviser.tell(self.progress)
 

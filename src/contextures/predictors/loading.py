@@ -9,8 +9,9 @@ import contextures.encoders.concatenation
 import contextures.learning.xgboost_models
 import contextures.predictors.estimators  # noqa: F401
 from contextures.encoders.model import Model
-from contextures.io.saved import read_model
+from contextures.io.saved import ARRAYS, MANIFEST, read_model
 from contextures.runtime.errors import InputError
+from contextures.runtime.privacy import private_as, remember_privacy
 
 
 def load(path: str | PathLike[str], **code: Any) -> Any:
@@ -43,6 +44,8 @@ def load(path: str | PathLike[str], **code: Any) -> Any:
     model = read_model(Path(path), code, _register_networks)
     if not isinstance(model, Model):
         raise InputError(f"The model in {path} is damaged: it holds no estimator.")
+    with private_as(Path(path, MANIFEST), Path(path, ARRAYS)):
+        remember_privacy(model)
     return model.set_params(device="cpu")
 
 

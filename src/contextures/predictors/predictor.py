@@ -21,6 +21,7 @@ from contextures.encoders.model import Model
 from contextures.inputs.base import Input
 from contextures.inputs.kinds import as_input
 from contextures.inputs.pretrained import with_text_model
+from contextures.joining.in_memory import row_by_row
 from contextures.learning.folds import group_codes
 from contextures.predictors import assemble
 from contextures.predictors.familiarity import BaseFamiliarity, Marked, Watched
@@ -28,7 +29,7 @@ from contextures.predictors.learn import Candidates, learn
 from contextures.predictors.prepare import Problem, Scaling, best_scaling, prepare
 from contextures.predictors.select import Selection, select
 from contextures.predictors.settings import FitSettings
-from contextures.prepare.target_checks import check_target
+from contextures.prepare.target_checks import warn_of_markers
 from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError
@@ -144,6 +145,7 @@ class Predictor(Model):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @row_by_row("X", "y", "groups", "self")
     def fit(self, X: Any, y: Any, groups: Any = None, X_unlabelled: Any = None) -> Self:
         """Learn from all the rows, and fit the labels.
 
@@ -167,7 +169,8 @@ class Predictor(Model):
         with self._resources():
             settings = self._settings()
             examples = self._examples(X, y, groups, X_unlabelled)
-            check_target(X, y)
+            name = getattr(y, "name", None)
+            warn_of_markers(y, name if isinstance(name, str) else None, in_file=False)
             fit_predictor(self, examples.within(settings), settings)
         return self
 
@@ -262,6 +265,7 @@ class Predictor(Model):
         watched = Watched(self._predictor, self._familiarity, self._preparation)
         return self._outputs(watched, X, finish)
 
+    @row_by_row("X", "y", "sample_weight")
     def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
         y = np.ravel(label_array(y))
         labels = read_labels(y, self._classify)

@@ -9,6 +9,7 @@ from sklearn.model_selection import BaseCrossValidator
 
 from contextures.core.labels import check_one_each, read_labels
 from contextures.core.sample import distinct
+from contextures.joining.in_memory import row_by_row
 from contextures.learning.folds import Fold, group_codes, linked, make_folds
 from contextures.prepare.rows import as_rows
 from contextures.prepare.table import Table
@@ -58,6 +59,7 @@ class LabelledKFold(BaseCrossValidator):
         """
         return self.n_splits
 
+    @row_by_row("X", "y", "groups")
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Fold]:
         """Yield the positions of each fold's training rows and test rows.
 

@@ -38,8 +38,10 @@ _DATE = (
     rf"|([a-z]+,? )?(\d{{1,2}}[a-z.]*[ -]{MONTH}\.?|{MONTH}\.? \d{{1,2}}[a-z]*),?[ -]\d{{2,4}})"
     r"([ t,]+\d{1,2}:\d{2}.*)?"
 )
-# Below this, a float that is whole can be written as an integer with every digit exact.
-_LARGEST_WHOLE = 1e15
+#: Below this, a float that is whole can be written as an integer with every digit exact.
+LARGEST_WHOLE = 1e15
+#: A whole number that is not below it, and so is most likely an ID.
+LONG_WHOLE = r"^-?[0-9]{16,}$"
 # As in strptime, the years 00 to 68 are in this century, and 69 to 99 in the last.
 _LAST_RECENT_YEAR = "68"
 
@@ -55,7 +57,7 @@ def cell_text(value: Any) -> str:
     if (
         isinstance(value, float | np.floating)
         and float(value).is_integer()
-        and abs(float(value)) < _LARGEST_WHOLE
+        and abs(float(value)) < LARGEST_WHOLE
     ):
         return str(int(value))
     if isinstance(value, datetime.date):
@@ -88,6 +90,19 @@ def are_gaps(frame: pd.DataFrame) -> Array:
             text = frame.iloc[:, at].astype(str).astype("string[pyarrow]")
             gaps[:, at] |= text.str.strip().str.lower().isin(GAPS).to_numpy(bool)
     return gaps
+
+
+def filled_rows(frame: pd.DataFrame) -> Array:
+    """Mark the rows in which some cell is not null and has a character, as even N/A has."""
+    is_filled = np.zeros(len(frame), bool)
+    for _, column in frame.items():
+        is_blank = column.isna()
+        if column.dtype.kind in "OU":
+            is_blank |= column.isin([""])
+        is_filled |= ~is_blank.to_numpy(bool)
+        if is_filled.all():
+            break
+    return is_filled
 
 
 def folded(text: pd.Series) -> pd.Series:

@@ -13,6 +13,7 @@ from contextures.prepare.counted_text import fit_ngrams
 from contextures.prepare.nested import as_vector, first_cells, is_gap
 from contextures.prepare.ngrams import NGrams
 from contextures.runtime.errors import InputError
+from contextures.runtime.privacy import note_sources
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 
@@ -49,7 +50,9 @@ class Embedder:
         texts = [cells.cell_text(cell).strip() for cell in column.astype(object).fillna("")]
         if not self.files:
             return texts
-        return [Path(folder or "", text.replace("\\", "/")) for text in texts]
+        paths = [Path(folder or "", text.replace("\\", "/")) for text in texts]
+        note_sources(path for path in paths if path.is_file())
+        return paths
 
     def __call__(self, inputs: list[Any]) -> Array:
         return self.checked_encoder().transform(inputs)

@@ -24,7 +24,8 @@ class Table:
 
     `embedded` holds the vectors of each column that a pretrained model has read. A
     table is not `named` if it was made from a bare list, and so its column's name means nothing.
-    `kinds` holds the kind that the user gave to some columns.
+    `kinds` holds the kind that the user gave to some columns. If its file had empty lines,
+    `filled_lines` marks those of all the lines that became rows.
     """
 
     frame: pd.DataFrame
@@ -32,6 +33,7 @@ class Table:
     embedded: Mapping[str, Embedded] = field(default_factory=dict)
     named: bool = True
     kinds: Mapping[str, str] = field(default_factory=dict)
+    filled_lines: Array | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -44,7 +46,7 @@ class Table:
         embedded = {
             name: replace(each, vectors=each.vectors[rows]) for name, each in self.embedded.items()
         }
-        return replace(self, frame=self.frame.iloc[rows], embedded=embedded)
+        return replace(self, frame=self.frame.iloc[rows], embedded=embedded, filled_lines=None)
 
     def without(self, labels: Iterable[Any]) -> "Table":
         return replace(self, frame=self.frame.drop(columns=list(labels)))

@@ -52,17 +52,3 @@ def _stands_apart(value: float, counts: pd.Series) -> bool:
     if value == -1:
         return bool(others.min() >= 0)
     return bool(others.max() < value / 2 if value > 0 else others.min() > value / 2)
-
-
-def check_target(X: Any, y: Any) -> None:
-    """Warn of markers in a `y` from Python, and of a Series in another order than its DataFrame."""
-    name = getattr(y, "name", None)
-    warn_of_markers(y, name if isinstance(name, str) else None, in_file=False)
-    if not all(isinstance(each, pd.Series | pd.DataFrame) for each in (X, y)):
-        return
-    if not X.index.equals(y.index) and X.index.is_unique and set(X.index) == set(y.index):
-        notify(
-            Code.JOINED_BY_ORDER,
-            "y has the index of X in another order, but rows are matched by position. To match "
-            "them by index, pass y.loc[X.index].",
-        )

@@ -20,6 +20,7 @@ class Code(StrEnum):
     EDGE_WEIGHTS = auto()
     HEADER_IN_DOUBT = auto()
     JOINED_BY_ORDER = auto()
+    LOST_LINES = auto()
     NO_IDS = auto()
     PART_OF_FILE = auto()
     SKIPPED_FILES = auto()

@@ -13,10 +13,17 @@ from contextures.inputs.kinds import embedded_source, source_for_model
 from contextures.inputs.source import Chunk, Reader
 from contextures.io.checkpoints import checkpoint_folder, clearing_checkpoints
 from contextures.io.data_file import DataPath, as_data_file
-from contextures.io.outputs import POSITION_COLUMN, check_apart, check_output, holds_only_numbers
+from contextures.io.outputs import (
+    POSITION_COLUMN,
+    check_apart,
+    check_output,
+    check_place,
+    holds_only_numbers,
+)
 from contextures.runtime.checks import check_share
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import holding, recording
+from contextures.runtime.privacy import private_as
 
 _FRAME_COLUMN = "frame"
 
@@ -32,6 +39,7 @@ def predict_file(
     coverage: float | None = None,
     accuracy: float | None = None,
     unfamiliar: bool = False,
+    overwrite: bool = False,
 ) -> int:
     """Write each row's prediction, with each class's probability. This is the command `predict`.
 
@@ -49,6 +57,8 @@ def predict_file(
         For classes, add `sure`, which marks rows of which at least this share is right.
     unfamiliar : bool
         Whether to add `unfamiliar`, which marks the rows that are unlike any in training.
+    overwrite : bool
+        Whether to replace a file at `out` that is your own, or that you have changed.
 
     Returns
     -------
@@ -86,11 +96,16 @@ def predict_file(
                 frame["unfamiliar"] = marks
         return frame
 
-    return _apply(model, columns, data, Path(out))
+    return _apply(model, columns, data, Path(out), overwrite)
 
 
 def transform_file(
-    model: Any, data: DataPath, out: str | PathLike[str], *, frames: bool = False
+    model: Any,
+    data: DataPath,
+    out: str | PathLike[str],
+    *,
+    frames: bool = False,
+    overwrite: bool = False,
 ) -> int:
     """Write each row's embedding, as z1, z2, and so on. This is the command `transform`.
 
@@ -98,7 +113,7 @@ def transform_file(
     ----------
     model : estimator
         A fitted one.
-    data, out
+    data, out, overwrite
         As for `predict_file`.
     frames : bool
         For a model of `Future`, whether to write a row for each frame of each sequence.
@@ -108,7 +123,7 @@ def transform_file(
     int
         The number of rows written.
     """
-    return _apply(model, _frame_embeddings if frames else _embeddings, data, Path(out))
+    return _apply(model, _frame_embeddings if frames else _embeddings, data, Path(out), overwrite)
 
 
 def embed_file(
@@ -119,6 +134,7 @@ def embed_file(
     device: str = "cpu",
     memory: float | str | None = None,
     n_jobs: int | None = None,
+    overwrite: bool = False,
 ) -> int:
     """Write a pretrained model's features of texts or files. This is the command `embed`.
 
@@ -132,6 +148,8 @@ def embed_file(
         Whether to use the vectors that an earlier run left.
     device, memory, n_jobs
         As for `ContextEncoder`.
+    overwrite : bool
+        As for `predict_file`.
 
     Returns
     -------
@@ -142,28 +160,35 @@ def embed_file(
     out = Path(out)
     check_output(out)
     check_apart(out, data._path)
+    check_place(out, overwrite)
 
     def frame_of(chunk: Chunk) -> pd.DataFrame:
         vectors = pd.DataFrame(chunk.rows, columns=component_names(chunk.rows.shape[1]))
         return _with_ids(vectors, chunk, out)
 
-    with recording(), resources(device, memory, n_jobs), clearing_checkpoints():
+    with (
+        recording(),
+        private_as(data._path),
+        resources(device, memory, n_jobs),
+        clearing_checkpoints(),
+    ):
         source = embedded_source(data, checkpoint_folder(out), resume)
-        return source.write(map(frame_of, source.vectors()), out)
+        return source.write(map(frame_of, source.vectors()), out, overwrite)
 
 
-def _apply(model: Any, columns: Columns, data: DataPath, out: Path) -> int:
+def _apply(model: Any, columns: Columns, data: DataPath, out: Path, overwrite: bool) -> int:
     data = as_data_file(data)
     check_apart(out, data._path)
+    check_place(out, overwrite)
     reader = Reader(model._preparation, getattr(model, "_id_column", None))
 
     def frame_of(chunk: Chunk) -> pd.DataFrame:
         return _with_ids(columns(model, chunk.rows), chunk, out)
 
-    with recording(), model._resources():
+    with recording(), private_as(data._path, model), model._resources():
         source = source_for_model(data, reader.preparation)
         with source.connected():
-            return source.write_converted(reader, frame_of, out)
+            return source.write_converted(reader, frame_of, out, overwrite)
 
 
 def _with_ids(frame: pd.DataFrame, chunk: Chunk, out: Path) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.datasets import load_digits
 
+from contextures.io.outputs import write_chunks
 from contextures.predictors.estimators import ContextureClassifier
 from contextures.runtime.seeds import as_seed
 from contextures.workflows.fit import evaluate
@@ -32,7 +33,7 @@ class DemoResult(FitResult):
 
     def _write(self, folder: Path, report: str) -> None:
         super()._write(folder, report)
-        self.data.to_csv(folder / DATA_FILE, index=False)
+        write_chunks(folder / DATA_FILE, [self.data])
 
 
 def run_demo(random_state: int, **resources: Any) -> DemoResult:

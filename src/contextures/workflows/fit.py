@@ -24,12 +24,14 @@ from contextures.evaluation.methods import SAVABLE, fit_keeping
 from contextures.evaluation.plan import Design, checked_times
 from contextures.inputs.kinds import source_to_learn_from
 from contextures.io.data_file import DataPath, as_data_file
+from contextures.io.dataset import Wanted
+from contextures.joining.in_memory import in_one_order, row_by_row
 from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
 from contextures.predictors.learn import trains_network
 from contextures.predictors.predictor import Predictor
 from contextures.prepare.rows import as_table
 from contextures.prepare.table import require_column
-from contextures.prepare.target_checks import check_target
+from contextures.prepare.target_checks import warn_of_markers
 from contextures.prepare.timeline import read_times_with_gaps
 from contextures.report.review import Review
 from contextures.report.summary import (
@@ -43,6 +45,7 @@ from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Notice, recording
+from contextures.runtime.privacy import private_as
 from contextures.runtime.seeds import RandomState
 from contextures.runtime.types import Array
 from contextures.solvers.choice import Training
@@ -112,6 +115,7 @@ def _design(job: Job, labels: Labels) -> Design:
     return Design(checked_metric(job.metric, labels), times, is_random)
 
 
+@row_by_row("X", "y", "groups", "forward", "estimator")
 def evaluate(
     estimator: Any,
     X: Any,
@@ -181,12 +185,12 @@ def evaluate(
     with recording() as notices:
         job = Job(_model_for(estimator, y), X, y, groups, metric, budget, names, keep=keep)
         if y is not None:
-            check_target(X, y)
+            warn_of_markers(y, names.target, in_file=False)
         if forward is not None:
             check_one_each("forward", forward, len(y))
             job = replace(job, times=read_times_with_gaps(pd.Series(forward, name=times_name)))
         if random_rows is not None:
-            job = replace(job, is_random=_as_marks(random_rows, len(y)))
+            job = replace(job, is_random=_as_marks(random_rows, X, y))
         return _run(job, notices)
 
 
@@ -261,13 +265,14 @@ def fit_file(
         "n_jobs": n_jobs,
         "random_state": random_state,
     }
-    with recording() as notices, resources(device, memory, n_jobs):
+    with recording() as notices, private_as(*data._sources), resources(device, memory, n_jobs):
         check_specs(contexts)
         source = source_to_learn_from(
             streamed_if_large(data, contexts, solver), training.checkpoints
         )
         with source.connected():
-            dataset, parsed = read_for_contexts(source, target, group, contexts, solver)
+            wanted = Wanted(target, task=task)
+            dataset, parsed = read_for_contexts(source, wanted, group, contexts, solver)
             model: Predictor | EncoderRequest = EncoderRequest(parsed, n_components, shared)
             y = None
             if target is not None:
@@ -296,11 +301,13 @@ def _check_labels_are_given(
         raise InputError(f"{given[0]} needs labels. Pass {labels_name}.")
 
 
-def _as_marks(rows: Any, n_rows: int) -> Array:
+def _as_marks(given: Any, X: Any, y: Any) -> Array:
     """Return a boolean for each row, given those or the positions of some."""
-    rows = np.asarray(rows)
+    n_rows = len(y)
+    rows = np.asarray(given)
     if rows.dtype == bool:
         check_one_each("random_rows", rows, n_rows)
+        in_one_order({"X": X, "y": y, "random_rows": given})
         return rows
     marks = np.isin(np.arange(n_rows), rows)
     if marks.sum() != len(np.unique(rows)):

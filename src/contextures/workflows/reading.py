@@ -11,19 +11,20 @@ from contextures.encoders.encoder import Encoder
 from contextures.encoders.specs import check_spec, parse_spec
 from contextures.inputs.sequences import in_order
 from contextures.inputs.source import Source
-from contextures.io.dataset import Dataset
+from contextures.io.dataset import Dataset, Wanted
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.progress import stage
 
 
-def read_dataset(source: Source, *names: str | None, target: str | None = None) -> Dataset:
-    """Read all the rows, with the `target` and the other named columns set apart."""
-    given = [name for name in (target, *names) if name is not None]
+def read_dataset(source: Source, wanted: Wanted) -> Dataset:
+    """Read all the rows, with the `wanted` columns set apart."""
     with stage(f"Reading {source.path.name}"):
-        dataset = source.read(given, target)
-    if target is None and source.data.unlabelled:
+        dataset = source.read(wanted)
+    if wanted.target is not None:
+        return dataset.without_markers(wanted.target, source.data.unlabelled)
+    if source.data.unlabelled:
         raise InputError(f"{argument('unlabelled')} needs {argument('target')}.")
-    return dataset if target is None else dataset.without_markers(target, source.data.unlabelled)
+    return dataset
 
 
 def check_specs(contexts: Sequence[Any]) -> None:
@@ -35,7 +36,7 @@ def check_specs(contexts: Sequence[Any]) -> None:
 
 def read_for_contexts(
     source: Source,
-    target: str | None,
+    wanted: Wanted,
     group: str | None,
     contexts: Sequence[Any],
     solver: str | Solver = "auto",
@@ -44,7 +45,7 @@ def read_for_contexts(
 
     A SPEC's files may name rows by their IDs, and a context may ask for the rows in order.
     """
-    dataset = read_dataset(source, group, source.data.forward, target=target)
+    dataset = read_dataset(source, replace(wanted, others=[group, source.data.forward]))
     built = [_built(context, dataset, source, solver) for context in contexts]
     asked = any_has(built, Trait.SEQUENCES) if built else None
     return replace(dataset, X=in_order(dataset, source.data, group, asked)), built

@@ -10,18 +10,18 @@ import pandas as pd
 from contextures.io.outputs import write_chunks
 from contextures.io.runs import (
     HELD_OUT,
-    REPORT,
     REVIEW,
     SUMMARY,
     as_json,
     free_name,
     new_run,
     plain,
-    receipt,
+    write_report,
 )
 from contextures.io.saved import write_model
 from contextures.report.picture import Picture
 from contextures.report.review import Review
+from contextures.runtime.privacy import private_as, remember_privacy
 
 # In a frame, the report's styles and the notebook's cannot disturb each other.
 _NOTEBOOK_FRAME = (
@@ -52,6 +52,7 @@ class Result:
         self._command = command
         self._exact = summary  # with its infinite numbers, which JSON cannot hold
         self.summary = plain(summary)
+        remember_privacy(self)
 
     def report(self) -> str:
         """Render the report.
@@ -74,12 +75,15 @@ class Result:
             Whether to replace an earlier result. If not, this one is kept beside it, and an
             error says where.
         """
-        with new_run(Path(path), with_model=self._holds_model, overwrite=overwrite) as folder:
+        with (
+            private_as(self),
+            new_run(Path(path), with_model=self._holds_model, overwrite=overwrite) as folder,
+        ):
             self._write(folder, self.report())
 
     def _write(self, folder: Path, report: str) -> None:
         (folder / SUMMARY).write_text(as_json(self.summary), encoding="utf-8")
-        (folder / REPORT).write_text(report, encoding="utf-8")
+        write_report(folder, report)
 
     def _page(self, name: str, **more: Any) -> str:
         from contextures.report.pages import page  # plotting is slow to import
@@ -133,6 +137,7 @@ class FitResult(Result):
         review: Review,
     ) -> None:
         super().__init__("fit", summary)
+        remember_privacy(model)
         self.model = model
         self.held_out = held_out
         self._picture = picture
@@ -159,7 +164,7 @@ class FitResult(Result):
             Whether to write review.html and held-out.csv, which hold some of your data.
         """
         path = Path(path)
-        with new_run(path, with_model=True, overwrite=overwrite) as folder:
+        with private_as(self), new_run(path, with_model=True, overwrite=overwrite) as folder:
             page = free_name(path, REVIEW) if review else None
             table = free_name(path, HELD_OUT) if review and self.held_out is not None else None
             if page:
@@ -167,8 +172,7 @@ class FitResult(Result):
             if table:
                 write_chunks(folder / table, [self.held_out])
             report = self._page("fit", review_file=page, held_out_file=table or HELD_OUT)
-            receipts = [receipt(folder / name) for name in (page, table) if name]
-            self._write(folder, "\n".join([report, *receipts]) if receipts else report)
+            self._write(folder, report)
 
     def _write(self, folder: Path, report: str) -> None:
         super()._write(folder, report)

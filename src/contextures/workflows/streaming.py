@@ -9,8 +9,8 @@ from contextures.core.context import Context, Trait
 from contextures.core.solver import Solver
 from contextures.encoders.specs import parse_spec
 from contextures.io.data_file import FROM_DISK, DataFile
-from contextures.io.labels import rows_named
 from contextures.io.matrices import read_matrix
+from contextures.io.named_rows import NamedRows
 from contextures.io.parquet import opened_parquet, parquet_files
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
@@ -57,7 +57,7 @@ def _size(data: DataFile) -> tuple[int, int]:
 
 def _can_stream(data: DataFile, contexts: Sequence[Any]) -> bool:
     try:
-        rows_named(data, [])
+        NamedRows.of(data, [])
         built = [parse_spec(each) if isinstance(each, str) else each for each in contexts]
     except InputError:  # these files need all the rows to be joined to
         return False

@@ -13,12 +13,14 @@ from contextures.encoders.specs import format_spec, swept
 from contextures.evaluation.ranking import score_contexts
 from contextures.inputs.kinds import source_to_learn_from
 from contextures.io.data_file import DataPath, as_data_file
+from contextures.io.dataset import Wanted
 from contextures.io.side import read_embeddings
 from contextures.prepare.as_embedding import embedding_of, read_factor
 from contextures.report.summary import notice_records
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
+from contextures.runtime.privacy import private_as
 from contextures.runtime.resources import using
 from contextures.runtime.seeds import RandomState, as_seed
 from contextures.workflows.reading import check_specs, read_dataset, read_for_contexts
@@ -57,11 +59,14 @@ def score_file(
     """
     if task and target is None:
         raise InputError(f"{argument('task')} needs {argument('target')}.")
-    with recording() as notices:
+    data = as_data_file(data)
+    with recording() as notices, private_as(*data._sources):
         check_specs([*contexts, *sweeps])
-        source = source_to_learn_from(as_data_file(data))
+        source = source_to_learn_from(data)
         with source.connected():
-            dataset, built = read_for_contexts(source, target, group, [*contexts, *sweeps], solver)
+            dataset, built = read_for_contexts(
+                source, Wanted(target, task=task), group, [*contexts, *sweeps], solver
+            )
             names = [each if isinstance(each, str) else format_spec(each) for each in contexts]
             named = dict(zip(names, built, strict=False))
             for context in built[len(names) :]:
@@ -71,8 +76,8 @@ def score_file(
             ranking = score_contexts(
                 dataset.X, named, y, classify=classify, groups=groups, solver=solver, **options
             )
-    summary = {"data": source.path.name, "target": target, **asdict(ranking)}
-    return Result("score", summary | notice_records(notices))
+        summary = {"data": source.path.name, "target": target, **asdict(ranking)}
+        return Result("score", summary | notice_records(notices))
 
 
 def size_file(
@@ -106,14 +111,15 @@ def size_file(
     from contextures.report.size import answers  # plotting is slow to import
 
     seed = as_seed(random_state)
-    with recording() as notices, using(n_jobs, memory):
-        source = source_to_learn_from(as_data_file(data))
-        dataset = read_dataset(source, group, target=target)
+    data = as_data_file(data)
+    with recording() as notices, private_as(*data._sources), using(n_jobs, memory):
+        source = source_to_learn_from(data)
+        dataset = read_dataset(source, Wanted(target, [group], task))
         y, classify = dataset.target(target, task)
         X = embedding_of(dataset.X, source.path, scale)
         advice = recommend_size(X, y, classify, groups=dataset.groups(group), random_state=seed)
-    summary = {"data": source.path.name, "target": target, **asdict(advice)}
-    return Result("size", summary | {"answers": answers(summary)} | notice_records(notices))
+        summary = {"data": source.path.name, "target": target, **asdict(advice)}
+        return Result("size", summary | {"answers": answers(summary)} | notice_records(notices))
 
 
 def audit_file(
@@ -151,15 +157,16 @@ def audit_file(
             f"{argument('factors')} needs two or more different columns, not {list(factors)}."
         )
     seed = as_seed(random_state)
-    with recording() as notices, using(n_jobs, memory):
-        source = source_to_learn_from(as_data_file(data))
-        dataset = read_dataset(source, *factors)
+    data = as_data_file(data)
+    with recording() as notices, private_as(*data._sources), using(n_jobs, memory):
+        source = source_to_learn_from(data)
+        dataset = read_dataset(source, Wanted(others=factors))
         columns = dataset.named.items()
         known = {name: read_factor(column.cells, column.conventions) for name, column in columns}
         embedding = embedding_of(dataset.X, source.path, scale)
         audit = composition.audit(embedding, known, k=k, mlp=mlp, random_state=seed)
-    summary = {"data": source.path.name, **asdict(audit)}
-    return Result("audit", summary | {"answers": answers(summary)} | notice_records(notices))
+        summary = {"data": source.path.name, **asdict(audit)}
+        return Result("audit", summary | {"answers": answers(summary)} | notice_records(notices))
 
 
 def compare_files(
@@ -191,9 +198,9 @@ def compare_files(
     first = as_data_file(first)
     paths = [first._path, Path(second)]
     seed = as_seed(random_state)
-    with recording() as notices, using(n_jobs, memory):
+    with recording() as notices, private_as(*paths), using(n_jobs, memory):
         A, B = read_embeddings(paths, first._reading, first.id, first.drop)
         k = check_count(argument("n_neighbors"), n_neighbors, 1, max(1, A.shape[0] - 1))
         alignment = diagnostics.compare(A, B, k, seed)
-    summary = {"first": paths[0].name, "second": paths[1].name, **asdict(alignment)}
-    return Result("compare", summary | notice_records(notices))
+        summary = {"first": paths[0].name, "second": paths[1].name, **asdict(alignment)}
+        return Result("compare", summary | notice_records(notices))

@@ -16,11 +16,14 @@ from contextures.inputs.base import Input
 from contextures.inputs.kinds import as_input, source_to_learn_from
 from contextures.inputs.pretrained import with_text_model
 from contextures.io.data_file import DataPath, as_data_file
-from contextures.io.outputs import POSITION_COLUMN, write_chunks
-from contextures.io.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_output
+from contextures.io.outputs import POSITION_COLUMN, check_apart, check_place, write_sheet
+from contextures.io.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_suffix
+from contextures.io.stamps import holds_others_work
+from contextures.joining.in_memory import row_by_row
 from contextures.runtime.checks import check_between, check_choice, check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify, recording
+from contextures.runtime.privacy import private_as
 from contextures.runtime.progress import stage
 from contextures.runtime.seeds import RandomState, as_seed
 from contextures.workflows.unlabelled import read_to_label
@@ -30,6 +33,7 @@ MOST_SUGGESTED = 2000
 _TASKS = ("classification", "regression")
 
 
+@row_by_row("X", "y")
 def suggest(
     X: Any,
     y: Any = None,
@@ -115,7 +119,8 @@ def suggest_file(
     data : DataFile, str or path
         The data, with the files that were filled in so far as its `labels`.
     out : str or path
-        A .csv, .tsv or .parquet file. One that holds answers is never replaced.
+        A .csv, .tsv or .parquet file. One that is your own, or that you have changed, is never
+        replaced.
     target : str, optional
         The column of labels, which need not exist yet. By default it is "label".
     n, check, task, scale, device, memory, n_jobs, random_state
@@ -128,15 +133,28 @@ def suggest_file(
     """
     _check_batch(n, check)
     data, out = as_data_file(data), Path(out)
-    check_sheet_output(out, data)
-    with recording(), resources(device, memory, n_jobs):
+    check_sheet_suffix(out)
+    for given in data._sources:
+        check_apart(out, given)
+    _check_unanswered(out)
+    with recording(), private_as(*data._sources), resources(device, memory, n_jobs):
         source = source_to_learn_from(data)
         with source.connected():
-            rows = read_to_label(source, target)
-            picks = _picks(rows.data, rows.labels(task), n, check, scale, as_seed(random_state))
+            rows = read_to_label(source, target, task)
+            picks = _picks(rows.data, rows.labels(), n, check, scale, as_seed(random_state))
         sheet = rows.sheet(picks[POSITION_COLUMN].to_numpy(), picks[PICK_COLUMN].tolist())
-        write_chunks(out, [sheet])
+        _check_unanswered(out)  # again, since the choice may have taken minutes
+        write_sheet(out, sheet, is_replaceable=True)
     return sheet
+
+
+def _check_unanswered(path: Path) -> None:
+    check_place(path, overwrite=True)
+    if holds_others_work(path):
+        raise InputError(
+            f"{path} holds answers or other work, and was not replaced. Name a new file, and pass "
+            f"any answers as {argument('labels')}."
+        )
 
 
 def _check_batch(n: int, check: float) -> None:

@@ -1,7 +1,8 @@
 """Data that is about to be labelled, and the sheet on which its rows are offered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,12 @@ from contextures.inputs.base import Input
 from contextures.inputs.kinds import as_input
 from contextures.inputs.source import Source
 from contextures.inputs.views import RowView
-from contextures.io.dataset import Dataset, NamedColumn, NewName
+from contextures.io.dataset import Dataset, Wanted
+from contextures.io.merging import NamedColumn
 from contextures.io.outputs import POSITION_COLUMN
-from contextures.io.sheets import PICK_COLUMN, SKIPPED_COLUMN
+from contextures.io.sheets import KEY_COLUMN, NAMESAKE_SUFFIX, OWN_COLUMNS, PICK_COLUMN
+from contextures.joining.row_keys import KeyMaker
+from contextures.joining.rows import KnownRows
 from contextures.prepare.cells import distinct_text
 from contextures.prepare.table import name_key
 from contextures.prepare.targets import read_target
@@ -25,6 +29,7 @@ from contextures.workflows.reading import read_for_contexts
 
 _USUAL_TARGET = "label"
 _MOST_CELLS = 100  # of a row; nobody labels by reading more
+_MOST_CHARACTERS = 32_000  # of a cell; Excel spills a longer one over the next lines
 _TYPO_LIKENESS = 0.85
 
 
@@ -37,10 +42,11 @@ class RowsToLabel:
     target: str
     id_column: str | None
     folder: Path | None
+    task: str | None
 
-    def labels(self, task: str | None) -> Labels | None:
+    def labels(self) -> Labels | None:
         """Return the labels that the data and its files of labels hold, if there are any."""
-        return labels_in(self.dataset.named[self.target], self.target, task)
+        return labels_in(self.dataset.named[self.target], self.target, self.task)
 
     def views(self, rows: Array) -> list[RowView]:
         """A folder's rows are shown from their files, which are sharper than what was read."""
@@ -49,20 +55,39 @@ class RowsToLabel:
         paths = self.dataset.ids.iloc[rows]
         return [RowView({"path": path}, file=self.folder / path) for path in paths]
 
+    @property
+    def known(self) -> KnownRows:
+        assert self.dataset.known is not None
+        return self.dataset.known
+
     def sheet(self, rows: Array, picks: list[str]) -> pd.DataFrame:
-        """Return each row's ID or position, its pick, its cells, and an empty target."""
-        lead = {POSITION_COLUMN: self.data.positions(rows)}
+        """Return the lines that name these rows, with their cells and an empty target."""
+        lead = pd.DataFrame([self.naming(row, pick) for row, pick in zip(rows, picks, strict=True)])
+        taken = set(map(name_key, [*lead, *OWN_COLUMNS, self.target]))
+        cells = self._cells(rows).rename(
+            columns=lambda name: name + NAMESAKE_SUFFIX if name_key(name) in taken else name
+        )
+        return pd.concat([lead, cells, pd.DataFrame({self.target: [""] * len(rows)})], axis=1)
+
+    def naming(self, row: int, pick: str, revision: int = 0) -> dict[str, object]:
+        """Return the cells at the start of a row's line: any ID, its position, pick and key."""
+        key = replace(self._keys.key(row), revision=revision)
+        cells: dict[str, object] = {POSITION_COLUMN: key.position, PICK_COLUMN: pick}
         if self.id_column and self.dataset.ids is not None:
-            lead = {self.id_column: self.dataset.ids.to_numpy(object)[rows]}
+            cells = {self.id_column: self.dataset.ids.iloc[row], PICK_COLUMN: pick}
+            if name_key(self.id_column) != POSITION_COLUMN:
+                cells[POSITION_COLUMN] = key.position
+        return cells | {KEY_COLUMN: str(key)}
+
+    def _cells(self, rows: Array) -> pd.DataFrame:
         cells = pd.DataFrame([view.cells for view in self.views(rows)]).iloc[:, :_MOST_CELLS]
         if self.folder is not None and self.id_column:  # the ID is the path
             cells = cells.drop(columns="path")
-        taken = {*map(name_key, [*lead, POSITION_COLUMN, PICK_COLUMN, SKIPPED_COLUMN, self.target])}
-        cells = cells.rename(
-            columns=lambda name: f"{name} (data)" if name_key(name) in taken else name
-        )
-        first = pd.DataFrame(lead | {PICK_COLUMN: picks})
-        return pd.concat([first, cells, pd.DataFrame({self.target: [""] * len(rows)})], axis=1)
+        return cells.map(lambda text: text[:_MOST_CHARACTERS])
+
+    @cached_property
+    def _keys(self) -> KeyMaker:
+        return KeyMaker(self.known, self.target, list(self._cells(np.zeros(1, np.int64))))
 
 
 def labels_in(column: NamedColumn, name: str, task: str | None) -> Labels | None:
@@ -71,13 +96,13 @@ def labels_in(column: NamedColumn, name: str, task: str | None) -> Labels | None
     return read_labels(*read_target(column.cells, name, task, column.conventions))
 
 
-def read_to_label(source: Source, target: str | None) -> RowsToLabel:
+def read_to_label(source: Source, target: str | None, task: str | None = None) -> RowsToLabel:
     target = target or _USUAL_TARGET
     id_column = source.data.id
     for name in filter(None, (target, id_column)):
-        if name_key(name) == PICK_COLUMN or name_key(target) == POSITION_COLUMN:
+        if name_key(name) in (PICK_COLUMN, KEY_COLUMN) or name_key(target) == POSITION_COLUMN:
             raise InputError(f"A file of labels has its own column {name!r}. Rename the data's.")
-    dataset, _ = read_for_contexts(source, NewName(target), None, [])
+    dataset, _ = read_for_contexts(source, Wanted(target, task=task, is_new=True), None, [])
     if id_column and dataset.ids is not None:
         _check_ids(dataset.ids, id_column)
     data = as_input(dataset.X)
@@ -86,7 +111,7 @@ def read_to_label(source: Source, target: str | None) -> RowsToLabel:
     for close in get_close_matches(target, names, 1, _TYPO_LIKENESS):
         text = f"{close!r} is read as a feature. If it holds the labels, pass it as the target."
         notify(Code.COLUMN_IN_DOUBT, text, close)
-    return RowsToLabel(data, dataset, target, id_column, source.folder_of_rows())
+    return RowsToLabel(data, dataset, target, id_column, source.folder_of_rows(), task)
 
 
 def _check_ids(ids: pd.Series, name: str) -> None:
@@ -94,5 +119,5 @@ def _check_ids(ids: pd.Series, name: str) -> None:
     if len(unusable):
         raise InputError(
             f"A label must name one row, but {name!r} is empty or repeats "
-            f"({listing(np.asarray(unusable), 3)}). Leave out {argument('id')}, to go by position."
+            f"({listing(np.asarray(unusable), 3)}). Leave out {argument('id')}."
         )

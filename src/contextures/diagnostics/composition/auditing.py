@@ -18,6 +18,7 @@ from contextures.diagnostics.composition.probing import (
 )
 from contextures.diagnostics.composition.recovery import FactorRecovery
 from contextures.diagnostics.composition.splits import held_out_cells
+from contextures.joining.in_memory import row_by_row
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
@@ -150,6 +151,7 @@ class Audit:
     worst_overlap: float = 0.0
 
 
+@row_by_row("Z", "factors")
 def audit(
     Z: Any,
     factors: Any,

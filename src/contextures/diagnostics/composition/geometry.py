@@ -11,6 +11,7 @@ import scipy.linalg
 from contextures.diagnostics.arrays import BLOCK_ROWS, TINY
 from contextures.diagnostics.composition.design import RANK_TOLERANCE, Design
 from contextures.diagnostics.composition.factors import Factors, paired, thinned
+from contextures.joining.in_memory import row_by_row
 from contextures.learning.scores import Estimate, student
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks
@@ -39,6 +40,7 @@ class Measure(Estimate):
     chance: float
 
 
+@row_by_row("Z", "factors")
 def linearity(Z: Any, factors: Any) -> Measure:
     """Measure how much of an embedding is a sum of one vector for each factor's value.
 
@@ -58,6 +60,7 @@ def linearity(Z: Any, factors: Any) -> Measure:
     return geometry(*paired(Z, factors))["linearity"]
 
 
+@row_by_row("Z", "factors")
 def orthogonality(Z: Any, factors: Any) -> Measure:
     """Measure how near to orthogonal the vectors of different factors are.
 

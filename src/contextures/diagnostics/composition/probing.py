@@ -14,6 +14,7 @@ from contextures.diagnostics.composition.factors import Factors, paired
 from contextures.diagnostics.composition.geometry import Measure
 from contextures.diagnostics.composition.recovery import FactorRecovery
 from contextures.diagnostics.composition.splits import held_out_cells
+from contextures.joining.in_memory import row_by_row
 from contextures.learning.scores import Estimate, wilson
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError
@@ -44,6 +45,7 @@ class ZeroShot:
     each: dict[str, Measure]
 
 
+@row_by_row("Z", "factors")
 def decodability(Z: Any, factors: Any, random_state: int = 0) -> dict[str, Measure]:
     """Measure how well a linear probe reads each factor, on held-out rows of any combination.
 
@@ -98,6 +100,7 @@ def _decode(Z: Array, factors: Factors, factor: int, seed: int) -> Measure:
     return Measure(share.value, max(share.low, 0), min(share.high, 1), 1 / len(recall))
 
 
+@row_by_row("Z", "factors")
 def zero_shot_accuracy(
     Z: Any, factors: Any, method: str = "factors", k: int | None = None, random_state: int = 0
 ) -> ZeroShot:

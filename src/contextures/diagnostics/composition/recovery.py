@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from contextures.diagnostics.arrays import BLOCK_ROWS, large_embedding
 from contextures.diagnostics.composition.design import Design
 from contextures.diagnostics.composition.factors import Factors, paired, thinned, weighted_sums
+from contextures.joining.in_memory import row_by_row
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.resources import blocks
@@ -46,6 +47,7 @@ class FactorRecovery(BaseEstimator):
         The width d of the embedding.
     """
 
+    @row_by_row("X", "y")
     def fit(self, X: Any, y: Any) -> Self:
         """Recover the factors' vectors, and warn if the seen combinations leave some open.
 
@@ -113,6 +115,7 @@ class FactorRecovery(BaseEstimator):
         one_type = len({type(values[0]) for values in self.classes_}) == 1
         return np.array(labels.tolist()) if one_type else labels
 
+    @row_by_row("X", "y")
     def score(self, X: Any, y: Any) -> float:
         """Measure the accuracy of `predict`.
 

@@ -13,6 +13,7 @@ from contextures.diagnostics.size.assumptions import check_assumptions
 from contextures.diagnostics.size.components import Components
 from contextures.diagnostics.size.outlook import Forecast, Outlook, candidate_sizes, forecast_errors
 from contextures.diagnostics.size.signal import Signal, gram_eigenpairs
+from contextures.joining.in_memory import row_by_row
 from contextures.learning.ridge import Tuned, tune_eigenpairs
 from contextures.learning.scores import METRICS, Estimate, PairedScores
 from contextures.runtime.errors import InputError
@@ -110,6 +111,7 @@ class Size:
     dimensions: int
 
 
+@row_by_row("X", "y", "groups")
 def recommend_size(
     X: Any,
     y: Any,
