@@ -10,7 +10,7 @@ from distributed.sizeof import safe_sizeof
 
 from contextures import ContextEncoder
 from contextures.contexts import RBF
-from contextures.io.cluster import ClusterRows
+from contextures.data.cluster.rows import ClusterRows
 from contextures.solvers import Landmarks
 
 PARTITION = 100_000

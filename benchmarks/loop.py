@@ -16,7 +16,7 @@ from contextures import ContextEncoder, ContextureClassifier, evaluate, suggest
 from contextures.choosing.pool import Pool
 from contextures.contexts import Neighbors
 from contextures.core.labels import read_labels
-from contextures.inputs.kinds import as_input
+from contextures.data.kinds import as_input
 from contextures.labelling.adviser import Progress, advise
 from contextures.learning.scores import wilson
 from contextures.runtime.resources import using

@@ -13,8 +13,8 @@ REPEATS = 3
 # Each size gets a process of its own, so that the peak of its memory is its own.
 READ_AND_PREPARE = """
 import sys, time, psutil, pandas
-from contextures.inputs.kinds import as_input
-from contextures.io.tables import Reading, read_table
+from contextures.data.kinds import as_input
+from contextures.data.files.tables import Reading, read_table
 from pathlib import Path
 def work(path):
     start = time.perf_counter()

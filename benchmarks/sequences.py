@@ -13,9 +13,9 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from contextures import ContextEncoder, Sequences
 from contextures.contexts import Future
+from contextures.data.signals.summaries import audio_summary, mfcc, series_summary
 from contextures.neural import Neural
 from contextures.neural.networks import CPC
-from contextures.prepare.summaries import audio_summary, mfcc, series_summary
 
 #: Coordinates, steps ahead, and log N − L of the optimal critic at N = 64.
 CHAINS = [(1, 1, 0.804), (4, 1, 2.847), (4, 4, 1.082), (8, 1, 3.955)]

@@ -21,8 +21,8 @@ from torch import nn
 
 from contextures import ContextureClassifier, Sequences
 from contextures.contexts import Future
+from contextures.data.signals.summaries import series_summary
 from contextures.neural import Neural
-from contextures.prepare.summaries import series_summary
 
 
 def drawn(cells, allowed, each, seed):

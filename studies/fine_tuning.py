@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from contextures.core.labels import read_labels
 from contextures.core.sample import Sample
 from contextures.core.texts import WithWords
-from contextures.inputs.pretrained import open_embedder
+from contextures.data.pretrained.input import open_embedder
 from contextures.neural import Neural
 from contextures.neural.images import usual_augmentation
 from contextures.neural.pretrained.fine_tuning import TunedText, of_text

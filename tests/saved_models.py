@@ -37,10 +37,10 @@ from contextures import (
 from contextures import contexts as c
 from contextures.cli import main
 from contextures.core.side import FromFile
-from contextures.io.migrations import FORMAT_VERSION
 from contextures.neural import objectives
 from contextures.neural.networks import CPC, MLP, LeNet, ResNet, ResNet18, ResNet50, ViT
 from contextures.solvers import Anchors, Auto, Landmarks
+from contextures.store.migrations import FORMAT_VERSION
 
 FIXTURES = Path(__file__).with_name("fixtures")
 METHODS = ("transform", "predict_proba", "predict")

@@ -9,17 +9,17 @@ from contextures.runtime.version import VERSION
 if TYPE_CHECKING:
     from contextures.core.context import Context
     from contextures.core.spectrum import Spectrum
+    from contextures.data.files.data_file import DataFile
+    from contextures.data.sequences.sequences import Sequences
     from contextures.encoders.checks import check_context
     from contextures.encoders.concatenation import Concatenation
     from contextures.encoders.context_encoder import ContextEncoder
     from contextures.encoders.specs import format_spec, parse_spec
     from contextures.encoders.stack import Stack
     from contextures.evaluation.ranking import score_contexts
-    from contextures.io.data_file import DataFile
     from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
     from contextures.predictors.loading import load
     from contextures.predictors.splitting import LabelledKFold
-    from contextures.prepare.sequences import Sequences
     from contextures.runtime.errors import InputError
     from contextures.runtime.notices import ContextureWarning
     from contextures.workflows.fit import evaluate

@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from contextures import load
 from contextures.cli import main
-from contextures.io import tables
+from contextures.data.files import tables
 
 
 @pytest.fixture(scope="module")

@@ -16,8 +16,8 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses fork and s
 EVERY_MOMENT = """
 import errno, itertools, json, os, shutil, sys
 from pathlib import Path
-from contextures.io.runs import new_run, write_report
-from contextures.io.stamps import stamp
+from contextures.store.runs import new_run, write_report
+from contextures.store.stamps import stamp
 
 def write(run, text):
     with new_run(run, with_model=True, overwrite=True) as folder:

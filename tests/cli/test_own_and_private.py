@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from contextures import DataFile, load
-from contextures.io import atomic, checkpoints
+from contextures.store import atomic, checkpoints
 from contextures.workflows import fit_file
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses modes")

@@ -15,8 +15,8 @@ import pytest
 
 from contextures import ContextEncoder, InputError, evaluate, load
 from contextures.contexts import Linear
-from contextures.io import atomic
 from contextures.neural.trainer import Trainer
+from contextures.store import atomic
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses modes, links and signals")
 FIT = "fit", "X.npy", "--context", "linear", "--dim", 2, "--out", "run"

@@ -26,7 +26,7 @@ from contextures.contexts import (
     TreeTeacher,
 )
 from contextures.contexts.masked import draw_masks
-from contextures.inputs.kinds import as_input
+from contextures.data.kinds import as_input
 
 
 def fitted(context, X, d, y=None):

@@ -15,13 +15,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from contextures import InputError
-from contextures.inputs.images import ImageFolder
-from contextures.io import tables
-from contextures.io.audio import AUDIO_SUFFIXES, read_recordings
-from contextures.io.folders import files_in, with_suffix
-from contextures.io.images import read_images
-from contextures.io.tables import Reading, read_table
-from contextures.prepare.columns import read_numbers
+from contextures.data.columns.base import read_numbers
+from contextures.data.files import tables
+from contextures.data.files.folders import files_in, with_suffix
+from contextures.data.files.tables import Reading, read_table
+from contextures.data.images.input import ImageFolder
+from contextures.data.images.reading import read_images
+from contextures.data.sequences.audio import AUDIO_SUFFIXES, read_recordings
 from contextures.runtime.notices import recording
 
 

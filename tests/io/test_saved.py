@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from contextures import ContextEncoder, ContextureClassifier, InputError, load
 from contextures.contexts import Kernel
-from contextures.io import migrations, saved
+from contextures.store import migrations, saved
 
 
 @pytest.fixture(scope="module")

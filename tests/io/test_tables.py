@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from contextures import ContextureWarning, DataFile, InputError
 from contextures.cli.options import FLAGS
-from contextures.inputs.kinds import as_input, source_to_learn_from
-from contextures.io import tables
-from contextures.io.dataset import Wanted
-from contextures.io.side import read_edges
-from contextures.io.tables import Reading
-from contextures.prepare.cells import parse_numbers
-from contextures.prepare.targets import read_target
+from contextures.data.cells.cells import parse_numbers
+from contextures.data.dataset import Wanted
+from contextures.data.files import tables
+from contextures.data.files.side import read_edges
+from contextures.data.files.tables import Reading
+from contextures.data.kinds import as_input, source_to_learn_from
+from contextures.data.labels.reading import read_target
 from contextures.runtime.errors import naming_flags
 
 

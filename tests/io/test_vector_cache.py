@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from contextures import InputError
-from contextures.io.vector_cache import Entry, content_key, open_cache
+from contextures.store.vector_cache import Entry, content_key, open_cache
 
 
 def entries(numbers):

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from contextures import DataFile, InputError
-from contextures.inputs.kinds import source_to_learn_from
-from contextures.io.dataset import Wanted
+from contextures.data.dataset import Wanted
+from contextures.data.kinds import source_to_learn_from
 from contextures.workflows import compare_files
 from contextures.workflows.reading import read_dataset
 

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from spreadsheets import as_text, resave
 
 from contextures import DataFile, InputError
-from contextures.inputs.kinds import source_to_learn_from
-from contextures.io.dataset import Wanted
-from contextures.io.outputs import write_sheet
+from contextures.data.dataset import Wanted
+from contextures.data.files.outputs import write_sheet
+from contextures.data.kinds import source_to_learn_from
 from contextures.workflows.unlabelled import read_to_label
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

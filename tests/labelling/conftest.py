@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from contextures import DataFile
-from contextures.inputs.kinds import source_to_learn_from
-from contextures.io.dataset import Wanted
+from contextures.data.dataset import Wanted
+from contextures.data.kinds import source_to_learn_from
 from contextures.labelling import LabellingPage
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)

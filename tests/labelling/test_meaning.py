@@ -3,10 +3,10 @@
 import pandas as pd
 import pytest
 
+from contextures.data.labels.reading import read_target
 from contextures.labelling.keys import Keys
 from contextures.labelling.known import KnownLabels
 from contextures.labelling.meaning import meaning_of
-from contextures.prepare.targets import read_target
 
 PRICES = ["12.5", "30", "7.25"]
 

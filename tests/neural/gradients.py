@@ -10,7 +10,7 @@ import torch
 from contextures import ContextEncoder, Sequences
 from contextures.contexts import RBF, Future, Noise, Preferences, Teacher
 from contextures.core.sample import Sample
-from contextures.inputs.kinds import as_input
+from contextures.data.kinds import as_input
 from contextures.neural import Neural
 from contextures.neural.networks import CPC, MLP
 from contextures.neural.solver import OBJECTIVES

@@ -12,9 +12,9 @@ from contextures import (
     parse_spec,
 )
 from contextures.core.sample import Sample
+from contextures.data.files.folders import files_in, with_suffix
+from contextures.data.images.reading import IMAGE_SUFFIXES, read_images
 from contextures.encoders.specs import IMAGE_CONTEXTS
-from contextures.io.folders import files_in, with_suffix
-from contextures.io.images import IMAGE_SUFFIXES, read_images
 from contextures.neural import Blur, Colour, Crop, Flip, Greyscale, Neural, PatchMask
 
 IMAGES = np.random.default_rng(0).random((60, 8, 12, 3)).astype(np.float32)

@@ -14,7 +14,7 @@ import transformers
 from PIL import Image
 
 from contextures import ContextureClassifier, InputError, load
-from contextures.inputs import pretrained as commands
+from contextures.data.pretrained import input as commands
 from contextures.neural import Pretrained
 from contextures.neural.pretrained.hub import open_model
 

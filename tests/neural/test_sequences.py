@@ -8,14 +8,14 @@ import torch
 
 from contextures import ContextEncoder, InputError, Sequences, load
 from contextures.contexts import Future
-from contextures.io.audio import read_wave
+from contextures.data.sequences.audio import read_wave
+from contextures.data.sequences.preparation import fit_sequence_preparation
+from contextures.data.timeline import kept_apart
 from contextures.neural import CPCLoss, Neural
 from contextures.neural.networks import CPC
 from contextures.neural.sequences import module
 from contextures.neural.sequences.causal import CAUSAL
 from contextures.neural.sequences.sentences import word_vectors
-from contextures.prepare.sequence_preparation import fit_sequence_preparation
-from contextures.prepare.timeline import kept_apart
 
 SMALL = ["--network", "cpc:width=8,context_width=8", "--steps", "6"]
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from contextures.prepare.ngrams import NGrams, maskable_pieces
+from contextures.data.columns.ngrams import NGrams, maskable_pieces
 
 
 def column(texts):

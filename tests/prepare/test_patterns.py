@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from contextures.prepare import cells
-from contextures.prepare.columns import category_keys
-from contextures.prepare.ngrams import count_words, maskable_pieces
+from contextures.data.cells import cells
+from contextures.data.columns.base import category_keys
+from contextures.data.columns.ngrams import count_words, maskable_pieces
 
 
 @pytest.mark.parametrize("dtype", [object, "string[python]", "string[pyarrow]"])

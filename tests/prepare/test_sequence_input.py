@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from contextures import ContextureWarning, InputError, Sequences
-from contextures.io.folders import files_in
-from contextures.io.images import array_image
-from contextures.prepare.sequence_preparation import fit_sequence_preparation
-from contextures.prepare.timeline import read_times
+from contextures.data.files.folders import files_in
+from contextures.data.images.reading import array_image
+from contextures.data.sequences.preparation import fit_sequence_preparation
+from contextures.data.timeline import read_times
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ import pytest
 
 from contextures import ContextureClassifier, InputError, Sequences
 from contextures.contexts import Future
+from contextures.data.signals.convolutions import RandomConvolutions
+from contextures.data.signals.summaries import loud_course, power_summary
 from contextures.neural import Neural
 from contextures.neural.networks import CPC
-from contextures.prepare.convolutions import RandomConvolutions
-from contextures.prepare.summaries import loud_course, power_summary
 
 
 @pytest.mark.parametrize("length", [1, 5, 90])

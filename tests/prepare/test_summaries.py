@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from contextures.prepare.summaries import (
+from contextures.data.signals.summaries import (
     audio_course,
     audio_summary,
     mfcc,

@@ -13,8 +13,8 @@ import pytest
 
 from contextures import ContextEncoder, ContextureClassifier, ContextureRegressor, InputError, load
 from contextures.contexts import Labels, Linear
-from contextures.inputs.kinds import as_input
-from contextures.io.tables import Reading, read_table
+from contextures.data.files.tables import Reading, read_table
+from contextures.data.kinds import as_input
 from contextures.runtime.notices import recording
 
 STEPS = np.random.default_rng(0).permutation(120)

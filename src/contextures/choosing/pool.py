@@ -6,14 +6,14 @@ import numpy as np
 
 from contextures.core.labels import Labels
 from contextures.core.sample import Sample
+from contextures.data.default_contexts import for_choosing
+from contextures.data.input import Input
+from contextures.data.preparation import Preparation
 from contextures.encoders.context_encoder import as_encoder
 from contextures.encoders.thinning import Thinned
 from contextures.encoders.weighting import component_weights
-from contextures.inputs.base import Input
-from contextures.inputs.default_contexts import for_choosing
 from contextures.predictors.learners.contextures import FixedContexture
 from contextures.predictors.near_copies import near_copies
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array, Matrix
 from contextures.solvers.choice import for_default_context
@@ -81,7 +81,5 @@ def _contextures(sample: Sample) -> list[FixedContexture]:
     for context in for_choosing(sample):
         solver = for_default_context("auto", context, sample, _COMPONENTS)
         encoder = as_encoder(context, _COMPONENTS, solver)
-        found.append(
-            FixedContexture(encoder, Thinned.whole(sample), "auto", encoder._learn(sample))
-        )
+        found.append(FixedContexture(encoder, Thinned.whole(sample), "auto", encoder.learn(sample)))
     return [each for each in found if len(each.solution.spectrum)]

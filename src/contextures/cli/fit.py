@@ -79,8 +79,8 @@ def fit(
         overwrite: Replace an existing run.
         resume: Go on from the checkpoint that an interrupted network left beside --out.
     """
-    from contextures.io.checkpoints import checkpoint_folder, clearing_checkpoints
-    from contextures.io.runs import check_run
+    from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
+    from contextures.store.runs import check_run
     from contextures.workflows import fit_file
 
     check_run(out, with_model=True, overwrite=overwrite)
@@ -107,7 +107,7 @@ def fit(
         )
         if _is_first_rank():
             result.save(out, overwrite, review)
-            _print_summary(result._exact, out, run.json)
+            _print_summary(result.exact, out, run.json)
     for notice in result.summary["notices"]:
         if notice["code"] == Code.TRAINING_FAILED:
             raise TrainingFailed(notice["text"])
@@ -122,13 +122,13 @@ def demo(
         out: The folder for the model, the report and digits.csv.
         overwrite: Replace an existing run.
     """
-    from contextures.io.runs import check_run
+    from contextures.store.runs import check_run
     from contextures.workflows.demo import DATA_FILE, run_demo
 
     check_run(out, with_model=True, overwrite=overwrite)
     result = run_demo(run.seed, **run.resources())
     result.save(out, overwrite)
-    summary = result._exact
+    summary = result.exact
     _print_summary(summary, out, run.json)
     if not run.json:
         n_hidden = summary["rows"] - summary["labelled"]
@@ -147,7 +147,6 @@ def _is_first_rank() -> bool:
 
 
 def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
-    from contextures.io.runs import REPORT
     from contextures.report.questions import headlines
     from contextures.report.words import (
         METHODS,
@@ -157,6 +156,7 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         shortcut_text,
         undermining,
     )
+    from contextures.store.runs import REPORT
 
     if json:
         print_json(summary)

@@ -44,7 +44,7 @@ def suggest(
         task: By default, text and up to 20 whole numbers that repeat are classes.
         scheduler: As for fit.
     """
-    from contextures.io.sheets import PICK_COLUMN, RANDOM
+    from contextures.data.labels.sheets import PICK_COLUMN, RANDOM
     from contextures.workflows import suggest_file
 
     sheet = suggest_file(

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from contextures.runtime.errors import InputError
 
 if TYPE_CHECKING:
-    from contextures.io.data_file import DataFile
+    from contextures.data.files.data_file import DataFile
 
 Flag = Annotated[bool, Parameter(negative=())]
 Repeated = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
@@ -100,7 +100,7 @@ class ReadOptions:
 
     def file(self, path: Path, **more: Any) -> "DataFile":
         """Return the data at `path`, to be read as these flags and `more` arguments say."""
-        from contextures.io.data_file import DataFile
+        from contextures.data.files.data_file import DataFile
 
         known = {field.name for field in fields(DataFile)}
         given = {name: value for name, value in vars(self).items() if name in known}
@@ -188,7 +188,7 @@ class ReportOptions(RunOptions):
 
     def check_out(self) -> None:
         """Refuse at the start a folder that could not be written at the end."""
-        from contextures.io.runs import check_run
+        from contextures.store.runs import check_run
 
         if self.out is not None:
             check_run(self.out, with_model=False, overwrite=self.overwrite)

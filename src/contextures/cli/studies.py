@@ -69,7 +69,7 @@ def score(
         random_state=report.seed,
         **report.resources(),
     )
-    summary = result._exact
+    summary = result.exact
     _finish(result, report, [ranking_table(summary["contexts"])], recommendation_lines(summary))
 
 
@@ -98,7 +98,7 @@ def size(
     result = size_file(
         source.file(data), target, task=task, group=group, scale=source.scale, **report.on_cpu()
     )
-    _finish(result, report, [forecast_table(result._exact)])
+    _finish(result, report, [forecast_table(result.exact)])
 
 
 def audit(
@@ -127,7 +127,7 @@ def audit(
     result = audit_file(
         source.file(data), names, k=k, mlp=mlp, scale=source.scale, **report.on_cpu()
     )
-    summary = result._exact
+    summary = result.exact
     _finish(result, report, [measure_table(summary), collect_table(summary, _PRINTED_COMBINATIONS)])
 
 
@@ -156,14 +156,14 @@ def compare(
     result = compare_files(
         source.file(first, drop=drop), second, n_neighbors=neighbors, **report.on_cpu()
     )
-    _finish(result, report, [alignment_table(result._exact)])
+    _finish(result, report, [alignment_table(result.exact)])
 
 
 def _finish(
     result: "Result", report: ReportOptions, tables: Sequence[Any], lines: Sequence[str] = ()
 ) -> None:
     """Write the report if one is wanted, and print the result."""
-    from contextures.io.runs import REPORT
+    from contextures.store.runs import REPORT
 
     if report.out:
         result.save(report.out, report.overwrite)

@@ -83,7 +83,7 @@ class _Lines:
 
 
 def print_json(record: Any) -> None:
-    from contextures.io.runs import as_json
+    from contextures.store.runs import as_json
 
     print(as_json(record))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from contextures.core.linalg import whitener
 from contextures.core.side import side_matrix
-from contextures.joining.in_memory import row_by_row
+from contextures.data.in_memory import row_by_row
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array

@@ -7,7 +7,7 @@ from typing import Any
 from contextures.core.context import Context, Trait
 from contextures.core.labels import read_labels
 from contextures.core.sample import Sample
-from contextures.inputs.kinds import as_input
+from contextures.data.kinds import as_input
 from contextures.operators.sketch import pivoted_sketch
 from contextures.runtime.errors import InputError
 from contextures.runtime.moved import moved_names

@@ -6,9 +6,9 @@ import numpy as np
 
 from contextures.core.labels import read_labels
 from contextures.core.spectrum import Spectrum
+from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import TINY, embedding
 from contextures.diagnostics.usefulness import as_spectrum
-from contextures.joining.in_memory import row_by_row
 from contextures.learning.scores import Estimate, student
 from contextures.runtime.errors import InputError
 

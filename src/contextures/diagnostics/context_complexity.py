@@ -9,8 +9,8 @@ from scipy.special import softmax
 from contextures.contexts.pairs import Augmentation
 from contextures.core.context import Context
 from contextures.core.sample import Sample
+from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.binding import sample_for
-from contextures.joining.in_memory import row_by_row
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
 

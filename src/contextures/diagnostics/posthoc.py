@@ -7,9 +7,9 @@ import numpy as np
 
 from contextures.core.context import Context
 from contextures.core.spectrum import Spectrum
+from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import aligned, embedding, standardised, whitening
 from contextures.diagnostics.binding import sample_for
-from contextures.joining.in_memory import row_by_row
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array

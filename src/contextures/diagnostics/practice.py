@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
+from contextures.data.in_memory import row_by_row
+from contextures.data.kinds import as_input
 from contextures.diagnostics.arrays import embedding, standardised
-from contextures.inputs.kinds import as_input
-from contextures.joining.in_memory import row_by_row
 from contextures.runtime.types import Array, Matrix, dense
 
 # The made-up tasks.

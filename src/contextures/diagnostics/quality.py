@@ -8,8 +8,8 @@ import scipy.linalg
 from scipy.optimize import minimize_scalar
 
 from contextures.core.labels import read_labels
+from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import TINY, embedding
-from contextures.joining.in_memory import row_by_row
 from contextures.runtime.checks import check_positive
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array

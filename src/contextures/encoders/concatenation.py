@@ -12,11 +12,11 @@ from contextures.core.sample import Sample
 from contextures.core.sequences import UsualFeatures
 from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
+from contextures.data.input import Input
 from contextures.encoders.context_encoder import as_encoder
 from contextures.encoders.dimension import MIX_COMPONENTS, MOST_COMPONENTS, leading
 from contextures.encoders.encoder import Encoder, SolverChange
 from contextures.encoders.weighting import weighted
-from contextures.inputs.base import Input
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, Notice
@@ -96,20 +96,20 @@ class Concatenation(Encoder):
             raise InputError(f"Concatenation takes a list of contexts, not {self.contexts!r}.")
         return [as_encoder(part, self.n_components, self.solver) for part in self.contexts]
 
-    def _has(self, trait: Trait) -> bool:
-        return trait not in UNMIXED_TRAITS and any(part._has(trait) for part in self._parts())
+    def has(self, trait: Trait) -> bool:
+        return trait not in UNMIXED_TRAITS and any(part.has(trait) for part in self._parts())
 
-    def _count_networks(self) -> int:
-        return sum(part._count_networks() for part in self._parts())
+    def count_networks(self) -> int:
+        return sum(part.count_networks() for part in self._parts())
 
-    def _with_solvers(self, change: SolverChange) -> Encoder:
+    def with_solvers(self, change: SolverChange) -> Encoder:
         contexts = [
-            part._with_solvers(change) if part._count_networks() else given
+            part.with_solvers(change) if part.count_networks() else given
             for given, part in zip(self.contexts, self._parts(), strict=True)
         ]
         return clone(self).set_params(contexts=contexts)
 
-    def _learn(self, sample: Sample) -> Solution:
+    def learn(self, sample: Sample) -> Solution:
         parts = self._parts()
         solutions = [self._learned(part, sample) for part in parts]
         functions: list[RowMap | None] = [
@@ -126,7 +126,7 @@ class Concatenation(Encoder):
         return joined if self.total is None else self._cut_to_total(joined)
 
     def _learned(self, part: Encoder, sample: Sample) -> Solution:
-        solution = part._learn(sample)
+        solution = part.learn(sample)
         if not self.weighted:
             return solution
         # A part of low rank keeps its full share of the variance, so it has lost nothing.
@@ -144,17 +144,17 @@ class Concatenation(Encoder):
             joined = joined.noting([Notice(Code.FEWER_COMPONENTS, text)])
         return leading(joined, total)
 
-    def _is_weighted(self) -> bool:
+    def is_weighted(self) -> bool:
         return self.weighted
 
-    def _with_width(self, width: int) -> Encoder:
+    def with_width(self, width: int) -> Encoder:
         if self.weighted:
             return clone(self).set_params(n_components=width, total=width)
         return clone(self).set_params(n_components=max(1, width // len(self._parts())))
 
     def _on_own_input(self, part: Encoder, function: RowMap) -> RowMap:
         """If one part reads sequences, the whole is given those, and the rest need their rows."""
-        if self._has(Trait.SEQUENCES) and not part._has(Trait.SEQUENCES):
+        if self.has(Trait.SEQUENCES) and not part.has(Trait.SEQUENCES):
             return Chain(UsualFeatures(), function)
         return function
 

@@ -114,11 +114,11 @@ class ContextEncoder(Encoder):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _sole_context(self) -> Context:
+    def sole_context(self) -> Context:
         if self.context is None:
             return Neighbors()
         if isinstance(self.context, Encoder):
-            return self.context._as_context()
+            return self.context.as_context()
         if not isinstance(self.context, Context):
             raise InputError(
                 f"context must be a Context such as Neighbors(), not {self.context!r}."
@@ -128,23 +128,23 @@ class ContextEncoder(Encoder):
     def _column_kinds(self) -> Mapping[str, str] | None:
         return self.columns
 
-    def _has(self, trait: Trait) -> bool:
-        return self._sole_context().has(trait)
+    def has(self, trait: Trait) -> bool:
+        return self.sole_context().has(trait)
 
     def _has_frames(self) -> bool:
-        return self._has(Trait.SEQUENCES)
+        return self.has(Trait.SEQUENCES)
 
-    def _is_weighted(self) -> bool:
+    def is_weighted(self) -> bool:
         return self.weighted
 
-    def _count_networks(self) -> int:
-        return int(as_solver(self.solver).trains_on(self._sole_context()))
+    def count_networks(self) -> int:
+        return int(as_solver(self.solver).trains_on(self.sole_context()))
 
-    def _with_solvers(self, change: SolverChange) -> Encoder:
-        return clone(self).set_params(solver=change(self.solver, self._sole_context()))
+    def with_solvers(self, change: SolverChange) -> Encoder:
+        return clone(self).set_params(solver=change(self.solver, self.sole_context()))
 
-    def _learn(self, sample: Sample) -> Solution:
-        context = self._sole_context()
+    def learn(self, sample: Sample) -> Solution:
+        context = self.sole_context()
         sample = replace(sample, dimension=self._components_to_learn())
         solver, reason = choose_solver(self.solver, context, sample)
         solution = solver.solve(context, sample)
@@ -164,11 +164,11 @@ class ContextEncoder(Encoder):
     def _components_to_learn(self) -> int:
         if self.n_components != "auto":
             return check_components(self.n_components)
-        return NETWORK_COMPONENTS if self._count_networks() else TAU_COMPONENTS
+        return NETWORK_COMPONENTS if self.count_networks() else TAU_COMPONENTS
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = isinstance(self.context, Context) and self._has(Trait.PAIRWISE)
+        tags.input_tags.pairwise = isinstance(self.context, Context) and self.has(Trait.PAIRWISE)
         return tags
 
 
@@ -195,12 +195,12 @@ def as_encoder(
 
 def any_has(sources: Iterable[Context | Encoder] | None, trait: Trait) -> bool:
     """Say whether any of some contexts and encoders has the trait."""
-    return any(as_encoder(source)._has(trait) for source in sources or ())
+    return any(as_encoder(source).has(trait) for source in sources or ())
 
 
 def share_search(sample: Sample, encoders: Iterable[Encoder]) -> None:
     """Make one neighbour search wide enough for all the encoders, unless that is very large."""
-    contexts = [encoder._sole_context() for encoder in encoders]
+    contexts = [encoder.sole_context() for encoder in encoders]
     widths = [context.search_width() for context in contexts if context is not None]
     widest = max(_ALWAYS_SHARED_WIDTH, _MOST_SHARED_NEIGHBORS // len(sample))
     sample.shared.widest_search = max((width for width in widths if width <= widest), default=0)

@@ -14,11 +14,11 @@ from contextures.core.labels import check_one_each, label_array, read_labels
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
+from contextures.data.in_memory import in_one_order
+from contextures.data.input import Input
+from contextures.data.kinds import as_input
+from contextures.data.preparation import Preparation
 from contextures.encoders.model import Model
-from contextures.inputs.base import Input
-from contextures.inputs.kinds import as_input
-from contextures.joining.in_memory import in_one_order
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import announce
 from contextures.runtime.seeds import RandomState, as_seed
@@ -74,50 +74,50 @@ class Encoder(Model):
         return solution.embedding[sample.inverse]
 
     @abstractmethod
-    def _learn(self, sample: Sample) -> Solution:
+    def learn(self, sample: Sample) -> Solution:
         """Learn from prepared rows, and leave the encoder itself unchanged.
 
         The solution's function takes the sample's rows, unless a context reads sequences.
         """
 
     @abstractmethod
-    def _has(self, trait: Trait) -> bool:
+    def has(self, trait: Trait) -> bool:
         """Say whether its contexts have the trait."""
 
     @abstractmethod
-    def _count_networks(self) -> int:
+    def count_networks(self) -> int:
         """Count the networks that learning will train."""
 
     @abstractmethod
-    def _with_solvers(self, change: SolverChange) -> "Encoder":
+    def with_solvers(self, change: SolverChange) -> "Encoder":
         """Return an unfitted copy in which each context's solver is changed."""
 
     def _column_kinds(self) -> Mapping[str, str] | None:
         """Return the kinds that the user has named for a table's columns."""
         return None
 
-    def _sole_context(self) -> Context | None:
+    def sole_context(self) -> Context | None:
         """Return its context, unless it has several."""
         return None
 
-    def _as_context(self) -> Context:
+    def as_context(self) -> Context:
         return _AsTeacher(self)
 
-    def _is_weighted(self) -> bool:
+    def is_weighted(self) -> bool:
         """Say whether its components are weighted, and not of unit variance."""
         return False
 
-    def _with_width(self, width: int) -> "Encoder":
+    def with_width(self, width: int) -> "Encoder":
         """Return an unfitted copy that gives `width` columns in all."""
         return clone(self).set_params(n_components=width)
 
     def _on_prepared(self, solution: Solution, preparation: Preparation) -> Solution:
         """Return the solution, with a function that takes what `preparation` returns."""
-        if self._has(Trait.SEQUENCES):
+        if self.has(Trait.SEQUENCES):
             return solution
         return replace(solution, function=preparation.on_features(solution.function))
 
-    def _adopt(self, data: Input, preparation: Preparation, solution: Solution) -> None:
+    def adopt(self, data: Input, preparation: Preparation, solution: Solution) -> None:
         """Become the fitted encoder of `solution`."""
         self._record_input(data)
         self._preparation = preparation
@@ -130,15 +130,15 @@ class Encoder(Model):
 
 def fit_encoder(encoder: Encoder, X: Any, y: Any = None) -> tuple[Sample, Solution]:
     """Prepare the rows, learn from them, and make `encoder` the fitted result."""
-    reads_labels = y is not None and encoder._has(Trait.LABELS)
+    reads_labels = y is not None and encoder.has(Trait.LABELS)
     X, y, _ = in_one_order({"X": X, "y": y if reads_labels else None, "encoder": encoder}).values()
     with encoder._resources():
-        data = as_input(X, ordered=encoder._has(Trait.SEQUENCES))
+        data = as_input(X, ordered=encoder.has(Trait.SEQUENCES))
         if kinds := encoder._column_kinds():
             data = data.with_kinds(kinds)
         if reads_labels:
             data = data.for_labels()
-        is_kernel_matrix = encoder._has(Trait.PAIRWISE)
+        is_kernel_matrix = encoder.has(Trait.PAIRWISE)
         seed = as_seed(encoder.random_state)
         preparation = data.preparation(False if is_kernel_matrix else encoder.scale)
         sample = data.sample(preparation, seed, merge=not is_kernel_matrix)
@@ -148,8 +148,8 @@ def fit_encoder(encoder: Encoder, X: Any, y: Any = None) -> tuple[Sample, Soluti
             if y.size != len(y):
                 raise InputError(f"y has the shape {y.shape}, but a context takes one label a row.")
             sample = replace(sample, labels=read_labels(y.ravel(), None))
-        solution = encoder._learn(sample)
-    encoder._adopt(data, preparation, solution)
+        solution = encoder.learn(sample)
+    encoder.adopt(data, preparation, solution)
     for notice in solution.notices:
         announce(notice)
     return sample, solution
@@ -167,10 +167,10 @@ class _AsTeacher(Context):
         self.encoder = encoder
 
     def has(self, trait: Trait) -> bool:
-        return trait not in (Trait.KERNEL, Trait.ANCHORS) and self.encoder._has(trait)
+        return trait not in (Trait.KERNEL, Trait.ANCHORS) and self.encoder.has(trait)
 
     def operator(self, sample: Sample) -> Operator:
         on_own_terms = replace(sample, dtype=np.float64, exact_search=True, sketcher=None)
-        solution = self.encoder._learn(on_own_terms)
+        solution = self.encoder.learn(on_own_terms)
         sample.ledger.approximate |= not solution.spectrum.exact
         return teacher_operator(solution.function, len(solution.spectrum), sample, whiten=False)

@@ -11,16 +11,16 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from contextures.core.maps import RowMap
+from contextures.data.input import Input
+from contextures.data.kinds import for_each_row
+from contextures.data.preparation import Preparation
 from contextures.encoders.resources import resources
-from contextures.inputs.base import Input
-from contextures.inputs.kinds import for_each_row
-from contextures.io.runs import check_run, new_run
-from contextures.io.saved import write_model
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import InputError
 from contextures.runtime.privacy import private_as
 from contextures.runtime.registry import Configurable
 from contextures.runtime.types import Array
+from contextures.store.runs import check_run, new_run
+from contextures.store.saved import write_model
 
 
 class Model(TransformerMixin, Configurable):

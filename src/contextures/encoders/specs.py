@@ -14,12 +14,12 @@ from sklearn.base import clone
 
 from contextures import contexts
 from contextures.core.side import FromFile
+from contextures.data.files.side import read_edges, read_pairs, read_side_matrix
+from contextures.data.files.tables import Reading
 from contextures.encoders.concatenation import Concatenation
 from contextures.encoders.context_encoder import ContextEncoder
 from contextures.encoders.spec_parser import NOT_IN_SPECS, Loaders, parse_context
 from contextures.encoders.stack import Stack
-from contextures.io.side import read_edges, read_pairs, read_side_matrix
-from contextures.io.tables import Reading
 from contextures.runtime.errors import InputError, argument
 
 MOST_CHARACTERS = 10_000
@@ -91,7 +91,7 @@ def format_spec(context: Any) -> str:
     'convolve(neighbors:k=15,rbf:gamma=0.1)'
     """
     if isinstance(context, ContextEncoder):
-        return format_spec(context.context or context._sole_context())
+        return format_spec(context.context or context.sole_context())
     name = getattr(context, "spec_name", "")
     if name not in _NAMES or _class_named(name) is not type(context):
         return f"<{type(context).__name__}>"

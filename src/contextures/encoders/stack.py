@@ -91,33 +91,33 @@ class Stack(Encoder):
             as_encoder(last, self.n_components),
         ]
 
-    def _has(self, trait: Trait) -> bool:
+    def has(self, trait: Trait) -> bool:
         if trait in (Trait.SEQUENCES, Trait.PAIRWISE):  # these say how the data is read
-            return self._parts()[0]._has(trait)
-        return trait not in UNMIXED_TRAITS and any(part._has(trait) for part in self._parts())
+            return self._parts()[0].has(trait)
+        return trait not in UNMIXED_TRAITS and any(part.has(trait) for part in self._parts())
 
-    def _count_networks(self) -> int:
-        return sum(part._count_networks() for part in self._parts())
+    def count_networks(self) -> int:
+        return sum(part.count_networks() for part in self._parts())
 
-    def _with_solvers(self, change: SolverChange) -> Encoder:
+    def with_solvers(self, change: SolverChange) -> Encoder:
         contexts = [
-            part._with_solvers(change) if part._count_networks() else given
+            part.with_solvers(change) if part.count_networks() else given
             for given, part in zip(self.contexts, self._parts(), strict=True)
         ]
         return clone(self).set_params(contexts=contexts)
 
-    def _learn(self, sample: Sample) -> Solution:
+    def learn(self, sample: Sample) -> Solution:
         if sample.partitions:
             raise InputError("A stack needs all rows on one machine. Fit its parts one by one.")
         first, *later = self._parts()
-        solution = _features_of(first, first._learn(sample))
+        solution = _features_of(first, first.learn(sample))
         for part in later:
             solution = _learned_on(solution, part, sample)
             if part is not later[-1]:
                 solution = _features_of(part, solution)
         return solution
 
-    def _learn_after(self, first: Solution, sample: Sample) -> Solution:
+    def learn_after(self, first: Solution, sample: Sample) -> Solution:
         """Learn a stack of two, given what its first part has learned from the same sample."""
         below, above = self._parts()
         return _learned_on(_features_of(below, first), above, sample)
@@ -129,7 +129,7 @@ def _features_of(encoder: Encoder, solution: Solution) -> Solution:
         raise InputError(f"A part of the stack has no component. {solution.spectrum.notes[-1]}")
     if not solution.is_weighted:
         solution = weighted(solution)
-    if not encoder._count_networks():
+    if not encoder.count_networks():
         return solution
     # A network's output is short for a row that it is unsure of, which says nothing of its kind.
     unit_length = UnitFeatures.fit(solution.embedding)
@@ -139,7 +139,7 @@ def _features_of(encoder: Encoder, solution: Solution) -> Solution:
 
 def _learned_on(below: Solution, encoder: Encoder, sample: Sample) -> Solution:
     features = replace(sample.with_rows(below.embedding), image_shape=None, sequences=None)
-    above = encoder._learn(features)
+    above = encoder.learn(features)
     details = {"training": below.details["training"]} if "training" in below.details else {}
     spectrum = replace(above.spectrum, exact=above.spectrum.exact and below.spectrum.exact)
     stacked = Solution(

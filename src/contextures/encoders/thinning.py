@@ -12,8 +12,8 @@ import numpy as np
 from contextures.core.context import Trait
 from contextures.core.labels import Labels
 from contextures.core.sample import Sample
+from contextures.data.input import Input
 from contextures.encoders.encoder import Encoder
-from contextures.inputs.base import Input
 from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
@@ -61,7 +61,7 @@ def for_time_limit(
     n_rows = sample.n_inputs if sample.partitions else len(sample)
     if n_rows <= affordable or not all(map(_can_thin, encoders)):
         return whole
-    if len(labelled) > affordable and not any(each._has(Trait.LABELS) for each in encoders):
+    if len(labelled) > affordable and not any(each.has(Trait.LABELS) for each in encoders):
         return whole.keeping(labelled[:0], int(affordable * _SHARE_BESIDE_MANY_LABELS), "thin")
     return whole.keeping(labelled, int(affordable), "thin")
 
@@ -88,7 +88,7 @@ def input_for_defaults(data: Input) -> Input:
 
 def for_refitting(rows: Thinned, labels: Labels, encoder: Encoder) -> Thinned:
     """Return the rows on which to learn a context from `labels`, with those in the sample."""
-    if len(rows.sample) > _REFITTED_ROWS and not encoder._has(Trait.SIDE):
+    if len(rows.sample) > _REFITTED_ROWS and not encoder.has(Trait.SIDE):
         rows = rows.keeping(labels.rows, _REFITTED_ROWS, "refit")
     # A sample's labels name its input rows, so each is moved to the first copy of its row.
     first_copy = np.unique(rows.sample.inverse, return_index=True)[1]
@@ -106,7 +106,7 @@ def for_ranking(
     whole: Sample, labels: Labels | None, encoders: Iterable[Encoder], most: int
 ) -> Sample:
     """Draw at most `most` rows. Labelled ones are not favoured, so they cannot move the ranking."""
-    if len(whole) <= most or any(encoder._has(Trait.SIDE) for encoder in encoders):
+    if len(whole) <= most or any(encoder.has(Trait.SIDE) for encoder in encoders):
         return replace(whole, labels=labels)
     kept = np.sort(whole.rng("score").permutation(len(whole))[:most])
     sample = whole.subset(kept)
@@ -123,4 +123,4 @@ def spread_rows(n_rows: int, most: int) -> Array:
 
 
 def _can_thin(encoder: Encoder) -> bool:
-    return not (encoder._has(Trait.SIDE) or encoder._count_networks())
+    return not (encoder.has(Trait.SIDE) or encoder.count_networks())

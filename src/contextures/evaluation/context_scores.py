@@ -67,7 +67,7 @@ def describe(name: str, encoder: Encoder, solution: Solution | None) -> ContextS
         name,
         common_tail_energy=tail_energy(spectrum, TAIL_DIMENSION) if has_tail else None,
         tail_is_whole=spectrum.energy is not None and not spectrum.energy_is_bound,
-        **asdict(usefulness(spectrum, encoder._sole_context())),
+        **asdict(usefulness(spectrum, encoder.sole_context())),
         singular_values=spectrum.singular_values.round(6).tolist(),
         solver=spectrum.solver,
         exact=spectrum.exact,

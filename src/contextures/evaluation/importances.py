@@ -8,6 +8,7 @@ import scipy.sparse as sp
 
 from contextures.core.sequences import UsualFeatures
 from contextures.core.texts import WithWords
+from contextures.data.preparation import Preparation
 from contextures.encoders.thinning import spread_rows
 from contextures.evaluation.methods import Fitted
 from contextures.evaluation.nested import HeldOut
@@ -15,7 +16,6 @@ from contextures.learning.scores import BRIER, PairedScores, squared_misses
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.trees import ExtraTreesLearner
 from contextures.predictors.prepare import Problem
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array
 

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from contextures.data.cells.cells import are_gaps
 from contextures.evaluation.plan import TEST_SEED
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.prepare import Problem
-from contextures.prepare.cells import are_gaps
 from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array

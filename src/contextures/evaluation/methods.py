@@ -8,6 +8,7 @@ import numpy as np
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import Chain, RowMap
 from contextures.core.texts import FeaturesAndWords, Words
+from contextures.data.preparation import Preparation
 from contextures.evaluation import baselines
 from contextures.predictors.assemble import predicting_function
 from contextures.predictors.labelled import LabelledRows
@@ -17,7 +18,6 @@ from contextures.predictors.prepare import Problem, Scaling, prepare
 from contextures.predictors.rowless import forget_rows, with_few_text_directions
 from contextures.predictors.select import FoldSelection, refit
 from contextures.predictors.settings import FitSettings
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.types import Array
 
 #: The methods that can be saved as a model.

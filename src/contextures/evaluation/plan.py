@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from contextures.data.timeline import Timeline
 from contextures.learning.folds import Fold, linked
 from contextures.predictors.defaults import FOLDS
 from contextures.predictors.labelled import FIRST_DEAL, LabelledRows
 from contextures.predictors.prepare import Problem
-from contextures.prepare.timeline import Timeline
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 

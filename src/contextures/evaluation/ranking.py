@@ -11,6 +11,9 @@ from contextures.core.context import Context, Trait
 from contextures.core.labels import Labels, check_one_each, read_labels
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
+from contextures.data.in_memory import row_by_row
+from contextures.data.input import Input
+from contextures.data.kinds import as_input
 from contextures.diagnostics import compatibility
 from contextures.diagnostics.practice import practice_tasks, tasks_error
 from contextures.diagnostics.usefulness import TAU_COMPONENTS
@@ -23,9 +26,6 @@ from contextures.encoders.resources import resources
 from contextures.encoders.specs import format_spec, unused_name
 from contextures.encoders.thinning import RANKING_ROWS
 from contextures.evaluation.context_scores import ContextScore, describe
-from contextures.inputs.base import Input
-from contextures.inputs.kinds import as_input
-from contextures.joining.in_memory import row_by_row
 from contextures.learning.folds import group_codes, linked
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.probe import Probe
@@ -168,10 +168,10 @@ def _encoder(context: Any, whole: Sample, sample: Sample, solver: str | Solver) 
     """Return the encoder that behaves on `sample` as `context` would on the `whole`."""
     if isinstance(context, Context) and len(sample) < len(whole):
         context = context.on_fraction(len(sample) / len(whole))
-    trains = as_encoder(context, solver=solver)._count_networks()
+    trains = as_encoder(context, solver=solver).count_networks()
     is_costly = trains or len(sample) > _MOST_ROWS_FOR_ALL_COMPONENTS
     width = NETWORK_COMPONENTS + 1 if is_costly else TAU_COMPONENTS  # τ looks one component ahead
-    return as_encoder(context, width, solver)._with_solvers(for_ranking)
+    return as_encoder(context, width, solver).with_solvers(for_ranking)
 
 
 def _labelled_rows(whole: Sample, labels: Labels | None, groups: Any) -> LabelledRows | None:
@@ -202,7 +202,7 @@ def _with_vetoes(scores: list[ContextScore]) -> list[ContextScore]:
 def _in_order(scores: list[ContextScore], encoders: dict[str, Encoder]) -> list[ContextScore]:
     # The mildest augmentation always keeps the pixels best, so τ must tell if it is too mild.
     most_tau = math.inf
-    if all(e._has(Trait.NETWORK) and not e._has(Trait.SEQUENCES) for e in encoders.values()):
+    if all(e.has(Trait.NETWORK) and not e.has(Trait.SEQUENCES) for e in encoders.values()):
         most_tau = _MOST_TAU_RATIO * min(score.tau or math.inf for score in scores)
 
     def rank(score: ContextScore) -> tuple[Any, ...]:
@@ -248,7 +248,7 @@ class _Scorer:
             return score
 
         # Large samples and networks need all the threads and the memory for one context.
-        trains = any(encoder._count_networks() for encoder in encoders.values())
+        trains = any(encoder.count_networks() for encoder in encoders.values())
         side_by_side = len(self.sample) <= 2 * RANKING_ROWS and not trains
         with stage("Scoring contexts", len(encoders)) as advance:
             attempts = parallel(attempt, encoders) if side_by_side else map(attempt, encoders)
@@ -259,28 +259,28 @@ class _Scorer:
         return scores
 
     def _score(self, name: str, encoder: Encoder) -> ContextScore:
-        solution = encoder._learn(self.sample)
+        solution = encoder.learn(self.sample)
         order = strongest_first(solution)
         practised = solution.embedding[self.practised][:, order]
         if solution.is_weighted:  # the tasks' penalties are for leading components of unit variance
             practised = practised / max(practised[:, :_LEADING].std(), 1e-12)
         practice_error = tasks_error(practised, self.tasks)
         score = replace(describe(name, encoder, solution), score=practice_error)
-        if self.labelled is None or encoder._has(Trait.LABELS) or not len(order):
+        if self.labelled is None or encoder.has(Trait.LABELS) or not len(order):
             return score  # a context that has seen the labels cannot be judged on them
         return self._with_labels(score, encoder, solution, self.labelled)
 
     def _with_labels(
         self, score: ContextScore, encoder: Encoder, solution: Solution, rows: LabelledRows
     ) -> ContextScore:
-        if encoder._has(Trait.SIDE):  # then no row was left out, and each has its embedding
+        if encoder.has(Trait.SIDE):  # then no row was left out, and each has its embedding
             components = solution.embedding[self.whole.inverse[rows.labels.rows]]
         else:
             components = solution.function(rows.X)
         probe = Probe.tune(solution, components, rows, "auto")
         errors = probe.tuned.error, probe.error_by_dimension
         score = score.with_label_errors(*errors, str(probe.transform), rows.variance())
-        if encoder._sole_context() is None:  # compatibility is that of one operator
+        if encoder.sole_context() is None:  # compatibility is that of one operator
             return score
         others = solution.embedding[self.practised]
         y = np.append(rows.labels.values, np.full(len(others), np.nan))

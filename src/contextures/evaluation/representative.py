@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import ndtri, stdtrit
 from scipy.stats import rankdata
 
+from contextures.data.cells.cells import are_gaps, distinct_text
 from contextures.evaluation.nested import HeldOut
 from contextures.predictors.prepare import Problem
-from contextures.prepare.cells import are_gaps, distinct_text
 from contextures.runtime.errors import argument, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array

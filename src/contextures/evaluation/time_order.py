@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from contextures.data.timeline import read_times_with_gaps
 from contextures.evaluation.nested import HeldOut, Refitter
 from contextures.evaluation.plan import forward_folds
 from contextures.learning.folds import Fold
@@ -11,7 +12,6 @@ from contextures.learning.scores import METRICS, squared_misses
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.trees import ExtraTreesLearner
 from contextures.predictors.prepare import Problem
-from contextures.prepare.timeline import read_times_with_gaps
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.types import Array

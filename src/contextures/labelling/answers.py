@@ -9,11 +9,14 @@ import filelock
 import numpy as np
 import pandas as pd
 
-from contextures.io.data_file import DataFile
-from contextures.io.labels import join_sheet
-from contextures.io.merging import check_agreement, plain_cells
-from contextures.io.outputs import write_sheet
-from contextures.io.sheets import (
+from contextures.data.columns.table import find_column, require_column
+from contextures.data.files.data_file import DataFile
+from contextures.data.files.outputs import write_sheet
+from contextures.data.joining.matching import NO_ROW
+from contextures.data.joining.row_keys import RowKey
+from contextures.data.labels.files import join_sheet
+from contextures.data.labels.merging import check_agreement, plain_cells
+from contextures.data.labels.sheets import (
     INFORMATIVE,
     KEY_COLUMN,
     PICK_COLUMN,
@@ -21,9 +24,6 @@ from contextures.io.sheets import (
     Sheet,
     read_sheet,
 )
-from contextures.joining.matching import NO_ROW
-from contextures.joining.row_keys import RowKey
-from contextures.prepare.table import find_column, require_column
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.privacy import private_as, remember_privacy
 from contextures.workflows.unlabelled import RowsToLabel
@@ -101,7 +101,7 @@ def read_answers(path: Path, data: DataFile) -> Sheet | None:
     """Return the sheet, or None if the file is missing or empty. Refuse one that is no sheet."""
     if not path.is_file() or not path.stat().st_size:
         return None
-    sheet = read_sheet(path, data._side_reading)
+    sheet = read_sheet(path, data.side_reading)
     if sheet is None and (path.suffix.lower() == ".parquet" or _has_second_line(path)):
         raise InputError(
             f"{path} has no column {PICK_COLUMN!r}, so it is not the page's to write. Keep it as "

@@ -8,12 +8,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from contextures.io.atomic import is_unused, new_file
-from contextures.io.data_file import DataFile
-from contextures.io.runs import check_run
-from contextures.io.saved import MANIFEST
+from contextures.data.files.data_file import DataFile
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
+from contextures.store.atomic import is_unused, new_file
+from contextures.store.runs import check_run
+from contextures.store.saved import MANIFEST
 from contextures.workflows import fit_file
 
 

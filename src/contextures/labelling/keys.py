@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from contextures.io.atomic import new_file
+from contextures.data.cells.spellings import class_meanings
 from contextures.labelling.known import KnownLabels, as_numbers
-from contextures.prepare.spellings import class_meanings
+from contextures.store.atomic import new_file
 
 _DIGITS = tuple("1234567890")
 

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from contextures.prepare import cells
-from contextures.prepare.targets import read_target
+from contextures.data.cells import cells
+from contextures.data.labels.reading import read_target
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import holding
 from contextures.runtime.types import Array

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from contextures.data.cells import cells
 from contextures.labelling.known import KnownLabels, as_numbers
 from contextures.labelling.typed_numbers import stored_number
-from contextures.prepare import cells
 from contextures.runtime.errors import InputError
 
 _LONGEST_ANSWER = 200

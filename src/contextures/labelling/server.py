@@ -14,11 +14,11 @@ from typing import Any, Self
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
+from contextures.data.files.data_file import DataFile
+from contextures.data.files.outputs import check_apart
+from contextures.data.kinds import source_to_learn_from
+from contextures.data.labels.sheets import check_sheet_suffix
 from contextures.encoders.resources import resources
-from contextures.inputs.kinds import source_to_learn_from
-from contextures.io.data_file import DataFile
-from contextures.io.outputs import check_apart
-from contextures.io.sheets import check_sheet_suffix
 from contextures.labelling.answers import AnswerFile, locked, read_answers
 from contextures.labelling.app import make_app
 from contextures.labelling.final_fit import FinalFit, PageRun
@@ -88,7 +88,7 @@ class LabellingPage:
         run = PageRun.of(path, None if out is None else Path(out), overwrite)
         seed = as_seed(random_state)
         limits = partial(resources, device, memory, n_jobs)
-        with ExitStack() as stack, recording(), private_as(*data._sources), limits():
+        with ExitStack() as stack, recording(), private_as(*data.sources), limits():
             stack.enter_context(locked(path))
             listener = stack.enter_context(_listening_on(port))
             port = listener.getsockname()[1]
@@ -130,16 +130,16 @@ class LabellingPage:
 
 
 def _answer_file(data: DataFile) -> Path:
-    if not data._labels:
+    if not data.label_files:
         raise InputError(f"Name the file for the answers with {argument('labels')}.")
-    path = data._labels[-1]
+    path = data.label_files[-1]
     check_sheet_suffix(path)
-    check_apart(path, data._path)
+    check_apart(path, data.location)
     return path
 
 
 def _session(data: DataFile, target: str, options: dict[str, Any], limits: Any) -> Session:
-    *earlier, path = data._labels
+    *earlier, path = data.label_files
     rows = read_to_label(
         source_to_learn_from(replace(data, labels=earlier)), target, options["task"]
     )

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from contextures.choosing.pool import Pool, check_some_are_left
-from contextures.io.merging import NamedColumn, plain_cells
-from contextures.io.sheets import INFORMATIVE, RANDOM
+from contextures.data.columns.table import Table
+from contextures.data.labels.merging import NamedColumn, plain_cells
+from contextures.data.labels.sheets import INFORMATIVE, RANDOM
 from contextures.labelling.adviser import Adviser, Progress
 from contextures.labelling.answers import AnswerFile, Line
 from contextures.labelling.keys import Keys
 from contextures.labelling.known import KnownLabels
 from contextures.labelling.meaning import Meaning, checked_choice, meaning_of
-from contextures.prepare.table import Table
 from contextures.runtime.errors import InputError, counted
 from contextures.runtime.notices import holding
 from contextures.runtime.privacy import private_as

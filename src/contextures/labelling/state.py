@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from contextures.choosing.opinion import LEAST_RANDOM_LABELS
-from contextures.io.audio import AUDIO_SUFFIXES
+from contextures.data.sequences.audio import AUDIO_SUFFIXES
 from contextures.labelling.answers import Line
 from contextures.labelling.keys import starts_of_numbers
 from contextures.labelling.session import Session

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from contextures.prepare import cells
+from contextures.data.cells import cells
 from contextures.runtime.errors import InputError, argument
 
 _MARK_NAMES = {".": "point", ",": "comma"}

@@ -10,10 +10,10 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from contextures.io.atomic import new_file
-from contextures.io.checkpoints import claim
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
+from contextures.store.atomic import new_file
+from contextures.store.checkpoints import claim
 
 Tensors = dict[str, Tensor]
 

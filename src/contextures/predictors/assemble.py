@@ -6,9 +6,9 @@ from sklearn.base import clone
 
 from contextures.core.maps import RowMap
 from contextures.core.solver import Solution
+from contextures.data.input import Input
 from contextures.encoders.dimension import leading
 from contextures.encoders.encoder import Encoder
-from contextures.inputs.base import Input
 from contextures.predictors.defaults import CHOICE_LABELS
 from contextures.predictors.familiarity import DESCRIBED_ROWS, BaseFamiliarity, Familiarity
 from contextures.predictors.learn import Candidates
@@ -78,7 +78,7 @@ def best_encoder(
         if notice.code in _NOTICES_OF_TRAINING:
             announce(notice)
     encoder = clone(learner.encoder).set_params(random_state=settings.seed)
-    encoder._adopt(data, candidates.preparation, solution)
+    encoder.adopt(data, candidates.preparation, solution)
     return encoder
 
 

@@ -11,8 +11,8 @@ from scipy.special import bdtrc
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import RowMap
 from contextures.core.sequences import UsualFeatures
+from contextures.data.preparation import Preparation
 from contextures.learning.ellipsoid import Ellipsoid, held_out_distances
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.registry import saved_as

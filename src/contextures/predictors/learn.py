@@ -9,14 +9,15 @@ from functools import partial
 from contextures.contexts import Convolution, Graph, Linear
 from contextures.core.context import Context, Trait
 from contextures.core.sample import Sample
+from contextures.data.default_contexts import on_learned_features
+from contextures.data.input import Input
+from contextures.data.preparation import Preparation
 from contextures.encoders import thinning
 from contextures.encoders.context_encoder import any_has, as_encoder, share_search
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.specs import format_spec, unused_name
 from contextures.encoders.stack import Stack
 from contextures.encoders.thinning import Thinned
-from contextures.inputs.base import Input
-from contextures.inputs.default_contexts import on_learned_features
 from contextures.predictors.defaults import COMPONENTS
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Learner
@@ -31,7 +32,6 @@ from contextures.predictors.learners.raw import raw_learners
 from contextures.predictors.learners.series import series_learners
 from contextures.predictors.prepare import Problem, Scaling
 from contextures.predictors.settings import FitSettings
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import InputError
 from contextures.runtime.progress import stage
 from contextures.solvers.choice import as_solver, for_default_context, for_unasked_network
@@ -95,7 +95,7 @@ def trains_network(data: Input, settings: FitSettings) -> bool:
         asked = as_solver(settings.solver).trains or data.needs_network()
         return asked or _unasked_network(data, settings) is not None
     encoders = [as_encoder(context, solver=settings.solver) for context in settings.contexts]
-    return any(encoder._count_networks() for encoder in encoders)
+    return any(encoder.count_networks() for encoder in encoders)
 
 
 def _encoders(data: Input, sample: Sample, settings: FitSettings) -> list[Encoder]:
@@ -107,7 +107,7 @@ def _encoders(data: Input, sample: Sample, settings: FitSettings) -> list[Encode
         encoders = [as_encoder(context, width, solver) for context in contexts]
         if settings.n_components is None:
             return encoders
-        return [each._with_width(width) if each._is_weighted() else each for each in encoders]
+        return [each.with_width(width) if each.is_weighted() else each for each in encoders]
     if as_solver(solver).trains:
         return [as_encoder(data.network_context(), width, solver)]
     return [
@@ -127,11 +127,11 @@ def _unasked_network(data: Input, settings: FitSettings) -> Encoder | None:
 def _of_network(network: Encoder, among: Thinned, settings: FitSettings) -> list[ContextureLearner]:
     """Train the network once, and probe both its features and the neighbourhoods among those."""
     (network,) = _with_training([network], settings)
-    solution = network._learn(among.sample)
+    solution = network.learn(among.sample)
     learners: list[ContextureLearner] = [FixedContexture(network, among, settings.probe, solution)]
     if len(solution.spectrum):
         stack = Stack([network, on_learned_features()], _width(settings))
-        stacked = stack._learn_after(solution, among.sample)
+        stacked = stack.learn_after(solution, among.sample)
         learners.append(FixedContexture(stack, among, settings.probe, stacked))
         learners[-1].stands_apart = True
     return learners
@@ -150,10 +150,10 @@ def _smoothings(contexts: list[Context | Encoder]) -> list[Context]:
 
 def _with_training(encoders: list[Encoder], settings: FitSettings) -> list[Encoder]:
     """Give each network its share of the time, and the folder for its checkpoints."""
-    n_networks = sum(encoder._count_networks() for encoder in encoders)
+    n_networks = sum(encoder.count_networks() for encoder in encoders)
     seconds = settings.budget.seconds_for_each_network(n_networks, labels_follow=True)
     training = settings.training.within(seconds)
-    return [encoder._with_solvers(training.applied) for encoder in encoders]
+    return [encoder.with_solvers(training.applied) for encoder in encoders]
 
 
 def _contextures(
@@ -167,10 +167,10 @@ def _contextures(
     budget = settings.budget
     with stage("Learning contextures", len(encoders)) as advance:
         for encoder in encoders:
-            has_own_time = not learners or encoder._count_networks()
+            has_own_time = not learners or encoder.count_networks()
             learner: ContextureLearner
-            solve = partial(encoder._learn, among.sample)
-            if encoder._has(Trait.LABELS):
+            solve = partial(encoder.learn, among.sample)
+            if encoder.has(Trait.LABELS):
                 learner = LabelContexture(encoder, among, settings.probe)
             elif solution := solve() if has_own_time else budget.attempt(solve):
                 learner = FixedContexture(encoder, among, settings.probe, solution)
@@ -188,5 +188,5 @@ def _contextures(
 def _check_usable(encoders: list[Encoder]) -> None:
     if any_has(encoders, Trait.PAIRWISE):
         raise InputError("A precomputed kernel has no columns. Use ContextEncoder.")
-    if any(each._has(Trait.LABELS) and each._has(Trait.SEQUENCES) for each in encoders):
+    if any(each.has(Trait.LABELS) and each.has(Trait.SEQUENCES) for each in encoders):
         raise InputError("Give Future and a context of labels apart, not as one mix.")

@@ -9,9 +9,9 @@ import contextures.encoders.concatenation
 import contextures.learning.xgboost_models
 import contextures.predictors.estimators  # noqa: F401
 from contextures.encoders.model import Model
-from contextures.io.saved import ARRAYS, MANIFEST, read_model
 from contextures.runtime.errors import InputError
 from contextures.runtime.privacy import private_as, remember_privacy
+from contextures.store.saved import ARRAYS, MANIFEST, read_model
 
 
 def load(path: str | PathLike[str], **code: Any) -> Any:

@@ -6,9 +6,9 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from contextures.core.sample import Sample, row_keys
-from contextures.inputs.base import Input
+from contextures.data.input import Input
+from contextures.data.preparation import Preparation
 from contextures.learning.folds import linked
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.notices import holding
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array, Matrix

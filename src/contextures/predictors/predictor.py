@@ -13,15 +13,16 @@ from contextures.core.context import Context, Trait
 from contextures.core.labels import Labels, check_one_each, label_array, read_labels
 from contextures.core.maps import RowMap
 from contextures.core.solver import Solver
+from contextures.data.in_memory import row_by_row
+from contextures.data.input import Input
+from contextures.data.kinds import as_input
+from contextures.data.labels.markers import warn_of_markers
+from contextures.data.pretrained.input import with_text_model
 from contextures.diagnostics.probes import PROBES
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import Model
-from contextures.inputs.base import Input
-from contextures.inputs.kinds import as_input
-from contextures.inputs.pretrained import with_text_model
-from contextures.joining.in_memory import row_by_row
 from contextures.learning.folds import group_codes
 from contextures.predictors import assemble
 from contextures.predictors.familiarity import BaseFamiliarity, Marked, Watched
@@ -29,7 +30,6 @@ from contextures.predictors.learn import Candidates, learn
 from contextures.predictors.prepare import Problem, Scaling, best_scaling, prepare
 from contextures.predictors.select import Selection, select
 from contextures.predictors.settings import FitSettings
-from contextures.prepare.target_checks import warn_of_markers
 from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError

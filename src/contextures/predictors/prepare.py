@@ -10,15 +10,15 @@ import pandas as pd
 from contextures.core.kernels import Gaussian, mean_squared_spread
 from contextures.core.labels import Labels
 from contextures.core.sample import Sample, distinct
+from contextures.data.input import HoldOut, Input
+from contextures.data.preparation import Preparation
 from contextures.encoders.thinning import spread_rows
-from contextures.inputs.base import HoldOut, Input
 from contextures.learning.folds import linked
 from contextures.learning.ridge import tune_kernel
 from contextures.predictors.defaults import LEAST_UNIQUE_SHARE, SCALING_GAMMAS, SCALING_LABELS
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.near_copies import near_copies
 from contextures.predictors.settings import FitSettings
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.types import Array

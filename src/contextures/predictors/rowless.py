@@ -9,6 +9,9 @@ from contextures.core.context import Trait
 from contextures.core.maps import Chain, affine
 from contextures.core.sample import Sample, distinct
 from contextures.core.solver import Solution
+from contextures.data.columns.counted_text import CountedText
+from contextures.data.preparation import Preparation
+from contextures.data.table.preparation import TablePreparation
 from contextures.encoders.context_encoder import ContextEncoder, any_has
 from contextures.encoders.dimension import USUAL_COMPONENTS, only
 from contextures.encoders.encoder import Encoder
@@ -17,9 +20,6 @@ from contextures.predictors import assemble
 from contextures.predictors.familiarity import RowlessFamiliarity
 from contextures.predictors.predictor import Fit, Predictor
 from contextures.predictors.settings import FitSettings
-from contextures.prepare.counted_text import CountedText
-from contextures.prepare.preparation import Preparation
-from contextures.prepare.table_preparation import TablePreparation
 from contextures.runtime.notices import Code, notify
 from contextures.solvers.auto import EXACT_ROWS
 
@@ -70,17 +70,17 @@ def _linear_encoder(fit: Fit, settings: FitSettings) -> Encoder:
         text = f"Without holding rows, the model's encoder has {found} of the {wanted} components."
         notify(Code.FEWER_COMPONENTS, text)
     encoder = ContextEncoder(Linear(), found, random_state=settings.seed)
-    encoder._adopt(fit.problem.data, fit.candidates.preparation, solution)
+    encoder.adopt(fit.problem.data, fit.candidates.preparation, solution)
     return encoder
 
 
 def _shared_components(sample: Sample, count: int) -> Solution:
     """Return the principal components that no one row makes, or else one random direction."""
     if count:
-        solution = ContextEncoder(Linear(), count)._learn(sample)
+        solution = ContextEncoder(Linear(), count).learn(sample)
         is_shared = are_shared(solution.embedding)
         if is_shared.any():
             return only(solution, np.flatnonzero(is_shared))
     projection = affine(None, sample.rng("direction").normal(size=(sample.rows.shape[1], 1)))
-    solution = ContextEncoder(Linear(), 1)._learn(sample.with_rows(projection(sample.rows)))
+    solution = ContextEncoder(Linear(), 1).learn(sample.with_rows(projection(sample.rows)))
     return replace(solution, function=Chain(projection, solution.function))

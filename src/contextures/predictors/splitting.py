@@ -9,10 +9,10 @@ from sklearn.model_selection import BaseCrossValidator
 
 from contextures.core.labels import check_one_each, read_labels
 from contextures.core.sample import distinct
-from contextures.joining.in_memory import row_by_row
+from contextures.data.columns.table import Table
+from contextures.data.forms import as_rows
+from contextures.data.in_memory import row_by_row
 from contextures.learning.folds import Fold, group_codes, linked, make_folds
-from contextures.prepare.rows import as_rows
-from contextures.prepare.table import Table
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError
 from contextures.runtime.seeds import RandomState, as_seed

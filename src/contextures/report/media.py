@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from contextures.inputs.views import RowView, Sound
-from contextures.io.audio import AUDIO_SUFFIXES, read_wave
-from contextures.io.images import array_image, eight_bit, opened_image
+from contextures.data.images.reading import array_image, eight_bit, opened_image
+from contextures.data.sequences.audio import AUDIO_SUFFIXES, read_wave
+from contextures.data.views import RowView, Sound
 from contextures.runtime.types import Array
 
 _FILE_RATE = 16_000  # enough for speech and machines, at a third of the size of music's

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.vq import kmeans2
 
+from contextures.data.input import Input
+from contextures.data.views import RowView
 from contextures.encoders.thinning import spread_rows
 from contextures.evaluation.examination import Examination
-from contextures.inputs.base import Input
-from contextures.inputs.views import RowView
 from contextures.predictors.predictor import Fit, Predictor
 from contextures.report.words import number
 from contextures.runtime.types import Array

@@ -10,6 +10,8 @@ import pandas as pd
 from contextures.core.labels import Labels
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution
+from contextures.data.files.outputs import POSITION_COLUMN
+from contextures.data.input import Input
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import Model
 from contextures.encoders.specs import format_spec
@@ -19,9 +21,6 @@ from contextures.evaluation.examination import Examination
 from contextures.evaluation.methods import linear_features
 from contextures.evaluation.networks import group_shortcut, training_record
 from contextures.evaluation.retention import Retention, measure_retention
-from contextures.inputs.base import Input
-from contextures.io.outputs import POSITION_COLUMN
-from contextures.io.runs import plain
 from contextures.predictors.predictor import Fit, Predictor
 from contextures.report.answers import answers
 from contextures.report.picture import PICTURED_LABELS, PICTURED_ROWS, Picture
@@ -29,6 +28,7 @@ from contextures.report.review import MOST_SUSPECTS, Section, section_of_cluster
 from contextures.runtime.notices import Notice, holding, merged
 from contextures.runtime.types import Array
 from contextures.runtime.version import VERSION
+from contextures.store.runs import plain
 
 
 @dataclass(frozen=True)

@@ -7,23 +7,23 @@ from typing import Any
 
 import pandas as pd
 
-from contextures.encoders.model import component_names
-from contextures.encoders.resources import resources
-from contextures.inputs.kinds import embedded_source, source_for_model
-from contextures.inputs.source import Chunk, Reader
-from contextures.io.checkpoints import checkpoint_folder, clearing_checkpoints
-from contextures.io.data_file import DataPath, as_data_file
-from contextures.io.outputs import (
+from contextures.data.files.data_file import DataPath, as_data_file
+from contextures.data.files.outputs import (
     POSITION_COLUMN,
     check_apart,
     check_output,
     check_place,
     holds_only_numbers,
 )
+from contextures.data.kinds import embedded_source, source_for_model
+from contextures.data.source import Chunk, Reader
+from contextures.encoders.model import component_names
+from contextures.encoders.resources import resources
 from contextures.runtime.checks import check_share
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import holding, recording
 from contextures.runtime.privacy import private_as
+from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
 
 _FRAME_COLUMN = "frame"
 
@@ -159,7 +159,7 @@ def embed_file(
     data = as_data_file(data)
     out = Path(out)
     check_output(out)
-    check_apart(out, data._path)
+    check_apart(out, data.location)
     check_place(out, overwrite)
 
     def frame_of(chunk: Chunk) -> pd.DataFrame:
@@ -168,7 +168,7 @@ def embed_file(
 
     with (
         recording(),
-        private_as(data._path),
+        private_as(data.location),
         resources(device, memory, n_jobs),
         clearing_checkpoints(),
     ):
@@ -178,14 +178,14 @@ def embed_file(
 
 def _apply(model: Any, columns: Columns, data: DataPath, out: Path, overwrite: bool) -> int:
     data = as_data_file(data)
-    check_apart(out, data._path)
+    check_apart(out, data.location)
     check_place(out, overwrite)
     reader = Reader(model._preparation, getattr(model, "_id_column", None))
 
     def frame_of(chunk: Chunk) -> pd.DataFrame:
         return _with_ids(columns(model, chunk.rows), chunk, out)
 
-    with recording(), private_as(data._path, model), model._resources():
+    with recording(), private_as(data.location, model), model._resources():
         source = source_for_model(data, reader.preparation)
         with source.connected():
             return source.write_converted(reader, frame_of, out, overwrite)

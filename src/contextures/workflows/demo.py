@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.datasets import load_digits
 
-from contextures.io.outputs import write_chunks
+from contextures.data.files.outputs import write_chunks
 from contextures.predictors.estimators import ContextureClassifier
 from contextures.runtime.seeds import as_seed
 from contextures.workflows.fit import evaluate
@@ -27,7 +27,7 @@ class DemoResult(FitResult):
     """A result that also saves its data, for the user to try the other commands on."""
 
     def __init__(self, result: FitResult, data: pd.DataFrame, more: dict[str, Any]) -> None:
-        summary = result._exact | {"data": DATA_FILE, **more}
+        summary = result.exact | {"data": DATA_FILE, **more}
         super().__init__(result.model, summary, result.held_out, result._picture, result._review)
         self.data = data
 

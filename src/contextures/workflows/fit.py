@@ -15,6 +15,14 @@ from sklearn.base import clone
 
 from contextures.core.labels import Labels, check_one_each, read_labels
 from contextures.core.solver import Solver
+from contextures.data.columns.table import require_column
+from contextures.data.dataset import Wanted
+from contextures.data.files.data_file import DataPath, as_data_file
+from contextures.data.forms import as_table
+from contextures.data.in_memory import in_one_order, row_by_row
+from contextures.data.kinds import source_to_learn_from
+from contextures.data.labels.markers import warn_of_markers
+from contextures.data.timeline import read_times_with_gaps
 from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.resources import resources
@@ -22,17 +30,9 @@ from contextures.evaluation.comparison import checked_metric
 from contextures.evaluation.examination import examine
 from contextures.evaluation.methods import SAVABLE, fit_keeping
 from contextures.evaluation.plan import Design, checked_times
-from contextures.inputs.kinds import source_to_learn_from
-from contextures.io.data_file import DataPath, as_data_file
-from contextures.io.dataset import Wanted
-from contextures.joining.in_memory import in_one_order, row_by_row
 from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
 from contextures.predictors.learn import trains_network
 from contextures.predictors.predictor import Predictor
-from contextures.prepare.rows import as_table
-from contextures.prepare.table import require_column
-from contextures.prepare.target_checks import warn_of_markers
-from contextures.prepare.timeline import read_times_with_gaps
 from contextures.report.review import Review
 from contextures.report.summary import (
     Findings,
@@ -265,7 +265,7 @@ def fit_file(
         "n_jobs": n_jobs,
         "random_state": random_state,
     }
-    with recording() as notices, private_as(*data._sources), resources(device, memory, n_jobs):
+    with recording() as notices, private_as(*data.sources), resources(device, memory, n_jobs):
         check_specs(contexts)
         source = source_to_learn_from(
             streamed_if_large(data, contexts, solver), training.checkpoints

@@ -8,6 +8,8 @@ from sklearn.base import clone
 
 from contextures.contexts import Neighbors
 from contextures.core.context import Trait
+from contextures.data.input import Input
+from contextures.data.kinds import as_input
 from contextures.encoders import thinning
 from contextures.encoders.concatenation import default_mix
 from contextures.encoders.context_encoder import ContextEncoder, any_has
@@ -16,8 +18,6 @@ from contextures.encoders.encoder import Encoder, check_distinct_rows, fit_encod
 from contextures.encoders.specs import format_spec
 from contextures.evaluation.context_scores import ContextScore, describe
 from contextures.evaluation.ranking import score_contexts
-from contextures.inputs.base import Input
-from contextures.inputs.kinds import as_input
 from contextures.report.summary import Findings, encoder_findings
 from contextures.runtime.budget import Budget
 from contextures.runtime.errors import InputError, argument
@@ -44,8 +44,8 @@ def learn_without_labels(
     data = as_input(X, any_has(request.contexts, Trait.SEQUENCES), groups)
     context, scores = _best_context(request, data, budget)
     encoder = _encoder(context, request, data)
-    seconds = budget.seconds_for_each_network(encoder._count_networks(), labels_follow=False)
-    encoder = encoder._with_solvers(training.within(seconds).applied)
+    seconds = budget.seconds_for_each_network(encoder.count_networks(), labels_follow=False)
+    encoder = encoder.with_solvers(training.within(seconds).applied)
     name = format_spec(encoder)
     with stage(f"Learning {name}"), holding() as notices:
         sample, solution = fit_encoder(
@@ -100,8 +100,8 @@ def _encoder(context: Any, request: EncoderRequest, data: Input) -> Encoder:
     encoder = clone(context) if is_encoder else ContextEncoder(context, USUAL_COMPONENTS)
     encoder.set_params(**request.shared)
     if request.n_components:
-        return encoder._with_width(request.n_components)
-    if is_encoder or not encoder._count_networks():
+        return encoder.with_width(request.n_components)
+    if is_encoder or not encoder.count_networks():
         return encoder
     return encoder.set_params(
         n_components="auto" if data.has_few_components() else NETWORK_COMPONENTS

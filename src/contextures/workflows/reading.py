@@ -6,12 +6,12 @@ from typing import Any
 
 from contextures.core.context import Trait
 from contextures.core.solver import Solver
+from contextures.data.dataset import Dataset, Wanted
+from contextures.data.sequences.input import in_order
+from contextures.data.source import Source
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.specs import check_spec, parse_spec
-from contextures.inputs.sequences import in_order
-from contextures.inputs.source import Source
-from contextures.io.dataset import Dataset, Wanted
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.progress import stage
 
@@ -54,7 +54,7 @@ def read_for_contexts(
 def _built(context: Any, dataset: Dataset, source: Source, solver: str | Solver) -> Any:
     if not isinstance(context, str):
         return context
-    built = parse_spec(context, dataset.ids, source.data._side_reading)
+    built = parse_spec(context, dataset.ids, source.data.side_reading)
     if isinstance(built, Encoder):  # it has a solver of its own, which no SPEC can name
         built.set_params(solver=solver)
     return built

@@ -7,8 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from contextures.io.outputs import write_chunks
-from contextures.io.runs import (
+from contextures.data.files.outputs import write_chunks
+from contextures.report.picture import Picture
+from contextures.report.review import Review
+from contextures.runtime.privacy import private_as, remember_privacy
+from contextures.store.runs import (
     HELD_OUT,
     REVIEW,
     SUMMARY,
@@ -18,10 +21,7 @@ from contextures.io.runs import (
     plain,
     write_report,
 )
-from contextures.io.saved import write_model
-from contextures.report.picture import Picture
-from contextures.report.review import Review
-from contextures.runtime.privacy import private_as, remember_privacy
+from contextures.store.saved import write_model
 
 # In a frame, the report's styles and the notebook's cannot disturb each other.
 _NOTEBOOK_FRAME = (
@@ -50,7 +50,7 @@ class Result:
 
     def __init__(self, command: str, summary: dict[str, Any]) -> None:
         self._command = command
-        self._exact = summary  # with its infinite numbers, which JSON cannot hold
+        self.exact = summary  # with its infinite numbers, which JSON cannot hold
         self.summary = plain(summary)
         remember_privacy(self)
 
@@ -88,7 +88,7 @@ class Result:
     def _page(self, name: str, **more: Any) -> str:
         from contextures.report.pages import page  # plotting is slow to import
 
-        return page(name, self._exact, **more)
+        return page(name, self.exact, **more)
 
     def _repr_html_(self) -> str:
         return _NOTEBOOK_FRAME.format(html.escape(self.report()))

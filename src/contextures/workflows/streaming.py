@@ -7,11 +7,11 @@ from typing import Any
 
 from contextures.core.context import Context, Trait
 from contextures.core.solver import Solver
+from contextures.data.files.data_file import FROM_DISK, DataFile
+from contextures.data.files.matrices import read_matrix
+from contextures.data.files.parquet import opened_parquet, parquet_files
+from contextures.data.labels.named_rows import NamedRows
 from contextures.encoders.specs import parse_spec
-from contextures.io.data_file import FROM_DISK, DataFile
-from contextures.io.matrices import read_matrix
-from contextures.io.named_rows import NamedRows
-from contextures.io.parquet import opened_parquet, parquet_files
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.resources import current, fits, format_bytes
@@ -43,7 +43,7 @@ def streamed_if_large(data: DataFile, contexts: Sequence[Any], solver: str | Sol
 
 def _size(data: DataFile) -> tuple[int, int]:
     """Count the rows and cells from the files' headers, or give zeros if they have none."""
-    path = data._path
+    path = data.location
     if path.suffix.lower() == ".npy" and path.is_file():
         matrix = read_matrix(path)
         return (matrix.shape[0], matrix.size) if matrix.ndim == 2 else (0, 0)

@@ -7,15 +7,15 @@ from typing import Any
 
 from contextures import diagnostics
 from contextures.core.solver import Solver
+from contextures.data.as_embedding import embedding_of, read_factor
+from contextures.data.dataset import Wanted
+from contextures.data.files.data_file import DataPath, as_data_file
+from contextures.data.files.side import read_embeddings
+from contextures.data.kinds import source_to_learn_from
 from contextures.diagnostics import composition
 from contextures.diagnostics.size import recommend_size
 from contextures.encoders.specs import format_spec, swept
 from contextures.evaluation.ranking import score_contexts
-from contextures.inputs.kinds import source_to_learn_from
-from contextures.io.data_file import DataPath, as_data_file
-from contextures.io.dataset import Wanted
-from contextures.io.side import read_embeddings
-from contextures.prepare.as_embedding import embedding_of, read_factor
 from contextures.report.summary import notice_records
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
@@ -60,7 +60,7 @@ def score_file(
     if task and target is None:
         raise InputError(f"{argument('task')} needs {argument('target')}.")
     data = as_data_file(data)
-    with recording() as notices, private_as(*data._sources):
+    with recording() as notices, private_as(*data.sources):
         check_specs([*contexts, *sweeps])
         source = source_to_learn_from(data)
         with source.connected():
@@ -112,7 +112,7 @@ def size_file(
 
     seed = as_seed(random_state)
     data = as_data_file(data)
-    with recording() as notices, private_as(*data._sources), using(n_jobs, memory):
+    with recording() as notices, private_as(*data.sources), using(n_jobs, memory):
         source = source_to_learn_from(data)
         dataset = read_dataset(source, Wanted(target, [group], task))
         y, classify = dataset.target(target, task)
@@ -158,7 +158,7 @@ def audit_file(
         )
     seed = as_seed(random_state)
     data = as_data_file(data)
-    with recording() as notices, private_as(*data._sources), using(n_jobs, memory):
+    with recording() as notices, private_as(*data.sources), using(n_jobs, memory):
         source = source_to_learn_from(data)
         dataset = read_dataset(source, Wanted(others=factors))
         columns = dataset.named.items()
@@ -196,10 +196,10 @@ def compare_files(
     Result
     """
     first = as_data_file(first)
-    paths = [first._path, Path(second)]
+    paths = [first.location, Path(second)]
     seed = as_seed(random_state)
     with recording() as notices, private_as(*paths), using(n_jobs, memory):
-        A, B = read_embeddings(paths, first._reading, first.id, first.drop)
+        A, B = read_embeddings(paths, first.reading, first.id, first.drop)
         k = check_count(argument("n_neighbors"), n_neighbors, 1, max(1, A.shape[0] - 1))
         alignment = diagnostics.compare(A, B, k, seed)
         summary = {"first": paths[0].name, "second": paths[1].name, **asdict(alignment)}

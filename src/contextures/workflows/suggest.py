@@ -11,21 +11,21 @@ from contextures.choosing.batches import next_batch
 from contextures.choosing.opinion import can_learn, form_opinion
 from contextures.choosing.pool import Pool, check_some_are_left
 from contextures.core.labels import Labels, are_unlabelled, check_one_each, label_array, read_labels
+from contextures.data.files.data_file import DataPath, as_data_file
+from contextures.data.files.outputs import POSITION_COLUMN, check_apart, check_place, write_sheet
+from contextures.data.in_memory import row_by_row
+from contextures.data.input import Input
+from contextures.data.kinds import as_input, source_to_learn_from
+from contextures.data.labels.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_suffix
+from contextures.data.pretrained.input import with_text_model
 from contextures.encoders.resources import resources
-from contextures.inputs.base import Input
-from contextures.inputs.kinds import as_input, source_to_learn_from
-from contextures.inputs.pretrained import with_text_model
-from contextures.io.data_file import DataPath, as_data_file
-from contextures.io.outputs import POSITION_COLUMN, check_apart, check_place, write_sheet
-from contextures.io.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_suffix
-from contextures.io.stamps import holds_others_work
-from contextures.joining.in_memory import row_by_row
 from contextures.runtime.checks import check_between, check_choice, check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify, recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.progress import stage
 from contextures.runtime.seeds import RandomState, as_seed
+from contextures.store.stamps import holds_others_work
 from contextures.workflows.unlabelled import read_to_label
 
 #: A larger batch would be chosen long before the labels that should guide it.
@@ -134,10 +134,10 @@ def suggest_file(
     _check_batch(n, check)
     data, out = as_data_file(data), Path(out)
     check_sheet_suffix(out)
-    for given in data._sources:
+    for given in data.sources:
         check_apart(out, given)
     _check_unanswered(out)
-    with recording(), private_as(*data._sources), resources(device, memory, n_jobs):
+    with recording(), private_as(*data.sources), resources(device, memory, n_jobs):
         source = source_to_learn_from(data)
         with source.connected():
             rows = read_to_label(source, target, task)

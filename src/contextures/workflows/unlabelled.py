@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.labels import Labels, read_labels
-from contextures.inputs.base import Input
-from contextures.inputs.kinds import as_input
-from contextures.inputs.source import Source
-from contextures.inputs.views import RowView
-from contextures.io.dataset import Dataset, Wanted
-from contextures.io.merging import NamedColumn
-from contextures.io.outputs import POSITION_COLUMN
-from contextures.io.sheets import KEY_COLUMN, NAMESAKE_SUFFIX, OWN_COLUMNS, PICK_COLUMN
-from contextures.joining.row_keys import KeyMaker
-from contextures.joining.rows import KnownRows
-from contextures.prepare.cells import distinct_text
-from contextures.prepare.table import name_key
-from contextures.prepare.targets import read_target
+from contextures.data.cells.cells import distinct_text
+from contextures.data.columns.table import name_key
+from contextures.data.dataset import Dataset, Wanted
+from contextures.data.files.outputs import POSITION_COLUMN
+from contextures.data.input import Input
+from contextures.data.joining.row_keys import KeyMaker
+from contextures.data.joining.rows import KnownRows
+from contextures.data.kinds import as_input
+from contextures.data.labels.merging import NamedColumn
+from contextures.data.labels.reading import read_target
+from contextures.data.labels.sheets import KEY_COLUMN, NAMESAKE_SUFFIX, OWN_COLUMNS, PICK_COLUMN
+from contextures.data.source import Source
+from contextures.data.views import RowView
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.composition.design import MOST_CANDIDATES, Design
 from contextures.diagnostics.composition.factors import Factors, paired
 from contextures.diagnostics.composition.geometry import Measure, geometry, pair_overlaps
@@ -18,7 +19,6 @@ from contextures.diagnostics.composition.probing import (
 )
 from contextures.diagnostics.composition.recovery import FactorRecovery
 from contextures.diagnostics.composition.splits import held_out_cells
-from contextures.joining.in_memory import row_by_row
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import scipy.linalg
 
+from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import BLOCK_ROWS, TINY
 from contextures.diagnostics.composition.design import RANK_TOLERANCE, Design
 from contextures.diagnostics.composition.factors import Factors, paired, thinned
-from contextures.joining.in_memory import row_by_row
 from contextures.learning.scores import Estimate, student
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.composition.classifiers import fit_probes
 from contextures.diagnostics.composition.design import Design
 from contextures.diagnostics.composition.factors import Factors, paired
 from contextures.diagnostics.composition.geometry import Measure
 from contextures.diagnostics.composition.recovery import FactorRecovery
 from contextures.diagnostics.composition.splits import held_out_cells
-from contextures.joining.in_memory import row_by_row
 from contextures.learning.scores import Estimate, wilson
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError

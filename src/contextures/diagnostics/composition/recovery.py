@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils.validation import check_is_fitted
 
+from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import BLOCK_ROWS, large_embedding
 from contextures.diagnostics.composition.design import Design
 from contextures.diagnostics.composition.factors import Factors, paired, thinned, weighted_sums
-from contextures.joining.in_memory import row_by_row
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.resources import blocks

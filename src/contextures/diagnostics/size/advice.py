@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.labels import Labels, read_labels
+from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import large_embedding
 from contextures.diagnostics.size.assumptions import check_assumptions
 from contextures.diagnostics.size.components import Components
 from contextures.diagnostics.size.outlook import Forecast, Outlook, candidate_sizes, forecast_errors
 from contextures.diagnostics.size.signal import Signal, gram_eigenpairs
-from contextures.joining.in_memory import row_by_row
 from contextures.learning.ridge import Tuned, tune_eigenpairs
 from contextures.learning.scores import METRICS, Estimate, PairedScores
 from contextures.runtime.errors import InputError

@@ -1,11 +1,11 @@
 """The network of contrastive predictive coding."""
 
+from contextures.data.sequences.preparation import WORD_BUCKETS
 from contextures.neural.networks.base import Network
 from contextures.neural.sequences import frames
 from contextures.neural.sequences.causal import CAUSAL
 from contextures.neural.sequences.module import Layout, SequenceNetwork
 from contextures.neural.sequences.sentences import Sentences
-from contextures.prepare.sequence_preparation import WORD_BUCKETS
 from contextures.runtime.checks import check_choice, check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from contextures.io.audio import read_wave
-from contextures.io.images import array_image, eight_bit, opened_image
+from contextures.data.images.reading import array_image, eight_bit, opened_image
+from contextures.data.sequences.audio import read_wave
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
 

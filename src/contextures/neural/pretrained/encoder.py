@@ -12,15 +12,14 @@ import pandas as pd
 import torch
 from sklearn.base import TransformerMixin
 
-from contextures.io.vector_cache import Entry, content_key, open_cache
+from contextures.data.sequences.sequences import Sequences, as_clips
+from contextures.data.signals.resampling import resampled
 from contextures.neural.backend import on_device
 from contextures.neural.pretrained import batches
 from contextures.neural.pretrained.hub import Opened, current_model, most_positions
 from contextures.neural.pretrained.library import Library
 from contextures.neural.pretrained.recipe import Reading, Recipe
 from contextures.neural.tensors import ONE_AT_A_TIME, current_device, moved, torch_threads
-from contextures.prepare.resampling import resampled
-from contextures.prepare.sequences import Sequences, as_clips
 from contextures.runtime.checks import check_choice, check_count
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify, notify_count
@@ -28,6 +27,7 @@ from contextures.runtime.progress import stage
 from contextures.runtime.registry import Configurable, saved_as
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
+from contextures.store.vector_cache import Entry, content_key, open_cache
 
 POOLINGS = ("auto", "mean", "cls", "last", "max")
 

@@ -12,10 +12,10 @@ from torch import Tensor
 from contextures.core.labels import Labels
 from contextures.core.maps import RowMap, affine
 from contextures.core.texts import WithWords
+from contextures.data.columns.embedded import Embedder
 from contextures.neural.fine_tuning import Tuning, tuned_head
 from contextures.neural.pretrained import batches
 from contextures.neural.tensors import current_device, moved, tensor, torch_scope, torch_threads
-from contextures.prepare.embedded import Embedder
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks

@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from contextures.io.vector_cache import Entry
 from contextures.neural.pretrained import batches
 from contextures.neural.pretrained.location import Location
 from contextures.neural.tensors import current_device, moved
 from contextures.runtime.errors import import_extra
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
+from contextures.store.vector_cache import Entry
 
 # What a model reads, by the library's name for that.
 _READS = {"text": "text", "image": "images", "audio": "recordings"}

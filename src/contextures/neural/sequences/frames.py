@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from contextures.prepare.summaries import FRAME_SECONDS, WINDOW_SECONDS, mel_points
+from contextures.data.signals.summaries import FRAME_SECONDS, WINDOW_SECONDS, mel_points
 from contextures.runtime.types import Array
 
 # The paper cuts 256 pixels from 300, and 60 from each patch of 64.

@@ -37,7 +37,7 @@ class ContextureLearner(Learner):
         self.probe = probe
         self.context = format_spec(encoder)
         self.name = f"contexture of {self.context}"
-        self.takes_prepared = encoder._has(Trait.SEQUENCES)
+        self.takes_prepared = encoder.has(Trait.SEQUENCES)
 
     @abstractmethod
     def solve(self, rows: LabelledRows) -> tuple[Solution, Array]:
@@ -80,7 +80,7 @@ class LabelContexture(ContextureLearner, RefittedLearner):
 
     def solve(self, rows: LabelledRows) -> tuple[Solution, Array]:
         among = thinning.for_refitting(self.among, rows.labels, self.encoder)
-        return self.encoder._learn(among.sample), among.position
+        return self.encoder.learn(among.sample), among.position
 
     def fit(self, rows: LabelledRows, rough: bool = False) -> Head:
         solution, position = self.solve(rows)

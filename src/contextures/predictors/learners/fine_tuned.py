@@ -7,10 +7,10 @@ import numpy as np
 
 from contextures.core.labels import Labels
 from contextures.core.maps import RowMap, affine
+from contextures.data.preparation import Preparation
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Learner, RefittedLearner
 from contextures.predictors.learners.contextures import ContextureLearner
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 

@@ -7,14 +7,14 @@ import numpy as np
 from contextures.core.labels import Labels
 from contextures.core.sample import Sample
 from contextures.core.texts import WithWords, Words
+from contextures.data.input import Input
+from contextures.data.preparation import Preparation
 from contextures.encoders import thinning
-from contextures.inputs.base import Input
 from contextures.learning.directions import UnitFeatures
 from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.centroids import CentroidLearner, has_few_a_class
 from contextures.predictors.learners.spaces import Block, Space
 from contextures.predictors.learners.words import SpaceRidge
-from contextures.prepare.preparation import Preparation
 from contextures.runtime.types import Array
 
 # A learner holds a weight for each feature and class. This bounds the size of a model.

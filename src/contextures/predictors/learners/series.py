@@ -5,14 +5,14 @@ from typing import Any
 from contextures.core.labels import Labels
 from contextures.core.maps import Affine, RowMap
 from contextures.core.sample import Sample
+from contextures.data.input import Input
+from contextures.data.signals.series_features import Standardised
 from contextures.encoders import thinning
-from contextures.inputs.base import Input
 from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.centroids import CentroidLearner, has_few_a_class
 from contextures.predictors.learners.contextures import ContextureLearner
 from contextures.predictors.learners.spaces import Block, Space
 from contextures.predictors.learners.words import SpaceRidge
-from contextures.prepare.series_features import Standardised
 
 _SCALING_ROWS = 1000  # beside the labelled ones; enough to standardise by and to move centroids
 _ROWS_FOR_CONVOLUTIONS = 64

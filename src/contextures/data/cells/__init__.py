@@ -1,0 +1,1 @@
+"""Gaps, numbers, times and amounts, as people and spreadsheets write them."""

@@ -1,0 +1,1 @@
+"""A table's columns, and how each kind of column becomes features."""

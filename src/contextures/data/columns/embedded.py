@@ -1,0 +1,155 @@
+"""Columns of vectors, and columns of text or paths that a pretrained model turns into those."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contextures.data.cells import cells
+from contextures.data.cells.nested import as_vector, first_cells, is_gap
+from contextures.data.columns.base import Column, Conventions
+from contextures.data.columns.counted_text import fit_ngrams
+from contextures.data.columns.ngrams import NGrams
+from contextures.runtime.errors import InputError
+from contextures.runtime.privacy import note_sources
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
+
+_VARIANCE = 8.0  # a vector weighs as much as this many standardised columns
+
+
+@saved_as("Embedder")
+@dataclass(frozen=True, eq=False)
+class Embedder:
+    """A `Pretrained` encoder of text or of `files`, with a digest of the weights that it had.
+
+    `version` is the hub's commit, or a digest of a folder's content. Format 1 kept none.
+    `whole_recipe` is false in models whose vectors passed over some settings of a recipe, such as
+    a chat template. They go on getting those vectors, since they were fitted on them.
+    """
+
+    encoder: Any
+    files: bool
+    fingerprint: str
+    version: str | None = None
+    whole_recipe: bool = False
+
+    def reads(self) -> str:
+        """Open the model, and say whether it reads "text", "images" or "recordings"."""
+        return self._held()._open(self.files).reads
+
+    def identity(self) -> str:
+        """Open the model, and describe all but the input that shapes a vector."""
+        encoder = self.checked_encoder()
+        return encoder._recipe(encoder._open(self.files)).decode()
+
+    def inputs(self, column: pd.Series, folder: str | Path | None) -> list[Any]:
+        """Return the cells as texts, or as paths. A relative path starts from `folder`."""
+        texts = [cells.cell_text(cell).strip() for cell in column.astype(object).fillna("")]
+        if not self.files:
+            return texts
+        paths = [Path(folder or "", text.replace("\\", "/")) for text in texts]
+        note_sources(path for path in paths if path.is_file())
+        return paths
+
+    def __call__(self, inputs: list[Any]) -> Array:
+        return self.checked_encoder().transform(inputs)
+
+    def checked_encoder(self) -> Any:
+        """Return the encoder as it was in the fit, or refuse a model that has changed since."""
+        encoder = self._held()
+        opened = encoder._open(self.files)
+        if opened.fingerprint != self.fingerprint:
+            changed = "weights"
+        elif self.version not in (None, opened.version):
+            changed = "settings, vocabulary or weights"
+        else:
+            return encoder
+        raise InputError(
+            f"{encoder.model} has other {changed} than when this model was fitted. Restore them, "
+            "or fit again."
+        )
+
+    def _held(self) -> Any:
+        return self.encoder._held_to(self.version, self.whole_recipe)
+
+
+@dataclass(frozen=True)
+class Embedded:
+    """The vectors that `embedder` has made of a column's cells, a row for each."""
+
+    embedder: Embedder
+    vectors: Array
+
+
+def holds_vectors(column: pd.Series) -> bool:
+    """Say whether the cells are arrays of numbers already."""
+    first = next(iter(column.dropna()), None) if column.dtype == object else None
+    return isinstance(first, np.ndarray) and first.dtype.kind in "biuf"
+
+
+@saved_as("Vectors")
+@dataclass(frozen=True, eq=False)
+class Vectors(Column):
+    """Centred and scaled as a whole, which keeps their geometry. A gap takes the mean.
+
+    For embedded texts, `ngrams` counts their words too.
+    """
+
+    centre: Array
+    unit: float
+    embedder: Embedder | None
+    ngrams: NGrams | None = None
+    kind = "vectors"
+
+    @classmethod
+    def fit(cls, name: str, column: pd.Series, embedded: Embedded | None) -> "Vectors":
+        """Fit a column of vectors, or one whose cells have been `embedded`."""
+        if embedded is None:
+            vectors = stacked_vectors(column)
+            return cls(name, f"{vectors.shape[1]:,} features", *_scaling(vectors), None)
+        embedder = embedded.embedder
+        note = f"{embedded.vectors.shape[1]:,} features from {embedder.encoder.model}"
+        ngrams = None if embedder.files else fit_ngrams(cells.distinct_text(column)[1])
+        if ngrams:
+            note += f", and {len(ngrams):,} word and character n-grams"
+        return cls(name, note, *_scaling(embedded.vectors), embedder, ngrams or None)
+
+    @property
+    def width(self) -> int:
+        return len(self.centre)
+
+    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        if self.embedder is None or holds_vectors(column):
+            return self.scaled(stacked_vectors(column, self.width))
+        inputs = self.embedder.inputs(column, conventions.folder)
+        vectors = self.embedder(inputs)
+        if np.isnan(vectors[:, 0]).all():
+            raise InputError(
+                f"No file in the column {self.name!r} can be read, such as {inputs[0]}. "
+                "Relative paths start from the table's own folder."
+            )
+        return self.scaled(vectors)
+
+    def scaled(self, vectors: Array) -> Array:
+        return np.nan_to_num((vectors - self.centre) / self.unit)
+
+
+def _scaling(vectors: Array) -> tuple[Array, float]:
+    """Return the centre and the unit."""
+    unit = float(np.sqrt(np.nanvar(vectors, axis=0).sum() / _VARIANCE)) or 1.0
+    return np.asarray(np.nanmean(vectors, axis=0, dtype=np.float64)), unit
+
+
+def stacked_vectors(column: pd.Series, width: int | None = None) -> Array:
+    """Return a row for each cell, with NaN for a gap. By default the first sets the `width`."""
+    if width is None:
+        first = as_vector(first_cells(column)[0])
+        width = 0 if first is None else first.size
+    gap = np.full(width, np.nan)
+    vectors = [gap if is_gap(cell) else as_vector(cell) for cell in column]
+    if any(vector is None or vector.shape != (width,) for vector in vectors):
+        raise InputError(f"Column {column.name!r} needs vectors of {width:,} numbers each.")
+    return np.array(vectors)

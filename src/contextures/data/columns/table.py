@@ -1,0 +1,106 @@
+"""A table, with what must be known to read its cells, and the finding of its columns by name."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contextures.data.cells import cells
+from contextures.data.columns.base import Conventions
+from contextures.data.columns.embedded import Embedded
+from contextures.runtime.checks import check_choice
+from contextures.runtime.errors import InputError, argument, suggestion
+from contextures.runtime.types import Array
+
+#: What the user may say that a column is. A code is a category in which letter case matters.
+COLUMN_KINDS = ("number", "date", "category", "code", "text", "vectors", "dropped")
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Cells in a DataFrame, and how their file spells numbers and dates.
+
+    `embedded` holds the vectors of each column that a pretrained model has read. A
+    table is not `named` if it was made from a bare list, and so its column's name means nothing.
+    `kinds` holds the kind that the user gave to some columns. If its file had empty lines,
+    `filled_lines` marks those of all the lines that became rows.
+    """
+
+    frame: pd.DataFrame
+    conventions: Conventions = field(default_factory=Conventions)
+    embedded: Mapping[str, Embedded] = field(default_factory=dict)
+    named: bool = True
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    filled_lines: Array | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.frame.shape
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __getitem__(self, rows: Array | slice) -> "Table":
+        embedded = {
+            name: replace(each, vectors=each.vectors[rows]) for name, each in self.embedded.items()
+        }
+        return replace(self, frame=self.frame.iloc[rows], embedded=embedded, filled_lines=None)
+
+    def without(self, labels: Iterable[Any]) -> "Table":
+        return replace(self, frame=self.frame.drop(columns=list(labels)))
+
+    def with_kinds(self, kinds: Mapping[str, str]) -> "Table":
+        if not isinstance(kinds, Mapping):
+            raise InputError(f"{argument('columns')} must be a dict from names to kinds.")
+        found = dict(self.kinds)
+        for name, kind in kinds.items():
+            label = require_column(self.frame, name, "The data to learn from")
+            found[str(label)] = check_choice(f"The kind of {name!r}", kind, COLUMN_KINDS)
+        return replace(self, kinds=found)
+
+    def with_column(self, name: str, values: Any) -> "Table":
+        frame = self.frame.copy(deep=False)
+        frame[name] = values
+        return replace(self, frame=frame)
+
+
+def name_key(name: object) -> str:
+    return " ".join(str(name).split()).casefold()
+
+
+def find_column(frame: pd.DataFrame, name: str) -> Any:
+    """Return the column called `name`, or the only one that differs by case or spaces, or None."""
+    for key in (str, name_key):
+        found = [label for label in frame.columns if key(label) == key(name)]
+        if len(found) == 1:
+            return found[0]
+    return None
+
+
+def require_column(frame: pd.DataFrame, name: str, where: object) -> str:
+    """Return the column that `find_column` finds, or say that `where` lacks it."""
+    found = find_column(frame, name)
+    if found is not None:
+        return found
+    if frame.columns.empty:
+        hint = f"It is a plain matrix, so name a file of columns with {argument('labels')}."
+    else:
+        hint = suggestion(name, [str(label) for label in frame.columns])
+    raise InputError(f"{where} has no column {name!r}. {hint}")
+
+
+def group_numbers(column: pd.Series) -> Array:
+    """Return a number for each distinct value, whatever its case, and NaN for a gap."""
+    codes, text = cells.distinct_text(column)
+    keys = cells.folded(text)
+    numbers = pd.factorize(keys.mask(keys == ""), sort=True)[0][codes]
+    return np.where(numbers < 0, np.nan, numbers)
+
+
+def id_text(column: pd.Series) -> pd.Series:
+    """Return IDs as trimmed text, indexed from 0, so that 7 and "7" are one ID."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        column = column.astype(object).map(cells.cell_text)
+    return column.astype("string[pyarrow]").fillna("").str.strip().reset_index(drop=True)

@@ -1,0 +1,1 @@
+"""The file formats that several kinds of data, and their labels, share."""

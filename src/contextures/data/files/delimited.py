@@ -1,0 +1,177 @@
+"""Reading a text table in blocks of lines.
+
+pyarrow parses a block in which each line is one regular row. Any other block goes to the csv
+module, which is slower, but can say on which line a fault lies.
+"""
+
+import csv
+import gzip
+import itertools
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow
+import pyarrow.csv
+
+from contextures.data.files.dialect import find_separator, row_reader
+from contextures.data.files.header import Row, count_filled, find_names, is_number
+from contextures.data.files.text_cells import TextCells
+from contextures.runtime.errors import InputError, argument
+
+MOST_CELL_CHARACTERS = 10_000_000
+#: The separator and the header are chosen from this many lines at the top.
+HEAD_LINES = 300
+# Fewer lines do in a wide file, down to this many.
+_HEAD_CHARACTERS = 500_000
+_LEAST_HEAD_LINES = 8
+_CHARACTERS_IN_A_CELL = 8  # roughly, to turn a block's size in cells into one in characters
+_UTF_8 = "utf-8"
+_END = "\x1e"  # a control character that follows the file's last line
+
+
+@contextmanager
+def opened_text(path: Path, encoding: str) -> Iterator[Any]:
+    """Open a text file, which may be gzipped, and explain any failure to decode it.
+
+    A command has one `encoding` for all its files, so that is only for those that are not UTF-8.
+    """
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    try:
+        "".encode(encoding)
+    except LookupError as error:
+        raise InputError(f"{argument('encoding')} {encoding} is not a known encoding.") from error
+    try:
+        if encoding != _UTF_8 and _is_utf_8(path, opener):
+            encoding = _UTF_8
+        with opener(path, "rt", encoding=encoding, newline="") as file:
+            yield file
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not {encoding} text. Name its encoding with {argument('encoding')}, "
+            "such as cp1252 for a CSV from Excel on Windows, or utf-16 for its 'Unicode text'."
+        ) from error
+    except (csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged or is no table: {error}.") from error
+
+
+def _is_utf_8(path: Path, opener: Any) -> bool:
+    """Zero bytes and escapes are valid in it, but are the marks of UTF-16 and of ISO 2022."""
+    try:
+        with opener(path, "rt", encoding=_UTF_8, newline="") as file:
+            return not any("\0" in line or "\x1b$" in line for line in file)
+    except UnicodeError:
+        return False
+
+
+def read_delimited(
+    path: Path, encoding: str, has_header: bool | None, chunk_cells: int
+) -> Iterator[TextCells]:
+    """Yield the rows under the header. Empty rows are kept."""
+    csv.field_size_limit(MOST_CELL_CHARACTERS)
+    block_size = chunk_cells * _CHARACTERS_IN_A_CELL
+    with opened_text(path, encoding) as file:
+        separator, head = find_separator(_head(file))
+        reader = row_reader(head, separator)
+        first_rows = [(row, reader.line_num) for row in reader]
+        names, start = find_names([row for row, _ in first_rows], path, has_header)
+        lines_done = first_rows[start - 1][1] if start else 0
+        lines = head[lines_done:] + file.readlines(block_size)
+        while lines:
+            block = _parsed_quickly(lines, names, separator)
+            n_lines = len(lines)
+            if block is None:
+                reader = row_reader(itertools.chain(lines, file, [_END]), separator)
+                numbered = _numbered(reader, n_lines, lines_done, path)
+                block = regular_cells(numbered, names, separator, path)
+                n_lines = reader.line_num  # a quoted cell may have run on past the block
+            yield block
+            lines_done += n_lines
+            lines = file.readlines(block_size)
+
+
+def _head(file: Any) -> list[str]:
+    head = []
+    size = 0
+    for line in itertools.islice(file, HEAD_LINES):
+        if "\0" in line:
+            raise UnicodeError("it holds zero bytes")
+        head.append(line)
+        size += len(line)
+        if size > _HEAD_CHARACTERS and len(head) >= _LEAST_HEAD_LINES:
+            break
+    head[:1] = [line.removeprefix("\ufeff") for line in head[:1]]
+    return head
+
+
+def _parsed_quickly(lines: list[str], names: list[str], separator: str) -> TextCells | None:
+    """Return the cells, or None unless pyarrow reads these lines just as the csv module would."""
+    text = "".join(lines)
+    is_padded = separator == " " and any(mark in text for mark in ("  ", "\t", "\n "))
+    has_odd_quotes = ' "' in text or lines[-1].count('"') % 2 == 1
+    if is_padded or has_odd_quotes or max(map(len, lines)) > MOST_CELL_CHARACTERS:
+        return None
+    data = text.encode()
+    try:
+        table = pyarrow.csv.read_csv(
+            pyarrow.BufferReader(data),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data), column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pyarrow.large_string())),
+        )
+    except ValueError:  # a ragged row, or a separator that pyarrow does not take
+        return None
+    if len(table) != len(lines):
+        return None
+    arrays = [chunk for column in table.columns for chunk in column.chunks]
+    return TextCells.of_arrays(names, arrays, separator)
+
+
+def _numbered(reader: Any, n_lines: int, lines_done: int, path: Path) -> Iterator[tuple[int, Row]]:
+    """Yield the rows that start within `n_lines`, each with the number of its first line."""
+    while reader.line_num < n_lines:
+        line = lines_done + reader.line_num + 1
+        row = next(reader)
+        spans_lines = lines_done + reader.line_num > line
+        if spans_lines and _has_open_quote(row, reader.dialect.delimiter):
+            raise InputError(f"A quote on line {line:,} of {path} is not closed.")
+        yield line, row
+
+
+def _has_open_quote(row: Row, separator: str) -> bool:
+    """Say whether a cell of several lines has swallowed the end of the file, or whole rows."""
+    spanning = max(row, key=lambda cell: len(cell.splitlines()))
+    if row[-1].rstrip("\n").endswith(_END):
+        return True
+    if len(row) == 1:
+        return False
+    lines = [line.split(separator) for line in separator.join(row).splitlines() if line]
+    if separator not in ", ":
+        return spanning.count(separator) >= (len(row) - 1) * (len(lines) - 1) > 0
+    # Prose holds commas too, so each line must also look like a row.
+    if len(lines) < 2 or any(len(line) != len(row) for line in lines):
+        return False
+    patterns = {tuple(map(is_number, line)) for line in lines}
+    numbers_align = len(patterns) == 1 and any(next(iter(patterns)))
+    return numbers_align or (len(lines) > 2 and ", " not in spanning)
+
+
+def regular_cells(
+    numbered: Iterable[tuple[int, Row]], names: list[str], separator: str, path: Path
+) -> TextCells:
+    """Pad empty rows, and cut blank cells from long ones. Refuse any other ragged row."""
+    width = len(names)
+    rows = []
+    for line, row in numbered:
+        is_short = len(row) < width and count_filled(row) > 0
+        if is_short or count_filled(row[width:]):
+            noun = "cell" if len(row) == 1 else "cells"
+            raise InputError(
+                f"Line {line:,} of {path} has {len(row)} {noun}, but "
+                f"the header has {width}. Look there for a stray or missing separator, an "
+                "unclosed quote, or a note under the table."
+            )
+        rows.append(row if len(row) == width else (row + [""] * width)[:width])
+    return TextCells.of_rows(names, rows, separator)

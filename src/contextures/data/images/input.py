@@ -1,0 +1,93 @@
+"""Images: an array of three or four dimensions, or a folder of picture files."""
+
+from collections.abc import Iterator
+from importlib.util import find_spec
+from typing import Any
+
+from contextures.core.context import Context
+from contextures.core.sample import Sample
+from contextures.data.forms import as_matrix_rows
+from contextures.data.images.reading import IMAGE_SUFFIXES, image_chunks, read_images
+from contextures.data.input import Input
+from contextures.data.matrix.input import MatrixInput
+from contextures.data.matrix.preparation import MatrixPreparation
+from contextures.data.preparation import Preparation
+from contextures.data.signals.series_features import SeriesFeatures
+from contextures.data.source import FolderSource
+from contextures.data.views import RowView
+from contextures.runtime.types import Array, Matrix, dense
+
+# A network needs many images to learn from, and sides long enough to crop. Large ones would take
+# hours on a CPU, and are better served by a pretrained model.
+_LEAST_IMAGES = 2000
+_LEAST_SIDE = 12
+_LONGEST_SIDE = 64
+_STEPS_A_CHANNEL = 2  # few pictures are this much higher than wide
+
+
+class ImageInput(MatrixInput):
+    """Each row is flattened, and its shape is kept for the contexts and networks that need it."""
+
+    def __init__(self, X: Array) -> None:
+        super().__init__(X)
+        self.image_shape = X.shape[1:]
+
+    def views(self, rows: Array) -> list[RowView]:
+        arrays = dense(self.rows[rows]).reshape(-1, *self.image_shape)
+        if self._is_picture():
+            return [RowView(image=array) for array in arrays]
+        return [RowView(series=array.reshape(len(array), -1)) for array in arrays]
+
+    def _is_picture(self) -> bool:
+        return len(self.image_shape) == 2 or sorted(self.image_shape)[:-2] in ([1], [3])
+
+    def preparation(self, scale: bool | None) -> Preparation:
+        rows = as_matrix_rows(self.rows, least_rows=2)
+        return MatrixPreparation.fit(rows, bool(scale), self.image_shape)
+
+    def other_preparation(self) -> None:
+        """Pixels share one unit, and standardising would only blow up the quiet ones."""
+
+    def scale_without_labels(self) -> bool:
+        return False
+
+    def like(self, rows: Matrix) -> Input:
+        return ImageInput(dense(rows).reshape(-1, *self.image_shape))
+
+    def series_features(self, sample: Sample) -> SeriesFeatures | None:
+        """An array that is much longer than wide likely holds steps of channels, not pixels."""
+        if (
+            len(self.image_shape) != 2
+            or self.image_shape[0] < _STEPS_A_CHANNEL * self.image_shape[1]
+        ):
+            return None
+        return SeriesFeatures(self.image_shape)
+
+    def gains_from_network(self) -> bool:
+        sides = sorted(self.image_shape)[-2:]
+        is_enough = len(self) >= _LEAST_IMAGES and min(sides) >= _LEAST_SIDE
+        has_torch = all(find_spec(name) for name in ("torch", "kornia"))
+        return self._is_picture() and is_enough and max(sides) <= _LONGEST_SIDE and has_torch
+
+    def network_context(self) -> Context:
+        from contextures.neural.encoder import image_layout
+        from contextures.neural.images import usual_augmentation
+
+        if image_layout(self.image_shape):
+            return usual_augmentation(self.image_shape)
+        return super().network_context()
+
+
+class ImageFolder(FolderSource):
+    holds = "images"
+    suffixes = IMAGE_SUFFIXES
+
+    def suits(self, preparation: Preparation) -> bool:
+        shape = preparation.image_shape or ()
+        return len(shape) == 2 or shape[2:] in ((1,), (3,))
+
+    def read_all(self) -> tuple[Any, list[str]]:
+        return read_images(self.path, self.files, self.data.image_size)
+
+    def read_some(self, preparation: Preparation) -> Iterator[tuple[Any, list[str]]]:
+        return image_chunks(self.path, self.files, preparation.image_shape or ())

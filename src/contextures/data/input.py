@@ -1,0 +1,163 @@
+"""What every kind of input answers. The defaults here are those of plain, independent rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from contextures.contexts import Neighbors
+from contextures.core.context import Context
+from contextures.core.sample import Sample
+from contextures.data import default_contexts
+from contextures.data.columns.table import Table
+from contextures.data.preparation import Preparation
+from contextures.data.signals.series_features import SeriesFeatures
+from contextures.data.timeline import Timeline
+from contextures.data.views import RowView
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.types import Array, Matrix
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    """For each labelled row, the group that it is held out with.
+
+    With a `timeline`, the groups are stretches of time, and a test leaves a gap around each.
+    """
+
+    groups: Array
+    timeline: Timeline | None = None
+
+
+class Input(ABC):
+    """A user's rows, in memory or on a cluster, to learn from."""
+
+    #: What a preparation is called on.
+    rows: Any
+
+    def __len__(self) -> int:
+        """The rows that are held here, each of which may have a label."""
+        return self.rows.shape[0]
+
+    def total_rows(self) -> int:
+        """Count all the rows, wherever they are held."""
+        return len(self)
+
+    def positions(self, rows: Array) -> Array:
+        """Return the positions among all the rows of some that are held here."""
+        return rows
+
+    def width(self) -> int:
+        """Count the columns, as scikit-learn's `n_features_in_` does."""
+        return self.rows.shape[1]
+
+    def column_names(self) -> Array | None:
+        """Return scikit-learn's `feature_names_in_`, if the columns have names."""
+        return None
+
+    @abstractmethod
+    def views(self, rows: Array) -> list[RowView]:
+        """Return some of the rows, for a person to look at."""
+
+    def table(self) -> Table | None:
+        """Return the rows' own cells, if they are a table's."""
+        return None
+
+    # Preparing
+
+    @abstractmethod
+    def preparation(self, scale: bool | None) -> Preparation:
+        """Fit the recipe that turns these rows into features."""
+
+    def with_kinds(self, kinds: Mapping[str, str]) -> "Input":
+        """Return these rows, with the kinds that the user has named for some columns."""
+        raise InputError(f"{argument('columns')} needs a table with named columns.")
+
+    def other_preparation(self) -> Preparation | None:
+        """Fit a second recipe for the labels to try, if the user left the scaling open."""
+        return None
+
+    def sample(self, preparation: Preparation, seed: int, merge: bool = True) -> Sample:
+        return preparation.sample(self.rows, seed, merge)
+
+    @abstractmethod
+    def with_unlabelled(self, more: Any) -> "Input":
+        """Return these rows followed by `more`, which the user gave apart."""
+
+    def for_labels(self) -> "Input":
+        """Return an input that holds every row which may have a label."""
+        return self
+
+    def local(self) -> "Input":
+        """Return the rows that are on this machine."""
+        return self
+
+    def part(self, rows: Array) -> "Input | None":
+        """Return some of the rows, or None if this kind cannot be thinned."""
+        return None
+
+    def plain_part(self, rows: Array) -> "Input":
+        """Return some rows as a table or a matrix, which no network is needed to learn from."""
+        part = self.part(rows)
+        assert part is not None
+        return part
+
+    def scale_without_labels(self) -> bool | None:
+        """Say whether to standardise when there are no labels to choose by, or None as usual."""
+        return None
+
+    # Default contexts
+
+    def model_contexts(self, sample: Sample) -> list[Context]:
+        """Return the contexts that a model with labels tries."""
+        return default_contexts.for_model(sample)
+
+    def candidate_contexts(self, sample: Sample) -> list[Context]:
+        """Return the contexts that are ranked when the user names none."""
+        return default_contexts.for_ranking(sample)
+
+    def safe_contexts(self, sample: Sample) -> list[Context]:
+        """Return the contexts whose embeddings together serve an unknown target."""
+        return default_contexts.for_unknown_target(sample)
+
+    def gains_from_network(self) -> bool:
+        """Say whether a model should also try `network_context`, when there is time."""
+        return False
+
+    def network_context(self) -> Context:
+        """Return the context for a network, when the user asks for one and names no context."""
+        return Neighbors()
+
+    def needs_network(self) -> bool:
+        """Say whether only a network can learn the default contexts."""
+        return False
+
+    def has_few_components(self) -> bool:
+        """Say whether a network's later components are likely to be noise."""
+        return False
+
+    # Testing
+
+    def hold_out(self, sample: Sample, labelled: Array, groups: Array | None) -> HoldOut:
+        """Say which of the `labelled` rows are held out together, given the user's `groups`."""
+        return HoldOut(labelled if groups is None else groups)
+
+    def series_features(self, sample: Sample) -> SeriesFeatures | None:
+        """Return the summaries of what `model_input` gives, if each row is a whole series."""
+        return None
+
+    def baseline_features(self, sample: Sample) -> str | None:
+        """Name the features that the baselines get, unless those are the raw columns."""
+        return None
+
+    def model_input(self, sample: Sample, rows: Array) -> Any:
+        """Return some input rows in the form that a fitted model's functions take."""
+        return sample.rows[sample.inverse[rows]]
+
+    def practice_rows(self, sample: Sample, rows: Array) -> tuple[Matrix, Array]:
+        """Return features of some distinct rows to make practice tasks of, and their sources."""
+        return sample.rows[rows], sample.sources
+
+    def own_groups(self, sample: Sample) -> Array | None:
+        """Return each row's source, such as its speaker, if a network could learn that instead."""
+        return None

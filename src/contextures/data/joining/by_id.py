@@ -1,0 +1,75 @@
+"""Finding rows by their IDs, which a spreadsheet may have read as numbers and written anew."""
+
+import numpy as np
+import pandas as pd
+
+from contextures.data.joining.matching import NO_ROWS, rows_with
+from contextures.data.joining.rows import KnownRows
+from contextures.runtime.types import Array
+
+_SPREADSHEET_DIGITS = 15  # of a longer number, Excel keeps these and writes zeros for the rest
+
+
+def rows_of_ids(written: pd.Series, known: KnownRows, keeps_text: bool) -> list[Array]:
+    """Return, for each written ID, the rows that it may mean.
+
+    Those have several IDs only if the file cannot tell, say, 2.1 from 2.10. It can if it
+    `keeps_text` by its format, or holds an ID that a spreadsheet would have respelt.
+    """
+    assert known.ids is not None
+    ids = known.ids
+    if known.are_paths:
+        written = _as_listed(written, list(ids))
+    is_exact = written.isin(ids).to_numpy(bool)
+    exact = rows_with(written, ids)
+    if is_exact.all() and ids.equals(as_spreadsheet_writes(ids)):
+        return exact
+    is_trusted = keeps_text or (is_exact & (written != as_spreadsheet_writes(written))).any()
+    plain = _plain_numbers(written)
+    respelt = zip(
+        rows_with(plain, _plain_numbers(ids)),
+        rows_with(plain, as_spreadsheet_writes(ids)),
+        strict=True,
+    )
+    return [
+        same if is_trusted and len(same) else np.unique(np.concatenate([NO_ROWS, same, *others]))
+        for same, others in zip(exact, respelt, strict=True)
+    ]
+
+
+def as_spreadsheet_writes(ids: pd.Series) -> pd.Series:
+    """Return the IDs as they come back from a spreadsheet that takes them for numbers."""
+    plain = _plain_numbers(ids)
+    is_long = plain.str.fullmatch(f"[0-9]{{{_SPREADSHEET_DIGITS + 1},}}").to_numpy(bool)
+    plain[is_long] = [each[:_SPREADSHEET_DIGITS].ljust(len(each), "0") for each in plain[is_long]]
+    return plain
+
+
+def _plain_numbers(ids: pd.Series) -> pd.Series:
+    """Write the IDs that are numbers with a point, and without needless zeros."""
+    is_number = ids.str.fullmatch(r"\+?[0-9]+([.,][0-9]+)?").to_numpy(bool)
+    numbers = ids[is_number].str.replace(",", ".").str.replace(r"^\+?0*([0-9])", r"\1", regex=True)
+    has_point = numbers.str.contains(".", regex=False)
+    plain = ids.copy()
+    plain[is_number] = numbers.mask(has_point, numbers.str.rstrip("0").str.rstrip("."))
+    return plain
+
+
+def _as_listed(written: pd.Series, paths: list[str]) -> pd.Series:
+    """Turn each written path into the one of `paths` that it means.
+
+    A table may spell a path with backslashes, from further up, or as a unique file name.
+    """
+    by_name = pd.Series(paths, [path.rpartition("/")[2] for path in paths])
+    by_unique_name = by_name[~by_name.index.duplicated(keep=False)].to_dict()
+    known = set(paths)
+
+    def listed(text: str) -> str:
+        parts = text.replace("\\", "/").split("/")
+        for start in range(len(parts)):
+            tail = "/".join(parts[start:])
+            if tail in known:
+                return tail
+        return by_unique_name.get(text, text)
+
+    return written.map(listed).astype(written.dtype)

@@ -1,0 +1,134 @@
+"""Telling which kind of input some data or some file is. Only this module lists the kinds."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from contextures.data.columns.embedded import Embedder
+from contextures.data.files.data_file import DataFile
+from contextures.data.files.folders import files_in
+from contextures.data.files.matrices import is_matrix
+from contextures.data.files.parquet import parquet_files
+from contextures.data.forms import as_table, without_mask
+from contextures.data.images.input import ImageFolder, ImageInput
+from contextures.data.input import Input
+from contextures.data.matrix.input import MatrixFile, MatrixInput
+from contextures.data.preparation import Preparation
+from contextures.data.pretrained.input import (
+    Checkpointed,
+    Embed,
+    EmbeddedFolder,
+    EmbeddedSource,
+    EmbeddedTable,
+    open_embedder,
+)
+from contextures.data.sequences.input import RecordingFolder, SequenceInput
+from contextures.data.sequences.sequences import Sequences
+from contextures.data.source import FolderSource, Source
+from contextures.data.table.input import TableFile, TableInput
+from contextures.runtime.errors import InputError, argument, import_extra
+from contextures.runtime.types import Array
+
+#: The kinds of folder in which each file is a row. On a tie, the first is taken.
+FOLDERS: list[type[FolderSource]] = [ImageFolder, RecordingFolder]
+
+
+def as_input(X: Any, ordered: bool = False, groups: Any = None) -> Input:
+    """Return a user's `X` as its kind of input. `ordered` says that a context reads sequences."""
+    if isinstance(X, Input):
+        return X
+    X = without_mask(X)
+    if ordered or isinstance(X, Sequences):
+        return SequenceInput(X, groups)
+    if _is_on_dask(X):
+        from contextures.data.cluster.input import ClusterInput
+        from contextures.data.cluster.rows import ClusterRows
+
+        return ClusterInput.of(ClusterRows.of(X), as_input)
+    table = as_table(X)
+    if table is not None:
+        return TableInput(table)
+    if isinstance(X, np.ndarray) and X.ndim > 2:
+        return ImageInput(X)
+    return MatrixInput(X)
+
+
+def for_each_row(method: Callable[[Any], Array], X: Any) -> Any:
+    """Return `method` of `X`. For a Dask collection, that is a lazy Dask array."""
+    if not _is_on_dask(X):
+        return method(X)
+    from contextures.data.cluster.rows import by_partition
+
+    return by_partition(method, X)
+
+
+def source_to_learn_from(data: DataFile, checkpoints: Path | None = None) -> Source:
+    """Return the source that reads `data` whole. Embedding keeps its state in `checkpoints`."""
+    if data.model is not None:
+        return embedded_source(data, checkpoints, resume=True)
+    if data.files:
+        raise InputError(f"Name a pretrained model with {argument('model')}.")
+    folders = _folders(data)
+    if folders:
+        return max(folders, key=lambda folder: len(folder.files))
+    return _plain_source(data, on_cluster=data.scheduler is not None)
+
+
+def source_for_model(data: DataFile, preparation: Preparation) -> Source:
+    """Return the source that reads `data` in chunks, for a model with this `preparation`."""
+    folders = _folders(data)
+    embedder = preparation.sole_embedder()
+    if folders and embedder:
+        return EmbeddedFolder(_folder_for(embedder, data, folders), embedder, embedder)
+    if folders:
+        return max(folders, key=lambda folder: folder.suits(preparation))
+    on_cluster = data.scheduler is not None and preparation.rows_are_independent
+    return _plain_source(data, on_cluster)
+
+
+def embedded_source(data: DataFile, checkpoints: Path | None, resume: bool) -> EmbeddedSource:
+    """Return the source that passes `data` through its pretrained model."""
+    if data.model is None:
+        raise InputError(f"Name a pretrained model with {argument('model')}.")
+    if data.scheduler:
+        raise InputError(f"{argument('model')} does not run on a cluster. Run embed first.")
+    path = data.location
+    if not path.exists() or is_matrix(path):
+        why = "is a matrix already" if path.exists() else "does not exist"
+        raise InputError(f"{path} {why}. Give a table, or a folder of images or recordings.")
+    of_folder = path.is_dir() and not parquet_files(path)
+    embedder = open_embedder(data.model, given_files=of_folder or bool(data.files))
+    embed: Embed = Checkpointed(embedder, checkpoints, resume) if checkpoints else embedder
+    if of_folder:
+        return EmbeddedFolder(_folder_for(embedder, data, _folders(data)), embedder, embed)
+    return EmbeddedTable(data, embedder, embed)
+
+
+def _is_on_dask(X: Any) -> bool:
+    return hasattr(X, "to_delayed")
+
+
+def _folders(data: DataFile) -> list[FolderSource]:
+    """Walk the folder once, and return each kind of which it holds a file."""
+    files = files_in(data.location)
+    folders = [kind(data, files) for kind in FOLDERS]
+    return [folder for folder in folders if folder.files]
+
+
+def _folder_for(embedder: Embedder, data: DataFile, folders: list[FolderSource]) -> FolderSource:
+    reads = embedder.reads()
+    for folder in folders:
+        if folder.holds == reads:
+            return folder
+    raise InputError(f"{embedder.encoder.model} reads {reads}, and {data.path} holds none.")
+
+
+def _plain_source(data: DataFile, on_cluster: bool) -> Source:
+    if on_cluster:
+        import_extra("dask", "distributed")
+        from contextures.data.cluster.input import ClusterFiles
+
+        return ClusterFiles(data, as_input)
+    return MatrixFile(data) if is_matrix(data.location) else TableFile(data)

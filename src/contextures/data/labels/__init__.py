@@ -1,0 +1,1 @@
+"""Reading labels, from the data and from files beside it."""

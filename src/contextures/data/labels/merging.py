@@ -1,0 +1,125 @@
+"""Adding up one column from the data and from all its files of labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contextures.data.cells import cells
+from contextures.data.cells.spellings import class_meanings
+from contextures.data.columns.base import PLAIN, Conventions, is_numeric
+from contextures.data.columns.table import Table, find_column
+from contextures.data.joining.rows import KnownRows
+from contextures.data.labels.files import JoinedFile
+from contextures.data.labels.reading import without_markers
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
+
+_MOST_LISTED_ROWS = 20
+
+
+@dataclass(frozen=True)
+class NamedColumn:
+    """A target, group or factor column, and how its own file spells numbers.
+
+    If some of its values come from a sheet, `is_random` marks the rows that were drawn at random.
+    """
+
+    cells: pd.Series
+    conventions: Conventions = PLAIN
+    is_random: Array | None = None
+
+    def only(self, rows: Array) -> "NamedColumn":
+        is_random = None if self.is_random is None else self.is_random[rows]
+        return NamedColumn(self.cells.iloc[rows], self.conventions, is_random)
+
+
+def merged_column(
+    files: list[JoinedFile],
+    known: KnownRows,
+    name: str,
+    must_agree: bool,
+    markers: Sequence[Any] = (),
+    are_classes: bool = False,
+) -> NamedColumn:
+    """The `files` add to the data's own column, and win over it. The `markers` are no values.
+
+    Where several lines give a row a value, those `must_agree`, or else the first counts. If they
+    `are_classes`, they stay as they are written.
+    """
+    is_own = find_column(known.table.frame, name) is not None
+    first = files[0]
+    is_sole = len(files) == 1 and not is_own and first.were_random() is None
+    if is_sole and pd.Index(first.rows).is_unique:  # its cells keep their types
+        table = first.column(name, are_classes)
+        values = table.frame.iloc[:, 0].set_axis(first.rows).reindex(range(len(known)))
+        return NamedColumn(values, table.conventions)
+
+    given = pd.concat(
+        [_given(file, name, markers, are_classes) for file in files], ignore_index=True
+    )
+    if must_agree:
+        check_agreement(given, known, name)
+    values = np.full(len(known), "", object)
+    if is_own:
+        values = plain_cells(known.table, name, are_classes).to_numpy(object, copy=True)
+    winners = given.drop_duplicates("row")
+    values[winners["row"]] = winners["value"]
+    is_random = None
+    if any(file.were_random() is not None for file in files):
+        is_random = np.isin(np.arange(len(known)), given["row"][given["is_random"]])
+    return NamedColumn(pd.Series(values, dtype=object, name=name), is_random=is_random)
+
+
+def plain_cells(table: Table, name: str, are_classes: bool) -> pd.Series:
+    """Return a column as text with "" for a gap, and with numbers' decimal commas as points."""
+    column = table.frame[find_column(table.frame, name)]
+    codes, text = cells.distinct_text(column)
+    if table.conventions.decimal == "," and not (are_classes or is_numeric(column)):
+        numbers = cells.parse_numbers(text, ",")
+        is_rewritten = np.isfinite(numbers) & text.str.contains("[,.]").to_numpy(bool)
+        text = text.mask(is_rewritten, pd.Series(numbers).map(cells.cell_text))
+    return pd.Series(text.to_numpy(object)[codes], dtype=object)
+
+
+def check_agreement(given: pd.DataFrame, known: KnownRows, name: str) -> None:
+    """Refuse, and list, the rows to which the `given` values of `name` mean different things."""
+    shared = given["row"].duplicated(keep=False)
+    if not shared.any():
+        return
+    meanings = _meanings(given["value"])[shared]
+    n_meanings = meanings.groupby(given["row"][shared]).nunique()
+    rows = n_meanings.index[n_meanings > 1]
+    if not len(rows):
+        return
+    listed = []
+    for row in rows[:_MOST_LISTED_ROWS]:
+        lines = given[given["row"] == row].drop_duplicates(["value", "file"])
+        sides = (f"{value!r} in {file}" for value, file in lines[["value", "file"]].to_numpy())
+        listed.append(f"{known.name(row)} ({', '.join(sides)})")
+    if len(rows) > _MOST_LISTED_ROWS:
+        listed.append(f"{len(rows) - _MOST_LISTED_ROWS:,} more")
+    raise InputError(
+        f"The lines that give {name!r} disagree on {'; '.join(listed)}. Correct or delete the "
+        "wrong ones."
+    )
+
+
+def _given(file: JoinedFile, name: str, markers: Sequence[Any], are_classes: bool) -> pd.DataFrame:
+    """Return the file's values that are filled in, each with its row."""
+    values = plain_cells(file.column(name, are_classes), name, are_classes)
+    values = without_markers(values, markers, None)
+    were_random = file.were_random()
+    given = pd.DataFrame({"row": file.rows, "value": values.fillna(""), "file": str(file.path)})
+    given["is_random"] = False if were_random is None else were_random
+    return given[given["value"] != ""]
+
+
+def _meanings(values: pd.Series) -> pd.Series:
+    """Two spellings mean the same if they are one class, or one number as 2.5 and 2.50 are."""
+    codes, text = cells.distinct_text(values)
+    meanings = class_meanings(text, np.bincount(codes)).astype("string[pyarrow]")
+    meanings = meanings.str.replace(r"^(-?[0-9]*\.[0-9]*[1-9])0+$", r"\1", regex=True)
+    return pd.Series(meanings.to_numpy(object)[codes], values.index)

@@ -1,0 +1,1 @@
+"""Matrices, dense or sparse."""

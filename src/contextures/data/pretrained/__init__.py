@@ -1,0 +1,1 @@
+"""Texts and files that a pretrained model turns into vectors."""

@@ -1,0 +1,1 @@
+"""Recordings, series, and the steps or sentences of a long table."""

@@ -1,0 +1,1 @@
+"""Features of sound and series that need no training."""

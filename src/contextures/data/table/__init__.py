@@ -1,0 +1,1 @@
+"""Tables, texts among them: rows with named columns of mixed kinds."""

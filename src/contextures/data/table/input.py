@@ -1,0 +1,112 @@
+"""Tables: rows with named columns of mixed kinds."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contextures.data.cells.cells import cell_text
+from contextures.data.cells.nested import unnested, with_derived
+from contextures.data.columns.table import Table
+from contextures.data.dataset import Dataset, Wanted, known_rows, unused_columns, with_named_columns
+from contextures.data.files.tables import read_table, table_chunks
+from contextures.data.forms import as_table
+from contextures.data.input import Input
+from contextures.data.joining.digests import TableContents
+from contextures.data.preparation import Preparation
+from contextures.data.source import Chunk, Reader, Source
+from contextures.data.table.preparation import TablePreparation
+from contextures.data.views import RowView
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
+
+
+class TableInput(Input):
+    def __init__(self, rows: Table) -> None:
+        self.rows: Table = replace(rows, frame=unnested(rows.frame))
+
+    def column_names(self) -> Array | None:
+        labels = self.rows.frame.columns
+        if self.rows.named and all(isinstance(label, str) for label in labels):
+            return labels.to_numpy(object)
+        return None
+
+    def views(self, rows: Array) -> list[RowView]:
+        frame = self.rows.frame.iloc[rows]
+        names = [str(label) for label in frame]
+        records = [map(_shown, row) for row in frame.astype(object).to_numpy()]
+        return [
+            RowView(dict(zip(names, record, strict=True)), file=file)
+            for record, file in zip(records, self._files(frame), strict=True)
+        ]
+
+    def _files(self, frame: pd.DataFrame) -> list[Any]:
+        """Return each row's picture or recording, if a pretrained model has read such files."""
+        for name, embedded in self.rows.embedded.items():
+            if embedded.embedder.files:
+                return embedded.embedder.inputs(frame[name], self.rows.conventions.folder)
+        return [None] * len(frame)
+
+    def table(self) -> Table:
+        return self.rows
+
+    def preparation(self, scale: bool | None) -> Preparation:
+        """Columns have units of their own, so they are standardised unless the user says not."""
+        if len(self) < 2:
+            raise InputError(f"The table has {len(self)} rows, and at least 2 are needed.")
+        return TablePreparation.fit(self.rows, scale is None or bool(scale))
+
+    def with_kinds(self, kinds: Mapping[str, str]) -> Input:
+        return TableInput(self.rows.with_kinds(kinds))
+
+    def with_unlabelled(self, more: Any) -> Input:
+        table = as_table(more)
+        if table is None:
+            raise InputError("X_unlabelled must be of the same kind as X, with the same columns.")
+        frame = self.rows.frame
+        table = replace(table, frame=with_derived(table.frame, map(str, frame.columns)))
+        missing = [label for label in frame if label not in table.frame]
+        if missing:
+            raise InputError(f"X_unlabelled lacks the column {missing[0]!r}.")
+        stacked = pd.concat([frame, table.frame[frame.columns]], ignore_index=True)
+        return TableInput(replace(self.rows, frame=stacked))
+
+    def part(self, rows: Array) -> Input:
+        return TableInput(self.rows[rows])
+
+
+def _shown(cell: Any) -> str:
+    return f"({cell.size:,} numbers)" if isinstance(cell, np.ndarray) else cell_text(cell)
+
+
+class TableFile(Source):
+    """A text table, a workbook, or one or more Parquet files."""
+
+    def read(self, wanted: Wanted) -> Dataset:
+        data = self.data
+        kinds = data.columns or {}
+        as_text = [name for name in (*wanted.names, data.id, data.text, data.files, *kinds) if name]
+        table = read_table(self.path, data.reading, as_text=as_text)
+        table = replace(table, frame=unnested(table.frame))
+        known = known_rows(data, table, TableContents(table))
+        dataset = with_named_columns(table, data, known, wanted)
+        features = table.without(unused_columns(table.frame, data, wanted.names))
+        return replace(dataset, X=features.with_kinds(kinds))
+
+    def chunks(self, reader: Reader) -> Iterator[Chunk]:
+        if not reader.preparation.rows_are_independent:
+            yield self.chunk(read_table(self.path, self.data.reading), reader)
+            return
+        start = 0
+        for table in table_chunks(self.path, self.data.reading):
+            yield self.chunk(table, reader, start)
+            start += len(table)
+
+    def chunk(self, table: Table, reader: Reader, start: int = 0) -> Chunk:
+        id_names = filter(None, [self.data.id or reader.id_column])
+        ids = self.ids_in(with_derived(table.frame, id_names), reader)
+        if ids is not None and reader.preparation.reads_by_position:
+            table = table.without([ids.name])
+        return Chunk(table, start + np.arange(len(table)), ids)

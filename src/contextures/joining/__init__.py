@@ -1,1 +1,0 @@
-"""Finding the row that each label belongs to: for sheets, plain files, the page and Python."""

@@ -1,0 +1,1 @@
+"""What we keep on disk: models, runs, checkpoints and the cache of vectors."""
