@@ -9,7 +9,8 @@ from sklearn import metrics
 
 from contextures import diagnostics as d
 from contextures.learning.ridge import ridge, tune_features, tune_kernel
-from contextures.learning.scores import METRICS, PairedScores
+from contextures.learning.scores import PairedScores
+from contextures.targets.metrics import METRICS
 
 
 def with_singular_values(values, rng, n=500):

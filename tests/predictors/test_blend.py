@@ -11,6 +11,7 @@ from contextures.predictors.defaults import CAUTION, LEAST_WEIGHT
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Trial
 from contextures.predictors.learners.kernels import MetricLearner
+from contextures.targets import Numbers
 
 
 @given(seed=st.integers(0, 999), n_labels=st.sampled_from([20, 200, 5000]))
@@ -40,7 +41,7 @@ def test_independent_errors_are_weighed_by_their_precision_when_labels_are_many(
 def test_a_blend_reports_its_errors_and_predicts_alike_on_old_and_new_rows(rng):
     y = rng.normal(size=4000)
     X = y[:, None] + rng.normal(size=(4000, 2)) * [0.2, 0.4]
-    rows = LabelledRows(X, Labels(np.arange(4000), y), np.arange(4000), seed=0)
+    rows = LabelledRows(X, Labels(np.arange(4000), y, Numbers()), np.arange(4000), seed=0)
     heads = {name: Head(affine(None, np.eye(2)[:, [i]])) for i, name in enumerate("ab")}
     trials = [Trial(MetricLearner(name, None), head.on(rows), None) for name, head in heads.items()]
     blend = Blend.fit(trials, rows)

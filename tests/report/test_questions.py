@@ -20,8 +20,9 @@ from contextures import (
     load,
 )
 from contextures.contexts import Linear
-from contextures.learning.scores import METRICS, PairedScores
+from contextures.learning.scores import PairedScores
 from contextures.predictors.assurance import ClassRecord
+from contextures.targets.metrics import METRICS
 
 FLIPPED = [3, 17, 40, 77]
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from contextures.choosing.pool import Pool
 from contextures.core.labels import Labels
-from contextures.learning.scores import METRICS, Estimate, PairedScores, squared_misses
+from contextures.learning.scores import Estimate, PairedScores
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learn import Candidates
 from contextures.predictors.learners.in_spaces import learners_in_spaces
@@ -14,6 +14,8 @@ from contextures.predictors.learners.raw import quick_learners
 from contextures.predictors.select import Selection, select
 from contextures.predictors.settings import FitSettings
 from contextures.runtime.types import Array
+from contextures.targets import Numbers
+from contextures.targets.metrics import METRICS, squared_misses
 
 _MOST_LABELS = 1500  # more would only slow the choice down
 _LEAST_GROUPS = 3
@@ -46,7 +48,7 @@ def form_opinion(pool: Pool, labels: Labels) -> Opinion:
     selection = _selected(pool, labelled)
     # A head reads only the rows' places and features, so any label can stand in.
     everywhere = np.arange(len(pool.rows))
-    stand_ins = Labels(everywhere, np.zeros(len(everywhere), labels.values.dtype))
+    stand_ins = Labels(everywhere, np.zeros(len(everywhere), labels.values.dtype), Numbers())
     rows = LabelledRows(pool.features(everywhere), stand_ins, everywhere, labelled.seed)
     members = selection.blend.used()
     weights = np.array([member.weight for member in members])

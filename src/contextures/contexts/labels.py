@@ -78,9 +78,9 @@ class Labels(Context):
         if self.task is None:
             return labels
         task = check_choice("task", self.task, ("classification", "regression"))
-        values = labels.values if labels.classes is None else labels.classes[labels.values]
+        values = labels.as_given()
         read = core.read_labels(values, task == "classification")
-        return core.Labels(labels.rows, read.values, read.classes)
+        return core.Labels(labels.rows, read.values, read.target)
 
 
 @saved_as("Simplex")

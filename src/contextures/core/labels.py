@@ -11,6 +11,7 @@ import pandas as pd
 
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
+from contextures.targets import Classes, Numbers, Target
 
 # A target with more classes than this is more likely an ID or a quantity.
 MOST_CLASSES = 1000
@@ -24,11 +25,15 @@ _EXACT_INTEGERS = 2**53
 
 @dataclass(frozen=True, eq=False)
 class Labels:
-    """`values[i]` is the label of row `rows[i]`: a number, or a position in `classes`."""
+    """`values[i]` is the label of row `rows[i]`, as the `target` holds it."""
 
     rows: Array
     values: Array
-    classes: Array | None = None
+    target: Target
+
+    @property
+    def classes(self) -> Array | None:
+        return self.target.classes if isinstance(self.target, Classes) else None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -46,14 +51,12 @@ class Labels:
 
     def as_given(self) -> Array:
         """Return the labels as the user gave them: numbers, or the classes themselves."""
-        return self.values if self.classes is None else self.classes[self.values]
+        return self.target.as_given(self.values)
 
     @cached_property
     def targets(self) -> Array:
         """Shape (n, classes), one-hot; or (n, 1) for numbers."""
-        if self.classes is None:
-            return self.values[:, None].astype(np.float64)
-        return np.eye(len(self.classes))[self.values]
+        return self.target.encode(self.values)
 
 
 def label_array(y: Any) -> Array:
@@ -93,7 +96,7 @@ def _number_labels(rows: Array, values: Array) -> Labels:
     values = values.astype(np.float64)
     if np.abs(values).max() > _LARGEST_TARGET:
         raise InputError("The target holds values too large to square. Rescale it.")
-    return Labels(rows, values)
+    return Labels(rows, values, Numbers())
 
 
 def _class_labels(rows: Array, values: Array) -> Labels:
@@ -108,7 +111,7 @@ def _class_labels(rows: Array, values: Array) -> Labels:
             f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
             "Check that it is not an ID, or use regression."
         )
-    return Labels(rows, codes, classes)
+    return Labels(rows, codes, Classes(classes))
 
 
 def looks_like_classes(values: Array) -> bool:

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contextures.core.labels import Labels
 from contextures.evaluation.nested import HeldOut, Predictions
-from contextures.learning.scores import BRIER, METRICS, Estimate, PairedScores
-from contextures.runtime.checks import check_choice
-from contextures.runtime.errors import InputError, argument
+from contextures.learning.scores import Estimate, PairedScores
+from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, notify
+from contextures.targets.metrics import BRIER, METRICS
 
 # A gain of under this share of a guess's score is rounding, however steady it is.
 _LEAST_GAIN = 0.002
@@ -52,18 +51,6 @@ class Comparison:
     brier_gains: dict[str, Estimate]
     differences: dict[str, Difference]
     beat_guessing: list[str]
-
-
-def checked_metric(name: str | None, labels: Labels) -> str:
-    """Return the name of the metric to judge these labels by."""
-    has_classes = labels.classes is not None
-    name = name or ("accuracy" if has_classes else "rmse")
-    metric = METRICS[check_choice(argument("metric"), name, METRICS)]
-    if metric.classes != has_classes:
-        raise InputError(f"{name} is a metric for {'classes' if metric.classes else 'numbers'}.")
-    if metric.binary and labels.classes is not None and len(labels.classes) != 2:
-        raise InputError(f"{name} needs two classes, and the target has {len(labels.classes)}.")
-    return name
 
 
 def paired_scores(held: HeldOut, metric: str) -> PairedScores:

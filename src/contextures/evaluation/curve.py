@@ -8,9 +8,10 @@ import numpy as np
 from contextures.evaluation.comparison import paired_scores
 from contextures.evaluation.methods import Fitted
 from contextures.evaluation.nested import HeldOut, quietly
-from contextures.learning.scores import METRICS, Estimate, squared_misses
+from contextures.learning.scores import Estimate
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array
+from contextures.targets.metrics import METRICS, squared_misses
 
 #: The curve's earlier points have one in this many of a fold's training labels.
 _FRACTIONS = (4, 2)

@@ -19,7 +19,6 @@ from contextures.evaluation.plan import Design, Plan, plan_test
 from contextures.evaluation.representative import warn_of_unlike_labels
 from contextures.evaluation.time_order import has_times, warn_of_time_order
 from contextures.evaluation.trust import describe_trust, record_of
-from contextures.learning.scores import METRICS
 from contextures.predictors.assurance import ClassRecord, NumberRecord
 from contextures.predictors.predictor import Fit
 from contextures.predictors.settings import FitSettings
@@ -27,6 +26,7 @@ from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
+from contextures.targets.metrics import METRICS
 
 T = TypeVar("T")
 

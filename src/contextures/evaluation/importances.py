@@ -12,12 +12,13 @@ from contextures.data.preparation import Preparation
 from contextures.encoders.thinning import spread_rows
 from contextures.evaluation.methods import Fitted
 from contextures.evaluation.nested import HeldOut
-from contextures.learning.scores import BRIER, PairedScores, squared_misses
+from contextures.learning.scores import PairedScores
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.trees import ExtraTreesLearner
 from contextures.predictors.prepare import Problem
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array
+from contextures.targets.metrics import BRIER, squared_misses
 
 # Each column costs a prediction of this many rows, so a wide table's columns are screened first.
 _SHUFFLED_ROWS = 400

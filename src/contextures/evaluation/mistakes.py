@@ -7,9 +7,10 @@ import numpy as np
 
 from contextures.core.labels import Labels
 from contextures.evaluation.nested import HeldOut
-from contextures.learning.scores import rarer_class, wilson
+from contextures.learning.scores import wilson
 from contextures.predictors.assurance import NumberRecord
 from contextures.runtime.types import Array
+from contextures.targets.metrics import rarer_class
 
 _MOST_CONFUSIONS = 10
 _BANDS = 5  # with a hundred labels, more bands would each hold too few rows to read

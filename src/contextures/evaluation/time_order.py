@@ -8,13 +8,13 @@ from contextures.data.timeline import read_times_with_gaps
 from contextures.evaluation.nested import HeldOut, Refitter
 from contextures.evaluation.plan import forward_folds
 from contextures.learning.folds import Fold
-from contextures.learning.scores import METRICS, squared_misses
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.trees import ExtraTreesLearner
 from contextures.predictors.prepare import Problem
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.types import Array
+from contextures.targets.metrics import METRICS, squared_misses
 
 _TIME_NAME = re.compile(
     r"(?i)(^|(?<!per)[ _.-])"  # hours_per_week is a rate

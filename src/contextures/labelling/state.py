@@ -10,7 +10,7 @@ from contextures.labelling.answers import Line
 from contextures.labelling.keys import starts_of_numbers
 from contextures.labelling.session import Session
 from contextures.labelling.typed_numbers import as_typed
-from contextures.learning.scores import METRICS
+from contextures.targets.metrics import METRICS
 
 _MOST_LISTED = 60  # earlier answers at a time
 _MOST_CHARACTERS = 20_000  # of a cell

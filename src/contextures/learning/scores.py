@@ -1,21 +1,16 @@
-"""Metrics on held-out rows, and paired bootstrap intervals for their differences."""
+"""Intervals for scores on held-out rows, and paired bootstrap intervals for their differences."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
 from contextures.runtime.types import Array
+from contextures.targets.metrics import LEAST_WEIGHT, METRICS, Metric, weighted_mean
 
-#: Takes labels (n,), predictions (n, outputs) and row weights (draws, n); gives (draws,).
-Weighted = Callable[[Array, Array, Array], Array]
-# A floor for denominators, since a resample may give no weight to a class or to the top scores.
-_LEAST_WEIGHT = 1e-12
 # The standard normal's quantile for a 95% interval, and its square.
 _Z = 1.96
 _Z_SQUARED = 3.84
-_LEAST_WHOLE = 100  # from here on, three digits need no decimals
 # A sample seldom holds a skewed error's largest values. With the usual 2.5% at the upper end,
 # intervals on 100 lognormal errors cover 83% of the time, and with this share over 90%.
 _UPPER_TAIL = 0.01
@@ -23,106 +18,6 @@ _UPPER_TAIL = 0.01
 _WIDENING_FOR_REFITTING = 1.4
 _LEAST_GROUPS_TO_STUDENTISE = 20  # the standard error of fewer is itself too erratic
 _LONGEST_LOG_REACH = 4.0  # where one row holds all the error, the bound would be absurd
-
-
-def _mean(values: Array, weights: Array) -> Array:
-    return weights @ values / weights.sum(axis=1)
-
-
-def _accuracy(y: Array, P: Array, weights: Array) -> Array:
-    return _mean(P.argmax(axis=1) == y, weights)
-
-
-def _rmse(y: Array, P: Array, weights: Array) -> Array:
-    return np.sqrt(_mean((P[:, 0] - y) ** 2, weights))
-
-
-def _mae(y: Array, P: Array, weights: Array) -> Array:
-    return _mean(abs(P[:, 0] - y), weights)
-
-
-def squared_misses(y: Array, P: Array) -> Array:
-    """Return each row's squared error. For classes that is its Brier score, from 0 to 2."""
-    if P.shape[1] == 1:
-        return (P[:, 0] - y) ** 2
-    return (P**2).sum(axis=1) - 2 * P[np.arange(len(y)), y] + 1
-
-
-def _brier(y: Array, P: Array, weights: Array) -> Array:
-    return _mean(squared_misses(y, P), weights)
-
-
-def _balanced_accuracy(y: Array, P: Array, weights: Array) -> Array:
-    member = y[:, None] == np.unique(y)
-    sizes = weights @ member
-    hits = (weights * (P.argmax(axis=1) == y)) @ member
-    return (hits / np.maximum(sizes, _LEAST_WEIGHT)).sum(axis=1) / (sizes > 0).sum(axis=1)
-
-
-def _ranked(y: Array, P: Array, weights: Array) -> tuple[Array, Array]:
-    """The weights of the rarer class and of the other at each distinct score, highest first."""
-    positive = rarer_class(y)
-    order = np.argsort(-P[:, positive], kind="stable")
-    starts = np.flatnonzero(np.diff(P[order, positive], prepend=np.inf))
-    weights = weights[:, order]
-    hit = y[order] == positive
-    return np.add.reduceat(weights * hit, starts, 1), np.add.reduceat(weights * ~hit, starts, 1)
-
-
-def rarer_class(y: Array) -> int:
-    """Return the rarer of the classes 0 and 1, or 1 if they are equally common."""
-    return 1 if np.mean(y) <= 0.5 else 0
-
-
-def _average_precision(y: Array, P: Array, weights: Array) -> Array:
-    hits, misses = _ranked(y, P, weights)
-    precision = hits.cumsum(axis=1) / np.maximum((hits + misses).cumsum(axis=1), _LEAST_WEIGHT)
-    return (hits * precision).sum(axis=1) / hits.sum(axis=1)
-
-
-def _roc_auc(y: Array, P: Array, weights: Array) -> Array:
-    hits, misses = _ranked(y, P, weights)
-    ahead = hits.cumsum(axis=1) - hits / 2
-    return (ahead * misses).sum(axis=1) / (hits.sum(axis=1) * misses.sum(axis=1))
-
-
-@dataclass(frozen=True)
-class Metric:
-    """With a `power`, it is that root of the mean of that power of the misses."""
-
-    title: str
-    compute: Weighted
-    higher_is_better: bool
-    classes: bool
-    binary: bool = False
-    percent: bool = False
-    power: int | None = None
-
-    def of(self, y: Array, predictions: Array) -> float:
-        return float(self.compute(y, predictions, np.ones((1, len(y))))[0])
-
-    def shown(self, value: float) -> str:
-        if self.percent:
-            return f"{value:.1%}"
-        return f"{value:,.0f}" if value >= _LEAST_WHOLE else f"{value:#.3g}"
-
-
-METRICS = {
-    "accuracy": Metric("accuracy", _accuracy, higher_is_better=True, classes=True, percent=True),
-    "balanced_accuracy": Metric(
-        "balanced accuracy", _balanced_accuracy, higher_is_better=True, classes=True, percent=True
-    ),
-    "average_precision": Metric(
-        "average precision", _average_precision, higher_is_better=True, classes=True, binary=True
-    ),
-    "roc_auc": Metric(
-        "area under the ROC curve", _roc_auc, higher_is_better=True, classes=True, binary=True
-    ),
-    "rmse": Metric("typical error (RMSE)", _rmse, higher_is_better=False, classes=False, power=2),
-    "mae": Metric("mean absolute error", _mae, higher_is_better=False, classes=False, power=1),
-}
-#: It uses each probability, and not only the answer, so it tells models apart on fewer labels.
-BRIER = Metric("Brier score", _brier, higher_is_better=False, classes=True)
 
 
 @dataclass(frozen=True)
@@ -194,7 +89,7 @@ class PairedScores:
         if not self.metric.percent:
             return found
         least = wilson(found.value, self.worth * len(self.y))
-        if self.metric.compute is _accuracy and self.n_groups == len(self.y):
+        if self.metric is METRICS["accuracy"] and self.n_groups == len(self.y):
             return least  # it is made for independent rows
         return Estimate(found.value, min(found.low, least.low), max(found.high, least.high))
 
@@ -208,7 +103,7 @@ class PairedScores:
 
     def mean(self, values: Array) -> Estimate:
         """Estimate the mean of a value that each row has."""
-        draws = _mean(values, self.weights)
+        draws = weighted_mean(values, self.weights)
         return Estimate.of(draws[0], self._widened(draws))
 
     def _widened(self, draws: Array) -> Array:
@@ -218,7 +113,7 @@ class PairedScores:
         """Work on a log scale, since an error cannot be negative and is skewed upwards."""
         if not draws[0]:
             return Estimate(0.0, 0.0, 0.0)
-        logs = np.log(np.maximum(draws / draws[0], _LEAST_WEIGHT))
+        logs = np.log(np.maximum(draws / draws[0], LEAST_WEIGHT))
         widening = max(self.widening, _WIDENING_FOR_REFITTING)
         found = Estimate.of(draws[0], draws[0] * np.exp(widening * logs[1:]))
         if self.n_groups < _LEAST_GROUPS_TO_STUDENTISE:
@@ -235,10 +130,10 @@ class PairedScores:
         """
         totals = np.bincount(self.group, losses)
         sizes = np.bincount(self.group)
-        sums = np.maximum(self.group_weights @ totals, _LEAST_WEIGHT)
+        sums = np.maximum(self.group_weights @ totals, LEAST_WEIGHT)
         means = sums / (self.group_weights @ sizes)
         squares = self.group_weights * (totals - means[:, None] * sizes) ** 2
-        log_errors = np.maximum(np.sqrt(squares.sum(axis=1)) / sums, _LEAST_WEIGHT)
+        log_errors = np.maximum(np.sqrt(squares.sum(axis=1)) / sums, LEAST_WEIGHT)
         shortfalls = np.log(means[0] / means[1:]) / log_errors[1:]
         reach = log_errors[0] * np.quantile(shortfalls, 1 - _UPPER_TAIL)
         return float(min(reach, _LONGEST_LOG_REACH))

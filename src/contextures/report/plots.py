@@ -12,9 +12,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
-from contextures.learning.scores import METRICS
 from contextures.report.picture import Picture
 from contextures.report.questions import as_score
+from contextures.targets.metrics import METRICS
 
 _STYLE: Any = {
     "svg.fonttype": "none",  # the browser draws the text, in any script

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from contextures.learning.scores import METRICS
 from contextures.report.words import Table, bars, metric_value, number
 from contextures.runtime.errors import counted
+from contextures.targets.metrics import METRICS
 
 _MOST_CLASSES = 20
 _MOST_COLUMNS = 15

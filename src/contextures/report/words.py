@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from contextures.evaluation.context_scores import TAIL_DIMENSION
-from contextures.learning.scores import METRICS
 from contextures.runtime.notices import UNDERMINING
+from contextures.targets.metrics import METRICS
 
 #: A header, and rows of cells.
 Table = tuple[list[str], list[list[str]]]

@@ -26,7 +26,6 @@ from contextures.data.timeline import read_times_with_gaps
 from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.resources import resources
-from contextures.evaluation.comparison import checked_metric
 from contextures.evaluation.examination import examine
 from contextures.evaluation.methods import SAVABLE, fit_keeping
 from contextures.evaluation.plan import Design, checked_times
@@ -112,7 +111,7 @@ def _design(job: Job, labels: Labels) -> Design:
     if job.times is not None:
         times = checked_times(job.times, labels.rows, job.names.forward or "forward")
     is_random = None if job.is_random is None else job.is_random[labels.rows]
-    return Design(checked_metric(job.metric, labels), times, is_random)
+    return Design(labels.target.checked_metric(job.metric), times, is_random)
 
 
 @row_by_row("X", "y", "groups", "forward", "estimator")

@@ -15,11 +15,12 @@ from contextures.diagnostics.size.components import Components
 from contextures.diagnostics.size.outlook import Forecast, Outlook, candidate_sizes, forecast_errors
 from contextures.diagnostics.size.signal import Signal, gram_eigenpairs
 from contextures.learning.ridge import Tuned, tune_eigenpairs
-from contextures.learning.scores import METRICS, Estimate, PairedScores
+from contextures.learning.scores import Estimate, PairedScores
 from contextures.runtime.errors import InputError
 from contextures.runtime.progress import stage
 from contextures.runtime.resources import parallel, using
 from contextures.runtime.types import Array
+from contextures.targets.metrics import METRICS
 
 LEAST_LABELS = 12  # Fewer cannot tell signal from noise.
 MOST_LABELS = 5000  # More are sampled down to this, which bounds the cost of the fits.
