@@ -8,11 +8,11 @@ import pandas as pd
 import torch
 from common import linear_probe, parser, show, standardised, table
 
-from contextures import ContextEncoder
+from contextures import ContextEncoder, parse_spec
 from contextures.contexts import Neighbors, Noise
+from contextures.data.kinds import as_input
 from contextures.diagnostics import cca
 from contextures.neural import Neural
-from contextures.neural.images import usual_augmentation
 from contextures.neural.networks import MLP
 from contextures.neural.objectives import SpectralContrastive
 
@@ -30,7 +30,7 @@ def alignment(data, name, n_rows, d):
 def images(data, name, n_train, minutes):
     archive = np.load(data / "images" / f"{name}.npz")
     X, y = archive["images"], archive["labels"]
-    context, found = usual_augmentation(X.shape[1:]), {}
+    context, found = parse_spec(as_input(X).network_spec()), {}
     # One step at a negligible rate leaves the weights untrained, under the same post-hoc step.
     solvers = {
         "untrained": Neural(steps=1, learning_rate=1e-12),

@@ -16,7 +16,7 @@ import transformers
 from sentence_transformers import SentenceTransformer, models
 
 from contextures import InputError, Sequences
-from contextures.data.pretrained.input import open_embedder
+from contextures.encoders.pretrained import open_embedder
 from contextures.neural import Pretrained
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"

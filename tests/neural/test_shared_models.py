@@ -11,7 +11,7 @@ from tiny_models import WIDTH, random_texts, save_bert
 
 from contextures import ContextEncoder, ContextureClassifier, contexts
 from contextures.core.texts import WithWords
-from contextures.data.pretrained.input import open_embedder
+from contextures.encoders.pretrained import open_embedder
 from contextures.neural import Neural, Pretrained
 from contextures.neural.pretrained.fine_tuning import TunedText
 

@@ -17,7 +17,7 @@ from tiny_models import SIZES, VOCABULARY, WIDTH, random_texts, save_bert, word_
 
 from contextures import ContextureClassifier, InputError, Sequences, load
 from contextures.core.texts import WithWords
-from contextures.data.pretrained.input import open_embedder
+from contextures.encoders.pretrained import open_embedder
 from contextures.neural import Pretrained
 from contextures.neural.pretrained.fine_tuning import TunedText
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from contextures.contexts import Neighbors
 from contextures.core.context import Context
 from contextures.core.sample import Sample
 from contextures.data import default_contexts
@@ -121,12 +120,12 @@ class Input(ABC):
         return default_contexts.for_unknown_target(sample)
 
     def gains_from_network(self) -> bool:
-        """Say whether a model should also try `network_context`, when there is time."""
+        """Say whether a model should also try `network_spec`, when there is time."""
         return False
 
-    def network_context(self) -> Context:
-        """Return the context for a network, when the user asks for one and names no context."""
-        return Neighbors()
+    def network_spec(self) -> str:
+        """Return the SPEC for a network, when the user asks for one and names no context."""
+        return "neighbors"
 
     def needs_network(self) -> bool:
         """Say whether only a network can learn the default contexts."""

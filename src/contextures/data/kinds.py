@@ -22,13 +22,12 @@ from contextures.data.pretrained.input import (
     EmbeddedFolder,
     EmbeddedSource,
     EmbeddedTable,
-    open_embedder,
 )
 from contextures.data.sequences.input import RecordingFolder, SequenceInput
 from contextures.data.sequences.sequences import Sequences
 from contextures.data.source import FolderSource, Source
 from contextures.data.table.input import TableFile, TableInput
-from contextures.runtime.errors import InputError, argument, import_extra
+from contextures.runtime.errors import InputError, import_extra
 from contextures.runtime.types import Array
 
 #: The kinds of folder in which each file is a row. On a tie, the first is taken.
@@ -64,12 +63,8 @@ def for_each_row(method: Callable[[Any], Array], X: Any) -> Any:
     return by_partition(method, X)
 
 
-def source_to_learn_from(data: DataFile, checkpoints: Path | None = None) -> Source:
-    """Return the source that reads `data` whole. Embedding keeps its state in `checkpoints`."""
-    if data.model is not None:
-        return embedded_source(data, checkpoints, resume=True)
-    if data.files:
-        raise InputError(f"Name a pretrained model with {argument('model')}.")
+def source_to_learn_from(data: DataFile) -> Source:
+    """Return the source that reads `data` whole."""
     folders = _folders(data)
     if folders:
         return max(folders, key=lambda folder: len(folder.files))
@@ -88,18 +83,11 @@ def source_for_model(data: DataFile, preparation: Preparation) -> Source:
     return _plain_source(data, on_cluster)
 
 
-def embedded_source(data: DataFile, checkpoints: Path | None, resume: bool) -> EmbeddedSource:
+def embedded_source(
+    data: DataFile, embedder: Embedder, checkpoints: Path | None, resume: bool
+) -> EmbeddedSource:
     """Return the source that passes `data` through its pretrained model."""
-    if data.model is None:
-        raise InputError(f"Name a pretrained model with {argument('model')}.")
-    if data.scheduler:
-        raise InputError(f"{argument('model')} does not run on a cluster. Run embed first.")
-    path = data.location
-    if not path.exists() or is_matrix(path):
-        why = "is a matrix already" if path.exists() else "does not exist"
-        raise InputError(f"{path} {why}. Give a table, or a folder of images or recordings.")
-    of_folder = path.is_dir() and not parquet_files(path)
-    embedder = open_embedder(data.model, given_files=of_folder or bool(data.files))
+    of_folder = data.location.is_dir() and not parquet_files(data.location)
     embed: Embed = Checkpointed(embedder, checkpoints, resume) if checkpoints else embedder
     if of_folder:
         return EmbeddedFolder(_folder_for(embedder, data, _folders(data)), embedder, embed)

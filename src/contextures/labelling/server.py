@@ -16,7 +16,6 @@ from werkzeug.serving import WSGIRequestHandler, make_server
 
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.outputs import check_apart
-from contextures.data.kinds import source_to_learn_from
 from contextures.data.labels.sheets import check_sheet_suffix
 from contextures.encoders.resources import resources
 from contextures.labelling.answers import AnswerFile, locked, read_answers
@@ -28,6 +27,7 @@ from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.seeds import RandomState, as_seed
+from contextures.workflows.reading import open_source
 from contextures.workflows.unlabelled import read_to_label
 
 _LOOPBACK = "127.0.0.1"
@@ -140,11 +140,9 @@ def _answer_file(data: DataFile) -> Path:
 
 def _session(data: DataFile, target: str, options: dict[str, Any], limits: Any) -> Session:
     *earlier, path = data.label_files
-    rows = read_to_label(
-        source_to_learn_from(replace(data, labels=earlier)), target, options["task"]
-    )
+    rows = read_to_label(open_source(replace(data, labels=earlier)), target, options["task"])
     if earlier and read_answers(path, data):  # joining all the files finds any disagreement
-        read_to_label(source_to_learn_from(data), target, options["task"])
+        read_to_label(open_source(data), target, options["task"])
     return Session(rows, AnswerFile(path, data, rows), options, limits)
 
 

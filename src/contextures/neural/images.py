@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from contextures.contexts.pairs import Augmentation, Composition
+from contextures.contexts.pairs import Augmentation
 from contextures.core.batches import Corruption, DeviceCorruption
-from contextures.core.context import Context, Trait
+from contextures.core.context import Trait
 from contextures.core.sample import Sample
-from contextures.neural.encoder import as_images, as_rows, image_layout
+from contextures.data.images.layout import image_layout
+from contextures.neural.encoder import as_images, as_rows
 from contextures.neural.tensors import current_device, tensor
 from contextures.runtime.checks import check_between, check_count
 from contextures.runtime.errors import InputError
@@ -257,15 +258,3 @@ class PatchMask(ImageAugmentation):
         hidden_patches = rng.random((n, 1, patch_of_row[-1] + 1, patch_of_column[-1] + 1)) < rate
         hidden_pixels = hidden_patches[:, :, patch_of_row][..., patch_of_column]
         return images.masked_fill(_like(images, hidden_pixels) > 0, _MID_GREY)
-
-
-def usual_augmentation(shape: tuple[int, ...]) -> Context:
-    """Return SimCLR's recipe for colour images, and a turned crop for others.
-
-    Grey images are often writing, so they are not flipped.
-    """
-    layout = image_layout(shape)
-    channels = layout[0][0] if layout else None
-    if channels == 3:
-        return Composition([Crop(0.7), Flip(), Colour(), Greyscale()])
-    return Crop(0.6, degrees=15.0)

@@ -9,7 +9,8 @@ import torch
 from contextures.core.batches import Batches
 from contextures.core.maps import RowMap, affine
 from contextures.core.sample import Sample
-from contextures.neural.encoder import NetworkMap, RowNetwork, image_layout
+from contextures.data.images.layout import image_layout
+from contextures.neural.encoder import NetworkMap, RowNetwork
 from contextures.neural.feeds import Feed
 from contextures.neural.networks.base import Network
 from contextures.neural.objectives.base import Objective

@@ -15,7 +15,7 @@ from contextures.data.preparation import Preparation
 from contextures.encoders import thinning
 from contextures.encoders.context_encoder import any_has, as_encoder, share_search
 from contextures.encoders.encoder import Encoder
-from contextures.encoders.specs import format_spec, unused_name
+from contextures.encoders.specs import format_spec, parse_spec, unused_name
 from contextures.encoders.stack import Stack
 from contextures.encoders.thinning import Thinned
 from contextures.predictors.defaults import COMPONENTS
@@ -109,7 +109,7 @@ def _encoders(data: Input, sample: Sample, settings: FitSettings) -> list[Encode
             return encoders
         return [each.with_width(width) if each.is_weighted() else each for each in encoders]
     if as_solver(solver).trains:
-        return [as_encoder(data.network_context(), width, solver)]
+        return [as_encoder(parse_spec(data.network_spec()), width, solver)]
     return [
         as_encoder(context, width, for_default_context(solver, context, sample, width))
         for context in data.model_contexts(sample)
@@ -121,7 +121,11 @@ def _unasked_network(data: Input, settings: FitSettings) -> Encoder | None:
     if settings.contexts is not None or not settings.budget.allows_unasked_network():
         return None
     solver = for_unasked_network(settings.solver) if data.gains_from_network() else None
-    return None if solver is None else as_encoder(data.network_context(), _width(settings), solver)
+    return (
+        None
+        if solver is None
+        else as_encoder(parse_spec(data.network_spec()), _width(settings), solver)
+    )
 
 
 def _of_network(network: Encoder, among: Thinned, settings: FitSettings) -> list[ContextureLearner]:

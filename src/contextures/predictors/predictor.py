@@ -17,12 +17,12 @@ from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.labels.markers import warn_of_markers
-from contextures.data.pretrained.input import with_text_model
 from contextures.diagnostics.probes import PROBES
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import Model
+from contextures.encoders.pretrained import with_text_model
 from contextures.learning.folds import group_codes
 from contextures.predictors import assemble
 from contextures.predictors.familiarity import BaseFamiliarity, Marked, Watched

@@ -18,6 +18,7 @@ from contextures.data.files.outputs import (
 from contextures.data.kinds import embedded_source, source_for_model
 from contextures.data.source import Chunk, Reader
 from contextures.encoders.model import component_names
+from contextures.encoders.pretrained import embedder_for
 from contextures.encoders.resources import resources
 from contextures.runtime.checks import check_share
 from contextures.runtime.errors import InputError, argument
@@ -172,7 +173,7 @@ def embed_file(
         resources(device, memory, n_jobs),
         clearing_checkpoints(),
     ):
-        source = embedded_source(data, checkpoint_folder(out), resume)
+        source = embedded_source(data, embedder_for(data), checkpoint_folder(out), resume)
         return source.write(map(frame_of, source.vectors()), out, overwrite)
 
 

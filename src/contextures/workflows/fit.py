@@ -20,7 +20,6 @@ from contextures.data.dataset import Wanted
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.forms import as_table
 from contextures.data.in_memory import in_one_order, row_by_row
-from contextures.data.kinds import source_to_learn_from
 from contextures.data.labels.markers import warn_of_markers
 from contextures.data.timeline import read_times_with_gaps
 from contextures.encoders.dimension import check_components
@@ -49,7 +48,7 @@ from contextures.runtime.seeds import RandomState
 from contextures.runtime.types import Array
 from contextures.solvers.choice import Training
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
-from contextures.workflows.reading import check_specs, read_for_contexts
+from contextures.workflows.reading import check_specs, open_source, read_for_contexts
 from contextures.workflows.results import FitResult
 from contextures.workflows.streaming import streamed_if_large
 
@@ -266,9 +265,7 @@ def fit_file(
     }
     with recording() as notices, private_as(*data.sources), resources(device, memory, n_jobs):
         check_specs(contexts)
-        source = source_to_learn_from(
-            streamed_if_large(data, contexts, solver), training.checkpoints
-        )
+        source = open_source(streamed_if_large(data, contexts, solver), training.checkpoints)
         with source.connected():
             wanted = Wanted(target, task=task)
             dataset, parsed = read_for_contexts(source, wanted, group, contexts, solver)

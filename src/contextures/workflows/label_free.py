@@ -15,7 +15,7 @@ from contextures.encoders.concatenation import default_mix
 from contextures.encoders.context_encoder import ContextEncoder, any_has
 from contextures.encoders.dimension import NETWORK_COMPONENTS, USUAL_COMPONENTS
 from contextures.encoders.encoder import Encoder, check_distinct_rows, fit_encoder
-from contextures.encoders.specs import format_spec
+from contextures.encoders.specs import format_spec, parse_spec
 from contextures.evaluation.context_scores import ContextScore, describe
 from contextures.evaluation.ranking import score_contexts
 from contextures.report.summary import Findings, encoder_findings
@@ -85,7 +85,7 @@ def _default(data: Input, request: EncoderRequest) -> Any:
     """Return the input's mix for an unknown target, or its network's context if one is to train."""
     solver = as_solver(request.shared.get("solver", "auto"))
     if solver.trains or data.needs_network():
-        return data.network_context()
+        return parse_spec(data.network_spec())
     if isinstance(solver, Anchors):  # they serve no other context
         return Neighbors()
     some = thinning.input_for_defaults(data.local())

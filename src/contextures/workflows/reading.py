@@ -2,18 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from contextures.core.context import Trait
 from contextures.core.solver import Solver
 from contextures.data.dataset import Dataset, Wanted
+from contextures.data.files.data_file import DataFile
+from contextures.data.kinds import embedded_source, source_to_learn_from
 from contextures.data.sequences.input import in_order
 from contextures.data.source import Source
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.encoder import Encoder
+from contextures.encoders.pretrained import embedder_for
 from contextures.encoders.specs import check_spec, parse_spec
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.progress import stage
+
+
+def open_source(data: DataFile, checkpoints: Path | None = None) -> Source:
+    """Return the source that reads `data` whole. Embedding keeps its state in `checkpoints`."""
+    if data.model is None and not data.files:
+        return source_to_learn_from(data)
+    return embedded_source(data, embedder_for(data), checkpoints, resume=True)
 
 
 def read_dataset(source: Source, wanted: Wanted) -> Dataset:

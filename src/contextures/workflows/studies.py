@@ -11,7 +11,6 @@ from contextures.data.as_embedding import embedding_of, read_factor
 from contextures.data.dataset import Wanted
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.files.side import read_embeddings
-from contextures.data.kinds import source_to_learn_from
 from contextures.diagnostics import composition
 from contextures.diagnostics.size import recommend_size
 from contextures.encoders.specs import format_spec, swept
@@ -23,7 +22,7 @@ from contextures.runtime.notices import recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.resources import using
 from contextures.runtime.seeds import RandomState, as_seed
-from contextures.workflows.reading import check_specs, read_dataset, read_for_contexts
+from contextures.workflows.reading import check_specs, open_source, read_dataset, read_for_contexts
 from contextures.workflows.results import Result
 
 
@@ -62,7 +61,7 @@ def score_file(
     data = as_data_file(data)
     with recording() as notices, private_as(*data.sources):
         check_specs([*contexts, *sweeps])
-        source = source_to_learn_from(data)
+        source = open_source(data)
         with source.connected():
             dataset, built = read_for_contexts(
                 source, Wanted(target, task=task), group, [*contexts, *sweeps], solver
@@ -113,7 +112,7 @@ def size_file(
     seed = as_seed(random_state)
     data = as_data_file(data)
     with recording() as notices, private_as(*data.sources), using(n_jobs, memory):
-        source = source_to_learn_from(data)
+        source = open_source(data)
         dataset = read_dataset(source, Wanted(target, [group], task))
         y, classify = dataset.target(target, task)
         X = embedding_of(dataset.X, source.path, scale)
@@ -159,7 +158,7 @@ def audit_file(
     seed = as_seed(random_state)
     data = as_data_file(data)
     with recording() as notices, private_as(*data.sources), using(n_jobs, memory):
-        source = source_to_learn_from(data)
+        source = open_source(data)
         dataset = read_dataset(source, Wanted(others=factors))
         columns = dataset.named.items()
         known = {name: read_factor(column.cells, column.conventions) for name, column in columns}

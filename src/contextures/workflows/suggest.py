@@ -15,9 +15,9 @@ from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.files.outputs import POSITION_COLUMN, check_apart, check_place, write_sheet
 from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
-from contextures.data.kinds import as_input, source_to_learn_from
+from contextures.data.kinds import as_input
 from contextures.data.labels.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_suffix
-from contextures.data.pretrained.input import with_text_model
+from contextures.encoders.pretrained import with_text_model
 from contextures.encoders.resources import resources
 from contextures.runtime.checks import check_between, check_choice, check_count
 from contextures.runtime.errors import InputError, argument
@@ -26,6 +26,7 @@ from contextures.runtime.privacy import private_as
 from contextures.runtime.progress import stage
 from contextures.runtime.seeds import RandomState, as_seed
 from contextures.store.stamps import holds_others_work
+from contextures.workflows.reading import open_source
 from contextures.workflows.unlabelled import read_to_label
 
 #: A larger batch would be chosen long before the labels that should guide it.
@@ -138,7 +139,7 @@ def suggest_file(
         check_apart(out, given)
     _check_unanswered(out)
     with recording(), private_as(*data.sources), resources(device, memory, n_jobs):
-        source = source_to_learn_from(data)
+        source = open_source(data)
         with source.connected():
             rows = read_to_label(source, target, task)
             picks = _picks(rows.data, rows.labels(), n, check, scale, as_seed(random_state))

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
-from contextures.core.context import Context
 from contextures.core.sample import Sample
 from contextures.data.forms import as_matrix_rows
+from contextures.data.images.layout import image_layout
 from contextures.data.images.reading import IMAGE_SUFFIXES, image_chunks, read_images
 from contextures.data.input import Input
 from contextures.data.matrix.input import MatrixInput
@@ -23,6 +23,8 @@ _LEAST_IMAGES = 2000
 _LEAST_SIDE = 12
 _LONGEST_SIDE = 64
 _STEPS_A_CHANNEL = 2  # few pictures are this much higher than wide
+_COLOUR_AUGMENTATION = "compose(crop:ratio=0.7,flip,colour,greyscale)"
+_GREY_AUGMENTATION = "crop:ratio=0.6,degrees=15.0"
 
 
 class ImageInput(MatrixInput):
@@ -69,13 +71,13 @@ class ImageInput(MatrixInput):
         has_torch = all(find_spec(name) for name in ("torch", "kornia"))
         return self._is_picture() and is_enough and max(sides) <= _LONGEST_SIDE and has_torch
 
-    def network_context(self) -> Context:
-        from contextures.neural.encoder import image_layout
-        from contextures.neural.images import usual_augmentation
-
-        if image_layout(self.image_shape):
-            return usual_augmentation(self.image_shape)
-        return super().network_context()
+    def network_spec(self) -> str:
+        """SimCLR's recipe for colour. Grey images are often writing, so they are not flipped."""
+        layout = image_layout(self.image_shape)
+        if layout is None:
+            return super().network_spec()
+        (channels, _, _), _ = layout
+        return _COLOUR_AUGMENTATION if channels == 3 else _GREY_AUGMENTATION
 
 
 class ImageFolder(FolderSource):

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from contextures.data.columns.base import Conventions
 from contextures.data.columns.embedded import Embedded, Embedder
@@ -21,9 +20,8 @@ from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.folders import path_names
 from contextures.data.files.tables import table_chunks
-from contextures.data.input import Input
 from contextures.data.source import Chunk, FolderSource, Reader, Source
-from contextures.data.table.input import TableFile, TableInput
+from contextures.data.table.input import TableFile
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, Notice, announce, holding, notify
 from contextures.runtime.progress import listening, stage
@@ -42,35 +40,6 @@ _ROWS_TO_JUDGE_COLUMNS = 2000
 _WORDS_IN_A_SENTENCE = 3
 #: The column that a folder's vectors are in.
 _FILE_COLUMN = "file"
-
-
-def open_embedder(model: Any, given_files: bool) -> Embedder:
-    """Open a `Pretrained` model or its name, and check that it reads what it will be given."""
-    from contextures.neural import Pretrained
-
-    encoder = clone(model) if isinstance(model, Pretrained) else Pretrained(model)
-    name = str(encoder.model)
-    encoder.model = str(Path(name).resolve()) if Path(name).is_dir() else name
-    opened = encoder._open(given_files)
-    reads_files = opened.reads != "text"
-    if reads_files != given_files:
-        remedy = (
-            f"a folder of them, or a column in {argument('files')}" if reads_files else "a table"
-        )
-        raise InputError(f"{name} reads {opened.reads}. Give it {remedy}.")
-    return Embedder(encoder, reads_files, opened.fingerprint, opened.version, whole_recipe=True)
-
-
-def with_text_model(data: Input, model: Any) -> Input:
-    """Embed the one column of text of a table in memory."""
-    if not isinstance(data, TableInput):
-        raise InputError("pretrained needs a list of texts, or a table with a column of them.")
-    names = sentence_columns(data.rows.frame)
-    if len(names) != 1:
-        raise InputError(f"pretrained needs one column of text, but X has {listing(names, 12)}.")
-    embedder = open_embedder(model, given_files=False)
-    vectors = embedder(embedder.inputs(data.rows.frame[names[0]], None))
-    return TableInput(replace(data.rows, embedded={str(names[0]): Embedded(embedder, vectors)}))
 
 
 def sentence_columns(frame: pd.DataFrame) -> list[Any]:

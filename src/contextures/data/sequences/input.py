@@ -61,8 +61,8 @@ class SequenceInput(Input):
     def safe_contexts(self, sample: Sample) -> list[Context]:
         return []
 
-    def network_context(self) -> Context:
-        return Future()
+    def network_spec(self) -> str:
+        return "future"
 
     def needs_network(self) -> bool:
         return True

@@ -1,0 +1,59 @@
+"""Opening a pretrained model, and having it embed a column of a table."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import clone
+
+from contextures.data.columns.embedded import Embedded, Embedder
+from contextures.data.files.data_file import DataFile
+from contextures.data.files.matrices import is_matrix
+from contextures.data.files.parquet import parquet_files
+from contextures.data.input import Input
+from contextures.data.pretrained.input import sentence_columns
+from contextures.data.table.input import TableInput
+from contextures.runtime.errors import InputError, argument, listing
+
+
+def open_embedder(model: Any, given_files: bool) -> Embedder:
+    """Open a `Pretrained` model or its name, and check that it reads what it will be given."""
+    from contextures.neural import Pretrained
+
+    encoder = clone(model) if isinstance(model, Pretrained) else Pretrained(model)
+    name = str(encoder.model)
+    encoder.model = str(Path(name).resolve()) if Path(name).is_dir() else name
+    opened = encoder._open(given_files)
+    reads_files = opened.reads != "text"
+    if reads_files != given_files:
+        remedy = (
+            f"a folder of them, or a column in {argument('files')}" if reads_files else "a table"
+        )
+        raise InputError(f"{name} reads {opened.reads}. Give it {remedy}.")
+    return Embedder(encoder, reads_files, opened.fingerprint, opened.version, whole_recipe=True)
+
+
+def with_text_model(data: Input, model: Any) -> Input:
+    """Embed the one column of text of a table in memory."""
+    if not isinstance(data, TableInput):
+        raise InputError("pretrained needs a list of texts, or a table with a column of them.")
+    names = sentence_columns(data.rows.frame)
+    if len(names) != 1:
+        raise InputError(f"pretrained needs one column of text, but X has {listing(names, 12)}.")
+    embedder = open_embedder(model, given_files=False)
+    vectors = embedder(embedder.inputs(data.rows.frame[names[0]], None))
+    return TableInput(replace(data.rows, embedded={str(names[0]): Embedded(embedder, vectors)}))
+
+
+def embedder_for(data: DataFile) -> Embedder:
+    """Open the model that is named for a file or a folder, before any row is read."""
+    if data.model is None:
+        raise InputError(f"Name a pretrained model with {argument('model')}.")
+    if data.scheduler:
+        raise InputError(f"{argument('model')} does not run on a cluster. Run embed first.")
+    path = data.location
+    if not path.exists() or is_matrix(path):
+        why = "is a matrix already" if path.exists() else "does not exist"
+        raise InputError(f"{path} {why}. Give a table, or a folder of images or recordings.")
+    of_folder = path.is_dir() and not parquet_files(path)
+    return open_embedder(data.model, given_files=of_folder or bool(data.files))
