@@ -42,7 +42,7 @@ def run(data, name, seeds):
     warnings.simplefilter("ignore")
     X, y = rows_and_target(data, name)
     encoder = evaluate(None, X).model
-    versions = {"input": dense(encoder._preparation(X)), "embedding": encoder.transform(X)}
+    versions = {"input": dense(encoder.preparation_(X)), "embedding": encoder.transform(X)}
     errors = {
         key: np.mean([ridge_error(name, np.asarray(rows, float), y, seed) for seed in seeds])
         for key, rows in versions.items()

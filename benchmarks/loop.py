@@ -13,12 +13,14 @@ from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 
 from contextures import ContextEncoder, ContextureClassifier, evaluate, suggest
-from contextures.choosing.pool import Pool
+from contextures.choosing.goal import Progress
+from contextures.choosing.model_goal import ModelGoal
 from contextures.contexts import Neighbors
 from contextures.core.labels import read_labels
 from contextures.data.kinds import as_input
-from contextures.labelling.adviser import Progress, advise
+from contextures.labelling.adviser import advise
 from contextures.learning.scores import wilson
+from contextures.predictors.settings import Settings
 from contextures.runtime.resources import using
 
 PEER_SETS = (
@@ -119,9 +121,9 @@ def speed(given):
     X, y = embedded_rows(50_000, 384)
     labels = read_labels(y, True)
     with using():
-        pool = Pool.draw(as_input(X), labels.rows, None, 0)
+        goal = ModelGoal(as_input(X), labels.rows, Settings(seed=0))
         start = time.perf_counter()
-        advise(pool, Progress(labels, np.zeros(len(labels), bool), labels.rows))
+        advise(goal, Progress.of(labels))
         seconds = time.perf_counter() - start
     one_fit = timed(lambda: ContextureClassifier(random_state=0).fit(X, y))
     print(f"The page's new batch: {seconds:.2f} s. One fit: {one_fit:.1f} s")

@@ -12,7 +12,7 @@ from sklearn.metrics import average_precision_score, log_loss
 
 from contextures import ContextureClassifier, ContextureRegressor
 from contextures.core.labels import read_labels
-from contextures.evaluation import baselines
+from contextures.predictors import baselines
 from contextures.predictors.labelled import LabelledRows
 
 RARE_SHARE, RARE_LABELS = 0.02, 500
@@ -50,7 +50,7 @@ def very_few(data, name, n_labels, seed):
     has_classes = name not in REGRESSION
     model = (ContextureClassifier if has_classes else ContextureRegressor)(random_state=seed)
     model.fit(frame, hide(y, range(n_labels)))
-    X, labels = model._preparation(frame), read_labels(y[:n_labels], has_classes)
+    X, labels = model.preparation_(frame), read_labels(y[:n_labels], has_classes)
     train = LabelledRows(X[:n_labels], labels, np.arange(n_labels), seed)
     stand_ins = labels[np.zeros(len(X) - n_labels, int)]  # the baselines read no test label
     test = LabelledRows(X[n_labels:], stand_ins, stand_ins.rows, seed)

@@ -13,8 +13,10 @@ from sklearn.base import clone
 from sklearn.datasets import load_digits
 
 from contextures import ContextureClassifier, ContextureRegressor, evaluate
-from contextures.evaluation.methods import Baselines
+from contextures.predictors.examples import Examples
+from contextures.predictors.methods import Baselines
 from contextures.predictors.prepare import prepare
+from contextures.predictors.settings import Settings
 from contextures.runtime.notices import UNDERMINING
 
 N_LABELS = 100
@@ -45,13 +47,12 @@ def error(name, truth, predicted):
 
 def baseline_predictions(model, X, y, hidden):
     """Fit the report's own baselines on all the labels."""
-    settings, examples = model._settings(), model._examples(X, y)
-    problem = prepare(examples.data, examples.labels, None, settings)
+    settings = Settings.of(model)
+    problem = prepare(Examples.of(X, y, None, model.task, settings), settings)
     for method in ("linear", "trees"):
         fitted = Baselines(problem, 0).fit(method, np.arange(len(problem.labels)))
         outputs = fitted.scaling.preparation.apply(fitted.function, hidden, method)
-        classes = problem.labels.classes
-        yield method, outputs[:, 0] if classes is None else classes[outputs.argmax(axis=1)]
+        yield method, problem.labels.target.decode(outputs)
 
 
 def draw(data, name, seed, labels="true", with_truths=True):

@@ -87,7 +87,9 @@ def recorded_rows(record):
 
 def answers(model, X):
     methods = [name for name in METHODS if hasattr(model, name)]
-    if hasattr(model, "_record"):  # it was tested, so it has more to say
+    if getattr(
+        getattr(model, "fitted_", None), "record", None
+    ):  # it was tested, so it has more to say
         methods += ["unfamiliar", "predict_interval" if is_regressor(model) else "predict_sure"]
     return {name: np.asarray(getattr(model, name)(X)).tolist() for name in methods}
 

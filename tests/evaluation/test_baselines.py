@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV
 from xgboost import XGBClassifier, XGBRegressor
 
 from contextures.core.labels import read_labels
-from contextures.evaluation import baselines
+from contextures.predictors import baselines
 from contextures.predictors.labelled import LabelledRows
 
 TRAINING = 200

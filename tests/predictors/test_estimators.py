@@ -67,7 +67,7 @@ def test_the_labels_choose_to_standardise_a_matrix_of_mixed_units(rng):
     X, y = load_wine(return_X_y=True)
     order = rng.permutation(len(y))
     model = ContextureClassifier(random_state=0).fit(X[order], few(y[order], 50))
-    assert model._preparation.standardises and model.score(X, y) > 0.9
+    assert model.preparation_.standardises and model.score(X, y) > 0.9
 
 
 def test_a_graph_adds_what_the_columns_lack(rng):

@@ -20,6 +20,7 @@ from contextures import (
 )
 from contextures.contexts import Linear, Neighbors, Paired
 from contextures.core.sequences import UsualFeatures
+from contextures.encoders.model import outputs_of
 from contextures.learning.ellipsoid import Ellipsoid
 from contextures.runtime.types import dense
 from contextures.solvers import Landmarks
@@ -91,7 +92,7 @@ def test_only_the_blend_holds_rows(rng, tmp_path, kind, keep):
     model = kept_model(keep, X, N_ROWS)
     model.save(tmp_path / "model")
     arrays = [*load_file(tmp_path / "model/model.safetensors").values(), *pickled_arrays(model)]
-    rows = model._outputs(lambda prepared: dense(UsualFeatures()(prepared)), X)
+    rows = outputs_of(model, lambda prepared: dense(UsualFeatures()(prepared)), X)
     if keep == "model":  # which shows that the search would find them
         assert count_readable(rows, arrays) == N_ROWS
         return
@@ -110,7 +111,7 @@ def test_a_few_rows_or_texts_are_not_spanned(rng, n_rows):
     notes = pd.DataFrame({"note": texts(n_rows, rng)})
     estimator = ContextureClassifier([Linear()], raw=False, columns={"note": "text"})
     model = evaluate(estimator, notes, [0, 1] * 4 + [None] * (n_rows - 8), keep="linear").model
-    words = model._preparation.for_model(notes).words
+    words = model.preparation_.for_model(notes).words
     assert count_readable(words, pickled_arrays(model)) == 0
 
 
@@ -126,7 +127,7 @@ def test_an_outlier_does_not_become_a_direction(rng, n_rows):
 def test_quantiles_of_columns_that_rise_together_are_no_rows_and_still_show_drift(rng):
     X = rng.normal(size=(300, 1)) * [1, 2, 3]
     model = kept_model("linear", X, 300, [Linear()])
-    assert count_readable(model._preparation(X), pickled_arrays(model)) == 0
+    assert count_readable(model.preparation_(X), pickled_arrays(model)) == 0
     with warnings.catch_warnings(action="error"):
         model.predict(X)
     with pytest.warns(ContextureWarning, match="'x0'"):

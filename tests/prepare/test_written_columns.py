@@ -164,9 +164,9 @@ def test_sparks_last_date(tmp_path):
 def test_a_decision_can_be_overruled(cli, tmp_path):
     table = beside_noise(STEPS % 4).assign(y=STEPS % 2)
     _, model = fitted(cli, tmp_path, table, "--column", "Time=category")
-    assert model._preparation.columns[0].width == 4
+    assert model.preparation_.columns[0].width == 4
     encoder = ContextEncoder(Linear(), 2, columns={"Time": "category"}).fit(table)
-    assert encoder._preparation.columns[0].width == 4
+    assert encoder.preparation_.columns[0].width == 4
     for wrong, cause in (({"Tim": "number"}, "Tim"), ({"Time": "colour"}, "colour")):
         with pytest.raises(InputError, match=cause):
             ContextureClassifier(columns=wrong).fit(table, table["y"])

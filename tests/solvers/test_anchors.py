@@ -16,7 +16,7 @@ def test_the_components_are_those_of_a_dense_svd_of_the_links(n_anchors, rng):
     X = np.vstack([X, X[:100]])
     encoder = ContextEncoder(Neighbors(16), 5, solver=Anchors(n_anchors), random_state=0)
     Z = encoder.fit_transform(X)
-    squares = cdist(X, encoder._function.inner.links.index.rows, "sqeuclidean")
+    squares = cdist(X, encoder.function_.inner.links.index.rows, "sqeuclidean")
     P = np.maximum(np.sort(squares)[:, [4]] - squares, 0) ** 2
     P /= P.sum(axis=1, keepdims=True)
     U, s, _ = np.linalg.svd(P / np.sqrt(P.sum(axis=0)), full_matrices=False)

@@ -12,7 +12,7 @@ from contextures.predictors.learn import Candidates
 from contextures.predictors.learners.in_spaces import learners_in_spaces
 from contextures.predictors.learners.raw import quick_learners
 from contextures.predictors.select import Selection, select
-from contextures.predictors.settings import FitSettings
+from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
 from contextures.targets import Numbers
 from contextures.targets.metrics import METRICS, squared_misses
@@ -46,13 +46,10 @@ def can_learn(pool: Pool, labels: Labels | None) -> bool:
 def form_opinion(pool: Pool, labels: Labels) -> Opinion:
     labelled = _labelled(pool, labels).at_most(_MOST_LABELS)
     selection = _selected(pool, labelled)
-    # A head reads only the rows' places and features, so any label can stand in.
     everywhere = np.arange(len(pool.rows))
-    stand_ins = Labels(everywhere, np.zeros(len(everywhere), labels.values.dtype), Numbers())
-    rows = LabelledRows(pool.features(everywhere), stand_ins, everywhere, labelled.seed)
     members = selection.blend.used()
     weights = np.array([member.weight for member in members])
-    each = np.array([member.link(selection.heads[member.name].on(rows)) for member in members])
+    each = selection.learner_outputs(everywhere, pool.features(everywhere))
     outputs = np.tensordot(weights, each, 1)
     disagreement = weights @ ((each - outputs) ** 2).sum(axis=2)
     held_out = sum(member.weight * member.link(member.trial.held_out) for member in members)
@@ -90,5 +87,4 @@ def _selected(pool: Pool, rows: LabelledRows) -> Selection:
         *quick_learners(pool.sample.rows, pool.preparation.standardises),
     ]
     candidates = Candidates(pool.preparation, pool.sample, rows, [*pool.contextures], raw, [])
-    settings = FitSettings(None, None, "auto", "auto", True, None, rows.seed)
-    return select(candidates, settings)
+    return select(candidates, Settings(rows.seed))

@@ -9,14 +9,15 @@ from contextures.core.sample import Sample
 from contextures.data.default_contexts import for_choosing
 from contextures.data.input import Input
 from contextures.data.preparation import Preparation
-from contextures.encoders.context_encoder import as_encoder
 from contextures.encoders.thinning import Thinned
 from contextures.encoders.weighting import component_weights
+from contextures.predictors.learn import default_encoders, learn_contextures
 from contextures.predictors.learners.contextures import FixedContexture
 from contextures.predictors.near_copies import near_copies
+from contextures.predictors.prepare import prepare_rows
+from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array, Matrix
-from contextures.solvers.choice import for_default_context
 
 # Every pair of a pool's rows is compared. More would find few better rows to label.
 _POOL_ROWS = 4000
@@ -40,17 +41,18 @@ class Pool:
     contextures: list[FixedContexture]
 
     @classmethod
-    def draw(cls, data: Input, answered: Array, scale: bool | None, seed: int) -> "Pool":
+    def draw(cls, data: Input, answered: Array, settings: Settings) -> "Pool":
         """Take the `answered` rows, and some thousands of the others at random."""
-        shuffled = np.random.default_rng([seed, len(data)]).permutation(len(data))
+        shuffled = np.random.default_rng([settings.seed, len(data)]).permutation(len(data))
         drawn = shuffled[~np.isin(shuffled, answered)][:_POOL_ROWS]
         rows = np.union1d(drawn, answered).astype(np.int64)
         part = data.plain_part(rows)
-        preparation = part.preparation(data.scale_without_labels() if scale is None else scale)
-        sample = part.sample(preparation, seed)
+        if settings.scale is None:
+            settings = replace(settings, scale=data.scale_without_labels())
+        preparation, sample = prepare_rows(part, settings)
         copies = near_copies(part, preparation, sample, np.arange(len(rows)))
         order = np.searchsorted(rows, drawn)
-        return cls(rows, order, copies, part, preparation, sample, _contextures(sample))
+        return cls(rows, order, copies, part, preparation, sample, _contextures(sample, settings))
 
     def places(self, rows: Array) -> Array:
         return np.searchsorted(self.rows, rows)
@@ -74,12 +76,10 @@ def check_some_are_left(data: Input, answered: Array) -> None:
         raise InputError(f"No unlabelled row is left: all {len(data):,} have an answer.")
 
 
-def _contextures(sample: Sample) -> list[FixedContexture]:
+def _contextures(sample: Sample, settings: Settings) -> list[FixedContexture]:
     if len(sample) < _LEAST_ROWS_TO_LEARN:
         return []
-    found = []
-    for context in for_choosing(sample):
-        solver = for_default_context("auto", context, sample, _COMPONENTS)
-        encoder = as_encoder(context, _COMPONENTS, solver)
-        found.append(FixedContexture(encoder, Thinned.whole(sample), "auto", encoder.learn(sample)))
-    return [each for each in found if len(each.solution.spectrum)]
+    encoders = default_encoders(for_choosing(sample), sample, _COMPONENTS, settings.solver)
+    learners, _ = learn_contextures(encoders, Thinned.whole(sample), settings)
+    fixed = (each for each in learners if isinstance(each, FixedContexture))
+    return [each for each in fixed if len(each.solution.spectrum)]

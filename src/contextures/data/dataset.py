@@ -73,10 +73,10 @@ class Dataset:
         emptied = without_markers(column.cells, markers, column.conventions.decimal)
         return replace(self, named=self.named | {name: replace(column, cells=emptied)})
 
-    def times(self, name: str) -> Array:
+    def times(self, name: str) -> pd.Series:
         """Return a number for each row that orders the rows by the named column, or NaN."""
         column = self.named[name]
-        return read_times_with_gaps(column.cells, column.conventions)
+        return pd.Series(read_times_with_gaps(column.cells, column.conventions), name=name)
 
     def groups(self, name: str | None) -> Array | None:
         """Number the values of the named column, or else IDs that repeat. A gap gets NaN."""

@@ -18,7 +18,7 @@ from contextures.data.in_memory import in_one_order
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.preparation import Preparation
-from contextures.encoders.model import Model
+from contextures.encoders.model import Model, resources_of
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import announce
 from contextures.runtime.seeds import RandomState, as_seed
@@ -117,22 +117,31 @@ class Encoder(Model):
             return solution
         return replace(solution, function=preparation.on_features(solution.function))
 
-    def adopt(self, data: Input, preparation: Preparation, solution: Solution) -> None:
+    def adopt(
+        self,
+        data: Input,
+        preparation: Preparation,
+        solution: Solution,
+        id_column: str | None = None,
+    ) -> None:
         """Become the fitted encoder of `solution`."""
         self._record_input(data)
-        self._preparation = preparation
-        self._function = self._on_prepared(solution, preparation).function
+        self.preparation_ = preparation
+        self.id_column_ = id_column
+        self.function_ = self._on_prepared(solution, preparation).function
         self.n_components_ = len(solution.spectrum)
         self.spectrum_ = solution.spectrum
         for name, value in solution.details.items():
             setattr(self, f"{name}_", value)
 
 
-def fit_encoder(encoder: Encoder, X: Any, y: Any = None) -> tuple[Sample, Solution]:
+def fit_encoder(
+    encoder: Encoder, X: Any, y: Any = None, id_column: str | None = None
+) -> tuple[Sample, Solution]:
     """Prepare the rows, learn from them, and make `encoder` the fitted result."""
     reads_labels = y is not None and encoder.has(Trait.LABELS)
     X, y, _ = in_one_order({"X": X, "y": y if reads_labels else None, "encoder": encoder}).values()
-    with encoder._resources():
+    with resources_of(encoder):
         data = as_input(X, ordered=encoder.has(Trait.SEQUENCES))
         if kinds := encoder._column_kinds():
             data = data.with_kinds(kinds)
@@ -149,7 +158,7 @@ def fit_encoder(encoder: Encoder, X: Any, y: Any = None) -> tuple[Sample, Soluti
                 raise InputError(f"y has the shape {y.shape}, but a context takes one label a row.")
             sample = replace(sample, labels=read_labels(y.ravel(), None))
         solution = encoder.learn(sample)
-    encoder.adopt(data, preparation, solution)
+    encoder.adopt(data, preparation, solution, id_column)
     for notice in solution.notices:
         announce(notice)
     return sample, solution

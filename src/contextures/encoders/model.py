@@ -24,14 +24,16 @@ from contextures.store.saved import write_model
 
 
 class Model(TransformerMixin, Configurable):
-    """An estimator whose `transform` applies `_function` to rows prepared by `_preparation`."""
+    """An estimator whose `transform` applies `function_` to rows prepared by `preparation_`."""
 
     device: str
     memory: float | str | None
     n_jobs: int | None
     n_components_: int
-    _preparation: Preparation
-    _function: RowMap
+    preparation_: Preparation
+    function_: RowMap
+    #: The column that named the training file's rows, which then leads every output.
+    id_column_: str | None
 
     def transform(self, X: Any) -> Array:
         """Embed rows, old or new, each independently of the others.
@@ -47,7 +49,7 @@ class Model(TransformerMixin, Configurable):
         ndarray of shape (n_rows, n_components_)
         """
         check_is_fitted(self)
-        return self._outputs(self._function, X)
+        return outputs_of(self, self.function_, X)
 
     def transform_frames(self, X: Any) -> list[Array]:
         """After `Future`, embed each frame of each sequence. `transform` gives their mean.
@@ -64,8 +66,8 @@ class Model(TransformerMixin, Configurable):
         check_is_fitted(self)
         if not self._has_frames():
             raise InputError("Only a model of the context future alone has frames.")
-        with self._resources():
-            return self._preparation.apply_by_frame(self._function, X)
+        with resources_of(self):
+            return self.preparation_.apply_by_frame(self.function_, X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the columns of `transform`.
@@ -101,9 +103,6 @@ class Model(TransformerMixin, Configurable):
     def _has_frames(self) -> bool:
         return False
 
-    def _resources(self) -> AbstractContextManager[None]:
-        return resources(self.device, self.memory, self.n_jobs)
-
     def _record_input(self, data: Input) -> None:
         self.n_features_in_ = data.width()
         self.__dict__.pop("feature_names_in_", None)
@@ -111,25 +110,30 @@ class Model(TransformerMixin, Configurable):
         if names is not None:
             self.feature_names_in_ = names
 
-    def _outputs(
-        self, function: RowMap, X: Any, finish: Callable[[Array], Array] = np.asarray
-    ) -> Array:
-        """Return `finish` of `function` of the user's rows."""
-
-        def in_memory(rows: Any) -> Array:
-            with self._resources():
-                return finish(self._preparation.apply(function, rows, type(self).__name__))
-
-        return for_each_row(in_memory, X)
-
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "n_components_")
+        return hasattr(self, "n_features_in_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.input_tags.sparse = True
         return tags
+
+
+def resources_of(model: Model) -> AbstractContextManager[None]:
+    return resources(model.device, model.memory, model.n_jobs)
+
+
+def outputs_of(
+    model: Model, function: RowMap, X: Any, finish: Callable[[Array], Array] = np.asarray
+) -> Array:
+    """Return `finish` of `function` of the user's rows, as the fitted `model` prepares them."""
+
+    def in_memory(rows: Any) -> Array:
+        with resources_of(model):
+            return finish(model.preparation_.apply(function, rows, type(model).__name__))
+
+    return for_each_row(in_memory, X)
 
 
 def component_names(count: int) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from contextures.core.solver import Solution
 from contextures.diagnostics import tail_energy, usefulness
 from contextures.encoders.encoder import Encoder
-from contextures.predictors.predictor import Fit
+from contextures.predictors.stages import Fit
 from contextures.runtime.notices import Code
 
 #: Tails are comparable only beyond one dimension. This is the usual width of an encoder.

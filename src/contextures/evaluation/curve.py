@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from contextures.evaluation.comparison import paired_scores
-from contextures.evaluation.methods import Fitted
 from contextures.evaluation.nested import HeldOut, quietly
 from contextures.learning.scores import Estimate
+from contextures.predictors.methods import FittedMethod
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array
 from contextures.targets.metrics import METRICS, squared_misses
@@ -76,7 +76,7 @@ def learning_curve(held: HeldOut, metric: str) -> dict[str, Any] | None:
 def _with_fewer(held: HeldOut, fraction: float) -> _Point:
     rows = held.plan.rows
 
-    def of_fold(fold: tuple[Fitted, Array, Array]) -> tuple[int, Array, Array]:
+    def of_fold(fold: tuple[FittedMethod, Array, Array]) -> tuple[int, Array, Array]:
         fitted, train, test = fold
         _, part = rows[train].split(round(len(train) / fraction))
         return len(part), test, fitted.again(train[part]).predict(test)

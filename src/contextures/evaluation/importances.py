@@ -10,11 +10,11 @@ from contextures.core.sequences import UsualFeatures
 from contextures.core.texts import WithWords
 from contextures.data.preparation import Preparation
 from contextures.encoders.thinning import spread_rows
-from contextures.evaluation.methods import Fitted
 from contextures.evaluation.nested import HeldOut
 from contextures.learning.scores import PairedScores
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.trees import ExtraTreesLearner
+from contextures.predictors.methods import FittedMethod
 from contextures.predictors.prepare import Problem
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array
@@ -45,7 +45,7 @@ def importances(problem: Problem, held: HeldOut) -> list[dict[str, Any]]:
     n_draws = n_shuffled // len(rows)
     rises = np.zeros((len(rows), len(columns)))
 
-    def fill(fold: tuple[Fitted, Array, Array]) -> None:
+    def fill(fold: tuple[FittedMethod, Array, Array]) -> None:
         fitted, train, test = fold
         test = np.intersect1d(test, rows)
         if len(test):
@@ -79,7 +79,9 @@ def _likeliest_columns(rows: LabelledRows, sources: Array, most: int) -> Array:
     return np.array(list(in_order)[:most])
 
 
-def _rises(problem: Problem, fitted: Fitted, test: Array, donors: Array, columns: Array) -> Array:
+def _rises(
+    problem: Problem, fitted: FittedMethod, test: Array, donors: Array, columns: Array
+) -> Array:
     """Return how each test row's error rises with each column from its donor: (rows, columns)."""
     labels = problem.labels
     own, others = (problem.prepared(fitted.scaling, labels.rows[each]) for each in (test, donors))

@@ -11,16 +11,15 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from contextures.core.labels import Labels
-from contextures.evaluation import baselines
-from contextures.evaluation.methods import Baselines, Fitted, fitted_model
 from contextures.evaluation.networks import network_rivals
 from contextures.evaluation.plan import TEST_SEED, Plan
 from contextures.learning.folds import Fold
+from contextures.predictors import baselines
 from contextures.predictors.learn import Candidates, learn
-from contextures.predictors.predictor import Fit
+from contextures.predictors.methods import Baselines, FittedMethod, fitted_blend
 from contextures.predictors.prepare import Scaling, best_scaling
 from contextures.predictors.select import select_in_fold
-from contextures.predictors.settings import FitSettings
+from contextures.predictors.stages import Fit
 from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import listening, stage
@@ -30,7 +29,7 @@ from contextures.runtime.types import Array
 #: Each method's predictions of some held-out rows, by the method's name.
 Predictions = dict[str, Array]
 #: What a job in one fold gives: predictions, and the methods that made them.
-_Outcome = tuple[Predictions, dict[str, Fitted]]
+_Outcome = tuple[Predictions, dict[str, FittedMethod]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class HeldOut:
     plan: Plan
     predictions: Predictions
     kept: str
-    fitted: list[Fitted]
+    fitted: list[FittedMethod]
 
     @property
     def labels(self) -> Labels:
@@ -55,7 +54,7 @@ class HeldOut:
     def of_kept(self) -> Array:
         return self.predictions[self.kept]
 
-    def folds(self) -> Iterator[tuple[Fitted, Array, Array]]:
+    def folds(self) -> Iterator[tuple[FittedMethod, Array, Array]]:
         """Yield each fold of the first round: the kept method, its training and its test rows."""
         for fitted, (train, test) in zip(self.fitted, self.plan.rounds[0], strict=True):
             yield fitted, train, test
@@ -64,9 +63,9 @@ class HeldOut:
 class Refitter:
     """Runs the recipe of a fit again, on some of its labels."""
 
-    def __init__(self, fit: Fit, settings: FitSettings) -> None:
+    def __init__(self, fit: Fit) -> None:
         self.fit = fit
-        self.settings = settings
+        self.settings = fit.settings
         self.baselines = Baselines(fit.problem, TEST_SEED)
         self._learned = {fit.candidates.preparation: fit.candidates}
 
@@ -111,12 +110,12 @@ class Refitter:
     def _of_model(self, candidates: Candidates, scaling: Scaling, fold: Fold) -> _Outcome:
         train, test = fold
         selection = select_in_fold(candidates, train, self.settings, self.fit.selection.left_out)
-        fitted = fitted_model(candidates, scaling, selection)
+        fitted = fitted_blend(candidates, scaling, selection)
         labelled_only = selection.labelled_only.predict(selection.heads, candidates.labelled[test])
         return {"model": fitted.predict(test), "labelled_only": labelled_only}, {"model": fitted}
 
 
-def hold_out(refitter: Refitter, plan: Plan, kept: str, budget: Budget) -> HeldOut:
+def hold_out(refitter: Refitter, plan: Plan, budget: Budget) -> HeldOut:
     """Predict each tested row by each method, none of which has seen that row's label."""
     with _without_solver_warnings():
         outcomes = _outcomes(refitter, plan, budget.for_further_folds())
@@ -128,6 +127,7 @@ def hold_out(refitter: Refitter, plan: Plan, kept: str, budget: Budget) -> HeldO
         notify(Code.TIME_LIMIT, text)
     by_fold = [*zip(plan.folds(), (predictions for predictions, _ in outcomes), strict=False)]
     by_fold += zip(plan.rounds[0], rivals, strict=False)
+    kept = refitter.settings.keep
     fitted = [methods[kept] for _, methods in outcomes[: len(plan.rounds[0])]]
     return HeldOut(plan, _means(by_fold, plan.tested), kept, fitted)
 

@@ -8,12 +8,12 @@ import numpy as np
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import RowMap
 from contextures.core.sample import Sample
-from contextures.evaluation import baselines
 from contextures.learning.folds import Fold
 from contextures.learning.ridge import tune_features, tune_kernel
+from contextures.predictors import baselines
 from contextures.predictors.assemble import best_contexture
 from contextures.predictors.defaults import CHOICE_LABELS
-from contextures.predictors.predictor import Fit
+from contextures.predictors.stages import Fit
 from contextures.runtime.budget import Budget
 from contextures.runtime.progress import listening, stage
 from contextures.runtime.types import Array, Matrix, inner_products

@@ -8,9 +8,9 @@ import numpy as np
 from contextures.data.timeline import Timeline
 from contextures.learning.folds import Fold, linked
 from contextures.predictors.defaults import FOLDS
+from contextures.predictors.examples import Examples
 from contextures.predictors.labelled import FIRST_DEAL, LabelledRows
 from contextures.predictors.prepare import Problem
-from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
 #: With fewer labels or groups than these, an interval would span nearly everything.
@@ -28,18 +28,6 @@ _MOST_LABELS_TO_DEAL_AGAIN = 150
 # A forward test starts at these shares of the labels. Earlier, it would train on too few.
 _FORWARD_STARTS = (0.4, 0.6, 0.8)
 _STRETCHES = 12  # rows close in time err together, so intervals resample this many stretches
-
-
-@dataclass(frozen=True)
-class Design:
-    """What the user says about the test, with an entry for each labelled row in the arrays.
-
-    With `times`, rows are tested after those they train on. With `is_random`, only those are.
-    """
-
-    metric: str
-    times: Array | None = None
-    is_random: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -82,17 +70,16 @@ class Plan:
         return numbers if len(folds) == FOLDS and numbers.min() >= 0 else None
 
 
-def plan_test(problem: Problem, design: Design) -> Plan | None:
+def plan_test(problem: Problem, examples: Examples) -> Plan | None:
     """Return the folds, or None if the labels are too few for a test."""
     rows = replace(problem.scalings[0].labelled, groups=problem.hold_out.groups, seed=TEST_SEED)
-    testable = np.arange(len(rows))
-    if design.is_random is not None:
-        testable = np.flatnonzero(design.is_random)
+    times, is_random = map(examples.of_labelled, (examples.times, examples.is_random))
+    testable = np.arange(len(rows)) if is_random is None else np.flatnonzero(is_random)
     if len(testable) < LEAST_LABELS or len(np.unique(rows.groups[testable])) < LEAST_GROUPS:
         return None
     timeline = problem.hold_out.timeline
-    if design.times is not None:
-        offered = forward_folds(design.times, rows.groups)[::-1]  # the latest tell the most
+    if times is not None:
+        offered = forward_folds(times, rows.groups)[::-1]  # the latest tell the most
     elif timeline is not None:
         offered = timeline.folds()
     else:
@@ -103,29 +90,13 @@ def plan_test(problem: Problem, design: Design) -> Plan | None:
         return None
     rounds = [_enough(offered, rows.groups)]
     tested = np.sort(np.concatenate([test for _, test in rounds[0]]))
-    is_dealt = design.times is None and timeline is None and len(tested) == len(testable)
+    is_dealt = times is None and timeline is None and len(tested) == len(testable)
     if is_dealt and len(rows) <= _MOST_LABELS_TO_DEAL_AGAIN:
         rounds.append(_dealt(rows, testable, "outer again"))
     groups = rows.groups[tested]
-    if design.times is not None:
-        groups = _stretches(design.times[tested], groups)
+    if times is not None:
+        groups = _stretches(times[tested], groups)
     return Plan(rows, rounds, tested, np.unique(groups, return_inverse=True)[1])
-
-
-def checked_times(times: Array, labelled: Array, name: str) -> Array:
-    """Return the labelled rows' `times`, which must all be known, and not all be alike."""
-    times = times[labelled]
-    if np.isnan(times).any():
-        row = labelled[np.isnan(times).argmax()]
-        raise InputError(
-            f"Row {row + 1:,} has a label but no time in {name!r}, which {argument('forward')} "
-            "needs. Write a number, or as in 2024-03-31."
-        )
-    if np.ptp(times) == 0:
-        raise InputError(
-            f"All labelled rows have the same {name!r}, so none is later than another."
-        )
-    return times
 
 
 def forward_folds(times: Array, groups: Array) -> list[Fold]:

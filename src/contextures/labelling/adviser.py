@@ -7,28 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contextures.choosing.batches import next_batch
-from contextures.choosing.opinion import Opinion, can_learn, estimate_score, form_opinion
-from contextures.choosing.pool import Pool
-from contextures.core.labels import Labels
+from contextures.choosing.goal import Goal, Progress
+from contextures.choosing.opinion import Opinion
 from contextures.learning.scores import Estimate
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
-from contextures.runtime.types import Array
 
 #: So many rows are lined up at a time. A fast labeller takes about that many during a refit.
 _LINED_UP = 20
 # An estimate costs five fits, so it waits until the labels have grown by this share.
 _GROWTH_BETWEEN_ESTIMATES = 0.05
-
-
-@dataclass(frozen=True)
-class Progress:
-    """The labels so far, which of those were drawn at random, and the rows not to offer."""
-
-    labels: Labels | None
-    is_random: Array
-    closed: Array
 
 
 @dataclass(frozen=True)
@@ -42,23 +30,20 @@ class Advice:
     problem: str = ""
 
 
-def advise(pool: Pool, progress: Progress) -> Advice:
-    labels = progress.labels
-    known = np.zeros(0, np.int64) if labels is None else labels.rows
-    opinion = form_opinion(pool, labels) if labels and can_learn(pool, labels) else None
-    batch = next_batch(pool, known, progress.closed, opinion, 0, _LINED_UP)
-    return Advice(batch.informative.tolist(), opinion)
+def advise(goal: Goal, progress: Progress) -> Advice:
+    batch = goal.next_batch(progress, 0, _LINED_UP)
+    return Advice(batch.informative.tolist(), batch.opinion)
 
 
 class Adviser:
     """Keeps `advice` up to date with the latest progress that it was told of."""
 
     def __init__(
-        self, pool: Pool, progress: Progress, resources: Callable[[], AbstractContextManager[None]]
+        self, goal: Goal, progress: Progress, resources: Callable[[], AbstractContextManager[None]]
     ) -> None:
-        self.pool = pool
+        self.goal = goal
         self.resources = resources
-        self.advice = advise(pool, progress)
+        self.advice = advise(goal, progress)
         self.is_busy = True
         self._waiting: Progress | None = progress
         self._is_stopped = False
@@ -95,7 +80,7 @@ class Adviser:
 
     def _refit(self, progress: Progress) -> None:
         old = self.advice
-        advice = advise(self.pool, progress)
+        advice = advise(self.goal, progress)
         self.advice = replace(advice, estimate=old.estimate, n_estimated=old.n_estimated)
         if advice.opinion is None or progress.labels is None:
             self.advice = advice
@@ -103,5 +88,5 @@ class Adviser:
         n_labels = len(progress.labels)
         is_due = n_labels > (1 + _GROWTH_BETWEEN_ESTIMATES) * old.n_estimated
         if (is_due or self._waiting is None) and not self._is_stopped:
-            estimate = estimate_score(self.pool, progress.labels, progress.is_random)
+            estimate = self.goal.estimate(progress)
             self.advice = replace(advice, estimate=estimate, n_estimated=n_labels)

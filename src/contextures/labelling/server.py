@@ -22,6 +22,7 @@ from contextures.labelling.answers import AnswerFile, locked, read_answers
 from contextures.labelling.app import make_app
 from contextures.labelling.final_fit import FinalFit, PageRun
 from contextures.labelling.session import Session
+from contextures.predictors.settings import Settings
 from contextures.runtime.checks import check_between, check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
@@ -92,9 +93,8 @@ class LabellingPage:
             stack.enter_context(locked(path))
             listener = stack.enter_context(_listening_on(port))
             port = listener.getsockname()[1]
-            session = _session(
-                data, target, {"check": check, "task": task, "scale": scale, "seed": seed}, limits
-            )
+            answers = _answers(data, target, task)
+            session = Session(answers.rows, answers, check, Settings(seed, scale=scale), limits)
             stack.callback(session.adviser.stop)
             stack.callback(_leave, session)
             shared = {"device": device, "memory": memory, "n_jobs": n_jobs, "random_state": seed}
@@ -138,12 +138,12 @@ def _answer_file(data: DataFile) -> Path:
     return path
 
 
-def _session(data: DataFile, target: str, options: dict[str, Any], limits: Any) -> Session:
+def _answers(data: DataFile, target: str, task: str | None) -> AnswerFile:
     *earlier, path = data.label_files
-    rows = read_to_label(open_source(replace(data, labels=earlier)), target, options["task"])
+    rows = read_to_label(open_source(replace(data, labels=earlier)), target, task)
     if earlier and read_answers(path, data):  # joining all the files finds any disagreement
-        read_to_label(open_source(data), target, options["task"])
-    return Session(rows, AnswerFile(path, data, rows), options, limits)
+        read_to_label(open_source(data), target, task)
+    return AnswerFile(path, data, rows)
 
 
 def _leave(session: Session) -> None:

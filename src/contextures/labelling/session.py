@@ -4,20 +4,22 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from contextures.choosing.pool import Pool, check_some_are_left
+from contextures.choosing.goal import Progress
+from contextures.choosing.model_goal import ModelGoal
+from contextures.choosing.pool import check_some_are_left
 from contextures.data.columns.table import Table
 from contextures.data.labels.merging import NamedColumn, plain_cells
 from contextures.data.labels.sheets import INFORMATIVE, RANDOM
-from contextures.labelling.adviser import Adviser, Progress
+from contextures.labelling.adviser import Adviser
 from contextures.labelling.answers import AnswerFile, Line
 from contextures.labelling.keys import Keys
 from contextures.labelling.known import KnownLabels
 from contextures.labelling.meaning import Meaning, checked_choice, meaning_of
+from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError, counted
 from contextures.runtime.notices import holding
 from contextures.runtime.privacy import private_as
@@ -39,14 +41,15 @@ class Session:
         self,
         rows: RowsToLabel,
         answers: AnswerFile,
-        options: dict[str, Any],
+        check: float,
+        settings: Settings,
         resources: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        """`options` holds `check`, `task`, `scale` and `seed`, as `suggest` takes them."""
+        """`check` is the share of the rows to draw at random."""
         self.rows = rows
         self.answers = answers
-        self.check: float = options["check"]
-        self.task: str | None = options["task"]
+        self.check = check
+        self.task = rows.task
         self.lock = threading.Lock()
         self.problem = ""
         column = rows.dataset.named[rows.target]
@@ -64,9 +67,10 @@ class Session:
         taken = np.union1d(np.flatnonzero(self.earlier != ""), list(answers.lines)).astype(np.int64)
         if not answers.lines:  # otherwise there are still answers to correct
             check_some_are_left(rows.data, taken)
-        self.pool = Pool.draw(rows.data, taken, options["scale"], options["seed"])
+        goal = ModelGoal(rows.data, taken, settings)
+        self.pool = goal.pool
         self.progress = self._progress()
-        self.adviser = Adviser(self.pool, self.progress, resources)
+        self.adviser = Adviser(goal, self.progress, resources)
 
     def current(self) -> Line | None:
         """Return the row on offer, which stays the same until it is answered or skipped."""

@@ -1,4 +1,4 @@
-"""From a selection to what a fitted estimator keeps: its function, its encoder and its record."""
+"""From a selection to the parts of a fitted model: its function, its encoder and its learners."""
 
 from typing import Any
 
@@ -10,12 +10,12 @@ from contextures.data.input import Input
 from contextures.encoders.dimension import leading
 from contextures.encoders.encoder import Encoder
 from contextures.predictors.defaults import CHOICE_LABELS
-from contextures.predictors.familiarity import DESCRIBED_ROWS, BaseFamiliarity, Familiarity
+from contextures.predictors.familiarity import DESCRIBED_ROWS, BaseFamiliarity
 from contextures.predictors.learn import Candidates
 from contextures.predictors.learners.contextures import ContextureLearner
 from contextures.predictors.prepare import Problem, Scaling
 from contextures.predictors.select import FoldSelection, Selection
-from contextures.predictors.settings import FitSettings
+from contextures.predictors.settings import Settings
 from contextures.runtime.notices import Code, announce, notify
 
 #: A contexture's other notices only explain its rank, but these call for the user's action.
@@ -37,7 +37,7 @@ def familiarity(
     problem: Problem,
     scaling: Scaling,
     candidates: Candidates,
-    kind: type[BaseFamiliarity] = Familiarity,
+    kind: type[BaseFamiliarity],
 ) -> BaseFamiliarity:
     """Describe the training rows, labelled or not."""
     some = candidates.sample.rng("familiarity").permutation(len(problem.data))[:DESCRIBED_ROWS]
@@ -45,8 +45,8 @@ def familiarity(
     return kind.of(scaling.preparation, candidates.sample.rows, described)
 
 
-def mix_records(selection: Selection) -> list[dict[str, Any]]:
-    """Describe each member of the blend, as `mix_` does."""
+def learner_records(selection: Selection) -> list[dict[str, Any]]:
+    """Describe each learner of the blend, as `mix_` does."""
     return [
         {
             "part": member.name,
@@ -61,6 +61,12 @@ def mix_records(selection: Selection) -> list[dict[str, Any]]:
     ]
 
 
+def baseline_record(method: str) -> dict[str, Any]:
+    """Describe a baseline that stands in the blend's place, as its one learner."""
+    known = {"part": f"{method} baseline", "setting": "", "uses_unlabelled": False, "weight": 1.0}
+    return known | dict.fromkeys(["context", "alone", "without"])
+
+
 def best_contexture(candidates: Candidates, selection: Selection) -> ContextureLearner:
     """Return the contexture that served the labels best, or the first if none could be tried."""
     ranked = [trial.learner for trial in selection.contexture_trials]
@@ -69,7 +75,7 @@ def best_contexture(candidates: Candidates, selection: Selection) -> ContextureL
 
 
 def best_encoder(
-    data: Input, candidates: Candidates, selection: Selection, settings: FitSettings
+    data: Input, candidates: Candidates, selection: Selection, settings: Settings
 ) -> Encoder:
     """Return the fitted encoder of the best contexture, cut to the components that are wanted."""
     learner = best_contexture(candidates, selection)

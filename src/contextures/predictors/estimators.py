@@ -1,18 +1,14 @@
 """The classifier and the regressor: what each of them answers once it is fitted."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils.validation import check_is_fitted
 
-from contextures.predictors.assurance import UNTESTED, why_nothing_is_sure
-from contextures.predictors.familiarity import Marked
+from contextures.encoders.model import outputs_of
 from contextures.predictors.predictor import Predictor
-from contextures.runtime.checks import check_share
-from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import Code, notify
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 
@@ -79,7 +75,7 @@ class ContextureClassifier(ClassifierMixin, Predictor):
     >>> model.score(X, truth) > 0.95
     True
     """
-    _classify = True
+    task = "classification"
 
     def predict_proba(self, X: Any) -> Array:
         """Give each class's probability.
@@ -108,7 +104,7 @@ class ContextureClassifier(ClassifierMixin, Predictor):
         -------
         ndarray of shape (n_rows,)
         """
-        return self._predicted(X, lambda probabilities: self.classes_[probabilities.argmax(axis=1)])
+        return self._predicted(X, self._fitted().target.decode)
 
     def predict_sure(self, X: Any, accuracy: float = 0.95) -> Array:
         """Mark the rows that the model is sure enough of. It must come from `evaluate`.
@@ -126,23 +122,9 @@ class ContextureClassifier(ClassifierMixin, Predictor):
         ndarray of bool, of shape (n_rows,)
             A row that is unlike any in training is never marked.
         """
-        least = self._least_confidence(accuracy)
-
-        def finish(outputs: Array) -> Array:
-            return (outputs[:, :-1].max(axis=1) >= least) & (outputs[:, -1] == 0)
-
-        return self._outputs(
-            Marked(self._predictor, getattr(self, "_familiarity", None)), X, finish
-        )
-
-    def _least_confidence(self, accuracy: float) -> float:
-        check_is_fitted(self)
-        check_share(argument("accuracy"), accuracy)
-        record = getattr(self, "_record", None)
-        least = None if record is None else record.least_confidence(accuracy)
-        if least is None:
-            notify(Code.TOO_FEW_LABELS, why_nothing_is_sure(record, accuracy))
-        return np.inf if least is None else least
+        fitted = self._fitted()
+        finish = partial(fitted.sure, least_confidence=fitted.least_confidence(accuracy))
+        return outputs_of(self, fitted.marked(fitted.function), X, finish)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the accuracy on the rows that have a label.
@@ -176,7 +158,7 @@ class ContextureRegressor(RegressorMixin, Predictor):
     >>> model.score(X, truth) > 0.9
     True
     """
-    _classify = False
+    task = "regression"
 
     def predict(self, X: Any) -> Array:
         """Predict the number.
@@ -190,7 +172,7 @@ class ContextureRegressor(RegressorMixin, Predictor):
         -------
         ndarray of shape (n_rows,)
         """
-        return self._predicted(X, lambda outputs: outputs[:, 0])
+        return self._predicted(X, self._fitted().target.decode)
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
         """Give a range for each number. The model must come from `evaluate`.
@@ -207,19 +189,9 @@ class ContextureRegressor(RegressorMixin, Predictor):
         ndarray of shape (n_rows, 2)
             The low and the high ends.
         """
-        self._check_coverage(coverage)
-        return self._predicted(X, lambda outputs: self._interval(outputs[:, 0], coverage))
-
-    def _check_coverage(self, coverage: float) -> None:
-        check_is_fitted(self)
-        check_share(argument("coverage"), coverage)
-        if not hasattr(self, "_record"):
-            raise InputError(f"No interval is known. {UNTESTED}")
-        self._record.half_widths(np.zeros(0), coverage)
-
-    def _interval(self, predictions: Array, coverage: float) -> Array:
-        half = self._record.half_widths(predictions, coverage)
-        return np.column_stack([predictions - half, predictions + half])
+        fitted = self._fitted()
+        fitted.check_coverage(coverage)
+        return self._predicted(X, partial(fitted.interval, coverage=coverage))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure R² on the rows that have a label.

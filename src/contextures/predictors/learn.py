@@ -9,6 +9,7 @@ from functools import partial
 from contextures.contexts import Convolution, Graph, Linear
 from contextures.core.context import Context, Trait
 from contextures.core.sample import Sample
+from contextures.core.solver import Solver
 from contextures.data.default_contexts import on_learned_features
 from contextures.data.input import Input
 from contextures.data.preparation import Preparation
@@ -31,7 +32,7 @@ from contextures.predictors.learners.in_spaces import learners_in_spaces
 from contextures.predictors.learners.raw import raw_learners
 from contextures.predictors.learners.series import series_learners
 from contextures.predictors.prepare import Problem, Scaling
-from contextures.predictors.settings import FitSettings
+from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError
 from contextures.runtime.progress import stage
 from contextures.solvers.choice import as_solver, for_default_context, for_unasked_network
@@ -59,13 +60,13 @@ class Candidates:
         return self.contextures[0].among.sample.n_inputs
 
 
-def learn(problem: Problem, scaling: Scaling, settings: FitSettings) -> Candidates:
+def learn(problem: Problem, scaling: Scaling, settings: Settings) -> Candidates:
     sample = problem.sample
     if scaling is not problem.scalings[0]:
         sample = problem.data.sample(scaling.preparation, settings.seed)
     encoders = _with_training(_encoders(problem.data, sample, settings), settings)
     among = thinning.for_time_limit(sample, problem.labels.rows, encoders, settings.budget)
-    contextures, left_out = _contextures(encoders, among, settings)
+    contextures, left_out = learn_contextures(encoders, among, settings)
     network = _unasked_network(problem.data, settings)
     if network is not None:
         contextures += _of_network(network, among, settings)
@@ -89,7 +90,7 @@ def learn(problem: Problem, scaling: Scaling, settings: FitSettings) -> Candidat
     return Candidates(scaling.preparation, sample, scaling.labelled, contextures, raw, left_out)
 
 
-def trains_network(data: Input, settings: FitSettings) -> bool:
+def trains_network(data: Input, settings: Settings) -> bool:
     """Say, before any work, whether learning will train a network."""
     if settings.contexts is None:
         asked = as_solver(settings.solver).trains or data.needs_network()
@@ -98,7 +99,7 @@ def trains_network(data: Input, settings: FitSettings) -> bool:
     return any(encoder.count_networks() for encoder in encoders)
 
 
-def _encoders(data: Input, sample: Sample, settings: FitSettings) -> list[Encoder]:
+def _encoders(data: Input, sample: Sample, settings: Settings) -> list[Encoder]:
     """Return the encoders of the user's contexts, or else of the input's default ones."""
     width = _width(settings)
     solver = settings.solver
@@ -110,13 +111,20 @@ def _encoders(data: Input, sample: Sample, settings: FitSettings) -> list[Encode
         return [each.with_width(width) if each.is_weighted() else each for each in encoders]
     if as_solver(solver).trains:
         return [as_encoder(parse_spec(data.network_spec()), width, solver)]
+    return default_encoders(data.model_contexts(sample), sample, width, solver)
+
+
+def default_encoders(
+    contexts: list[Context], sample: Sample, width: int, solver: str | Solver
+) -> list[Encoder]:
+    """Return the encoders of contexts that we chose, and the user did not."""
     return [
         as_encoder(context, width, for_default_context(solver, context, sample, width))
-        for context in data.model_contexts(sample)
+        for context in contexts
     ]
 
 
-def _unasked_network(data: Input, settings: FitSettings) -> Encoder | None:
+def _unasked_network(data: Input, settings: Settings) -> Encoder | None:
     """Return the network that a model with default contexts tries too, if there is time for one."""
     if settings.contexts is not None or not settings.budget.allows_unasked_network():
         return None
@@ -128,7 +136,7 @@ def _unasked_network(data: Input, settings: FitSettings) -> Encoder | None:
     )
 
 
-def _of_network(network: Encoder, among: Thinned, settings: FitSettings) -> list[ContextureLearner]:
+def _of_network(network: Encoder, among: Thinned, settings: Settings) -> list[ContextureLearner]:
     """Train the network once, and probe both its features and the neighbourhoods among those."""
     (network,) = _with_training([network], settings)
     solution = network.learn(among.sample)
@@ -141,7 +149,7 @@ def _of_network(network: Encoder, among: Thinned, settings: FitSettings) -> list
     return learners
 
 
-def _width(settings: FitSettings) -> int:
+def _width(settings: Settings) -> int:
     return max(COMPONENTS, settings.n_components or 0)
 
 
@@ -152,7 +160,7 @@ def _smoothings(contexts: list[Context | Encoder]) -> list[Context]:
     ]
 
 
-def _with_training(encoders: list[Encoder], settings: FitSettings) -> list[Encoder]:
+def _with_training(encoders: list[Encoder], settings: Settings) -> list[Encoder]:
     """Give each network its share of the time, and the folder for its checkpoints."""
     n_networks = sum(encoder.count_networks() for encoder in encoders)
     seconds = settings.budget.seconds_for_each_network(n_networks, labels_follow=True)
@@ -160,8 +168,8 @@ def _with_training(encoders: list[Encoder], settings: FitSettings) -> list[Encod
     return [encoder.with_solvers(training.applied) for encoder in encoders]
 
 
-def _contextures(
-    encoders: list[Encoder], among: Thinned, settings: FitSettings
+def learn_contextures(
+    encoders: list[Encoder], among: Thinned, settings: Settings
 ) -> tuple[list[ContextureLearner], list[str]]:
     """Learn each encoder that needs no labels. Return the learners, and those without time."""
     _check_usable(encoders)

@@ -16,9 +16,10 @@ from contextures.encoders.thinning import spread_rows
 from contextures.learning.folds import linked
 from contextures.learning.ridge import tune_kernel
 from contextures.predictors.defaults import LEAST_UNIQUE_SHARE, SCALING_GAMMAS, SCALING_LABELS
+from contextures.predictors.examples import Examples
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.near_copies import near_copies
-from contextures.predictors.settings import FitSettings
+from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.types import Array
@@ -61,24 +62,27 @@ class Problem:
         return others[spread_rows(len(others), most)]
 
 
-def prepare(
-    data: Input,
-    labels: Labels,
-    groups: Array | None,
-    settings: FitSettings,
-    revise: Callable[[Preparation, Sample], Preparation | None] | None = None,
-) -> Problem:
-    """Prepare `data`. `groups` holds the user's group of each labelled row, if there are any.
+#: Sees a preparation and its sample, and may return another preparation to use instead.
+Revise = Callable[[Preparation, Sample], Preparation | None]
 
-    `revise` sees the preparation and its sample, and may return another to use instead.
-    """
+
+def prepare_rows(
+    data: Input, settings: Settings, revise: Revise | None = None
+) -> tuple[Preparation, Sample]:
+    """Do the part that needs no labels."""
     preparation = data.preparation(settings.scale)
     sample = data.sample(preparation, settings.seed)
     if revise and (revised := revise(preparation, sample)):
         with holding():  # the user has had the notices about these rows
-            preparation, sample = revised, data.sample(revised, settings.seed)
+            return revised, data.sample(revised, settings.seed)
+    return preparation, sample
+
+
+def prepare(examples: Examples, settings: Settings, revise: Revise | None = None) -> Problem:
+    data, labels = examples.data, examples.labels
+    preparation, sample = prepare_rows(data, settings, revise)
     features = sample.rows[sample.inverse[labels.rows]]
-    together = data.hold_out(sample, labels.rows, groups)
+    together = data.hold_out(sample, labels.rows, examples.of_labelled(examples.groups))
     if np.ptp(together.groups) == 0:
         raise InputError("All labelled rows are in one group, so none can be held out.")
     _, copies = distinct(features)

@@ -5,21 +5,19 @@ from dataclasses import replace
 import numpy as np
 
 from contextures.contexts import Linear
-from contextures.core.context import Trait
 from contextures.core.maps import Chain, affine
 from contextures.core.sample import Sample, distinct
 from contextures.core.solver import Solution
 from contextures.data.columns.counted_text import CountedText
+from contextures.data.input import Input
 from contextures.data.preparation import Preparation
 from contextures.data.table.preparation import TablePreparation
-from contextures.encoders.context_encoder import ContextEncoder, any_has
+from contextures.encoders.context_encoder import ContextEncoder
 from contextures.encoders.dimension import USUAL_COMPONENTS, only
 from contextures.encoders.encoder import Encoder
 from contextures.learning.ellipsoid import ROWS_PER_DIRECTION, are_shared, most_directions
-from contextures.predictors import assemble
-from contextures.predictors.familiarity import RowlessFamiliarity
-from contextures.predictors.predictor import Fit, Predictor
-from contextures.predictors.settings import FitSettings
+from contextures.predictors.learn import Candidates
+from contextures.predictors.settings import Settings
 from contextures.runtime.notices import Code, notify
 from contextures.solvers.auto import EXACT_ROWS
 
@@ -45,21 +43,9 @@ def with_few_text_directions(preparation: Preparation, sample: Sample) -> Prepar
     return None if columns == preparation.columns else replace(preparation, columns=columns)
 
 
-def forget_rows(model: Predictor, fit: Fit, settings: FitSettings) -> None:
-    """Replace all that holds rows in a fitted `model`, apart from its predicting function."""
-    encoder = _linear_encoder(fit, settings)
-    model.encoder_ = encoder
-    model._function = encoder._function
-    model.n_components_ = encoder.n_components_
-    model._familiarity = assemble.familiarity(
-        fit.problem, fit.scaling, fit.candidates, RowlessFamiliarity
-    )
-    if any_has(settings.contexts, Trait.SIDE):  # their arguments hold something of each row
-        model.contexts = [Linear()]
-
-
-def _linear_encoder(fit: Fit, settings: FitSettings) -> Encoder:
-    whole = fit.candidates.sample
+def linear_encoder(data: Input, candidates: Candidates, settings: Settings) -> Encoder:
+    """Return a fitted encoder of principal components, none of which gives a row away."""
+    whole = candidates.sample
     some = whole.subset(np.sort(whole.rng("rowless").permutation(len(whole))[:EXACT_ROWS]))
     sample = Sample.of(some.rows, seed=settings.seed)
     sample = replace(sample, counts=np.bincount(sample.inverse, some.counts))
@@ -70,7 +56,7 @@ def _linear_encoder(fit: Fit, settings: FitSettings) -> Encoder:
         text = f"Without holding rows, the model's encoder has {found} of the {wanted} components."
         notify(Code.FEWER_COMPONENTS, text)
     encoder = ContextEncoder(Linear(), found, random_state=settings.seed)
-    encoder.adopt(fit.problem.data, fit.candidates.preparation, solution)
+    encoder.adopt(data, candidates.preparation, solution)
     return encoder
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
+
 from contextures.predictors.blend import Blend
 from contextures.predictors.defaults import (
     CHOICE_LABELS,
@@ -15,12 +17,12 @@ from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learn import Candidates
 from contextures.predictors.learners.base import Head, Learner, Trial
 from contextures.predictors.learners.contextures import ContextureLearner
-from contextures.predictors.settings import FitSettings
+from contextures.predictors.settings import Settings
 from contextures.runtime.budget import Budget
 from contextures.runtime.errors import InputError
 from contextures.runtime.progress import listening, stage
 from contextures.runtime.resources import parallel
-from contextures.runtime.types import Array
+from contextures.runtime.types import Array, Matrix
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -28,7 +30,7 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class Selection:
-    """A model: the blend, and the fitted head of each learner that has a weight in it."""
+    """The blend, and the fitted head of each learner that has a weight in it."""
 
     blend: Blend
     heads: dict[str, Head]
@@ -38,10 +40,16 @@ class Selection:
     #: The names of the learners that the time limit did not allow.
     left_out: list[str]
 
+    def learner_outputs(self, rows: Array, X: Matrix) -> Array:
+        """Predict the input `rows` by each learner with a weight. Shape (learners, n, outputs)."""
+        return np.array(
+            [each.link(self.heads[each.name].at(rows, X)) for each in self.blend.used()]
+        )
+
 
 @dataclass(frozen=True)
 class FoldSelection:
-    """A model for one fold of the test, and the same without what uses unlabelled rows."""
+    """The blend for one fold of the test, and the same without what uses unlabelled rows."""
 
     blend: Blend
     labelled_only: Blend
@@ -68,7 +76,7 @@ class _Validation:
         return learner.trial_on(learner.affordable(self.train), self.judged_on)
 
 
-def select(candidates: Candidates, settings: FitSettings) -> Selection:
+def select(candidates: Candidates, settings: Settings) -> Selection:
     """Choose and fit the model from all the labels."""
     validation = _Validation.of(candidates.labelled)
     learners = [*candidates.contextures, *(candidates.raw if settings.raw else [])]
@@ -80,7 +88,7 @@ def select(candidates: Candidates, settings: FitSettings) -> Selection:
 
 
 def select_in_fold(
-    candidates: Candidates, train: Array, settings: FitSettings, left_out: Collection[str]
+    candidates: Candidates, train: Array, settings: Settings, left_out: Collection[str]
 ) -> FoldSelection:
     """Choose and fit from the labels at `train` alone, among the learners that the model tried."""
     rows = candidates.labelled[train]
@@ -122,7 +130,7 @@ def _ranked_contextures(trials: list[Trial], validation: _Validation) -> list[Tr
     return sorted(of_contextures, key=lambda trial: trial.error(validation.judged_on))
 
 
-def _entrants(trials: list[Trial], validation: _Validation, settings: FitSettings) -> list[Trial]:
+def _entrants(trials: list[Trial], validation: _Validation, settings: Settings) -> list[Trial]:
     """Return the trials that enter the blend."""
     contextures = _ranked_contextures(trials, validation)
     if settings.contexts is None:  # most default contexts are alike, so only their best enters

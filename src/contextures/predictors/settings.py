@@ -1,26 +1,63 @@
-"""An estimator's arguments, checked, as the stages of a fit read them."""
+"""How to fit, as the stages read it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from contextures.core.context import Context
 from contextures.core.solver import Solver
+from contextures.diagnostics.probes import PROBES
+from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder
 from contextures.runtime.budget import Budget
+from contextures.runtime.checks import check_choice
+from contextures.runtime.errors import InputError
+from contextures.runtime.seeds import as_seed
 from contextures.solvers.choice import Training
 
 
 @dataclass(frozen=True)
-class FitSettings:
-    """`budget` covers learning and selecting, but no test. `training` is for networks."""
+class Settings:
+    """The fields up to `fine_tune` are an estimator's arguments, with their defaults.
 
-    contexts: Sequence[Context | Encoder] | None
-    n_components: int | None
-    solver: str | Solver
-    probe: str
-    raw: bool
-    scale: bool | None
+    `budget` covers learning and selecting, but no test. `training` is for networks, and `keep`
+    names the method that the model predicts with.
+    """
+
     seed: int
+    contexts: Sequence[Context | Encoder] | None = None
+    n_components: int | None = None
+    solver: str | Solver = "auto"
+    probe: str = "auto"
+    raw: bool = True
+    scale: bool | None = None
+    columns: Mapping[str, str] | None = None
+    pretrained: Any = None
+    fine_tune: bool = False
     budget: Budget = field(default_factory=Budget)
     training: Training = field(default_factory=Training)
-    fine_tune: bool = False
+    keep: str = "model"
+
+    @classmethod
+    def of(cls, estimator: Any) -> "Settings":
+        """Check an estimator's arguments, and start the clock."""
+        if estimator.n_components is not None:
+            check_components(estimator.n_components)
+        contexts = estimator.contexts
+        if isinstance(contexts, Context | Encoder):
+            contexts = [contexts]
+        if contexts is not None and not len(contexts):
+            raise InputError("contexts is empty. Give at least one, or None for the defaults.")
+        return cls(
+            seed=as_seed(estimator.random_state),
+            contexts=contexts,
+            n_components=estimator.n_components,
+            solver=estimator.solver,
+            probe=check_choice("probe", estimator.probe, ["auto", *PROBES]),
+            raw=estimator.raw,
+            scale=estimator.scale,
+            columns=estimator.columns,
+            pretrained=estimator.pretrained,
+            fine_tune=estimator.fine_tune,
+            budget=Budget.of(estimator.time_limit),
+        )

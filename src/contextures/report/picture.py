@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 from contextures.core.labels import Labels
+from contextures.encoders.thinning import spread_rows
+from contextures.predictors.stages import Fit
 from contextures.runtime.types import Array
 
 # More points would only hide each other, and make the page larger.
 PICTURED_ROWS = 2500
-PICTURED_LABELS = 600
+_PICTURED_LABELS = 600
 
 
 @dataclass(frozen=True)
@@ -17,3 +19,10 @@ class Picture:
     rows: Array
     labelled: Array | None = None
     labels: Labels | None = None
+
+    @classmethod
+    def of(cls, fit: Fit) -> "Picture":
+        labels = fit.problem.labels
+        shown = labels[spread_rows(len(labels), _PICTURED_LABELS)]
+        rows = spread_rows(len(fit.problem.data), PICTURED_ROWS)
+        return cls(fit.embedded(rows), fit.embedded(shown.rows), shown)

@@ -9,12 +9,11 @@ from scipy.cluster.vq import kmeans2
 from contextures.data.input import Input
 from contextures.data.views import RowView
 from contextures.encoders.thinning import spread_rows
-from contextures.evaluation.examination import Examination
-from contextures.predictors.predictor import Fit, Predictor
+from contextures.evaluation.examination import MOST_SUSPECTS, Examination
+from contextures.predictors.stages import Fit
 from contextures.report.words import number
 from contextures.runtime.types import Array
 
-MOST_SUSPECTS = 20
 _UNSURE_ROWS = 12
 _TYPICAL_ROWS = 4  # of each class or cluster
 _MOST_CLASSES = 30
@@ -56,27 +55,30 @@ class Review:
         return f"{self.ids.name} {self.ids.iloc[card.row]}"
 
 
-def sections_of_fit(model: Predictor, fit: Fit, examination: Examination | None) -> list[Section]:
-    problem = fit.problem
+def review_of_fit(fit: Fit, examination: Examination | None) -> Review:
+    model, problem = fit.model, fit.problem
+    assert model.familiarity is not None
     data = problem.data
     rows = problem.unlabelled(_LOOKED_AT_ROWS)
     are_unlabelled = len(rows) > 0
     if not are_unlabelled:
         rows = spread_rows(len(data), _LOOKED_AT_ROWS)
     prepared = problem.prepared(fit.scaling, rows)
-    outputs = model._predictor(prepared)
+    outputs = model.function(prepared)
     classes = problem.labels.classes
     sections = [_suspects(data, examination)] if examination else []
     if classes is not None and are_unlabelled:
         sections.append(_unsure(data, rows, outputs, classes))
-    strange = np.flatnonzero(model._familiarity.are_unfamiliar(prepared))[:_UNSURE_ROWS]
+    strange = np.flatnonzero(model.familiarity.are_unfamiliar(prepared))[:_UNSURE_ROWS]
     if classes is None and len(strange):
         remarks = [f"Predicted {number(each)}." for each in outputs[strange, 0]]
         explanation = "These lie far from most rows, so their predictions are the least safe."
         sections.append(
             Section("Unsure rows", explanation, {"": _cards(data, rows[strange], remarks)})
         )
-    return [*sections, _typical(data, rows, outputs, classes, model._function(prepared))]
+    sections.append(_typical(data, rows, outputs, classes, model.encoder.function_(prepared)))
+    importances = examination.sections["importances"] if examination else []
+    return Review(sections, fit.examples.ids, tuple(each["column"] for each in importances))
 
 
 def section_of_clusters(data: Input, rows: Array, embedding: Array) -> Section:
@@ -108,7 +110,7 @@ def _central(embedding: Array, members: Array) -> Array:
 
 
 def _suspects(data: Input, examination: Examination) -> Section:
-    order = examination.suspects()[:MOST_SUSPECTS]
+    order = examination.suspects[:MOST_SUSPECTS]
     labels = examination.held.labels[order]
     remarks = []
     for label, outputs in zip(labels.as_given(), examination.held.of_kept[order], strict=True):

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from sklearn.utils.validation import check_is_fitted
 
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.files.outputs import (
@@ -17,12 +18,11 @@ from contextures.data.files.outputs import (
 )
 from contextures.data.kinds import embedded_source, source_for_model
 from contextures.data.source import Chunk, Reader
-from contextures.encoders.model import component_names
+from contextures.encoders.model import component_names, outputs_of, resources_of
 from contextures.encoders.pretrained import embedder_for
 from contextures.encoders.resources import resources
-from contextures.runtime.checks import check_share
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import holding, recording
+from contextures.runtime.notices import recording
 from contextures.runtime.privacy import private_as
 from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
 
@@ -70,31 +70,31 @@ def predict_file(
         raise InputError(
             f"The model was fitted without {argument('target')}, so it can only transform."
         )
-    has_classes = hasattr(model, "classes_")
+    check_is_fitted(model)
+    fitted = model.fitted_
+    has_classes = hasattr(model, "predict_sure")
     if (coverage if has_classes else accuracy) is not None:
         names = [argument("coverage"), argument("accuracy")]
         wrong, right = names if has_classes else names[::-1]
         kind = "classes" if has_classes else "numbers"
         raise InputError(f"The model predicts {kind}, so it takes {right}, not {wrong}.")
     if coverage is not None:
-        model._check_coverage(coverage)
-    if accuracy is not None:
-        check_share(argument("accuracy"), accuracy)
+        fitted.check_coverage(coverage)
+    if unfamiliar:
+        fitted.check_familiarity()
+    least = None if accuracy is None else fitted.least_confidence(accuracy)
+    needs_marks = unfamiliar or least is not None
+    function = fitted.marked(fitted.watched()) if needs_marks else fitted.watched()
 
     def columns(model: Any, X: Any) -> pd.DataFrame:
-        frame = _predictions(model, X)
+        outputs = outputs_of(model, function, X)
+        frame = fitted.target.columns(outputs[:, :-1] if needs_marks else outputs)
         if coverage is not None:
-            frame[["low", "high"]] = model._interval(frame["prediction"].to_numpy(), coverage)
-        least = None if accuracy is None else model._least_confidence(accuracy)
+            frame[["low", "high"]] = fitted.interval(outputs, coverage)
         if least is not None:
-            frame["sure"] = frame.iloc[:, 1:].max(axis=1) >= least
-        if unfamiliar or (least is not None and frame["sure"].any()):
-            with holding():  # predicting has given the notices about these cells
-                marks = model.unfamiliar(X)
-            if least is not None:
-                frame["sure"] &= ~marks
-            if unfamiliar:
-                frame["unfamiliar"] = marks
+            frame["sure"] = fitted.sure(outputs, least)
+        if unfamiliar:
+            frame["unfamiliar"] = outputs[:, -1] > 0
         return frame
 
     return _apply(model, columns, data, Path(out), overwrite)
@@ -181,12 +181,12 @@ def _apply(model: Any, columns: Columns, data: DataPath, out: Path, overwrite: b
     data = as_data_file(data)
     check_apart(out, data.location)
     check_place(out, overwrite)
-    reader = Reader(model._preparation, getattr(model, "_id_column", None))
+    reader = Reader(model.preparation_, model.id_column_)
 
     def frame_of(chunk: Chunk) -> pd.DataFrame:
         return _with_ids(columns(model, chunk.rows), chunk, out)
 
-    with recording(), private_as(data.location, model), model._resources():
+    with recording(), private_as(data.location, model), resources_of(model):
         source = source_for_model(data, reader.preparation)
         with source.connected():
             return source.write_converted(reader, frame_of, out, overwrite)
@@ -201,15 +201,6 @@ def _with_ids(frame: pd.DataFrame, chunk: Chunk, out: Path) -> pd.DataFrame:
     elif _FRAME_COLUMN in frame:  # several outputs share a row, so order alone would not tell
         frame.insert(0, POSITION_COLUMN, positions)
     return frame.set_axis(positions)
-
-
-def _predictions(model: Any, X: Any) -> pd.DataFrame:
-    if not hasattr(model, "classes_"):
-        return pd.DataFrame({"prediction": model.predict(X)})
-    probabilities = model.predict_proba(X)
-    frame = pd.DataFrame(probabilities, columns=[f"p_{label}" for label in model.classes_])
-    frame.insert(0, "prediction", model.classes_[probabilities.argmax(axis=1)])
-    return frame
 
 
 def _embeddings(model: Any, X: Any) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The main job, from a file or from memory to a tested model.
 
-`fit_file` and `evaluate` each gather a `Job`, and `_run` takes it through the stages.
+`fit_file` and `evaluate` each gather their input, and `_fit_and_test` takes it through the stages.
 """
 
 from collections.abc import Sequence
@@ -13,6 +13,18 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from contextures.contexts import Linear
+from contextures.core.context import Trait
+from contextures.data.dataset import Dataset
+from contextures.encoders.context_encoder import any_has
+from contextures.encoders.model import resources_of
+from contextures.predictors.examples import Examples
+from contextures.predictors.settings import Settings
+from contextures.predictors.stages import fit_stages
+from contextures.report.picture import Picture
+from contextures.report.review import review_of_fit
+from contextures.report.summary import held_out_table, sections_of_fit
+from contextures.workflows.job import Job, Names
 from contextures.core.labels import Labels, check_one_each, read_labels
 from contextures.core.solver import Solver
 from contextures.data.columns.table import require_column
@@ -26,19 +38,11 @@ from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.resources import resources
 from contextures.evaluation.examination import examine
-from contextures.evaluation.methods import SAVABLE, fit_keeping
-from contextures.evaluation.plan import Design, checked_times
+from contextures.predictors.methods import SAVABLE
 from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
 from contextures.predictors.learn import trains_network
 from contextures.predictors.predictor import Predictor
 from contextures.report.review import Review
-from contextures.report.summary import (
-    Findings,
-    Names,
-    held_out_table,
-    predictor_findings,
-    summarise,
-)
 from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
@@ -53,64 +57,25 @@ from contextures.workflows.results import FitResult
 from contextures.workflows.streaming import streamed_if_large
 
 
-@dataclass(frozen=True)
-class Job:
-    """What to fit, on what, and within which limits. Without labels, `model` is a request."""
-
-    model: Predictor | EncoderRequest
-    X: Any
-    y: Any
-    groups: Any
-    metric: str | None
-    budget: Budget
-    names: Names
-    ids: pd.Series | None = None
-    training: Training = field(default_factory=Training)
-    #: For each row, its time if the test goes forward, and whether it was drawn at random.
-    times: Array | None = None
-    is_random: Array | None = None
-    keep: str = "model"
+_ESTIMATORS = {each.task: each for each in (ContextureClassifier, ContextureRegressor)}
 
 
-def _run(job: Job, notices: list[Notice]) -> FitResult:
-    """Do the job. `notices` fills up as it goes, and may hold some from the reading."""
-    if isinstance(job.model, Predictor):
-        findings = _fit_and_test(job.model, job)
-    else:
-        findings = learn_without_labels(job.model, job.X, job.groups, job.budget, job.training)
-    summary = summarise(findings, job.names, notices, job.budget.elapsed())
-    columns = tuple(each["column"] for each in summary["importances"])
-    review = Review(findings.review, job.ids, columns)
-    held_out = held_out_table(findings, job.ids)
-    return FitResult(findings.model, summary, held_out, findings.picture, review)
+def _fit_and_test(
+    estimator: Predictor, examples: Examples, settings: Settings, metric: str | None, job: Job
+) -> FitResult:
+    metric = examples.labels.target.checked_metric(metric)
+    budget = job.budget.before_report()
+    for_fit = budget.for_fit_before_test(trains_network(examples.data, settings))
+    fit = fit_stages(examples, replace(settings, budget=for_fit, training=job.training))
+    examination = examine(fit, metric, budget)
 
-
-def _fit_and_test(model: Predictor, job: Job) -> Findings:
-    with model._resources():
-        settings = model._settings()
-        examples = model._examples(job.X, job.y, job.groups)
-        all_labels = examples.labels
-        _design(job, all_labels)  # refuses a bad request, whichever labels there is time for
-        budget = job.budget.before_report()
-        for_fit = budget.for_fit_before_test(trains_network(examples.data, settings))
-        settings = replace(settings, budget=for_fit, training=job.training)
-        examples = examples.within(settings)
-        design = _design(job, examples.labels)
-        fit = fit_keeping(job.keep, model, examples, settings)  # prepare, learn and select
-        examination = examine(fit, settings, design, job.keep, budget)
-        if examination:
-            model._record = examination.record
-        n_random = None if design.is_random is None else int(design.is_random.sum())
-        findings = predictor_findings(model, fit, examination)
-        return replace(findings, labels=all_labels, kept_method=job.keep, n_random=n_random)
-
-
-def _design(job: Job, labels: Labels) -> Design:
-    times = None
-    if job.times is not None:
-        times = checked_times(job.times, labels.rows, job.names.forward or "forward")
-    is_random = None if job.is_random is None else job.is_random[labels.rows]
-    return Design(labels.target.checked_metric(job.metric), times, is_random)
+    estimator.adopt(examples.data, replace(fit.model, record=examination and examination.record))
+    if settings.keep != "model" and any_has(settings.contexts, Trait.SIDE):
+        estimator.set_params(contexts=[Linear()])  # their arguments hold something of each row
+    picture, review = Picture.of(fit), review_of_fit(fit, examination)
+    sections = sections_of_fit(fit, examples) | (examination.sections if examination else {})
+    held_out = held_out_table(examples, examination)
+    return FitResult(estimator, job.summary(sections), held_out, picture, review)
 
 
 @row_by_row("X", "y", "groups", "forward", "estimator")
@@ -181,15 +146,22 @@ def evaluate(
     times_name = None if forward is None else _name_of(forward) or "time"
     names = Names(target=_name_of(y), group=_name_of(groups), forward=times_name)
     with recording() as notices:
-        job = Job(_model_for(estimator, y), X, y, groups, metric, budget, names, keep=keep)
-        if y is not None:
-            warn_of_markers(y, names.target, in_file=False)
+        job = Job(names, budget, notices)
+        model = _model_for(estimator, y)
+        if isinstance(model, EncoderRequest):
+            return learn_without_labels(model, Dataset(X), groups, job)
+        warn_of_markers(y, names.target, in_file=False)
+        times = None
         if forward is not None:
             check_one_each("forward", forward, len(y))
-            job = replace(job, times=read_times_with_gaps(pd.Series(forward, name=times_name)))
-        if random_rows is not None:
-            job = replace(job, is_random=_as_marks(random_rows, X, y))
-        return _run(job, notices)
+            days = read_times_with_gaps(pd.Series(forward, name=times_name))
+            times = pd.Series(days, name=times_name)
+        is_random = None if random_rows is None else _as_marks(random_rows, X, y)
+        with resources_of(model):
+            settings = replace(Settings.of(model), keep=keep)
+            examples = Examples.of(X, y, groups, model.task, settings)
+            examples = replace(examples, times=times, is_random=is_random)
+            return _fit_and_test(model, examples, settings, metric, job)
 
 
 def fit_file(
@@ -269,21 +241,24 @@ def fit_file(
         with source.connected():
             wanted = Wanted(target, task=task)
             dataset, parsed = read_for_contexts(source, wanted, group, contexts, solver)
-            model: Predictor | EncoderRequest = EncoderRequest(parsed, n_components, shared)
-            y = None
-            if target is not None:
-                y, has_classes = dataset.target(target, task)
-                kind = ContextureClassifier if has_classes else ContextureRegressor
-                model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
-                model.set_params(time_limit=time_limit, fine_tune=fine_tune)
-            names = Names(Path(data.path).name, target, group, data.forward)
+            job = Job(Names(data.location.name, target, group, data.forward), budget, notices, training)
             groups = dataset.groups(group)
-            job = Job(model, dataset.X, y, groups, metric, budget, names, dataset.ids, training)
-            times = dataset.times(data.forward) if data.forward else None
-            is_random = dataset.named[target].is_random if target else None
-            result = _run(replace(job, times=times, is_random=is_random, keep=keep), notices)
-    result.model._id_column = data.id
-    return result
+            if target is None:
+                request = EncoderRequest(parsed, n_components, shared)
+                return learn_without_labels(request, dataset, groups, job, data.id)
+            y, has_classes = dataset.target(target, task)
+            kind = _ESTIMATORS["classification" if has_classes else "regression"]
+            model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
+            model.set_params(time_limit=time_limit, fine_tune=fine_tune)
+            settings = replace(Settings.of(model), keep=keep)
+            examples = replace(
+                Examples.of(dataset.X, y, groups, model.task, settings),
+                times=dataset.times(data.forward) if data.forward else None,
+                is_random=dataset.named[target].is_random,
+                ids=dataset.ids,
+                id_column=data.id,
+            )
+            return _fit_and_test(model, examples, settings, metric, job)
 
 
 def _check_labels_are_given(
@@ -324,8 +299,7 @@ def _model_for(estimator: Any, y: Any) -> Predictor | EncoderRequest:
         )
     if y is None:
         return EncoderRequest([], shared={"random_state": 0})
-    has_classes = read_labels(y, None).classes is not None
-    return (ContextureClassifier if has_classes else ContextureRegressor)(random_state=0)
+    return _ESTIMATORS[read_labels(y, None).target.task](random_state=0)
 
 
 def _take_column(X: Any, given: Any) -> tuple[Any, Any]:

@@ -8,6 +8,9 @@ from sklearn.base import clone
 
 from contextures.contexts import Neighbors
 from contextures.core.context import Trait
+from contextures.core.sample import Sample
+from contextures.core.solver import Solution
+from contextures.data.dataset import Dataset
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.encoders import thinning
@@ -18,13 +21,17 @@ from contextures.encoders.encoder import Encoder, check_distinct_rows, fit_encod
 from contextures.encoders.specs import format_spec, parse_spec
 from contextures.evaluation.context_scores import ContextScore, describe
 from contextures.evaluation.ranking import score_contexts
-from contextures.report.summary import Findings, encoder_findings
+from contextures.report.picture import PICTURED_ROWS, Picture
+from contextures.report.review import Review, Section, section_of_clusters
+from contextures.report.summary import sections_of_encoder
 from contextures.runtime.budget import Budget
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, announce, holding, notify
 from contextures.runtime.progress import stage
 from contextures.solvers.anchors import Anchors
-from contextures.solvers.choice import Training, as_solver, before_full_training
+from contextures.solvers.choice import as_solver, before_full_training
+from contextures.workflows.job import Job
+from contextures.workflows.results import FitResult
 
 
 @dataclass(frozen=True)
@@ -37,19 +44,20 @@ class EncoderRequest:
 
 
 def learn_without_labels(
-    request: EncoderRequest, X: Any, groups: Any, budget: Budget, training: Training
-) -> Findings:
+    request: EncoderRequest, dataset: Dataset, groups: Any, job: Job, id_column: str | None = None
+) -> FitResult:
+    budget = job.budget
     if any_has(request.contexts, Trait.LABELS):
         raise InputError(f"A context that learns from labels needs {argument('y')}.")
-    data = as_input(X, any_has(request.contexts, Trait.SEQUENCES), groups)
+    data = as_input(dataset.X, any_has(request.contexts, Trait.SEQUENCES), groups)
     context, scores = _best_context(request, data, budget)
     encoder = _encoder(context, request, data)
     seconds = budget.seconds_for_each_network(encoder.count_networks(), labels_follow=False)
-    encoder = encoder.with_solvers(training.within(seconds).applied)
+    encoder = encoder.with_solvers(job.training.within(seconds).applied)
     name = format_spec(encoder)
     with stage(f"Learning {name}"), holding() as notices:
         sample, solution = fit_encoder(
-            encoder, thinning.input_for_time_limit(data, encoder, budget)
+            encoder, thinning.input_for_time_limit(data, encoder, budget), id_column=id_column
         )
     for notice in notices:
         if request.n_components or notice.code != Code.FEWER_COMPONENTS:  # else we chose the width
@@ -59,7 +67,18 @@ def learn_without_labels(
         isolated = [each for each in solution.notices if each.code == Code.ISOLATED_ROWS]
         raise InputError(" ".join(each.text for each in [solution.notices[-1], *isolated]))
     scores = scores or [describe(name, encoder, solution)]
-    return encoder_findings(encoder, data, sample, solution, scores)
+    review = Review([_clusters(encoder, data, sample, solution)], dataset.ids)
+    picture = Picture(solution.embedding[thinning.spread_rows(len(sample), PICTURED_ROWS)])
+    summary = job.summary(sections_of_encoder(encoder, data, sample, solution, scores))
+    return FitResult(encoder, summary, None, picture, review)
+
+
+def _clusters(encoder: Encoder, data: Input, sample: Sample, solution: Solution) -> Section:
+    rows = thinning.spread_rows(len(data), PICTURED_ROWS)
+    if sample.partitions is None and sample.n_inputs == len(data):
+        return section_of_clusters(data, rows, solution.embedding[sample.inverse[rows]])
+    with holding():  # on a cluster, or under a time limit, the sample holds other rows
+        return section_of_clusters(data, rows, encoder.transform(data.rows[rows]))
 
 
 def _best_context(

@@ -1,5 +1,6 @@
 """Naming the next rows to label."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -7,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.choosing.batches import next_batch
-from contextures.choosing.opinion import can_learn, form_opinion
-from contextures.choosing.pool import Pool, check_some_are_left
+from contextures.choosing.goal import Progress
+from contextures.choosing.model_goal import ModelGoal
+from contextures.choosing.pool import check_some_are_left
 from contextures.core.labels import Labels, are_unlabelled, check_one_each, label_array, read_labels
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.files.outputs import POSITION_COLUMN, check_apart, check_place, write_sheet
@@ -17,8 +18,9 @@ from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.labels.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_suffix
-from contextures.encoders.pretrained import with_text_model
 from contextures.encoders.resources import resources
+from contextures.predictors.examples import as_settings_say
+from contextures.predictors.settings import Settings
 from contextures.runtime.checks import check_between, check_choice, check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify, recording
@@ -45,6 +47,7 @@ def suggest(
     *,
     scale: bool | None = None,
     pretrained: Any = None,
+    columns: Mapping[str, str] | None = None,
     memory: float | str | None = None,
     n_jobs: int | None = None,
 ) -> pd.DataFrame:
@@ -66,7 +69,7 @@ def suggest(
         `evaluate` as `random_rows`.
     task : {"classification", "regression"}, optional
         By default, text and up to 20 whole numbers that repeat are classes.
-    random_state, scale, pretrained, memory, n_jobs
+    random_state, scale, pretrained, columns, memory, n_jobs
         As for `ContextureClassifier`.
 
     Returns
@@ -87,16 +90,17 @@ def suggest(
     if task is not None:
         check_choice(argument("task"), task, _TASKS)
     with recording(), resources("cpu", memory, n_jobs):
-        data = as_input(X).for_labels()
-        if pretrained is not None:
-            data = with_text_model(data, pretrained)
+        settings = Settings(
+            as_seed(random_state), scale=scale, columns=columns, pretrained=pretrained
+        )
+        data = as_settings_say(as_input(X).for_labels(), settings)
         labels = None
         if y is not None:
             y = np.ravel(label_array(y))
             check_one_each("y", y, len(data))
             if not are_unlabelled(y).all():
                 labels = read_labels(y, None if task is None else task == "classification")
-        return _picks(data, labels, n, check, scale, as_seed(random_state))
+        return _picks(data, labels, n, check, settings)
 
 
 def suggest_file(
@@ -142,7 +146,9 @@ def suggest_file(
         source = open_source(data)
         with source.connected():
             rows = read_to_label(source, target, task)
-            picks = _picks(rows.data, rows.labels(), n, check, scale, as_seed(random_state))
+            picks = _picks(
+                rows.data, rows.labels(), n, check, Settings(as_seed(random_state), scale=scale)
+            )
         sheet = rows.sheet(picks[POSITION_COLUMN].to_numpy(), picks[PICK_COLUMN].tolist())
         _check_unanswered(out)  # again, since the choice may have taken minutes
         write_sheet(out, sheet, is_replaceable=True)
@@ -164,15 +170,14 @@ def _check_batch(n: int, check: float) -> None:
 
 
 def _picks(
-    data: Input, labels: Labels | None, n: int, check: float, scale: bool | None, seed: int
+    data: Input, labels: Labels | None, n: int, check: float, settings: Settings
 ) -> pd.DataFrame:
-    known = np.zeros(0, np.int64) if labels is None else labels.rows
-    check_some_are_left(data, known)
+    progress = Progress.of(labels)
+    check_some_are_left(data, progress.closed)
     n_random = max(round(check * n), int(check > 0 and n > 1))
     with stage("Choosing rows"):
-        pool = Pool.draw(data, known, scale, seed)
-        opinion = form_opinion(pool, labels) if labels and can_learn(pool, labels) else None
-        batch = next_batch(pool, known, known, opinion, n_random, n - n_random)
+        goal = ModelGoal(data, progress.closed, settings)
+        batch = goal.next_batch(progress, n_random, n - n_random)
     kinds = [RANDOM] * len(batch.random) + [INFORMATIVE] * len(batch.informative)
     if not kinds:
         raise InputError("No unlabelled row is left, apart from copies of labelled ones.")

@@ -12,7 +12,7 @@ from contextures.core.maps import RowMap
 from contextures.predictors.defaults import CHOICE_LABELS, FOLDS, LEAST_LABELS_TO_REFIT
 from contextures.predictors.labelled import LabelledRows
 from contextures.runtime.deadline import stop_if_late
-from contextures.runtime.types import Array
+from contextures.runtime.types import Array, Matrix
 
 # A kernel's head holds its rows, so heads of more cells than this are not kept for a second use.
 _MOST_KEPT_CELLS = 500_000
@@ -29,9 +29,11 @@ class Head:
     known: Callable[[Array], Array] | None = None
 
     def on(self, rows: LabelledRows) -> Array:
-        if self.known:
-            return self.known(rows.labels.rows)
-        return self.function(rows.X)
+        return self.at(rows.labels.rows, rows.X)
+
+    def at(self, rows: Array, X: Matrix) -> Array:
+        """Predict the input `rows`, whose features are `X`."""
+        return self.known(rows) if self.known else self.function(X)
 
 
 @dataclass(frozen=True)

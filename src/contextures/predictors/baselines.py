@@ -15,7 +15,6 @@ from scipy.special import softmax
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.linalg import whitener
 from contextures.core.maps import RowMap, affine
-from contextures.evaluation.tuning import TUNING_LABELS, choose
 from contextures.learning.boosting import boosted_stages
 from contextures.learning.growing import Boosting, Loss
 from contextures.learning.logistic import logistic_path
@@ -23,6 +22,7 @@ from contextures.learning.shared_boosting import shared_trees, summed
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.kernels import LinearLearner
 from contextures.predictors.links import Link, Linked, Tempered, widened
+from contextures.predictors.tuning import TUNING_LABELS, choose
 from contextures.runtime.types import Array, Matrix, inner_products
 
 _LOGISTIC_STRENGTHS = np.logspace(-1.5, 3, 7)  # scikit-learn's C, on rows of unit spread

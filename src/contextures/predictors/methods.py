@@ -9,15 +9,12 @@ from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import Chain, RowMap
 from contextures.core.texts import FeaturesAndWords, Words
 from contextures.data.preparation import Preparation
-from contextures.evaluation import baselines
+from contextures.predictors import baselines
 from contextures.predictors.assemble import predicting_function
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learn import Candidates
-from contextures.predictors.predictor import Examples, Fit, Predictor, fit_predictor, fit_prepared
-from contextures.predictors.prepare import Problem, Scaling, prepare
-from contextures.predictors.rowless import forget_rows, with_few_text_directions
+from contextures.predictors.prepare import Problem, Scaling
 from contextures.predictors.select import FoldSelection, refit
-from contextures.predictors.settings import FitSettings
 from contextures.runtime.types import Array
 
 #: The methods that can be saved as a model.
@@ -25,7 +22,7 @@ SAVABLE = ("model", "linear", "trees")
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedMethod:
     """A method that was fitted on some labels. Rows are named by their place among all labelled."""
 
     scaling: Scaling
@@ -33,21 +30,23 @@ class Fitted:
     function: RowMap
     predict: Callable[[Array], Array]
     #: Fits the same method on other labels.
-    again: Callable[[Array], "Fitted"]
+    again: Callable[[Array], "FittedMethod"]
 
 
-def fitted_model(candidates: Candidates, scaling: Scaling, selection: FoldSelection) -> Fitted:
+def fitted_blend(
+    candidates: Candidates, scaling: Scaling, selection: FoldSelection
+) -> FittedMethod:
     """Fitted again, it keeps its learners' settings and weights, which saves most of the time."""
 
     def predict(test: Array) -> Array:
         return selection.blend.predict(selection.heads, candidates.labelled[test])
 
-    def again(train: Array) -> Fitted:
+    def again(train: Array) -> FittedMethod:
         trials = [member.trial for member in selection.blend.used()]
         heads = refit(trials, candidates.labelled[train])
-        return fitted_model(candidates, scaling, replace(selection, heads=heads))
+        return fitted_blend(candidates, scaling, replace(selection, heads=heads))
 
-    return Fitted(scaling, predicting_function(candidates, selection), predict, again)
+    return FittedMethod(scaling, predicting_function(candidates, selection), predict, again)
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ class Baselines:
         if problem.scalings[0].preparation.has_words():
             self.linear_versions = _versions_with_words(problem, self.versions[0])
 
-    def fit(self, name: str, train: Array) -> Fitted:
+    def fit(self, name: str, train: Array) -> FittedMethod:
         if name == "trees":
             version = self.versions[0]
             function = baselines.fit_trees(version.rows[train])
@@ -84,32 +83,12 @@ class Baselines:
                 [each.rows[train] for each in self.linear_versions]
             )
             version = self.linear_versions[best]
-        return Fitted(
+        return FittedMethod(
             version.scaling,
             version.on_prepared(function),
             predict=lambda test: function(version.rows.X[test]),
             again=lambda other: self.fit(name, other),
         )
-
-
-def fit_keeping(method: str, model: Predictor, examples: Examples, settings: FitSettings) -> Fit:
-    """Fit `model` as usual. If the `method` is a baseline, make it predict with that instead.
-
-    A baseline needs no training rows, so the model then keeps none.
-    """
-    if method == "model":
-        return fit_predictor(model, examples, settings)
-    problem = prepare(
-        examples.data, examples.labels, examples.groups, settings, with_few_text_directions
-    )
-    baseline = Baselines(problem, settings.seed).fit(method, np.arange(len(problem.labels)))
-    fit = fit_prepared(model, problem, baseline.scaling, settings)
-    model._predictor = baseline.function
-    forget_rows(model, fit, settings)
-    unknown = dict.fromkeys(["context", "alone", "without"])
-    part = {"part": f"{method} baseline", "setting": "", "uses_unlabelled": False, "weight": 1.0}
-    model.mix_ = [part | unknown]
-    return fit
 
 
 def _versions_with_words(problem: Problem, plain: _Version) -> list[_Version]:

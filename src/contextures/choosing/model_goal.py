@@ -1,16 +1,18 @@
-"""The next rows to label: some at random, for the test, and the rest for what they would teach."""
+"""The goal of a good model: some rows at random for its test, and the rest for what they teach."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import scipy.linalg
 from scipy.stats import rankdata
 from sklearn.preprocessing import normalize
 
+from contextures.choosing.goal import Batch, Goal, Progress
 from contextures.choosing.greedy import Picks, cover, cut_variance
-from contextures.choosing.opinion import Opinion
+from contextures.choosing.opinion import Opinion, can_learn, estimate_score, form_opinion
 from contextures.choosing.pool import Pool
 from contextures.learning.gaussian_process import METRIC_ROWS, Matern, column_weights
+from contextures.learning.scores import Estimate
 from contextures.predictors.labelled import LabelledRows
 from contextures.runtime.types import Array, dense, squared_norms
 
@@ -36,32 +38,30 @@ _TRUE_NOISE_SHARE = 0.4
 _LEAST_NUMBER_WEIGHT = 0.2  # of the mean, so that no region is given up where the learners agree
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Input rows. The `informative` ones are in the order of their worth."""
+class ModelGoal(Goal):
+    def next_batch(self, progress: Progress, n_random: int, n_informative: int) -> Batch:
+        pool, labels = self.pool, progress.labels
+        opinion = form_opinion(pool, labels) if labels and can_learn(pool, labels) else None
+        known = np.zeros(0, np.int64) if labels is None else labels.rows
+        places = pool.order  # the known rows only say what is covered already
+        used = pool.copies[pool.places(np.union1d(known, progress.closed))]
+        picks = Picks(pool.copies[places], ~np.isin(pool.copies[places], used))
+        while len(picks.taken) < n_random and picks.is_open.any():
+            picks.take(int(picks.is_open.argmax()))  # the places are in random order
+        n_drawn = len(picks.taken)
+        if n_informative and picks.is_open.any():
+            if opinion is not None and not opinion.labelled.classify:
+                _for_numbers(pool, opinion, n_informative, picks)
+            else:
+                _for_classes(pool, pool.places(known), opinion, n_informative, picks)
+        rows = pool.rows[places[picks.taken]]
+        return Batch(rows[:n_drawn], rows[n_drawn:], opinion)
 
-    random: Array
-    informative: Array
-
-
-def next_batch(
-    pool: Pool, known: Array, closed: Array, opinion: Opinion | None, n_random: int, n_chosen: int
-) -> Batch:
-    """Choose among the rows that are neither `known`, nor `closed`, nor a near-copy of such."""
-    known_places = pool.places(known)
-    places = pool.order  # the known rows only say what is covered already
-    used = pool.copies[pool.places(np.union1d(known, closed))]
-    picks = Picks(pool.copies[places], ~np.isin(pool.copies[places], used))
-    while len(picks.taken) < n_random and picks.is_open.any():
-        picks.take(int(picks.is_open.argmax()))  # the places are in random order
-    n_drawn = len(picks.taken)
-    if n_chosen and picks.is_open.any():
-        if opinion is not None and not opinion.labelled.classify:
-            _for_numbers(pool, opinion, n_chosen, picks)
-        else:
-            _for_classes(pool, known_places, opinion, n_chosen, picks)
-    rows = pool.rows[places[picks.taken]]
-    return Batch(rows[:n_drawn], rows[n_drawn:])
+    def estimate(self, progress: Progress) -> Estimate | None:
+        """Return the model's score on the random labels."""
+        if progress.labels is None:
+            return None
+        return estimate_score(self.pool, progress.labels, progress.is_random)
 
 
 def _for_classes(

@@ -1,0 +1,53 @@
+"""A goal: what the user is labelling for, which decides the rows that come next."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from contextures.choosing.opinion import Opinion
+from contextures.choosing.pool import Pool
+from contextures.core.labels import Labels
+from contextures.data.input import Input
+from contextures.learning.scores import Estimate
+from contextures.predictors.settings import Settings
+from contextures.runtime.types import Array
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The labels so far, which of those were drawn at random, and the rows not to offer."""
+
+    labels: Labels | None
+    is_random: Array
+    closed: Array
+
+    @classmethod
+    def of(cls, labels: Labels | None) -> "Progress":
+        """Describe labels of which nothing else is known."""
+        rows = np.zeros(0, np.int64) if labels is None else labels.rows
+        return cls(labels, np.zeros(len(rows), bool), rows)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Input rows, the `informative` ones in the order of their worth; and the model behind them."""
+
+    random: Array
+    informative: Array
+    opinion: Opinion | None
+
+
+class Goal(ABC):
+    """It chooses among its `pool`, which by default is some thousands of rows drawn at random."""
+
+    def __init__(self, data: Input, answered: Array, settings: Settings) -> None:
+        self.pool = Pool.draw(data, answered, settings)
+
+    @abstractmethod
+    def next_batch(self, progress: Progress, n_random: int, n_informative: int) -> Batch:
+        """Choose among the rows that are neither closed, nor a near-copy of one that is."""
+
+    @abstractmethod
+    def estimate(self, progress: Progress) -> Estimate | None:
+        """Say how near the goal is, or None if the labels cannot tell yet."""

@@ -1,0 +1,117 @@
+"""What a fit learns from: the user's rows, their labels, and all else that is known of each row."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import DataConversionWarning
+
+from contextures.core.context import Trait
+from contextures.core.labels import Labels, check_one_each, label_array, read_labels
+from contextures.data.input import Input
+from contextures.data.kinds import as_input
+from contextures.encoders.pretrained import with_text_model
+from contextures.encoders.context_encoder import any_has
+from contextures.learning.folds import group_codes
+from contextures.predictors.settings import Settings
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Every array and Series has an entry for each row of `data`, labelled or not.
+
+    The rows of one of the `groups` are held out together. With `times`, a test's rows are later
+    than those it trains on. With `is_random`, only those are tested. `id_column` is the user's name
+    for the `ids`, which a folder's files have even without one.
+    """
+
+    data: Input
+    labels: Labels
+    groups: Array | None = None
+    times: pd.Series | None = None
+    is_random: Array | None = None
+    ids: pd.Series | None = None
+    id_column: str | None = None
+
+    def __post_init__(self) -> None:
+        times = self.of_labelled(self.times)
+        if times is None or self.times is None:
+            return
+        name = self.times.name
+        if np.isnan(times).any():
+            row = self.labels.rows[np.isnan(times).argmax()]
+            raise InputError(
+                f"Row {row + 1:,} has a label but no time in {name!r}, which {argument('forward')} "
+                "needs. Write a number, or as in 2024-03-31."
+            )
+        if np.ptp(times) == 0:
+            raise InputError(
+                f"All labelled rows have the same {name!r}, so none is later than another."
+            )
+
+    @classmethod
+    def of(
+        cls, X: Any, y: Any, groups: Any, task: str, settings: Settings, X_unlabelled: Any = None
+    ) -> "Examples":
+        """Check the arguments of `fit`, and bring them into one form."""
+        ordered = any_has(settings.contexts, Trait.SEQUENCES)
+        data = as_input(X, ordered, groups if X_unlabelled is None else None).for_labels()
+        labels = _labels(y, len(data), task)
+        if groups is not None:
+            check_one_each("groups", groups, len(data))
+            groups = group_codes(groups)
+        if X_unlabelled is not None and _length(X_unlabelled):
+            data = data.with_unlabelled(X_unlabelled)
+        return cls(as_settings_say(data, settings), labels, groups)
+
+    def of_labelled(self, values: Any) -> Array | None:
+        """Return the labelled rows' entries of one of the fields, or None if that is None."""
+        return None if values is None else np.asarray(values)[self.labels.rows]
+
+    def within(self, settings: Settings) -> "Examples":
+        """Return these examples with no more labels than the time limit affords."""
+        labels = self.labels
+        affordable = settings.budget.affordable_labels(self.data.width() + labels.targets.shape[1])
+        if len(labels) <= affordable:
+            return self
+        kept = labels.fewer(int(affordable), np.random.default_rng(settings.seed))
+        text = f"To keep the time limit, this fit used {len(kept):,} of the {len(labels):,} labels."
+        notify(Code.TIME_LIMIT, text)
+        return replace(self, labels=labels[kept])
+
+
+def as_settings_say(data: Input, settings: Settings) -> Input:
+    """Give the columns the kinds and the pretrained model that the user has named."""
+    if settings.columns:
+        data = data.with_kinds(settings.columns)
+    return data if settings.pretrained is None else with_text_model(data, settings.pretrained)
+
+
+def _labels(y: Any, n_rows: int, task: str) -> Labels:
+    if y is None:  # scikit-learn's checks look for these words
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    y = label_array(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected."
+        warnings.warn(message, DataConversionWarning, stacklevel=5)
+        y = y[:, 0]
+    if y.shape != (n_rows,):
+        raise InputError(f"y has the shape {y.shape}, but X has {n_rows:,} rows. Give one each.")
+    labels = read_labels(y, task == "classification")
+    if labels.classes is not None and len(labels.classes) < 2:
+        raise InputError(
+            f"The labels hold only one class ({labels.classes.tolist()[0]!r}), so there is "
+            "nothing to tell apart. Label some rows of another class."
+        )
+    if len(labels) < 2:
+        raise InputError("Only 1 sample is labelled. Label more rows.")
+    return labels
+
+
+def _length(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)

@@ -1,0 +1,75 @@
+"""The fitted model: all that the stages of a fit leave, and all that is saved of it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from contextures.core.maps import RowMap
+from contextures.data.preparation import Preparation
+from contextures.encoders.encoder import Encoder
+from contextures.predictors.assurance import UNTESTED, why_nothing_is_sure
+from contextures.predictors.familiarity import BaseFamiliarity, Marked, Watched
+from contextures.runtime.checks import check_share
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.registry import saved_as
+from contextures.runtime.types import Array
+from contextures.targets import Target
+
+
+@saved_as("FittedModel")
+@dataclass(frozen=True, eq=False)
+class FittedModel:
+    """`function` takes what `preparation` makes of some rows, and gives the `target`'s outputs.
+
+    `encoder` is the best contexture's, and `learners` describes the blend. `familiarity` knows what
+    the training rows were like. A test adds its `record`, on which all promises rest.
+    """
+
+    preparation: Preparation
+    function: RowMap
+    encoder: Encoder
+    learners: list[dict[str, Any]]
+    target: Target
+    familiarity: BaseFamiliarity | None
+    record: Any
+    id_column: str | None
+
+    def watched(self) -> RowMap:
+        """Return the function, with a warning if the rows have moved from the training rows."""
+        if self.familiarity is None:
+            return self.function
+        return Watched(self.function, self.familiarity, self.preparation)
+
+    def marked(self, function: RowMap | None) -> RowMap:
+        """Add a last output to `function`, which is 1 for an unfamiliar row."""
+        return Marked(function, self.familiarity)
+
+    def check_familiarity(self) -> None:
+        if self.familiarity is None:
+            raise InputError("This model does not know its training rows. Fit it again.")
+
+    def sure(self, marked_outputs: Array, least_confidence: float) -> Array:
+        """Mark the familiar rows whose likeliest class has that confidence."""
+        is_familiar = marked_outputs[:, -1] == 0
+        return is_familiar & (marked_outputs[:, :-1].max(axis=1) >= least_confidence)
+
+    def least_confidence(self, accuracy: float) -> float:
+        """Return the confidence from which that `accuracy` is promised, or warn and give ∞."""
+        check_share(argument("accuracy"), accuracy)
+        least = None if self.record is None else self.record.least_confidence(accuracy)
+        if least is None:
+            notify(Code.TOO_FEW_LABELS, why_nothing_is_sure(self.record, accuracy))
+        return np.inf if least is None else least
+
+    def check_coverage(self, coverage: float) -> None:
+        check_share(argument("coverage"), coverage)
+        if self.record is None:
+            raise InputError(f"No interval is known. {UNTESTED}")
+        self.record.half_widths(np.zeros(0), coverage)
+
+    def interval(self, outputs: Array, coverage: float) -> Array:
+        """Return the low and the high end for each row's number."""
+        half = self.record.half_widths(outputs[:, 0], coverage)
+        return np.column_stack([outputs[:, 0] - half, outputs[:, 0] + half])

@@ -1,0 +1,73 @@
+"""A fit, stage by stage: prepare, learn, select, and assemble the fitted model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contextures.predictors import assemble, rowless
+from contextures.predictors.examples import Examples
+from contextures.predictors.familiarity import Familiarity, RowlessFamiliarity
+from contextures.predictors.fitted import FittedModel
+from contextures.predictors.learn import Candidates, learn
+from contextures.predictors.methods import Baselines
+from contextures.predictors.prepare import Problem, Scaling, best_scaling, prepare
+from contextures.predictors.select import Selection, select
+from contextures.predictors.settings import Settings
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
+
+
+@dataclass(frozen=True)
+class Fit:
+    """What went into a fit, and what each stage returned. The test goes on from here."""
+
+    examples: Examples
+    settings: Settings
+    problem: Problem
+    scaling: Scaling
+    candidates: Candidates
+    selection: Selection
+    model: FittedModel
+
+    def embedded(self, rows: Array) -> Array:
+        """Return the model's embedding of some input rows."""
+        prepared = self.problem.data.model_input(self.candidates.sample, rows)
+        return self.model.encoder.function_(prepared)
+
+
+def fit_stages(examples: Examples, settings: Settings) -> Fit:
+    """If a baseline is to be kept, the blend is still fitted, for the test to compare it with."""
+    examples = examples.within(settings)
+    keeps_blend = settings.keep == "model"
+    problem = prepare(examples, settings, None if keeps_blend else rowless.with_few_text_directions)
+    all_labels = np.arange(len(problem.labels))
+    baseline = (
+        None if keeps_blend else Baselines(problem, settings.seed).fit(settings.keep, all_labels)
+    )
+    scaling = best_scaling(problem) if baseline is None else baseline.scaling
+    candidates = learn(problem, scaling, settings)
+    selection = select(candidates, settings)
+
+    left_out = [*candidates.left_out, *(f"the {name}" for name in selection.left_out)]
+    if left_out:
+        notify(Code.TIME_LIMIT, f"To keep the time limit, this fit left out {'; '.join(left_out)}.")
+    if baseline is None:
+        function = assemble.predicting_function(candidates, selection)
+        learners = assemble.learner_records(selection)
+        encoder = assemble.best_encoder(problem.data, candidates, selection, settings)
+    else:  # it needs no training rows, so the model keeps none
+        function = baseline.function
+        learners = [assemble.baseline_record(settings.keep)]
+        encoder = rowless.linear_encoder(problem.data, candidates, settings)
+    kind = Familiarity if keeps_blend else RowlessFamiliarity
+    model = FittedModel(
+        preparation=candidates.preparation,
+        function=function,
+        encoder=encoder,
+        learners=learners,
+        target=problem.labels.target,
+        familiarity=assemble.familiarity(problem, scaling, candidates, kind),
+        record=None,
+        id_column=examples.id_column,
+    )
+    return Fit(examples, settings, problem, scaling, candidates, selection, model)

@@ -1,0 +1,36 @@
+"""What one run of the main job keeps from its start to its summary."""
+
+from dataclasses import asdict, dataclass, field
+
+from contextures.report.answers import answers
+from contextures.report.summary import UNANSWERED, Sections, notice_records
+from contextures.runtime.budget import Budget
+from contextures.runtime.notices import Notice
+from contextures.runtime.version import VERSION
+from contextures.solvers.choice import Training
+
+
+@dataclass(frozen=True)
+class Names:
+    """What the user calls the data, the target, the groups and the times, where that is known."""
+
+    data: str | None = None
+    target: str | None = None
+    group: str | None = None
+    forward: str | None = None
+
+
+@dataclass(frozen=True)
+class Job:
+    """`budget` covers all of it, and `notices` fills up as it goes. `training` is for networks."""
+
+    names: Names
+    budget: Budget
+    notices: list[Notice]
+    training: Training = field(default_factory=Training)
+
+    def summary(self, sections: Sections) -> Sections:
+        """Return the content of summary.json."""
+        summary = {"version": VERSION, **asdict(self.names), **UNANSWERED, **sections}
+        summary |= notice_records(self.notices) | {"seconds": round(self.budget.elapsed(), 1)}
+        return {"answers": answers(summary), **summary}
