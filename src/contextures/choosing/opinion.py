@@ -14,7 +14,6 @@ from contextures.predictors.learners.raw import quick_learners
 from contextures.predictors.select import Selection, select
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
-from contextures.targets import Numbers
 from contextures.targets.metrics import METRICS, squared_misses
 
 _MOST_LABELS = 1500  # more would only slow the choice down

@@ -49,7 +49,9 @@ def sections_of_fit(fit: Fit, given: Examples) -> Sections:
     """`given` has all the labels, of which a time limit may have left the fit fewer."""
     model, data, sample = fit.model, given.data, fit.candidates.sample
     is_random = fit.examples.of_labelled(given.is_random)
-    sections = _of_any_encoder(model.encoder, data, sample, scores_of_fit(fit)) | {
+    sections = _of_any_encoder(model.encoder, data, sample, scores_of_fit(fit))
+    sections |= {
+        "training": training_record(fit, sections["training"]),
         "task": model.target.task,
         "labelled": len(given.labels),
         "rows_used": fit.candidates.n_rows_used(),
@@ -61,7 +63,6 @@ def sections_of_fit(fit: Fit, given: Examples) -> Sections:
         "linear_features": linear_features(model.preparation),
         "given_contexts": fit.settings.contexts is not None,
     }
-    sections["training"] = training_record(fit, sections["training"])
     if (groups := data.own_groups(sample)) is not None:
         embedding = fit.embedded(np.arange(len(data)))
         sections["group_shortcut"] = group_shortcut(sample, embedding, groups)

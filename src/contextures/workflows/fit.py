@@ -4,9 +4,8 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,47 +14,44 @@ from sklearn.base import clone
 
 from contextures.contexts import Linear
 from contextures.core.context import Trait
-from contextures.data.dataset import Dataset
-from contextures.encoders.context_encoder import any_has
-from contextures.encoders.model import resources_of
-from contextures.predictors.examples import Examples
-from contextures.predictors.settings import Settings
-from contextures.predictors.stages import fit_stages
-from contextures.report.picture import Picture
-from contextures.report.review import review_of_fit
-from contextures.report.summary import held_out_table, sections_of_fit
-from contextures.workflows.job import Job, Names
-from contextures.core.labels import Labels, check_one_each, read_labels
+from contextures.core.labels import check_one_each, read_labels
 from contextures.core.solver import Solver
 from contextures.data.columns.table import require_column
-from contextures.data.dataset import Wanted
+from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.forms import as_table
 from contextures.data.in_memory import in_one_order, row_by_row
 from contextures.data.labels.markers import warn_of_markers
 from contextures.data.timeline import read_times_with_gaps
+from contextures.encoders.context_encoder import any_has
 from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder
+from contextures.encoders.model import resources_of
 from contextures.encoders.resources import resources
 from contextures.evaluation.examination import examine
-from contextures.predictors.methods import SAVABLE
 from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
+from contextures.predictors.examples import Examples
 from contextures.predictors.learn import trains_network
+from contextures.predictors.methods import SAVABLE
 from contextures.predictors.predictor import Predictor
-from contextures.report.review import Review
+from contextures.predictors.settings import Settings
+from contextures.predictors.stages import fit_stages
+from contextures.report.picture import Picture
+from contextures.report.review import review_of_fit
+from contextures.report.summary import held_out_table, sections_of_fit
 from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import Notice, recording
+from contextures.runtime.notices import recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.seeds import RandomState
 from contextures.runtime.types import Array
 from contextures.solvers.choice import Training
+from contextures.workflows.job import Job, Names
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
 from contextures.workflows.reading import check_specs, open_source, read_for_contexts
 from contextures.workflows.results import FitResult
 from contextures.workflows.streaming import streamed_if_large
-
 
 _ESTIMATORS = {each.task: each for each in (ContextureClassifier, ContextureRegressor)}
 
@@ -241,7 +237,9 @@ def fit_file(
         with source.connected():
             wanted = Wanted(target, task=task)
             dataset, parsed = read_for_contexts(source, wanted, group, contexts, solver)
-            job = Job(Names(data.location.name, target, group, data.forward), budget, notices, training)
+            job = Job(
+                Names(data.location.name, target, group, data.forward), budget, notices, training
+            )
             groups = dataset.groups(group)
             if target is None:
                 request = EncoderRequest(parsed, n_components, shared)
