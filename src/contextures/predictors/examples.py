@@ -12,8 +12,8 @@ from contextures.core.context import Trait
 from contextures.core.labels import Labels, check_one_each, label_array, read_labels
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
-from contextures.encoders.pretrained import with_text_model
 from contextures.encoders.context_encoder import any_has
+from contextures.encoders.pretrained import with_text_model
 from contextures.learning.folds import group_codes
 from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError, argument
