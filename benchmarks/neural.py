@@ -30,7 +30,7 @@ def alignment(data, name, n_rows, d):
 def images(data, name, n_train, minutes):
     archive = np.load(data / "images" / f"{name}.npz")
     X, y = archive["images"], archive["labels"]
-    context, found = parse_spec(as_input(X).network_spec()), {}
+    context, found = parse_spec(as_input(X).network_use().spec), {}
     # One step at a negligible rate leaves the weights untrained, under the same post-hoc step.
     solvers = {
         "untrained": Neural(steps=1, learning_rate=1e-12),

@@ -1,5 +1,7 @@
 """The contexts that are tried on plain rows when the user names none."""
 
+from enum import Enum, auto
+
 from contextures.contexts import RBF, Kernel, Linear, Neighbors
 from contextures.core.context import Context
 from contextures.core.kernels import mean_squared_spread
@@ -20,16 +22,22 @@ _RANKED_GAMMAS = (0.1, 0.3, 1, 3, 10)  # times one over the rows' mean squared s
 _LEAST_NEIGHBORS = 2  # a row is its own first neighbour
 
 
-def for_model(sample: Sample) -> list[Context]:
-    """Return local, linear and smooth contexts. No row is linked to over a quarter of the rows."""
-    graphs = _graphs(sample, _MODEL_NEIGHBORS, most=len(sample) // 4)
-    return [*graphs, Linear(), *_gaussians(sample, (1,))]
+class Purpose(Enum):
+    MODEL = auto()  # a model with labels tries each context
+    RANKING = auto()  # they are ranked
+    UNKNOWN_TARGET = auto()  # their embeddings serve together
 
 
-def for_unknown_target(sample: Sample) -> list[Context]:
-    """Return contexts for the rows' overall shape, their neighbourhoods and gentle curves."""
-    graphs = _graphs(sample, (_MIX_NEIGHBORS,), most=len(sample) // 4)
-    return [Linear(), *graphs, Kernel(gamma=_gamma(sample, _MIX_GAMMA))]
+def for_plain_rows(sample: Sample, purpose: Purpose) -> list[Context]:
+    """No row is linked to over a quarter of the rows, or for ranking to over a third."""
+    if purpose is Purpose.MODEL:  # local, linear and smooth contexts
+        graphs = _graphs(sample, _MODEL_NEIGHBORS, most=len(sample) // 4)
+        return [*graphs, Linear(), *_gaussians(sample, (1,))]
+    if purpose is Purpose.RANKING:
+        graphs = _graphs(sample, _RANKED_NEIGHBORS, most=len(sample) // 3)
+        return [*graphs, *_gaussians(sample, _RANKED_GAMMAS)]
+    # The rows' overall shape, their neighbourhoods and gentle curves.
+    return [*for_choosing(sample), Kernel(gamma=_gamma(sample, _MIX_GAMMA))]
 
 
 def for_choosing(sample: Sample) -> list[Context]:
@@ -40,12 +48,6 @@ def for_choosing(sample: Sample) -> list[Context]:
 def on_learned_features() -> Context:
     """Return the context to learn on a network's features."""
     return Neighbors(_MIX_NEIGHBORS)
-
-
-def for_ranking(sample: Sample) -> list[Context]:
-    """Return a range of `Neighbors` and `RBF`. No row is linked to over a third of the rows."""
-    graphs = _graphs(sample, _RANKED_NEIGHBORS, most=len(sample) // 3)
-    return [*graphs, *_gaussians(sample, _RANKED_GAMMAS)]
 
 
 def _graphs(sample: Sample, sizes: tuple[int, ...], most: int) -> list[Context]:

@@ -7,14 +7,13 @@ from typing import Any
 
 from contextures.core.context import Context
 from contextures.core.sample import Sample
-from contextures.data import default_contexts
 from contextures.data.columns.table import Table
+from contextures.data.default_contexts import Purpose, for_plain_rows
 from contextures.data.preparation import Preparation
-from contextures.data.signals.series_features import SeriesFeatures
 from contextures.data.timeline import Timeline
 from contextures.data.views import RowView
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.types import Array, Matrix
+from contextures.runtime.types import Array
 
 
 @dataclass(frozen=True)
@@ -26,6 +25,23 @@ class HoldOut:
 
     groups: Array
     timeline: Timeline | None = None
+
+
+@dataclass(frozen=True)
+class NetworkUse:
+    """What a network does with some rows, when the user names no context.
+
+    Attributes:
+        spec: the SPEC of the context that it learns.
+        is_needed: whether only a network can learn the default contexts.
+        is_worth_trying: whether a model should try one unasked, when there is time.
+        has_few_components: whether its later components are likely to be noise.
+    """
+
+    spec: str = "neighbors"
+    is_needed: bool = False
+    is_worth_trying: bool = False
+    has_few_components: bool = False
 
 
 class Input(ABC):
@@ -49,10 +65,6 @@ class Input(ABC):
     def width(self) -> int:
         """Count the columns, as scikit-learn's `n_features_in_` does."""
         return self.rows.shape[1]
-
-    def column_names(self) -> Array | None:
-        """Return scikit-learn's `feature_names_in_`, if the columns have names."""
-        return None
 
     @abstractmethod
     def views(self, rows: Array) -> list[RowView]:
@@ -105,58 +117,15 @@ class Input(ABC):
         """Say whether to standardise when there are no labels to choose by, or None as usual."""
         return None
 
-    # Default contexts
+    # Learning and testing
 
-    def model_contexts(self, sample: Sample) -> list[Context]:
-        """Return the contexts that a model with labels tries."""
-        return default_contexts.for_model(sample)
+    def contexts(self, sample: Sample, purpose: Purpose) -> list[Context]:
+        """Return the contexts to use when the user names none."""
+        return for_plain_rows(sample, purpose)
 
-    def candidate_contexts(self, sample: Sample) -> list[Context]:
-        """Return the contexts that are ranked when the user names none."""
-        return default_contexts.for_ranking(sample)
-
-    def safe_contexts(self, sample: Sample) -> list[Context]:
-        """Return the contexts whose embeddings together serve an unknown target."""
-        return default_contexts.for_unknown_target(sample)
-
-    def gains_from_network(self) -> bool:
-        """Say whether a model should also try `network_spec`, when there is time."""
-        return False
-
-    def network_spec(self) -> str:
-        """Return the SPEC for a network, when the user asks for one and names no context."""
-        return "neighbors"
-
-    def needs_network(self) -> bool:
-        """Say whether only a network can learn the default contexts."""
-        return False
-
-    def has_few_components(self) -> bool:
-        """Say whether a network's later components are likely to be noise."""
-        return False
-
-    # Testing
+    def network_use(self) -> NetworkUse:
+        return NetworkUse()
 
     def hold_out(self, sample: Sample, labelled: Array, groups: Array | None) -> HoldOut:
         """Say which of the `labelled` rows are held out together, given the user's `groups`."""
         return HoldOut(labelled if groups is None else groups)
-
-    def series_features(self, sample: Sample) -> SeriesFeatures | None:
-        """Return the summaries of what `model_input` gives, if each row is a whole series."""
-        return None
-
-    def baseline_features(self, sample: Sample) -> str | None:
-        """Name the features that the baselines get, unless those are the raw columns."""
-        return None
-
-    def model_input(self, sample: Sample, rows: Array) -> Any:
-        """Return some input rows in the form that a fitted model's functions take."""
-        return sample.rows[sample.inverse[rows]]
-
-    def practice_rows(self, sample: Sample, rows: Array) -> tuple[Matrix, Array]:
-        """Return features of some distinct rows to make practice tasks of, and their sources."""
-        return sample.rows[rows], sample.sources
-
-    def own_groups(self, sample: Sample) -> Array | None:
-        """Return each row's source, such as its speaker, if a network could learn that instead."""
-        return None

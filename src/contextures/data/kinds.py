@@ -27,6 +27,7 @@ from contextures.data.sequences.input import RecordingFolder, SequenceInput
 from contextures.data.sequences.sequences import Sequences
 from contextures.data.source import FolderSource, Source
 from contextures.data.table.input import TableFile, TableInput
+from contextures.data.table.preparation import TablePreparation
 from contextures.runtime.errors import InputError, import_extra
 from contextures.runtime.types import Array
 
@@ -74,7 +75,7 @@ def source_to_learn_from(data: DataFile) -> Source:
 def source_for_model(data: DataFile, preparation: Preparation) -> Source:
     """Return the source that reads `data` in chunks, for a model with this `preparation`."""
     folders = _folders(data)
-    embedder = preparation.sole_embedder()
+    embedder = preparation.sole_embedder() if isinstance(preparation, TablePreparation) else None
     if folders and embedder:
         return EmbeddedFolder(_folder_for(embedder, data, folders), embedder, embedder)
     if folders:

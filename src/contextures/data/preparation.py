@@ -8,7 +8,7 @@ import numpy as np
 
 from contextures.core.maps import RowMap
 from contextures.core.sample import Sample
-from contextures.data.columns.embedded import Embedder
+from contextures.data.columns.words import TableWords
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array, Matrix
@@ -55,13 +55,10 @@ class Preparation(ABC):
         """Return the numbers of a table's columns of some `kinds`, such as "date"."""
         return []
 
-    def word_sources(self) -> Array:
-        """For each n-gram that `for_model` gives, return the number of its input column."""
-        return np.zeros(0, np.int64)
-
-    def apply_by_frame(self, function: RowMap, X: Any) -> list[Array]:
-        """Return `function` of each frame, for each sequence of `X`."""
-        raise InputError("Only a model of the context future alone has frames.")
+    @property
+    def words(self) -> TableWords | None:
+        """The n-grams of any text, which `for_model` gives beside the features."""
+        return None
 
     def sample(self, X: Any, seed: int, merge: bool = True) -> Sample:
         """Prepare the training rows for contexts. With `merge`, copies of a row become one."""
@@ -75,42 +72,6 @@ class Preparation(ABC):
     def for_model(self, X: Any) -> Any:
         """Return what a fitted model's functions take."""
         return self(X)
-
-    def has_words(self) -> bool:
-        """Say whether `for_model` gives the n-grams of some text beside the features."""
-        return False
-
-    def has_only_counted_words(self) -> bool:
-        """Say whether the features hold nothing that those n-grams do not."""
-        return False
-
-    def plain_word_weights(self) -> Array | None:
-        """Return the factors that turn those n-grams into plain counts of words."""
-        return None
-
-    def features_of_names(self, classes: Array) -> Array | None:
-        """Return the features of each class's name, if a pretrained model can read those."""
-        return None
-
-    def text_embedder(self) -> Embedder | None:
-        """Return the pretrained model that reads the `texts` which `for_model` gives."""
-        return None
-
-    def text_source(self) -> int | None:
-        """Return the number of the input column that those texts are."""
-        return None
-
-    def sole_embedder(self) -> Embedder | None:
-        """Return the pretrained model, if its vectors are all that is read."""
-        return None
-
-    def numbers(self, X: Any) -> Array:
-        """Return the numeric columns as they are, for `column_sums`."""
-        return X
-
-    def with_sums(self, sums: Array, shift: Array) -> "Preparation":
-        """Return this preparation, standardising by the `column_sums` of more rows."""
-        return self
 
 
 def row_chunks(X: Matrix) -> Iterator[Matrix]:

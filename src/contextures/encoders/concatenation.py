@@ -12,6 +12,7 @@ from contextures.core.sample import Sample
 from contextures.core.sequences import UsualFeatures
 from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
+from contextures.data.default_contexts import Purpose
 from contextures.data.input import Input
 from contextures.encoders.context_encoder import as_encoder
 from contextures.encoders.dimension import MIX_COMPONENTS, MOST_COMPONENTS, leading
@@ -172,5 +173,5 @@ def _side_by_side(spectra: list[Spectrum]) -> Spectrum:
 
 def default_mix(data: Input, sample: Sample) -> Concatenation | None:
     """Return the embedding for an unknown target, or None if only a network can learn it."""
-    contexts = data.safe_contexts(sample)
+    contexts = data.contexts(sample, Purpose.UNKNOWN_TARGET)
     return Concatenation(contexts, weighted=True, total=MIX_COMPONENTS) if contexts else None

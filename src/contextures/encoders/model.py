@@ -106,7 +106,8 @@ class Model(TransformerMixin, Configurable):
     def _record_input(self, data: Input) -> None:
         self.n_features_in_ = data.width()
         self.__dict__.pop("feature_names_in_", None)
-        names = data.column_names()
+        table = data.table()
+        names = None if table is None else table.column_names()
         if names is not None:
             self.feature_names_in_ = names
 

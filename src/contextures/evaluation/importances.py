@@ -97,10 +97,11 @@ def _swapped(own: Any, others: Any, column: int, preparation: Preparation) -> An
     mixed = np.where(preparation.sources == column, features(others), features(own))
     if not isinstance(own, WithWords):
         return mixed
-    is_swapped = preparation.word_sources() == column
+    assert preparation.words
     assert own.words is not None
+    is_swapped = preparation.words.sources() == column
     words = own.words.multiply(~is_swapped) + others.words.multiply(is_swapped)
-    texts = others.texts if column == preparation.text_source() else own.texts
+    texts = others.texts if preparation.words.is_embedded(column) else own.texts
     return WithWords(mixed, sp.csr_array(words), texts)
 
 

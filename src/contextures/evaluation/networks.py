@@ -1,5 +1,6 @@
 """What a trained network is compared with, and the shortcut that it may have taken."""
 
+from contextures.data.sequences.samples import model_input
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +34,7 @@ def network_rivals(fit: Fit, folds: list[Fold], budget: Budget) -> list[dict[str
     if solution is None or solution.supervised is None or solution.untrained is None:
         return []
     rows = fit.candidates.labelled
-    inputs = fit.problem.data.model_input(fit.candidates.sample, rows.labels.rows)
+    inputs = model_input(fit.candidates.sample, rows.labels.rows)
     features = {
         "network": solution.embedding[rows.labels.rows] * solution.spectrum.singular_values,
         "untrained": solution.untrained(inputs),

@@ -11,9 +11,11 @@ from contextures.core.context import Context, Trait
 from contextures.core.labels import Labels, check_one_each, read_labels
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
+from contextures.data.default_contexts import Purpose
 from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
+from contextures.data.sequences.samples import practice_rows
 from contextures.diagnostics import compatibility
 from contextures.diagnostics.practice import practice_tasks, tasks_error
 from contextures.diagnostics.usefulness import TAU_COMPONENTS
@@ -138,7 +140,7 @@ def score_contexts(
         whole = data.sample(data.preparation(scale), as_seed(random_state), merge)
         check_distinct_rows(whole)
         mix = None if named else default_mix(data, whole)
-        named = named or _by_name([*([mix] if mix else []), *data.candidate_contexts(whole)])
+        named = named or _by_name([*([mix] if mix else []), *data.contexts(whole, Purpose.RANKING)])
         labels = None
         if y is not None:
             check_one_each("y", y, len(data))
@@ -231,7 +233,7 @@ class _Scorer:
         self.sample = sample
         self.labelled = labelled
         self.practised = sample.rng("practice").permutation(sample.inverse)[:RANKING_ROWS]
-        features, sources = data.practice_rows(sample, self.practised)
+        features, sources = practice_rows(sample, self.practised)
         self.tasks = practice_tasks(features, sources, sample.rng("tasks"))
 
     def score_all(self, encoders: dict[str, Encoder], budget: Budget) -> list[ContextScore]:

@@ -195,7 +195,7 @@ class BaseFamiliarity(ABC):
             ranged = np.flatnonzero(~np.isin(preparation.sources, others))
             ranges = ColumnRanges.of(all_rows, rows, ranged[:_MOST_FEATURES], cls._blurs_ranges)
         usual_words = None
-        weights = preparation.plain_word_weights() if preparation.has_words() else None
+        weights = preparation.words.plain_weights() if preparation.words else None
         if weights is not None and len(np.unique(preparation.sources)) == 1:
             usual_words = cls._kind_of_words.of(described.words, weights)
         rows = rows if features is None else rows[:, features]

@@ -3,6 +3,7 @@
 Nothing here reads a label's value, so what it learns serves every fold of the test.
 """
 
+from contextures.data.default_contexts import Purpose
 from dataclasses import dataclass
 from functools import partial
 
@@ -79,7 +80,7 @@ def learn(problem: Problem, scaling: Scaling, settings: Settings) -> Candidates:
         *learners_in_spaces(problem.data, scaling.preparation, sample, problem.labels),
         *raw_learners(sample.rows, scaling.preparation.standardises, len(problem.labels)),
     ]
-    raw += series_learners(problem.data, sample, problem.labels, contextures)
+    raw += series_learners(sample, problem.labels, contextures)
     if settings.fine_tune:
         prepared = partial(problem.prepared, scaling)
         raw += fine_tuned_learners(contextures, scaling.preparation, prepared, settings.seed)
@@ -93,7 +94,7 @@ def learn(problem: Problem, scaling: Scaling, settings: Settings) -> Candidates:
 def trains_network(data: Input, settings: Settings) -> bool:
     """Say, before any work, whether learning will train a network."""
     if settings.contexts is None:
-        asked = as_solver(settings.solver).trains or data.needs_network()
+        asked = as_solver(settings.solver).trains or data.network_use().is_needed
         return asked or _unasked_network(data, settings) is not None
     encoders = [as_encoder(context, solver=settings.solver) for context in settings.contexts]
     return any(encoder.count_networks() for encoder in encoders)
@@ -110,8 +111,8 @@ def _encoders(data: Input, sample: Sample, settings: Settings) -> list[Encoder]:
             return encoders
         return [each.with_width(width) if each.is_weighted() else each for each in encoders]
     if as_solver(solver).trains:
-        return [as_encoder(parse_spec(data.network_spec()), width, solver)]
-    return default_encoders(data.model_contexts(sample), sample, width, solver)
+        return [as_encoder(parse_spec(data.network_use().spec), width, solver)]
+    return default_encoders(data.contexts(sample, Purpose.MODEL), sample, width, solver)
 
 
 def default_encoders(
@@ -128,11 +129,11 @@ def _unasked_network(data: Input, settings: Settings) -> Encoder | None:
     """Return the network that a model with default contexts tries too, if there is time for one."""
     if settings.contexts is not None or not settings.budget.allows_unasked_network():
         return None
-    solver = for_unasked_network(settings.solver) if data.gains_from_network() else None
+    solver = for_unasked_network(settings.solver) if data.network_use().is_worth_trying else None
     return (
         None
         if solver is None
-        else as_encoder(parse_spec(data.network_spec()), _width(settings), solver)
+        else as_encoder(parse_spec(data.network_use().spec), _width(settings), solver)
     )
 
 

@@ -71,7 +71,7 @@ class Baselines:
             _Version(scaling, replace(scaling.labelled, seed=seed)) for scaling in problem.scalings
         ]
         self.linear_versions = self.versions
-        if problem.scalings[0].preparation.has_words():
+        if problem.scalings[0].preparation.words:
             self.linear_versions = _versions_with_words(problem, self.versions[0])
 
     def fit(self, name: str, train: Array) -> FittedMethod:
@@ -93,15 +93,16 @@ class Baselines:
 
 def _versions_with_words(problem: Problem, plain: _Version) -> list[_Version]:
     preparation = plain.scaling.preparation
+    assert preparation.words
     texts = problem.prepared(plain.scaling, problem.labels.rows)
 
     def of(source: RowMap) -> _Version:
         rows = replace(plain.rows, X=source(texts).astype(np.float64))
         return _Version(plain.scaling, rows, source)
 
-    if preparation.has_only_counted_words():
+    if preparation.words.tell_all:
         return [of(Words())]
-    if preparation.sole_embedder():
+    if preparation.words.is_embedded_alone:
         return [of(Words()), plain]
     unit = float(np.sqrt(mean_squared_spread(plain.rows.X)))
     return [of(Words()), plain, of(FeaturesAndWords(unit))]
@@ -109,8 +110,10 @@ def _versions_with_words(problem: Problem, plain: _Version) -> list[_Version]:
 
 def linear_features(preparation: Preparation) -> str | None:
     """Say in words what the linear baseline may read, if that is not simply the columns."""
-    if not preparation.has_words():
+    if not preparation.words:
         return None
-    if preparation.has_only_counted_words():
+    if preparation.words.tell_all:
         return "TF-IDF"
-    return "TF-IDF or the vectors" if preparation.sole_embedder() else "TF-IDF and the columns"
+    return (
+        "TF-IDF or the vectors" if preparation.words.is_embedded_alone else "TF-IDF and the columns"
+    )

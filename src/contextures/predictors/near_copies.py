@@ -48,8 +48,8 @@ def near_copies(
         _by_distance(rows, len(own), sample.seed)[copies],
         _by_all_columns_but_one(rows, len(own), sample.sources)[copies],
     ]
-    is_one_column = preparation.has_only_counted_words() or preparation.sole_embedder()
-    if preparation.has_words() and is_one_column and len(chosen) <= _MOST_TEXTS:
+    words = preparation.words
+    if words and (words.tell_all or words.is_embedded_alone) and len(chosen) <= _MOST_TEXTS:
         with holding():
             groupings.append(_by_words(preparation.for_model(data.rows[chosen]).words))
     groups = copies

@@ -12,6 +12,7 @@ from contextures.core.labels import Labels
 from contextures.core.sample import Sample, distinct
 from contextures.data.input import HoldOut, Input
 from contextures.data.preparation import Preparation
+from contextures.data.sequences.samples import model_input
 from contextures.encoders.thinning import spread_rows
 from contextures.learning.folds import linked
 from contextures.learning.ridge import tune_kernel
@@ -51,8 +52,8 @@ class Problem:
 
     def prepared(self, scaling: Scaling, rows: Array) -> Any:
         """Return some input rows as the functions that were fitted under `scaling` take them."""
-        if scaling is self.scalings[0] and not scaling.preparation.has_words():
-            return self.data.model_input(self.sample, rows)
+        if scaling is self.scalings[0] and not scaling.preparation.words:
+            return model_input(self.sample, rows)
         with holding():  # the user has had the notices about these rows
             return scaling.preparation.for_model(self.data.rows[rows])
 

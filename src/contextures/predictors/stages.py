@@ -1,5 +1,6 @@
 """A fit, stage by stage: prepare, learn, select, and assemble the fitted model."""
 
+from contextures.data.sequences.samples import model_input
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,7 +32,7 @@ class Fit:
 
     def embedded(self, rows: Array) -> Array:
         """Return the model's embedding of some input rows."""
-        prepared = self.problem.data.model_input(self.candidates.sample, rows)
+        prepared = model_input(self.candidates.sample, rows)
         return self.model.encoder.function_(prepared)
 
 

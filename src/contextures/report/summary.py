@@ -1,5 +1,7 @@
 """Stage 5, summarise: the record of a fit, which the terminal, the JSON and the report render."""
 
+from contextures.data.sequences.samples import own_groups
+from contextures.data.sequences.samples import baseline_features
 from dataclasses import asdict
 from typing import Any
 
@@ -63,7 +65,7 @@ def sections_of_fit(fit: Fit, given: Examples) -> Sections:
         "linear_features": linear_features(model.preparation),
         "given_contexts": fit.settings.contexts is not None,
     }
-    if (groups := data.own_groups(sample)) is not None:
+    if (groups := own_groups(sample)) is not None:
         embedding = fit.embedded(np.arange(len(data)))
         sections["group_shortcut"] = group_shortcut(sample, embedding, groups)
     return sections
@@ -75,7 +77,7 @@ def sections_of_encoder(
     retention = measure_retention(sample, solution.embedding)
     sections = _of_any_encoder(encoder, data, sample, scores)
     sections |= {"rows_used": sample.n_inputs, "kept": retention and asdict(retention)}
-    if (groups := data.own_groups(sample)) is not None:
+    if (groups := own_groups(sample)) is not None:
         sections["group_shortcut"] = group_shortcut(sample, solution.embedding, groups)
     return sections
 
@@ -91,7 +93,7 @@ def _of_any_encoder(
         "columns": encoder.preparation_.decisions(),
         "contexts": [asdict(score) for score in scores],
         "training": getattr(encoder, "training_", None),
-        "usual_features": data.baseline_features(sample),
+        "usual_features": baseline_features(sample),
     }
 
 

@@ -103,8 +103,8 @@ def _best_context(
 def _default(data: Input, request: EncoderRequest) -> Any:
     """Return the input's mix for an unknown target, or its network's context if one is to train."""
     solver = as_solver(request.shared.get("solver", "auto"))
-    if solver.trains or data.needs_network():
-        return parse_spec(data.network_spec())
+    if solver.trains or data.network_use().is_needed:
+        return parse_spec(data.network_use().spec)
     if isinstance(solver, Anchors):  # they serve no other context
         return Neighbors()
     some = thinning.input_for_defaults(data.local())
@@ -123,5 +123,5 @@ def _encoder(context: Any, request: EncoderRequest, data: Input) -> Encoder:
     if is_encoder or not encoder.count_networks():
         return encoder
     return encoder.set_params(
-        n_components="auto" if data.has_few_components() else NETWORK_COMPONENTS
+        n_components="auto" if data.network_use().has_few_components else NETWORK_COMPONENTS
     )

@@ -23,6 +23,7 @@ from contextures.data.dataset import (
     unused_columns,
     with_named_columns,
 )
+from contextures.data.default_contexts import Purpose
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.outputs import check_output
 from contextures.data.input import Input
@@ -30,10 +31,12 @@ from contextures.data.joining.digests import MatrixContents, TableContents
 from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.named_rows import NamedRows
 from contextures.data.labels.reading import without_markers
+from contextures.data.matrix.preparation import MatrixPreparation
 from contextures.data.moments import column_sums
 from contextures.data.preparation import Preparation
 from contextures.data.source import Chunk, Convert, Reader
 from contextures.data.table.input import TableFile
+from contextures.data.table.preparation import TablePreparation
 from contextures.data.views import RowView
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
@@ -71,9 +74,6 @@ class ClusterInput(Input):
     def total_rows(self) -> int:
         return self.cluster.n_rows
 
-    def column_names(self) -> Array | None:
-        return self.gathered.column_names()
-
     def views(self, rows: Array) -> list[RowView]:
         return self.gathered.views(rows)
 
@@ -85,6 +85,7 @@ class ClusterInput(Input):
         preparation = self.gathered.preparation(scale)
         if self.holds_labels or not preparation.standardises or len(self) == self.total_rows():
             return preparation
+        assert isinstance(preparation, MatrixPreparation | TablePreparation)
         shift = np.nan_to_num(np.nanmedian(preparation.numbers(self.rows), axis=0))
         numbers = self.cluster.prepared(preparation.numbers).rows
         sums = numbers.sum(lambda part: column_sums(part, shift))
@@ -119,18 +120,9 @@ class ClusterInput(Input):
     def plain_part(self, rows: Array) -> Input:
         return self.gathered.plain_part(rows)
 
-    def model_contexts(self, sample: Sample) -> list[Context]:
-        return _streaming(self.gathered.model_contexts(sample))
-
-    def candidate_contexts(self, sample: Sample) -> list[Context]:
-        return _streaming(self.gathered.candidate_contexts(sample))
-
-    def safe_contexts(self, sample: Sample) -> list[Context]:
-        return _streaming(self.gathered.safe_contexts(sample))
-
-
-def _streaming(contexts: list[Context]) -> list[Context]:
-    return [context for context in contexts if context.has(Trait.STREAMS)]
+    def contexts(self, sample: Sample, purpose: Purpose) -> list[Context]:
+        contexts = self.gathered.contexts(sample, purpose)
+        return [context for context in contexts if context.has(Trait.STREAMS)]
 
 
 class ClusterFiles(TableFile):

@@ -48,6 +48,13 @@ class Table:
         }
         return replace(self, frame=self.frame.iloc[rows], embedded=embedded, filled_lines=None)
 
+    def column_names(self) -> Array | None:
+        """Return scikit-learn's `feature_names_in_`, if the columns have names."""
+        labels = self.frame.columns
+        if self.named and all(isinstance(label, str) for label in labels):
+            return labels.to_numpy(object)
+        return None
+
     def without(self, labels: Iterable[Any]) -> "Table":
         return replace(self, frame=self.frame.drop(columns=list(labels)))
 

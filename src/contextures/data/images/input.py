@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import Any
 
-from contextures.core.sample import Sample
 from contextures.data.forms import as_matrix_rows
 from contextures.data.images.layout import image_layout
 from contextures.data.images.reading import IMAGE_SUFFIXES, image_chunks, read_images
-from contextures.data.input import Input
+from contextures.data.input import Input, NetworkUse
 from contextures.data.matrix.input import MatrixInput
 from contextures.data.matrix.preparation import MatrixPreparation
 from contextures.data.preparation import Preparation
-from contextures.data.signals.series_features import SeriesFeatures
 from contextures.data.source import FolderSource
 from contextures.data.views import RowView
 from contextures.runtime.types import Array, Matrix, dense
@@ -22,7 +20,7 @@ from contextures.runtime.types import Array, Matrix, dense
 _LEAST_IMAGES = 2000
 _LEAST_SIDE = 12
 _LONGEST_SIDE = 64
-_STEPS_A_CHANNEL = 2  # few pictures are this much higher than wide
+# SimCLR's recipe. Grey images are often writing, so they are not flipped.
 _COLOUR_AUGMENTATION = "compose(crop:ratio=0.7,flip,colour,greyscale)"
 _GREY_AUGMENTATION = "crop:ratio=0.6,degrees=15.0"
 
@@ -56,28 +54,19 @@ class ImageInput(MatrixInput):
     def like(self, rows: Matrix) -> Input:
         return ImageInput(dense(rows).reshape(-1, *self.image_shape))
 
-    def series_features(self, sample: Sample) -> SeriesFeatures | None:
-        """An array that is much longer than wide likely holds steps of channels, not pixels."""
-        if (
-            len(self.image_shape) != 2
-            or self.image_shape[0] < _STEPS_A_CHANNEL * self.image_shape[1]
-        ):
-            return None
-        return SeriesFeatures(self.image_shape)
+    def network_use(self) -> NetworkUse:
+        layout = image_layout(self.image_shape)
+        if layout is None:
+            return NetworkUse()
+        (channels, _, _), _ = layout
+        spec = _COLOUR_AUGMENTATION if channels == 3 else _GREY_AUGMENTATION
+        return NetworkUse(spec, is_worth_trying=self._gains_from_network())
 
-    def gains_from_network(self) -> bool:
+    def _gains_from_network(self) -> bool:
         sides = sorted(self.image_shape)[-2:]
         is_enough = len(self) >= _LEAST_IMAGES and min(sides) >= _LEAST_SIDE
         has_torch = all(find_spec(name) for name in ("torch", "kornia"))
         return self._is_picture() and is_enough and max(sides) <= _LONGEST_SIDE and has_torch
-
-    def network_spec(self) -> str:
-        """SimCLR's recipe for colour. Grey images are often writing, so they are not flipped."""
-        layout = image_layout(self.image_shape)
-        if layout is None:
-            return super().network_spec()
-        (channels, _, _), _ = layout
-        return _COLOUR_AUGMENTATION if channels == 3 else _GREY_AUGMENTATION
 
 
 class ImageFolder(FolderSource):

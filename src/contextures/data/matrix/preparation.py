@@ -83,7 +83,12 @@ class MatrixPreparation(Preparation):
             return None
         return [f"x{number}" for number in range(len(self.mean))]
 
+    def numbers(self, X: Any) -> Array:
+        """Return the numeric columns as they are, for `column_sums`."""
+        return X
+
     def with_sums(self, sums: Array, shift: Array) -> Preparation:
+        """Return this preparation, standardising by the `column_sums` of more rows."""
         mean, spread = moments_from_sums(sums, shift)
         return replace(self, mean=mean, spread=np.where(spread > 0, spread, 1))
 

@@ -4,31 +4,29 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import StandardScaler
 
 from contextures.contexts import Future
 from contextures.contexts.future import USUAL_STEPS
 from contextures.core.context import Context
 from contextures.core.sample import Sample
-from contextures.core.sequences import USUAL_FEATURES, PreparedSequences
+from contextures.core.sequences import PreparedSequences
 from contextures.data.columns.table import Table, require_column
 from contextures.data.dataset import Dataset
+from contextures.data.default_contexts import Purpose
 from contextures.data.files.data_file import DataFile
-from contextures.data.input import HoldOut, Input
+from contextures.data.input import HoldOut, Input, NetworkUse
 from contextures.data.matrix.input import MatrixInput
 from contextures.data.preparation import Preparation
 from contextures.data.sequences.audio import AUDIO_SUFFIXES, read_recordings, recording_chunks
 from contextures.data.sequences.preparation import fit_sequence_preparation
 from contextures.data.sequences.sequences import Sequences, as_clips, as_sequences
-from contextures.data.signals.series_features import SeriesFeatures
-from contextures.data.signals.summaries import audio_course
 from contextures.data.source import FolderSource
 from contextures.data.table.input import TableInput
 from contextures.data.timeline import kept_apart
 from contextures.data.views import RowView, Sound
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
-from contextures.runtime.types import Array, Matrix
+from contextures.runtime.types import Array
 
 
 class SequenceInput(Input):
@@ -50,48 +48,19 @@ class SequenceInput(Input):
         part = SequenceInput(self.rows[rows])
         return MatrixInput(part.preparation(None)(part.rows).features)
 
-    def model_contexts(self, sample: Sample) -> list[Context]:
-        return [Future()]
-
-    def candidate_contexts(self, sample: Sample) -> list[Context]:
-        """Return horizons of up to twice the usual one."""
+    def contexts(self, sample: Sample, purpose: Purpose) -> list[Context]:
+        """Horizons of up to twice the usual one are ranked."""
+        if purpose is not Purpose.RANKING:
+            return [Future()] if purpose is Purpose.MODEL else []
         furthest = 2 * USUAL_STEPS[_prepared(sample).domain]
         return [Future(int(steps)) for steps in Future.sweep if steps <= furthest]
 
-    def safe_contexts(self, sample: Sample) -> list[Context]:
-        return []
-
-    def network_spec(self) -> str:
-        return "future"
-
-    def needs_network(self) -> bool:
-        return True
-
-    def has_few_components(self) -> bool:
-        return self.rows.holds_series  # a series has few channels
+    def network_use(self) -> NetworkUse:
+        """A series has few channels, and so few components."""
+        return NetworkUse("future", is_needed=True, has_few_components=self.rows.holds_series)
 
     def hold_out(self, sample: Sample, labelled: Array, groups: Array | None) -> HoldOut:
         return HoldOut(*kept_apart(_prepared(sample), labelled, groups))
-
-    def series_features(self, sample: Sample) -> SeriesFeatures | None:
-        data = _prepared(sample)
-        are_whole_series = data.steps is None and data.domain in ("audio", "series")
-        return SeriesFeatures() if are_whole_series else None
-
-    def baseline_features(self, sample: Sample) -> str:
-        return USUAL_FEATURES[_prepared(sample).domain]
-
-    def model_input(self, sample: Sample, rows: Array) -> PreparedSequences:
-        return _prepared(sample).only(rows)
-
-    def practice_rows(self, sample: Sample, rows: Array) -> tuple[Matrix, Array]:
-        data = _prepared(sample)
-        if not data.rate:
-            return super().practice_rows(sample, rows)
-        # Every horizon keeps a sound's mean spectrum, so they are told apart by its course.
-        courses = [audio_course(data.items[row][:, 0], data.rate) for row in rows]
-        features = StandardScaler().fit_transform(courses)
-        return features, np.arange(features.shape[1])
 
     def views(self, rows: Array) -> list[RowView]:
         chosen = self.rows[rows]
@@ -103,12 +72,6 @@ class SequenceInput(Input):
         if chosen.rate:
             return [RowView(sound=Sound(clip.mean(axis=1), chosen.rate)) for clip in clips]
         return [RowView(series=clip) for clip in clips]
-
-    def own_groups(self, sample: Sample) -> Array | None:
-        data = _prepared(sample)
-        if data.groups is None or data.steps is None:
-            return data.groups
-        return data.groups[data.steps[:, 0]]
 
 
 def _prepared(sample: Sample) -> PreparedSequences:

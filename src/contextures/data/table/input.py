@@ -27,12 +27,6 @@ class TableInput(Input):
     def __init__(self, rows: Table) -> None:
         self.rows: Table = replace(rows, frame=unnested(rows.frame))
 
-    def column_names(self) -> Array | None:
-        labels = self.rows.frame.columns
-        if self.rows.named and all(isinstance(label, str) for label in labels):
-            return labels.to_numpy(object)
-        return None
-
     def views(self, rows: Array) -> list[RowView]:
         frame = self.rows.frame.iloc[rows]
         names = [str(label) for label in frame]

@@ -1,6 +1,5 @@
 """Preparing a table: each column becomes features in the way that its kind asks for."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -17,7 +16,6 @@ from contextures.core.texts import Rewrite, Texts, WithWords
 from contextures.data.cells.cells import distinct_text
 from contextures.data.cells.nested import unnested, with_derived
 from contextures.data.columns.base import (
-    PLAIN,
     Column,
     Dropped,
     Number,
@@ -27,10 +25,11 @@ from contextures.data.columns.base import (
 from contextures.data.columns.counted_text import CountedText
 from contextures.data.columns.deciding import decide_columns
 from contextures.data.columns.embedded import Embedder, Vectors, holds_vectors
-from contextures.data.columns.ngrams import NGrams, maskable_pieces
+from contextures.data.columns.ngrams import maskable_pieces
 from contextures.data.columns.numbers import encode_complete, number_blocks
 from contextures.data.columns.records import encode_records
 from contextures.data.columns.table import Table, find_column
+from contextures.data.columns.words import TableWords
 from contextures.data.forms import as_rows
 from contextures.data.moments import moments_from_sums
 from contextures.data.preparation import Preparation, check_width, row_chunks
@@ -85,17 +84,17 @@ class TablePreparation(Preparation):
         return self._encoded(self._named(X), with_words=False).features
 
     def for_model(self, X: Any) -> Array | WithWords:
-        return self._encoded(self._named(X), with_words=True) if self.has_words() else self(X)
+        return self._encoded(self._named(X), with_words=True) if self.words else self(X)
 
     def apply(self, function: RowMap, X: Any, model_name: str) -> Array:
-        few = None if self.has_words() else encode_records(X, self._used())
+        few = None if self.words else encode_records(X, self._used())
         if few is not None:
             return function(few.astype(np.float32) if self.single else few)
         rows = as_rows(X)
         if not isinstance(rows, Table):
             check_width(rows.shape[1], len(self.columns), model_name)
             chunks: Iterable[Any] = map(self.for_model, row_chunks(rows))
-        elif self.has_words():
+        elif self.words:
             chunks = (self.for_model(rows[at]) for at in blocks(len(rows), _TEXTS_AT_ONCE))
         else:  # whole, since a column's spelling is judged on all its cells
             chunks = row_chunks(self(rows))
@@ -103,7 +102,7 @@ class TablePreparation(Preparation):
 
     def sample(self, X: Any, seed: int, merge: bool = True) -> Sample:
         sample = super().sample(X, seed, merge)
-        if not self.has_words():
+        if not self.words:
             return sample
         first_copies = np.unique(sample.inverse, return_index=True)[1]
         return replace(sample, texts=Texts(first_copies, partial(self._rewritten, self._named(X))))
@@ -114,36 +113,16 @@ class TablePreparation(Preparation):
     def columns_of(self, *kinds: str) -> list[int]:
         return [number for number, column in enumerate(self.columns) if column.kind in kinds]
 
-    def word_sources(self) -> Array:
-        counters = self._ngrams()
-        widths = [len(counters.get(column, ())) for column in self.columns]
-        return np.repeat(np.arange(len(self.columns)), widths)
+    @cached_property
+    def words(self) -> TableWords | None:
+        words = TableWords(self.columns)
+        return words if words.ngrams else None
 
     def on_features(self, function: RowMap) -> RowMap:
-        return Chain(UsualFeatures(), function) if self.has_words() else function
-
-    def has_words(self) -> bool:
-        return bool(self._ngrams())
-
-    def has_only_counted_words(self) -> bool:
-        return all(isinstance(column, CountedText) for column in self._used())
-
-    def plain_word_weights(self) -> Array:
-        return np.concatenate([ngrams.plain_word_weights() for ngrams in self._ngrams().values()])
-
-    def features_of_names(self, classes: Array) -> Array | None:
-        """Only the first embedded text's features are filled in."""
-        names = [_as_words(name) for name in classes.tolist()]
-        texts = [column for column in self._ngrams() if isinstance(column, Vectors)]
-        if not texts or sum(map(bool, names)) < len(names) / 2:
-            return None
-        features = np.zeros((len(names), len(self.sources)))
-        with holding():  # a name that is cut short is nothing that the user need know
-            vectors = texts[0].encode(pd.Series(names), PLAIN)
-        features[:, self.sources == self.columns.index(texts[0])] = vectors
-        return features
+        return Chain(UsualFeatures(), function) if self.words else function
 
     def sole_embedder(self) -> Embedder | None:
+        """Return the pretrained model, if its vectors are all that is read."""
         first, *others = self.columns
         if others or not isinstance(first, Vectors):
             return None
@@ -175,7 +154,7 @@ class TablePreparation(Preparation):
         dtype = np.dtype("f4" if self.single else "f8")
         reserve(shape[0] * shape[1] * dtype.itemsize, "The table's features", "drop columns")
         features = np.empty(shape, dtype)
-        counters = self._ngrams() if with_words else {}
+        counters = self.words.ngrams if self.words and with_words else {}
         words = []
         starts = np.cumsum([0, *(column.width for column in used)])
         done = _fill_complete_numbers(features, starts, used, table.frame, labels)
@@ -197,27 +176,16 @@ class TablePreparation(Preparation):
         if not words or len(words) < len(counters):
             return WithWords(features, None)
         texts = None
-        if (read := self._embedded_text()) and read.embedder:
+        if self.words and (read := self.words.embedded) and read.embedder:
             texts = np.array(
                 read.embedder.inputs(table.frame[labels[used.index(read)]], None), object
             )
         return WithWords(features, sp.csr_array(sp.hstack(words, format="csr")), texts)
 
-    def _embedded_text(self) -> Vectors | None:
-        return next((column for column in self._ngrams() if isinstance(column, Vectors)), None)
-
-    def text_embedder(self) -> Embedder | None:
-        column = self._embedded_text()
-        return column.embedder if column else None
-
-    def text_source(self) -> int | None:
-        column = self._embedded_text()
-        return self.columns.index(column) if column else None
-
     def _rewritten(self, table: Table, rows: Array, rewrite: Rewrite) -> Array:
         """Return the features of some of a training table's rows, with each text rewritten."""
         table = table[rows]
-        texts = list(self._ngrams())
+        texts = list(self.words.ngrams if self.words else ())
         for label in self._labels(table.frame, texts):
             codes, distinct = distinct_text(table.frame[label])
             pieces = maskable_pieces(distinct)
@@ -226,14 +194,6 @@ class TablePreparation(Preparation):
         unchanged = {name: each for name, each in table.embedded.items() if name not in names}
         with holding():  # the user has had the notices about these rows
             return self(replace(table, embedded=unchanged))
-
-    def _ngrams(self) -> dict[Column, NGrams]:
-        """Return the n-grams of each column that has some."""
-        return {column: column.ngrams for column in self._texts if column.ngrams is not None}
-
-    @cached_property
-    def _texts(self) -> list[CountedText | Vectors]:
-        return [column for column in self.columns if isinstance(column, CountedText | Vectors)]
 
     def _used(self) -> list[Column]:
         return [column for column in self.columns if column.width]
@@ -292,14 +252,6 @@ def _fill_complete_numbers(
 
 def _is_blank(cells: pd.Series) -> bool:
     return all((distinct_text(part)[1] == "").all() for part in (cells.iloc[:1], cells))
-
-
-def _as_words(name: object) -> str:
-    """Write a class's name, such as card_arrival or LostCard, as words. A code gives ""."""
-    if not isinstance(name, str):
-        return ""
-    words = re.sub(r"[_\-/]+|(?<=[a-z])(?=[A-Z])", " ", name).strip()
-    return words if re.search(r"[^\W\d]{2}", words) else ""
 
 
 def _check_distinct(names: pd.Index) -> None:

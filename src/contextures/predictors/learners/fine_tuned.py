@@ -41,7 +41,8 @@ def fine_tuned_learners(
     """List one for each network that was trained without labels, and for a pretrained model."""
     learners = [_of_network(each, preparation, prepared) for each in contextures]
     found: list[Learner] = [learner for learner in learners if learner]
-    if embedder := preparation.text_embedder():
+    text = preparation.words.embedded if preparation.words else None
+    if text and (embedder := text.embedder):
         from contextures.neural.pretrained.fine_tuning import of_text
 
         def tune(labels: Labels) -> RowMap:

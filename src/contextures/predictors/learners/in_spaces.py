@@ -29,7 +29,7 @@ def learners_in_spaces(
     They can predict the labelled input rows by their numbers, or with `n_rows` all of those.
     """
     wants_centroids = has_few_a_class(labels)
-    if not (wants_centroids or preparation.has_words()):
+    if not (wants_centroids or preparation.words):
         return []
     pool = thinning.for_centroids(sample, labels.rows) if n_rows is None else np.arange(n_rows)
     features = sample.rows[sample.inverse[pool]]
@@ -37,21 +37,21 @@ def learners_in_spaces(
     of_features = Block(unit_features, unit_features(features))
     spaces = [Space("the features", [of_features], pool)]
     learners: list[Learner] = []
-    if preparation.has_words():
+    if preparation.words:
         texts = preparation.for_model(data.rows[pool])
         of_words = _words_block(texts, None)
-        of_plain_words = _words_block(texts, preparation.plain_word_weights())
+        of_plain_words = _words_block(texts, preparation.words.plain_weights())
         words = Space("the words", [of_words], pool)
         # Plain counts keep the small words, which tell a text's form. Rare ones tell its topic.
         plain = Space("plain word counts", [of_plain_words], pool)
         learners = [SpaceRidge(words, essential=True), SpaceRidge(plain)]
-        if preparation.has_only_counted_words():  # then the features only summarise the words
+        if preparation.words.tell_all:  # then the features only summarise the words
             spaces.append(words)
         else:
             spaces.append(Space("features and words", [of_features, of_words], pool))
             learners.append(SpaceRidge(spaces[-1]))
     if wants_centroids and labels.classes is not None:
-        names = preparation.features_of_names(labels.classes)
+        names = preparation.words.features_of_names(labels.classes) if preparation.words else None
         for space in spaces:
             learners += _centroid_learners(space, names, len(labels.classes))
     return learners

@@ -6,6 +6,7 @@ from contextures.core.labels import Labels
 from contextures.core.maps import Affine, RowMap
 from contextures.core.sample import Sample
 from contextures.data.input import Input
+from contextures.data.sequences.samples import model_input, series_features
 from contextures.data.signals.series_features import Standardised
 from contextures.encoders import thinning
 from contextures.predictors.learners.base import Learner
@@ -21,16 +22,16 @@ _PULL_OF_ALL = 0.1
 
 
 def series_learners(
-    data: Input, sample: Sample, labels: Labels, contextures: list[ContextureLearner]
+    sample: Sample, labels: Labels, contextures: list[ContextureLearner]
 ) -> list[Learner]:
     """List linear models of each kind of feature and of all, if the rows are series."""
-    summaries = data.series_features(sample)
+    summaries = series_features(sample)
     if summaries is None:
         return []
     pool = thinning.for_centroids(sample, labels.rows, _SCALING_ROWS)
-    inputs = data.model_input(sample, pool)
+    inputs = model_input(sample, pool)
     rng = sample.rng("convolutions")
-    some = data.model_input(sample, rng.permutation(pool)[:_ROWS_FOR_CONVOLUTIONS])
+    some = model_input(sample, rng.permutation(pool)[:_ROWS_FOR_CONVOLUTIONS])
     cheap = {
         "summaries of the series": _block(summaries, inputs),
         "random convolutions": _block(summaries.with_convolutions(some, rng), inputs),
