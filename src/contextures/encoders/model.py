@@ -14,6 +14,7 @@ from contextures.core.maps import RowMap
 from contextures.data.input import Input
 from contextures.data.kinds import for_each_row
 from contextures.data.preparation import Preparation
+from contextures.data.sequences.preparation import SequencePreparation
 from contextures.encoders.resources import resources
 from contextures.runtime.errors import InputError
 from contextures.runtime.privacy import private_as
@@ -64,7 +65,7 @@ class Model(TransformerMixin, Configurable):
         list of ndarray of shape (n_frames, n_components_)
         """
         check_is_fitted(self)
-        if not self._has_frames():
+        if not (self._has_frames() and isinstance(self.preparation_, SequencePreparation)):
             raise InputError("Only a model of the context future alone has frames.")
         with resources_of(self):
             return self.preparation_.apply_by_frame(self.function_, X)

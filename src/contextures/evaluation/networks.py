@@ -1,6 +1,5 @@
 """What a trained network is compared with, and the shortcut that it may have taken."""
 
-from contextures.data.sequences.samples import model_input
 from dataclasses import replace
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import RowMap
 from contextures.core.sample import Sample
+from contextures.data.sequences.samples import model_input
 from contextures.learning.folds import Fold
 from contextures.learning.ridge import tune_features, tune_kernel
 from contextures.predictors import baselines

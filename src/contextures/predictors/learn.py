@@ -3,7 +3,6 @@
 Nothing here reads a label's value, so what it learns serves every fold of the test.
 """
 
-from contextures.data.default_contexts import Purpose
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +10,7 @@ from contextures.contexts import Convolution, Graph, Linear
 from contextures.core.context import Context, Trait
 from contextures.core.sample import Sample
 from contextures.core.solver import Solver
-from contextures.data.default_contexts import on_learned_features
+from contextures.data.default_contexts import Purpose, on_learned_features
 from contextures.data.input import Input
 from contextures.data.preparation import Preparation
 from contextures.encoders import thinning

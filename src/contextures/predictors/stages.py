@@ -1,10 +1,10 @@
 """A fit, stage by stage: prepare, learn, select, and assemble the fitted model."""
 
-from contextures.data.sequences.samples import model_input
 from dataclasses import dataclass
 
 import numpy as np
 
+from contextures.data.sequences.samples import model_input
 from contextures.predictors import assemble, rowless
 from contextures.predictors.examples import Examples
 from contextures.predictors.familiarity import Familiarity, RowlessFamiliarity

@@ -1,7 +1,5 @@
 """Stage 5, summarise: the record of a fit, which the terminal, the JSON and the report render."""
 
-from contextures.data.sequences.samples import own_groups
-from contextures.data.sequences.samples import baseline_features
 from dataclasses import asdict
 from typing import Any
 
@@ -12,6 +10,7 @@ from contextures.core.sample import Sample
 from contextures.core.solver import Solution
 from contextures.data.files.outputs import POSITION_COLUMN
 from contextures.data.input import Input
+from contextures.data.sequences.samples import baseline_features, own_groups
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.specs import format_spec
 from contextures.evaluation.context_scores import ContextScore, scores_of_fit

@@ -77,6 +77,7 @@ class SequencePreparation(Preparation):
         return function(prepared)
 
     def apply_by_frame(self, function: RowMap, X: Any) -> list[Array]:
+        """Return `function` of each frame, for each sequence of `X`."""
         data = replace(self(X), pooled=False)
         if data.steps is not None:
             raise InputError("Each row of this table is one frame already. Use transform alone.")

@@ -5,7 +5,6 @@ from typing import Any
 from contextures.core.labels import Labels
 from contextures.core.maps import Affine, RowMap
 from contextures.core.sample import Sample
-from contextures.data.input import Input
 from contextures.data.sequences.samples import model_input, series_features
 from contextures.data.signals.series_features import Standardised
 from contextures.encoders import thinning
