@@ -28,10 +28,7 @@ def blocks(page, language):
 
 
 def kill_at_first_checkpoint(arguments):
-    code = (
-        "import contextures.neural.trainer as t; t._SAVE_SECONDS = 0; import contextures.cli as c"
-    )
-    with subprocess.Popen([sys.executable, "-c", f"{code}; c.main()", *arguments]) as process:
+    with subprocess.Popen([sys.executable, "-m", "contextures", *arguments]) as process:
         while not list(Path("run.checkpoint").glob("[!.]*")):
             assert process.poll() is None
             time.sleep(0.02)

@@ -15,7 +15,7 @@ import pytest
 
 from contextures import ContextEncoder, InputError, evaluate, load
 from contextures.contexts import Linear
-from contextures.neural.trainer import Trainer
+from contextures.runtime.clock import timed_by
 from contextures.store import atomic
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses modes, links and signals")
@@ -31,17 +31,15 @@ def X(tmp_path, monkeypatch, rng):
 
 
 @pytest.fixture
-def checkpoint(cli, monkeypatch):
+def checkpoint(cli):
     """The file that an interrupted training leaves."""
-    real = Trainer._round
 
-    def mortal(self):
-        if self.progress.step:
+    def interrupting_once_saved():
+        if any(Path().glob("run.checkpoint/*")):
             raise KeyboardInterrupt
-        return real(self)
+        return 0.0
 
-    with monkeypatch.context() as patch:
-        patch.setattr(Trainer, "_round", mortal)
+    with timed_by(interrupting_once_saved):
         cli(*TRAIN, status=130)
     (file,) = Path("run.checkpoint").iterdir()
     return file

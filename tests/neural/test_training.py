@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 import truth
+from clocks import slow_stage
 from scipy.special import softmax
 
 from contextures import Concatenation, ContextEncoder, ContextureWarning, InputError, load
@@ -24,7 +25,7 @@ from contextures.contexts import (
     Teacher,
 )
 from contextures.diagnostics import cca
-from contextures.neural import Neural, trainer
+from contextures.neural import Neural
 from contextures.neural.networks import MLP
 from contextures.neural.objectives import VICReg
 from contextures.neural.solver import OBJECTIVES
@@ -147,28 +148,32 @@ def test_memorising_is_stopped_by_the_held_out_spectrum(rng):
 
 
 def test_a_time_limit_ends_an_endless_run():
-    record = net(RBF(), steps=None, patience=None, time_limit=0.5).fit(X).training_
+    with slow_stage("Training", 20):
+        record = net(RBF(), steps=None, patience=None, time_limit=50).fit(X).training_
     assert record["stopped_by"] == "time limit"
 
 
 @pytest.mark.parametrize(
-    ("context", "objective", "dies_at"), [(Noise(), None, 2), (RBF(), "vicreg", 6)]
+    ("context", "objective", "dies_after"), [(Noise(), None, 1), (RBF(), "vicreg", 5)]
 )
-def test_a_resumed_run_repeats_an_unbroken_one(context, objective, dies_at, tmp_path, monkeypatch):
-    expected, rounds, real = net(context, 2, objective).fit_transform(X), [], trainer.Trainer._round
+def test_a_resumed_run_repeats_an_unbroken_one(context, objective, dies_after, tmp_path):
+    def train(most_rounds=None, **saving):
+        """Each round seems to take a minute, so that each is saved."""
+        rounds = []
 
-    def mortal(self):
-        rounds.append(self.progress.step)
-        if len(rounds) == dies_at:
-            raise KeyboardInterrupt
-        return real(self)
+        def count():
+            rounds.append(1)
+            if len(rounds) == most_rounds:
+                raise KeyboardInterrupt
 
-    monkeypatch.setattr(trainer, "_SAVE_SECONDS", 0)
-    monkeypatch.setattr(trainer.Trainer, "_round", mortal)
+        with slow_stage("Training", 60, count):
+            return net(context, 2, objective, **saving).fit_transform(X), len(rounds)
+
+    expected, n_rounds = train()
     with pytest.raises(KeyboardInterrupt):
-        net(context, 2, objective, checkpoint=str(tmp_path)).fit(X)
-    found = net(context, 2, objective, checkpoint=str(tmp_path), resume=True).fit_transform(X)
-    assert rounds[dies_at] == rounds[dies_at - 1] > 0
+        train(dies_after, checkpoint=str(tmp_path))
+    found, n_further = train(checkpoint=str(tmp_path), resume=True)
+    assert n_further == n_rounds - dies_after > 0
     np.testing.assert_array_equal(found, expected)
 
 

@@ -112,7 +112,7 @@ def test_fine_tuning_learns_what_the_probe_cannot_see(classify, rng):
 
 @pytest.mark.parametrize("start", ["rows", "series", "text"])
 def test_a_fine_tuned_network_is_one_more_learner(start, rng, tmp_path, monkeypatch):
-    monkeypatch.setattr("contextures.neural.fine_tuning._MOST_STEPS", 2)
+    monkeypatch.setattr("contextures.neural.fine_tuning.MOST_STEPS", 2)
     y = np.arange(20) % 2
     X, settings = {
         "rows": (rng.normal(size=(20, 2)) + 3 * y[:, None], {"contexts": [Noise()]}),

@@ -77,18 +77,17 @@ def test_blas_gets_its_threads_back_after_calls_from_two_threads(rng):
         ),
     ],
 )
-def test_a_containers_memory_limit(tmp_path, monkeypatch, membership, files):
-    (tmp_path / "cgroup").write_text(f"3:cpu:/\n{membership}\n")
-    monkeypatch.setattr(free_memory, "_MEMBERSHIPS", tmp_path / "cgroup")
-    monkeypatch.setattr(free_memory, "_GROUPS", tmp_path)
-    limit, usage = tmp_path / files[0], tmp_path / files[1]
-    limit.parent.mkdir()
+def test_a_containers_memory_limit(tmp_path, membership, files):
+    (tmp_path / "proc/self").mkdir(parents=True)
+    (tmp_path / "proc/self/cgroup").write_text(f"3:cpu:/\n{membership}\n")
+    limit, usage = (tmp_path / "sys/fs/cgroup" / name for name in files[:2])
+    limit.parent.mkdir(parents=True)
     usage.write_text("700\n")
     limit.with_name("memory.stat").write_text(f"anon 500\n{files[2]} 200\n")
     limit.write_text("1000\n")
-    assert free_memory.free_memory() == 500
+    assert free_memory.free_memory(tmp_path) == 500
     limit.write_text("max\n")
-    assert free_memory.free_memory() > 1e6
+    assert free_memory.free_memory(tmp_path) > 1e6
 
 
 def test_saving_with_routed_metadata_and_a_torch_device(tmp_path, rng):

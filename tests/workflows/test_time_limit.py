@@ -1,35 +1,31 @@
 """What a time limit gives up, on a clock that the test moves, and what a test's folds share."""
 
-import time
+from copy import copy
 
 import numpy as np
 import pytest
+from clocks import Clock, slow_stage
 
 from contextures import ContextureClassifier, ContextureRegressor, evaluate
-from contextures.evaluation.nested import Refitter
 from contextures.predictors.learners.base import RefittedLearner
 from contextures.predictors.learners.kernels import MetricLearner
+from contextures.runtime.clock import timed_by
 from contextures.runtime.deadline import stop_if_late, unless_late
 
 pytestmark = pytest.mark.filterwarnings("ignore:To keep the time limit")
 
 
 @pytest.fixture
-def delay(monkeypatch):
-    """Returns a function that makes each call of a method seem to take some seconds longer."""
-    real, lost = time.monotonic, [0.0]
-    monkeypatch.setattr(time, "monotonic", lambda: real() + lost[0])
+def kernel_fits(monkeypatch):
+    """A clock that counts the fits of the kernels with learned metrics, as 3,000 seconds each."""
+    clock, fit = Clock(), MetricLearner.fit
 
-    def slow_down(owner, name, seconds):
-        method = getattr(owner, name)
+    def counted(*given):
+        clock.seconds += 3000
+        return fit(*given)
 
-        def slowed(*arguments):
-            lost[0] += seconds
-            return method(*arguments)
-
-        monkeypatch.setattr(owner, name, slowed)
-
-    return slow_down
+    monkeypatch.setattr(MetricLearner, "fit", counted)
+    return clock
 
 
 def notes(result):
@@ -42,18 +38,17 @@ def test_work_is_given_up_only_at_its_own_deadline():
     stop_if_late()
 
 
-def test_a_learner_is_given_up_between_its_folds(delay, rng):
+def test_a_learner_is_given_up_between_its_folds(kernel_fits, rng):
     X = rng.normal(size=(60, 2))
-    delay(MetricLearner, "fit", 3000)
-    with pytest.warns(match="left out .*kernel with column weights"):
+    with timed_by(kernel_fits), pytest.warns(match="left out .*kernel with column weights"):
         model = ContextureRegressor(time_limit=10_000, n_jobs=1).fit(X, X[:, 0])
     assert model.score(X, X[:, 0]) > 0.95
 
 
-def test_a_test_keeps_the_folds_that_were_in_time(delay, rng):
+def test_a_test_keeps_the_folds_that_were_in_time(rng):
     X = rng.normal(size=(50, 2))
-    delay(Refitter, "of_baselines", 3000)
-    result = evaluate(ContextureClassifier(n_jobs=1), X, X[:, 0] > 0, time_limit=10_000)
+    with slow_stage("Testing on held-out labels", 1600):  # a fold is two steps
+        result = evaluate(ContextureClassifier(n_jobs=1), X, X[:, 0] > 0, time_limit=10_000)
     evaluation = result.summary["evaluation"]
     assert (evaluation["folds"], evaluation["rounds"], evaluation["n_held_out"]) == (2, 1, 20)
     assert result.held_out["prediction"].notna().sum() == 20
@@ -75,17 +70,19 @@ def test_the_report_credits_only_the_rows_and_labels_that_were_used(rng, tmp_pat
     assert f"allowed {summary['rows_used']:,} rows and {summary['labels_used']:,} labels" in page
 
 
-def test_shared_fits_save_work_and_change_no_prediction(monkeypatch, rng):
+def test_shared_fits_save_work_and_change_no_prediction(kernel_fits, monkeypatch, rng):
     X = rng.normal(size=(40, 3))
-    fits, fit = [], MetricLearner.fit
-    monkeypatch.setattr(MetricLearner, "fit", lambda *given: fits.append(1) or fit(*given))
 
     def run():
-        fits.clear()
+        kernel_fits.seconds = 0
         model = ContextureRegressor(random_state=0, n_jobs=1)
-        return evaluate(model, X, np.sin(X[:, 0])).held_out["prediction"].tolist(), len(fits)
+        return evaluate(model, X, np.sin(X[:, 0])).held_out["prediction"].tolist(), kernel_fits()
 
-    shared, n_shared = run()
-    monkeypatch.setattr(RefittedLearner, "_kept_heads", property(lambda learner: {}))
-    apart, n_apart = run()
-    assert shared == apart and n_shared < 0.7 * n_apart
+    def by_a_fresh_learner(learner, *given):
+        return cross_validated(copy(learner), *given)
+
+    shared, shared_seconds = run()
+    cross_validated = RefittedLearner.cross_validated
+    monkeypatch.setattr(RefittedLearner, "cross_validated", by_a_fresh_learner)
+    apart, apart_seconds = run()
+    assert shared == apart and shared_seconds < 0.7 * apart_seconds

@@ -38,7 +38,7 @@ class CellReplacement(Augmentation):
 
         return corrupt
 
-    def _likelihoods(self, sample: Sample) -> Likelihoods:
+    def view_likelihoods(self, sample: Sample) -> Likelihoods:
         """A cell that shows a row's own value favours that row, the more if it is seldom drawn."""
         rate = check_between("rate", self.rate)
         rows, draw = dense(sample.rows), self._replacements(sample)
@@ -191,7 +191,7 @@ class Noise(Augmentation):
         deviation = self._deviation(sample)
         return lambda rows, rng: rows + deviation * rng.standard_normal(rows.shape, rows.dtype)
 
-    def _likelihoods(self, sample: Sample) -> Likelihoods | None:
+    def view_likelihoods(self, sample: Sample) -> Likelihoods | None:
         deviation = self._deviation(sample)
         if not deviation:
             return None

@@ -151,7 +151,7 @@ class Augmentation(Context):
             each row, in the same shape.
         """
 
-    def _likelihoods(self, sample: Sample) -> Likelihoods | None:
+    def view_likelihoods(self, sample: Sample) -> Likelihoods | None:
         """Return the law of the views on the sample's rows, if it has a closed form."""
         return None
 

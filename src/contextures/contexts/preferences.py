@@ -71,7 +71,7 @@ class Preferences(Context):
     def batches(self, sample: Sample) -> Batches:
         return Batches(comparisons=self._checked(sample))
 
-    def _signs(self, embedding: Array, sample: Sample) -> Array:
+    def component_signs(self, embedding: Array, sample: Sample) -> Array:
         preferred, others = self._checked(sample).T
         return np.where((embedding[preferred] - embedding[others]).sum(axis=0) < 0, -1.0, 1.0)
 

@@ -70,7 +70,7 @@ class Batches:
     shares: Array | None = None
     comparisons: Array | None = None
 
-    def _is_distribution(self) -> bool:
+    def is_distribution(self) -> bool:
         return self.comparisons is None and (self.operator is None or self.operator.distribution)
 
 

@@ -153,11 +153,11 @@ class Context(Configurable, ABC):
         """
         return self
 
-    def _signs(self, embedding: Array, sample: Sample) -> Array | None:
+    def component_signs(self, embedding: Array, sample: Sample) -> Array | None:
         """Return the sign that each component should have, if their direction has a meaning."""
         return None
 
-    def _advice(self, stronger: bool) -> str:
+    def strength_advice(self, stronger: bool) -> str:
         """Return a sentence that says how to make the association stronger, or else weaker."""
         if self.strength is None:
             return "Try another context."

@@ -84,7 +84,7 @@ def _diagonal(context: Context, sample: Sample) -> tuple[Array, Array, bool]:
         some = sample.subset(
             sample.rng("complexity").permutation(len(sample))[:_MOST_COMPARED_ROWS]
         )
-        likelihoods = context._likelihoods(some)
+        likelihoods = context.view_likelihoods(some)
         if likelihoods is not None:
             # k_X(x, x) is the mean over x's views a of P(a | x)/P(a), which is P(x | a)/P(x).
             rng, log_weights = sample.rng("views"), np.log(some.weights)

@@ -196,7 +196,7 @@ def usefulness(
         association = "moderate"
         advice = ""
     if advice and context is not None:
-        advice += " " + context._advice(stronger=too_weak)
+        advice += " " + context.strength_advice(stronger=too_weak)
 
     dimension = int(curve.argmin()) + 1
     tail = tail_energy(spectrum, dimension)

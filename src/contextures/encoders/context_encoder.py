@@ -148,7 +148,7 @@ class ContextEncoder(Encoder):
         sample = replace(sample, dimension=self._components_to_learn())
         solver, reason = choose_solver(self.solver, context, sample)
         solution = solver.solve(context, sample)
-        signs = context._signs(solution.embedding, sample)
+        signs = context.component_signs(solution.embedding, sample)
         if signs is not None:
             function = affine(solution.function, np.diag(signs))
             solution = replace(solution, function=function, embedding=solution.embedding * signs)

@@ -29,7 +29,7 @@ from contextures.runtime.types import Array, dense
 _BATCH = 32
 _EPOCHS = 12
 _LEAST_STEPS = 40
-_MOST_STEPS = 600
+MOST_STEPS = 600
 _PROBED_LABELS = 2000
 _RATE = 5e-4  # for our own small networks, about a quarter of the one that they were trained at
 _HEAD_RATE = 0.03  # about the most that one step of the head moves an output
@@ -67,7 +67,7 @@ def tuned_head(tuning: Tuning, labels: Labels, rng: np.random.Generator) -> tupl
         {"params": [matrix, offset], "lr": _HEAD_RATE / np.sqrt(len(centre))},
     ]
     optimiser = torch.optim.AdamW(groups, weight_decay=0)
-    steps = int(np.clip(_EPOCHS * len(Y) / _BATCH, _LEAST_STEPS, _MOST_STEPS))
+    steps = int(np.clip(_EPOCHS * len(Y) / _BATCH, _LEAST_STEPS, MOST_STEPS))
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, steps)
     for _ in range(steps):
         stop_if_late()

@@ -212,7 +212,7 @@ class Neural(Solver):
             values,
             recall=sample.ledger.recall,
             n_rows=len(sample),
-            distribution=all(feed.batches._is_distribution() for feed in trainer.feeds),
+            distribution=all(feed.batches.is_distribution() for feed in trainer.feeds),
             group_sizes=sample.ledger.group_sizes,
         )
         exact_alignment = None

@@ -6,7 +6,6 @@ step's number, which is what lets a resumed run repeat an unbroken one.
 """
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import cache
@@ -24,6 +23,7 @@ from contextures.neural.feeds import Feed
 from contextures.neural.posthoc import Moments
 from contextures.neural.ranks import Ranks
 from contextures.neural.tensors import tensor
+from contextures.runtime.clock import now
 from contextures.runtime.progress import stage
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
@@ -165,24 +165,24 @@ class Trainer:
             self._restore(checkpoint)
         state = self.progress
         last_saved = -math.inf
-        started = time.monotonic() - state.seconds
+        started = now() - state.seconds
         rounds = math.ceil((self.schedule.steps - state.step) / self.schedule.check_every)
         with stage("Training", rounds) as advance:
             if not state.history:
                 self._check(None)
             while state.status == "running":
                 loss = self._round()
-                state.seconds = self.ranks.agreed(time.monotonic() - started)
+                state.seconds = self.ranks.agreed(now() - started)
                 # The round and the check can each end the run.
                 if state.status == "running":
                     self._check(loss)
                 if state.status == "running":
                     self._plan()
                 ended = state.status != "running"
-                save_is_due = ended or time.monotonic() - last_saved > _SAVE_SECONDS
+                save_is_due = ended or now() - last_saved > _SAVE_SECONDS
                 if checkpoint and save_is_due and self.ranks.rank == 0:
                     self._save(checkpoint)
-                    last_saved = time.monotonic()
+                    last_saved = now()
                 advance()
         return state
 

@@ -1,12 +1,12 @@
 """The time limit, and how it is shared among the steps of a job. No other module divides it."""
 
 import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from contextures.runtime.checks import check_positive
+from contextures.runtime.clock import now
 from contextures.runtime.deadline import unless_late
 from contextures.runtime.errors import argument
 
@@ -55,7 +55,7 @@ class Budget:
     """Seconds to keep within, from `start`."""
 
     seconds: float = math.inf
-    start: float = field(default_factory=time.monotonic)
+    start: float = field(default_factory=now)
 
     @classmethod
     def of(cls, time_limit: float | None) -> "Budget":
@@ -68,7 +68,7 @@ class Budget:
         return None if math.isinf(self.seconds) else self.seconds
 
     def elapsed(self) -> float:
-        return time.monotonic() - self.start
+        return now() - self.start
 
     def left(self) -> float:
         return self.seconds - self.elapsed()

@@ -4,10 +4,11 @@ Long steps call `stop_if_late` between their parts. Outside `unless_late`, that 
 """
 
 import math
-import time
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import TypeVar
+
+from contextures.runtime.clock import now
 
 T = TypeVar("T")
 
@@ -19,12 +20,12 @@ class _Late(BaseException):
 
 
 def stop_if_late() -> None:
-    if time.monotonic() > _deadline.get():
+    if now() > _deadline.get():
         raise _Late
 
 
 def unless_late(deadline: float, work: Callable[[], T]) -> T | None:
-    """Return the result of `work`, or None if the monotonic clock passes `deadline` first."""
+    """Return the result of `work`, or None if the clock passes `deadline` first."""
     token = _deadline.set(min(deadline, _deadline.get()))
     try:
         stop_if_late()

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import psutil
 
-_MEMBERSHIPS = Path("/proc/self/cgroup")
-_GROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIPS = "proc/self/cgroup"
+_GROUPS = "sys/fs/cgroup"
 # By the controller's name, which is empty in version 2 of Linux's control groups: the file of the
 # limit, that of the usage, and the entry of memory.stat for cached files that can be dropped.
 _FILES = {
@@ -18,15 +18,16 @@ _FILES = {
 _NO_LIMIT = 2**62  # version 1 writes nearly 2**63 bytes for a group without one
 
 
-def free_memory() -> float:
-    return min([psutil.virtual_memory().available, *_room_in_groups()])
+def free_memory(root: Path = Path("/")) -> float:
+    """Return it in bytes. The system's files lie under `root`."""
+    return min([psutil.virtual_memory().available, *_room_in_groups(root)])
 
 
-def _room_in_groups() -> Iterator[float]:
+def _room_in_groups(root: Path) -> Iterator[float]:
     """Yield the bytes left under the limit of our control group, and of each one above it."""
     lines = []
     with suppress(OSError):  # only Linux has them
-        lines = _MEMBERSHIPS.read_text().splitlines()
+        lines = (root / _MEMBERSHIPS).read_text().splitlines()
     for line in lines:
         _, controller, name = line.split(":", 2)
         if controller not in _FILES:
@@ -34,7 +35,7 @@ def _room_in_groups() -> Iterator[float]:
         group = Path(name.lstrip("/"))
         for level in (group, *group.parents):
             with suppress(OSError, ValueError):  # it is not mounted here, or its limit is "max"
-                yield _room(_GROUPS / controller / level, *_FILES[controller])
+                yield _room(root / _GROUPS / controller / level, *_FILES[controller])
 
 
 def _room(folder: Path, limit_file: str, usage_file: str, droppable: str) -> float:
