@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo docs test test-lowest
+# Many tests start a process, which would otherwise compile all that it imports once more.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo docs lint quick suite test test-lowest
 
 demo: .venv/core-installed
 	$(BIN)/contextures demo --overwrite
@@ -10,18 +14,33 @@ demo: .venv/core-installed
 docs: .venv/dev-installed
 	$(BIN)/mkdocs build --strict
 
-test: docs
+# The installs and the linters use one core each, so two targets run at a time.
+test:
+	$(MAKE) --jobs=2 --output-sync=target test-lowest lint docs suite
+
+lint: .venv/dev-installed node_modules/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --ignore=tests/test_every_kind.py
-	$(MAKE) test-lowest
+	$(BIN)/python scripts/private_names.py
+	node_modules/.bin/eslint src
+
+quick: .venv/dev-installed
+	$(PYTEST) -m "not slow"
+
+suite: .venv/dev-installed
+	$(PYTEST) --ignore=tests/test_every_kind.py
 
 # Numba's cache holds the code of one version, so these versions get a cache of their own.
+# A second worker would only compile it all again.
 test-lowest: $(LOWEST)/installed
-	OMP_NUM_THREADS=1 NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/pytest -q -n 2 \
+	OMP_NUM_THREADS=1 NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/pytest -q \
 		tests/test_every_kind.py tests/prepare/test_patterns.py
+
+node_modules/installed: package.json package-lock.json
+	npm ci --no-audit --no-fund
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -38,5 +57,5 @@ $(LOWEST)/installed: pyproject.toml constraints-dev.txt scripts/lowest_versions.
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(PYTHON) scripts/lowest_versions.py >$(LOWEST)/lowest.txt
 	$(LOWEST)/bin/pip install -q --no-compile -c constraints-dev.txt -c $(LOWEST)/lowest.txt \
-		-e ".[pretrained,distributed]" hypothesis openpyxl pytest pytest-xdist
+		-e ".[pretrained,distributed]" hypothesis openpyxl pytest
 	touch $@
