@@ -1,7 +1,6 @@
 """The commands of the quick start and the tutorials run as they are printed, on small data."""
 
 import json
-import re
 import runpy
 import shlex
 import subprocess
@@ -13,18 +12,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from manual_pages import ROOT, blocks
 
 from contextures import ContextureClassifier
 from contextures.diagnostics import cca
 
-ROOT = Path(__file__).parents[1]
 # The one change to the manual's commands: networks are small, and train briefly.
 BRIEFLY = ["--network", "cpc:width=8,context_width=8", "--steps"]
-
-
-def blocks(page, language):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def kill_at_first_checkpoint(arguments):
