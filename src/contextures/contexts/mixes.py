@@ -44,7 +44,7 @@ class Mix(Context):
             The parts in order. A part given as a `Concatenation` enters as a teacher.
         """
         given = self.contexts if isinstance(self.contexts, list | tuple) else []
-        parts = [part.as_context() if hasattr(part, "_as_context") else part for part in given]
+        parts = [part.as_context() if hasattr(part, "as_context") else part for part in given]
         if not parts or not all(isinstance(part, Context) for part in parts):
             raise InputError(
                 f"{type(self).__name__} takes a list of contexts, not {self.contexts!r}."
