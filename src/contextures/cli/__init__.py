@@ -69,11 +69,3 @@ def _stopping_cleanly() -> Iterator[threading.Event]:
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
-
-
-def __getattr__(name: str) -> Any:
-    if name == "app":
-        from contextures.cli.commands import app
-
-        return app
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

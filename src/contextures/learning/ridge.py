@@ -38,9 +38,7 @@ def tune_kernel(K: Array, Y: Array, groups: Array | None = None) -> Tuned:
     return tune_eigenpairs(vectors, np.maximum(values, 0), Y, groups, PENALTIES)
 
 
-def tune_features(
-    F: Array, Y: Array, groups: Array | None = None, penalties: Array = PENALTIES
-) -> Tuned:
+def tune_features(F: Array, Y: Array, groups: Array | None = None) -> Tuned:
     """Tune ridge regression on the features `F`, of shape (n, d), and an intercept."""
     F = np.column_stack([F, np.ones(len(F))])
     # FFᵀ and FᵀF have the same non-zero eigenvalues, so decompose the smaller.
@@ -51,7 +49,7 @@ def tune_features(
         keep = values > _RANK_TOLERANCE * values[-1]
         values = values[keep]
         vectors = F @ (axes[:, keep] / np.sqrt(values))
-    return tune_eigenpairs(vectors, np.maximum(values, 0), Y, groups, penalties)
+    return tune_eigenpairs(vectors, np.maximum(values, 0), Y, groups, PENALTIES)
 
 
 def tune_eigenpairs(

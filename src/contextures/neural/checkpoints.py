@@ -52,8 +52,7 @@ def read_checkpoint(path: Path) -> tuple[dict[str, Tensors], dict[str, Any]]:
             keys = file.keys()
             flat = {key: file.get_tensor(key).clone() for key in keys}
             metadata = file.metadata()
-        found = _checksum(flat, metadata["progress"])
-        if metadata.get("sha256", found) != found:  # the first release stored no checksum
+        if metadata["sha256"] != _checksum(flat, metadata["progress"]):
             raise ValueError("the checksum does not match")
         for key, value in flat.items():
             group, name = key.split("/", 1)

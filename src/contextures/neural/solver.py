@@ -37,7 +37,7 @@ from contextures.neural.rows import frozen, row_components, row_trainer
 from contextures.neural.tensors import current_device, has_bfloat16, torch_scope
 from contextures.neural.trainer import Progress, Schedule, Trainer
 from contextures.operators.eigen import iterative_eigenpairs
-from contextures.operators.sketch import pivoted_sketch
+from contextures.operators.sketch import sketched
 from contextures.runtime.checks import check_between, check_choice, check_count, check_positive
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
@@ -53,10 +53,7 @@ _SMALLEST_BATCH = 4
 _MOST_HELD_OUT_SHARE = 0.5
 _SMALLEST_IMAGE_SIDE = 8  # the ResNet needs this many pixels; smaller images go to the MLP
 
-# With more rows than a pool, a kernel is sketched. These bound the sketch's rank and its error.
-_SKETCH_LEAST = 256
-_SKETCH_MOST = 1500
-_SKETCH_AIM = 0.03
+_MOST_LANDMARKS = 1500  # of a kernel on more rows than a pool, which is sketched
 
 _UNLIMITED_STEPS = 10**7  # so many that the time limit or the patience ends the run
 _FEWEST_CHECKS = 6  # so that a short run still has a curve
@@ -194,11 +191,7 @@ class Neural(Solver):
         if context.has(Trait.SEQUENCES):
             return self._solve_sequences(context, sample)
         if len(sample) > POOL:
-            sketcher = partial(
-                pivoted_sketch, least=_SKETCH_LEAST, most=_SKETCH_MOST, aim=_SKETCH_AIM
-            )
-            sample = replace(sample, exact_search=False, sketcher=sketcher)
-
+            sample = sketched(sample, _MOST_LANDMARKS)
         with torch_scope(sample.seed):
             trainer, network = self._trainer(context, sample)
             untrained = frozen(trainer, network)
@@ -273,7 +266,7 @@ class Neural(Solver):
                 f"{len(sample)}."
             )
         batches = context.batches(sample)
-        network = self._network(sample)
+        network = _as_network(_default_network(sample) if self.network is None else self.network)
         images = getattr(network, "reads_images", False)
         chosen = [self._objective(part, images) for part in batches.parts or [batches]]
         held_share = self._held_share()
@@ -282,11 +275,6 @@ class Neural(Solver):
 
     def _held_share(self) -> float:
         return check_between("held_out", self.held_out, 0, _MOST_HELD_OUT_SHARE)
-
-    def _network(self, sample: Sample) -> Network | nn.Module:
-        if self.network is None:
-            return _as_network(_default_network(sample))
-        return _as_network(self.network)
 
     def _objective(self, batches: Batches, images: bool) -> Objective:
         if batches.comparisons is not None:

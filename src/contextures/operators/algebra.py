@@ -43,9 +43,8 @@ class SandwichOperator(Operator):
         super().__init__(parts[0].weights, parts[0].dtype)
         self.sequence = parts + parts[-2::-1]
         self.distribution = all(part.distribution for part in parts)
-        self.own_share = np.zeros(
-            len(self)
-        )  # it would cost n products, and smoothing leaves little
+        # It would cost n products, and smoothing leaves little.
+        self.own_share = np.zeros(len(self))
 
     def product(self, V: DeviceArray) -> DeviceArray:
         for part in self.sequence:

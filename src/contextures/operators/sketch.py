@@ -1,5 +1,8 @@
 """Choosing landmarks by blocked, randomly pivoted Cholesky."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import scipy.linalg
 
@@ -12,6 +15,15 @@ from contextures.runtime.types import Array
 _DRAWS = 256  # pivots proposed in a round
 _ROUND = 128  # pivots kept of those, at most
 _SMALLEST_PIVOT = 1e-4  # relative to a row's own kernel value; float32 cannot resolve less
+# The fewest landmarks of `sketched`, and the error at which it stops adding more.
+_LEAST_LANDMARKS = 256
+_AIM = 0.03
+
+
+def sketched(sample: Sample, most_landmarks: int) -> Sample:
+    """Return the sample, on terms that replace its kernels by landmarks."""
+    sketcher = partial(pivoted_sketch, least=_LEAST_LANDMARKS, most=most_landmarks, aim=_AIM)
+    return replace(sample, exact_search=False, sketcher=sketcher)
 
 
 def pivoted_sketch(

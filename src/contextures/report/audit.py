@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 
 from contextures.diagnostics.composition.auditing import DECODABLE, LINEAR, ORTHOGONAL, ZERO_SHOT
 from contextures.report.plots import figure, short
-from contextures.report.words import Table, answer
+from contextures.report.words import Table, answer, span
 
 _METHODS = {"factors": "recovered factors", "linear": "linear probes", "mlp": "MLP probes"}
 # The legend's text and the colour for each status of a cell.
@@ -115,8 +115,8 @@ def measure_table(summary: dict[str, Any]) -> Table:
     """Tabulate every measure, with its interval and its level by chance."""
 
     def row(title: str, measure: dict[str, float], form: str = "{:.1%}") -> list[str]:
-        text = {key: form.format(measure[key]) for key in ("value", "low", "high", "chance")}
-        return [title, text["value"], f"{text['low']} to {text['high']}", text["chance"]]
+        shown = form.format
+        return [title, shown(measure["value"]), span(measure, shown), shown(measure["chance"])]
 
     rows = [row(f"Decodability of {name}", m) for name, m in summary["decodability"].items()]
     rows += [

@@ -1,8 +1,9 @@
 """The questions that follow the verdict, answered in a sentence and a table each."""
 
+from functools import partial
 from typing import Any
 
-from contextures.report.words import Table, bars, metric_value, number
+from contextures.report.words import Table, bars, metric_value, number, with_interval
 from contextures.runtime.errors import counted
 from contextures.targets.metrics import METRICS
 
@@ -78,7 +79,7 @@ def _more_labels(summary: Summary) -> str:
         return ""
     metric = summary["evaluation"]["metric"]
     last = curve["forecast"][-1]
-    expected = _with_interval(metric, as_score(metric, last["error"]))
+    expected = with_interval(as_score(metric, last["error"]), partial(metric_value, metric))
     lead = "Probably." if curve["more_labels_pay"] else "Hardly: they have stopped paying."
     return f"{lead} With {last['labels']:,}, expect the {METRICS[metric].title} to be {expected}."
 
@@ -90,13 +91,8 @@ def as_score(metric: str, error: dict[str, float]) -> dict[str, float]:
     return {"value": 1 - error["value"], "low": 1 - error["high"], "high": 1 - error["low"]}
 
 
-def _with_interval(metric: str, estimate: dict[str, float]) -> str:
-    value, low, high = (metric_value(metric, estimate[key]) for key in ("value", "low", "high"))
-    return f"{value} ({low} to {high})"
-
-
 def _share(estimate: dict[str, float] | None) -> str:
-    return "{value:.0%} ({low:.0%} to {high:.0%})".format(**estimate) if estimate else "–"
+    return with_interval(estimate, "{:.0%}".format)
 
 
 def class_table(by_class: list[Summary]) -> Table:
@@ -124,13 +120,7 @@ def confusion_table(confusions: list[Summary]) -> Table:
 
 
 def importance_table(importances: list[Summary]) -> Table:
-    rows = [
-        [
-            each["column"],
-            f"{_points(each['value'])} ({_points(each['low'])} to {_points(each['high'])})",
-        ]
-        for each in importances[:_MOST_COLUMNS]
-    ]
+    rows = [[each["column"], with_interval(each, _points)] for each in importances[:_MOST_COLUMNS]]
     return ["Column", "Rise in error"], rows
 
 

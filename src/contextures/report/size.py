@@ -1,13 +1,14 @@
 """The result of `size`, in words and as a figure."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from contextures.report.plots import BLUE, GREY, ORANGE, figure
-from contextures.report.words import Table, answer, number
+from contextures.report.words import Table, answer, number, span, with_interval
 
 _HEADROOM = 1.5  # The axis ends this far above the error of one component, or of ridge.
 _OFF_THE_CHART = 100  # Errors can be infinite at the peak, so they are cut at this times the axis.
@@ -20,8 +21,7 @@ def error(summary: dict[str, Any], value: float) -> str:
 
 
 def _estimate(summary: dict[str, Any], key: str) -> str:
-    value, low, high = (error(summary, summary[key][part]) for part in ("value", "low", "high"))
-    return f"{value} ({low} to {high})"
+    return with_interval(summary[key], partial(error, summary))
 
 
 def _metric(summary: dict[str, Any]) -> str:
@@ -76,16 +76,16 @@ def _to_collect(summary: dict[str, Any]) -> tuple[str, str]:
     else:
         headline = "More unlabelled rows would add nothing."
     now, _, labels, _, rows = (error(summary, case["error"]) for case in summary["forecast"])
-    span = _span(summary, summary["forecast"][2])
+    ends = _span(summary, summary["forecast"][2])
     detail = (
-        f"The forecast error goes from {now} to {labels} ({span}) with four "
+        f"The forecast error goes from {now} to {labels} ({ends}) with four "
         f"times the labels, and to {rows} with four times the rows."
     )
     return headline, detail
 
 
 def _span(summary: dict[str, Any], forecast: dict[str, Any]) -> str:
-    return f"{error(summary, forecast['low'])} to {error(summary, forecast['high'])}"
+    return span(forecast, partial(error, summary))
 
 
 def forecast_table(summary: dict[str, Any]) -> Table:

@@ -1,6 +1,8 @@
 """Numbers and tables as text, for the terminal and the pages alike."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from contextures.evaluation.context_scores import TAIL_DIMENSION
@@ -38,6 +40,14 @@ def number(value: float | None, digits: int = 3) -> str:
     )
 
 
+def span(estimate: dict[str, float], shown: Callable[[float], str]) -> str:
+    return f"{shown(estimate['low'])} to {shown(estimate['high'])}"
+
+
+def with_interval(estimate: dict[str, float] | None, shown: Callable[[float], str]) -> str:
+    return f"{shown(estimate['value'])} ({span(estimate, shown)})" if estimate else "–"
+
+
 def metric_value(metric: str, value: float) -> str:
     return f"{value:.1%}" if METRICS[metric].percent else number(value)
 
@@ -55,8 +65,8 @@ def score_text(metric: str, score: dict[str, float]) -> str:
 def gain_text(metric: str, gain: dict[str, float]) -> str:
     """Such as "4.0 points better (−1.0 to +9.0)"."""
     size = _difference(metric, abs(gain["value"]))[1:] + " points" * METRICS[metric].percent
-    span = f"{_difference(metric, gain['low'])} to {_difference(metric, gain['high'])}"
-    return f"{size} {'worse' if gain['value'] < 0 else 'better'} ({span})"
+    ends = span(gain, partial(_difference, metric))
+    return f"{size} {'worse' if gain['value'] < 0 else 'better'} ({ends})"
 
 
 def score_table(summary: dict[str, Any]) -> Table:
@@ -64,9 +74,9 @@ def score_table(summary: dict[str, Any]) -> Table:
     metric, rows = evaluation["metric"], []
     for name, method in shown_methods(summary).items():
         score, gain = evaluation["scores"][name], evaluation["gains"].get(name)
-        span = f"{metric_value(metric, score['low'])} to {metric_value(metric, score['high'])}"
+        ends = span(score, partial(metric_value, metric))
         lead = gain_text(metric, gain) if gain else ""
-        rows.append([method, metric_value(metric, score["value"]), span, lead])
+        rows.append([method, metric_value(metric, score["value"]), ends, lead])
     title = METRICS[metric].title
     return ["Method", title[0].upper() + title[1:], "95% interval", "This model is"], rows
 
@@ -128,10 +138,6 @@ def retention_text(kept: dict[str, Any]) -> tuple[str, str]:
 
 
 def ranking_table(contexts: list[dict[str, Any]]) -> Table:
-    def rho(context: dict[str, Any]) -> str:
-        found = context["compatibility"]
-        return "{value:.2f} ({low:.2f} to {high:.2f})".format(**found) if found else "–"
-
     def tail(context: dict[str, Any]) -> str:
         value = context["common_tail_energy"]
         is_bound = value is not None and not context["tail_is_whole"]
@@ -141,7 +147,7 @@ def ranking_table(contexts: list[dict[str, Any]]) -> Table:
         "Context": lambda c: c["context"],
         "Practice error": lambda c: number(c["score"]),
         "Error on labels": lambda c: number(c["label_error"]),
-        "Compatibility": rho,
+        "Compatibility": lambda c: with_interval(c["compatibility"], "{:.2f}".format),
         "τ": lambda c: number(c["tau"]),
         "τ's dimension": lambda c: str(c["dimension"] or "–"),
         f"Tail beyond {TAIL_DIMENSION}": tail,

@@ -1,9 +1,11 @@
 """The one clock that budgets, deadlines and training read. A test can put its own in its place."""
 
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
+
+from contextures.runtime.scope import setting
 
 Clock = Callable[[], float]
 
@@ -15,10 +17,5 @@ def now() -> float:
     return _clock.get()()
 
 
-@contextmanager
-def timed_by(clock: Clock) -> Iterator[None]:
-    token = _clock.set(clock)
-    try:
-        yield
-    finally:
-        _clock.reset(token)
+def timed_by(clock: Clock) -> AbstractContextManager[None]:
+    return setting(_clock, clock)

@@ -5,10 +5,12 @@ Long steps call `stop_if_late` between their parts. Outside `unless_late`, that 
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
 from contextures.runtime.clock import now
+from contextures.runtime.scope import setting
 
 T = TypeVar("T")
 
@@ -26,13 +28,8 @@ def stop_if_late() -> None:
 
 def unless_late(deadline: float, work: Callable[[], T]) -> T | None:
     """Return the result of `work`, or None if the clock passes `deadline` first."""
-    token = _deadline.set(min(deadline, _deadline.get()))
-    try:
+    with setting(_deadline, min(deadline, _deadline.get())), suppress(_Late):
         stop_if_late()
         return work()
-    except _Late:
-        pass
-    finally:
-        _deadline.reset(token)
     stop_if_late()  # it may be the work around this one that is late
     return None

@@ -1,12 +1,14 @@
 """The error that users see, and the pieces that its messages are made of."""
 
 import importlib
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from difflib import get_close_matches
 from types import ModuleType
 from typing import Any
+
+from contextures.runtime.scope import setting
 
 _MOST_SUGGESTED_NAMES = 30  # more would bury the message
 
@@ -21,14 +23,9 @@ class InputError(ValueError):
     """Data or settings that cannot be used. The message names the cause and the remedy."""
 
 
-@contextmanager
-def naming_flags(flags: Mapping[str, str] | None) -> Iterator[None]:
+def naming_flags(flags: Mapping[str, str] | None) -> AbstractContextManager[None]:
     """Make the messages raised inside name `flags[argument]` in place of Python's argument."""
-    token = _flags.set(flags)
-    try:
-        yield
-    finally:
-        _flags.reset(token)
+    return setting(_flags, flags)
 
 
 def current_flags() -> Mapping[str, str] | None:
@@ -42,10 +39,7 @@ def argument(python: str) -> str:
     `python` is an argument's name, such as "n_components", or an argument with its value, such
     as "scale=False".
     """
-    flags = _flags.get()
-    if flags is None:
-        return python
-    return flags.get(python, python)
+    return (_flags.get() or {}).get(python, python)
 
 
 def listing(items: Iterable[Any], most: int = 5) -> str:

@@ -10,6 +10,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
+from contextures.runtime.scope import setting
+
 
 class Code(StrEnum):
     """The kinds of notice. A code's value is its name in lower case, and never changes."""
@@ -180,11 +182,8 @@ def notify_count(
 def holding() -> Iterator[list[Notice]]:
     """Keep the notices of the work inside in a list, and do not announce them."""
     held: list[Notice] = []
-    token = _held.set(held)
-    try:
+    with setting(_held, held):
         yield held
-    finally:
-        _held.reset(token)
 
 
 def take_held() -> list[Notice]:

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from contextures.runtime.scope import setting
+
 
 @dataclass(frozen=True)
 class Gate:
@@ -35,14 +37,11 @@ _remembered: WeakKeyDictionary[Any, set[Gate]] = WeakKeyDictionary()
 @contextmanager
 def private_as(*sources: Any) -> Iterator[None]:
     """Make what is written inside as private as these paths, models or results, and as all read."""
-    token = _gates.set(set(_gates.get() or ()))
-    try:
+    with setting(_gates, set(_gates.get() or ())):
         note_sources(source for source in sources if isinstance(source, Path))
         for source in sources:
             _add(() if isinstance(source, Path) else _remembered.get(source, ()))
         yield
-    finally:
-        _gates.reset(token)
 
 
 def note_sources(paths: Iterable[Path]) -> None:

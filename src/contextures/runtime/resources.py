@@ -24,6 +24,7 @@ from contextures.runtime.checks import check_count, check_positive
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.free_memory import free_memory
+from contextures.runtime.scope import setting
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -116,12 +117,9 @@ def using(
         chosen = replace(chosen, memory=parse_bytes(memory))
     if backend is not None:
         chosen = replace(chosen, backend=backend)
-    with nullcontext(chosen.blas_threads) if outer else _one_blas_thread as blas_threads:
-        token = _current.set(replace(chosen, blas_threads=blas_threads))
-        try:
-            yield
-        finally:
-            _current.reset(token)
+    blas_limit = nullcontext(chosen.blas_threads) if outer else _one_blas_thread
+    with blas_limit as blas_threads, setting(_current, replace(chosen, blas_threads=blas_threads)):
+        yield
 
 
 @contextmanager

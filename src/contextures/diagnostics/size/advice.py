@@ -14,6 +14,7 @@ from contextures.diagnostics.size.assumptions import check_assumptions
 from contextures.diagnostics.size.components import Components
 from contextures.diagnostics.size.outlook import Forecast, Outlook, candidate_sizes, forecast_errors
 from contextures.diagnostics.size.signal import Signal, gram_eigenpairs
+from contextures.learning import folds
 from contextures.learning.ridge import Tuned, tune_eigenpairs
 from contextures.learning.scores import Estimate, PairedScores
 from contextures.runtime.errors import InputError
@@ -239,8 +240,7 @@ def _group_codes(labels: Labels, groups: Any) -> Array:
     """Number the group of each labelled row. A row without a group gets one of its own."""
     if groups is None:
         return np.arange(len(labels))
-    codes = pd.factorize(np.asarray(groups, object)[labels.rows])[0]
-    codes = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+    codes = folds.group_codes(np.asarray(groups, object)[labels.rows])
     if len(np.unique(codes)) < _LEAST_GROUPS:
         raise InputError("The labels lie in under four groups, which is too few to hold any out.")
     return codes

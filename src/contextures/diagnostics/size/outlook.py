@@ -109,11 +109,11 @@ class Outlook:
         """Return the expected error."""
         return self.of_loss(self.loss(size, n))
 
-    def best(self, sizes: list[int], n: float, energies: Array | None = None) -> tuple[int, float]:
+    def best(self, sizes: list[int], n: float) -> tuple[int, float]:
         """Return the position and the loss of the best of the `sizes` that is not near the peak."""
         margin = max(_PEAK_DIMENSIONS, _PEAK_SHARE * n)
         allowed = [i for i, size in enumerate(sizes) if abs(size - n + 1) > margin]
-        loss, position = min((self.loss(sizes[i], n, energies), i) for i in allowed)
+        loss, position = min((self.loss(sizes[i], n), i) for i in allowed)
         return position, loss
 
     def of_predictions(self, held_out: Array) -> float:

@@ -6,6 +6,8 @@ from contextures.neural.networks.base import Network, image_sides
 from contextures.runtime.checks import check_count
 from contextures.runtime.registry import saved_as
 
+_BOTTLENECK_EXPANSION = 4
+
 
 @saved_as("ResNet")
 class ResNet(Network):
@@ -34,7 +36,8 @@ class ResNet(Network):
             before = width
             width *= 2 if stage else 1
             for block in range(check_count("depth", self.depth, 1, 50)):
-                layers.append(_Block(width if block else before, width))
+                stride = 2 if stage and not block else 1
+                layers.append(Block(width if block else before, width, stride, is_bottleneck=False))
         last = convolution(width, max(outputs, 384), 1)
         return nn.Sequential(*layers, last, nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten())
 
@@ -44,14 +47,20 @@ def convolution(before: int, after: int, size: int, stride: int = 1) -> nn.Modul
     return nn.Sequential(layer, nn.BatchNorm2d(after))
 
 
-class _Block(nn.Module):
-    def __init__(self, before: int, after: int) -> None:
+class Block(nn.Module):
+    def __init__(self, before: int, inner: int, stride: int, is_bottleneck: bool) -> None:
         super().__init__()
-        stride = 1 if before == after else 2
-        first = convolution(before, after, 3, stride)
-        second = convolution(after, after, 3)
-        self.body = nn.Sequential(first, nn.ReLU(), second)
-        self.skip = nn.Identity() if before == after else convolution(before, after, 1, stride)
+        if is_bottleneck:
+            self.width = _BOTTLENECK_EXPANSION * inner
+            first = [convolution(before, inner, 1), nn.ReLU(), convolution(inner, inner, 3, stride)]
+            last = convolution(inner, self.width, 1)
+        else:
+            self.width = inner
+            first = [convolution(before, inner, 3, stride)]
+            last = convolution(inner, inner, 3)
+        self.body = nn.Sequential(*first, nn.ReLU(), last)
+        keeps_shape = before == self.width and stride == 1
+        self.skip = nn.Identity() if keeps_shape else convolution(before, self.width, 1, stride)
 
     def forward(self, images: Tensor) -> Tensor:
         return (self.body(images) + self.skip(images)).relu()

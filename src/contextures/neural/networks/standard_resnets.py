@@ -2,14 +2,13 @@
 
 from typing import ClassVar
 
-from torch import Tensor, nn
+from torch import nn
 
 from contextures.neural.networks.base import Network, image_sides
-from contextures.neural.networks.resnet import convolution
+from contextures.neural.networks.resnet import Block, convolution
 from contextures.runtime.registry import saved_as
 
 _STAGE_WIDTHS = (64, 128, 256, 512)
-_BOTTLENECK_EXPANSION = 4
 # The usual stem shrinks each side four times. Up to this size, it is one 3 × 3 layer, as for CIFAR.
 _LONGEST_SMALL_SIDE = 64
 
@@ -28,7 +27,7 @@ class _StandardResNet(Network):
         for stage, (inner, count) in enumerate(zip(_STAGE_WIDTHS, self._blocks, strict=True)):
             for number in range(count):
                 stride = 2 if stage and not number else 1
-                block = _Block(width, inner, stride, self._has_bottlenecks)
+                block = Block(width, inner, stride, self._has_bottlenecks)
                 layers.append(block)
                 width = block.width
         if outputs > width:
@@ -52,22 +51,3 @@ class ResNet50(_StandardResNet):
     name = "resnet50"
     _blocks = (3, 4, 6, 3)
     _has_bottlenecks = True
-
-
-class _Block(nn.Module):
-    def __init__(self, before: int, inner: int, stride: int, is_bottleneck: bool) -> None:
-        super().__init__()
-        if is_bottleneck:
-            self.width = _BOTTLENECK_EXPANSION * inner
-            first = [convolution(before, inner, 1), nn.ReLU(), convolution(inner, inner, 3, stride)]
-            last = convolution(inner, self.width, 1)
-        else:
-            self.width = inner
-            first = [convolution(before, inner, 3, stride)]
-            last = convolution(inner, inner, 3)
-        self.body = nn.Sequential(*first, nn.ReLU(), last)
-        keeps_shape = before == self.width and stride == 1
-        self.skip = nn.Identity() if keeps_shape else convolution(before, self.width, 1, stride)
-
-    def forward(self, images: Tensor) -> Tensor:
-        return (self.body(images) + self.skip(images)).relu()
