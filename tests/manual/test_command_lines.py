@@ -17,7 +17,7 @@ FLAGS_OF = {
 #: The commands that a page means, when it names a flag alone. Other pages may mean any.
 SUBJECTS = {
     "audit.md": ["audit"],
-    "choosing.md": ["score"],
+    "choosing.md": ["score", "fit"],
     "labelling.md": ["suggest", "label", "predict"],
     "model.md": ["fit"],
     "neural.md": ["fit"],
