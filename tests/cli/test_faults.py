@@ -87,7 +87,13 @@ def test_a_write_that_fails_gets_a_message_and_changes_nothing(fit, cli, tmp_pat
 
 
 def test_ctrl_c_exits_cleanly(fit, tmp_path):
-    code = "from contextures.cli import main, terminal; terminal._QUIET_SECONDS = 0; exit(main())"
+    code = """
+import itertools
+from contextures.cli import main
+from contextures.runtime.clock import timed_by
+with timed_by(itertools.count(0, 60).__next__):  # so that progress is told at once
+    exit(main())
+"""
     line = [sys.executable, "-c", code, *fit, "--steps", "100000", "--learning-rate", "1e-5"]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
         next(text for text in process.stderr if text.startswith("Training"))

@@ -1,5 +1,6 @@
 """We replace only what we wrote, and write nothing that more people may read than its source."""
 
+import ctypes
 import os
 import stat
 import sys
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 
 from contextures import DataFile, load
-from contextures.store import atomic, checkpoints
+from contextures.store import checkpoints
 from contextures.workflows import fit_file
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="uses modes")
@@ -134,7 +135,8 @@ def test_a_run_that_cannot_be_moved_is_filled_in_place(cli, monkeypatch, why):
 
     for name in ("rename", "rmdir"):
         refusing(name, lambda *paths: volumes / "run" in map(Path, paths))
-    monkeypatch.setattr(atomic, "_exchanged_by_system", lambda *_: False)
+    library = ctypes.CDLL  # the C library itself, under no name, could swap the two folders
+    monkeypatch.setattr(ctypes, "CDLL", lambda name, **how: name and library(name, **how))
     if why == "its parent is closed":
         refusing("mkdir", lambda path, *_: path.parent == volumes and not path.exists())
         monkeypatch.setattr(os, "access", lambda path, *_, **__: Path(path) != volumes)

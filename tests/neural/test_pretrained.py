@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from contextures import ContextureClassifier, InputError, load
 from contextures.data.pretrained import input as commands
 from contextures.neural import Pretrained
 from contextures.neural.pretrained.hub import open_model
+from contextures.runtime.progress import listening
 
 MINILM, PYTHIA = "sentence-transformers/all-MiniLM-L6-v2", "EleutherAI/pythia-70m"
 DINO = "facebook/dinov2-small"
@@ -163,17 +165,17 @@ def test_an_unknown_model_and_no_network_are_told_apart(tmp_path):
     assert done.returncode == 2 and "hub cannot be reached" in done.stderr
 
 
-def test_each_text_goes_through_the_model_once(monkeypatch):
-    seen, run = [], Pretrained._run
+def test_each_text_goes_through_the_model_once():
+    counts = []
 
-    def counting(self, opened, items):
-        seen.extend(items)
-        return run(self, opened, items)
+    def listener(title, n_texts):
+        counts.append(n_texts)
+        return nullcontext(lambda: None)
 
-    monkeypatch.setattr(Pretrained, "_run", counting)
-    first = Pretrained(MINILM).transform(TEXTS[:2])
-    np.testing.assert_array_equal(Pretrained(MINILM).transform(TEXTS)[:2], first)
-    assert seen == TEXTS
+    with listening(listener):
+        first = Pretrained(MINILM).transform(TEXTS[:2])
+        np.testing.assert_array_equal(Pretrained(MINILM).transform(TEXTS)[:2], first)
+    assert counts == [2, 1]
     assert not np.allclose(Pretrained(MINILM, pooling="cls").transform(TEXTS[:2]), first, atol=0.01)
 
 

@@ -2,12 +2,12 @@
 
 import sys
 import textwrap
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from contextures.runtime.clock import now
 from contextures.runtime.errors import counted
 from contextures.runtime.notices import holding, merged, take_held
 from contextures.runtime.progress import Advance, listening
@@ -66,7 +66,7 @@ class _Lines:
     """For a log: a line of progress every few seconds."""
 
     def __init__(self) -> None:
-        self.last = time.monotonic()
+        self.last = now()
 
     @contextmanager
     def __call__(self, title: str, steps: int | None) -> Iterator[Advance]:
@@ -75,8 +75,8 @@ class _Lines:
         def advance() -> None:
             nonlocal done
             done += 1
-            if time.monotonic() - self.last > _QUIET_SECONDS:
-                self.last = time.monotonic()
+            if now() - self.last > _QUIET_SECONDS:
+                self.last = now()
                 print(f"{title}: {done:,}{f' of {steps:,}' if steps else ''}", file=sys.stderr)
 
         yield advance
