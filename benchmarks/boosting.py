@@ -12,7 +12,8 @@ from sklearn.metrics import log_loss, mean_squared_error
 
 from contextures.learning.binning import most_bins
 from contextures.learning.boosting import boost
-from contextures.learning.growing import Boosting, Loss
+from contextures.learning.growing import Boosting
+from contextures.targets import Loss
 
 OBJECTIVES = {
     Loss.SQUARE: "reg:squarederror",

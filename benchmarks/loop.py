@@ -19,9 +19,9 @@ from contextures.contexts import Neighbors
 from contextures.core.labels import read_labels
 from contextures.data.kinds import as_input
 from contextures.labelling.adviser import advise
-from contextures.learning.scores import wilson
 from contextures.predictors.settings import Settings
 from contextures.runtime.resources import using
+from contextures.targets.metrics import wilson
 
 PEER_SETS = (
     "adult", "letter", "pendigits", "phoneme", "satimage", "spambase", "stackoverflow", "usps",

@@ -14,10 +14,11 @@ from scipy.special import expit
 from sklearn.datasets import make_friedman1
 
 from contextures.learning.boosting import boost, boosted_stages, tree_outputs
-from contextures.learning.growing import Boosting, Loss
+from contextures.learning.growing import Boosting
 from contextures.learning.xgboost_models import read_predictions, read_tree_outputs
 from contextures.runtime.deadline import unless_late
 from contextures.runtime.resources import using
+from contextures.targets import Loss
 
 OBJECTIVES = {
     Loss.SQUARE: "reg:squarederror",

@@ -29,12 +29,12 @@ def test_the_weights_minimise_the_stated_objective(seed, n_labels):
         tol=1e-13,
     ).x
     truth[truth < LEAST_WEIGHT] = 0
-    found = blend_weights(products, pulls, n_labels, classify=False)
+    found = blend_weights(products, pulls, n_labels, unseen_mistakes=0)
     np.testing.assert_allclose(found, truth / truth.sum(), atol=1e-4)
 
 
 def test_independent_errors_are_weighed_by_their_precision_when_labels_are_many():
-    weights = blend_weights(np.diag([1.0, 2.0, 4.0]), np.ones(3), 10**9, classify=False)
+    weights = blend_weights(np.diag([1.0, 2.0, 4.0]), np.ones(3), 10**9, unseen_mistakes=0)
     np.testing.assert_allclose(weights, np.array([4, 2, 1]) / 7, atol=1e-5)
 
 

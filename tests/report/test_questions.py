@@ -21,8 +21,8 @@ from contextures import (
 )
 from contextures.contexts import Linear
 from contextures.learning.scores import PairedScores
-from contextures.predictors.assurance import ClassRecord
 from contextures.targets.metrics import METRICS
+from contextures.targets.records import ClassRecord
 
 FLIPPED = [3, 17, 40, 77]
 

@@ -9,9 +9,9 @@ from contextures.choosing.opinion import Opinion
 from contextures.choosing.pool import Pool
 from contextures.core.labels import Labels
 from contextures.data.input import Input
-from contextures.learning.scores import Estimate
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
+from contextures.targets.metrics import Estimate
 
 
 @dataclass(frozen=True)

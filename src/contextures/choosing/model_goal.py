@@ -12,9 +12,9 @@ from contextures.choosing.greedy import Picks, cover, cut_variance
 from contextures.choosing.opinion import Opinion, can_learn, estimate_score, form_opinion
 from contextures.choosing.pool import Pool
 from contextures.learning.gaussian_process import METRIC_ROWS, Matern, column_weights
-from contextures.learning.scores import Estimate
 from contextures.predictors.labelled import LabelledRows
 from contextures.runtime.types import Array, dense, squared_norms
+from contextures.targets.metrics import Estimate
 
 # These constants were chosen on the sets of benchmarks/chosen_labels.py, with other seeds.
 

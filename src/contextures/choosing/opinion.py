@@ -6,7 +6,7 @@ import numpy as np
 
 from contextures.choosing.pool import Pool
 from contextures.core.labels import Labels
-from contextures.learning.scores import Estimate, PairedScores
+from contextures.learning.scores import PairedScores
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learn import Candidates
 from contextures.predictors.learners.in_spaces import learners_in_spaces
@@ -14,7 +14,7 @@ from contextures.predictors.learners.raw import quick_learners
 from contextures.predictors.select import Selection, select
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
-from contextures.targets.metrics import METRICS, squared_misses
+from contextures.targets.metrics import METRICS, Estimate, squared_misses
 
 _MOST_LABELS = 1500  # more would only slow the choice down
 _LEAST_GROUPS = 3

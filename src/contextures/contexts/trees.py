@@ -6,7 +6,7 @@ from contextures.core.context import Context, Trait
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.learning.boosting import tree_outputs
-from contextures.learning.growing import Boosting, Loss
+from contextures.learning.growing import Boosting
 from contextures.runtime.checks import check_count, check_positive
 from contextures.runtime.moved import moved_names
 from contextures.runtime.registry import saved_as
@@ -49,19 +49,16 @@ class TreeTeacher(Context):
 
     def operator(self, sample: Sample) -> Operator:
         X, labels = labelled_rows(self, sample)
-        Y = labels.targets
-        if Y.shape[1] == 2:
-            Y = Y[:, 1:]  # one output tells two classes apart
+        target = labels.target
+        Y = target.standardised(target.compact(labels.targets))
         most_rounds = max(1, _MOST_TREES // Y.shape[1])
         rounds = min(check_count("n_rounds", self.n_rounds), most_rounds)
         settings = Boosting(
             eta=float(check_positive("learning_rate", self.learning_rate)),
             max_depth=check_count("max_depth", self.max_depth),
+            base_score=1 / target.n_outputs,
+            loss=target.loss,
         )
-        if labels.classes is None:
-            Y = (Y - Y.mean()) / (Y.std() or 1)
-        else:
-            settings = settings._replace(loss=Loss.LOGISTIC, base_score=1 / len(labels.classes))
         embedding = tree_outputs(X, Y, rounds, settings, sample.rng("trees"))
         return teacher_operator(embedding, rounds * Y.shape[1], sample, self.whiten)
 

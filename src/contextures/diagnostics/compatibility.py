@@ -9,8 +9,9 @@ from contextures.core.spectrum import Spectrum
 from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import TINY, embedding
 from contextures.diagnostics.usefulness import as_spectrum
-from contextures.learning.scores import Estimate, student
+from contextures.learning.scores import student
 from contextures.runtime.errors import InputError
+from contextures.targets.metrics import Estimate
 
 _LEAST_LABELS = 5
 

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from contextures.evaluation.nested import HeldOut, Predictions
-from contextures.learning.scores import Estimate, PairedScores
+from contextures.learning.scores import PairedScores
 from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, notify
-from contextures.targets.metrics import BRIER, METRICS
+from contextures.targets.metrics import METRICS, Estimate, Metric
+from contextures.targets.outcome import Outcome
 
 # A gain of under this share of a guess's score is rounding, however steady it is.
 _LEAST_GAIN = 0.002
@@ -53,25 +52,24 @@ class Comparison:
     beat_guessing: list[str]
 
 
-def paired_scores(held: HeldOut, metric: str) -> PairedScores:
+def outcome_of(held: HeldOut) -> Outcome:
+    return held.labels.target.outcome(held.labels.values, held.of_kept, held.plan.groups)
+
+
+def paired_scores(held: HeldOut, metric: Metric) -> PairedScores:
     """Return the resamples of the tested rows, which are the same each time."""
     rng = held.plan.rows.rng("bootstrap")
-    chosen = BRIER if metric == "brier" else METRICS[metric]
     tests_every_label = len(held.plan.tested) == len(held.plan.rows.labels)
     worth = _WORTH_IN_CROSS_VALIDATION if tests_every_label else 1.0
-    return PairedScores(chosen, held.labels.values, held.plan.groups, rng, worth=worth)
+    return PairedScores(metric, held.labels.values, held.plan.groups, rng, worth=worth)
 
 
 def compare(held: HeldOut, metric: str) -> Comparison:
     predictions = dict(held.predictions)
-    labels = held.labels
-    by_metric = paired_scores(held, metric)
-    by_brier = None
-    if labels.classes is not None:
-        by_brier = paired_scores(held, "brier")
-        # Chance is a level, and no fitted model. A fold's own shares would fall below it, since
-        # the commonest class among its training rows is a rarer one among its test rows.
-        predictions["guess"] = np.tile(labels.targets.mean(axis=0), (len(labels), 1))
+    predictions["guess"] = outcome_of(held).chance(predictions["guess"])
+    by_metric = paired_scores(held, METRICS[metric])
+    second = held.labels.target.second_metric
+    by_brier = paired_scores(held, second) if second else None
     judge = _Judge(predictions, by_metric, by_brier)
     rivals = [name for name in predictions if name != "model"]
     _note_rough_intervals(held, metric)

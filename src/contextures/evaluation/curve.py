@@ -1,17 +1,16 @@
 """Would more labels help: the model's error with fewer, and a forecast of it with more."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from contextures.evaluation.comparison import paired_scores
+from contextures.evaluation.comparison import outcome_of, paired_scores
 from contextures.evaluation.nested import HeldOut, quietly
-from contextures.learning.scores import Estimate
 from contextures.predictors.methods import FittedMethod
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array
-from contextures.targets.metrics import METRICS, squared_misses
+from contextures.targets.metrics import METRICS, Estimate, squared_misses
 
 #: The curve's earlier points have one in this many of a fold's training labels.
 _FRACTIONS = (4, 2)
@@ -23,8 +22,6 @@ _GROWTH = (2, 4)
 # error nears its floor, so the forecast takes only a share of it, and adds a usual one. These
 # were fitted on the tables of benchmarks/verdicts.py, with other seeds.
 _MEASURED_EXPONENT_SHARE = 0.35
-_USUAL_EXPONENT_FOR_CLASSES = 0.13
-_USUAL_EXPONENT_FOR_NUMBERS = 0.02
 # A model that removes less than this share of a guess's error may have nothing to learn.
 _CLEAR_SKILL = 0.15
 # The exponent's standard error is this, and this share of its size.
@@ -52,7 +49,7 @@ def learning_curve(held: HeldOut, metric: str) -> dict[str, Any] | None:
     thinning = max(1.0, n_training / _FRACTIONS[-1] / _MOST_LABELS)
     points = [_with_fewer(held, fraction * thinning) for fraction in _FRACTIONS]
     points.append(_Point(float(n_training), held.of_kept))
-    paired = paired_scores(held, metric)
+    paired = paired_scores(held, METRICS[metric])
     errors = [_as_error(paired.score(point.predictions), metric) for point in points]
     exponent = _exponent(held, points)
     n_labels = len(held.plan.rows)
@@ -97,18 +94,13 @@ def _as_error(score: Estimate, metric: str) -> Estimate:
 
 def _exponent(held: HeldOut, points: list[_Point]) -> float:
     """Estimate b in error ∝ labels⁻ᵇ, from steadier errors than the metric's own."""
-    truth = held.labels.values
-    usual = _USUAL_EXPONENT_FOR_CLASSES
-    if held.labels.classes is None:
-        usual = _USUAL_EXPONENT_FOR_NUMBERS
-        errors = [abs(point.predictions[:, 0] - truth).mean() for point in points]
-    else:
-        errors = [squared_misses(truth, point.predictions).mean() for point in points]
+    outcome = outcome_of(held)
+    errors = [replace(outcome, outputs=point.predictions).steady_error() for point in points]
     sizes = np.log([point.n_labels for point in points])
     slope = np.polyfit(sizes, np.log(np.maximum(errors, 1e-300)), 1)[0]
     of_guess = float(held.labels.targets.var(axis=0).sum()) or 1.0
-    skill = 1 - squared_misses(truth, held.of_kept).mean() / of_guess
-    usual *= float(np.clip(skill / _CLEAR_SKILL, 0, 1))
+    skill = 1 - squared_misses(outcome.truth, held.of_kept).mean() / of_guess
+    usual = outcome.usual_exponent * float(np.clip(skill / _CLEAR_SKILL, 0, 1))
     return float(usual + _MEASURED_EXPONENT_SHARE * np.clip(-slope, 0, 1))
 
 

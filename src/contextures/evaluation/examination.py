@@ -9,29 +9,26 @@ import numpy as np
 
 from contextures.core.context import Trait
 from contextures.encoders.context_encoder import any_has
-from contextures.evaluation.comparison import compare
+from contextures.evaluation.comparison import compare, outcome_of
 from contextures.evaluation.curve import learning_curve
 from contextures.evaluation.importances import importances
 from contextures.evaluation.leaks import warn_of_leaks
-from contextures.evaluation.mistakes import best_threshold, mistakes, suspicion
 from contextures.evaluation.nested import HeldOut, Refitter, hold_out, quietly
 from contextures.evaluation.plan import Plan, plan_test
 from contextures.evaluation.representative import warn_of_unlike_labels
 from contextures.evaluation.time_order import has_times, warn_of_time_order
-from contextures.evaluation.trust import describe_trust, record_of
-from contextures.predictors.assurance import ClassRecord, NumberRecord
 from contextures.predictors.stages import Fit
 from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
 from contextures.targets.metrics import METRICS
+from contextures.targets.records import ClassRecord, NumberRecord
 
 T = TypeVar("T")
 
 MOST_SUSPECTS = 20
 _USEFUL_RANDOM_LABELS = 40  # from here on, an accuracy is known to within 15 points
-_SUSPECT_MISS = 3.0  # times the median miss; one normal error in 23 is larger
 
 
 @dataclass(frozen=True)
@@ -76,9 +73,10 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
     """Ask each question of the held-out predictions."""
     columns = _in_time(budget, "importances", partial(importances, fit.problem, held))
     curve = _in_time(budget, "learning curve", partial(learning_curve, held, metric))
-    record = record_of(held)
-    doubt = suspicion(held)
-    suspects = _suspects(held, doubt)
+    outcome = outcome_of(held)
+    folds = [np.searchsorted(held.plan.tested, test) for _, test in held.plan.rounds[0]]
+    doubt = outcome.suspicion()
+    suspects = outcome.suspects()
     positions = fit.problem.data.positions(held.labels.rows)
     # Where stretches of time were held out, the gap counts the rows left out on each side.
     timeline = fit.problem.hold_out.timeline if fit.examples.times is None else None
@@ -91,26 +89,16 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
             "n_suspects": len(suspects),
             "gap": timeline.gap if timeline else None,
         },
-        "mistakes": mistakes(held),
+        "mistakes": outcome.mistakes(),
         "suspects": [
             {"row": int(positions[at]), "suspicion": float(doubt[at])}
             for at in suspects[:MOST_SUSPECTS]
         ],
         "importances": columns or [],
-        "trust": describe_trust(held, record) | {"threshold": best_threshold(held, metric)},
+        "trust": outcome.trust() | {"threshold": outcome.threshold(metric, folds)},
         "learning_curve": curve,
     }
-    return Examination(held, record, doubt, suspects, sections)
-
-
-def _suspects(held: HeldOut, doubt: Array) -> Array:
-    labels = held.labels
-    if labels.classes is None:
-        is_doubted = doubt > _SUSPECT_MISS
-    else:
-        is_doubted = held.of_kept.argmax(axis=1) != labels.values
-    order = np.argsort(-doubt, kind="stable")
-    return order[is_doubted[order]]
+    return Examination(held, outcome.record, doubt, suspects, sections)
 
 
 def _note_few_random_labels(is_random: Array | None) -> None:

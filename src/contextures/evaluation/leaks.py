@@ -1,8 +1,6 @@
 """Columns that give the answer away."""
 
 import numpy as np
-from scipy.stats import rankdata
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from contextures.data.cells.cells import are_gaps
 from contextures.evaluation.plan import TEST_SEED
@@ -11,17 +9,11 @@ from contextures.predictors.prepare import Problem
 from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
+from contextures.targets.leaks import LEAST_MISTAKES
 
 _CHECKED_LABELS = 2000
 _LEAST_LABELS = 20
 _SUSPECTS = 6  # the columns that pass a quick screen, and get a tree
-# A leak leaves at most this share of a guess's mistakes, or of a number's variance. Strong honest
-# columns, such as a diamond's weight for its price, leave more.
-_MISTAKES_LEFT = 0.2
-_VARIANCE_LEFT = 0.03
-# A guess must make this many mistakes, or an honest column could avoid them all by luck.
-_LEAST_MISTAKES = 6
-_MOST_LEAVES_FOR_NUMBERS = 32
 # A column is there for the labels alone if it is filled this much more often in their rows.
 _FILLED_GAP = 0.7
 _UNLABELLED_ROWS = 2000
@@ -40,8 +32,9 @@ def warn_of_leaks(problem: Problem) -> list[str]:
     rows = LabelledRows(first.X, first.labels, problem.hold_out.groups, TEST_SEED)
     rows = rows.at_most(_CHECKED_LABELS)
     findings = _by_gaps(problem)
+    leaks = rows.target.leaks(rows.labels.values)
     for column in _suspects(rows, sources):
-        finding = _predicts_alone(np.asarray(rows.X)[:, sources == column], rows)
+        finding = leaks.by_values(np.asarray(rows.X)[:, sources == column], rows.folds("leaks"))
         if finding:
             findings.setdefault(names[column], finding)
     used = {names[column] for column in np.unique(sources)}
@@ -73,17 +66,14 @@ def _by_gaps(problem: Problem) -> dict[str, str]:
                 f"is filled in {ours.mean():.0%} of the labelled rows, and in {theirs.mean():.0%} "
                 "of the others"
             )
-        elif labels.classes is not None and min(ours.sum(), (~ours).sum()) >= _LEAST_MISTAKES:
-            for state, marks in (("filled", ours), ("empty", ~ours)):
-                code = labels.values[marks.argmax()]
-                if np.array_equal(marks, labels.values == code):
-                    findings[name] = f"is {state} exactly for {labels.classes.tolist()[code]!r}"
+        elif finding := labels.target.leaks(labels.values).by_gaps(ours):
+            findings[name] = finding
     return findings
 
 
 def _is_only_for_labels(ours: Array, theirs: Array) -> bool:
-    is_never_elsewhere = not theirs.any() and ours.sum() >= _LEAST_MISTAKES
-    is_beyond_luck = len(theirs) * ours.mean() >= 2 * _LEAST_MISTAKES
+    is_never_elsewhere = not theirs.any() and ours.sum() >= LEAST_MISTAKES
+    is_beyond_luck = len(theirs) * ours.mean() >= 2 * LEAST_MISTAKES
     return bool(
         ours.mean() - theirs.mean() >= _FILLED_GAP or (is_never_elsewhere and is_beyond_luck)
     )
@@ -95,43 +85,6 @@ def _suspects(rows: LabelledRows, sources: Array) -> Array:
     shuffled = rows[rng.permutation(len(rows))]  # so that ties do not keep the file's order
     columns, starts = np.unique(sources, return_index=True)
     keys = np.add.reduceat(np.asarray(shuffled.X) * rng.uniform(1, 2, len(sources)), starts, axis=1)
-    values = shuffled.labels.values if rows.classify else rankdata(shuffled.labels.values)
-    steps = np.diff(values[np.argsort(keys, axis=0, kind="stable")], axis=0)
-    roughness = (steps != 0 if rows.classify else abs(steps)).mean(axis=0)
+    orders = np.argsort(keys, axis=0, kind="stable")
+    roughness = rows.target.leaks(shuffled.labels.values).roughness(orders)
     return columns[np.argsort(roughness, kind="stable")[:_SUSPECTS]]
-
-
-def _predicts_alone(features: Array, rows: LabelledRows) -> str | None:
-    """Say how well one column's `features` predict the labels, if that is almost perfectly."""
-    y = rows.labels.values
-    if rows.classify:
-        counts = np.bincount(y)
-        tree = DecisionTreeClassifier(max_leaf_nodes=2 * len(counts), random_state=0)
-        learnable = counts[y] > 1  # nothing can predict the only row of a class
-        mistakes = (_held_out(tree, features, y, rows) != y)[learnable].sum()
-        of_guess = learnable.sum() - counts.max()
-        if of_guess < _LEAST_MISTAKES or mistakes > _MISTAKES_LEFT * (of_guess - _LEAST_MISTAKES):
-            return None
-        return f"alone predicts {1 - mistakes / learnable.sum():.0%} of the labels"
-    if np.ptp(y) == 0:
-        return None
-    ranks = rankdata(y)
-    tree = DecisionTreeRegressor(max_leaf_nodes=_MOST_LEAVES_FOR_NUMBERS, random_state=0)
-    left = np.mean((_held_out(tree, features, ranks, rows) - ranks) ** 2) / ranks.var()
-    if np.ptp(features[:, 0]) > 0:
-        pairs = [(features[:, 0], y), (rankdata(features[:, 0]), ranks)]
-        left = min(left, *(1 - np.corrcoef(*pair)[0, 1] ** 2 for pair in pairs))
-    return f"alone explains {1 - left:.0%} of the target" if left <= _VARIANCE_LEFT else None
-
-
-def _held_out(
-    tree: DecisionTreeClassifier | DecisionTreeRegressor,
-    features: Array,
-    y: Array,
-    rows: LabelledRows,
-) -> Array:
-    predictions = np.full(len(y), -1.0)
-    for train, test in rows.folds("leaks"):
-        if len(train):
-            predictions[test] = tree.fit(features[train], y[train]).predict(features[test])
-    return predictions

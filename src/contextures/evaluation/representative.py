@@ -9,6 +9,7 @@ from scipy.special import ndtri, stdtrit
 from scipy.stats import rankdata
 
 from contextures.data.cells.cells import are_gaps, distinct_text
+from contextures.evaluation.comparison import outcome_of
 from contextures.evaluation.nested import HeldOut
 from contextures.predictors.prepare import Problem
 from contextures.runtime.errors import argument, listing
@@ -137,9 +138,4 @@ def _differing_predictions(problem: Problem, held: HeldOut) -> str | None:
     if not abs(shift) > max(least_t * error, _LEAST_SHIFT):
         return None
     on_tested, on_others = np.mean(values, axis=0)
-    if held.labels.classes is None:
-        return f"the model predicts {on_tested:.4g} for them, and {on_others:.4g} for the others"
-    return (
-        f"they are {'easier' if shift > 0 else 'harder'}, as the model's confidence is "
-        f"{on_tested:.0%} on them and {on_others:.0%} on the others"
-    )
+    return outcome_of(held).contrast(on_tested, on_others, is_higher=shift > 0)

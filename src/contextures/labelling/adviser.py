@@ -9,9 +9,9 @@ import numpy as np
 
 from contextures.choosing.goal import Goal, Progress
 from contextures.choosing.opinion import Opinion
-from contextures.learning.scores import Estimate
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
+from contextures.targets.metrics import Estimate
 
 #: So many rows are lined up at a time. A fast labeller takes about that many during a refit.
 _LINED_UP = 20

@@ -10,13 +10,14 @@ from scipy.special import logit, softmax
 
 from contextures.core.maps import RowMap, affine
 from contextures.learning.forest import Forest
-from contextures.learning.growing import LEAF, NODE, Boosting, Grower, Loss, Output
+from contextures.learning.growing import LEAF, NODE, Boosting, Grower, Output
 from contextures.learning.histogram_boosting import HistogramGrower
 from contextures.learning.probabilities import Logistic, Softmax
 from contextures.learning.small_boosting import MOST_ROWS, ExactGrower
 from contextures.runtime.moved import moved_names
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array, Matrix
+from contextures.targets import Loss
 
 
 def boost(X: Matrix, Y: Array, rounds: int, settings: Boosting, rng: np.random.Generator) -> RowMap:

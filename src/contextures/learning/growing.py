@@ -4,13 +4,13 @@ Both take second-order steps (Chen and Guestrin, 2016), and differ only in the c
 The loops are spelt out, since Numba takes seconds to compile an expression on whole arrays.
 """
 
-from enum import IntEnum
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from contextures.runtime.compiled import compiled
 from contextures.runtime.types import Array
+from contextures.targets import Loss
 
 #: A tree is an array of these, with its root first. A right child follows the left one.
 NODE = np.dtype([("column", "i4"), ("left", "i4"), ("threshold", "f8"), ("step", "f8")])
@@ -20,12 +20,6 @@ LEAF = -1
 _PENALTY = 1.0  # on each leaf's value; this and the next two are XGBoost's defaults
 _LEAST_GAIN = 1e-6
 _LEAST_WEIGHT = 1e-16
-
-
-class Loss(IntEnum):
-    SQUARE = 0  # of centred numbers
-    LOGISTIC = 1  # of targets from 0 to 1
-    SOFTMAX = 2  # of three or more one-hot classes, which all occur
 
 
 class Boosting(NamedTuple):

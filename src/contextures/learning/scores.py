@@ -1,16 +1,19 @@
 """Intervals for scores on held-out rows, and paired bootstrap intervals for their differences."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import stdtrit
 
 from contextures.runtime.types import Array
-from contextures.targets.metrics import LEAST_WEIGHT, METRICS, Metric, weighted_mean
+from contextures.targets.metrics import (
+    LEAST_WEIGHT,
+    METRICS,
+    Estimate,
+    Metric,
+    Z,
+    weighted_mean,
+    wilson,
+)
 
-# The standard normal's quantile for a 95% interval, and its square.
-_Z = 1.96
-_Z_SQUARED = 3.84
 # A sample seldom holds a skewed error's largest values. With the usual 2.5% at the upper end,
 # intervals on 100 lognormal errors cover 83% of the time, and with this share over 90%.
 _UPPER_TAIL = 0.01
@@ -18,29 +21,6 @@ _UPPER_TAIL = 0.01
 _WIDENING_FOR_REFITTING = 1.4
 _LEAST_GROUPS_TO_STUDENTISE = 20  # the standard error of fewer is itself too erratic
 _LONGEST_LOG_REACH = 4.0  # where one row holds all the error, the bound would be absurd
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its 95% interval."""
-
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def of(cls, value: float, draws: Array) -> "Estimate":
-        draws = draws[np.isfinite(draws)]
-        low, high = np.quantile(draws, [0.025, 0.975]) if len(draws) else (np.nan, np.nan)
-        return cls(float(value), float(min(low, value)), float(max(high, value)))
-
-
-def wilson(share: float, n: float) -> Estimate:
-    """An interval for a share that stays wide when all or none of n rows are right."""
-    shrinkage = 1 + _Z_SQUARED / n
-    centre = (share + _Z_SQUARED / 2 / n) / shrinkage
-    half = _Z * np.sqrt(share * (1 - share) / n + _Z_SQUARED / 4 / n**2) / shrinkage
-    return Estimate(share, float(max(0.0, centre - half)), float(min(1.0, centre + half)))
 
 
 class PairedScores:
@@ -71,7 +51,7 @@ class PairedScores:
         self.weights = self.group_weights[:, group]
         # Percentiles of a bootstrap are too narrow on few groups: widen them as Student's t does.
         degrees = max(n_groups - 1, 1)
-        self.widening = student(degrees) / _Z * np.sqrt(n_groups / degrees)
+        self.widening = student(degrees) / Z * np.sqrt(n_groups / degrees)
         # A few disagreements that all go one way prove little, so each draw may add one each way.
         disagreements = rng.poisson(1, draws) - rng.poisson(1, draws)
         self.doubt = disagreements / len(y) if metric.percent else np.zeros(draws)

@@ -25,6 +25,7 @@ from contextures.neural.sequences.module import SequenceMap
 from contextures.neural.tensors import current_device, tensor, torch_scope, weights_of
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.types import Array, dense
+from contextures.targets import Loss
 
 _BATCH = 32
 _EPOCHS = 12
@@ -53,7 +54,7 @@ class Tuning:
 def tuned_head(tuning: Tuning, labels: Labels, rng: np.random.Generator) -> tuple[Array, Array]:
     """Train the parameters in place. Return the matrix and offset from features to targets."""
     mean = labels.targets.mean(axis=0)
-    unit = 1.0 if labels.classes is not None else float(labels.targets.std()) or 1.0
+    unit = labels.target.unit(labels.targets)
     Y = (labels.targets - mean) / unit
     centre, spread = tuning.frozen.mean(axis=0), np.sqrt(mean_squared_spread(tuning.frozen))
     F = (tuning.frozen - centre) / spread
@@ -73,7 +74,7 @@ def tuned_head(tuning: Tuning, labels: Labels, rng: np.random.Generator) -> tupl
         stop_if_late()
         batch = rng.choice(len(Y), min(_BATCH, len(Y)), replace=False)
         outputs = (tuning.features(batch) - tensor(centre, device)) / spread @ matrix + offset
-        if labels.classes is None:
+        if labels.target.loss is Loss.SQUARE:
             loss = functional.mse_loss(outputs, tensor(Y[batch], device))
         else:
             logits = _SHARPNESS * (outputs + tensor(mean, device))

@@ -16,14 +16,16 @@ from contextures.core.kernels import mean_squared_spread
 from contextures.core.linalg import whitener
 from contextures.core.maps import RowMap, affine
 from contextures.learning.boosting import boosted_stages
-from contextures.learning.growing import Boosting, Loss
+from contextures.learning.growing import Boosting
 from contextures.learning.logistic import logistic_path
 from contextures.learning.shared_boosting import shared_trees, summed
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.kernels import LinearLearner
-from contextures.predictors.links import Link, Linked, Tempered, widened
-from contextures.predictors.tuning import TUNING_LABELS, choose
+from contextures.predictors.links import Linked, Tempered
+from contextures.predictors.tuning import TUNING_LABELS, Choice, choose
 from contextures.runtime.types import Array, Matrix, inner_products
+from contextures.targets import Loss
+from contextures.targets.links import Link, widened
 
 _LOGISTIC_STRENGTHS = np.logspace(-1.5, 3, 7)  # scikit-learn's C, on rows of unit spread
 _MOST_ROWS_FOR_A_SPAN = 1500  # beyond these, finding it costs more than it saves
@@ -54,23 +56,14 @@ def boosted(train: LabelledRows, test: LabelledRows) -> Array:
 
 def fit_linear(versions: Sequence[LabelledRows]) -> tuple[int, RowMap]:
     """Fit logistic or ridge regression. Return which version of the rows is best, and its model."""
-    fits = [(_logistic if rows.classify else _ridge)(rows) for rows in versions]
+    fits = [_LINEAR[rows.target.loss](rows) for rows in versions]
     best = int(np.argmin([error for error, _ in fits]))
     return best, fits[best][1]
 
 
 def fit_trees(train: LabelledRows) -> RowMap:
     """Fit boosted trees, with their depth and their number of rounds chosen by cross-validation."""
-    if _has_one_class(train):
-        return _constant(train)
-    kind = _kind_of_trees(train)
-    choices = [choose(partial(kind.path, depth), train) for depth in _DEPTHS]
-    depth, choice = min(zip(_DEPTHS, choices, strict=True), key=lambda pair: pair[1].error)
-    growth = max(1.0, len(train) / TUNING_LABELS) ** 0.5  # more labels bear more rounds
-    trees = kind.fit(depth, round(growth * kind.rounds[choice.position]), train)
-    if train.classify:
-        return Tempered(trees, *_classes(train), choice.power)
-    return affine(trees, np.array([[_unit(train)]]), train.mean)
+    return _TREES[train.target.loss](train)
 
 
 def _constant(train: LabelledRows) -> RowMap:
@@ -79,16 +72,12 @@ def _constant(train: LabelledRows) -> RowMap:
 
 
 def _has_one_class(rows: LabelledRows) -> bool:
-    return rows.classify and np.ptp(rows.labels.values) == 0
+    return np.ptp(rows.labels.values) == 0
 
 
 def _classes(rows: LabelledRows) -> tuple[Array, int]:
     """Return the classes that the rows hold, and the number of all."""
     return np.unique(rows.labels.values), rows.labels.targets.shape[1]
-
-
-def _unit(rows: LabelledRows) -> float:
-    return float(rows.centred.std()) or 1.0
 
 
 def _ridge(train: LabelledRows) -> tuple[float, RowMap]:
@@ -107,7 +96,7 @@ def _logistic(train: LabelledRows) -> tuple[float, RowMap]:
     strength = _LOGISTIC_STRENGTHS[choice.position]
     ((weights, levels),) = logistic_path(axes.coordinates(train.X), train.labels.values, [strength])
     probabilities = Linked(axes.linear_map(weights, levels), Link(sharpness=1.0))
-    return choice.error, Tempered(probabilities, *_classes(train), choice.power)
+    return choice.error, Tempered(probabilities, *_classes(train), choice.power())
 
 
 def _logistic_path(train: LabelledRows, test: LabelledRows) -> Iterator[Array]:
@@ -156,62 +145,63 @@ class _Axes:
         return affine(None, weights, levels - (0 if self.centre is None else self.centre @ weights))
 
 
-@dataclass(frozen=True)
-class _Trees:
-    """A way to boost. Its outputs are the present classes' probabilities, or a standard number.
-
-    `stages` takes a depth, the `rounds` and the rows, and yields the model after each of those.
-    """
-
-    rounds: Sequence[int]
-    stages: Callable[[int, Sequence[int], LabelledRows], Iterator[RowMap]]
-
-    def fit(self, depth: int, rounds: int, train: LabelledRows) -> RowMap:
-        return next(self.stages(depth, [rounds], train))
-
-    def path(self, depth: int, train: LabelledRows, test: LabelledRows) -> Iterator[Array]:
-        if _has_one_class(train):
-            yield from [guess(train, test)] * len(self.rounds)
-            return
-        for model in self.stages(depth, self.rounds, train):
-            if train.classify:
-                yield widened(model(test.X), *_classes(train))
-            else:
-                yield train.mean + _unit(train) * model(test.X)
+def _best_trees(
+    path: Callable[..., Iterator[Array]], rounds: Sequence[int], train: LabelledRows
+) -> tuple[int, int, Choice]:
+    """Return the depth, the number of rounds, and the choice among the `rounds` behind that."""
+    choices = [choose(partial(path, depth), train) for depth in _DEPTHS]
+    depth, choice = min(zip(_DEPTHS, choices, strict=True), key=lambda pair: pair[1].error)
+    growth = max(1.0, len(train) / TUNING_LABELS) ** 0.5  # more labels bear more rounds
+    return depth, round(growth * rounds[choice.position]), choice
 
 
-def _kind_of_trees(train: LabelledRows) -> _Trees:
+def _square_trees(train: LabelledRows) -> RowMap:
+    def stages(depth: int, rounds: Sequence[int], rows: LabelledRows) -> Iterator[RowMap]:
+        Y = rows.centred / rows.target.unit(rows.centred)
+        return boosted_stages(rows.X, Y, rounds, _settings(depth, rows), rows.rng("baseline trees"))
+
+    def path(depth: int, rows: LabelledRows, test: LabelledRows) -> Iterator[Array]:
+        unit = rows.target.unit(rows.centred)
+        return (rows.mean + unit * model(test.X) for model in stages(depth, _ROUNDS, rows))
+
+    depth, count, _ = _best_trees(path, _ROUNDS, train)
+    trees = next(stages(depth, [count], train))
+    return affine(trees, np.array([[train.target.unit(train.centred)]]), train.mean)
+
+
+def _logistic_trees(train: LabelledRows) -> RowMap:
+    if _has_one_class(train):
+        return _constant(train)
     n_outputs = train.targets.shape[1]
-    if n_outputs > _MOST_CLASSES_WITH_OWN_TREES:
-        return _Trees(_ROUNDS, _shared_stages)
-    if n_outputs > _MOST_OUTPUTS_FOR_ALL_ROUNDS:
-        return _Trees(_ROUNDS_FOR_MANY_CLASSES, _own_stages)
-    return _Trees(_ROUNDS, _own_stages)
+    shares_trees = n_outputs > _MOST_CLASSES_WITH_OWN_TREES
+    stages = _shared_stages if shares_trees else _own_stages
+    has_all_rounds = shares_trees or n_outputs <= _MOST_OUTPUTS_FOR_ALL_ROUNDS
+    rounds = _ROUNDS if has_all_rounds else _ROUNDS_FOR_MANY_CLASSES
+
+    def path(depth: int, rows: LabelledRows, test: LabelledRows) -> Iterator[Array]:
+        if _has_one_class(rows):
+            return iter([guess(rows, test)] * len(rounds))
+        return (widened(model(test.X), *_classes(rows)) for model in stages(depth, rounds, rows))
+
+    depth, count, choice = _best_trees(path, rounds, train)
+    return Tempered(next(stages(depth, [count], train)), *_classes(train), choice.power())
 
 
 def _settings(depth: int, train: LabelledRows) -> Boosting:
     share_of_columns = min(1.0, _COLUMNS_PER_ROOT / float(np.sqrt(train.X.shape[1])))
-    least_weight = 0.5 if train.classify else 1.0
-    return Boosting(
-        eta=0.1,
-        max_depth=depth,
-        subsample=0.8,
-        min_child_weight=least_weight,
-        colsample_bylevel=share_of_columns,
-    )
+    return Boosting(eta=0.1, max_depth=depth, subsample=0.8, colsample_bylevel=share_of_columns)
 
 
 def _own_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> Iterator[RowMap]:
-    settings = _settings(depth, train)
-    Y = train.centred / _unit(train)
-    if train.classify:
-        present, _ = _classes(train)
-        Y = train.labels.targets[:, present]
-        if len(present) == 2:
-            Y = Y[:, 1:]
-            settings = settings._replace(loss=Loss.LOGISTIC, base_score=float(Y.mean()))
-        else:
-            settings = settings._replace(loss=Loss.SOFTMAX, eta=_SOFTMAX_STEP)
+    """Yield the present classes' probabilities after each of the `rounds`."""
+    settings = _settings(depth, train)._replace(min_child_weight=0.5)
+    present, _ = _classes(train)
+    Y = train.labels.targets[:, present]
+    if len(present) == 2:
+        Y = Y[:, 1:]
+        settings = settings._replace(loss=Loss.LOGISTIC, base_score=float(Y.mean()))
+    else:
+        settings = settings._replace(loss=Loss.SOFTMAX, eta=_SOFTMAX_STEP)
     return boosted_stages(train.X, Y, rounds, settings, train.rng("baseline trees"))
 
 
@@ -222,3 +212,7 @@ def _shared_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> It
     for count in rounds:
         trees += islice(growing, count - len(trees))
         yield Linked(summed(trees), Link(sharpness=1.0))
+
+
+_LINEAR = {Loss.SQUARE: _ridge, Loss.LOGISTIC: _logistic}
+_TREES = {Loss.SQUARE: _square_trees, Loss.LOGISTIC: _logistic_trees}

@@ -7,14 +7,13 @@ import numpy as np
 from scipy.optimize import nnls
 
 from contextures.core.maps import RowMap, WeightedSum, affine
-from contextures.predictors.defaults import CAUTION, LEAST_WEIGHT, STRETCH_RANGE
+from contextures.predictors.defaults import CAUTION, LEAST_WEIGHT
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Trial
-from contextures.predictors.links import Link, Linked
+from contextures.predictors.links import Linked
 from contextures.runtime.types import Array
+from contextures.targets.links import Link
 
-# A clean record on n labels still leaves room for about this many mistakes in n.
-_UNSEEN_MISTAKES = 3
 # Where one class has nearly all the labels, the errors rest on the few others.
 _LABELS_PER_UNCOMMON = 4
 _LARGEST_ERROR_RATIO = 1e4  # keeps the penalty on a hopeless learner finite
@@ -56,7 +55,7 @@ class Blend:
         misses = np.array([(link(trial.held_out) - targets).ravel() for trial, link in pairs])
         products = misses @ misses.T / max(len(rows) * targets.var(axis=0).sum(), 1e-300)
         pulls = np.array([trial.learner.pull for trial in trials])
-        weights = blend_weights(products, pulls, _evidence(rows), rows.classify)
+        weights = blend_weights(products, pulls, _evidence(rows), rows.target.unseen_mistakes)
         members = [
             Member(
                 trial,
@@ -68,8 +67,8 @@ class Blend:
             for number, (trial, link) in enumerate(pairs)
         ]
         stretch = 1.0
-        if not rows.classify and not rows.has_very_few_numbers():
-            stretch = _best_stretch(weights @ misses, rows.centred[:, 0])
+        if not rows.has_very_few_numbers():
+            stretch = _best_stretch(weights @ misses, targets, rows.target.stretch_range)
         return cls(members, stretch, float(rows.mean[0]))
 
     def used(self) -> list[Member]:
@@ -99,7 +98,7 @@ class Blend:
         return self.members[0].link
 
 
-def blend_weights(products: Array, pulls: Array, n_labels: int, classify: bool) -> Array:
+def blend_weights(products: Array, pulls: Array, n_labels: int, unseen_mistakes: int) -> Array:
     """Find the weights, not negative and summing to 1, of least error plus a penalty.
 
     `products` holds the mean products of the learners' misses, so weights w have the error
@@ -107,9 +106,7 @@ def blend_weights(products: Array, pulls: Array, n_labels: int, classify: bool) 
     labels grow, and is heavier on learners that are worse alone.
     """
     count = len(products)
-    least_error = products.diagonal().min()
-    if classify:
-        least_error += _UNSEEN_MISTAKES / n_labels
+    least_error = products.diagonal().min() + unseen_mistakes / n_labels
     relative = products / max(least_error, 1e-9 * products.max(), 1e-300)
     worse = np.clip(relative.diagonal(), 1, _LARGEST_ERROR_RATIO)
     penalties = CAUTION / n_labels * pulls * worse**2
@@ -132,7 +129,7 @@ def _evidence(rows: LabelledRows) -> int:
 def _link(trial: Trial, rows: LabelledRows) -> Link:
     if trial.learner.gives_probabilities:
         return Link(passes_probabilities=True)
-    return Link.fit(trial.held_out, rows)
+    return rows.target.link(trial.held_out, rows.labels.values)
 
 
 def _error_without(
@@ -142,11 +139,14 @@ def _error_without(
     if not len(others):
         return None
     among_others = products[np.ix_(others, others)]
-    weights = blend_weights(among_others, pulls[others], _evidence(rows), rows.classify)
+    weights = blend_weights(
+        among_others, pulls[others], _evidence(rows), rows.target.unseen_mistakes
+    )
     return float(weights @ among_others @ weights)
 
 
-def _best_stretch(misses: Array, truth: Array) -> float:
+def _best_stretch(misses: Array, targets: Array, limits: tuple[float, float]) -> float:
+    truth = (targets - targets.mean(axis=0)).ravel()
     predicted = truth + misses
     slope = predicted @ truth / max(predicted @ predicted, 1e-300)
-    return float(np.clip(slope, *STRETCH_RANGE))
+    return float(np.clip(slope, *limits))

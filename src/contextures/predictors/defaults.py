@@ -26,15 +26,9 @@ SCALING_GAMMAS = (0.1, 1)
 #: If under this share of the labelled rows are unique, new rows will repeat known ones too.
 LEAST_UNIQUE_SHARE = 0.1
 
-#: A class is rare if another has this many times its labels, after adding a few for luck.
-RARE_RATIO = 8
-RARE_SLACK = 3
-
 #: The blend's pull towards even weights, in labels' worth of evidence. Few labels rank badly.
 CAUTION = 60.0
 #: A smaller weight changes no prediction that matters, and would cost a whole learner.
 LEAST_WEIGHT = 0.015
-#: Averaging cautious learners shrinks numbers too far, so the mean is stretched within this range.
-STRETCH_RANGE = (0.8, 1.25)
 #: `transform` keeps the components that hold this share of the weight in the best probe.
 KEPT_PROBE_ENERGY = 0.95

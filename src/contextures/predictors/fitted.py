@@ -8,7 +8,6 @@ import numpy as np
 from contextures.core.maps import RowMap
 from contextures.data.preparation import Preparation
 from contextures.encoders.encoder import Encoder
-from contextures.predictors.assurance import UNTESTED, why_nothing_is_sure
 from contextures.predictors.familiarity import BaseFamiliarity, Marked, Watched
 from contextures.runtime.checks import check_share
 from contextures.runtime.errors import InputError, argument
@@ -16,6 +15,7 @@ from contextures.runtime.notices import Code, notify
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 from contextures.targets import Target
+from contextures.targets.records import UNTESTED, why_nothing_is_sure
 
 
 @saved_as("FittedModel")

@@ -8,8 +8,9 @@ import numpy as np
 
 from contextures.core.labels import Labels
 from contextures.learning.folds import Fold, make_folds
-from contextures.predictors.defaults import FOLDS, LEAST_LABELS_TO_REFIT, RARE_RATIO, RARE_SLACK
+from contextures.predictors.defaults import FOLDS
 from contextures.runtime.types import Array, Matrix
+from contextures.targets import Target
 
 # A part of the rows is made of at least this many small folds, so it can be near any size.
 _LEAST_PIECES = 20
@@ -33,9 +34,7 @@ class LabelledRows:
     centred: Array = field(init=False)
 
     def __post_init__(self) -> None:
-        targets = self.labels.targets
-        if targets.shape[1] == 2:
-            targets = targets[:, 1:]
+        targets = self.target.compact(self.labels.targets)
         mean = targets.mean(axis=0) if len(targets) else np.zeros(targets.shape[1])
         object.__setattr__(self, "targets", targets)
         object.__setattr__(self, "mean", mean)
@@ -54,19 +53,19 @@ class LabelledRows:
         )
 
     @property
+    def target(self) -> Target:
+        return self.labels.target
+
+    @property
     def classify(self) -> bool:
         return self.labels.classes is not None
 
     def has_rare_class(self) -> bool:
-        """Say whether one class is far rarer than another, beyond what few labels show by luck."""
-        if not self.classify:
-            return False
-        counts = self.labels.targets.sum(axis=0)
-        return bool(counts.max() >= RARE_RATIO * (counts.min() + RARE_SLACK))
+        return self.target.has_rare_class(self.labels.values)
 
     def has_very_few_numbers(self) -> bool:
-        """Say whether the target is a number with too few labels to tune much, or extrapolate."""
-        return not self.classify and len(self) < LEAST_LABELS_TO_REFIT
+        """Say whether the labels are too few to tune much, or extrapolate."""
+        return len(self) < self.target.least_to_tune
 
     def variance(self) -> float:
         """Return the mean squared error of always predicting the mean, or 1 if that is 0."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from contextures.predictors.labelled import LabelledRows
-from contextures.predictors.links import best_power
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.types import Array
+from contextures.targets.links import best_power
 
 #: Settings are tuned in few folds of a bounded number of labels, to keep the test affordable.
 TUNING_LABELS = 3000
@@ -22,18 +22,23 @@ Path = Callable[[LabelledRows, LabelledRows], Iterator[Array]]
 
 @dataclass(frozen=True)
 class Choice:
-    """The position of the best setting, its cross-validated error, and its calibration."""
+    """The position of the best setting, its error, and its `held_out` outputs for `targets`."""
 
     position: int
     error: float
-    power: float
+    held_out: Array
+    targets: Array
+
+    def power(self) -> float:
+        """Return the power that calibrates probabilities."""
+        return best_power(self.held_out, self.targets)
 
 
 def choose(path: Path, train: LabelledRows) -> Choice:
     tuning = train.at_most(TUNING_LABELS)
     folds = [fold for fold in tuning.folds("baseline", _FOLDS) if len(fold[0])]
     if not folds:
-        return Choice(0, 0.0, 1.0)
+        return Choice(0, 0.0, np.zeros((0, 1)), np.zeros((0, 1)))
     if tuning.targets.size > _MOST_TARGETS_FOR_ALL_FOLDS:
         folds = folds[:1]
     targets = tuning.labels.targets[np.concatenate([held for _, held in folds])]
@@ -47,4 +52,4 @@ def choose(path: Path, train: LabelledRows) -> Choice:
             break
         if error < least_error:
             best, least_error, of_best = position, error, held_out
-    return Choice(best, least_error, best_power(of_best, targets) if train.classify else 1.0)
+    return Choice(best, least_error, of_best, targets)

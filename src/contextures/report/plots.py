@@ -12,6 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
+from contextures.core.labels import Labels
 from contextures.report.picture import Picture
 from contextures.report.questions import as_score
 from contextures.targets.metrics import METRICS
@@ -31,6 +32,7 @@ BLUE = "#1f5fa8"
 ORANGE = "#b4541a"
 GREY = "#6b7280"
 _LIGHT_GREY = "#b8bec8"
+_LABELLED = {"s": 26, "edgecolors": "white", "linewidths": 0.5}
 # Matplotlib's default cycle has ten colours, so further lines could not be told apart.
 _COLOURS = 10
 _MOST_LINES = _COLOURS
@@ -134,33 +136,42 @@ def dimensions(axes: Any, contexts: list[dict[str, Any]]) -> None:
     _legend(axes, lines, [context["context"] for context in shown])
 
 
-@figure(9, 4.6)
-def embedding(axes: Any, picture: Picture, target: str | None) -> None:
-    def plane(Z: Any) -> Any:
-        """Return the first two components, with zeros for any that is missing."""
-        return np.pad(Z, [(0, 0), (0, 2)])[:, :2].T
+def _plane(Z: Any) -> Any:
+    """Return the first two components, with zeros for any that is missing."""
+    return np.pad(Z, [(0, 0), (0, 2)])[:, :2].T
 
-    grey = axes.scatter(*plane(picture.rows), s=5, c=_LIGHT_GREY, linewidths=0, rasterized=True)
+
+def _rows(axes: Any, picture: Picture, colour: str = _LIGHT_GREY) -> Any:
     axes.set(xlabel="z1", ylabel="z2")
-    labels = picture.labels
-    style = {"s": 26, "edgecolors": "white", "linewidths": 0.5}
-    if labels is None:
-        grey.set_color(BLUE)
-    elif labels.classes is None:
-        dots = axes.scatter(*plane(picture.labelled), c=labels.values, rasterized=True, **style)
-        axes.figure.colorbar(dots, label=short(target or "label"))
-    else:
-        common = np.sort(np.argsort(-np.bincount(labels.values), kind="stable")[:_MOST_CLASSES])
-        handles = [
-            axes.scatter(
-                *plane(picture.labelled)[:, labels.values == code],
-                color=f"C{i % _COLOURS}",
-                marker="o" if i < _COLOURS else "s",
-                **style,
-            )
-            for i, code in enumerate(common)
-        ]
-        _legend(axes, [*handles, grey], [*labels.classes[common], "other rows"])
+    return axes.scatter(*_plane(picture.rows), s=5, c=colour, linewidths=0, rasterized=True)
+
+
+@figure(9, 4.6)
+def embedding(axes: Any, picture: Picture) -> None:
+    _rows(axes, picture, BLUE)
+
+
+@figure(9, 4.6)
+def embedding_by_number(axes: Any, picture: Picture, labels: Labels, name: str | None) -> None:
+    _rows(axes, picture)
+    dots = axes.scatter(*_plane(picture.labelled), c=labels.values, rasterized=True, **_LABELLED)
+    axes.figure.colorbar(dots, label=short(name or "label"))
+
+
+@figure(9, 4.6)
+def embedding_by_class(axes: Any, picture: Picture, labels: Labels) -> None:
+    grey = _rows(axes, picture)
+    common = np.sort(np.argsort(-np.bincount(labels.values), kind="stable")[:_MOST_CLASSES])
+    handles = [
+        axes.scatter(
+            *_plane(picture.labelled)[:, labels.values == code],
+            color=f"C{i % _COLOURS}",
+            marker="o" if i < _COLOURS else "s",
+            **_LABELLED,
+        )
+        for i, code in enumerate(common)
+    ]
+    _legend(axes, [*handles, grey], [*labels.target.as_given(common), "other rows"])
 
 
 @figure(9, 3)

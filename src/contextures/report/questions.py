@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from contextures.report.wordings import WORDINGS
 from contextures.report.words import Table, bars, metric_value, number, with_interval
 from contextures.runtime.errors import counted
 from contextures.targets.metrics import METRICS
@@ -11,8 +12,6 @@ _MOST_CLASSES = 20
 _MOST_COLUMNS = 15
 _NAMED_COLUMNS = 3
 _LEAST_RISE = 0.002  # a smaller one matters to nobody, however steady it is
-_USUAL_ACCURACY = 0.95
-_USUAL_COVERAGE = 0.9
 _AIMS = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "f1": "F1 score"}
 
 Summary = dict[str, Any]
@@ -22,25 +21,15 @@ def headlines(summary: Summary) -> dict[str, tuple[str, str]]:
     """Return each question that the test can answer with its short answer, by a key."""
     if summary["evaluation"] is None:
         return {}
+    wording = WORDINGS[summary["task"]]
     found = {
-        "wrong": ("Where is it wrong?", _where_wrong(summary["mistakes"])),
+        "wrong": ("Where is it wrong?", wording.where_wrong(summary["mistakes"])),
         "labels": ("Which labels should I check?", _labels_to_check(summary["evaluation"])),
         "columns": ("Which columns matter?", _columns_that_matter(summary["importances"])),
-        "trust": ("Which predictions can I trust?", _what_to_trust(summary["trust"])),
+        "trust": ("Which predictions can I trust?", wording.what_to_trust(summary["trust"])),
         "more": ("Would more labels help?", _more_labels(summary)),
     }
     return {key: pair for key, pair in found.items() if pair[1]}
-
-
-def _where_wrong(mistakes: Summary) -> str:
-    if "residuals" in mistakes:
-        widest = max(mistakes["residuals"], key=lambda band: band["high"] - band["low"])
-        return f"It misses most where it predicts about {number(widest['prediction'])}."
-    if not mistakes["confusions"]:
-        return "It made no mistake on the tested labels."
-    first = mistakes["confusions"][0]
-    times = "once" if first["rows"] == 1 else f"{first['rows']:,} times"
-    return f"Most often it takes “{first['label']}” for “{first['prediction']}” ({times})."
 
 
 def _labels_to_check(evaluation: Summary) -> str:
@@ -56,21 +45,6 @@ def _columns_that_matter(importances: list[Summary]) -> str:
     if not clear:
         return "No single column clearly does."
     return f"Above all, {', '.join(clear[:_NAMED_COLUMNS])}."
-
-
-def _what_to_trust(trust: Summary) -> str:
-    if "intervals" in trust:
-        best = min(trust["intervals"], key=lambda each: abs(each["coverage"] - _USUAL_COVERAGE))
-        return f"{best['coverage']:.0%} of them are within about ±{number(best['half_width'])}."
-    kept = [each for each in trust["promises"] if each["share"]]
-    if not kept:
-        easiest = trust["promises"][0]
-        text = f"The labels are too few to promise {easiest['accuracy']:.0%} for any."
-        if easiest["labels_to_add"]:
-            text += f" Add at least {easiest['labels_to_add']:,}, drawn at random."
-        return text
-    best = min(kept, key=lambda each: abs(each["accuracy"] - _USUAL_ACCURACY))
-    return f"The surest {best['share']:.0%} are at least {best['accuracy']:.0%} right."
 
 
 def _more_labels(summary: Summary) -> str:

@@ -11,15 +11,13 @@ from contextures.data.views import RowView
 from contextures.encoders.thinning import spread_rows
 from contextures.evaluation.examination import MOST_SUSPECTS, Examination
 from contextures.predictors.stages import Fit
-from contextures.report.words import number
+from contextures.report.wordings import WORDINGS
 from contextures.runtime.types import Array
 
 _UNSURE_ROWS = 12
 _TYPICAL_ROWS = 4  # of each class or cluster
-_MOST_CLASSES = 30
 _CLUSTERS = 8
 _LOOKED_AT_ROWS = 2000
-_RANGES = ("The lowest", "Middling", "The highest")
 
 
 @dataclass(frozen=True)
@@ -65,18 +63,17 @@ def review_of_fit(fit: Fit, examination: Examination | None) -> Review:
         rows = spread_rows(len(data), _LOOKED_AT_ROWS)
     prepared = problem.prepared(fit.scaling, rows)
     outputs = model.function(prepared)
-    classes = problem.labels.classes
+    target = model.target
+    wording = WORDINGS[target.task]
     sections = [_suspects(data, examination)] if examination else []
-    if classes is not None and are_unlabelled:
-        sections.append(_unsure(data, rows, outputs, classes))
-    strange = np.flatnonzero(model.familiarity.are_unfamiliar(prepared))[:_UNSURE_ROWS]
-    if classes is None and len(strange):
-        remarks = [f"Predicted {number(each)}." for each in outputs[strange, 0]]
-        explanation = "These lie far from most rows, so their predictions are the least safe."
-        sections.append(
-            Section("Unsure rows", explanation, {"": _cards(data, rows[strange], remarks)})
-        )
-    sections.append(_typical(data, rows, outputs, classes, model.encoder.function_(prepared)))
+    are_unfamiliar = model.familiarity.are_unfamiliar(prepared)
+    unsure = wording.unsure(outputs, are_unfamiliar, are_unlabelled)[:_UNSURE_ROWS]
+    if len(unsure):
+        remarks = [wording.of_unsure(target, each) for each in outputs[unsure]]
+        cards = _cards(data, rows[unsure], remarks)
+        sections.append(Section("Unsure rows", wording.why_unsure, {"": cards}))
+    members = wording.answered_alike(target, outputs)
+    sections.append(_typical(data, rows, members, model.encoder.function_(prepared)))
     importances = examination.sections["importances"] if examination else []
     return Review(sections, fit.examples.ids, tuple(each["column"] for each in importances))
 
@@ -112,13 +109,9 @@ def _central(embedding: Array, members: Array) -> Array:
 def _suspects(data: Input, examination: Examination) -> Section:
     order = examination.suspects[:MOST_SUSPECTS]
     labels = examination.held.labels[order]
-    remarks = []
-    for label, outputs in zip(labels.as_given(), examination.held.of_kept[order], strict=True):
-        if labels.classes is None:
-            remarks.append(f"Labelled {label:,.6g}. Predicted {number(outputs[0])}.")
-        else:
-            answer = labels.classes[outputs.argmax()]
-            remarks.append(f"Labelled “{label}”. Predicted “{answer}”, at {outputs.max():.0%}.")
+    wording = WORDINGS[labels.target.task]
+    pairs = zip(labels.as_given(), examination.held.of_kept[order], strict=True)
+    remarks = [wording.of_suspect(labels.target, label, outputs) for label, outputs in pairs]
     explanation = (
         "A model that never saw these labels disagrees with them, and most with the first. Either "
         "may be wrong. Correct any wrong label in your data, and fit again."
@@ -128,36 +121,7 @@ def _suspects(data: Input, examination: Examination) -> Section:
     return Section("Labels to check", explanation, {"": _cards(data, labels.rows, remarks)})
 
 
-def _unsure(data: Input, rows: Array, probabilities: Array, classes: Array) -> Section:
-    order = np.argsort(probabilities.max(axis=1), kind="stable")[:_UNSURE_ROWS]
-    remarks = [
-        " or ".join(f"“{classes[at]}” ({each[at]:.0%})" for at in np.argsort(-each)[:2])
-        for each in probabilities[order]
-    ]
-    explanation = "These have no label, and the model is least sure of them."
-    return Section("Unsure rows", explanation, {"": _cards(data, rows[order], remarks)})
-
-
-def _typical(
-    data: Input, rows: Array, outputs: Array, classes: Array | None, embedding: Array
-) -> Section:
-    if classes is None:
-        thirds = np.array_split(np.argsort(outputs[:, 0], kind="stable"), len(_RANGES))
-        members = {
-            f"{name} predictions, around {number(np.median(outputs[part]))}": part
-            for name, part in zip(_RANGES, thirds, strict=True)
-            if len(part)
-        }
-    else:
-        answers = outputs.argmax(axis=1)
-        sizes = np.bincount(answers)
-        common = np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), _MOST_CLASSES)]
-        members = {
-            f"“{classes[code]}”, predicted for {sizes[code] / len(rows):.0%} of the rows": (
-                np.flatnonzero(answers == code)
-            )
-            for code in np.sort(common)
-        }
+def _typical(data: Input, rows: Array, members: dict[str, Array], embedding: Array) -> Section:
     groups = {
         title: _cards(data, rows[_central(embedding, part)]) for title, part in members.items()
     }

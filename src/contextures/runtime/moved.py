@@ -43,6 +43,7 @@ MOVED: dict[str, tuple[str, ...]] = {
     "learning.small_boosting": ("learning.probabilities",),
     "neural.sequences.auxiliary": ("neural.future.auxiliary",),
     "neural.sequences.feeds": ("neural.future.feeds",),
+    "predictors.assurance": ("targets.records",),
     "io": (),
     "prepare": (),
     "prepare.convolutions": ("data.signals.convolutions",),

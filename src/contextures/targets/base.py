@@ -1,14 +1,25 @@
 """What every target can say and do."""
 
 from abc import ABC, abstractmethod
+from enum import IntEnum
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
 import pandas as pd
 
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
+from contextures.targets.leaks import Leaks
+from contextures.targets.links import Link
 from contextures.targets.metrics import METRICS, Metric
+from contextures.targets.outcome import Outcome
+
+
+class Loss(IntEnum):
+    SQUARE = 0  # of centred numbers
+    LOGISTIC = 1  # of targets from 0 to 1
+    SOFTMAX = 2  # of three or more one-hot classes, which all occur
 
 
 class HasValues(Protocol):
@@ -29,6 +40,19 @@ class Target(ABC):
     noun: ClassVar[str]
     metrics: ClassVar[dict[str, Metric]]
     default_metric: ClassVar[str]
+    #: A steadier metric, which may show a difference that the chosen one leaves open.
+    second_metric: ClassVar[Metric | None] = None
+    #: The loss of a learner that has a choice.
+    loss: ClassVar[Loss]
+    #: With fewer labels than these, a fit tunes little and does not extrapolate.
+    least_to_tune: ClassVar[int] = 0
+    #: A clean record on n labels still leaves room for about this many mistakes in n.
+    unseen_mistakes: ClassVar[int] = 0
+    #: A blend may be stretched about the labels' mean by a factor in this range.
+    stretch_range: ClassVar[tuple[float, float]] = (1.0, 1.0)
+
+    #: The classes that there are, which may be none.
+    classes: Array
 
     @property
     @abstractmethod
@@ -49,6 +73,36 @@ class Target(ABC):
     @abstractmethod
     def shown(self, outputs: Array) -> str:
         """Return the answer of one row's `outputs`, of shape (n_outputs,), as text."""
+
+    @abstractmethod
+    def link(self, held_out: Array, values: Array) -> Link:
+        """Fit the link to a learner's scores for rows whose labels it had not seen."""
+
+    @abstractmethod
+    def outcome(self, values: Array, outputs: Array, groups: Array) -> Outcome: ...
+
+    @abstractmethod
+    def leaks(self, values: Array) -> Leaks: ...
+
+    def compact(self, outputs: Array) -> Array:
+        """Leave out an output that follows from the others, and so need not be learned."""
+        return outputs
+
+    def unit(self, outputs: Array) -> float:
+        """Return what to divide `outputs` by, so that they vary by about 1."""
+        return 1.0
+
+    def standardised(self, outputs: Array) -> Array:
+        """Return `outputs` as the target's loss takes them."""
+        return outputs
+
+    def one_of_each(self, values: Array) -> Array:
+        """Return the position of each class's first label."""
+        return np.zeros(0, np.int64)
+
+    def has_rare_class(self, values: Array) -> bool:
+        """Say whether one class is far rarer than another, beyond what few labels show by luck."""
+        return False
 
     def columns(self, outputs: Array) -> pd.DataFrame:
         """Return the columns that `predict` writes."""

@@ -9,8 +9,15 @@ import pandas as pd
 from contextures.runtime.errors import InputError
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
-from contextures.targets.base import HasValues, Target
-from contextures.targets.metrics import CLASS_METRICS
+from contextures.targets.base import HasValues, Loss, Target
+from contextures.targets.class_outcome import ClassOutcome
+from contextures.targets.leaks import ClassLeaks
+from contextures.targets.links import Link
+from contextures.targets.metrics import BRIER, CLASS_METRICS
+
+# A class is rare if another has this many times its labels, after adding a few for luck.
+_RARE_RATIO = 8
+_RARE_SLACK = 3
 
 
 @saved_as("Classes")
@@ -24,6 +31,9 @@ class Classes(Target):
     noun = "classes"
     metrics = CLASS_METRICS
     default_metric = "accuracy"
+    second_metric = BRIER
+    loss = Loss.LOGISTIC
+    unseen_mistakes = 3
 
     @property
     def n_outputs(self) -> int:
@@ -40,6 +50,25 @@ class Classes(Target):
 
     def shown(self, outputs: Array) -> str:
         return str(self.classes[outputs.argmax()])
+
+    def link(self, held_out: Array, values: Array) -> Link:
+        return Link.to_probabilities(held_out, self.encode(values), self.has_rare_class(values))
+
+    def outcome(self, values: Array, outputs: Array, groups: Array) -> ClassOutcome:
+        return ClassOutcome(values, outputs, groups, self.classes.tolist())
+
+    def leaks(self, values: Array) -> ClassLeaks:
+        return ClassLeaks(values, self.classes.tolist())
+
+    def compact(self, outputs: Array) -> Array:
+        return outputs[:, 1:] if self.n_outputs == 2 else outputs
+
+    def one_of_each(self, values: Array) -> Array:
+        return np.unique(values, return_index=True)[1]
+
+    def has_rare_class(self, values: Array) -> bool:
+        counts = np.bincount(values, minlength=self.n_outputs)
+        return bool(counts.max() >= _RARE_RATIO * (counts.min() + _RARE_SLACK))
 
     def columns(self, outputs: Array) -> pd.DataFrame:
         frame = pd.DataFrame(outputs, columns=[f"p_{name}" for name in self.classes])

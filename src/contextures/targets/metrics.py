@@ -1,4 +1,4 @@
-"""The metrics that judge predictions, each under any weights of the rows."""
+"""The metrics that judge predictions, each under any weights of the rows, and their estimates."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,6 +11,9 @@ from contextures.runtime.types import Array
 Weighted = Callable[[Array, Array, Array], Array]
 #: A floor for denominators, since a resample may give no weight to a class or to the top scores.
 LEAST_WEIGHT = 1e-12
+#: The standard normal's quantile for a 95% interval, and its square.
+Z = 1.96
+_Z_SQUARED = 3.84
 _LEAST_WHOLE = 100  # from here on, three digits need no decimals
 
 
@@ -112,3 +115,26 @@ NUMBER_METRICS = {
 METRICS = CLASS_METRICS | NUMBER_METRICS
 #: It uses each probability, and not only the answer, so it tells models apart on fewer labels.
 BRIER = Metric("Brier score", _brier, higher_is_better=False)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, value: float, draws: Array) -> "Estimate":
+        draws = draws[np.isfinite(draws)]
+        low, high = np.quantile(draws, [0.025, 0.975]) if len(draws) else (np.nan, np.nan)
+        return cls(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def wilson(share: float, n: float) -> Estimate:
+    """An interval for a share that stays wide when all or none of n rows are right."""
+    shrinkage = 1 + _Z_SQUARED / n
+    centre = (share + _Z_SQUARED / 2 / n) / shrinkage
+    half = Z * np.sqrt(share * (1 - share) / n + _Z_SQUARED / 4 / n**2) / shrinkage
+    return Estimate(share, float(max(0.0, centre - half)), float(min(1.0, centre + half)))

@@ -6,8 +6,11 @@ import numpy as np
 
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
-from contextures.targets.base import Target
+from contextures.targets.base import Loss, Target
+from contextures.targets.leaks import NumberLeaks
+from contextures.targets.links import Link
 from contextures.targets.metrics import NUMBER_METRICS
+from contextures.targets.number_outcome import NumberOutcome
 
 
 @saved_as("Numbers")
@@ -19,6 +22,10 @@ class Numbers(Target):
     noun = "numbers"
     metrics = NUMBER_METRICS
     default_metric = "rmse"
+    loss = Loss.SQUARE
+    least_to_tune = 15
+    stretch_range = (0.8, 1.25)  # averaging cautious learners shrinks numbers too far
+    classes = np.empty(0, object)
 
     @property
     def n_outputs(self) -> int:
@@ -35,3 +42,18 @@ class Numbers(Target):
 
     def shown(self, outputs: Array) -> str:
         return f"{outputs[0]:.4g}"
+
+    def link(self, held_out: Array, values: Array) -> Link:
+        return Link.to_range(values, extrapolates=len(values) >= self.least_to_tune)
+
+    def outcome(self, values: Array, outputs: Array, groups: Array) -> NumberOutcome:
+        return NumberOutcome(values, outputs, groups)
+
+    def leaks(self, values: Array) -> NumberLeaks:
+        return NumberLeaks(values)
+
+    def unit(self, outputs: Array) -> float:
+        return float(outputs.std()) or 1.0
+
+    def standardised(self, outputs: Array) -> Array:
+        return (outputs - outputs.mean()) / self.unit(outputs)

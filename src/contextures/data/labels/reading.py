@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.labels import looks_like_classes
 from contextures.data.cells import cells
 from contextures.data.cells.spellings import class_meanings
 from contextures.data.columns.base import PLAIN, Conventions, is_numeric
 from contextures.runtime.errors import InputError, argument, counted, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
+from contextures.targets.reading import looks_like_classes
 
 # A target with more distinct numbers or dates than this is not taken for a list of classes.
 _MOST_CLASS_VALUES = 20

@@ -12,10 +12,11 @@ from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import BLOCK_ROWS, TINY
 from contextures.diagnostics.composition.design import RANK_TOLERANCE, Design
 from contextures.diagnostics.composition.factors import Factors, paired, thinned
-from contextures.learning.scores import Estimate, student
+from contextures.learning.scores import student
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
+from contextures.targets.metrics import Estimate
 
 _JACKKNIFE_PARTS = 12
 _MOST_PAIRS = 4000  # Bounds the cost of estimating the variance within cells.

@@ -15,11 +15,11 @@ from contextures.diagnostics.composition.factors import Factors, paired
 from contextures.diagnostics.composition.geometry import Measure
 from contextures.diagnostics.composition.recovery import FactorRecovery
 from contextures.diagnostics.composition.splits import held_out_cells
-from contextures.learning.scores import Estimate, wilson
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import parallel, using
 from contextures.runtime.types import Array
+from contextures.targets.metrics import Estimate, wilson
 
 METHODS = ("factors", "linear", "mlp")
 _TRAINING_ROWS = 6000  # Bounds the cost of fitting a probe.

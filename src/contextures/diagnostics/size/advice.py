@@ -1,6 +1,5 @@
 """The recommended dimension for real embeddings, with a forecast for more data."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,16 +11,22 @@ from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import large_embedding
 from contextures.diagnostics.size.assumptions import check_assumptions
 from contextures.diagnostics.size.components import Components
-from contextures.diagnostics.size.outlook import Forecast, Outlook, candidate_sizes, forecast_errors
+from contextures.diagnostics.size.outlook import (
+    OUTLOOKS,
+    Forecast,
+    Outlook,
+    candidate_sizes,
+    forecast_errors,
+)
 from contextures.diagnostics.size.signal import Signal, gram_eigenpairs
 from contextures.learning import folds
 from contextures.learning.ridge import Tuned, tune_eigenpairs
-from contextures.learning.scores import Estimate, PairedScores
+from contextures.learning.scores import PairedScores
 from contextures.runtime.errors import InputError
 from contextures.runtime.progress import stage
 from contextures.runtime.resources import parallel, using
 from contextures.runtime.types import Array
-from contextures.targets.metrics import METRICS
+from contextures.targets.metrics import METRICS, Estimate
 
 LEAST_LABELS = 12  # Fewer cannot tell signal from noise.
 MOST_LABELS = 5000  # More are sampled down to this, which bounds the cost of the fits.
@@ -169,6 +174,7 @@ def recommend_size(
     n_labels = len(labels)  # Predictions are for all labels, even if only a sample is fitted.
     labels = labels[np.sort(rng.permutation(n_labels)[:MOST_LABELS])]
     group_codes = _group_codes(labels, groups)
+    metric = labels.target.default_metric
 
     with using(n_jobs), stage("Sizing the embedding", 3) as advance:
         components = Components.of(X, labels.rows, rng)
@@ -176,7 +182,7 @@ def recommend_size(
         scores = components.scores
         signal = Signal.infer(scores, components.variances, labels.targets)
         ridge = _cross_validate(scores, labels, group_codes, _RIDGE_PENALTIES)
-        outlook = Outlook(components.variances, signal, labels, ridge, rng)
+        outlook = OUTLOOKS[metric](components.variances, signal, labels, ridge, rng)
         sizes = candidate_sizes(len(components.variances), n_labels)
         predicted = np.array([outlook.error(size, n_labels) for size in sizes])
         advance()
@@ -185,7 +191,7 @@ def recommend_size(
         )
 
     best, _ = outlook.best(sizes, n_labels)
-    paired = PairedScores(METRICS[outlook.metric], labels.values, group_codes, rng)
+    paired = PairedScores(METRICS[metric], labels.values, group_codes, rng)
     error = outlook.measured(paired.score(fits[best].held_out))
     measured = [outlook.of_predictions(fit.held_out) for fit in fits]
     gain = _ridge_gain(outlook, paired, ridge, fits[best])
@@ -200,7 +206,7 @@ def recommend_size(
     return Size(
         recommended=sizes[best],
         range=_range_as_good(sizes, predicted, best),
-        metric="mse" if labels.classes is None else "error_rate",
+        metric=outlook.name,
         predicted_error=float(predicted[best]),
         cross_validated_error=error,
         ridge_error=outlook.measured(paired.score(ridge.held_out)),
@@ -223,9 +229,7 @@ def _distinct(X: Array, labels: Labels) -> Labels:
         {"row": [hash(X[row].tobytes()) for row in labels.rows], "y": labels.values}
     )
     labels = labels[~keys.duplicated().to_numpy()]
-    least = LEAST_LABELS
-    if labels.classes is not None:
-        least = max(least, 2 * len(labels.classes))
+    least = max(LEAST_LABELS, 2 * labels.target.n_outputs)
     if len(labels) < least:
         raise InputError(
             f"{len(labels):,} distinct labelled rows are too few to tell signal from noise. Label "
@@ -262,8 +266,7 @@ def _cross_validate(F: Array, labels: Labels, groups: Array, penalties: Array) -
 def _ridge_gain(outlook: Outlook, paired: PairedScores, ridge: Tuned, fit: Tuned) -> Estimate:
     """Estimate how much lower the error of `ridge` is than that of `fit`."""
     gain = paired.gain(ridge.held_out, fit.held_out)
-    # For numbers the gain is in RMSE. Times the sum of the two RMSEs, it is a gain in MSE.
-    unit = 1.0 if outlook.rates else math.sqrt(ridge.error) + math.sqrt(fit.error)
+    unit = outlook.unit_of_gain(ridge, fit)
     return Estimate(unit * gain.value, unit * gain.low, unit * gain.high)
 
 

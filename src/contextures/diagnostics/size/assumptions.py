@@ -51,8 +51,8 @@ def check_assumptions(
         faults.append("a few rows lie far from the others, where it expects Gaussian features")
 
     outlying_labels = np.mean(misses**2) > _ERROR_KURTOSIS * measured**2
-    if outlying_labels and Y.shape[1] == 1 and measured > _PERFECT_FIT:
-        faults.append("a few labels make most of the error, so a logarithm of the target may help")
+    if outlying_labels and outlook.remedy_for_outliers and measured > _PERFECT_FIT:
+        faults.append(f"a few labels make most of the error, so {outlook.remedy_for_outliers}")
 
     if faults:
         notify(

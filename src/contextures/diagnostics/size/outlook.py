@@ -1,7 +1,7 @@
 """The errors to expect at each dimension, with the data as it is and with more."""
 
 import math
-from collections.abc import Callable
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,8 +11,8 @@ from contextures.diagnostics.size.components import Components
 from contextures.diagnostics.size.rates import error_rates
 from contextures.diagnostics.size.signal import Signal, expected_fit
 from contextures.learning.ridge import Tuned
-from contextures.learning.scores import Estimate
 from contextures.runtime.types import Array
+from contextures.targets.metrics import Estimate
 
 _SIZES_PER_DOUBLING = 5
 _AROUND_PEAK = (0.7, 0.85, 1, 1.15, 1.4)  # More sizes, where the error changes fast.
@@ -67,12 +67,17 @@ def candidate_sizes(n_components: int, n_labels: int) -> list[int]:
     return sorted(size for size in {*grid, *around_peak} if size <= n_components)
 
 
-class Outlook:
+class Outlook(ABC):
     """The errors that the inferred signal leads one to expect, as MSE or as an error rate.
 
     Its methods concern least squares on the top `size` components, from `n` labels. `energies`
     replaces the signal's own.
     """
+
+    #: The name of the error in the result.
+    name: str
+    #: What to say if a few labels make most of the error, where anything would help.
+    remedy_for_outliers: str | None = None
 
     def __init__(
         self,
@@ -86,24 +91,31 @@ class Outlook:
         self.signal = signal
         self.labels = labels
         self.spread = float(labels.targets.var(axis=0, ddof=1).sum())
-        self.metric = "rmse" if labels.classes is None else "accuracy"
-        self.rates: Callable[[float], float] | None = None
-        if labels.classes is not None:
-            self.rates = error_rates(ridge.held_out, labels.values, rng)
 
     def fit(self, size: int, n: float, energies: Array | None = None) -> tuple[float, float]:
         """Return the test MSE over the target's variance, and the squared correlation."""
         energies = self.signal.energies if energies is None else energies
         return expected_fit(self.variances[:size], energies[:size], self.signal.variance, n)
 
+    @abstractmethod
     def loss(self, size: int, n: float, energies: Array | None = None) -> float:
         """Return a smooth measure that orders dimensions as `error` does."""
-        share, correlation = self.fit(size, n, energies)
-        return 1 - correlation if self.rates else share
 
+    @abstractmethod
     def of_loss(self, loss: float) -> float:
         """Convert a loss to an error."""
-        return self.rates(1 - loss) if self.rates else loss * self.spread
+
+    @abstractmethod
+    def of_predictions(self, held_out: Array) -> float:
+        """Return the error of predictions for the labelled rows."""
+
+    @abstractmethod
+    def measured(self, score: Estimate) -> Estimate:
+        """Convert a score in the target's default metric to an error."""
+
+    def unit_of_gain(self, first: Tuned, second: Tuned) -> float:
+        """Return what converts the difference of two fits' scores to that of their errors."""
+        return 1.0
 
     def error(self, size: int, n: float) -> float:
         """Return the expected error."""
@@ -116,17 +128,57 @@ class Outlook:
         loss, position = min((self.loss(sizes[i], n), i) for i in allowed)
         return position, loss
 
+
+class ErrorRate(Outlook):
+    name = "error_rate"
+
+    def __init__(
+        self,
+        variances: Array,
+        signal: Signal,
+        labels: Labels,
+        ridge: Tuned,
+        rng: np.random.Generator,
+    ) -> None:
+        super().__init__(variances, signal, labels, ridge, rng)
+        self.rates = error_rates(ridge.held_out, labels.values, rng)
+
+    def loss(self, size: int, n: float, energies: Array | None = None) -> float:
+        return 1 - self.fit(size, n, energies)[1]
+
+    def of_loss(self, loss: float) -> float:
+        return self.rates(1 - loss)
+
     def of_predictions(self, held_out: Array) -> float:
-        """Return the error of predictions for the labelled rows."""
-        if self.rates:
-            return float(np.mean(held_out.argmax(axis=1) != self.labels.values))
+        return float(np.mean(held_out.argmax(axis=1) != self.labels.values))
+
+    def measured(self, score: Estimate) -> Estimate:
+        return Estimate(1 - score.value, 1 - score.high, 1 - score.low)
+
+
+class SquaredError(Outlook):
+    name = "mse"
+    remedy_for_outliers = "a logarithm of the target may help"
+
+    def loss(self, size: int, n: float, energies: Array | None = None) -> float:
+        return self.fit(size, n, energies)[0]
+
+    def of_loss(self, loss: float) -> float:
+        return loss * self.spread
+
+    def of_predictions(self, held_out: Array) -> float:
         return float(np.mean((held_out[:, 0] - self.labels.values) ** 2))
 
     def measured(self, score: Estimate) -> Estimate:
-        """Convert an accuracy to an error rate, or an RMSE to an MSE."""
-        if self.rates:
-            return Estimate(1 - score.value, 1 - score.high, 1 - score.low)
         return Estimate(score.value**2, score.low**2, score.high**2)
+
+    def unit_of_gain(self, first: Tuned, second: Tuned) -> float:
+        """A gain in RMSE, times the sum of the two RMSEs, is a gain in MSE."""
+        return math.sqrt(first.error) + math.sqrt(second.error)
+
+
+#: The theory that forecasts each metric.
+OUTLOOKS: dict[str, type[Outlook]] = {"accuracy": ErrorRate, "rmse": SquaredError}
 
 
 def forecast_errors(

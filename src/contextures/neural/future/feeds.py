@@ -20,6 +20,7 @@ from contextures.neural.sequences.frames import Frames
 from contextures.neural.sequences.module import SequenceNetwork
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
+from contextures.targets import Loss
 
 _PAIRS = 2048  # of a context and a frame ahead, in one step
 
@@ -233,6 +234,6 @@ class LabelFeed(SequenceFeed):
         inputs, shares = labelled_windows(self.data, rows, net, self.window, rng)
         outputs = run(inputs, lambda found: self.head(found[..., net.kept].mean(dim=2)), True)
         outputs = (outputs * outputs.new_tensor(shares)[..., None]).sum(dim=1)
-        if self.labels.classes is None:
+        if self.labels.target.loss is Loss.SQUARE:
             return self.objective.loss(outputs, outputs.new_tensor(self.targets[drawn]))
         return functional.cross_entropy(outputs, outputs.new_tensor(self.labels.targets[drawn]))

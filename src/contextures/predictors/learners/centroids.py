@@ -27,7 +27,7 @@ _FOLDS_TO_REFINE = 5  # each costs the rounds over all the rows
 
 
 def has_few_a_class(labels: Labels) -> bool:
-    return labels.classes is not None and len(labels) <= _MOST_LABELS_A_CLASS * len(labels.classes)
+    return len(labels) <= _MOST_LABELS_A_CLASS * len(labels.target.classes)
 
 
 class CentroidLearner(RefittedLearner):

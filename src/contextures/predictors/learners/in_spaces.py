@@ -50,10 +50,11 @@ def learners_in_spaces(
         else:
             spaces.append(Space("features and words", [of_features, of_words], pool))
             learners.append(SpaceRidge(spaces[-1]))
-    if wants_centroids and labels.classes is not None:
-        names = preparation.words.features_of_names(labels.classes) if preparation.words else None
+    if wants_centroids:
+        classes = labels.target.classes
+        names = preparation.words.features_of_names(classes) if preparation.words else None
         for space in spaces:
-            learners += _centroid_learners(space, names, len(labels.classes))
+            learners += _centroid_learners(space, names, labels.target.n_outputs)
     return learners
 
 

@@ -136,4 +136,4 @@ class MetricLearner(RefittedLearner):
 
 
 def _has_skewed_target(rows: LabelledRows) -> bool:
-    return not rows.classify and len(Unskew.fit(rows.targets, _LEAST_TARGET_SKEW).columns) > 0
+    return len(Unskew.fit(rows.targets, _LEAST_TARGET_SKEW).columns) > 0

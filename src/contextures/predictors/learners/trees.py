@@ -10,7 +10,7 @@ from sklearn.tree import ExtraTreeRegressor
 from contextures.core.maps import RowMap, affine
 from contextures.learning.boosting import boost, has_exact_cuts, on_columns
 from contextures.learning.forest import Forest
-from contextures.learning.growing import Boosting, Loss
+from contextures.learning.growing import Boosting
 from contextures.learning.small_boosting import MOST_ROWS
 from contextures.learning.small_forest import random_forest
 from contextures.predictors.defaults import FOLDS
@@ -19,6 +19,7 @@ from contextures.predictors.learners.base import Head, RefittedLearner
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array, Matrix
+from contextures.targets import Loss
 
 # There are fewer learners of trees than of kernels, so each may take a larger share of the blend.
 _PULL = 0.5
@@ -112,7 +113,7 @@ class BoostedLearner(RefittedLearner):
 
     def fit(self, rows: LabelledRows, rough: bool = False) -> Head:
         growth = float(np.clip((len(rows) / _LABELS_FOR_USUAL_ROUNDS) ** 0.5, 1.0, _MOST_GROWTH))
-        if self.deep and rows.classify:
+        if self.deep and rows.target.loss is Loss.LOGISTIC:
             rounds = round(_ROUNDS_FOR_CLASSES * growth)
             start = float(np.clip(rows.mean.mean(), 0.01, 0.99))
             settings = _DEEP_FOR_CLASSES._replace(base_score=start)
@@ -144,7 +145,7 @@ def _likeliest_columns(X: Array, centred: Array) -> Array:
 
 def _standard_targets(rows: LabelledRows) -> tuple[Array, float]:
     """Return centred targets of a size that float32 holds well, and their unit."""
-    unit = 1.0 if rows.classify else float(rows.centred.std()) or 1.0
+    unit = rows.target.unit(rows.centred)
     return rows.centred / unit, unit
 
 

@@ -1,0 +1,165 @@
+"""What held-out probabilities show about a model of classes."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from contextures.runtime.types import Array
+from contextures.targets.metrics import rarer_class, squared_misses, wilson
+from contextures.targets.outcome import Outcome, Records, bands
+from contextures.targets.records import ClassRecord
+
+_MOST_CONFUSIONS = 10
+_ANSWERED_SHARES = (0.25, 0.5, 0.75, 0.9, 1.0)
+_ACCURACIES = (0.9, 0.95, 0.99)
+
+
+@dataclass(frozen=True)
+class ClassOutcome(Outcome):
+    names: list[Any]
+
+    usual_exponent = 0.13
+
+    @cached_property
+    def record(self) -> ClassRecord:
+        return ClassRecord.of(self.outputs, self.truth, self.groups)
+
+    def mistakes(self) -> dict[str, Records]:
+        truth, answers = self.truth, self.outputs.argmax(axis=1)
+        return {
+            "by_class": [_of_class(*each, truth, answers) for each in enumerate(self.names)],
+            "confusions": _confusions(truth, answers, self.names),
+            "calibration": _calibration(self.outputs.max(axis=1), answers == truth),
+        }
+
+    def suspicion(self) -> Array:
+        """Return one less the probability of each label."""
+        return 1 - self.outputs[np.arange(len(self.truth)), self.truth]
+
+    def are_doubted(self) -> Array:
+        return self.outputs.argmax(axis=1) != self.truth
+
+    def trust(self) -> dict[str, Records]:
+        record = self.record
+        return {
+            "answered": [_answered(record, share) for share in _ANSWERED_SHARES],
+            "promises": [
+                {
+                    "accuracy": accuracy,
+                    "share": record.n_sure(accuracy) / len(record.right),
+                    "labels_to_add": record.n_to_add(accuracy),
+                }
+                for accuracy in _ACCURACIES
+            ],
+        }
+
+    def threshold(self, metric: str, folds: list[Array]) -> dict[str, Any] | None:
+        """For two classes, find the probability of the rarer from which to answer with it.
+
+        Its precision and recall are measured on each fold with a threshold chosen on the others.
+        """
+        if len(self.names) != 2 or np.ptp(self.truth) == 0:
+            return None
+        positive = rarer_class(self.truth)
+        scores = self.outputs[:, positive]
+        truth = self.truth == positive
+        # A ranking metric has no threshold of its own, so it takes that of its nearest kin.
+        aim = {"average_precision": "f1", "roc_auc": "balanced_accuracy"}.get(metric, metric)
+        if len(folds) == 1:
+            folds = [folds[0][::2], folds[0][1::2]]
+        answers = np.zeros(len(truth), bool)
+        for test in folds:
+            others = np.setdiff1d(np.arange(len(truth)), test)
+            answers[test] = scores[test] >= _threshold(scores[others], truth[others], aim)
+        hits = int((answers & truth).sum())
+        return {
+            "class": self.names[positive],
+            "value": _threshold(scores, truth, aim),
+            "best_for": aim,
+            "precision": _share(hits, int(answers.sum())),
+            "recall": _share(hits, int(truth.sum())),
+        }
+
+    def chance(self, guessed: Array) -> Array:
+        """Chance is a level, and no fitted model.
+
+        A fold's own shares would fall below it, since the commonest class among its training rows
+        is a rarer one among its test rows.
+        """
+        shares = np.bincount(self.truth, minlength=len(self.names)) / len(self.truth)
+        return np.tile(shares, (len(self.truth), 1))
+
+    def steady_error(self) -> float:
+        return float(squared_misses(self.truth, self.outputs).mean())
+
+    def contrast(self, on_tested: float, on_others: float, is_higher: bool) -> str:
+        return (
+            f"they are {'easier' if is_higher else 'harder'}, as the model's confidence is "
+            f"{on_tested:.0%} on them and {on_others:.0%} on the others"
+        )
+
+
+def _threshold(scores: Array, truth: Array, aim: str) -> float:
+    """Return the best cut, halfway between two scores. On a tie, the one nearest to a half."""
+    distinct = np.unique(scores)
+    cuts = np.concatenate([[0.5], (distinct[:-1] + distinct[1:]) / 2])
+    n_true, n_false = truth.sum(), (~truth).sum()
+    hits = n_true - np.searchsorted(np.sort(scores[truth]), cuts)
+    false_alarms = n_false - np.searchsorted(np.sort(scores[~truth]), cuts)
+    merits = {
+        "accuracy": hits - false_alarms,
+        "balanced_accuracy": hits * n_false - false_alarms * n_true,
+        "f1": hits / np.maximum(hits + false_alarms + n_true, 1),
+    }[aim]
+    best = cuts[merits == merits.max()]
+    return float(best[abs(best - 0.5).argmin()])
+
+
+def _share(count: int, total: int) -> dict[str, float] | None:
+    return vars(wilson(count / total, total)) if total else None
+
+
+def _of_class(code: int, name: Any, truth: Array, answers: Array) -> dict[str, Any]:
+    is_labelled, is_answered = truth == code, answers == code
+    hits = int((is_labelled & is_answered).sum())
+    return {
+        "class": name,
+        "tested": int(is_labelled.sum()),
+        "share": _share(int(is_labelled.sum()), len(truth)),
+        "recall": _share(hits, int(is_labelled.sum())),
+        "precision": _share(hits, int(is_answered.sum())),
+    }
+
+
+def _confusions(truth: Array, answers: Array, names: list[Any]) -> Records:
+    wrong = truth != answers
+    pairs = Counter(zip(truth[wrong].tolist(), answers[wrong].tolist(), strict=True))
+    return [
+        {"label": names[label], "prediction": names[answer], "rows": count}
+        for (label, answer), count in pairs.most_common(_MOST_CONFUSIONS)
+    ]
+
+
+def _calibration(confidences: Array, right: Array) -> Records:
+    return [
+        {
+            "rows": len(band),
+            "confidence": float(confidences[band].mean()),
+            "accuracy": _share(int(right[band].sum()), len(band)),
+        }
+        for band in bands(confidences)
+    ]
+
+
+def _answered(record: ClassRecord, share: float) -> dict[str, Any]:
+    """Describe the answers if only the most confident `share` of the rows get one."""
+    count = int(np.ceil(share * len(record.right)))
+    accuracy = wilson(float(record.right[:count].mean()), record.worth * count)
+    return {
+        "share": share,
+        "confidence": float(record.confidences[count - 1]),
+        "accuracy": vars(accuracy),
+    }

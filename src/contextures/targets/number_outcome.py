@@ -1,0 +1,61 @@
+"""What held-out predictions show about a model of numbers."""
+
+from functools import cached_property
+
+import numpy as np
+
+from contextures.runtime.types import Array
+from contextures.targets.outcome import Outcome, Records, bands
+from contextures.targets.records import NumberRecord
+
+_SUSPECT_MISS = 3.0  # times the median miss; one normal error in 23 is larger
+_COVERAGES = (0.5, 0.8, 0.9, 0.95)
+
+
+class NumberOutcome(Outcome):
+    usual_exponent = 0.02
+
+    @property
+    def predictions(self) -> Array:
+        return self.outputs[:, 0]
+
+    @cached_property
+    def record(self) -> NumberRecord:
+        return NumberRecord.of(self.predictions, self.truth)
+
+    def mistakes(self) -> dict[str, Records]:
+        """A residual is the label less the prediction."""
+        residuals = self.truth - self.predictions
+        in_bands = [
+            {
+                "rows": len(band),
+                "prediction": float(self.predictions[band].mean()),
+                "mean": float(residuals[band].mean()),
+                "low": float(np.quantile(residuals[band], 0.1)),
+                "high": float(np.quantile(residuals[band], 0.9)),
+            }
+            for band in bands(self.predictions)
+        ]
+        return {"residuals": in_bands}
+
+    def suspicion(self) -> Array:
+        """Return each miss, in units of the median miss at such a prediction."""
+        misses = abs(self.predictions - self.truth) / self.record.usual_miss(self.predictions)
+        return misses / (np.median(misses) or 1.0)
+
+    def are_doubted(self) -> Array:
+        return self.suspicion() > _SUSPECT_MISS
+
+    def trust(self) -> dict[str, Records]:
+        intervals = [
+            {"coverage": coverage, "half_width": float(half_widths.mean())}
+            for coverage in filter(self.record.allows, _COVERAGES)
+            for half_widths in [self.record.half_widths(self.predictions, coverage)]
+        ]
+        return {"intervals": intervals}
+
+    def steady_error(self) -> float:
+        return float(abs(self.predictions - self.truth).mean())
+
+    def contrast(self, on_tested: float, on_others: float, is_higher: bool) -> str:
+        return f"the model predicts {on_tested:.4g} for them, and {on_others:.4g} for the others"

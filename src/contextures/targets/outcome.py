@@ -1,0 +1,74 @@
+"""What held-out predictions show: mistakes, suspect labels, and which answers to trust."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from contextures.runtime.types import Array
+from contextures.targets.records import ClassRecord, NumberRecord
+
+_BANDS = 5  # with a hundred labels, more bands would each hold too few rows to read
+_LEAST_ROWS_IN_A_BAND = 10
+
+Records = list[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Outcome(ABC):
+    """The `outputs` for rows whose labels, the `truth`, the model had not seen."""
+
+    truth: Array
+    outputs: Array
+    groups: Array
+
+    #: The error usually falls as this power of the labels, on the tables of benchmarks/verdicts.py.
+    usual_exponent: ClassVar[float]
+
+    @property
+    @abstractmethod
+    def record(self) -> ClassRecord | NumberRecord:
+        """What the model keeps, to make promises about new rows."""
+
+    @abstractmethod
+    def mistakes(self) -> dict[str, Records]:
+        """Return the summary's `mistakes`."""
+
+    @abstractmethod
+    def trust(self) -> dict[str, Records]:
+        """Return the summary's `trust`, but for the threshold."""
+
+    @abstractmethod
+    def suspicion(self) -> Array:
+        """Rate each label. Higher means more likely wrong."""
+
+    @abstractmethod
+    def are_doubted(self) -> Array: ...
+
+    @abstractmethod
+    def steady_error(self) -> float:
+        """Return an error that varies less between samples than the metrics do."""
+
+    @abstractmethod
+    def contrast(self, on_tested: float, on_others: float, is_higher: bool) -> str:
+        """Word the mean of the largest output, on the tested rows and on the unlabelled ones."""
+
+    def suspects(self) -> Array:
+        """Return the places of the labels that the model doubts, the most suspect first."""
+        order = np.argsort(-self.suspicion(), kind="stable")
+        return order[self.are_doubted()[order]]
+
+    def threshold(self, metric: str, folds: list[Array]) -> dict[str, Any] | None:
+        """Return the summary's `threshold`, if answers have one. `folds` split the rows."""
+        return None
+
+    def chance(self, guessed: Array) -> Array:
+        """Return the outputs that ignore the columns, given what each fold `guessed`."""
+        return guessed
+
+
+def bands(values: Array) -> list[Array]:
+    """Cut the rows into bands of equal size, in ascending order of their `values`."""
+    count = int(np.clip(len(values) // _LEAST_ROWS_IN_A_BAND, 1, _BANDS))
+    return np.array_split(np.argsort(values, kind="stable"), count)

@@ -1,0 +1,91 @@
+"""Which target some labels have, and their values under it."""
+
+import numbers
+from decimal import Decimal
+
+import numpy as np
+
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
+from contextures.targets.base import Target
+from contextures.targets.classes import Classes
+from contextures.targets.numbers import Numbers
+
+# A target with more classes than this is more likely an ID or a quantity.
+_MOST_CLASSES = 1000
+# More distinct whole numbers than this are taken for a quantity, unless the user says otherwise.
+_MOST_GUESSED_CLASSES = 20
+# Sums of squared targets must not overflow.
+_LARGEST_TARGET = 1e100
+# From here on, float64 no longer holds every whole number.
+_EXACT_INTEGERS = 2**53
+
+#: The choices of the argument `task`.
+TASKS = (Classes.task, Numbers.task)
+
+
+def task_of(classify: bool | None) -> str | None:
+    """Return the task that the argument `classify` stands for."""
+    if classify is None:
+        return None
+    return Classes.task if classify else Numbers.task
+
+
+def read_values(given: Array, task: str | None) -> tuple[Array, Target]:
+    """Without a `task`, text and up to 20 whole numbers that repeat are classes."""
+    given = _narrowed(given)
+    classify = looks_like_classes(given) if task is None else task == Classes.task
+    return _as_classes(given) if classify else _as_numbers(given)
+
+
+def _as_numbers(values: Array) -> tuple[Array, Target]:
+    if values.dtype.kind not in "biuf":
+        raise InputError(f"Regression needs numbers, but the target holds {values[0]!r}.")
+    values = values.astype(np.float64)
+    if np.abs(values).max() > _LARGEST_TARGET:
+        raise InputError("The target holds values too large to square. Rescale it.")
+    return values, Numbers()
+
+
+def _as_classes(values: Array) -> tuple[Array, Target]:
+    if values.dtype.kind == "f":
+        raise InputError(
+            "Unknown label type: continuous. The target holds fractions, which cannot be classes. "
+            "Use regression."
+        )
+    classes, codes = np.unique(values, return_inverse=True)
+    if len(classes) > _MOST_CLASSES:
+        raise InputError(
+            f"The target has {len(classes):,} classes, and the limit is {_MOST_CLASSES:,}. "
+            "Check that it is not an ID, or use regression."
+        )
+    return codes, Classes(classes)
+
+
+def looks_like_classes(values: Array) -> bool:
+    if values.dtype.kind not in "iuf":
+        return True
+    distinct = len(np.unique(values))
+    whole = bool((values == np.round(values)).all())
+    few = distinct <= 2 or distinct <= min(_MOST_GUESSED_CLASSES, len(values) / 2)
+    return whole and few
+
+
+def _narrowed(values: Array) -> Array:
+    """The labels in their plainest type, so that 1.0 among gaps comes back as 1."""
+    if values.dtype == object:
+        if all(isinstance(value, bool | np.bool_) for value in values):
+            return values.astype(bool)
+        numeric = [isinstance(value, numbers.Real | Decimal) for value in values]
+        if all(numeric):
+            values = np.array(
+                [float(each) if isinstance(each, Decimal) else each for each in values]
+            )
+        elif any(numeric):
+            raise InputError("The target mixes numbers and text. Make it one or the other.")
+    if values.dtype.kind == "f":
+        if np.isinf(values).any():
+            raise InputError("Input y contains infinity. Use NaN to mark a row without a label.")
+        if (values == np.round(values)).all() and np.abs(values).max() < _EXACT_INTEGERS:
+            return values.astype(np.int64)
+    return values
