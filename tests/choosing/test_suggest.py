@@ -153,6 +153,6 @@ def test_bad_sheets_are_named(loop, shop, cli):
     )
     assert "belongs to other data" in refused("a.csv", data="other.csv")
     sheet.assign(row=sheet["row"] + 240).to_csv("b.csv", index=False)
-    assert "row_key was made for another row" in refused("b.csv")
+    assert "those of another row" in refused("b.csv")
     shop[:60].to_csv("done.csv", index=False)
     assert "No unlabelled row is left" in refused(data="done.csv")

@@ -120,3 +120,13 @@ def test_the_button_replaces_only_the_model_that_it_saved(cli):
     cli(*other_job, "answers-run")
     with LabellingPage(DATA, "label") as page:
         assert "answers-run-2" in fit(page)[1] and not hasattr(load("answers-run"), "classes_")
+
+
+def test_a_users_own_line_and_a_cell_that_reads_as_empty_both_stay():
+    Path("answers.csv").write_text("cat,dog,my own list of classes")
+    with pytest.raises(InputError, match="not the page's to write"):
+        LabellingPage(DATA, "label")
+    Path("answers.csv").write_text("row,pick,label\n3,random,\n4,random,N/A\n")
+    with LabellingPage(DATA, "label") as page:
+        assert answer(page, "cat") == {3: "cat"}
+    assert list(as_text("answers.csv")["label"]) == ["cat", "N/A"]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from contextures import DataFile, InputError
 from contextures.data.dataset import Wanted
@@ -115,3 +116,27 @@ def test_our_own_output_can_be_corrected_and_given_back(cli):
     Path("z.csv").write_bytes(written.replace(b"z1", b"y"))
     source = source_to_learn_from(DataFile("d.pq", id="id", labels="z.csv"))
     assert np.isfinite(source.read(Wanted("y")).target("y", "regression")[0]).all()
+
+
+def test_ids_with_grouped_digits_are_whole_numbers_and_kept_text_is_not_respelt():
+    data = "id,x\n2,1\n2000,2\n3,3\n3000,4\n"
+    assert joined(data, 'id,y\n"2,000",a\n3.000,b\n', id="id") == ([None, "a", None, "b"], "")
+    y, told = joined("id,x\n2.10,1\n2.20,2\n2.3,3\n", "id,y\n2.1,a\n2.20,b\n2.3,c\n", id="id")
+    assert y == [None, "b", "c"] and "IDs are '2.1'" in told
+
+
+@pytest.mark.parametrize("labels", ["row,y\n2,a\n1,b\n0,a\n", "row,y\n1,b\n2,a\n"])
+def test_a_file_that_numbers_its_rows_in_another_order_is_refused_with_a_cure(labels):
+    data = "x,z\n1,1\n5,2\n7,3\n"
+    with pytest.raises(InputError, match="add an empty column 'pick'"):
+        joined(data, labels)
+    with_picks = labels.replace("\n", ",\n").replace("y,", "y,pick")
+    assert joined(data, with_picks)[0][1:] == ["b", "a"]
+
+
+def test_a_path_from_a_sibling_folder_names_no_file_of_this_one(rng):
+    Path("train").mkdir()
+    for at in range(3):
+        Image.fromarray(rng.integers(0, 255, (4, 4), np.uint8)).save(f"train/{at}.png")
+    y, told = joined(None, "path,y\nall/train/0.png,a\n1.png,b\ntest/2.png,c\n", name="train")
+    assert y == ["a", "b", None] and "'test/2.png'" in told

@@ -10,6 +10,7 @@ import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from spreadsheets import as_text, resave
 
 from contextures import DataFile, InputError
@@ -227,7 +228,9 @@ def test_a_line_that_was_copied_for_another_row_is_named_and_one_that_was_typed_
     added = [sheet[:1].assign(row="7", label="of 7"), pd.DataFrame({"row": [9], "label": "of 9"})]
     pd.concat([sheet, *added]).to_csv("sheet.csv", index=False)
     found, told = joined("data.csv")
-    assert found == {0: 0, 1: 1, 2: 2, 9: 9} and "line 5 (row 7). The row_key was made" in told
+    assert (
+        found == {0: 0, 1: 1, 2: 2, 9: 9} and "line 5 (row 7). The line's row_key or cells" in told
+    )
 
 
 @pytest.mark.parametrize("is_sparse", [False, True])
@@ -319,3 +322,33 @@ def test_classes_that_look_like_numbers_stay_as_they_are_written():
     source = source_to_learn_from(DataFile("data.csv", labels="sheet.csv"))
     dataset = source.read(Wanted("label", task="classification"))
     assert list(dataset.target("label", "classification")[0]) == ["1,5", "2,5", "1.100", "2,5"]
+
+
+def test_other_data_with_the_same_ids_or_names_of_files_is_refused(rng):
+    table = as_text(RELEASED / "data.csv")
+    table.to_csv("data.csv", index=False)
+    answered_sheet("data.csv", np.arange(8), id="code").to_csv("sheet.csv", index=False)
+    table.assign(price=rng.random(40), ratio=1, day="", text="new").to_csv("data.csv", index=False)
+    with pytest.raises(InputError, match="belongs to other data"):
+        joined("data.csv", id="code")
+    table[["code"]].assign(z1=rng.random(40))[::-1].to_parquet("vectors.parquet", index=False)
+    assert joined("vectors.parquet", id="code")[0] == {39 - row: row for row in range(8)}
+
+    photos = Path(shutil.copytree(RELEASED / "photos", "photos"))
+    sheet = answered_sheet(photos, np.arange(5))
+    sheet.to_csv("sheet.csv", index=False)
+    for file in photos.iterdir():
+        Image.fromarray(rng.integers(0, 255, (4, 4), np.uint8)).save(file)
+    with pytest.raises(InputError, match="keeps only 'pick', the answers, and the column of IDs"):
+        joined(photos)
+    sheet[["path", "pick", "label"]].to_csv("sheet.csv", index=False)
+    assert joined(photos)[0] == {row: row for row in range(5)}
+
+
+def test_a_line_whose_cells_are_another_rows_is_named():
+    shutil.copy(RELEASED / "data.csv", "data.csv")
+    sheet = answered_sheet("data.csv", np.arange(3))
+    sheet.loc[1, ["row", "row_key", "label"]] = "9", "", "of 9"
+    sheet.to_csv("sheet.csv", index=False)
+    found, told = joined("data.csv")
+    assert found == {0: 0, 2: 2} and "line 3 (row 9). The line's row_key or cells" in told

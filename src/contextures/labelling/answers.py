@@ -99,19 +99,15 @@ def locked(path: Path) -> Iterator[None]:
 
 def read_answers(path: Path, data: DataFile) -> Sheet | None:
     """Return the sheet, or None if the file is missing or empty. Refuse one that is no sheet."""
-    if not path.is_file() or not path.stat().st_size:
+    if not path.is_file() or not path.read_bytes().strip():
         return None
     sheet = read_sheet(path, data.side_reading)
-    if sheet is None and (path.suffix.lower() == ".parquet" or _has_second_line(path)):
+    if sheet is None:
         raise InputError(
             f"{path} has no column {PICK_COLUMN!r}, so it is not the page's to write. Keep it as "
             f"{argument('labels')}, and name a new file for the answers after it."
         )
     return sheet
-
-
-def _has_second_line(path: Path) -> bool:
-    return len(path.read_bytes().strip().splitlines()) > 1
 
 
 class AnswerFile:
@@ -174,7 +170,9 @@ class AnswerFile:
         for row, entry in content.entries.items():
             line = entry.line
             naming = self.rows.naming(row, line.pick, entry.revision)
-            answer = {SKIPPED_COLUMN: _SKIPPED * line.is_skipped, target: line.label}
+            answer = {SKIPPED_COLUMN: _SKIPPED * line.is_skipped}
+            if line.label or entry.before:  # otherwise the cell stays, though N/A reads as empty
+                answer[target] = line.label
             records += [cells | naming | answer for cells in entry.cells]
         missing = [name for name in naming if name not in columns]
         after_pick = columns.index(PICK_COLUMN) + 1

@@ -1,12 +1,15 @@
 """Finding rows by their IDs, which a spreadsheet may have read as numbers and written anew."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
-from contextures.data.joining.matching import NO_ROWS, rows_with
+from contextures.data.joining.matching import rows_with
 from contextures.data.joining.rows import KnownRows
 from contextures.runtime.types import Array
 
+_GROUPED = "[1-9][0-9]{0,2}([., '’\u00a0\u202f][0-9]{3})+"  # as a format may show a whole number
 _SPREADSHEET_DIGITS = 15  # of a longer number, Excel keeps these and writes zeros for the rest
 
 
@@ -19,21 +22,29 @@ def rows_of_ids(written: pd.Series, known: KnownRows, keeps_text: bool) -> list[
     assert known.ids is not None
     ids = known.ids
     if known.are_paths:
-        written = _as_listed(written, list(ids))
+        written = _as_listed(written, list(ids), known.path.resolve())
     is_exact = written.isin(ids).to_numpy(bool)
     exact = rows_with(written, ids)
     if is_exact.all() and ids.equals(as_spreadsheet_writes(ids)):
         return exact
-    is_trusted = keeps_text or (is_exact & (written != as_spreadsheet_writes(written))).any()
+    is_as_typed = (is_exact & (written != as_spreadsheet_writes(written))).any()
     plain = _plain_numbers(written)
-    respelt = zip(
-        rows_with(plain, _plain_numbers(ids)),
-        rows_with(plain, as_spreadsheet_writes(ids)),
-        strict=True,
-    )
+    if is_as_typed:  # so only the data's IDs can have been respelt
+        readings = [rows_with(plain, ids)]
+    else:
+        has_fractions = ids.str.fullmatch(r"[0-9]+[.,][0-9]+").any()
+        is_grouped = written.str.fullmatch(_GROUPED)
+        whole = plain.mask(is_grouped, written.str.replace("[^0-9]", "", regex=True))
+        readings = [
+            rows_with(numbers, spelt)
+            for numbers in ([whole, plain] if has_fractions else [whole])
+            for spelt in (_plain_numbers(ids), as_spreadsheet_writes(ids))
+        ]
     return [
-        same if is_trusted and len(same) else np.unique(np.concatenate([NO_ROWS, same, *others]))
-        for same, others in zip(exact, respelt, strict=True)
+        same
+        if len(same) and (is_as_typed or keeps_text)
+        else np.unique(np.concatenate([same, *others]))
+        for same, *others in zip(exact, *readings, strict=True)
     ]
 
 
@@ -55,21 +66,35 @@ def _plain_numbers(ids: pd.Series) -> pd.Series:
     return plain
 
 
-def _as_listed(written: pd.Series, paths: list[str]) -> pd.Series:
+def _as_listed(written: pd.Series, paths: list[str], folder: Path) -> pd.Series:
     """Turn each written path into the one of `paths` that it means.
 
-    A table may spell a path with backslashes, from further up, or as a unique file name.
+    A table may spell a path with backslashes, from further up, or as a unique file name. One that
+    starts in another folder than this `folder`, as test/1.png does beside train/, means none.
     """
     by_name = pd.Series(paths, [path.rpartition("/")[2] for path in paths])
     by_unique_name = by_name[~by_name.index.duplicated(keep=False)].to_dict()
     known = set(paths)
+    names_this_folder = any(
+        folder.name in _parts(text)[:-1] for text in written if text not in known
+    )
+
+    def is_other_folder(name: str) -> bool:
+        if name in (folder.name, "", "."):
+            return False
+        sibling = folder.parent / name
+        return names_this_folder or (sibling.is_dir() and not sibling.samefile(folder))
 
     def listed(text: str) -> str:
-        parts = text.replace("\\", "/").split("/")
+        parts = _parts(text)
         for start in range(len(parts)):
             tail = "/".join(parts[start:])
             if tail in known:
-                return tail
+                return text if start and is_other_folder(parts[start - 1]) else tail
         return by_unique_name.get(text, text)
 
     return written.map(listed).astype(written.dtype)
+
+
+def _parts(path: str) -> list[str]:
+    return path.replace("\\", "/").split("/")

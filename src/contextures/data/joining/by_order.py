@@ -14,6 +14,8 @@ from contextures.data.joining.rows import KnownRows
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
+#: What we, pandas and R call a column that numbers the rows.
+_NUMBERINGS = ("row", "index", "column 1", "unnamed: 0")
 _LONGEST_NUMBERED_ID = 40  # characters; padding to this sorts numbered IDs by their value
 
 
@@ -25,6 +27,7 @@ def place_by_order(
     if has_row is None:
         has_row = np.ones(len(known), bool)
     has_label = cells.filled_rows(labels.frame)
+    _check_not_sorted(labels, path, known)
     row_of_line = _row_of_each_line(has_row, has_label)
     if row_of_line is None:
         raise InputError(
@@ -57,6 +60,22 @@ def _row_of_each_line(has_row: Array, has_label: Array) -> Array | None:
     else:
         return None
     return rows[: len(has_label)]
+
+
+def _check_not_sorted(labels: Table, path: Path, known: KnownRows) -> None:
+    """Refuse a file whose own numbering of its rows does not rise, or leaves some out."""
+    for label, column in labels.frame.items():
+        if name_key(label) not in _NUMBERINGS or find_column(known.table.frame, str(label)):
+            continue
+        written = id_text(column)
+        numbers = cells.parse_numbers(written[written != ""], None)
+        is_partial = name_key(label) == _NUMBERINGS[0] and len(labels) < len(known)
+        if np.isfinite(numbers).all() and (is_partial or (np.diff(numbers) < 0).any()):
+            raise InputError(
+                f"{path} would be joined by order, but its {label!r} shows that it does not list "
+                "all rows in their order. If that holds their positions from 0, call it 'row' and "
+                "add an empty column 'pick'. If the orders do agree, delete it."
+            )
 
 
 def _check_shared_columns(

@@ -1,8 +1,13 @@
 """Finding the row of each line of a sheet, after either has been sorted, edited or saved anew.
 
-A line has up to four kinds of evidence, which count in this order: the digest of its row's
-content, its ID, the cells that it shows, and its position. Where they do not single out a row, the
-line has none.
+The first of these that applies gives the row. Where none singles one out, the line has none.
+
+| Evidence | Counts if |
+|---|---|
+| The digest in its key | The line names the same row as its key |
+| Its ID | The sheet as a whole is about this data, and no ID has passed to another row |
+| The cells that it shows | They still tell the rows apart, and the row had no lookalike |
+| Its position | It shows nothing else, and no other line's row has moved |
 """
 
 import re
@@ -17,7 +22,7 @@ import pandas as pd
 from contextures.data.columns.table import Table
 from contextures.data.joining.by_id import rows_of_ids
 from contextures.data.joining.digests import text_digests
-from contextures.data.joining.looks import Lookalikes, cell_looks, find_lookalikes
+from contextures.data.joining.looks import Lookalikes, cell_looks, find_lookalikes, resemble
 from contextures.data.joining.matching import NO_ROW, NO_ROWS, Doubt, Placement, rows_with
 from contextures.data.joining.row_keys import RowKey
 from contextures.data.joining.rows import KnownRows
@@ -133,6 +138,8 @@ class _Finder:
             named = both
         elif self._ids_moved:
             return Doubt.ID_MOVED
+        elif not self._ids_name_these_rows:
+            return Doubt.GONE
         if self.known.ids.iloc[named].nunique() > 1:
             return Doubt.ID_RESPELT
         return self._one_of(named, line, stayed=False)
@@ -150,6 +157,8 @@ class _Finder:
             if is_in_place and self._looks_stayed:
                 return int(self.at_position[line])
             return Doubt.GONE if len(alike) == 1 else Doubt.AMBIGUOUS
+        if not key and self._moved_alone(line):
+            return Doubt.ALTERED
         return self._one_of(alike, line, self._looks_stayed)
 
     def _by_position(self, line: int) -> int | Doubt:
@@ -166,6 +175,19 @@ class _Finder:
             return Doubt.UNCHECKED
         row = int(self.at_position[line])
         return Doubt.GONE if row == NO_ROW else row
+
+    def _moved_alone(self, line: int) -> bool:
+        """Say whether its cells lead away from its position, while lines beyond it have stayed."""
+        found = list(self._lookalikes.rows)
+        own, found[line] = found[line], None
+        if not _any_moved([own], self.at_position[[line]]) or _any_moved(found, self.at_position):
+            return False
+        assert own is not None
+        is_beyond = self.at_position >= max(own.max(), self.at_position[line])
+        is_found = np.array([rows is not None and len(rows) > 0 for rows in found])
+        return self.at_position[line] != NO_ROW and bool(
+            (is_beyond & is_found).any() or any(self.lines.keys)
+        )
 
     def _one_of(self, rows: Array, line: int, stayed: bool) -> int | Doubt:
         """Choose by position if the rows have `stayed`, or any if they are the same throughout."""
@@ -235,6 +257,22 @@ class _Finder:
         n_single = sum(rows is not None and len(rows) == 1 for rows in found.rows)
         are_most_found = n_single >= max(_LEAST_LINES_TO_JUDGE, len(found.rows) / 2)
         return are_most_found and (self._looks_stayed or (found.tell_apart and are_all_at_hand))
+
+    @cached_property
+    def _ids_name_these_rows(self) -> bool:
+        """Other data may have the same IDs, as another folder may have the same names of files."""
+        if any(map(len, self.by_content)):
+            return True
+        named = {
+            line: rows[0] for line, rows in enumerate(self.by_id) if rows is not None and len(rows)
+        }
+        lines, rows = np.array(list(named.items())).T
+        are_alike = resemble(self.lines.shown[lines], self._shown[rows])
+        if are_alike is not None:
+            return are_alike
+        # Data without a column in common, such as the rows' embeddings, can only be trusted.
+        outline = self.known.contents.outline()
+        return not any(key and key.outline == outline for key in self.lines.keys)
 
     @cached_property
     def _ids_moved(self) -> bool:

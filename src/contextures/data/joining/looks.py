@@ -24,6 +24,7 @@ from contextures.data.joining.digests import (
 from contextures.data.joining.matching import rows_with
 from contextures.runtime.types import Array
 
+_MOST = 0.5  # the share that is more than all the others
 _KEPT_DIGITS = 6
 _LONGEST_WHOLE = 1e11  # from here on, Excel writes a whole number with an exponent
 _TIE_BREAK = 1e-6  # so that a 5 rounds up, whichever program wrote it
@@ -73,6 +74,26 @@ def find_lookalikes(shown: Table, data: Table, may_leave_out: bool) -> Lookalike
     found = rows_with(of_lines, of_rows)
     rows = [each if shows else None for each, shows in zip(found, shows_some, strict=True)]
     return Lookalikes(rows, left_out, tell_apart=pd.Index(of_rows).is_unique)
+
+
+def resemble(shown: Table, data: Table) -> bool | None:
+    """Say whether some lines are plainly about as many rows, each about its own.
+
+    They are if most cells agree, or those of a column that tells them apart. Without a column in
+    common, return None.
+    """
+    shares = []
+    for name, written in shown.frame.items():
+        label = find_column(data.frame, str(name))
+        if label is not None and (written != "").any():
+            of_lines, of_rows = _comparable(written, data.frame[label], shown, data)
+            shares.append(np.mean(of_lines == of_rows))
+            is_telling = 2 * len(set(of_lines)) > len(of_lines) and not counts_rows(
+                data.frame[label]
+            )
+            if is_telling and shares[-1] > _MOST:
+                return True
+    return bool(np.mean(shares) > _MOST) if shares else None
 
 
 def row_looks(data: Table, labels: Iterable[Any]) -> Array:
@@ -150,7 +171,7 @@ def _comparable(
         is_respelt = ~np.isin(line_looks, row_looks) & np.isin(other_looks, row_looks)
         line_looks = np.where(is_respelt & ~np.isnan(numbers), other_looks, line_looks)
     values = exact_numbers(actual)
-    if values is None or np.isin(line_looks, row_looks).mean() > 0.5:
+    if values is None or np.isin(line_looks, row_looks).mean() > _MOST:
         return line_looks, row_looks
     for decimals in range(1, _MOST_SHOWN_DECIMALS):  # a spreadsheet saves what its format shows
         if np.array_equal(numbers.round(decimals), numbers, equal_nan=True):
@@ -162,4 +183,4 @@ def _was_rewritten(written: pd.Series, line_looks: Array, row_looks: Array) -> b
     """Say whether most cells occur nowhere in the data, or some number has become a date."""
     is_absent = ~np.isin(line_looks, row_looks)
     is_number = ~np.isnan(written_numbers(written, None))
-    return bool(is_absent.mean() > 0.5 or (is_number.any() and (is_absent & ~is_number).any()))
+    return bool(is_absent.mean() > _MOST or (is_number.any() and (is_absent & ~is_number).any()))

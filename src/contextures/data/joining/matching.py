@@ -18,8 +18,11 @@ class Doubt(Enum):
 
     GONE = "The data has no such row now: it was deleted or edited. Restore it, or label it anew."
     AMBIGUOUS = "Several rows fit, and their order has changed. Label the right one anew."
-    ALTERED = "The row_key was made for another row. In a line that you add, leave it empty."
-    ID_MOVED = "The data's IDs have passed to other rows. Restore them, or label the row anew."
+    ALTERED = (
+        "The line's row_key or cells are those of another row than it names. In a line that you "
+        "add, fill in only the ID or the row, and the answer."
+    )
+    ID_MOVED = "The data's IDs have passed to other rows. Name no IDs, to go by the cells."
     ID_RESPELT = (
         "The ID fits several rows, since a spreadsheet writes 2.10 as 2.1 and 007 as 7. Save the "
         "labels with their IDs as text, in a .parquet or .jsonl file."

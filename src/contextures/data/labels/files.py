@@ -208,7 +208,7 @@ def _why_no_line_fits(sheet: Sheet, known: KnownRows, placement: Placement) -> s
         return f"{lead}. {doubt.value}"
     return (
         f"{lead}, so it belongs to other data, or every row was rewritten. Use the data that it "
-        f"was made from, or make and join it with {argument('id')}. If these are the same rows in "
-        f"the same order, keep only the columns {POSITION_COLUMN!r}, 'pick' and the answers in a "
-        "copy of it."
+        "was made from. If these are the same rows, make a copy of the sheet that keeps only "
+        f"'pick', the answers, and the column of IDs; or {POSITION_COLUMN!r}, if their order is "
+        "the same."
     )

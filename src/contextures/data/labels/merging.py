@@ -13,7 +13,7 @@ from contextures.data.columns.base import PLAIN, Conventions, is_numeric
 from contextures.data.columns.table import Table, find_column
 from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.files import JoinedFile
-from contextures.data.labels.reading import without_markers
+from contextures.data.labels.reading import note_gaps, without_markers
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 
@@ -109,7 +109,9 @@ def check_agreement(given: pd.DataFrame, known: KnownRows, name: str) -> None:
 
 def _given(file: JoinedFile, name: str, markers: Sequence[Any], are_classes: bool) -> pd.DataFrame:
     """Return the file's values that are filled in, each with its row."""
-    values = plain_cells(file.column(name, are_classes), name, are_classes)
+    column = file.column(name, are_classes)
+    values = plain_cells(column, name, are_classes)
+    note_gaps(column.frame.iloc[(values == "").to_numpy(), 0], name)
     values = without_markers(values, markers, None)
     were_random = file.were_random()
     given = pd.DataFrame({"row": file.rows, "value": values.fillna(""), "file": str(file.path)})

@@ -34,7 +34,7 @@ def read_target(
     codes, text = _distinct_labels(column)
     if (text == "").all():
         raise InputError(f"The target {name!r} has no labels: every cell is empty.")
-    _note_gaps(column[(text == "").to_numpy(bool)[codes]], name)
+    note_gaps(column[(text == "").to_numpy(bool)[codes]], name)
     numbers = cells.parse_numbers(text, None if is_numeric(column) else conventions.decimal)
     known = np.isfinite(numbers)
     gap = cells.is_number_gap(text)
@@ -43,7 +43,7 @@ def read_target(
     words = ~known & ~gap
     _check_kind(text, known, words, name, task)
     if known.any() and not words.any():
-        _note_gaps(column[(gap & (text != "").to_numpy(bool))[codes]], name)
+        note_gaps(column[(gap & (text != "").to_numpy(bool))[codes]], name)
         values = numbers[codes]
         given = values[~np.isnan(values)]
         # 01 and 1 may be different classes.
@@ -122,7 +122,7 @@ def _check_kind(text: pd.Series, known: Array, words: Array, name: str, task: st
         )
 
 
-def _note_gaps(gaps: pd.Series, name: str) -> None:
+def note_gaps(gaps: pd.Series, name: str) -> None:
     spelled = gaps.dropna().astype(str).str.strip()
     spelled = spelled[spelled != ""]
     if len(spelled):
