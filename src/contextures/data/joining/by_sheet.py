@@ -134,12 +134,13 @@ class _Finder:
         """The row's content has changed, or the line has no key."""
         assert self.known.ids is not None
         alike = self._lookalikes.rows[line]
-        if alike is not None and len(both := np.intersect1d(named, alike)):
-            named = both
-        elif self._ids_moved:
+        both = NO_ROWS if alike is None else np.intersect1d(named, alike)
+        is_confirmed = len(both) > 0 and self._looks_say_enough
+        if not is_confirmed and self._ids_moved:
             return Doubt.ID_MOVED
-        elif not self._ids_name_these_rows:
+        if not is_confirmed and not self._ids_name_these_rows:
             return Doubt.GONE
+        named = both if len(both) else named
         if self.known.ids.iloc[named].nunique() > 1:
             return Doubt.ID_RESPELT
         return self._one_of(named, line, stayed=False)
