@@ -16,6 +16,8 @@ from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix
+from contextures.targets import Classes, Numbers
+from contextures.targets.reading import TASKS, read_values
 
 _LEAST_VARIANCE = 1e-300  # keeps the scale of a constant label finite
 _LEAST_CLASS_SHARE = 1e-12  # keeps the scale of a class that is never predicted finite
@@ -55,7 +57,7 @@ class Labels(Context):
         means = np.zeros((len(known), labels.targets.shape[1]))
         np.add.at(means, position, labels.targets / np.bincount(position)[position, None])
         law = interpolant(sample.subset(known), means)
-        if labels.classes is None:
+        if isinstance(labels.target, Numbers):
             values = law(sample.rows)[:, 0]
             explained = sample.weights @ (values - sample.weights @ values) ** 2
             variance = max(labels.values.var(), explained, _LEAST_VARIANCE)
@@ -69,7 +71,8 @@ class Labels(Context):
 
     def batches(self, sample: Sample) -> Batches:
         labels = self._read_labels(sample)
-        partners = Partners(sample.inverse[labels.rows], labels.targets, labels.classes is not None)
+        are_classes = isinstance(labels.target, Classes)
+        partners = Partners(sample.inverse[labels.rows], labels.targets, are_classes)
         return Batches(self.operator(sample), partners=partners)
 
     def _read_labels(self, sample: Sample) -> core.Labels:
@@ -77,10 +80,8 @@ class Labels(Context):
         _, labels = labelled_rows(self, sample)
         if self.task is None:
             return labels
-        task = check_choice("task", self.task, ("classification", "regression"))
-        values = labels.as_given()
-        read = core.read_labels(values, task == "classification")
-        return core.Labels(labels.rows, read.values, read.target)
+        task = check_choice("task", self.task, TASKS)
+        return core.Labels(labels.rows, *read_values(labels.as_given(), task))
 
 
 @saved_as("Simplex")

@@ -63,9 +63,9 @@ class Dataset:
     def target(self, name: str, task: str | None) -> tuple[Array, bool]:
         """Return the labels in the named column, and whether they are classes."""
         column = self.named[name]
-        y, has_classes = read_target(column.cells, name, task, column.conventions)
+        y, classify = read_target(column.cells, name, task, column.conventions)
         warn_of_markers(y, name, in_file=True)
-        return y, has_classes
+        return y, classify
 
     def without_markers(self, name: str, markers: Sequence[Any]) -> "Dataset":
         """Make the rows unlabelled whose value in the named column is one of the `markers`."""
@@ -110,8 +110,7 @@ def with_named_columns(X: Any, data: DataFile, known: KnownRows, wanted: Wanted)
         holders = [file for file in files if file.has(name)]
         is_own = find_column(known.table.frame, name) is not None
         if holders and name == wanted.target:
-            are_classes = wanted.task == "classification"
-            named[name] = merged_column(holders, known, name, True, data.unlabelled, are_classes)
+            named[name] = merged_column(holders, known, name, True, data.unlabelled, wanted.task)
         elif holders:
             named[name] = merged_column(holders, known, name, must_agree=wanted.target is None)
         elif files and not is_own:

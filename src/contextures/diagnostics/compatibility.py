@@ -4,14 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.labels import read_labels
+from contextures.core.labels import labels_for
 from contextures.core.spectrum import Spectrum
 from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import TINY, embedding
 from contextures.diagnostics.usefulness import as_spectrum
 from contextures.learning.scores import student
 from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
 from contextures.targets.metrics import Estimate
+from contextures.targets.reading import task_of
 
 _LEAST_LABELS = 5
 
@@ -42,8 +44,11 @@ def compatibility(
     Estimate
         ρ as `value`, with a jackknife's 95% interval from `low` to `high`.
     """
-    Z = embedding(contexture)
-    labels = read_labels(y, classify)
+    return compatibility_of(embedding(contexture), spectrum, y, task_of(classify))
+
+
+def compatibility_of(Z: Array, spectrum: Spectrum | Any, y: Any, task: str | None) -> Estimate:
+    labels = labels_for(y, task)
     s = as_spectrum(spectrum).singular_values
     n_labels = len(labels)
     n_rows = len(Z)

@@ -16,7 +16,7 @@ from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.sequences.samples import practice_rows
-from contextures.diagnostics import compatibility
+from contextures.diagnostics.compatibility import compatibility_of
 from contextures.diagnostics.practice import practice_tasks, tasks_error
 from contextures.diagnostics.usefulness import TAU_COMPONENTS
 from contextures.encoders import thinning
@@ -289,5 +289,5 @@ class _Scorer:
         together = np.vstack([components, others])
         if solution.is_weighted:
             together = together / np.maximum(solution.embedding.std(axis=0), 1e-12)
-        rho = compatibility(together, solution.spectrum, y, rows.classify)
+        rho = compatibility_of(together, solution.spectrum, y, rows.target.task)
         return replace(score, compatibility=asdict(rho))

@@ -192,8 +192,7 @@ class AnswerFile:
         target = self.rows.target
         require_column(sheet.frame, target, self.path)
         rows = join_sheet(sheet, self.rows.known, [target]).rows
-        are_classes = self.rows.task == "classification"
-        labels = plain_cells(sheet.answers(target, are_classes), target, are_classes)
+        labels = plain_cells(sheet.answers(target, self.rows.task), target, self.rows.task)
         given = pd.DataFrame({"row": rows, "value": labels, "file": self.path.name})
         check_agreement(given[(rows != NO_ROW) & (labels != "")], self.rows.known, target)
 

@@ -54,7 +54,7 @@ class Session:
         self.problem = ""
         column = rows.dataset.named[rows.target]
         own = Table(column.cells.to_frame(rows.target), column.conventions)
-        self.earlier = plain_cells(own, rows.target, self.task == "classification").to_numpy(object)
+        self.earlier = plain_cells(own, rows.target, self.task).to_numpy(object)
         self.were_random = column.is_random
         table = rows.data.table()
         own_mark = None if table is None else table.conventions.decimal

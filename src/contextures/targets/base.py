@@ -104,6 +104,10 @@ class Target(ABC):
         """Say whether one class is far rarer than another, beyond what few labels show by luck."""
         return False
 
+    def margins(self, outputs: Array) -> Array:
+        """Return how far each row's answer leads the next best, which is 0 without a rival."""
+        return np.zeros(len(outputs))
+
     def columns(self, outputs: Array) -> pd.DataFrame:
         """Return the columns that `predict` writes."""
         return pd.DataFrame({"prediction": self.decode(outputs)})

@@ -70,6 +70,10 @@ class Classes(Target):
         counts = np.bincount(values, minlength=self.n_outputs)
         return bool(counts.max() >= _RARE_RATIO * (counts.min() + _RARE_SLACK))
 
+    def margins(self, outputs: Array) -> Array:
+        second, first = np.sort(outputs, axis=1)[:, -2:].T
+        return first - second
+
     def columns(self, outputs: Array) -> pd.DataFrame:
         frame = pd.DataFrame(outputs, columns=[f"p_{name}" for name in self.classes])
         frame.insert(0, "prediction", self.decode(outputs))

@@ -41,11 +41,11 @@ class JoinedFile:
     def has(self, name: str) -> bool:
         return find_column(self.content.frame, name) is not None
 
-    def column(self, name: str, are_classes: bool) -> Table:
+    def column(self, name: str, task: str | None) -> Table:
         """Return one column, with a cell for each of the `rows`."""
         label = require_column(self.content.frame, name, self.path)
         if isinstance(self.content, Sheet):
-            return self.content.answers(name, are_classes)[self.lines]
+            return self.content.answers(name, task)[self.lines]
         return replace(self.content, frame=self.content.frame[[label]].iloc[self.lines])
 
     def were_random(self) -> Array | None:

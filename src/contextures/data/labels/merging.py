@@ -13,7 +13,7 @@ from contextures.data.columns.base import PLAIN, Conventions, is_numeric
 from contextures.data.columns.table import Table, find_column
 from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.files import JoinedFile
-from contextures.data.labels.reading import note_gaps, without_markers
+from contextures.data.labels.reading import decimal_mark, note_gaps, without_markers
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 
@@ -42,29 +42,27 @@ def merged_column(
     name: str,
     must_agree: bool,
     markers: Sequence[Any] = (),
-    are_classes: bool = False,
+    task: str | None = None,
 ) -> NamedColumn:
     """The `files` add to the data's own column, and win over it. The `markers` are no values.
 
-    Where several lines give a row a value, those `must_agree`, or else the first counts. If they
-    `are_classes`, they stay as they are written.
+    Where several lines give a row a value, those `must_agree`, or else the first counts. A
+    target's `task` says how its cells are read.
     """
     is_own = find_column(known.table.frame, name) is not None
     first = files[0]
     is_sole = len(files) == 1 and not is_own and first.were_random() is None
     if is_sole and pd.Index(first.rows).is_unique:  # its cells keep their types
-        table = first.column(name, are_classes)
+        table = first.column(name, task)
         values = table.frame.iloc[:, 0].set_axis(first.rows).reindex(range(len(known)))
         return NamedColumn(values, table.conventions)
 
-    given = pd.concat(
-        [_given(file, name, markers, are_classes) for file in files], ignore_index=True
-    )
+    given = pd.concat([_given(file, name, markers, task) for file in files], ignore_index=True)
     if must_agree:
         check_agreement(given, known, name)
     values = np.full(len(known), "", object)
     if is_own:
-        values = plain_cells(known.table, name, are_classes).to_numpy(object, copy=True)
+        values = plain_cells(known.table, name, task).to_numpy(object, copy=True)
     winners = given.drop_duplicates("row")
     values[winners["row"]] = winners["value"]
     is_random = None
@@ -73,11 +71,11 @@ def merged_column(
     return NamedColumn(pd.Series(values, dtype=object, name=name), is_random=is_random)
 
 
-def plain_cells(table: Table, name: str, are_classes: bool) -> pd.Series:
+def plain_cells(table: Table, name: str, task: str | None) -> pd.Series:
     """Return a column as text with "" for a gap, and with numbers' decimal commas as points."""
     column = table.frame[find_column(table.frame, name)]
     codes, text = cells.distinct_text(column)
-    if table.conventions.decimal == "," and not (are_classes or is_numeric(column)):
+    if decimal_mark(task, lambda: table.conventions.decimal) == "," and not is_numeric(column):
         numbers = cells.parse_numbers(text, ",")
         is_rewritten = np.isfinite(numbers) & text.str.contains("[,.]").to_numpy(bool)
         text = text.mask(is_rewritten, pd.Series(numbers).map(cells.cell_text))
@@ -107,10 +105,10 @@ def check_agreement(given: pd.DataFrame, known: KnownRows, name: str) -> None:
     )
 
 
-def _given(file: JoinedFile, name: str, markers: Sequence[Any], are_classes: bool) -> pd.DataFrame:
+def _given(file: JoinedFile, name: str, markers: Sequence[Any], task: str | None) -> pd.DataFrame:
     """Return the file's values that are filled in, each with its row."""
-    column = file.column(name, are_classes)
-    values = plain_cells(column, name, are_classes)
+    column = file.column(name, task)
+    values = plain_cells(column, name, task)
     note_gaps(column.frame.iloc[(values == "").to_numpy(), 0], name)
     values = without_markers(values, markers, None)
     were_random = file.were_random()

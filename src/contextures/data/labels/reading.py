@@ -1,6 +1,6 @@
 """Reading a target column as classes or numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,11 @@ def read_target(
             return values, True
     counts = np.bincount(codes, minlength=len(text))
     return class_names(text, counts, name)[codes], True
+
+
+def decimal_mark(task: str | None, find: Callable[[], str | None]) -> str | None:
+    """Return the mark that `find` gives. Declared classes have none, and stay as written."""
+    return None if task == "classification" else find()
 
 
 def _distinct_labels(column: pd.Series) -> tuple[Array, pd.Series]:

@@ -26,6 +26,7 @@ from contextures.data.files.outputs import POSITION_COLUMN, from_text
 from contextures.data.files.tables import Reading, is_delimited, is_typed, read_table
 from contextures.data.joining.by_sheet import SheetLines
 from contextures.data.joining.row_keys import RowKey
+from contextures.data.labels.reading import decimal_mark
 from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
@@ -63,10 +64,10 @@ class Sheet:
     def picks(self) -> pd.Series:
         return cells.folded(self.frame[find_column(self.frame, PICK_COLUMN)])
 
-    def answers(self, name: str, are_classes: bool) -> Table:
+    def answers(self, name: str, task: str | None) -> Table:
         """Return one column, with the decimal mark of its numbers."""
         column = self.frame[[find_column(self.frame, name)]]
-        decimal = None if are_classes else self._decimal_mark(column.iloc[:, 0])
+        decimal = decimal_mark(task, lambda: self._decimal_mark(column.iloc[:, 0]))
         return Table(column, Conventions(decimal))
 
     def lines(self, id_column: str | None, names: Sequence[str]) -> SheetLines:
