@@ -32,7 +32,7 @@ def test_strength_zero_changes_nothing_and_the_default_does(context):
     np.testing.assert_allclose(views(context), IMAGES, atol=1e-4)
     assert np.abs(views(type(context)()) - IMAGES).max() > 0.1
     assert type(parse_spec(context.spec_name)) is type(context)
-    assert IMAGE_CONTEXTS[context.spec_name] == type(context).__name__
+    assert context.spec_name in IMAGE_CONTEXTS
 
 
 def test_each_augmentation_does_what_it_says():

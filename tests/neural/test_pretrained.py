@@ -15,8 +15,8 @@ import transformers
 from PIL import Image
 
 from contextures import ContextureClassifier, InputError, load
-from contextures.data.pretrained import input as commands
 from contextures.neural import Pretrained
+from contextures.neural.pretrained import batches
 from contextures.neural.pretrained.hub import open_model
 from contextures.runtime.progress import listening
 
@@ -72,19 +72,22 @@ def test_an_interrupted_run_resumes_and_still_counts_truncation(
 ):
     reviews.to_csv(data := tmp_path / "d.csv", index=False)
     line = ["embed", data, "--model", MINILM, "--id", "id", "--max-length", 5, "-o"]
-    monkeypatch.setattr(commands, "_CHUNK_TEXTS", 16)
+    monkeypatch.setenv("CONTEXTURES_CACHE_SIZE", "0")
+    monkeypatch.setattr(batches, "_TOKENISED_TEXTS", 16)
     assert "Truncated inputs: 60 were cut to their first 5" in cli(*line, tmp_path / "a.csv").err
-    calls, transform = [], Pretrained.transform
+    calls, longest_first = [], batches._longest_first
 
-    def interrupted(self, X):
-        calls.append(len(X))
+    def interrupted(texts, *settings):
+        calls.append(len(texts))
         if len(calls) == 3:
             raise KeyboardInterrupt
-        return transform(self, X)
+        return longest_first(texts, *settings)
 
-    monkeypatch.setattr(Pretrained, "transform", interrupted)
+    monkeypatch.setattr(batches, "_longest_first", interrupted)
     cli(*line, tmp_path / "b.csv", status=130)
     assert not (tmp_path / "b.csv").exists()
+    (kept,) = (tmp_path / "b.csv.checkpoint").iterdir()
+    assert kept.stat().st_mode & 0o077 == 0
     assert "Truncated inputs: 60" in cli(*line, tmp_path / "b.csv").err
     assert calls == [16, 16, 16, 16, 12]
     assert (tmp_path / "a.csv").read_text() == (tmp_path / "b.csv").read_text()

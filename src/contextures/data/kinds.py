@@ -16,13 +16,7 @@ from contextures.data.images.input import ImageFolder, ImageInput
 from contextures.data.input import Input
 from contextures.data.matrix.input import MatrixFile, MatrixInput
 from contextures.data.preparation import Preparation
-from contextures.data.pretrained.input import (
-    Checkpointed,
-    Embed,
-    EmbeddedFolder,
-    EmbeddedSource,
-    EmbeddedTable,
-)
+from contextures.data.pretrained.sources import FileList
 from contextures.data.sequences.input import RecordingFolder, SequenceInput
 from contextures.data.sequences.sequences import Sequences
 from contextures.data.source import FolderSource, Source
@@ -64,9 +58,13 @@ def for_each_row(method: Callable[[Any], Array], X: Any) -> Any:
     return by_partition(method, X)
 
 
-def source_to_learn_from(data: DataFile) -> Source:
-    """Return the source that reads `data` whole."""
+def source_to_learn_from(data: DataFile, embedder: Embedder | None = None) -> Source:
+    """Return the source that reads `data` whole, for a pretrained model if one is given."""
+    if embedder and not is_folder_of_files(data.location):
+        return TableFile(data)
     folders = _folders(data)
+    if embedder:
+        return _file_list(data, folders, embedder)
     if folders:
         return max(folders, key=lambda folder: len(folder.files))
     return _plain_source(data, on_cluster=data.scheduler is not None)
@@ -77,22 +75,16 @@ def source_for_model(data: DataFile, preparation: Preparation) -> Source:
     folders = _folders(data)
     embedder = preparation.sole_embedder() if isinstance(preparation, TablePreparation) else None
     if folders and embedder:
-        return EmbeddedFolder(_folder_for(embedder, data, folders), embedder, embedder)
+        return _file_list(data, folders, embedder)
     if folders:
         return max(folders, key=lambda folder: folder.suits(preparation))
     on_cluster = data.scheduler is not None and preparation.rows_are_independent
     return _plain_source(data, on_cluster)
 
 
-def embedded_source(
-    data: DataFile, embedder: Embedder, checkpoints: Path | None, resume: bool
-) -> EmbeddedSource:
-    """Return the source that passes `data` through its pretrained model."""
-    of_folder = data.location.is_dir() and not parquet_files(data.location)
-    embed: Embed = Checkpointed(embedder, checkpoints, resume) if checkpoints else embedder
-    if of_folder:
-        return EmbeddedFolder(_folder_for(embedder, data, _folders(data)), embedder, embed)
-    return EmbeddedTable(data, embedder, embed)
+def is_folder_of_files(path: Path) -> bool:
+    """Say whether each file in a folder is a row, and not a part of one table."""
+    return path.is_dir() and not parquet_files(path)
 
 
 def _is_on_dask(X: Any) -> bool:
@@ -106,11 +98,11 @@ def _folders(data: DataFile) -> list[FolderSource]:
     return [folder for folder in folders if folder.files]
 
 
-def _folder_for(embedder: Embedder, data: DataFile, folders: list[FolderSource]) -> FolderSource:
+def _file_list(data: DataFile, folders: list[FolderSource], embedder: Embedder) -> FileList:
     reads = embedder.reads()
     for folder in folders:
         if folder.holds == reads:
-            return folder
+            return FileList(folder, embedder)
     raise InputError(f"{embedder.encoder.model} reads {reads}, and {data.path} holds none.")
 
 

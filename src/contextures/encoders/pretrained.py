@@ -6,14 +6,15 @@ from typing import Any
 
 from sklearn.base import clone
 
-from contextures.data.columns.embedded import Embedded, Embedder
+from contextures.data.columns.embedded import Embedder, readable_rows
+from contextures.data.dataset import Dataset
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.matrices import is_matrix
-from contextures.data.files.parquet import parquet_files
 from contextures.data.input import Input
-from contextures.data.pretrained.input import sentence_columns
+from contextures.data.kinds import is_folder_of_files
+from contextures.data.pretrained.embedding import with_vectors
 from contextures.data.table.input import TableInput
-from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.errors import InputError, argument
 
 
 def open_embedder(model: Any, given_files: bool) -> Embedder:
@@ -33,18 +34,6 @@ def open_embedder(model: Any, given_files: bool) -> Embedder:
     return Embedder(encoder, reads_files, opened.fingerprint, opened.version, whole_recipe=True)
 
 
-def with_text_model(data: Input, model: Any) -> Input:
-    """Embed the one column of text of a table in memory."""
-    if not isinstance(data, TableInput):
-        raise InputError("pretrained needs a list of texts, or a table with a column of them.")
-    names = sentence_columns(data.rows.frame)
-    if len(names) != 1:
-        raise InputError(f"pretrained needs one column of text, but X has {listing(names, 12)}.")
-    embedder = open_embedder(model, given_files=False)
-    vectors = embedder(embedder.inputs(data.rows.frame[names[0]], None))
-    return TableInput(replace(data.rows, embedded={str(names[0]): Embedded(embedder, vectors)}))
-
-
 def embedder_for(data: DataFile) -> Embedder:
     """Open the model that is named for a file or a folder, before any row is read."""
     if data.model is None:
@@ -55,5 +44,21 @@ def embedder_for(data: DataFile) -> Embedder:
     if not path.exists() or is_matrix(path):
         why = "is a matrix already" if path.exists() else "does not exist"
         raise InputError(f"{path} {why}. Give a table, or a folder of images or recordings.")
-    of_folder = path.is_dir() and not parquet_files(path)
-    return open_embedder(data.model, given_files=of_folder or bool(data.files))
+    return open_embedder(data.model, given_files=is_folder_of_files(path) or bool(data.files))
+
+
+def embedded_dataset(dataset: Dataset, data: DataFile) -> Dataset:
+    """Embed what was read from a file. A folder's files that cannot be read are left out."""
+    table = with_vectors(dataset.X, embedder_for(data), data.files or data.text)
+    dataset = replace(dataset, X=table)
+    if table.files is None:
+        return dataset
+    (embedded,) = table.embedded.values()
+    return dataset.only(readable_rows(embedded.vectors))
+
+
+def embedded_input(data: Input, model: Any) -> Input:
+    """Embed the one column of text of a table in memory."""
+    if not isinstance(data, TableInput):
+        raise InputError("pretrained needs a list of texts, or a table with a column of them.")
+    return TableInput(with_vectors(data.rows, open_embedder(model, given_files=False)))

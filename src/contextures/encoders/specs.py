@@ -4,6 +4,7 @@ import importlib
 import inspect
 import re
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,24 +19,26 @@ from contextures.data.files.side import read_edges, read_pairs, read_side_matrix
 from contextures.data.files.tables import Reading
 from contextures.encoders.concatenation import Concatenation
 from contextures.encoders.context_encoder import ContextEncoder
-from contextures.encoders.spec_parser import NOT_IN_SPECS, Loaders, parse_context
+from contextures.encoders.spec_parser import NOT_IN_SPECS, parse_context
 from contextures.encoders.stack import Stack
 from contextures.runtime.errors import InputError, argument
 
 MOST_CHARACTERS = 10_000
-#: The contexts that need torch, by their classes' names. They are imported only when named.
-IMAGE_CONTEXTS = {
-    "blur": "Blur",
-    "colour": "Colour",
-    "crop": "Crop",
-    "flip": "Flip",
-    "greyscale": "Greyscale",
-    "patch_mask": "PatchMask",
-}
+#: The contexts that need torch. They are imported only when named.
+IMAGE_CONTEXTS = ("blur", "colour", "crop", "flip", "greyscale", "patch_mask")
 _PLAIN_CLASSES = [*(getattr(contexts, name) for name in contexts.__all__), Concatenation, Stack]
 _PLAIN_CONTEXTS = {cls.spec_name: cls for cls in _PLAIN_CLASSES}
 _NAMES = [*_PLAIN_CONTEXTS, *IMAGE_CONTEXTS]
 _MOST_LISTED_VALUES = 99  # a longer list is data, and not a setting
+_READERS = {"matrix": read_side_matrix, "edges": read_edges, "pairs": read_pairs}
+
+
+@dataclass(frozen=True)
+class _Unread:
+    """A file that a SPEC names, with its reader."""
+
+    read: Callable[[Path, Reading, pd.Series | None], Any]
+    path: str
 
 
 def parse_spec(spec: str, ids: Any = None, reading: Reading | None = None) -> Any:
@@ -60,15 +63,29 @@ def parse_spec(spec: str, ids: Any = None, reading: Reading | None = None) -> An
     >>> parse_spec("neighbors:k=15")
     Neighbors(n_neighbors=15)
     """
-    _check_length(spec)
-    loaders = _loaders(None if ids is None else pd.Series(ids), reading or Reading())
-    return parse_context(spec, _class_named, _NAMES, loaders)
+    context = outline_spec(spec)
+    read_named_files(context, None if ids is None else pd.Series(ids), reading or Reading())
+    return context
 
 
-def check_spec(spec: str) -> None:
-    """Refuse a SPEC that is badly formed, without reading the files that it names."""
-    _check_length(spec)
-    parse_context(spec, _class_named, _NAMES, dict.fromkeys(_loaders(None, Reading()), str))
+def outline_spec(spec: str) -> Any:
+    """Build the context that a SPEC names, and leave its files to `read_named_files`."""
+    if len(spec) > MOST_CHARACTERS:
+        raise InputError(f"A SPEC may have at most {MOST_CHARACTERS:,} characters.")
+    loaders = {kind: partial(_Unread, read) for kind, read in _READERS.items()}
+    return parse_context(spec, _class_named, _NAMES, {"code": _imported, **loaders})
+
+
+def read_named_files(context: Any, ids: pd.Series | None, reading: Reading) -> None:
+    """Give an outlined context, and each of its parts, the contents of the files that it names."""
+    parts = getattr(context, "contexts", None)
+    for part in parts if isinstance(parts, list) else ():
+        read_named_files(part, ids, reading)
+    for name in getattr(context, "spec_files", ()):
+        file = getattr(context, name, None)
+        if isinstance(file, _Unread):
+            values = file.read(Path(file.path).expanduser(), reading, ids)
+            setattr(context, name, FromFile(file.path, values))
 
 
 def format_spec(context: Any) -> str:
@@ -118,25 +135,12 @@ def unused_name(name: str, taken: Collection[str]) -> str:
     return name
 
 
-def _check_length(spec: str) -> None:
-    if len(spec) > MOST_CHARACTERS:
-        raise InputError(f"A SPEC may have at most {MOST_CHARACTERS:,} characters.")
-
-
 def _class_named(name: str) -> Any:
     if name in _PLAIN_CONTEXTS:
         return _PLAIN_CONTEXTS[name]
-    from contextures import neural
+    from contextures.neural.images import AUGMENTATIONS
 
-    return getattr(neural, IMAGE_CONTEXTS[name])
-
-
-def _loaders(ids: pd.Series | None, reading: Reading) -> Loaders:
-    def load(read: Callable[..., Any], path: str) -> FromFile:
-        return FromFile(path, read(Path(path).expanduser(), reading, ids))
-
-    readers = {"matrix": read_side_matrix, "edges": read_edges, "pairs": read_pairs}
-    return {"code": _imported, **{kind: partial(load, read) for kind, read in readers.items()}}
+    return AUGMENTATIONS[name]
 
 
 def _imported(name: str) -> Any:

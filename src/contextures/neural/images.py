@@ -258,3 +258,7 @@ class PatchMask(ImageAugmentation):
         hidden_patches = rng.random((n, 1, patch_of_row[-1] + 1, patch_of_column[-1] + 1)) < rate
         hidden_pixels = hidden_patches[:, :, patch_of_row][..., patch_of_column]
         return images.masked_fill(_like(images, hidden_pixels) > 0, _MID_GREY)
+
+
+#: The classes above, by their names in a SPEC.
+AUGMENTATIONS = {cls.spec_name: cls for cls in ImageAugmentation.__subclasses__()}

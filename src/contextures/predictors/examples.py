@@ -13,7 +13,7 @@ from contextures.core.labels import Labels, check_one_each, label_array, read_la
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.encoders.context_encoder import any_has
-from contextures.encoders.pretrained import with_text_model
+from contextures.encoders.pretrained import embedded_input
 from contextures.learning.folds import group_codes
 from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError, argument
@@ -89,7 +89,7 @@ def as_settings_say(data: Input, settings: Settings) -> Input:
     """Give the columns the kinds and the pretrained model that the user has named."""
     if settings.columns:
         data = data.with_kinds(settings.columns)
-    return data if settings.pretrained is None else with_text_model(data, settings.pretrained)
+    return data if settings.pretrained is None else embedded_input(data, settings.pretrained)
 
 
 def _labels(y: Any, n_rows: int, task: str) -> Labels:

@@ -1,16 +1,18 @@
 """The vectors that pretrained models have made, kept on disk so that none is made twice.
 
 It is one SQLite file, which several processes can share. Any fault with it only means that the
-vectors are computed again.
+vectors are computed again. Long work keeps a second such file among its checkpoints.
 """
 
 import hashlib
+import math
 import os
 import sqlite3
 import time
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,11 +22,13 @@ import numpy as np
 from contextures.runtime.errors import InputError, import_extra
 from contextures.runtime.resources import blocks, parse_bytes
 from contextures.runtime.types import Array
+from contextures.store.checkpoints import claim
 
 FOLDER_VARIABLE = "CONTEXTURES_CACHE"
 SIZE_VARIABLE = "CONTEXTURES_CACHE_SIZE"
 
 _FILE = "vectors.sqlite"
+_CHECKPOINT_FILE = "embedded.sqlite"
 _USUAL_SIZE = "2GB"  # about a million vectors of a small text model
 _KEYS_IN_A_QUERY = 900  # old builds of SQLite take at most 999 parameters
 _WAIT_SECONDS = 2  # for another process's write; computing is better than a long wait
@@ -41,6 +45,8 @@ _SCHEMA = """
     );
     CREATE INDEX IF NOT EXISTS entries_by_use ON entries (used);
 """
+
+_checkpoint: ContextVar[Path | None] = ContextVar("checkpoint of vectors", default=None)
 
 
 @dataclass(frozen=True)
@@ -120,14 +126,46 @@ class VectorCache:
 
 
 @contextmanager
-def open_cache() -> Iterator[VectorCache]:
-    """Yield the user's cache, or one that keeps nothing if that is off or cannot be opened."""
+def keeping_vectors(checkpoints: Path | None, resume: bool = True) -> Iterator[None]:
+    """Keep the vectors that are made inside in a folder of `checkpoints` too, without a bound."""
+    file = checkpoints / _CHECKPOINT_FILE if checkpoints else None
+    if file and not resume:
+        for stale in (file, _journal(file)):
+            stale.unlink(missing_ok=True)
+    token = _checkpoint.set(file)
+    try:
+        yield
+    finally:
+        _checkpoint.reset(token)
+
+
+@contextmanager
+def open_caches() -> Iterator[list[VectorCache]]:
+    """Yield the user's cache, and that of any checkpoints."""
+    with open_cache() as own:
+        if (file := _checkpoint.get()) is None:
+            yield [own]
+            return
+        claim(file)
+        claim(_journal(file))
+        with _opened(file, math.inf) as kept:
+            yield [own, kept]
+
+
+def open_cache() -> AbstractContextManager[VectorCache]:
+    """Open the user's cache, or one that keeps nothing if that is off."""
     size = _size()
+    return _opened(cache_folder() / _FILE, size) if size else nullcontext(VectorCache(None, 0))
+
+
+@contextmanager
+def _opened(file: Path, size: float) -> Iterator[VectorCache]:
+    """Yield the cache in `file`, or one that keeps nothing if that cannot be opened."""
     connection = None
     with suppress(*_FAULTS):
-        if size:
-            connection = sqlite3.connect(_private_file(), timeout=_WAIT_SECONDS)
-            connection.executescript(_SCHEMA)
+        _make_private(file)
+        connection = sqlite3.connect(file, timeout=_WAIT_SECONDS)
+        connection.executescript(_SCHEMA)
     try:
         yield VectorCache(connection, size)
     finally:
@@ -135,16 +173,17 @@ def open_cache() -> Iterator[VectorCache]:
             connection.close()
 
 
-def _private_file() -> Path:
-    """Return the cache's file, which only its owner may read. The user's folder keeps its mode."""
-    folder = cache_folder()
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    file = folder / _FILE
+def _make_private(file: Path) -> None:
+    """Let only its owner read the file. A folder that exists keeps its mode."""
+    file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     file.touch(_OWNER_ONLY)
     file.chmod(_OWNER_ONLY)
     with suppress(FileNotFoundError):  # a killed process may have left one
-        file.with_name(f"{_FILE}-journal").chmod(_OWNER_ONLY)
-    return file
+        _journal(file).chmod(_OWNER_ONLY)
+
+
+def _journal(file: Path) -> Path:
+    return file.with_name(f"{file.name}-journal")
 
 
 def cache_folder() -> Path:

@@ -16,7 +16,8 @@ from contextures.data.files.outputs import (
     check_place,
     holds_only_numbers,
 )
-from contextures.data.kinds import embedded_source, source_for_model
+from contextures.data.kinds import source_for_model, source_to_learn_from
+from contextures.data.pretrained.sources import vector_chunks
 from contextures.data.source import Chunk, Reader
 from contextures.encoders.model import component_names, outputs_of, resources_of
 from contextures.encoders.pretrained import embedder_for
@@ -25,6 +26,7 @@ from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
 from contextures.runtime.privacy import private_as
 from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
+from contextures.store.vector_cache import keeping_vectors
 
 _FRAME_COLUMN = "frame"
 
@@ -173,8 +175,10 @@ def embed_file(
         resources(device, memory, n_jobs),
         clearing_checkpoints(),
     ):
-        source = embedded_source(data, embedder_for(data), checkpoint_folder(out), resume)
-        return source.write(map(frame_of, source.vectors()), out, overwrite)
+        embedder = embedder_for(data)
+        source = source_to_learn_from(data, embedder)
+        with keeping_vectors(checkpoint_folder(out), resume):
+            return source.write(map(frame_of, vector_chunks(source, embedder)), out, overwrite)
 
 
 def _apply(model: Any, columns: Columns, data: DataPath, out: Path, overwrite: bool) -> int:

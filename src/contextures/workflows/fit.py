@@ -47,9 +47,10 @@ from contextures.runtime.privacy import private_as
 from contextures.runtime.seeds import RandomState
 from contextures.runtime.types import Array
 from contextures.solvers.choice import Training
+from contextures.store.vector_cache import keeping_vectors
 from contextures.workflows.job import Job, Names
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
-from contextures.workflows.reading import check_specs, open_source, read_for_contexts
+from contextures.workflows.reading import built_contexts, open_source, read_for_contexts
 from contextures.workflows.results import FitResult
 from contextures.workflows.streaming import streamed_if_large
 
@@ -232,11 +233,12 @@ def fit_file(
         "random_state": random_state,
     }
     with recording() as notices, private_as(*data.sources), resources(device, memory, n_jobs):
-        check_specs(contexts)
-        source = open_source(streamed_if_large(data, contexts, solver), training.checkpoints)
+        parsed = built_contexts(contexts, solver)
+        source = open_source(streamed_if_large(data, parsed, solver))
         with source.connected():
             wanted = Wanted(target, task=task)
-            dataset, parsed = read_for_contexts(source, wanted, group, contexts, solver)
+            with keeping_vectors(training.checkpoints):
+                dataset = read_for_contexts(source, wanted, group, parsed)
             job = Job(
                 Names(data.location.name, target, group, data.forward), budget, notices, training
             )

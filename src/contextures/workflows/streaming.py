@@ -11,7 +11,6 @@ from contextures.data.files.data_file import FROM_DISK, DataFile
 from contextures.data.files.matrices import read_matrix
 from contextures.data.files.parquet import opened_parquet, parquet_files
 from contextures.data.labels.named_rows import NamedRows
-from contextures.encoders.specs import parse_spec
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.resources import current, fits, format_bytes
@@ -58,7 +57,6 @@ def _size(data: DataFile) -> tuple[int, int]:
 def _can_stream(data: DataFile, contexts: Sequence[Any]) -> bool:
     try:
         NamedRows.of(data, [])
-        built = [parse_spec(each) if isinstance(each, str) else each for each in contexts]
     except InputError:  # these files need all the rows to be joined to
         return False
-    return all(isinstance(each, Context) and each.has(Trait.STREAMS) for each in built)
+    return all(isinstance(each, Context) and each.has(Trait.STREAMS) for each in contexts)

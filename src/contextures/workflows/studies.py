@@ -22,7 +22,12 @@ from contextures.runtime.notices import recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.resources import using
 from contextures.runtime.seeds import RandomState, as_seed
-from contextures.workflows.reading import check_specs, open_source, read_dataset, read_for_contexts
+from contextures.workflows.reading import (
+    built_contexts,
+    open_source,
+    read_dataset,
+    read_for_contexts,
+)
 from contextures.workflows.results import Result
 
 
@@ -60,12 +65,10 @@ def score_file(
         raise InputError(f"{argument('task')} needs {argument('target')}.")
     data = as_data_file(data)
     with recording() as notices, private_as(*data.sources):
-        check_specs([*contexts, *sweeps])
+        built = built_contexts([*contexts, *sweeps], solver)
         source = open_source(data)
         with source.connected():
-            dataset, built = read_for_contexts(
-                source, Wanted(target, task=task), group, [*contexts, *sweeps], solver
-            )
+            dataset = read_for_contexts(source, Wanted(target, task=task), group, built)
             names = [each if isinstance(each, str) else format_spec(each) for each in contexts]
             named = dict(zip(names, built, strict=False))
             for context in built[len(names) :]:

@@ -102,7 +102,7 @@ def read_to_label(source: Source, target: str | None, task: str | None = None) -
     for name in filter(None, (target, id_column)):
         if name_key(name) in (PICK_COLUMN, KEY_COLUMN) or name_key(target) == POSITION_COLUMN:
             raise InputError(f"A file of labels has its own column {name!r}. Rename the data's.")
-    dataset, _ = read_for_contexts(source, Wanted(target, task=task, is_new=True), None, [])
+    dataset = read_for_contexts(source, Wanted(target, task=task, is_new=True))
     if id_column and dataset.ids is not None:
         _check_ids(dataset.ids, id_column)
     data = as_input(dataset.X)

@@ -12,7 +12,6 @@ import pandas as pd
 from contextures.core.context import Context, Trait
 from contextures.core.sample import Sample
 from contextures.data.cells import cells
-from contextures.data.cells.nested import unnested
 from contextures.data.cluster.rows import ClusterRows, joined
 from contextures.data.columns.table import Table, find_column
 from contextures.data.dataset import (
@@ -201,6 +200,6 @@ class ClusterFiles(TableFile):
 def _known(data: DataFile, rows: Any) -> KnownRows:
     """Describe some rows of a table, or of a matrix, which has no named column."""
     if isinstance(rows, pd.DataFrame):
-        table = Table(unnested(rows))
+        table = Table(rows).flat()
         return known_rows(data, table, TableContents(table))
     return known_rows(data, Table(pd.DataFrame(index=range(len(rows)))), MatrixContents(rows))

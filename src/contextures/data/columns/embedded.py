@@ -40,11 +40,6 @@ class Embedder:
         """Open the model, and say whether it reads "text", "images" or "recordings"."""
         return self._held()._open(self.files).reads
 
-    def identity(self) -> str:
-        """Open the model, and describe all but the input that shapes a vector."""
-        encoder = self.checked_encoder()
-        return encoder._recipe(encoder._open(self.files)).decode()
-
     def inputs(self, column: pd.Series, folder: str | Path | None) -> list[Any]:
         """Return the cells as texts, or as paths. A relative path starts from `folder`."""
         texts = [cells.cell_text(cell).strip() for cell in column.astype(object).fillna("")]
@@ -82,6 +77,19 @@ class Embedded:
 
     embedder: Embedder
     vectors: Array
+
+
+def readable_rows(vectors: Array) -> Array:
+    """A file that cannot be read has NaN for its vector."""
+    return np.flatnonzero(np.isfinite(vectors[:, 0]))
+
+
+def check_some_are_read(column: str, inputs: list[Any], vectors: Array) -> None:
+    if not len(readable_rows(vectors)):
+        raise InputError(
+            f"No file in the column {column!r} can be read, such as {inputs[0]}. "
+            "Relative paths start from the table's own folder."
+        )
 
 
 def holds_vectors(column: pd.Series) -> bool:
@@ -126,11 +134,7 @@ class Vectors(Column):
             return self.scaled(stacked_vectors(column, self.width))
         inputs = self.embedder.inputs(column, conventions.folder)
         vectors = self.embedder(inputs)
-        if np.isnan(vectors[:, 0]).all():
-            raise InputError(
-                f"No file in the column {self.name!r} can be read, such as {inputs[0]}. "
-                "Relative paths start from the table's own folder."
-            )
+        check_some_are_read(self.name, inputs, vectors)
         return self.scaled(vectors)
 
     def scaled(self, vectors: Array) -> Array:

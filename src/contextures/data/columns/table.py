@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from contextures.data.cells import cells
+from contextures.data.cells.nested import unnested
 from contextures.data.columns.base import Conventions
-from contextures.data.columns.embedded import Embedded
+from contextures.data.columns.embedded import Embedded, Embedder
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument, suggestion
 from contextures.runtime.types import Array
@@ -34,6 +35,10 @@ class Table:
     named: bool = True
     kinds: Mapping[str, str] = field(default_factory=dict)
     filled_lines: Array | None = None
+    #: If it lists a folder, each row's path. Its one column only names those.
+    files: Array | None = None
+    #: Whether it is known to have no column of records.
+    is_flat: bool = False
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -46,7 +51,19 @@ class Table:
         embedded = {
             name: replace(each, vectors=each.vectors[rows]) for name, each in self.embedded.items()
         }
-        return replace(self, frame=self.frame.iloc[rows], embedded=embedded, filled_lines=None)
+        files = None if self.files is None else self.files[rows]
+        frame = self.frame.iloc[rows]
+        return replace(self, frame=frame, embedded=embedded, filled_lines=None, files=files)
+
+    def flat(self) -> "Table":
+        """Return the table with a column for each field of its records."""
+        return self if self.is_flat else replace(self, frame=unnested(self.frame), is_flat=True)
+
+    def inputs(self, label: Any, embedder: Embedder) -> list[Any]:
+        """Return a column as the texts or the paths that a pretrained model reads."""
+        if self.files is not None:
+            return list(self.files)
+        return embedder.inputs(self.frame[label], self.conventions.folder)
 
     def column_names(self) -> Array | None:
         """Return scikit-learn's `feature_names_in_`, if the columns have names."""

@@ -19,9 +19,9 @@ from contextures.runtime.types import Array, Matrix
 
 def read_side_matrix(path: Path, reading: Reading, ids: pd.Series | None) -> Matrix:
     """Read a matrix or a table of numbers, in the order of `ids` if it has their column."""
-    if is_matrix(path):
-        return read_matrix(path)
-    table = _table(path, reading)
+    table = _rows(path, reading)
+    if not isinstance(table, Table):
+        return table
     key = None if ids is None else find_column(table.frame, str(ids.name))
     if ids is None or key is None:
         return _numbers(table, path)
@@ -31,9 +31,9 @@ def read_side_matrix(path: Path, reading: Reading, ids: pd.Series | None) -> Mat
 
 def read_edges(path: Path, reading: Reading, ids: pd.Series | None) -> Matrix:
     """Read a source, a target and perhaps a weight for each edge, with the ends as row numbers."""
-    if is_matrix(path):
-        return read_matrix(path)
-    table = _table(path, reading)
+    table = _rows(path, reading)
+    if not isinstance(table, Table):
+        return table
     table = replace(table, frame=_edge_columns(table.frame, path))
     columns = _named_rows(table, path, ids)
     if table.shape[1] == 3:
@@ -74,7 +74,7 @@ def read_embeddings(
     paths: list[Path], reading: Reading, id_column: str | None, drop: Sequence[str]
 ) -> list[Matrix]:
     """Read matrices or tables of numbers, the tables in the row order of the first one's IDs."""
-    files = [read_matrix(path) if is_matrix(path) else _table(path, reading) for path in paths]
+    files = [_rows(path, reading) for path in paths]
     frames = [data.frame for data in files if isinstance(data, Table)]
     if not id_column:
         _check_same_empty_lines(paths, files)
@@ -109,6 +109,10 @@ def _check_same_empty_lines(paths: list[Path], files: list[Matrix | Table]) -> N
             f"{paths[0]} and {paths[1]} have empty rows in different places, so they cannot be "
             f"joined by order. Delete the same rows from both, or join with {argument('id')}."
         )
+
+
+def _rows(path: Path, reading: Reading) -> Matrix | Table:
+    return read_matrix(path) if is_matrix(path) else _table(path, reading)
 
 
 def _table(path: Path, reading: Reading) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from contextures.data.cells.cells import cell_text
-from contextures.data.cells.nested import unnested, with_derived
+from contextures.data.cells.nested import with_derived
 from contextures.data.columns.table import Table
 from contextures.data.dataset import Dataset, Wanted, known_rows, unused_columns, with_named_columns
 from contextures.data.files.tables import read_table, table_chunks
@@ -25,23 +25,16 @@ from contextures.runtime.types import Array
 
 class TableInput(Input):
     def __init__(self, rows: Table) -> None:
-        self.rows: Table = replace(rows, frame=unnested(rows.frame))
+        self.rows: Table = rows.flat()
 
     def views(self, rows: Array) -> list[RowView]:
-        frame = self.rows.frame.iloc[rows]
-        names = [str(label) for label in frame]
-        records = [map(_shown, row) for row in frame.astype(object).to_numpy()]
+        table = self.rows[rows]
+        names = [str(label) for label in table.frame]
+        records = [map(_shown, row) for row in table.frame.astype(object).to_numpy()]
         return [
             RowView(dict(zip(names, record, strict=True)), file=file)
-            for record, file in zip(records, self._files(frame), strict=True)
+            for record, file in zip(records, _files(table), strict=True)
         ]
-
-    def _files(self, frame: pd.DataFrame) -> list[Any]:
-        """Return each row's picture or recording, if a pretrained model has read such files."""
-        for name, embedded in self.rows.embedded.items():
-            if embedded.embedder.files:
-                return embedded.embedder.inputs(frame[name], self.rows.conventions.folder)
-        return [None] * len(frame)
 
     def table(self) -> Table:
         return self.rows
@@ -71,6 +64,14 @@ class TableInput(Input):
         return TableInput(self.rows[rows])
 
 
+def _files(table: Table) -> list[Any]:
+    """Return each row's picture or recording, if a pretrained model has read such files."""
+    for name, embedded in table.embedded.items():
+        if embedded.embedder.files:
+            return table.inputs(name, embedded.embedder)
+    return [None] * len(table)
+
+
 def _shown(cell: Any) -> str:
     return f"({cell.size:,} numbers)" if isinstance(cell, np.ndarray) else cell_text(cell)
 
@@ -82,8 +83,7 @@ class TableFile(Source):
         data = self.data
         kinds = data.columns or {}
         as_text = [name for name in (*wanted.names, data.id, data.text, data.files, *kinds) if name]
-        table = read_table(self.path, data.reading, as_text=as_text)
-        table = replace(table, frame=unnested(table.frame))
+        table = read_table(self.path, data.reading, as_text=as_text).flat()
         known = known_rows(data, table, TableContents(table))
         dataset = with_named_columns(table, data, known, wanted)
         features = table.without(unused_columns(table.frame, data, wanted.names))

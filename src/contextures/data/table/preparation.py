@@ -14,7 +14,7 @@ from contextures.core.sample import Sample
 from contextures.core.sequences import UsualFeatures
 from contextures.core.texts import Rewrite, Texts, WithWords
 from contextures.data.cells.cells import distinct_text
-from contextures.data.cells.nested import unnested, with_derived
+from contextures.data.cells.nested import with_derived
 from contextures.data.columns.base import (
     Column,
     Dropped,
@@ -57,7 +57,7 @@ class TablePreparation(Preparation):
     def fit(cls, table: Table, scale: bool) -> "TablePreparation":
         _check_distinct(table.frame.columns.map(str))
         with holding() as notices:
-            columns = decide_columns(replace(table, frame=unnested(table.frame)), scale)
+            columns = decide_columns(table.flat(), scale)
         for notice in notices:
             if notice.code == Code.COLUMN_IN_DOUBT:  # the others come again with the encoding
                 announce(notice)

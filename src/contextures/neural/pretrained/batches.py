@@ -22,6 +22,7 @@ from contextures.runtime.types import Array
 _BATCH_TOKENS = 1024
 BATCH_IMAGES = 8
 _MOST_SECONDS = 30  # of a recording; the rest is cut off
+_TOKENISED_TEXTS = 2048  # at once, which bounds the memory that their tokens take
 # Models of sound read frames of 25 ms, one every 10 ms.
 _FRAME_SECONDS = 0.025
 _HOP_SECONDS = 0.01
@@ -41,10 +42,15 @@ class Batch:
 
 
 def text_batches(texts: list[str], tokenizer: Any, limit: int, scale: int) -> Iterator[Batch]:
-    """Yield the texts, cut to `limit` tokens, in batches of `scale` times the usual size.
+    """Yield the texts, cut to `limit` tokens, in batches of `scale` times the usual size."""
+    for at in blocks(len(texts), _TOKENISED_TEXTS):
+        for batch in _longest_first(texts[at], tokenizer, limit, scale):
+            rows = [at.start + row for row in batch.rows]
+            yield Batch(rows, batch.inputs, [at.start + row for row in batch.truncated])
 
-    The longest come first, so that little is padding and a lack of memory shows at once.
-    """
+
+def _longest_first(texts: list[str], tokenizer: Any, limit: int, scale: int) -> Iterator[Batch]:
+    """In this order little is padding, and a lack of memory shows at once."""
     # Allowing one token more than the limit reveals which texts exceed it.
     tokens = tokenizer(texts, truncation=True, max_length=limit + 1)["input_ids"]
     too_long = [len(ids) > limit for ids in tokens]

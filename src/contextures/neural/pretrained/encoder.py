@@ -27,7 +27,7 @@ from contextures.runtime.progress import stage
 from contextures.runtime.registry import Configurable, saved_as
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
-from contextures.store.vector_cache import Entry, content_key, open_cache
+from contextures.store.vector_cache import Entry, content_key, open_caches
 
 POOLINGS = ("auto", "mean", "cls", "last", "max")
 
@@ -211,15 +211,18 @@ class Pretrained(TransformerMixin, Configurable):
         """Return the features of `items`, and warn of those that were cut or could not be read."""
         recipe = self._recipe(opened)
         keys = [content_key(recipe, item, is_text=opened.reads == "text") for item in items]
-        with open_cache() as cache:
-            entries = cache.get(keys)
+        entries: dict[bytes, Entry] = {}
+        with open_caches() as caches:
+            for cache in caches:
+                entries |= cache.get(keys)
             missing = {
                 key: item for key, item in zip(keys, items, strict=True) if key not in entries
             }
             missing_keys = list(missing)
             for found in self._run(opened, list(missing.values())):
                 new = {missing_keys[row]: entry for row, entry in found.items()}
-                cache.put(new)
+                for cache in caches:
+                    cache.put(new)
                 entries |= new
         width = len(next(iter(entries.values())).vector) if entries else self._width(opened)
         gap = Entry(np.full(width, np.nan, np.float32), truncated=False)
