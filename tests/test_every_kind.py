@@ -17,6 +17,8 @@ from tiny_models import WIDTH, save_bert
 from contextures import ContextureClassifier, load
 from contextures.neural import Pretrained
 
+pytestmark = pytest.mark.slow
+
 N_ROWS = 60
 N_LABELLED = 24
 TRUTH = np.array(["low", "high"] * (N_ROWS // 2), object)

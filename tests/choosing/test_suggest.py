@@ -111,6 +111,7 @@ def loop(shop, cli, tmp_path, monkeypatch):
     return batch
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", [[], ["--id", "order"]])
 def test_sheets_go_round_a_spreadsheet_and_back(loop, cli, by):
     first = loop("a.csv", "--check", 0.5, *by)

@@ -89,6 +89,7 @@ def test_bad_input_gets_one_message_and_writes_nothing(
     assert set(tmp_path.iterdir()) == before
 
 
+@pytest.mark.slow
 def test_matrices_with_labels_beside_or_inside(cli, rng, tmp_path):
     X = rng.normal(size=(150, 4)).astype(np.float16)
     y = np.where(np.arange(150) < 40, X[:, 0] * 2.0, np.nan)
@@ -187,6 +188,7 @@ def test_compare_joins_on_ids(cli, rng, tmp_path):
     assert "Shared directions" in (tmp_path / "c" / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_help_and_import_load_nothing_heavy():
     code = (
         "import sys, contextures.cli as c; c.main(['fit', '--help']);"

@@ -56,6 +56,7 @@ def fit(cli, rng, tmp_path):
     return [*map(str, line), "--overwrite"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["kill", "full disk"])
 def test_a_fault_at_any_moment_leaves_one_whole_run(fault, tmp_path):
     subprocess.run([sys.executable, "-c", EVERY_MOMENT, fault], cwd=tmp_path, check=True)
@@ -86,6 +87,7 @@ def test_a_write_that_fails_gets_a_message_and_changes_nothing(fit, cli, tmp_pat
     assert before == {file: file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()}
 
 
+@pytest.mark.slow
 def test_ctrl_c_exits_cleanly(fit, tmp_path):
     code = """
 import itertools
@@ -103,6 +105,7 @@ with timed_by(itertools.count(0, 60).__next__):  # so that progress is told at o
     assert load(tmp_path / "run").n_components_ == 2
 
 
+@pytest.mark.slow
 def test_a_european_export_gives_the_same_predictions(shop, cli, tmp_path):
     messy = shop.to_csv(index=False, sep=";", decimal=",", na_rep="N/A", lineterminator="\r\n")
     texts = (

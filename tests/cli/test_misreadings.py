@@ -34,6 +34,7 @@ def test_a_saved_index_is_no_data(cli, table, rng):
     np.testing.assert_allclose(values, (1 + np.cos(2 * np.pi / 60)) / 2, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_none_among_numbered_classes(cli, table):
     table.assign(y=["none", "1", "2"] * 20).to_csv("t.csv", index=False)
     assert "unlabelled. They hold 'none'" in cli("fit", "t.csv", "--target", "y", *QUICKLY).err
@@ -77,6 +78,7 @@ def test_parquet_lists(cli, table):
     assert [column["column"] for column in done.json["columns"]] == ["a", "b", "c", "tags"]
 
 
+@pytest.mark.slow
 def test_archives_with_text_labels(cli, table):
     y = np.where(table["a"] > 0, "positive", "negative")
     np.savez("t.npz", X=table.to_numpy("f4"), y=y)

@@ -49,6 +49,7 @@ def test_suggest_replaces_its_sheet_only_while_that_is_unchanged(cli, edit):
     assert Path("s.csv").read_bytes() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "line", [("predict", "o.csv"), ("transform", "o.npy"), ("predict", "o.parquet")]
 )
@@ -66,6 +67,7 @@ def test_an_output_is_replaced_until_it_is_changed(cli, line):
     assert Path(out).read_bytes() == written
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["report.html", "summary.json"])
 def test_an_edited_report_or_summary_outlives_overwrite(cli, name):
     cli(*FIT)
@@ -78,6 +80,7 @@ def test_an_edited_report_or_summary_outlives_overwrite(cli, name):
     cli(*FIT, "--overwrite")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("private", ["d.csv", "l.csv", "home"])
 def test_all_that_is_made_from_a_private_file_is_private(cli, table, private):
     Path("home").mkdir()
@@ -95,6 +98,7 @@ def test_all_that_is_made_from_a_private_file_is_private(cli, table, private):
     assert modes("s.csv") == {0o644 if private == "home" else 0o600}
 
 
+@pytest.mark.slow
 def test_open_data_gives_open_files_and_those_close_when_the_data_does(cli):
     cli(*FIT)
     cli("predict", "run", "d.csv", "-o", "p.csv")
@@ -117,6 +121,7 @@ def test_one_private_file_in_a_folder_makes_the_result_private(cli, table):
     assert modes("run", "z") == {0o600}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("why", ["its parent is closed", "it is a mount"])
 def test_a_run_that_cannot_be_moved_is_filled_in_place(cli, monkeypatch, why):
     """The tests may run as root, who may write anywhere, so the refusals are simulated."""

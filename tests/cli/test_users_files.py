@@ -49,6 +49,7 @@ def mode(path):
     return stat.S_IMODE(Path(path).stat().st_mode)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", [FIT, TRAIN])
 def test_a_folder_named_like_our_checkpoints_is_kept(cli, line):
     Path("run.checkpoint").mkdir()
@@ -57,6 +58,7 @@ def test_a_folder_named_like_our_checkpoints_is_kept(cli, line):
     assert [file.read_text() for file in Path("run.checkpoint").iterdir()] == ["mine"]
 
 
+@pytest.mark.slow
 def test_resuming_on_changed_data_says_so_and_keeps_the_checkpoint(cli, checkpoint, X):
     before = checkpoint.read_bytes()
     np.save("X.npy", X[:50])
@@ -86,6 +88,7 @@ def test_an_output_inside_an_input_folder_is_refused(cli, X, out):
     assert [file.read_bytes() for file in Path("parts").iterdir()] == [before]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_links", [True, False])
 def test_the_users_files_in_a_run_keep_their_identity(cli, monkeypatch, has_links):
     def no_links(*_):
@@ -153,6 +156,7 @@ def test_a_failed_write_changes_nothing(cli, X, monkeypatch):
     assert sorted(os.listdir()) == ["X.npy", "run"]
 
 
+@pytest.mark.slow
 def test_a_request_to_terminate_leaves_no_draft(cli, rng):
     cli(*FIT)
     np.save("many.npy", rng.normal(size=(2_000_000, 3)))

@@ -63,11 +63,13 @@ def test_every_context_has_an_example():
     assert {type(example).__name__ for example in EXAMPLES} == set(contexts.__all__) - own_tests
 
 
+@pytest.mark.slow
 @every_context
 def test_contract(context):
     check_context(context, X, y)
 
 
+@pytest.mark.slow
 @every_context
 def test_a_saved_encoder_embeds_new_rows_from_their_columns(context, tmp_path):
     encoder = ContextEncoder(context, 3, random_state=0)
@@ -78,6 +80,7 @@ def test_a_saved_encoder_embeds_new_rows_from_their_columns(context, tmp_path):
     np.testing.assert_allclose(loaded.transform(X + 1e-9), Z, atol=1e-5)
 
 
+@pytest.mark.slow
 @every_context
 def test_landmark_solver_takes_every_context(context):
     exact = ContextEncoder(context, 2, random_state=0).fit(X, y).spectrum_.singular_values

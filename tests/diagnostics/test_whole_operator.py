@@ -60,6 +60,7 @@ def test_score_shows_every_tail_at_one_dimension(digits):
     assert rows[0][titles.index("Tail beyond 64")].startswith("≥ ")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [0.1, 0.8, 0.99])
 @pytest.mark.parametrize("kind", [c.Mask, c.CutMix])
 def test_the_complexity_of_a_corruption_on_the_hypercube(kind, rate):

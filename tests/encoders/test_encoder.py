@@ -15,6 +15,7 @@ from contextures.contexts import RBF, Linear, Neighbors
 from contextures.diagnostics import usefulness
 
 
+@pytest.mark.slow
 @parametrize_with_checks([ContextEncoder(), ContextureClassifier(), ContextureRegressor()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

@@ -69,6 +69,7 @@ def test_an_embedding_that_keeps_little_is_warned_of(cli, rng, tmp_path):
     assert "How much of the input did it keep?" in (tmp_path / "run/report.html").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("width", [1, 7, 150])
 def test_dim_gives_that_many_columns(width, cli, rng, tmp_path):
     np.save(tmp_path / "x.npy", X := rng.normal(size=(300, 3)))

@@ -37,6 +37,7 @@ def test_baselines_for_numbers_match_scikit_learns_tuned_ones():
     assert baselines.guess(train, test) == pytest.approx(y[:TRAINING].mean())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("width", [10, 300])
 def test_baselines_for_classes_match_scikit_learns_tuned_ones(width):

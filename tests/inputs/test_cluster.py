@@ -11,6 +11,8 @@ from contextures import ContextEncoder, InputError, load
 from contextures.contexts import RBF, Kernel, Linear, Neighbors
 from contextures.solvers import Anchors
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def client():

@@ -42,6 +42,7 @@ def test_a_dict_is_one_row(shop):
     np.testing.assert_allclose(model.predict_proba(row), model.predict_proba(X)[7:8])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", [list, np.array, pd.Series, polars.Series, pyarrow.array])
 def test_a_list_of_texts_is_a_column_of_them(rng, form):
     words = np.array([["rain", "wind", "cloud", "snow"], ["goal", "team", "match", "coach"]])

@@ -30,6 +30,7 @@ def noted(read, *arguments):
         return read(*arguments), " ".join(notice.text_with_quotes for notice in notices)
 
 
+@pytest.mark.slow
 @settings(max_examples=120)
 @given(
     separator=st.sampled_from(",;\t|"),
@@ -63,6 +64,7 @@ def test_a_random_table_in_a_random_dialect_comes_back(
     np.testing.assert_array_equal(np.transpose(found), numbers)
 
 
+@pytest.mark.slow
 def test_a_missing_header_is_named_and_a_flag_reads_the_file(cli, tmp_path, rng):
     jobs = rng.choice(["State-gov", "Private"], 60)
     lines = [f"{20 + at}, {job}, {rng.integers(9999)}, {job[0]}" for at, job in enumerate(jobs)]
@@ -86,6 +88,7 @@ def test_what_numpy_writes(tmp_path, rng, options):
     np.testing.assert_allclose(table.frame.astype(float), X, atol=1e-6)
 
 
+@pytest.mark.slow
 def test_json_lines_for_the_data_the_labels_and_new_rows(cli, tmp_path):
     rows = [{"id": f"{n:03}", "at": {"x": n % 20, "y": n % 7}} for n in range(60)]
     labels = [{"id": row["id"], "far": row["at"]["x"] > 9} for row in rows[:40]]

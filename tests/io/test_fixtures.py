@@ -35,6 +35,7 @@ for folder in map(Path, sys.argv[1:]):
 """
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_a_model_gives_its_recorded_answers_on_known_unseen_and_outlying_rows(folder):
@@ -46,6 +47,7 @@ def test_a_model_gives_its_recorded_answers_on_known_unseen_and_outlying_rows(fo
     assert repr(clone(model))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pattern", ["v[0-9]*/*", "joblib-*/*"])
 def test_every_model_opens_in_a_fresh_process(pattern):
     def needs_torch(folder):

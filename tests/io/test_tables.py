@@ -49,6 +49,7 @@ SPELLINGS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*SPELLINGS, "xlsx", "parquet", "gz", "cp1252", "chunks"])
 def test_a_file_as_people_save_it_reads_as_the_clean_one(name, shop, tmp_path, monkeypatch):
     (clean := tmp_path / "clean.csv").write_text(csv(shop), encoding="utf-8")

@@ -54,6 +54,7 @@ def fit(page):
     return state["fit"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("then", ["a poll", "an answer", "the end"])
 def test_an_older_copy_that_a_spreadsheet_saves_is_merged(then):
     with LabellingPage(DATA, "label") as page:
@@ -90,6 +91,7 @@ def test_a_file_that_is_deleted_under_the_page_comes_back_as_private_as_the_data
     assert saved() == meant and not os.stat("answers.csv").st_mode & 0o077
 
 
+@pytest.mark.slow
 def test_a_released_file_goes_on_in_sorted_data_and_keeps_the_line_whose_row_is_gone():
     shutil.copy(RELEASED / "page.csv", "answers.csv")
     gone, *others = saved()
@@ -104,6 +106,7 @@ def test_a_released_file_goes_on_in_sorted_data_and_keeps_the_line_whose_row_is_
     assert list(sheet["skipped"]).count("yes") == 1
 
 
+@pytest.mark.slow
 def test_the_button_replaces_only_the_model_that_it_saved(cli):
     other_job = "fit", "data.csv", "--context", "linear", "--overwrite", "--out"
     cli(*other_job, "run")

@@ -69,6 +69,7 @@ def random_ids(rng, n_rows):
     ][rng.integers(4)]
 
 
+@pytest.mark.slow
 @settings(max_examples=80)
 @given(st.integers(0, 10**6))
 def test_no_edit_puts_an_answer_on_a_wrong_row(tmp_path_factory, seed):
@@ -140,6 +141,7 @@ def as_number_or_text(cell):
     return float(cell) if len(cell) < 9 and cell.replace(".", "").isdigit() else cell
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", [RELEASED, FIXTURES / "sheets-with-keys"], ids=["old", "keyed"])
 @pytest.mark.parametrize(("name", "options"), [("by-row", {}), ("by-id", {"id": "code"})])
 @pytest.mark.parametrize("locale", [None, "American", "German"])
@@ -177,6 +179,7 @@ def test_a_released_file_of_the_page_opens_and_names_the_row_that_is_gone():
     assert f"line 2 (row {gone})" in told
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{}, {"id": "code"}])
 @pytest.mark.parametrize("change", ["spreadsheet", "index", "parquet", "dropped", "rescaled"])
 def test_data_that_was_sorted_and_saved_in_another_form_is_the_same_data(change, options):
@@ -256,6 +259,7 @@ def test_answers_follow_photos_that_were_renamed():
     assert joined(photos)[0] == {11 - row: row for row in range(5)}
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.text(max_size=30) | st.sampled_from(["a\rb", "1,2\n3,4", '"', "Total"]),

@@ -18,6 +18,8 @@ from playwright.sync_api import expect
 from contextures import DataFile, InputError
 from contextures.labelling import LabellingPage
 
+pytestmark = pytest.mark.slow
+
 TOPICS = {
     "billing": ["invoice", "refund", "charge", "payment", "price", "receipt", "card", "tax"],
     "<b>=shipping": ["parcel", "courier", "late", "box", "address", "track", "van", "depot"],

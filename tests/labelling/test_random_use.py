@@ -5,6 +5,8 @@ import random
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 OWN = ["irrelevant", "female", "category"]
 TYPED = [*OWN, "relevant", "male", "cat", "late fee"]
 N_ACTS = 30

@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 
 def test_part_of_a_class_is_saved_as_typed_and_a_completion_must_be_chosen(open_desk):
     desk = open_desk(["irrelevant", "female", "category", "card_arrival"])

@@ -47,6 +47,7 @@ def xgboost_of(X, Y, rounds, loss, **options):
     return xgboost.train(options, xgboost.DMatrix(X, Y), rounds)
 
 
+@pytest.mark.slow
 @every_loss
 @few_and_many
 @pytest.mark.parametrize("form", [np.asarray, sp.csr_array])
@@ -68,6 +69,7 @@ def test_bins_and_sampling_cost_no_more_accuracy_than_in_xgboost(rng):
     assert errors[0] == pytest.approx(errors[1], rel=0.06)
 
 
+@pytest.mark.slow
 @few_and_many
 def test_the_first_rounds_are_a_shorter_fit(rng, n_rows):
     X, Y = problem(n_rows, Loss.SOFTMAX, rng)
@@ -155,6 +157,7 @@ def test_a_saved_booster_answers_as_in_xgboost(rng, loss, method, form):
     np.testing.assert_allclose(last_round, margins(8) - margins(7), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_neither_old_trees_nor_new_ones_load_xgboost():
     program = """
 import sys

@@ -17,6 +17,8 @@ from contextures.contexts import Linear
 from contextures.runtime.notices import Code
 from contextures.workflows import fit_file
 
+pytestmark = pytest.mark.slow
+
 FITS = {
     "classes": "fit rows.csv --id id --target kind --drop amount --context linear --out classes",
     "numbers": "fit rows.csv --id id --target amount --drop kind --context linear --out numbers",

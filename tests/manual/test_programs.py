@@ -64,6 +64,7 @@ def brief_training(monkeypatch):
     monkeypatch.setattr(Neural, "solve", solve_briefly)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python") and page not in TUTORIALS]
 )

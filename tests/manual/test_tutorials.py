@@ -17,6 +17,8 @@ from manual_pages import ROOT, blocks
 from contextures import ContextureClassifier
 from contextures.diagnostics import cca
 
+pytestmark = pytest.mark.slow
+
 # The one change to the manual's commands: networks are small, and train briefly.
 BRIEFLY = ["--network", "cpc:width=8,context_width=8", "--steps"]
 

@@ -35,6 +35,7 @@ def test_strength_zero_changes_nothing_and_the_default_does(context):
     assert context.spec_name in IMAGE_CONTEXTS
 
 
+@pytest.mark.slow
 def test_each_augmentation_does_what_it_says():
     np.testing.assert_allclose(views(Flip(1)), IMAGES[:, :, ::-1], atol=1e-6)
     first = IMAGES.transpose(0, 3, 1, 2)
@@ -51,6 +52,7 @@ def test_each_augmentation_does_what_it_says():
     check_context(Blur(), IMAGES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("network", ["lenet", "resnet", "resnet18", "vit"])
 def test_image_networks_embed_each_image_by_itself(network, tmp_path):
     solver = Neural(network, steps=6, batch_size=16)
@@ -87,6 +89,7 @@ def coloured(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_labels_veto_the_context_that_erases_the_class(coloured, cli):
     options = [
         "--target",
@@ -115,6 +118,7 @@ def test_labels_veto_the_context_that_erases_the_class(coloured, cli):
     assert not by_name[found["recommended"]]["vetoed"]
 
 
+@pytest.mark.slow
 def test_fit_and_predict_on_a_folder(coloured, cli, tmp_path):
     run = tmp_path / "run"
     options = [
@@ -141,6 +145,7 @@ def test_fit_and_predict_on_a_folder(coloured, cli, tmp_path):
     assert len(found) == 200 and (found["path"].str.split("/").str[0] == found["prediction"]).all()
 
 
+@pytest.mark.slow
 def test_a_collapse_fails_the_command_but_keeps_the_run(cli, rng, tmp_path):
     np.save(tmp_path / "X.npy", rng.normal(size=(200, 3)))
     options = [

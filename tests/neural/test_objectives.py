@@ -84,6 +84,7 @@ def test_spectral_contrastive_in_both_modes():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "objective", [o.NonContrastive(), o.VICReg(), o.BarlowTwins(1.0)], ids=repr
 )
@@ -92,6 +93,7 @@ def test_non_contrastive_objectives_span_the_top_functions(objective):
     assert truth.overlap(psi[A], NU[A, :2]) > 0.99
 
 
+@pytest.mark.slow
 def test_small_weights_lose_rank():
     for objective in (o.VICReg(covariance=0.001), o.BarlowTwins(0.005)):
         psi = optimum(of_views(objective), (6, 2), exact=False)[1][A]

@@ -56,6 +56,7 @@ def test_a_sentence_model_follows_its_own_recipe():
     np.testing.assert_allclose(Pretrained(MINILM).transform(TEXTS), unit, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_layers_and_poolings_ignore_the_padding():
     states = [direct(PYTHIA, text)[2] for text in TEXTS]
     truths = {"mean": lambda s: s.mean(0), "max": lambda s: s.max(0), "last": lambda s: s[-1]}
@@ -67,6 +68,7 @@ def test_layers_and_poolings_ignore_the_padding():
         Pretrained(PYTHIA, 7).transform(TEXTS)
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes_and_still_counts_truncation(
     cli, reviews, tmp_path, monkeypatch
 ):
@@ -95,6 +97,7 @@ def test_an_interrupted_run_resumes_and_still_counts_truncation(
     assert sorted(file.name for file in tmp_path.iterdir()) == ["a.csv", "b.csv", "d.csv"]
 
 
+@pytest.mark.slow
 def test_fit_embeds_a_column_and_predict_takes_raw_rows(cli, reviews, tmp_path):
     reviews.assign(mood=reviews["mood"][:20]).to_csv(data := tmp_path / "d.csv", index=False)
     line = ["--target", "mood", "--id", "id", "--context", "linear", "--no-raw"]
@@ -106,6 +109,7 @@ def test_fit_embeds_a_column_and_predict_takes_raw_rows(cli, reviews, tmp_path):
     assert load(tmp_path / "run").predict(new).tolist() == ["good", "bad"]
 
 
+@pytest.mark.slow
 def test_a_folder_of_images_gives_class_tokens(cli, rng, tmp_path):
     (folder := tmp_path / "photos").mkdir()
     image = Image.fromarray(rng.integers(0, 255, (40, 50, 3), np.uint8))
@@ -158,6 +162,7 @@ def test_a_models_own_code_is_never_run(tmp_path):
     assert not (tmp_path / "ran").exists()
 
 
+@pytest.mark.slow
 def test_an_unknown_model_and_no_network_are_told_apart(tmp_path):
     with pytest.raises(InputError, match="no model of that name"):
         Pretrained("sentence-transformers/no-such-model").transform(TEXTS)
@@ -200,6 +205,7 @@ def test_class_names_count_only_if_the_labels_agree():
     assert weight_of_names(list(kinds)) > 0.1 > weight_of_names(list(kinds)[::-1])
 
 
+@pytest.mark.slow
 def test_words_are_masked_before_the_model_reads_them(cli, reviews, tmp_path):
     reviews.drop(columns="mood").to_csv(data := tmp_path / "d.csv", index=False)
     line = ["--id", "id", "--model", MINILM, "--context", "mask_words:rate=0.3", "--dim", 4]

@@ -49,6 +49,7 @@ def sentence_model(folder, tokenizer, pooling="mean", dense=False, **options):
     return folder / "model", reference
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "recipe",
     [
@@ -89,6 +90,7 @@ def test_a_saved_model_pins_the_commit_or_the_recipe(tmp_path, tokenizer):
         embedder(TEXTS)
 
 
+@pytest.mark.slow
 def test_a_cached_model_without_the_hub(tmp_path):
     truth = Pretrained(MINILM).transform(TEXTS)
     cached = huggingface_hub.try_to_load_from_cache(MINILM, "config.json")

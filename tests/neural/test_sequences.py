@@ -37,6 +37,7 @@ def tone(hertz, rate, seconds, rng):
     return 0.3 * np.sin(2 * np.pi * hertz * t) + 0.01 * rng.normal(size=len(t))
 
 
+@pytest.mark.slow
 def test_the_bound_on_a_gaussian_chain_nears_the_information_from_below(rng):
     encoder = learner(Future(2, exclude_own=True, candidates=64), 200, 1)
     encoder.set_params(solver__batch_size=128).fit(chain(rng, (6000, 3, 1)))
@@ -46,6 +47,7 @@ def test_the_bound_on_a_gaussian_chain_nears_the_information_from_below(rng):
         assert ahead["chance"] == pytest.approx(1 / 64)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("objective", ["spectral_contrastive", "neural_svd", "svme"])
 def test_spectral_objectives_find_the_slow_coordinate(objective, rng):
     X = np.concatenate([chain(rng, (600, 6, 1)), rng.normal(size=(600, 6, 2))], axis=2)
@@ -55,6 +57,7 @@ def test_spectral_objectives_find_the_slow_coordinate(objective, rng):
     assert encoder.spectrum_.singular_values[0] == pytest.approx(0.9, abs=0.06)
 
 
+@pytest.mark.slow
 def test_white_noise_is_at_chance_beyond_the_receptive_field(rng):
     encoder = learner(Future(5), 60).fit(Sequences(list(rng.normal(size=(80, 2400))), 8000))
     for ahead in encoder.training_["steps_ahead"][2:]:
@@ -84,6 +87,7 @@ def test_the_present_ignores_the_future_in_training_mode_too(causal, layout, pre
     assert not torch.allclose(found[0][:, frames], found[1][:, frames])
 
 
+@pytest.mark.slow
 def test_gain_is_flagged_as_a_shortcut_and_own_negatives_remove_it(rng):
     X = rng.normal(size=(200, 24, 8)) * np.exp(rng.uniform(-2, 2, (200, 1, 1)))
     with pytest.warns(UserWarning, match="shortcut.*negatives=sequence"):
@@ -100,13 +104,14 @@ def test_overlapping_windows_of_a_walk_are_tested_across_a_gap(rng):
         assert 8 * np.abs(train[:, None] - test).min() >= 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("causal", CAUSAL)
 def test_chunks_equal_the_whole_and_a_short_sequence_is_named(causal, rng, monkeypatch):
     X = Sequences([*chain(rng, (12, 40, 2)), np.ones((5, 2))], names=[*"abcdefghijkl", "tiny"])
     with pytest.warns(UserWarning, match="too short.*'tiny'"):
         encoder = learner(Future(6), causal=causal, width=8).fit(X)
     # Attention over a whole sequence takes the square of its length.
-    long, found = [rng.normal(size=(1111 if causal == "transformer" else 20_111, 2))], []
+    long, found = [rng.normal(size=(1111 if causal == "transformer" else 5111, 2))], []
     for frames in (300, 30_000):
         monkeypatch.setattr(module, "CHUNK_FRAMES", frames)
         found.append(encoder.transform_frames(long)[0])
@@ -114,6 +119,7 @@ def test_chunks_equal_the_whole_and_a_short_sequence_is_named(causal, rng, monke
     np.testing.assert_allclose(encoder.transform(X[[3]]), encoder.transform(X)[[3]], atol=1e-8)
 
 
+@pytest.mark.slow
 def test_sound_streams_through_the_reader_and_the_network(rng, tmp_path, monkeypatch):
     from scipy.signal import resample_poly
 
@@ -127,6 +133,7 @@ def test_sound_streams_through_the_reader_and_the_network(rng, tmp_path, monkeyp
     np.testing.assert_allclose(chunked, encoder.transform_frames([read[:30_000]])[0], atol=1e-8)
 
 
+@pytest.mark.slow
 def test_a_folder_of_mixed_recordings_keeps_its_ids(cli, rng, tmp_path):
     (folder := tmp_path / "sounds").mkdir()
     names = [f"{i:02}.{'flac' if i % 3 else 'wav'}" for i in range(32)]
@@ -161,6 +168,7 @@ def test_a_folder_of_mixed_recordings_keeps_its_ids(cli, rng, tmp_path):
     assert {c["context"] for c in ranked["contexts"]} == {f"future:steps={2**i}" for i in range(5)}
 
 
+@pytest.mark.slow
 def test_a_long_table_is_ordered_by_time_and_no_past_crosses_groups(cli, rng, tmp_path):
     values = chain(rng, (6, 50, 2)).reshape(300, 2)
     table = pd.DataFrame(values, columns=["a", "b"])
@@ -188,6 +196,7 @@ def test_sentences_embed_alone_and_unseen_words_count(rng, tmp_path):
     assert np.isfinite(Z).all() and np.abs(Z[1] - Z[2]).max() > 1e-3
 
 
+@pytest.mark.slow
 def test_images_are_read_as_rows_of_patches(rng):
     images = rng.integers(0, 255, (40, 16, 16), np.uint8)
     encoder = learner(Future(), width=8).fit(images)
@@ -234,6 +243,7 @@ def test_words_with_the_same_neighbours_get_the_same_vector(rng):
     assert not vectors[9:].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("negatives", ["auto", "batch"])
 def test_remembering_the_past_is_no_information_about_the_future(negatives, rng):
     X = rng.normal(size=(3000, 16, 8))
@@ -242,6 +252,7 @@ def test_remembering_the_past_is_no_information_about_the_future(negatives, rng)
     assert max(check["held_out"] for check in record["history"]) < 0.01
 
 
+@pytest.mark.slow
 def test_overlapping_patches_of_noise_carry_no_information(rng):
     X = rng.integers(256, size=(400, 16, 16), dtype=np.uint8)
     solver = Neural(CPC(None, 16, 16), steps=150, batch_size=16)

@@ -16,6 +16,7 @@ from contextures.neural import Neural, Pretrained
 from contextures.neural.pretrained.fine_tuning import TunedText
 
 
+@pytest.mark.slow
 def test_tuned_weights_and_lengths_never_reach_another_thread(tmp_path, rng, monkeypatch):
     folder = save_bert(tmp_path / "bert")
     replaced = {"encoder.layer.2.output.LayerNorm.bias": np.ones(WIDTH, np.float32)}
@@ -57,6 +58,7 @@ def test_loading_networks_does_not_disturb_a_seeded_fit_in_another_thread(rng):
     np.testing.assert_allclose(second.result().transform(X), truth, atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_inference_mode", [False, True])
 def test_fine_tuning_after_a_move_that_copies_the_weights(
     tmp_path, rng, monkeypatch, in_inference_mode

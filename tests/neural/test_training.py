@@ -39,6 +39,7 @@ def net(context, d=3, objective=None, network=None, **settings):
     return ContextEncoder(context, d, solver=solver, random_state=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "context",
     [
@@ -68,6 +69,7 @@ def context_for(objective):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", OBJECTIVES)
 def test_every_objective_trains(name):
     record = net(context_for(OBJECTIVES[name]), 2, name, network=MLP(32, 1, 4.0)).fit(X).training_
@@ -80,6 +82,7 @@ def test_small_batches_of_a_kernel_lead_to_the_same_answer():
     assert net(Neighbors(40), batch_size=100, steps=400).fit(X).training_["alignment"] > 0.93
 
 
+@pytest.mark.slow
 def test_pairs_and_augmentations_give_their_known_spectra(rng):
     x = rng.normal(size=(3000, 1))
     for context in (Noise(1.0), Paired(x + rng.normal(size=x.shape))):
@@ -136,6 +139,7 @@ def test_failures_are_explained_and_leave_good_weights(settings, status):
     np.testing.assert_allclose(encoder.transform(X).std(axis=0), 1, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_memorising_is_stopped_by_the_held_out_spectrum(rng):
     rows = rng.normal(size=(200, 30))
     record = (
@@ -153,6 +157,7 @@ def test_a_time_limit_ends_an_endless_run():
     assert record["stopped_by"] == "time limit"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("context", "objective", "dies_after"), [(Noise(), None, 1), (RBF(), "vicreg", 5)]
 )
@@ -177,6 +182,7 @@ def test_a_resumed_run_repeats_an_unbroken_one(context, objective, dies_after, t
     np.testing.assert_array_equal(found, expected)
 
 
+@pytest.mark.slow
 def test_two_ranks_get_the_gradients_of_one_for_every_objective(tmp_path):
     script = Path(__file__).with_name("gradients.py")
     launch = [

@@ -52,6 +52,7 @@ def test_a_plain_recipe_needs_no_library(tmp_path):
     assert Pretrained(folder)._open(False).library is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [
@@ -82,6 +83,7 @@ def test_settings_under_an_older_name(tmp_path):
     check_against_the_library(folder)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options",
     [
@@ -154,6 +156,7 @@ def routed_model(folder, seed=0):
     return saved(folder, modules.Router.for_query_document(query, document))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("save", [static_model, routed_model])
 def test_models_that_are_no_single_transformer(tmp_path, rng, save):
     for seed in (0, 5):  # the second time, the folder is saved anew
@@ -165,6 +168,7 @@ def test_models_that_are_no_single_transformer(tmp_path, rng, save):
         model.fit(random_texts(rng, 20), [0, 1] * 10)
 
 
+@pytest.mark.slow
 def test_a_length_holds_for_one_call_and_cuts_are_counted(tmp_path):
     folder = mean_of_bert(tmp_path, modules.Dense(WIDTH, 5))
     reference = SentenceTransformer(str(folder), **DEVICE)
@@ -194,6 +198,7 @@ def test_the_recipe_of_a_model_of_sound(tmp_path, rng):
     np.testing.assert_allclose(found, truth, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_both_towers_of_a_recipe_for_clip(tmp_path, rng):
     base = tmp_path / "base"
     vision = {
@@ -262,6 +267,7 @@ def rewrite_the_template(folder):
     (folder / "chat_template.jinja").write_text(CHAT.replace("w3", "w4"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "change", [move_one_word, move_the_dense_layer, pool_otherwise, rewrite_the_template]
 )
@@ -306,6 +312,7 @@ def test_earlier_models_keep_the_vectors_that_passed_over_a_template(tmp_path):
     assert not np.allclose(truth, without_template[:3], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_fine_tuning_starts_from_the_recipes_vectors(tmp_path, rng):
     tokenizer = word_tokenizer(chat_template=CHAT)
     folder = mean_of_bert(tmp_path, modules.Dense(WIDTH, 5), tokenizer=tokenizer)

@@ -20,6 +20,7 @@ from contextures.neural.sequences.frames import Patches
 from contextures.runtime.resources import using
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("solver", ["auto", Neural(MLP(32, 2), steps=150, batch_size=256)])
 @pytest.mark.parametrize("sign", [1, -1])
 def test_preferences_give_the_reward_with_its_sign(solver, sign, rng):
@@ -46,6 +47,7 @@ def test_cross_entropy_finds_the_classes_contexture(rng):
     assert cca(Z, np.eye(3)[y][:, :2]) > 0.9
 
 
+@pytest.mark.slow
 def test_a_masked_autoencoder_learns_what_the_cells_share(rng):
     shared = rng.normal(size=(400, 1))
     X = shared + 0.5 * rng.normal(size=(400, 8))
@@ -70,6 +72,7 @@ def test_the_standard_resnets_have_the_layers_of_another_library(network, depths
     assert shapes[0] == shapes[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("domain", ["audio", "images"])
 def test_the_papers_preset_trains(domain, rng):
     X = Sequences(rng.normal(size=(6, 1600)), 16_000)
@@ -110,6 +113,7 @@ def test_fine_tuning_learns_what_the_probe_cannot_see(classify, rng):
     assert np.mean((outputs - truth) ** 2) < 0.8 * np.mean((probed - truth) ** 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["rows", "series", "text"])
 def test_a_fine_tuned_network_is_one_more_learner(start, rng, tmp_path, monkeypatch):
     monkeypatch.setattr("contextures.neural.fine_tuning.MOST_STEPS", 2)

@@ -49,6 +49,7 @@ def test_digits_with_100_labels():
     assert sum(part["weight"] for part in model.mix_) == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_a_wide_table_where_few_columns_matter(rng):
     X = rng.normal(size=(1200, 60))
     y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + 0.1 * rng.normal(size=1200)

@@ -85,6 +85,7 @@ def count_readable(rows, arrays):
     return is_read.sum()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("keep", ["model", "linear", "trees"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_only_the_blend_holds_rows(rng, tmp_path, kind, keep):
@@ -147,6 +148,7 @@ def test_a_linear_encoder_holds_no_landmarks(rng):
     np.testing.assert_allclose(abs(encoder.transform(X)), abs(exact), atol=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", KINDS)
 def test_few_usual_rows_are_marked_and_far_ones_are(rng, kind):
     model = kept_model("linear", KINDS[kind](600, rng), 600, [Linear()])

@@ -1,6 +1,7 @@
 """Many classes with a label or two each, and a class that is rare."""
 
 import numpy as np
+import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss
 
@@ -17,6 +18,7 @@ def test_unlabelled_rows_move_centroids_towards_the_true_ones(rng):
     assert any("refined" in part["part"] and part["weight"] > 0.1 for part in model.mix_)
 
 
+@pytest.mark.slow
 def test_refining_does_not_leak_held_out_labels_into_the_test(rng):
     X, y = rng.normal(size=(400, 200)), np.where(np.arange(400) < 60, np.arange(400) % 4, np.nan)
     summary = evaluate(None, X, y).summary

@@ -28,6 +28,7 @@ def with_labels(y, n_labels):
     return np.where(np.arange(len(y)) < n_labels, y, np.nan)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("script", ALPHABETS)
 def test_one_telling_word_is_found_in_any_script_and_survives_saving(script, rng, tmp_path):
     texts, y = marked_texts(script, 500, 10, rng)
@@ -40,6 +41,7 @@ def test_one_telling_word_is_found_in_any_script_and_survives_saving(script, rng
     )
 
 
+@pytest.mark.slow
 def test_the_linear_baseline_reads_tf_idf_beside_the_other_columns(rng):
     texts, y = marked_texts("latin", 240, 2, rng)
     table = pd.DataFrame({"note": texts, "size": rng.normal(size=240)})

@@ -47,6 +47,7 @@ def outcome(encoder, X):
     return values, sum(each.category is ContextureWarning for each in caught)
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.fixed_dictionaries({name: st.sampled_from(cells) for name, cells in CELLS.items()}))
 def test_one_row_gets_the_features_and_warnings_of_a_long_table(encoder, row):

@@ -161,6 +161,7 @@ def test_sparks_last_date(tmp_path):
     assert read_table(tmp_path / "d.parquet", Reading()).frame["until"][0].year == 9999
 
 
+@pytest.mark.slow
 def test_a_decision_can_be_overruled(cli, tmp_path):
     table = beside_noise(STEPS % 4).assign(y=STEPS % 2)
     _, model = fitted(cli, tmp_path, table, "--column", "Time=category")
@@ -174,6 +175,7 @@ def test_a_decision_can_be_overruled(cli, tmp_path):
         ContextEncoder(columns={"a": "number"}).fit(np.eye(40))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labels", "n_classes"),
     [
@@ -187,6 +189,7 @@ def test_one_class_for_each_meaning(cli, tmp_path, labels, n_classes):
     assert len(model.classes_) == n_classes
 
 
+@pytest.mark.slow
 def test_a_marker_of_no_label_stays_a_class_until_it_is_declared(cli, tmp_path):
     table = beside_noise(STEPS).assign(y=np.where(STEPS < 20, STEPS % 2, -1))
     said, model = fitted(cli, tmp_path, table)
@@ -195,6 +198,7 @@ def test_a_marker_of_no_label_stays_a_class_until_it_is_declared(cli, tmp_path):
     assert "--unlabelled" not in said and model.classes_.tolist() == [0, 1]
 
 
+@pytest.mark.slow
 def test_account_codes_name_the_flag_for_the_task(cli, tmp_path):
     said, _ = fitted(cli, tmp_path, beside_noise(STEPS).assign(y=4000 + 137 * (STEPS % 24)))
     assert "--task classification" in said

@@ -48,6 +48,7 @@ def rendered(folder, width):
     return json.loads(unquote(re.search("<pre>(.*)</pre>", dom.stdout)[1]))
 
 
+@pytest.mark.slow
 def test_the_demo_answers_on_the_first_screen(cli, tmp_path):
     summary = cli("demo", "--out", tmp_path / "run", "--json").json
     assert summary["hidden_accuracy"] > 0.94
@@ -58,6 +59,7 @@ def test_the_demo_answers_on_the_first_screen(cli, tmp_path):
     assert rendered(tmp_path / "run", 390)["overflow"] == page["overflow"] == 0
 
 
+@pytest.mark.slow
 def test_hostile_names_stay_text(cli, shop, tmp_path):
     names = {"yes": "<script>alert(1)</script>", "no": "=$\\frac{$ 漢字"}
     table = shop.assign(returned=shop["returned"].map(names)).rename(columns={"price": "<b>price"})

@@ -24,6 +24,7 @@ def fit(cli, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_random_labels_show_chance_whatever_was_tried(fit, rng):
     tried = ["labels", "trees:rounds=10", "neighbors:k=5"]
     summary = fit(
@@ -33,11 +34,13 @@ def test_random_labels_show_chance_whatever_was_tried(fit, rng):
     assert summary["answers"]["baselines"]["verdict"] in ("chance", "worse")
 
 
+@pytest.mark.slow
 def test_copies_of_a_row_cannot_vouch_for_each_other(fit, rng):
     summary = fit(rng.normal(size=(50, 4)).repeat(8, axis=0), rng.integers(0, 2, 50).repeat(8))
     assert summary["evaluation"]["scores"]["model"]["value"] < 0.7
 
 
+@pytest.mark.slow
 def test_groups_are_held_out_together(fit, rng):
     customer = np.arange(40).repeat(4)
     X = pd.DataFrame(rng.normal(size=(40, 20))[customer] + 0.3 * rng.normal(size=(160, 20)))
@@ -47,6 +50,7 @@ def test_groups_are_held_out_together(fit, rng):
     assert leaky > 0.95 and apart["evaluation"]["scores"]["model"]["low"] < 0.55
 
 
+@pytest.mark.slow
 def test_raw_features_are_advised_when_they_do_as_well(fit, rng):
     X, y = load_breast_cancer(return_X_y=True)
     answers = fit(X, np.where(rng.permutation(len(y)) < 50, y, np.nan))["answers"]
@@ -54,6 +58,7 @@ def test_raw_features_are_advised_when_they_do_as_well(fit, rng):
     assert answers["unlabelled"]["verdict"] == "no difference"
 
 
+@pytest.mark.slow
 def test_a_real_gain_from_unlabelled_rows_is_reported(fit):
     angle = np.random.default_rng(0).uniform(2, 22, 2500)
     y = np.arange(2500) % 2
@@ -68,6 +73,7 @@ def test_too_few_labels_give_no_verdict(fit):
     assert summary["evaluation"] is None and summary["answers"]["baselines"]["verdict"] == "unknown"
 
 
+@pytest.mark.slow
 def test_rows_that_share_an_id_are_held_out_together(fit, rng):
     customer = np.arange(40).repeat(4)
     X = pd.DataFrame(rng.normal(size=(40, 20))[customer] + 0.3 * rng.normal(size=(160, 20)))

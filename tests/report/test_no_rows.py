@@ -70,6 +70,7 @@ def secret_table(tmp_path, rng):
     return path
 
 
+@pytest.mark.slow
 def test_a_fit_keeps_the_cells_out_of_its_summary_and_notes(cli, secret_table, tmp_path):
     run = tmp_path / "run"
     names = ["--target", "label", "--id", "key", "--group", "family"]
@@ -87,6 +88,7 @@ def test_a_fit_keeps_the_cells_out_of_its_summary_and_notes(cli, secret_table, t
     assert notes and SECRET not in " ".join(notes).lower()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [

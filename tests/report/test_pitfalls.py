@@ -35,6 +35,7 @@ def test_clean_data_has_no_finding(table, rng):
     assert not found(run(X.assign(sold=days), y))
 
 
+@pytest.mark.slow
 def test_leaks_stand_above_the_score(table, rng):
     X, y = table
     reason = np.where(y == "yes", rng.choice(["price", "moved", "slow"], 300), "")
@@ -51,6 +52,7 @@ def test_a_restated_number_is_a_leak(table, rng):
     assert ("leak", "log") in found(run(X.assign(log=np.log(y) + 0.05 * X["c"]), y))
 
 
+@pytest.mark.slow
 def test_drift_is_named_and_a_forward_test_shows_it(rng):
     days = pd.date_range("2024-01-01", periods=200)
     X = pd.DataFrame({"day": days, "a": rng.normal(size=200)})
@@ -73,6 +75,7 @@ def test_the_forward_column_stays_a_feature_and_time_points_to_it(shop, cli, tmp
     assert summary["forward"] == "day" and "day" in [each["column"] for each in summary["columns"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", ["a trace of noise", "one column"])
 def test_near_copies_cannot_vouch_for_each_other(rng, change):
     X = rng.normal(size=(60, 5)).repeat(3, axis=0)
@@ -84,6 +87,7 @@ def test_near_copies_cannot_vouch_for_each_other(rng, change):
     assert ("near_copies", None) in found(result) and score(result)["value"] < 0.7
 
 
+@pytest.mark.slow
 def test_tight_classes_are_no_near_copies(rng):
     y = np.arange(120) % 12
     assert (
@@ -114,6 +118,7 @@ def test_on_noise_nothing_beats_guessing(rng):
     assert (answer["verdict"], answer["headline"]) == ("chance", "No. Nothing beats guessing.")
 
 
+@pytest.mark.slow
 def test_the_seed_does_not_move_the_test(table):
     X, y = table
     first, second = (

@@ -46,6 +46,7 @@ def classes(world):
     return evaluate(ContextureClassifier([Linear()], random_state=0), X, y), X, truth
 
 
+@pytest.mark.slow
 def test_mistakes_agree_with_the_held_out_predictions(classes):
     result = classes[0]
     held, mistakes = result.held_out, result.summary["mistakes"]

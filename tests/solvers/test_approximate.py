@@ -15,6 +15,7 @@ def heavy_tails():
     return np.random.default_rng(0).standard_t(4, (2500, 5))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "context",
     [RBF(0.15), Kernel(gamma=0.15), ConvexCombination([RBF(0.15), Neighbors(), Linear()])],
@@ -54,6 +55,7 @@ def test_approximate_neighbors_match_the_exact_contexture(rng):
     np.testing.assert_allclose(fast.transform(X[5:6]), Z[5:6], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_memory_budget_is_kept_by_landmarks(rng):
     X = rng.normal(size=(200_000, 16))
     tracemalloc.start()

@@ -29,6 +29,7 @@ def without_timings(summary):
     return json.loads(json.dumps(kept).replace("--", ""))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["returned", "price"])
 def test_evaluate_gives_the_summary_of_the_command(shop, cli, tmp_path, target):
     table = shop.drop(columns="order").assign(
@@ -45,6 +46,7 @@ def test_evaluate_gives_the_summary_of_the_command(shop, cli, tmp_path, target):
     np.testing.assert_array_equal(*(load(tmp_path / n).predict(table) for n in ("run", "same")))
 
 
+@pytest.mark.slow
 def test_the_result_holds_the_held_out_predictions_and_shows_its_report(shop):
     estimator = ContextureClassifier([Linear()], random_state=0)
     result = evaluate(estimator, shop[["price", "city"]], shop["returned"])
@@ -67,6 +69,7 @@ def test_notices_have_a_code_in_the_summary_and_as_warnings(rng):
     assert result.summary["notices"] == [{"code": "unread_cells", "text": text, "column": "b"}]
 
 
+@pytest.mark.slow
 def test_python_reads_and_writes_files_as_the_commands_do(shop, cli, tmp_path):
     shop.to_csv(tmp_path / "shop.csv", index=False, sep=";", decimal=",")
     result = fit_file(DataFile(tmp_path / "shop.csv", id="order"), "returned", contexts=["linear"])
@@ -115,6 +118,7 @@ def test_an_error_names_the_argument_or_the_flag(
     assert f"Error: {flag} must" in cli(*line, *flags, status=2).err
 
 
+@pytest.mark.slow
 def test_a_time_limit_without_labels_credits_the_rows_used(rng):
     summary = evaluate(None, rng.normal(size=(12_000, 3)), time_limit=0.01).summary
     assert summary["rows_used"] < summary["rows"] == 12_000

@@ -26,12 +26,14 @@ def python(*arguments, **variables):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_output_in_a_windows_code_page(tmp_path, rng):
     np.save(tmp_path / "d.npy", rng.normal(size=(60, 3)))
     line = ["-m", "contextures", "score", tmp_path / "d.npy", "--context", "linear"]
     assert b"linear" in python(*line, PYTHONIOENCODING="cp1252")
 
 
+@pytest.mark.slow
 def test_numba_without_a_folder_for_its_cache():
     program = """
 import numba.core.caching, numpy
@@ -42,6 +44,7 @@ print(gather(numpy.arange(5.0), 2.0, numpy.zeros(6, int)))
     assert python("-c", program).strip() == b"3"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 def test_trees_predict_after_a_fork():
     program = """

@@ -55,6 +55,7 @@ def test_a_test_keeps_the_folds_that_were_in_time(rng):
     assert "held out only 20 labels" in notes(result)
 
 
+@pytest.mark.slow
 def test_the_report_credits_only_the_rows_and_labels_that_were_used(rng, tmp_path):
     X = rng.normal(size=(16_000, 2))
     y = np.where(np.arange(len(X)) < 9000, X[:, 0] * X[:, 1], np.nan)
@@ -70,6 +71,7 @@ def test_the_report_credits_only_the_rows_and_labels_that_were_used(rng, tmp_pat
     assert f"allowed {summary['rows_used']:,} rows and {summary['labels_used']:,} labels" in page
 
 
+@pytest.mark.slow
 def test_shared_fits_save_work_and_change_no_prediction(kernel_fits, monkeypatch, rng):
     X = rng.normal(size=(40, 3))
 
