@@ -6,6 +6,7 @@ from importlib.resources import files
 import numpy as np
 import pytest
 
+from contextures import ContextureRegressor
 from contextures.core.labels import labels_for
 from contextures.learning.folds import make_folds
 from contextures.report.wordings import WORDINGS
@@ -143,3 +144,8 @@ def test_numbers_by_example():
     assert target.shown(np.array([3.14159])) == "3.142"
     assert target.class_counts(labels) is None
     np.testing.assert_array_equal(target.standardised(labels.targets), [[-1], [1]])
+
+
+def test_a_regressor_has_no_classes():
+    X = np.random.default_rng(0).normal(size=(12, 2))
+    assert not hasattr(ContextureRegressor(random_state=0).fit(X, X[:, 0]), "classes_")

@@ -1,6 +1,7 @@
 """The classifier and the regressor: what each of them answers once it is fitted."""
 
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,7 @@ class ContextureClassifier(ClassifierMixin, Predictor):
     True
     """
     task = "classification"
+    classes_ = property(attrgetter("fitted_.target.classes"))
 
     def predict_proba(self, X: Any) -> Array:
         """Give each class's probability.

@@ -33,7 +33,6 @@ class Predictor(Model):
 
     task: ClassVar[str]
     fitted_: FittedModel
-    classes_ = _of_fitted("target.classes")
     encoder_ = _of_fitted("encoder")
     function_ = _of_fitted("encoder.function_")
     id_column_ = _of_fitted("id_column")
