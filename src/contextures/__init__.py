@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from contextures.runtime.moved import resolve_moved_modules
 from contextures.runtime.version import VERSION
+from contextures.store.old_names import answer_for_old_modules
 
 if TYPE_CHECKING:
     from contextures.core.context import Context
@@ -72,7 +72,7 @@ _HOMES = {
 }
 _PUBLIC_MODULES = ("contexts", "diagnostics", "extending", "labelling", "solvers", "workflows")
 
-resolve_moved_modules()
+answer_for_old_modules()
 
 
 def __getattr__(name: str) -> Any:

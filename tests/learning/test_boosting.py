@@ -15,9 +15,10 @@ from sklearn.datasets import make_friedman1
 
 from contextures.learning.boosting import boost, boosted_stages, tree_outputs
 from contextures.learning.growing import Boosting
-from contextures.learning.xgboost_models import read_predictions, read_tree_outputs
 from contextures.runtime.deadline import unless_late
 from contextures.runtime.resources import using
+from contextures.store.classes import Saved, build
+from contextures.store.migrations import upgraded
 from contextures.targets import Loss
 
 OBJECTIVES = {
@@ -144,16 +145,16 @@ def test_a_saved_booster_answers_as_in_xgboost(rng, loss, method, form):
     X, Y = problem(400, loss, rng)
     Y = Y + np.arange(3) * (loss == Loss.SQUARE)
     booster = xgboost_of(form(X), Y, 8, loss, tree_method=method, gamma=0.5)
-    saved = bytes(booster.save_raw("ubj"))
+    fields = {"model": np.frombuffer(booster.save_raw("ubj"), np.uint8)}
+    predictions = build(upgraded(Saved("Boosted", fields), 3))
+    each_tree = build(upgraded(Saved("RoundOutputs", fields), 3))
     new = form(rng.integers(-30, 31, (500, 7)) / 8 * (rng.random((500, 7)) < 0.6))
-    np.testing.assert_allclose(
-        read_predictions(saved)(new), booster.inplace_predict(new), atol=1e-5
-    )
+    np.testing.assert_allclose(predictions(new), booster.inplace_predict(new), atol=1e-5)
 
     def margins(rounds):
         return booster.inplace_predict(new, iteration_range=(0, rounds), predict_type="margin")
 
-    last_round = read_tree_outputs(saved)(new)[:, -3:]
+    last_round = each_tree(new)[:, -3:]
     np.testing.assert_allclose(last_round, margins(8) - margins(7), atol=1e-5)
 
 

@@ -73,16 +73,20 @@ def test_models_of_format_1_keep_the_vectors_that_they_were_fitted_on(tmp_path, 
     means = Pretrained(folder, pooling="mean").transform(TEXTS)
     embedder = open_embedder(folder, given_files=False)
     assert embedder(TEXTS).shape == (2, 5)
-    np.testing.assert_allclose(replace(embedder, version=None)(TEXTS), means, atol=1e-6)
-    old = Pretrained(folder)
-    del old.prefix
+    np.testing.assert_allclose(
+        replace(embedder, version=None, reading="pooling")(TEXTS), means, atol=1e-6
+    )
+    old = Pretrained.__new__(Pretrained)
+    old.__setstate__(
+        {key: item for key, item in vars(Pretrained(folder)).items() if key != "prefix"}
+    )
     np.testing.assert_allclose(pickle.loads(pickle.dumps(old)).transform(TEXTS), means, atol=1e-6)
 
 
 def test_a_saved_model_pins_the_commit_or_the_recipe(tmp_path, tokenizer):
     embedder = open_embedder(MINILM, given_files=False)
     commit = huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(MINILM, "config.json"))
-    assert embedder.encoder._held_to(embedder.version).revision == commit.commit_hash
+    assert embedder.encoder._held_to(embedder.version, "whole").revision == commit.commit_hash
     folder, _ = sentence_model(tmp_path, tokenizer)
     embedder = open_embedder(folder, given_files=False)
     (folder / "1_Pooling" / "config.json").write_text(json.dumps({"pooling_mode": "max"}))

@@ -302,7 +302,7 @@ def test_earlier_models_keep_the_vectors_that_passed_over_a_template(tmp_path):
         open_embedder(folder, given_files=False),
         fingerprint=opened.fingerprint,
         version=opened.version,
-        whole_recipe=False,
+        reading="modules",
     )
     for embed in (embedder, pickle.loads(pickle.dumps(pickled_earlier)).transform):
         np.testing.assert_allclose(embed(TEXTS), without_template, atol=1e-5)

@@ -7,7 +7,6 @@ from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.learning.gaussian_process import METRIC_ROWS, column_weights, gradient_metric
 from contextures.runtime.checks import check_choice
-from contextures.runtime.moved import moved_names
 from contextures.runtime.registry import saved_as
 from contextures.runtime.types import dense
 
@@ -38,6 +37,3 @@ class LearnedMetric(Context):
         learn = column_weights if kind == "diagonal" else gradient_metric
         kernel, _ = learn(X, Y - Y.mean(axis=0))
         return kernel_operator(kernel, sample)
-
-
-__getattr__ = moved_names(__name__)  # for pickles of earlier releases

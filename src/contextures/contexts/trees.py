@@ -8,7 +8,6 @@ from contextures.core.sample import Sample
 from contextures.learning.boosting import tree_outputs
 from contextures.learning.growing import Boosting
 from contextures.runtime.checks import check_count, check_positive
-from contextures.runtime.moved import moved_names
 from contextures.runtime.registry import saved_as
 
 _MOST_TREES = 1500  # each tree is a feature, and their covariance is quadratic in their number
@@ -61,6 +60,3 @@ class TreeTeacher(Context):
         )
         embedding = tree_outputs(X, Y, rounds, settings, sample.rng("trees"))
         return teacher_operator(embedding, rounds * Y.shape[1], sample, self.whiten)
-
-
-__getattr__ = moved_names(__name__)  # for pickles of earlier releases

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from enum import StrEnum, auto
 from typing import Any, ClassVar
 
+from sklearn.base import BaseEstimator
+
 from contextures.core.batches import Batches
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
-from contextures.runtime.registry import Configurable
 from contextures.runtime.types import Array
 
 
@@ -51,7 +52,7 @@ class Trait(StrEnum):
 UNMIXED_TRAITS = frozenset({Trait.STREAMS, Trait.ANCHORS})
 
 
-class Context(Configurable, ABC):
+class Context(BaseEstimator, ABC):
     """What belongs with a row x: a law P(A | x), or a kernel that stands in for one.
 
     A context holds parameters only. A subclass implements `operator`, and sets the class

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
+from sklearn.base import BaseEstimator
+
 from contextures.core.context import Context
 from contextures.core.labels import Labels
 from contextures.core.maps import RowMap
 from contextures.core.sample import Sample
 from contextures.core.spectrum import Spectrum
 from contextures.runtime.notices import Notice
-from contextures.runtime.registry import Configurable
 from contextures.runtime.types import Array
 
 
@@ -45,7 +46,7 @@ class Solution:
         return replace(self, spectrum=spectrum, notices=together)
 
 
-class Solver(Configurable, ABC):
+class Solver(BaseEstimator, ABC):
     """A method that finds the top singular functions of any context.
 
     A solver holds parameters only. A subclass implements `solve`.

@@ -9,7 +9,6 @@ from contextures.core.sample import Sample
 from contextures.data.kinds import as_input
 from contextures.operators.sketch import sketched
 from contextures.runtime.errors import InputError
-from contextures.runtime.moved import moved_names
 
 # An exact kernel's cost grows with the square of the rows. Beyond this many it is sketched.
 _EXACT_ROWS = 5000
@@ -28,6 +27,3 @@ def sample_for(context: Context, X: Any, y: Any = None) -> Sample:
     if y is not None and context.has(Trait.LABELS):
         sample = replace(sample, labels=read_labels(y, None))
     return sketched(sample, _MOST_LANDMARKS) if len(sample) > _EXACT_ROWS else sample
-
-
-__getattr__ = moved_names(__name__)  # for pickles of earlier releases

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from contextures.core.maps import RowMap
@@ -18,13 +18,12 @@ from contextures.data.sequences.preparation import SequencePreparation
 from contextures.encoders.resources import resources
 from contextures.runtime.errors import InputError
 from contextures.runtime.privacy import private_as
-from contextures.runtime.registry import Configurable
 from contextures.runtime.types import Array
 from contextures.store.runs import check_run, new_run
 from contextures.store.saved import write_model
 
 
-class Model(TransformerMixin, Configurable):
+class Model(TransformerMixin, BaseEstimator):
     """An estimator whose `transform` applies `function_` to rows prepared by `preparation_`."""
 
     device: str

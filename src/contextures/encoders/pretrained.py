@@ -31,7 +31,7 @@ def open_embedder(model: Any, given_files: bool) -> Embedder:
             f"a folder of them, or a column in {argument('files')}" if reads_files else "a table"
         )
         raise InputError(f"{name} reads {opened.reads}. Give it {remedy}.")
-    return Embedder(encoder, reads_files, opened.fingerprint, opened.version, whole_recipe=True)
+    return Embedder(encoder, reads_files, opened.fingerprint, opened.version, opened.reading.value)
 
 
 def embedder_for(data: DataFile) -> Embedder:

@@ -14,7 +14,6 @@ from contextures.learning.growing import LEAF, NODE, Boosting, Grower, Output
 from contextures.learning.histogram_boosting import HistogramGrower
 from contextures.learning.probabilities import Logistic, Softmax
 from contextures.learning.small_boosting import MOST_ROWS, ExactGrower
-from contextures.runtime.moved import moved_names
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array, Matrix
 from contextures.targets import Loss
@@ -113,6 +112,3 @@ def _start(Y: Array, settings: Boosting) -> Any:
     if settings.loss == Loss.SOFTMAX:
         return np.log(Y.mean(axis=0))
     return float(logit(settings.base_score)) if settings.loss == Loss.LOGISTIC else 0.0
-
-
-__getattr__ = moved_names(__name__)  # for pickles of earlier releases

@@ -1,6 +1,6 @@
 """Regression trees in flat arrays, which can be saved without pickle."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -181,10 +181,6 @@ class Forest(RowMap):
     @cached_property
     def _narrowed(self) -> "_Narrowed":
         return _Narrowed.of(self.columns, self.absent_goes_right)
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Leave what is cached out of a pickle."""
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __call__(self, X: Matrix) -> Array:
         if self._last_column >= X.shape[1]:

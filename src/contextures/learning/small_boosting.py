@@ -18,7 +18,6 @@ from contextures.learning.growing import (
 )
 from contextures.runtime.compiled import compiled
 from contextures.runtime.deadline import stop_if_late
-from contextures.runtime.moved import moved_names
 from contextures.runtime.types import Array
 
 #: Beyond these, histograms are the faster.
@@ -168,6 +167,3 @@ def _find_splits(
         for place in range(spare):
             consider(place, column, columns.least[column])
             state[place, _SLOPE] = state[place, _WEIGHT] = 0
-
-
-__getattr__ = moved_names(__name__)  # for pickles of earlier releases

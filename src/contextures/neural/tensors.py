@@ -79,9 +79,6 @@ class HoldsModule:
             modules[device] = self.new_module().to(device)
         return modules[device]
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_modules"}
-
 
 def weights_of(module: nn.Module) -> dict[str, Array]:
     return {k: v.detach().cpu().numpy().copy() for k, v in module.state_dict().items()}

@@ -4,10 +4,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-# Importing these registers every class that can be saved, apart from those that need torch.
-import contextures.encoders.concatenation
-import contextures.learning.xgboost_models
-import contextures.predictors.estimators  # noqa: F401
 from contextures.encoders.model import Model
 from contextures.runtime.errors import InputError
 from contextures.runtime.privacy import private_as, remember_privacy
@@ -41,13 +37,9 @@ def load(path: str | PathLike[str], **code: Any) -> Any:
     ...     load(f"{folder}/model").n_components_
     2
     """
-    model = read_model(Path(path), code, _register_networks)
+    model = read_model(Path(path), code)
     if not isinstance(model, Model):
         raise InputError(f"The model in {path} is damaged: it holds no estimator.")
     with private_as(Path(path, MANIFEST), Path(path, ARRAYS)):
         remember_privacy(model)
     return model.set_params(device="cpu")
-
-
-def _register_networks() -> None:
-    import contextures.neural  # noqa: F401

@@ -1,33 +1,116 @@
-"""Bringing a model of an earlier format version up to the current one.
+"""Bringing what an earlier release saved or pickled up to the current format.
 
-A migration rewrites the packed tree before any object is built, so it depends on no class. To
-change the format, raise `FORMAT_VERSION`, add the step from the version before, and write fixtures
-of the new version. The earlier fixtures then test the step.
+A step rewrites one object's name and fields before the object is built, so it depends on no class.
+The objects within those fields are already today's. A pickle of formats 1 to 3 does not say which
+it has, so the steps up to 4 leave alone what is already as they would make it.
+
+To change the format, raise `FORMAT_VERSION`, add a step, and write fixtures of the new version.
+The earlier fixtures then test the step.
 """
 
 from collections.abc import Callable
 from typing import Any
 
-from contextures.runtime.types import Array
+from contextures.runtime.errors import InputError
+from contextures.store import xgboost_trees
+from contextures.store.classes import Saved, build
 
 FORMAT_VERSION = 4
 
-#: Takes the packed tree and its arrays by key, and returns the tree. It may add arrays.
-Migration = Callable[[Any, dict[str, Array]], Any]
-
-#: For each earlier version, the step to the next.
-MIGRATIONS: dict[int, Migration] = {
-    1: lambda tree, _: tree,  # version 2 only adds classes, and fields that have defaults
-    2: lambda tree, _: tree,  # and so does version 3
-    3: lambda tree, _: tree,  # and version 4
+_PREDICTOR_ARGUMENTS = {"pretrained": None, "columns": None, "fine_tune": False}
+#: The fields that formats 2 and 3 added, with the values under which a model answers as before.
+_ADDED_BY_3: dict[str, dict[str, Any]] = {
+    "Category": {"keeps_case": False},
+    "Concatenation": {"weighted": False, "total": None},
+    "ContextEncoder": {"weighted": False, "columns": None},
+    "ContextureClassifier": _PREDICTOR_ARGUMENTS,
+    "ContextureRegressor": _PREDICTOR_ARGUMENTS,
+    "Date": {"form": "date", "zoned": None},
+    "Dropped": {"remedy": ""},
+    "Embedder": {"version": None},
+    "Layout": {"may_drop_colour": False},
+    "Link": {"scales": None, "offsets": None, "passes_probabilities": False},
+    "NGrams": {"has_blanks": False},
+    "Pretrained": {"prefix": None, "half": False},
+    "Spectrum": {"energy": None, "energy_is_bound": False},
+    "Vectors": {"ngrams": None},
 }
 
 
-def migrated(tree: Any, arrays: dict[str, Array], version: int) -> Any:
-    """Return the packed `tree` of a model of format `version`, in the current format."""
-    while version != FORMAT_VERSION:
-        if version not in MIGRATIONS:
-            raise ValueError("its format version is unknown")
-        tree = MIGRATIONS[version](tree, arrays)
-        version += 1
-    return tree
+def upgraded(saved: Saved, version: int) -> Saved:
+    """Return an object of format `version` in the current format."""
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"This model has the newer format version {version}, and this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade contextures."
+        )
+    for reached, step in _STEPS.items():
+        if version < reached:
+            saved = _with_parts_built(step(saved), reached)
+    return saved
+
+
+def _with_parts_built(saved: Saved, version: int) -> Saved:
+    """Build the new objects that a step to `version` has put among the fields."""
+    parts = {
+        name: build(upgraded(_with_parts_built(field, version), version))
+        for name, field in saved.fields.items()
+        if isinstance(field, Saved)
+    }
+    return Saved(saved.name, saved.fields | parts)
+
+
+def _to_format_3(saved: Saved) -> Saved:
+    """Formats 2 and 3 only added classes and fields."""
+    fields = _ADDED_BY_3.get(saved.name, {}) | saved.fields
+    if saved.name == "Pretrained" and "prefix" not in saved.fields:
+        fields["_of_format_1"] = True
+    return Saved(saved.name, fields)
+
+
+def _to_format_4(saved: Saved) -> Saved:
+    fields = dict(saved.fields)
+    match saved.name:
+        case "ContextEncoder" | "Concatenation" | "Stack" if "_function" in fields:
+            fields["preparation_"] = fields.pop("_preparation")
+            fields["function_"] = fields.pop("_function")
+            fields["id_column_"] = fields.pop("_id_column", None)
+        case "ContextureClassifier" | "ContextureRegressor" if "_predictor" in fields:
+            fields["fitted_"] = _take_fitted_model(fields)
+        case "Boosted":
+            return xgboost_trees.predictions(fields["model"].tobytes())
+        case "RoundOutputs":
+            return xgboost_trees.tree_outputs(fields["model"].tobytes())
+        case "Dropped":
+            fields = {"quoting": ""} | fields
+        case "Forest":
+            fields = {"outputs": None, "absent_goes_right": None} | fields
+        case "Embedder":
+            fields["reading"] = "pooling" if fields["version"] is None else "modules"
+        case "Pretrained":
+            fields["_reading"] = "pooling" if fields.pop("_of_format_1", False) else "modules"
+    return Saved(saved.name, fields)
+
+
+def _take_fitted_model(fields: dict[str, Any]) -> Saved:
+    """Take what a fit left out of a predictor's `fields`, and gather it in one object."""
+    del fields["_function"], fields["n_components_"]  # its encoder has these too
+    if "classes_" in fields:
+        target = Saved("Classes", {"classes": fields.pop("classes_")})
+    else:
+        target = Saved("Numbers", {})
+    fitted = {
+        "preparation": fields.pop("_preparation"),
+        "function": fields.pop("_predictor"),
+        "encoder": fields.pop("encoder_"),
+        "learners": fields.pop("mix_"),
+        "target": target,
+        "familiarity": fields.pop("_familiarity", None),
+        "record": fields.pop("_record", None),
+        "id_column": fields.pop("_id_column", None),
+    }
+    return Saved("FittedModel", fitted)
+
+
+#: The step that reaches each version, in order.
+_STEPS: dict[int, Callable[[Saved], Saved]] = {3: _to_format_3, 4: _to_format_4}

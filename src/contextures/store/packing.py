@@ -12,10 +12,10 @@ import numpy as np
 import scipy.sparse as sp
 from sklearn.base import BaseEstimator
 
-from contextures.core.maps import RowMap
 from contextures.runtime.errors import InputError
-from contextures.runtime.registry import SAVED_CLASSES, SAVED_NAMES
 from contextures.runtime.types import Array
+from contextures.store.classes import SAVED_NAMES, Saved, build
+from contextures.store.migrations import upgraded
 
 
 class Packer:
@@ -54,7 +54,7 @@ class Packer:
             return self._object(value)
         if hasattr(value, "__array__"):
             return self._array(np.asarray(value), name)
-        if callable(value) or isinstance(value, BaseEstimator | RowMap):
+        if callable(value) or isinstance(value, BaseEstimator):
             return self._users_code(value, name)
         raise InputError(f"{name} is a {type(value).__name__}, which cannot be saved.")
 
@@ -104,10 +104,11 @@ def _state(value: Any) -> tuple[dict[str, Any], dict[str, Any]]:
 
 @dataclasses.dataclass(frozen=True)
 class Unpacker:
-    """Builds objects of the registered classes from JSON, `arrays` and the user's `code`."""
+    """Builds today's objects from JSON of a format `version`, `arrays` and the user's `code`."""
 
     arrays: dict[str, Array]
     code: dict[str, Any]
+    version: int
 
     def unpack(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -138,16 +139,11 @@ class Unpacker:
                 matrix = sp.csr_array((values, columns, starts), shape=shape)
                 matrix.check_format()
                 return matrix
-            case "object" if content[0] in SAVED_CLASSES:
-                return self._object(*content)
+            case "object":
+                name, arguments, attributes = content
+                saved = Saved(name, self._fields(arguments | attributes))
+                return build(upgraded(saved, self.version))
         raise ValueError(f"it names an unknown kind of object ({str(content)[:40]})")
 
     def _fields(self, packed: dict[str, Any]) -> dict[str, Any]:
         return {name: self.unpack(value) for name, value in packed.items()}
-
-    def _object(self, name: str, arguments: dict[str, Any], attributes: dict[str, Any]) -> Any:
-        value = SAVED_CLASSES[name](**self._fields(arguments))
-        if any(key.startswith("__") or hasattr(value, key) for key in attributes):
-            raise ValueError(f"it would overwrite a part of {name}")
-        vars(value).update(self._fields(attributes))
-        return value

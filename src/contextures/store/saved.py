@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -42,11 +41,8 @@ def holds_model(folder: Path) -> bool:
         return file.read(len(opening)) == opening
 
 
-def read_model(folder: Path, code: dict[str, Any], import_neural: Callable[[], Any]) -> Any:
-    """Build the model in `folder`, with the user's own `code` by its name.
-
-    `import_neural` registers the classes that need torch, and is called if the model has any.
-    """
+def read_model(folder: Path, code: dict[str, Any]) -> Any:
+    """Build the model in `folder`, with the user's own `code` by its name."""
     if not folder.exists():
         raise InputError(f"{folder} does not exist.")
     if not (folder / MANIFEST).is_file():
@@ -54,11 +50,8 @@ def read_model(folder: Path, code: dict[str, Any], import_neural: Callable[[], A
     try:
         manifest = _checked_manifest(folder)
         _check_code(manifest["needs"], code, folder)
-        if "neural" in manifest["extras"]:
-            import_neural()
         arrays = safetensors.numpy.load_file(folder / ARRAYS)
-        tree = migrations.migrated(manifest["model"], arrays, manifest["format_version"])
-        return Unpacker(arrays, code).unpack(tree)
+        return Unpacker(arrays, code, manifest["format_version"]).unpack(manifest["model"])
     except InputError:
         raise
     except Exception as error:  # whatever a damaged file provokes

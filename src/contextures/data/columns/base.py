@@ -355,26 +355,3 @@ def word_rarity(words: sp.csr_array) -> Array:
     """Return inverse document frequencies, and 0 for a word that does not repeat."""
     n_texts_with = np.asarray(words.sum(axis=0)).ravel()
     return np.where(n_texts_with > 1, np.log((1 + words.shape[0]) / (1 + n_texts_with)) + 1, 0)
-
-
-@saved_as("Text")
-@dataclass(frozen=True, eq=False)
-class Text(Column):
-    """Hashed words, weighted by rarity, at unit length, on their main directions.
-
-    This is how models of format 1 read text. New ones use `CountedText`.
-    """
-
-    rarity: Array
-    directions: Array
-    kind = "text"
-
-    @property
-    def width(self) -> int:
-        return self.directions.shape[1]
-
-    def encode(self, column: pd.Series, conventions: Conventions) -> Array:
-        codes, text = cells.distinct_text(column)
-        words = word_counts(text, len(self.rarity))
-        lengths = np.sqrt(np.maximum(words @ self.rarity**2, 1e-12))[:, None]
-        return (words @ (self.rarity[:, None] * self.directions) / lengths)[codes]

@@ -25,16 +25,15 @@ _VARIANCE = 8.0  # a vector weighs as much as this many standardised columns
 class Embedder:
     """A `Pretrained` encoder of text or of `files`, with a digest of the weights that it had.
 
-    `version` is the hub's commit, or a digest of a folder's content. Format 1 kept none.
-    `whole_recipe` is false in models whose vectors passed over some settings of a recipe, such as
-    a chat template. They go on getting those vectors, since they were fitted on them.
+    `version` is the hub's commit or a digest of a folder's content, if that is known. `reading`
+    names how much of the model's recipe is followed: "whole", "modules" or "pooling".
     """
 
     encoder: Any
     files: bool
     fingerprint: str
-    version: str | None = None
-    whole_recipe: bool = False
+    version: str | None
+    reading: str
 
     def reads(self) -> str:
         """Open the model, and say whether it reads "text", "images" or "recordings"."""
@@ -68,7 +67,7 @@ class Embedder:
         )
 
     def _held(self) -> Any:
-        return self.encoder._held_to(self.version, self.whole_recipe)
+        return self.encoder._held_to(self.version, self.reading)
 
 
 @dataclass(frozen=True)

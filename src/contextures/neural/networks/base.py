@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+from sklearn.base import BaseEstimator
 from torch import nn
 
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.registry import Configurable
 
 
-class Network(Configurable, ABC):
+class Network(BaseEstimator, ABC):
     """The recipe for a torch module. It holds no weights. Subclass it to write your own.
 
     Attributes

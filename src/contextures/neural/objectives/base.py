@@ -3,13 +3,13 @@
 from typing import ClassVar
 
 import torch
+from sklearn.base import BaseEstimator
 from torch import Tensor, nn
 
-from contextures.runtime.registry import Configurable
 from contextures.runtime.types import Array
 
 
-class Objective(Configurable):
+class Objective(BaseEstimator):
     """A loss on a network's outputs. Subclass it to write your own.
 
     The trainer computes the outputs in the first of `modes` that the context offers. It calls

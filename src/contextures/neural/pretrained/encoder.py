@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.base import TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin
 
 from contextures.data.sequences.sequences import Sequences, as_clips
 from contextures.data.signals.resampling import resampled
@@ -24,7 +24,7 @@ from contextures.runtime.checks import check_choice, check_count
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.progress import stage
-from contextures.runtime.registry import Configurable, saved_as
+from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
 from contextures.store.vector_cache import Entry, content_key, open_caches
@@ -38,8 +38,6 @@ _GPU_BATCH_SCALE = 8  # how many times larger a batch is on a GPU
 _MOST_NAMED_FILES = 50
 # The attribute of an encoder whose vectors must stay those of an earlier `Reading`.
 _READING = "_reading"
-# What stands for `Reading.POOLING` in pickles that have no such attribute.
-_FORMAT_1_MARK = "_of_format_1"
 
 # The sizes of the blank inputs that reveal a model's width.
 _BLANK_IMAGE_SHAPE = (32, 32)
@@ -47,7 +45,7 @@ _BLANK_SOUND_SAMPLES = 4000
 
 
 @saved_as("Pretrained")
-class Pretrained(TransformerMixin, Configurable):
+class Pretrained(TransformerMixin, BaseEstimator):
     """Turn text, images or recordings into a pretrained model's features. It needs no fitting.
 
     Parameters
@@ -184,28 +182,13 @@ class Pretrained(TransformerMixin, Configurable):
             )
         return opened
 
-    def _held_to(self, version: str | None, whole_recipe: bool = False) -> Self:
-        """Return a copy that embeds as it did for a saved model. Format 1 kept no `version`."""
+    def _held_to(self, version: str | None, reading: str) -> Self:
+        """Return a copy that embeds as it did for a saved model."""
         held = copy.copy(self)
-        if version is None:
-            reading = Reading.POOLING
-        else:
-            reading = Reading.WHOLE if whole_recipe else Reading.MODULES
-            if not Path(self.model).is_dir():
-                held.revision = version
-        setattr(held, _READING, reading.value)
+        if version is not None and not Path(self.model).is_dir():
+            held.revision = version
+        setattr(held, _READING, reading)
         return held
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {_READING: Reading.WHOLE.value, **super().__getstate__()}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle that names no reading is older than `Reading.WHOLE`."""
-        state = dict(state)
-        if state.pop(_FORMAT_1_MARK, False) or "prefix" not in state:
-            state[_READING] = Reading.POOLING.value
-        state.setdefault(_READING, Reading.MODULES.value)
-        super().__setstate__(state)
 
     def _embed(self, opened: Opened, items: list[Any]) -> Array:
         """Return the features of `items`, and warn of those that were cut or could not be read."""

@@ -13,7 +13,7 @@ _USUAL_STEPS = {"Transformer", "Pooling", "Normalize"}
 class Reading(StrEnum):
     """How much of a recipe is followed. A saved model keeps the reading that it was fitted with."""
 
-    #: Only the pooling, the normalisation and the length, as in format 1.
+    #: Only the pooling, the normalisation and the length.
     POOLING = auto()
     #: Also prompts and further modules, but no other setting of the transformer or its tokenizer.
     MODULES = auto()

@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from contextures import ContextEncoder, ContextureClassifier, InputError, load
 from contextures.contexts import Kernel
-from contextures.store import migrations, saved
+from contextures.store import saved
 
 
 @pytest.fixture(scope="module")
@@ -71,19 +71,3 @@ def test_a_newer_or_forged_model_is_refused(change, message, stored, tmp_path):
     (copy / saved.MANIFEST).write_text(json.dumps(manifest))
     with pytest.raises(InputError, match=message):
         load(copy)
-
-
-def test_an_older_format_goes_through_each_migration(stored, monkeypatch):
-    model, X, path = stored
-
-    def two_threads(tree, arrays):
-        tree["object"][1]["n_jobs"] = 2
-        return tree
-
-    current = migrations.FORMAT_VERSION
-    monkeypatch.setattr(migrations, "FORMAT_VERSION", current + 1)
-    with pytest.raises(InputError, match="version is unknown"):
-        load(path)
-    monkeypatch.setitem(migrations.MIGRATIONS, current, two_threads)
-    assert load(path).n_jobs == 2
-    np.testing.assert_array_equal(load(path).predict(X), model.predict(X))

@@ -13,10 +13,12 @@ import numpy as np
 import pytest
 from saved_models import FIXTURES, answers, open_fixture, recorded_rows
 from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+from torch import nn
 
-from contextures import ContextEncoder
-from contextures.contexts import Neighbors
-from contextures.runtime.registry import SAVED_CLASSES
+from contextures.store.classes import SAVED_CLASSES, SAVED_NAMES
 
 FOLDERS = sorted(FIXTURES.glob("*v[0-9]*/*"))
 # Networks and float32 searches round differently on other processors.
@@ -38,13 +40,25 @@ for folder in map(Path, sys.argv[1:]):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda path: f"{path.parent.name}-{path.name}")
-def test_a_model_gives_its_recorded_answers_on_known_unseen_and_outlying_rows(folder):
+def test_a_model_gives_its_recorded_answers_also_after_being_stored_again(folder, tmp_path):
     model = open_fixture(folder)
+    twins = [pickle.loads(pickle.dumps(model))]
+    if not isinstance(model, Pipeline):
+        model.save(tmp_path / "again")
+        twins.append(open_fixture(tmp_path / "again"))
     for file in ("expected.json", "unseen.json"):
         record = json.loads((folder / file).read_text())
-        for method, found in answers(model, recorded_rows(record)).items():
-            np.testing.assert_allclose(found, record[method], **TOLERANCE)
-    assert repr(clone(model))
+        found = answers(model, recorded_rows(record))
+        assert set(found) == set(record) - {"rows", "dtype", "rate"}
+        for method in found:
+            np.testing.assert_allclose(found[method], record[method], **TOLERANCE)
+        for twin in twins:
+            assert answers(twin, recorded_rows(record)) == found
+
+    unfitted = clone(model)
+    assert repr(unfitted) == repr(model)
+    with pytest.raises(NotFittedError):
+        check_is_fitted(unfitted)
 
 
 @pytest.mark.slow
@@ -64,13 +78,9 @@ def test_every_model_opens_in_a_fresh_process(pattern):
 def test_every_name_that_a_released_pickle_can_hold_is_found():
     for line in Path(FIXTURES / "pickled-names.txt").read_text().splitlines():
         module, _, name = line.rpartition(".")
-        assert pickle.loads(f"c{module}\n{name}\n.".encode()).__name__ == name
-
-
-def test_a_pickle_from_before_an_argument_existed_takes_its_default():
-    encoder = ContextEncoder(Neighbors(7))
-    del encoder.n_jobs, encoder.context.pca
-    assert repr(pickle.loads(pickle.dumps(encoder))) == repr(ContextEncoder(Neighbors(7)))
+        found = pickle.loads(f"c{module}\n{name}\n.".encode())
+        # The layers of a cached network are thrown away, so torch's base class may stand for them.
+        assert SAVED_NAMES.get(found, found.__name__) == name or found is nn.Module
 
 
 def test_every_class_of_the_format_is_in_a_fixture():

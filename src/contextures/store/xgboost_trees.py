@@ -1,63 +1,70 @@
-"""Reading the trees that XGBoost grew for models of formats 1 to 3, without XGBoost.
+"""Converting the trees that XGBoost grew for formats 1 to 3 into those of 4, without XGBoost.
 
 Those models hold the bytes of `Booster.save_raw("ubj")`, which are Universal Binary JSON.
 """
 
 import io
 import json
-from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import logit
 
-from contextures.core.maps import RowMap, affine
-from contextures.learning.forest import Forest
-from contextures.learning.growing import LEAF
-from contextures.learning.probabilities import Logistic, Softmax
-from contextures.runtime.registry import saved_as
-from contextures.runtime.types import Array, Matrix
+from contextures.runtime.types import Array
+from contextures.store.classes import Saved
 
 #: The type of number that each marker announces.
 _NUMBERS = {b"i": ">i1", b"U": ">u1", b"I": ">i2", b"l": ">i4", b"L": ">i8", b"d": ">f4"}
+_LEAF = -1  # a leaf's column in a forest
 
 
-def read_predictions(model: bytes) -> RowMap:
+def predictions(model: bytes) -> Saved:
     """Return the function that gives a saved booster's predictions."""
     learner = _Parser(model).value()["learner"]
     ensemble = learner["gradient_booster"]["model"]
-    forest = _forest(ensemble["trees"], outputs=np.array(ensemble["tree_info"]))
+    outputs = np.array(ensemble["tree_info"])
+    forest = _forest(ensemble["trees"], outputs)
     # It is a list with a number for each output, or before XGBoost 3.1 one number for them all.
-    start = np.zeros(forest.n_outputs) + json.loads(learner["learner_model_param"]["base_score"])
+    start = np.zeros(outputs.max() + 1) + json.loads(learner["learner_model_param"]["base_score"])
+    sums = Saved("Affine", {"matrix": np.eye(len(start)), "offset": start, "inner": forest})
     match learner["objective"]["name"]:
         case "reg:squarederror":
-            return affine(forest, np.eye(len(start)), start)
+            return sums
         case "binary:logistic":
-            return Logistic(forest, logit(start))
+            return Saved("Logistic", {"inner": forest, "offset": logit(start)})
         case "multi:softprob":
-            return Softmax(affine(forest, np.eye(len(start)), start))
+            return Saved("Softmax", {"inner": sums})
     raise ValueError("its boosted trees have an unknown objective")
 
 
-def read_tree_outputs(model: bytes) -> Forest:
+def tree_outputs(model: bytes) -> Saved:
     """Return the function that gives each of a saved booster's trees a column of its own."""
     trees = _Parser(model).value()["learner"]["gradient_booster"]["model"]["trees"]
     return _forest(trees, outputs=np.arange(len(trees)))
 
 
-def _forest(trees: list[dict[str, Any]], outputs: Array) -> Forest:
+def _forest(trees: list[dict[str, Any]], outputs: Array) -> Saved:
     def joined(key: str) -> Array:
         return np.concatenate([tree[key] for tree in trees])
 
     sizes = np.array([len(tree["left_children"]) for tree in trees])
+    roots = sizes.cumsum() - sizes
     children = np.column_stack([joined("left_children"), joined("right_children")])
-    columns = np.where(children[:, 0] < 0, LEAF, joined("split_indices"))
+    is_leaf = children[:, 0] < 0
+    children = (children + np.repeat(roots, sizes)[:, None]).astype(np.int32)
+    children[is_leaf, 0] = np.arange(is_leaf.sum())
     conditions = joined("split_conditions").astype(np.float32)  # a leaf has its value here
-    # XGBoost sends a value that equals the condition to the right, and a forest to the left.
-    thresholds = np.nextafter(conditions, np.float32(-np.inf))
-    forest = Forest.summing(sizes, columns, thresholds, children, conditions, outputs)
-    return replace(forest, absent_goes_right=joined("default_left") == 0)
+    fields = {
+        "roots": roots,
+        "columns": np.where(is_leaf, _LEAF, joined("split_indices")).astype(np.int32),
+        # XGBoost sends a value that equals the condition to the right, and a forest to the left.
+        "thresholds": np.nextafter(conditions, np.float32(-np.inf)).astype(np.float64),
+        "children": children,
+        "leaves": len(trees) * conditions[is_leaf, None],  # a forest takes the mean, not the sum
+        "outputs": outputs,
+        "absent_goes_right": joined("default_left") == 0,
+    }
+    return Saved("Forest", fields)
 
 
 class _Parser:
@@ -105,33 +112,3 @@ class _Parser:
             key = self._text()
             fields[key] = self.value()
         return fields
-
-
-@saved_as("Boosted")
-@dataclass(frozen=True, eq=False)
-class Boosted(RowMap):
-    """The predictions of the booster whose bytes are `model`."""
-
-    model: Array
-
-    @cached_property
-    def _function(self) -> RowMap:
-        return read_predictions(self.model.tobytes())
-
-    def __call__(self, X: Matrix) -> Array:
-        return self._function(X)
-
-
-@saved_as("RoundOutputs")
-@dataclass(frozen=True, eq=False)
-class RoundOutputs(RowMap):
-    """Each tree's own output, for the booster whose bytes are `model`."""
-
-    model: Array
-
-    @cached_property
-    def _function(self) -> RowMap:
-        return read_tree_outputs(self.model.tobytes())
-
-    def __call__(self, X: Matrix) -> Array:
-        return self._function(X)
