@@ -22,6 +22,7 @@ from contextures.data.sequences.sequences import Sequences
 from contextures.data.source import FolderSource, Source
 from contextures.data.table.input import TableFile, TableInput
 from contextures.data.table.preparation import TablePreparation
+from contextures.data.views import Media, RowView, Shown
 from contextures.runtime.errors import InputError, import_extra
 from contextures.runtime.types import Array
 
@@ -80,6 +81,20 @@ def source_for_model(data: DataFile, preparation: Preparation) -> Source:
         return max(folders, key=lambda folder: folder.suits(preparation))
     on_cluster = data.scheduler is not None and preparation.rows_are_independent
     return _plain_source(data, on_cluster)
+
+
+def shown_of(view: RowView) -> Shown | None:
+    """Return what a row shows beside its cells. A file of no known suffix is tried as an image."""
+    if view.file is None:
+        return view.shown
+    suffix = view.file.suffix.lower()
+    return next((kind for kind in FOLDERS if suffix in kind.suffixes), ImageFolder).shown(view.file)
+
+
+def media_of(view: RowView, longest_side: int, most_seconds: float) -> Media | None:
+    """Return the row's media within those limits, or None if it has none that can be read."""
+    shown = shown_of(view)
+    return shown.media(longest_side, most_seconds) if shown else None
 
 
 def is_folder_of_files(path: Path) -> bool:

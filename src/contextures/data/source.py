@@ -18,6 +18,7 @@ from contextures.data.files.outputs import check_output, write_chunks
 from contextures.data.joining.digests import FileContents
 from contextures.data.joining.rows import KnownRows
 from contextures.data.preparation import Preparation
+from contextures.data.views import Shown
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
@@ -108,6 +109,11 @@ class FolderSource(Source):
     def __init__(self, data: DataFile, all_files: list[Path]) -> None:
         super().__init__(data)
         self.files = with_suffix(all_files, self.suffixes)
+
+    @staticmethod
+    @abstractmethod
+    def shown(file: Path) -> Shown:
+        """Show one file of this kind."""
 
     @abstractmethod
     def suits(self, preparation: Preparation) -> bool:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from flask import Flask, Response, abort, jsonify, request
 
+from contextures.data.kinds import media_of
 from contextures.labelling.final_fit import FinalFit
 from contextures.labelling.session import Conflict, Session
 from contextures.labelling.state import earlier_answers, page_state
-from contextures.report.media import media_of
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.store.runs import our_files

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from contextures.choosing.opinion import LEAST_RANDOM_LABELS
-from contextures.data.sequences.audio import AUDIO_SUFFIXES
+from contextures.data.kinds import shown_of
 from contextures.labelling.answers import Line
 from contextures.labelling.keys import starts_of_numbers
 from contextures.labelling.session import Session
@@ -58,11 +58,7 @@ def _keys(session: Session) -> list[dict[str, Any]]:
 
 def _card(session: Session, line: Line) -> dict[str, Any]:
     (view,) = session.rows.views(np.array([line.row]))
-    media = None
-    if view.sound is not None or (view.file and view.file.suffix.lower() in AUDIO_SUFFIXES):
-        media = "sound"
-    elif view.file or view.image is not None or view.series is not None:
-        media = "picture"
+    shown = shown_of(view)
     ids = session.rows.dataset.ids
     return {
         "row": line.row,
@@ -72,7 +68,7 @@ def _card(session: Session, line: Line) -> dict[str, Any]:
         "typed": as_typed(line.label, session.decimal) if session.known.are_numbers else line.label,
         "guess": None if line.label else session.guess(line),
         "cells": [[name, text[:_MOST_CHARACTERS]] for name, text in view.cells.items()],
-        "media": media,
+        "media": shown and shown.form,
     }
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import jinja2
 
+from contextures.data.kinds import media_of
 from contextures.report import audit, plots, questions, size, words
-from contextures.report.media import media_of
 from contextures.runtime.version import VERSION
 
 _PAGES = jinja2.Environment(

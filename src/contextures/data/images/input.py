@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from contextures.data.forms import as_matrix_rows
 from contextures.data.images.layout import image_layout
 from contextures.data.images.reading import IMAGE_SUFFIXES, image_chunks, read_images
+from contextures.data.images.showing import Picture
 from contextures.data.input import Input, NetworkUse
 from contextures.data.matrix.input import MatrixInput
 from contextures.data.matrix.preparation import MatrixPreparation
 from contextures.data.preparation import Preparation
+from contextures.data.signals.showing import Curves
 from contextures.data.source import FolderSource
 from contextures.data.views import RowView
 from contextures.runtime.types import Array, Matrix, dense
@@ -35,8 +38,8 @@ class ImageInput(MatrixInput):
     def views(self, rows: Array) -> list[RowView]:
         arrays = dense(self.rows[rows]).reshape(-1, *self.image_shape)
         if self._is_picture():
-            return [RowView(image=array) for array in arrays]
-        return [RowView(series=array.reshape(len(array), -1)) for array in arrays]
+            return [RowView(shown=Picture(array)) for array in arrays]
+        return [RowView(shown=Curves(array.reshape(len(array), -1))) for array in arrays]
 
     def _is_picture(self) -> bool:
         return len(self.image_shape) == 2 or sorted(self.image_shape)[:-2] in ([1], [3])
@@ -72,6 +75,10 @@ class ImageInput(MatrixInput):
 class ImageFolder(FolderSource):
     holds = "images"
     suffixes = IMAGE_SUFFIXES
+
+    @staticmethod
+    def shown(file: Path) -> Picture:
+        return Picture(file)
 
     def suits(self, preparation: Preparation) -> bool:
         shape = preparation.image_shape or ()

@@ -3,6 +3,10 @@
 _MOST_CHANNELS = 4  # as in RGBA; a longer axis is taken for a side of the image
 
 
+def has_channels_first(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 3 and shape[0] <= _MOST_CHANNELS < shape[2]
+
+
 def image_layout(shape: tuple[int, ...]) -> tuple[tuple[int, int, int], bool] | None:
     """Return (channels, height, width) of images stored in `shape`, and whether channels are last.
 
@@ -12,7 +16,6 @@ def image_layout(shape: tuple[int, ...]) -> tuple[tuple[int, int, int], bool] | 
         return (1, shape[0], shape[1]), True
     if len(shape) != 3:
         return None
-    channels_last = shape[2] <= _MOST_CHANNELS or shape[0] > _MOST_CHANNELS
-    if channels_last:
+    if not has_channels_first(shape):
         return (shape[2], shape[0], shape[1]), True
     return (shape[0], shape[1], shape[2]), False

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from contextures.data.files.folders import file_chunks
+from contextures.data.images.layout import has_channels_first
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, holding, notify_count
 from contextures.runtime.resources import reserve
@@ -23,8 +24,6 @@ IMAGE_SUFFIXES = (
 _LONGEST_SIDE = 64
 # The usual shape comes from at most this many files, so that not all are opened twice.
 _FILES_FOR_SHAPE = 200
-# A first axis that is no longer than RGBA is taken for the channels.
-_MOST_CHANNELS = 4
 # The memory to reserve for each channel of each pixel.
 _BYTES_PER_VALUE = 6.0
 _WHITE_16_BIT = 65535
@@ -74,7 +73,7 @@ def array_image(values: Array) -> Any:
 
     It may hold 16-bit values, floats from 0 to 1, or values from 0 to 255.
     """
-    if values.ndim == 3 and values.shape[0] <= _MOST_CHANNELS < values.shape[2]:
+    if has_channels_first(values.shape):
         values = values.transpose(1, 2, 0)
     if values.shape[2:] == (1,):
         values = values[..., 0]

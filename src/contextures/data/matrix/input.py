@@ -22,6 +22,7 @@ from contextures.data.joining.rows import MOST_LISTED_CELLS, listed_cells
 from contextures.data.matrix.preparation import MatrixPreparation, spaced_rows
 from contextures.data.moments import column_moments
 from contextures.data.preparation import Preparation
+from contextures.data.signals.showing import Curves
 from contextures.data.source import Chunk, Reader, Source
 from contextures.data.views import RowView
 from contextures.runtime.errors import InputError
@@ -45,7 +46,7 @@ class MatrixInput(Input):
     def views(self, rows: Array) -> list[RowView]:
         chosen = dense(self.rows[rows])
         if self.width() > MOST_LISTED_CELLS:
-            return [RowView(series=row[:, None]) for row in chosen]
+            return [RowView(shown=Curves(row[:, None])) for row in chosen]
         return [RowView(listed_cells(row)) for row in chosen]
 
     def preparation(self, scale: bool | None) -> Preparation:

@@ -1,6 +1,7 @@
 """Sequences: recordings, series, patches of images, the steps of a long table, and sentences."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,16 +15,19 @@ from contextures.data.columns.table import Table, require_column
 from contextures.data.dataset import Dataset
 from contextures.data.default_contexts import Purpose
 from contextures.data.files.data_file import DataFile
+from contextures.data.images.showing import Picture
 from contextures.data.input import HoldOut, Input, NetworkUse
 from contextures.data.matrix.input import MatrixInput
 from contextures.data.preparation import Preparation
 from contextures.data.sequences.audio import AUDIO_SUFFIXES, read_recordings, recording_chunks
 from contextures.data.sequences.preparation import fit_sequence_preparation
 from contextures.data.sequences.sequences import Sequences, as_clips, as_sequences
+from contextures.data.sequences.showing import Sound
+from contextures.data.signals.showing import Curves
 from contextures.data.source import FolderSource
 from contextures.data.table.input import TableInput
 from contextures.data.timeline import kept_apart
-from contextures.data.views import RowView, Sound
+from contextures.data.views import RowView
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
@@ -67,11 +71,11 @@ class SequenceInput(Input):
         if chosen.is_table:
             return TableInput(chosen._table).views(np.arange(len(rows)))
         if chosen.holds_images:
-            return [RowView(image=image) for image in chosen.data]
+            return [RowView(shown=Picture(image)) for image in chosen.data]
         clips = as_clips(chosen, sound=bool(chosen.rate))
         if chosen.rate:
-            return [RowView(sound=Sound(clip.mean(axis=1), chosen.rate)) for clip in clips]
-        return [RowView(series=clip) for clip in clips]
+            return [RowView(shown=Sound(clip.mean(axis=1), chosen.rate)) for clip in clips]
+        return [RowView(shown=Curves(clip)) for clip in clips]
 
 
 def _prepared(sample: Sample) -> PreparedSequences:
@@ -82,6 +86,10 @@ def _prepared(sample: Sample) -> PreparedSequences:
 class RecordingFolder(FolderSource):
     holds = "recordings"
     suffixes = AUDIO_SUFFIXES
+
+    @staticmethod
+    def shown(file: Path) -> Sound:
+        return Sound(file)
 
     def suits(self, preparation: Preparation) -> bool:
         return bool(getattr(preparation, "rate", None))

@@ -20,6 +20,7 @@ from contextures.data.cells import cells
 from contextures.data.columns.base import word_counts, word_rarity
 from contextures.data.columns.table import Table, find_column, group_numbers, require_column
 from contextures.data.forms import as_rows
+from contextures.data.images.layout import has_channels_first
 from contextures.data.matrix.preparation import MatrixPreparation
 from contextures.data.preparation import Preparation
 from contextures.data.sequences.sequences import Sequences, as_clips, as_sequences
@@ -49,8 +50,6 @@ _FAR_DEVIATIONS = 1000
 _CLIPS_FOR_SCALE = 2000
 # More ties in time than this suggest that several sequences were taken for one.
 _MOST_TIED_SHARE = 0.25
-# A first axis that is no longer than RGBA is taken for an image's channels.
-_MOST_CHANNELS = 4
 
 
 class SequencePreparation(Preparation):
@@ -163,7 +162,7 @@ class PatchPreparation(SequencePreparation):
         if pixels.shape[1] != math.prod(shape) or not np.isfinite(pixels).all():
             raise InputError(f"The model reads images of the shape {shape}, without gaps.")
         images = pixels.reshape(len(pixels), *shape[:2], -1)
-        if len(shape) == 3 and shape[0] <= _MOST_CHANNELS < shape[2]:
+        if has_channels_first(shape):
             images = pixels.reshape(-1, *shape).transpose(0, 2, 3, 1)
         return PreparedSequences("images", list(images), pixels.astype(np.float32))
 
