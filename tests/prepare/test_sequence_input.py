@@ -51,6 +51,14 @@ def test_a_series_far_from_zero_keeps_its_changes(rng):
         fit_sequence_preparation(Sequences(np.zeros((5, 40, 2))), None)
 
 
+def test_the_saved_origin_is_the_rounded_mean_and_no_step(rng):
+    levels = np.array([2000, 2100, 2200, 2300, 2410])[:, None, None] * [1000, 0]
+    series = levels + rng.normal(scale=3, size=(5, 40, 2))
+    for order in (series, series[::-1]):
+        origin = fit_sequence_preparation(Sequences(order), None).origin
+        assert origin.tolist() == [2_202_000, 0]
+
+
 def test_sentences_with_groups_and_gaps():
     X = Sequences([None, "one two", "two three", "three one"], group=np.array([0, 0, 1, 1]))
     assert [len(item) for item in fit_sequence_preparation(X, None)(X).items] == [2, 2]

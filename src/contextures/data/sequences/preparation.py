@@ -111,12 +111,13 @@ class ClipPreparation(SequencePreparation):
     @classmethod
     def fit(cls, X: Sequences) -> "ClipPreparation":
         rate = None if X.rate is None else check_count("rate", X.rate, _LOWEST_RATE, _HIGHEST_RATE)
-        first = as_clips(X[:1], bool(rate))[0].astype(np.float64)
-        far = np.abs(first[0]) > _FAR_DEVIATIONS * np.maximum(first.std(axis=0), 1)
-        origin = first[0] * far if far.any() and not rate else None
-        channels = 1 if rate else first.shape[1]
-        unscaled = cls(rate, channels, origin=origin)
-        spaced = unscaled(X[:: 1 + len(X) // _CLIPS_FOR_SCALE])
+        some = X[:: 1 + len(X) // _CLIPS_FOR_SCALE]
+        if rate:
+            unscaled = cls(rate, channels=1)
+        else:
+            series = as_clips(some, sound=False)
+            unscaled = cls(None, series[0].shape[1], origin=_origin(series))
+        spaced = unscaled(some)
         first_step = spaced.items[0][0]
         if all((item == first_step).all() for item in spaced.items):
             raise InputError("The sequences are constant, so there is nothing to learn.")
@@ -147,6 +148,23 @@ class ClipPreparation(SequencePreparation):
     def decisions(self) -> list[dict[str, Any]]:
         what = f"sound at {self.rate:,} Hz" if self.rate else f"series of {self.channels} channels"
         return _decision(self._domain, what, len(self.scaler.mean) if self.scaler else 0)
+
+
+def _origin(series: list[Array]) -> Array | None:
+    """Return a level for each channel that the first series has far from 0, and 0 for the others.
+
+    It is saved, so it must be no row's value. It is the mean of all the series, rounded to a
+    power of ten that is at least the channel's deviation.
+    """
+    first = series[0].astype(np.float64)
+    deviations = np.maximum(first.std(axis=0), 1)
+    is_far = np.abs(first[0]) > _FAR_DEVIATIONS * deviations
+    if not is_far.any():
+        return None
+    alike = [each for each in series if each.shape[1] == first.shape[1]]  # others are refused later
+    level = np.mean([each.mean(axis=0, dtype=np.float64) for each in alike], axis=0)
+    unit = 10 ** np.ceil(np.log10(deviations))
+    return np.round(level / unit) * unit * is_far
 
 
 @saved_as("PatchPreparation")
