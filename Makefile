@@ -36,7 +36,7 @@ suite: .venv/dev-installed
 # A second worker would only compile it all again.
 test-lowest: $(LOWEST)/installed
 	OMP_NUM_THREADS=1 NUMBA_CACHE_DIR=$(LOWEST)/numba $(LOWEST)/bin/pytest -q \
-		tests/test_every_kind.py tests/prepare/test_patterns.py
+		tests/test_every_kind.py tests/data/cells/test_patterns.py
 
 node_modules/installed: package.json package-lock.json
 	npm ci --no-audit --no-fund

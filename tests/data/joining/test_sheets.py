@@ -19,7 +19,7 @@ from contextures.data.files.outputs import write_sheet
 from contextures.data.kinds import source_to_learn_from
 from contextures.workflows.unlabelled import read_to_label
 
-FIXTURES = Path(__file__).parents[1] / "fixtures"
+FIXTURES = Path(__file__).parents[2] / "fixtures"
 RELEASED = FIXTURES / "sheets-7fbd639"
 
 

@@ -14,7 +14,7 @@ from spreadsheets import as_text, resave
 from contextures import DataFile, InputError, load
 from contextures.labelling import LabellingPage
 
-RELEASED = Path(__file__).parents[1] / "fixtures" / "sheets-7fbd639"
+RELEASED = Path(__file__).parents[2] / "fixtures" / "sheets-7fbd639"
 DATA = DataFile("data.csv", labels="answers.csv")
 
 
