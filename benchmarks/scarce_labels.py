@@ -59,7 +59,7 @@ def very_few(data, name, n_labels, seed):
         "linear": baselines.linear([(train, test)]),
         "trees": baselines.boosted(train, test),
     }.items():
-        found[key] = labels.classes[outputs.argmax(axis=1)] if has_classes else outputs[:, 0]
+        found[key] = labels.target.decode(outputs)
     errors = {key: error(name, y[n_labels:], each) for key, each in found.items()}
     return {"labels": n_labels, "classes": has_classes, "table": name, **errors}
 

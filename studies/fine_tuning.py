@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from contextures.data.pretrained.input import open_embedder
 from joblib import Parallel, delayed
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -14,7 +15,6 @@ from sklearn.preprocessing import StandardScaler
 from contextures.core.labels import read_labels
 from contextures.core.sample import Sample
 from contextures.core.texts import WithWords
-from contextures.data.pretrained.input import open_embedder
 from contextures.neural import Neural
 from contextures.neural.images import usual_augmentation
 from contextures.neural.pretrained.fine_tuning import TunedText, of_text
@@ -63,7 +63,7 @@ def study(work, data, sizes, n_draws):
             scores = {
                 "linear": linear_probe(Z[rows], y[rows], Z_test, y_test),
                 "MLP": mlp.fit(Z[rows], y[rows]).score(Z_test, y_test),
-                "fine-tuned": np.mean(labels.classes[tuned(labels).argmax(axis=1)] == y_test),
+                "fine-tuned": np.mean(labels.target.decode(tuned(labels)) == y_test),
             }
             found.append({"data": work.__name__, "labels": size, **scores})
     return pd.DataFrame(found)

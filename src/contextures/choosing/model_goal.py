@@ -14,6 +14,7 @@ from contextures.choosing.pool import Pool
 from contextures.learning.gaussian_process import METRIC_ROWS, Matern, column_weights
 from contextures.predictors.labelled import LabelledRows
 from contextures.runtime.types import Array, dense, squared_norms
+from contextures.targets import Loss
 from contextures.targets.metrics import Estimate
 
 # These constants were chosen on the sets of benchmarks/chosen_labels.py, with other seeds.
@@ -50,10 +51,10 @@ class ModelGoal(Goal):
             picks.take(int(picks.is_open.argmax()))  # the places are in random order
         n_drawn = len(picks.taken)
         if n_informative and picks.is_open.any():
-            if opinion is not None and not opinion.labelled.classify:
-                _for_numbers(pool, opinion, n_informative, picks)
+            if opinion is not None and opinion.labelled.target.loss is Loss.SQUARE:
+                _by_variance(pool, opinion, n_informative, picks)
             else:
-                _for_classes(pool, pool.places(known), opinion, n_informative, picks)
+                _by_doubt(pool, pool.places(known), opinion, n_informative, picks)
         rows = pool.rows[places[picks.taken]]
         return Batch(rows[:n_drawn], rows[n_drawn:], opinion)
 
@@ -64,9 +65,7 @@ class ModelGoal(Goal):
         return estimate_score(self.pool, progress.labels, progress.is_random)
 
 
-def _for_classes(
-    pool: Pool, known: Array, opinion: Opinion | None, count: int, picks: Picks
-) -> None:
+def _by_doubt(pool: Pool, known: Array, opinion: Opinion | None, count: int, picks: Picks) -> None:
     """Explore, then cover the rows by their doubt, and then look for more of any rare class."""
     points = _points(pool, opinion)
     squares = _squared_distances(points[pool.order], points[pool.order])
@@ -134,13 +133,13 @@ def _rare_classes(rows: LabelledRows) -> Array:
 
 def _doubt(probabilities: Array, rows: LabelledRows) -> Array:
     """Weigh each row by the rank of its margin, since chosen labels calibrate no probability."""
-    second, first = np.sort(probabilities, axis=1)[:, -2:].T
-    ranks = rankdata(first - second) / len(first)
+    ranks = rankdata(rows.target.margins(probabilities)) / len(probabilities)
     share = max(_LEAST_DOUBTFUL_SHARE, _DOUBTFUL_ROWS * probabilities.shape[1] / len(rows))
     return np.exp(-ranks / share)
 
 
-def _for_numbers(pool: Pool, opinion: Opinion, count: int, picks: Picks) -> None:
+def _by_variance(pool: Pool, opinion: Opinion, count: int, picks: Picks) -> None:
+    """Take the rows that cut a Gaussian process's expected square loss the most."""
     labelled = opinion.labelled
     features = pool.features(pool.order)
     if features.shape[1] > _WIDEST_TABLE and pool.contextures:

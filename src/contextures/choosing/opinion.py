@@ -63,14 +63,14 @@ def estimate_score(pool: Pool, labels: Labels, is_random: Array) -> Estimate | N
     tested = np.flatnonzero(is_random)
     if len(tested) < LEAST_RANDOM_LABELS:
         return None
-    predictions = np.zeros((len(rows), labels.targets.shape[1]))
+    predictions = np.zeros((len(rows), labels.target.n_outputs))
     for _, held in rows[tested].folds("estimate"):
         train = rows[~np.isin(rows.groups, rows.groups[tested[held]])]
         if len(np.unique(train.groups)) < _LEAST_GROUPS:
             return None
         selection = _selected(pool, train.at_most(_MOST_LABELS))
         predictions[tested[held]] = selection.blend.predict(selection.heads, rows[tested[held]])
-    metric = METRICS["accuracy" if rows.classify else "rmse"]
+    metric = METRICS[labels.target.default_metric]
     paired = PairedScores(metric, labels.values[tested], rows.groups[tested], rows.rng("estimate"))
     return paired.score(predictions[tested])
 

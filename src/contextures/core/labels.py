@@ -9,7 +9,7 @@ import pandas as pd
 
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
-from contextures.targets import Classes, Target
+from contextures.targets import Target
 from contextures.targets.reading import read_values, task_of
 
 
@@ -20,10 +20,6 @@ class Labels:
     rows: Array
     values: Array
     target: Target
-
-    @property
-    def classes(self) -> Array | None:
-        return self.target.classes if isinstance(self.target, Classes) else None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,7 +57,7 @@ def are_unlabelled(y: Array) -> Array:
 
 def read_labels(y: Any, classify: bool | None) -> Labels:
     """Do as `labels_for`, given the public argument `classify`."""
-    return labels_for(y, task_of(classify))
+    return labels_for(y, None if classify is None else task_of(classify))
 
 
 def labels_for(y: Any, task: str | None) -> Labels:

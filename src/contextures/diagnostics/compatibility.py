@@ -44,7 +44,8 @@ def compatibility(
     Estimate
         ρ as `value`, with a jackknife's 95% interval from `low` to `high`.
     """
-    return compatibility_of(embedding(contexture), spectrum, y, task_of(classify))
+    task = None if classify is None else task_of(classify)
+    return compatibility_of(embedding(contexture), spectrum, y, task)
 
 
 def compatibility_of(Z: Array, spectrum: Spectrum | Any, y: Any, task: str | None) -> Estimate:

@@ -32,7 +32,7 @@ class Keys:
         new = [name for name in known.classes if name not in self.by_class]
         if not new:
             return
-        if known.task == "classification":  # otherwise a digit may start an amount
+        if known.task:  # without one, a digit may start an amount
             taken = self.by_class.values()
             self.by_class |= {name: name for name in new if name in _DIGITS and name not in taken}
         # A class that is a number gets no other digit, which would be mistaken for it.

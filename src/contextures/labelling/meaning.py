@@ -60,7 +60,7 @@ def meaning_of(typed: str, known: KnownLabels, keys: Mapping[str, str], decimal:
 
 def checked_choice(label: str, known: KnownLabels) -> str:
     """Return a label that was chosen, and so is not to be understood a second time."""
-    return stored_number(label, ".") if known.task == "regression" else _tidied(label)
+    return stored_number(label, ".") if known.task and known.are_numbers else _tidied(label)
 
 
 def _tidied(typed: str) -> str:

@@ -129,8 +129,7 @@ class Session:
         if opinion is None or line.pick == RANDOM or line.row not in self.pool.rows:
             return None
         outputs = opinion.outputs[self.pool.places(np.array(line.row))]
-        classes = opinion.labelled.labels.classes
-        return f"{outputs[0]:.4g}" if classes is None else str(classes[outputs.argmax()])
+        return opinion.labelled.target.shown(outputs)
 
     def by_suspicion(self) -> list[Line]:
         """Return the answers and the skipped rows. The most suspect come first."""

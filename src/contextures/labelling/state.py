@@ -79,6 +79,6 @@ def _estimate(session: Session) -> str:
         if n_random < LEAST_RANDOM_LABELS:
             return f"An estimate needs {LEAST_RANDOM_LABELS - n_random} more of the random rows."
         return "There is no estimate yet."
-    metric = METRICS["accuracy" if advice.opinion.labelled.classify else "rmse"]
+    metric = METRICS[advice.opinion.labelled.target.default_metric]
     value, low, high = map(metric.shown, vars(advice.estimate).values())
     return f"The {metric.title} is about {value} ({low} to {high}), on {n_random:,} random rows."

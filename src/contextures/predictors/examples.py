@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from contextures.core.context import Trait
-from contextures.core.labels import Labels, check_one_each, label_array, read_labels
+from contextures.core.labels import Labels, check_one_each, label_array, labels_for
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.encoders.context_encoder import any_has
@@ -102,10 +102,10 @@ def _labels(y: Any, n_rows: int, task: str) -> Labels:
         y = y[:, 0]
     if y.shape != (n_rows,):
         raise InputError(f"y has the shape {y.shape}, but X has {n_rows:,} rows. Give one each.")
-    labels = read_labels(y, task == "classification")
-    if labels.classes is not None and len(labels.classes) < 2:
+    labels = labels_for(y, task)
+    if len(labels.target.classes) == 1:
         raise InputError(
-            f"The labels hold only one class ({labels.classes.tolist()[0]!r}), so there is "
+            f"The labels hold only one class ({labels.target.classes.tolist()[0]!r}), so there is "
             "nothing to tell apart. Label some rows of another class."
         )
     if len(labels) < 2:

@@ -56,10 +56,6 @@ class LabelledRows:
     def target(self) -> Target:
         return self.labels.target
 
-    @property
-    def classify(self) -> bool:
-        return self.labels.classes is not None
-
     def has_rare_class(self) -> bool:
         return self.target.has_rare_class(self.labels.values)
 

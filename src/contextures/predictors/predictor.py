@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from contextures.core.context import Context
-from contextures.core.labels import check_one_each, label_array, read_labels
+from contextures.core.labels import check_one_each, label_array, labels_for
 from contextures.core.solver import Solver
 from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
@@ -137,7 +137,7 @@ class Predictor(Model):
     @row_by_row("X", "y", "sample_weight")
     def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
         y = np.ravel(label_array(y))
-        labels = read_labels(y, self.task == "classification")
+        labels = labels_for(y, self.task)
         weights = None if sample_weight is None else np.asarray(sample_weight)[labels.rows]
         predicted = np.asarray(self.predict(X))
         check_one_each("y", y, len(predicted))

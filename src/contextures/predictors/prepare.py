@@ -117,8 +117,7 @@ def _with_near_copies(
     copies: Array, data: Input, preparation: Preparation, sample: Sample, labels: Labels
 ) -> Array:
     """Widen the groups of exact `copies` to take in near ones."""
-    n_classes = 1 if labels.classes is None else len(labels.classes)
-    groups = near_copies(data, preparation, sample, labels.rows, n_classes)
+    groups = near_copies(data, preparation, sample, labels.rows, labels.target.n_outputs)
     n_joined = int((np.bincount(groups)[groups] > np.bincount(copies)[copies]).sum())
     if n_joined >= _NOTED_NEAR_COPY_SHARE * len(labels):
         notify(

@@ -42,6 +42,8 @@ class Target(ABC):
     default_metric: ClassVar[str]
     #: A steadier metric, which may show a difference that the chosen one leaves open.
     second_metric: ClassVar[Metric | None] = None
+    #: The argument by which `predict` is asked what its answers are worth.
+    promise: ClassVar[str]
     #: The loss of a learner that has a choice.
     loss: ClassVar[Loss]
     #: With fewer labels than these, a fit tunes little and does not extrapolate.
@@ -123,3 +125,11 @@ class Target(ABC):
             owner = next(kind for kind in Target.__subclasses__() if name in kind.metrics)
             raise InputError(f"{name} is a metric for {owner.noun}.")
         return name
+
+    def check_promises(self, **asked: float | None) -> None:
+        for name, share in asked.items():
+            if share is not None and name != self.promise:
+                raise InputError(
+                    f"The model predicts {self.noun}, so it takes {argument(self.promise)}, "
+                    f"not {argument(name)}."
+                )

@@ -32,6 +32,7 @@ class Classes(Target):
     metrics = CLASS_METRICS
     default_metric = "accuracy"
     second_metric = BRIER
+    promise = "accuracy"
     loss = Loss.LOGISTIC
     unseen_mistakes = 3
 

@@ -22,6 +22,7 @@ class Numbers(Target):
     noun = "numbers"
     metrics = NUMBER_METRICS
     default_metric = "rmse"
+    promise = "coverage"
     loss = Loss.SQUARE
     least_to_tune = 15
     stretch_range = (0.8, 1.25)  # averaging cautious learners shrinks numbers too far

@@ -24,10 +24,8 @@ _EXACT_INTEGERS = 2**53
 TASKS = (Classes.task, Numbers.task)
 
 
-def task_of(classify: bool | None) -> str | None:
+def task_of(classify: bool) -> str:
     """Return the task that the argument `classify` stands for."""
-    if classify is None:
-        return None
     return Classes.task if classify else Numbers.task
 
 

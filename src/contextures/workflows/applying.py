@@ -74,12 +74,7 @@ def predict_file(
         )
     check_is_fitted(model)
     fitted = model.fitted_
-    has_classes = hasattr(model, "predict_sure")
-    if (coverage if has_classes else accuracy) is not None:
-        names = [argument("coverage"), argument("accuracy")]
-        wrong, right = names if has_classes else names[::-1]
-        kind = "classes" if has_classes else "numbers"
-        raise InputError(f"The model predicts {kind}, so it takes {right}, not {wrong}.")
+    fitted.target.check_promises(coverage=coverage, accuracy=accuracy)
     if coverage is not None:
         fitted.check_coverage(coverage)
     if unfamiliar:

@@ -48,6 +48,7 @@ from contextures.runtime.seeds import RandomState
 from contextures.runtime.types import Array
 from contextures.solvers.choice import Training
 from contextures.store.vector_cache import keeping_vectors
+from contextures.targets.reading import task_of
 from contextures.workflows.job import Job, Names
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
 from contextures.workflows.reading import built_contexts, open_source, read_for_contexts
@@ -246,8 +247,8 @@ def fit_file(
             if target is None:
                 request = EncoderRequest(parsed, n_components, shared)
                 return learn_without_labels(request, dataset, groups, job, data.id)
-            y, has_classes = dataset.target(target, task)
-            kind = _ESTIMATORS["classification" if has_classes else "regression"]
+            y, classify = dataset.target(target, task)
+            kind = _ESTIMATORS[task_of(classify)]
             model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
             model.set_params(time_limit=time_limit, fine_tune=fine_tune)
             settings = replace(Settings.of(model), keep=keep)

@@ -11,7 +11,13 @@ import pandas as pd
 from contextures.choosing.goal import Progress
 from contextures.choosing.model_goal import ModelGoal
 from contextures.choosing.pool import check_some_are_left
-from contextures.core.labels import Labels, are_unlabelled, check_one_each, label_array, read_labels
+from contextures.core.labels import (
+    Labels,
+    are_unlabelled,
+    check_one_each,
+    label_array,
+    labels_for,
+)
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.files.outputs import POSITION_COLUMN, check_apart, check_place, write_sheet
 from contextures.data.in_memory import row_by_row
@@ -28,12 +34,12 @@ from contextures.runtime.privacy import private_as
 from contextures.runtime.progress import stage
 from contextures.runtime.seeds import RandomState, as_seed
 from contextures.store.stamps import holds_others_work
+from contextures.targets.reading import TASKS
 from contextures.workflows.reading import open_source
 from contextures.workflows.unlabelled import read_to_label
 
 #: A larger batch would be chosen long before the labels that should guide it.
 MOST_SUGGESTED = 2000
-_TASKS = ("classification", "regression")
 
 
 @row_by_row("X", "y")
@@ -88,7 +94,7 @@ def suggest(
     """
     _check_batch(n, check)
     if task is not None:
-        check_choice(argument("task"), task, _TASKS)
+        check_choice(argument("task"), task, TASKS)
     with recording(), resources("cpu", memory, n_jobs):
         settings = Settings(
             as_seed(random_state), scale=scale, columns=columns, pretrained=pretrained
@@ -99,7 +105,7 @@ def suggest(
             y = np.ravel(label_array(y))
             check_one_each("y", y, len(data))
             if not are_unlabelled(y).all():
-                labels = read_labels(y, None if task is None else task == "classification")
+                labels = labels_for(y, task)
         return _picks(data, labels, n, check, settings)
 
 
