@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.maps import affine
 from contextures.predictors.blend import Blend, blend_weights
 from contextures.predictors.defaults import CAUTION, LEAST_WEIGHT
@@ -41,7 +41,7 @@ def test_independent_errors_are_weighed_by_their_precision_when_labels_are_many(
 def test_a_blend_reports_its_errors_and_predicts_alike_on_old_and_new_rows(rng):
     y = rng.normal(size=4000)
     X = y[:, None] + rng.normal(size=(4000, 2)) * [0.2, 0.4]
-    rows = LabelledRows(X, Labels(np.arange(4000), y, Numbers()), np.arange(4000), seed=0)
+    rows = LabelledRows(X, EncodedLabels(np.arange(4000), y, Numbers()), np.arange(4000), seed=0)
     heads = {name: Head(affine(None, np.eye(2)[:, [i]])) for i, name in enumerate("ab")}
     trials = [Trial(MetricLearner(name, None), head.on(rows), None) for name, head in heads.items()]
     blend = Blend.fit(trials, rows)

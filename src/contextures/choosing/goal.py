@@ -7,7 +7,7 @@ import numpy as np
 
 from contextures.choosing.opinion import Opinion
 from contextures.choosing.pool import Pool
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.data.input import Input
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
@@ -18,12 +18,12 @@ from contextures.targets.metrics import Estimate
 class Progress:
     """The labels so far, which of those were drawn at random, and the rows not to offer."""
 
-    labels: Labels | None
+    labels: EncodedLabels | None
     is_random: Array
     closed: Array
 
     @classmethod
-    def of(cls, labels: Labels | None) -> "Progress":
+    def of(cls, labels: EncodedLabels | None) -> "Progress":
         """Describe labels of which nothing else is known."""
         rows = np.zeros(0, np.int64) if labels is None else labels.rows
         return cls(labels, np.zeros(len(rows), bool), rows)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from contextures.choosing.pool import Pool
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.learning.scores import PairedScores
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learn import Candidates
@@ -36,13 +36,13 @@ class Opinion:
     surprise: Array
 
 
-def can_learn(pool: Pool, labels: Labels | None) -> bool:
+def can_learn(pool: Pool, labels: EncodedLabels | None) -> bool:
     if labels is None or np.ptp(labels.values) == 0:
         return False
     return len(np.unique(pool.copies[pool.places(labels.rows)])) >= _LEAST_GROUPS
 
 
-def form_opinion(pool: Pool, labels: Labels) -> Opinion:
+def form_opinion(pool: Pool, labels: EncodedLabels) -> Opinion:
     labelled = _labelled(pool, labels).at_most(_MOST_LABELS)
     selection = _selected(pool, labelled)
     everywhere = np.arange(len(pool.rows))
@@ -57,7 +57,7 @@ def form_opinion(pool: Pool, labels: Labels) -> Opinion:
     return Opinion(labelled, outputs, disagreement, pool.rows[judged.rows], surprise)
 
 
-def estimate_score(pool: Pool, labels: Labels, is_random: Array) -> Estimate | None:
+def estimate_score(pool: Pool, labels: EncodedLabels, is_random: Array) -> Estimate | None:
     """Return the accuracy or the RMSE on the random labels, each predicted without its own."""
     rows = _labelled(pool, labels)
     tested = np.flatnonzero(is_random)
@@ -75,7 +75,7 @@ def estimate_score(pool: Pool, labels: Labels, is_random: Array) -> Estimate | N
     return paired.score(predictions[tested])
 
 
-def _labelled(pool: Pool, labels: Labels) -> LabelledRows:
+def _labelled(pool: Pool, labels: EncodedLabels) -> LabelledRows:
     local = pool.local(labels)
     return LabelledRows(pool.features(local.rows), local, pool.copies[local.rows], pool.sample.seed)
 

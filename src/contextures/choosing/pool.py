@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
 from contextures.data.default_contexts import for_choosing
 from contextures.data.input import Input
@@ -57,7 +57,7 @@ class Pool:
     def places(self, rows: Array) -> Array:
         return np.searchsorted(self.rows, rows)
 
-    def local(self, labels: Labels) -> Labels:
+    def local(self, labels: EncodedLabels) -> EncodedLabels:
         """Return the labels, with their rows named by their places here."""
         return replace(labels, rows=self.places(labels.rows))
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from contextures.contexts.interpolation import interpolant
-from contextures.core import labels as core
 from contextures.core.batches import Batches, Partners
 from contextures.core.context import Context, Trait
+from contextures.core.labels import EncodedLabels
 from contextures.core.maps import RowMap, affine
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
@@ -24,7 +24,7 @@ _LEAST_CLASS_SHARE = 1e-12  # keeps the scale of a class that is never predicted
 _LEAST_PROBABILITY = 1e-15  # keeps the sum of a row's clipped probabilities positive
 
 
-def labelled_rows(context: Context, sample: Sample) -> tuple[Matrix, core.Labels]:
+def labelled_rows(context: Context, sample: Sample) -> tuple[Matrix, EncodedLabels]:
     """Return the labelled rows and their labels, or say that `context` needs some."""
     if sample.labels is None:
         raise InputError(f"{context!r} learns from labels. Pass {argument('y')} to give them.")
@@ -75,13 +75,13 @@ class Labels(Context):
         partners = Partners(sample.inverse[labels.rows], labels.targets, are_classes)
         return Batches(self.operator(sample), partners=partners)
 
-    def _read_labels(self, sample: Sample) -> core.Labels:
+    def _read_labels(self, sample: Sample) -> EncodedLabels:
         """Return the sample's labels, as classes or as numbers according to `task`."""
         _, labels = labelled_rows(self, sample)
         if self.task is None:
             return labels
         task = check_choice("task", self.task, TASKS)
-        return core.Labels(labels.rows, *read_values(labels.as_given(), task))
+        return EncodedLabels(labels.rows, *read_values(labels.as_given(), task))
 
 
 @saved_as("Simplex")

@@ -14,7 +14,7 @@ from contextures.targets.reading import read_values, task_of
 
 
 @dataclass(frozen=True, eq=False)
-class Labels:
+class EncodedLabels:
     """`values[i]` is the label of row `rows[i]`, as the `target` holds it."""
 
     rows: Array
@@ -24,7 +24,7 @@ class Labels:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, subset: Any) -> "Labels":
+    def __getitem__(self, subset: Any) -> "EncodedLabels":
         return replace(self, rows=self.rows[subset], values=self.values[subset])
 
     def fewer(self, most: int, rng: np.random.Generator) -> Array:
@@ -55,12 +55,12 @@ def are_unlabelled(y: Array) -> Array:
     return missing
 
 
-def read_labels(y: Any, classify: bool | None) -> Labels:
+def read_labels(y: Any, classify: bool | None) -> EncodedLabels:
     """Do as `labels_for`, given the public argument `classify`."""
     return labels_for(y, None if classify is None else task_of(classify))
 
 
-def labels_for(y: Any, task: str | None) -> Labels:
+def labels_for(y: Any, task: str | None) -> EncodedLabels:
     """Read the entries of a one-dimensional `y` that are not NaN, None, masked, "" or "nan"."""
     y = label_array(y)
     rows = np.flatnonzero(~are_unlabelled(y))
@@ -69,7 +69,7 @@ def labels_for(y: Any, task: str | None) -> Labels:
             "The target has no labels: every value is missing. Label some rows. If this is a fold "
             "of scikit-learn's cross-validation, use cv=LabelledKFold()."
         )
-    return Labels(rows, *read_values(y[rows], task))
+    return EncodedLabels(rows, *read_values(y[rows], task))
 
 
 def check_one_each(name: str, values: Any, n_rows: int) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from contextures.core.kernels import KernelFunction
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.sequences import PreparedSequences
 from contextures.core.texts import Texts
 from contextures.runtime.compiled import hash_rows
@@ -108,7 +108,7 @@ class Sample:
         The table column that each feature came from.
     seed : int, default=0
         The seed of the generators that `rng` returns.
-    labels : Labels, optional
+    labels : EncodedLabels, optional
         The labelled input rows, if there are any.
     image_shape : tuple of int, optional
         (height, width, channels), if the rows are flattened images.
@@ -141,7 +141,7 @@ class Sample:
     inverse: Array
     sources: Array
     seed: int = 0
-    labels: Labels | None = None
+    labels: EncodedLabels | None = None
     image_shape: tuple[int, ...] | None = None
     sequences: PreparedSequences | None = None
     dimension: int = 64

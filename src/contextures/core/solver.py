@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from sklearn.base import BaseEstimator
 
 from contextures.core.context import Context
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.maps import RowMap
 from contextures.core.sample import Sample
 from contextures.core.spectrum import Spectrum
@@ -33,11 +33,11 @@ class Solution:
     #: The features of a network before its training, as a baseline.
     untrained: RowMap | None = None
     #: From labels, steps and seconds, the features of the same network trained with supervision.
-    supervised: Callable[[Labels, int, float], RowMap] | None = None
+    supervised: Callable[[EncodedLabels, int, float], RowMap] | None = None
     #: Whether the components have been weighted, and so no longer have unit variance.
     is_weighted: bool = False
     #: From labels, the trained network's predictions of their targets after going on with them.
-    fine_tuned: Callable[[Labels], RowMap] | None = None
+    fine_tuned: Callable[[EncodedLabels], RowMap] | None = None
 
     def noting(self, notices: Iterable[Notice]) -> "Solution":
         """Return this solution with more notices, in its spectrum too. Repeats are dropped."""

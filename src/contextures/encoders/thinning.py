@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from contextures.core.context import Trait
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
 from contextures.data.input import Input
 from contextures.encoders.encoder import Encoder
@@ -86,7 +86,7 @@ def input_for_defaults(data: Input) -> Input:
     return data.part(spread_rows(len(data), _ROWS_FOR_DEFAULTS)) or data
 
 
-def for_refitting(rows: Thinned, labels: Labels, encoder: Encoder) -> Thinned:
+def for_refitting(rows: Thinned, labels: EncodedLabels, encoder: Encoder) -> Thinned:
     """Return the rows on which to learn a context from `labels`, with those in the sample."""
     if len(rows.sample) > _REFITTED_ROWS and not encoder.has(Trait.SIDE):
         rows = rows.keeping(labels.rows, _REFITTED_ROWS, "refit")
@@ -103,7 +103,7 @@ def for_centroids(sample: Sample, labelled: Array, most: int = _CENTROID_ROWS) -
 
 
 def for_ranking(
-    whole: Sample, labels: Labels | None, encoders: Iterable[Encoder], most: int
+    whole: Sample, labels: EncodedLabels | None, encoders: Iterable[Encoder], most: int
 ) -> Sample:
     """Draw at most `most` rows. Labelled ones are not favoured, so they cannot move the ranking."""
     if len(whole) <= most or any(encoder.has(Trait.SIDE) for encoder in encoders):

@@ -10,7 +10,7 @@ from itertools import takewhile
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.evaluation.networks import network_rivals
 from contextures.evaluation.plan import TEST_SEED, Plan
 from contextures.learning.folds import Fold
@@ -47,7 +47,7 @@ class HeldOut:
     fitted: list[FittedMethod]
 
     @property
-    def labels(self) -> Labels:
+    def labels(self) -> EncodedLabels:
         return self.plan.rows.labels[self.plan.tested]
 
     @property

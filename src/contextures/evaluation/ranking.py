@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from contextures.core.context import Context, Trait
-from contextures.core.labels import Labels, check_one_each, read_labels
+from contextures.core.labels import EncodedLabels, check_one_each, read_labels
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
 from contextures.data.default_contexts import Purpose
@@ -176,7 +176,7 @@ def _encoder(context: Any, whole: Sample, sample: Sample, solver: str | Solver) 
     return as_encoder(context, width, solver).with_solvers(for_ranking)
 
 
-def _labelled_rows(whole: Sample, labels: Labels | None, groups: Any) -> LabelledRows | None:
+def _labelled_rows(whole: Sample, labels: EncodedLabels | None, groups: Any) -> LabelledRows | None:
     """Return the labels to judge by, or None if they are too few or all the same."""
     if labels is None or len(labels) < _LEAST_LABELS:
         return None

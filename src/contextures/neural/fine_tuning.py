@@ -15,7 +15,7 @@ from torch.nn import functional
 
 from contextures.core.batches import Corruption
 from contextures.core.kernels import mean_squared_spread
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.maps import RowMap, affine
 from contextures.core.sample import Sample
 from contextures.learning.ridge import ridge, tune_features
@@ -51,7 +51,9 @@ class Tuning:
     features: Features
 
 
-def tuned_head(tuning: Tuning, labels: Labels, rng: np.random.Generator) -> tuple[Array, Array]:
+def tuned_head(
+    tuning: Tuning, labels: EncodedLabels, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """Train the parameters in place. Return the matrix and offset from features to targets."""
     mean = labels.targets.mean(axis=0)
     unit = labels.target.unit(labels.targets)
@@ -88,7 +90,7 @@ def tuned_head(tuning: Tuning, labels: Labels, rng: np.random.Generator) -> tupl
 
 
 def of_rows(
-    start: NetworkMap, sample: Sample, corrupt: Corruption | None, labels: Labels
+    start: NetworkMap, sample: Sample, corrupt: Corruption | None, labels: EncodedLabels
 ) -> RowMap:
     """Fine-tune a network of rows or images. With `corrupt`, half of each batch are views."""
     rows = dense(sample.rows[sample.inverse[labels.rows]])
@@ -106,7 +108,7 @@ def of_rows(
     return affine(replace(start, weights=weights_of(module)), *head)
 
 
-def of_sequences(start: SequenceMap, sample: Sample, labels: Labels) -> RowMap:
+def of_sequences(start: SequenceMap, sample: Sample, labels: EncodedLabels) -> RowMap:
     """Fine-tune a sequence network, on a window of each labelled sequence or step."""
     data: Any = sample.sequences
     rng = sample.rng("fine-tuning")

@@ -13,7 +13,7 @@ from torch import nn
 
 from contextures.core.batches import Batches
 from contextures.core.context import Context, Trait
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.maps import RowMap
 from contextures.core.sample import Ledger, Sample, row_keys
 from contextures.core.solver import Solution, Solver
@@ -226,7 +226,7 @@ class Neural(Solver):
             trained = trainer.frozen(network)
             function, Z, values = components(trainer, trained, sample.dimension)
 
-        def supervised(labels: Labels, steps: int, seconds: float) -> RowMap:
+        def supervised(labels: EncodedLabels, steps: int, seconds: float) -> RowMap:
             with torch_scope(sample.seed):
                 return supervised_features(network, trainer, labels, steps, seconds)
 

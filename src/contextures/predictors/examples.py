@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from contextures.core.context import Trait
-from contextures.core.labels import Labels, check_one_each, label_array, labels_for
+from contextures.core.labels import EncodedLabels, check_one_each, label_array, labels_for
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.encoders.context_encoder import any_has
@@ -31,7 +31,7 @@ class Examples:
     """
 
     data: Input
-    labels: Labels
+    labels: EncodedLabels
     groups: Array | None = None
     times: pd.Series | None = None
     is_random: Array | None = None
@@ -92,7 +92,7 @@ def as_settings_say(data: Input, settings: Settings) -> Input:
     return data if settings.pretrained is None else embedded_input(data, settings.pretrained)
 
 
-def _labels(y: Any, n_rows: int, task: str) -> Labels:
+def _labels(y: Any, n_rows: int, task: str) -> EncodedLabels:
     if y is None:  # scikit-learn's checks look for these words
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     y = label_array(y)

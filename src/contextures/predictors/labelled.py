@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.learning.folds import Fold, make_folds
 from contextures.predictors.defaults import FOLDS
 from contextures.runtime.types import Array, Matrix
@@ -23,7 +23,7 @@ class LabelledRows:
     """Features `X` with their `labels`. The rows of one of the `groups` are held out together."""
 
     X: Matrix
-    labels: Labels
+    labels: EncodedLabels
     groups: Array
     seed: int
     #: Each row's fold for the learners' trials, if a test has dealt those already.

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.kernels import Gaussian, mean_squared_spread
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample, distinct
 from contextures.data.input import HoldOut, Input
 from contextures.data.preparation import Preparation
@@ -45,7 +45,7 @@ class Problem:
     """
 
     data: Input
-    labels: Labels
+    labels: EncodedLabels
     scalings: list[Scaling]
     sample: Sample
     hold_out: HoldOut
@@ -114,7 +114,7 @@ def best_scaling(problem: Problem, subset: Array | slice = slice(None)) -> Scali
 
 
 def _with_near_copies(
-    copies: Array, data: Input, preparation: Preparation, sample: Sample, labels: Labels
+    copies: Array, data: Input, preparation: Preparation, sample: Sample, labels: EncodedLabels
 ) -> Array:
     """Widen the groups of exact `copies` to take in near ones."""
     groups = near_copies(data, preparation, sample, labels.rows, labels.target.n_outputs)

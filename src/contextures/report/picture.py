@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.encoders.thinning import spread_rows
 from contextures.predictors.stages import Fit
 from contextures.runtime.types import Array
@@ -18,7 +18,7 @@ class Picture:
 
     rows: Array
     labelled: Array | None = None
-    labels: Labels | None = None
+    labels: EncodedLabels | None = None
 
     @classmethod
     def of(cls, fit: Fit) -> "Picture":

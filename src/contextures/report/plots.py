@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.report.picture import Picture
 from contextures.report.questions import as_score
 from contextures.targets.metrics import METRICS
@@ -152,14 +152,16 @@ def embedding(axes: Any, picture: Picture) -> None:
 
 
 @figure(9, 4.6)
-def embedding_by_number(axes: Any, picture: Picture, labels: Labels, name: str | None) -> None:
+def embedding_by_number(
+    axes: Any, picture: Picture, labels: EncodedLabels, name: str | None
+) -> None:
     _rows(axes, picture)
     dots = axes.scatter(*_plane(picture.labelled), c=labels.values, rasterized=True, **_LABELLED)
     axes.figure.colorbar(dots, label=short(name or "label"))
 
 
 @figure(9, 4.6)
-def embedding_by_class(axes: Any, picture: Picture, labels: Labels) -> None:
+def embedding_by_class(axes: Any, picture: Picture, labels: EncodedLabels) -> None:
     grey = _rows(axes, picture)
     common = np.sort(np.argsort(-np.bincount(labels.values), kind="stable")[:_MOST_CLASSES])
     handles = [

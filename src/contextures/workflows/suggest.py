@@ -12,7 +12,7 @@ from contextures.choosing.goal import Progress
 from contextures.choosing.model_goal import ModelGoal
 from contextures.choosing.pool import check_some_are_left
 from contextures.core.labels import (
-    Labels,
+    EncodedLabels,
     are_unlabelled,
     check_one_each,
     label_array,
@@ -176,7 +176,7 @@ def _check_batch(n: int, check: float) -> None:
 
 
 def _picks(
-    data: Input, labels: Labels | None, n: int, check: float, settings: Settings
+    data: Input, labels: EncodedLabels | None, n: int, check: float, settings: Settings
 ) -> pd.DataFrame:
     progress = Progress.of(labels)
     check_some_are_left(data, progress.closed)

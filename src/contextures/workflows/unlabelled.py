@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from contextures.core.labels import Labels, read_labels
+from contextures.core.labels import EncodedLabels, read_labels
 from contextures.data.cells.cells import distinct_text
 from contextures.data.columns.table import name_key
 from contextures.data.dataset import Dataset, Wanted
@@ -44,7 +44,7 @@ class RowsToLabel:
     folder: Path | None
     task: str | None
 
-    def labels(self) -> Labels | None:
+    def labels(self) -> EncodedLabels | None:
         """Return the labels that the data and its files of labels hold, if there are any."""
         return labels_in(self.dataset.named[self.target], self.target, self.task)
 
@@ -90,7 +90,7 @@ class RowsToLabel:
         return KeyMaker(self.known, self.target, list(self._cells(np.zeros(1, np.int64))))
 
 
-def labels_in(column: NamedColumn, name: str, task: str | None) -> Labels | None:
+def labels_in(column: NamedColumn, name: str, task: str | None) -> EncodedLabels | None:
     if (distinct_text(column.cells)[1] == "").all():
         return None
     return read_labels(*read_target(column.cells, name, task, column.conventions))

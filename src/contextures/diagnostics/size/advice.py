@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.core.labels import Labels, read_labels
+from contextures.core.labels import EncodedLabels, read_labels
 from contextures.data.in_memory import row_by_row
 from contextures.diagnostics.arrays import large_embedding
 from contextures.diagnostics.size.assumptions import check_assumptions
@@ -223,7 +223,7 @@ def recommend_size(
     )
 
 
-def _distinct(X: Array, labels: Labels) -> Labels:
+def _distinct(X: Array, labels: EncodedLabels) -> EncodedLabels:
     """Drop repeats of a row and its label, which would pass for a lack of noise."""
     keys = pd.DataFrame(
         {"row": [hash(X[row].tobytes()) for row in labels.rows], "y": labels.values}
@@ -240,7 +240,7 @@ def _distinct(X: Array, labels: Labels) -> Labels:
     return labels
 
 
-def _group_codes(labels: Labels, groups: Any) -> Array:
+def _group_codes(labels: EncodedLabels, groups: Any) -> Array:
     """Number the group of each labelled row. A row without a group gets one of its own."""
     if groups is None:
         return np.arange(len(labels))
@@ -250,7 +250,7 @@ def _group_codes(labels: Labels, groups: Any) -> Array:
     return codes
 
 
-def _cross_validate(F: Array, labels: Labels, groups: Array, penalties: Array) -> Tuned:
+def _cross_validate(F: Array, labels: EncodedLabels, groups: Array, penalties: Array) -> Tuned:
     """Leave out each group in turn, fitting ridge on `F` with an unpenalised intercept.
 
     A penalty of 0 stands for the limit, which is the least-squares fit of least norm.

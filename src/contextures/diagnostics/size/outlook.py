@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.diagnostics.size.components import Components
 from contextures.diagnostics.size.rates import error_rates
 from contextures.diagnostics.size.signal import Signal, expected_fit
@@ -83,7 +83,7 @@ class Outlook(ABC):
         self,
         variances: Array,
         signal: Signal,
-        labels: Labels,
+        labels: EncodedLabels,
         ridge: Tuned,
         rng: np.random.Generator,
     ) -> None:
@@ -136,7 +136,7 @@ class ErrorRate(Outlook):
         self,
         variances: Array,
         signal: Signal,
-        labels: Labels,
+        labels: EncodedLabels,
         ridge: Tuned,
         rng: np.random.Generator,
     ) -> None:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from contextures.core.batches import Batches
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.sequences import Horizon, PreparedSequences
 from contextures.neural.feeds import Generator, Run
 from contextures.neural.objectives import InfoNCE, Supervised
@@ -220,7 +220,9 @@ class LabelFeed(SequenceFeed):
 
     objective = Supervised()
 
-    def __init__(self, labels: Labels, data: PreparedSequences, window: int, net: Any) -> None:
+    def __init__(
+        self, labels: EncodedLabels, data: PreparedSequences, window: int, net: Any
+    ) -> None:
         super().__init__()
         self.labels = labels
         self.data = data

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from contextures.core.batches import Batches
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
 from contextures.core.sequences import PreparedSequences
 from contextures.neural.future.feeds import FutureFeed, LabelFeed, Pieces
@@ -105,7 +105,7 @@ def future_trainer(
 
 
 def supervised_features(
-    network: CPC, like: SequenceTrainer, labels: Labels, steps: int, seconds: float
+    network: CPC, like: SequenceTrainer, labels: EncodedLabels, steps: int, seconds: float
 ) -> SequenceMap:
     """Train a fresh `network` on the `labels` alone, with the data and settings of `like`."""
     data = like.data

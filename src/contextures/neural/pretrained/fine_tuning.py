@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.maps import RowMap, affine
 from contextures.core.texts import WithWords
 from contextures.data.columns.embedded import Embedder
@@ -43,7 +43,7 @@ class TunedText(RowMap):
             return _features(self.embedder, weights, X.texts).cpu().numpy().astype(np.float64)
 
 
-def of_text(embedder: Embedder, rows: WithWords, labels: Labels, seed: int) -> RowMap:
+def of_text(embedder: Embedder, rows: WithWords, labels: EncodedLabels, seed: int) -> RowMap:
     """Fine-tune on the texts of `rows`, and return the function that predicts the targets."""
     texts = rows.texts
     assert texts is not None

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.maps import affine
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, RefittedLearner, Trial
@@ -26,7 +26,7 @@ _FOLDS = 10  # a class may have very few labels, so each fold leaves out few
 _FOLDS_TO_REFINE = 5  # each costs the rounds over all the rows
 
 
-def has_few_a_class(labels: Labels) -> bool:
+def has_few_a_class(labels: EncodedLabels) -> bool:
     return len(labels) <= _MOST_LABELS_A_CLASS * len(labels.target.classes)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.maps import RowMap, affine
 from contextures.data.preparation import Preparation
 from contextures.predictors.labelled import LabelledRows
@@ -23,7 +23,9 @@ class FineTuned(RefittedLearner):
 
     takes_prepared = True
 
-    def __init__(self, name: str, tune: Callable[[Labels], RowMap], prepared: Prepared) -> None:
+    def __init__(
+        self, name: str, tune: Callable[[EncodedLabels], RowMap], prepared: Prepared
+    ) -> None:
         self.name = f"fine-tuned {name}"
         self.tune = tune
         self.prepared = prepared
@@ -45,7 +47,7 @@ def fine_tuned_learners(
     if text and (embedder := text.embedder):
         from contextures.neural.pretrained.fine_tuning import of_text
 
-        def tune(labels: Labels) -> RowMap:
+        def tune(labels: EncodedLabels) -> RowMap:
             return of_text(embedder, prepared(labels.rows), labels, seed)
 
         found.append(FineTuned(str(embedder.encoder.model), tune, prepared))
@@ -65,7 +67,7 @@ def _of_network(
     if go_on is None or contexture.stands_apart:  # that one is on top of another's network
         return None
 
-    def tune(labels: Labels) -> RowMap:
+    def tune(labels: EncodedLabels) -> RowMap:
         function = go_on(labels)
         return function if contexture.takes_prepared else preparation.on_features(function)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
 from contextures.core.texts import WithWords, Words
 from contextures.data.input import Input
@@ -22,7 +22,11 @@ _MOST_WEIGHTS = 20_000_000
 
 
 def learners_in_spaces(
-    data: Input, preparation: Preparation, sample: Sample, labels: Labels, n_rows: int | None = None
+    data: Input,
+    preparation: Preparation,
+    sample: Sample,
+    labels: EncodedLabels,
+    n_rows: int | None = None,
 ) -> list[Learner]:
     """List centroids where labels are few for each class, and linear models of any words.
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from contextures.core.labels import Labels
+from contextures.core.labels import EncodedLabels
 from contextures.core.maps import Affine, RowMap
 from contextures.core.sample import Sample
 from contextures.data.sequences.samples import model_input, series_features
@@ -21,7 +21,7 @@ _PULL_OF_ALL = 0.1
 
 
 def series_learners(
-    sample: Sample, labels: Labels, contextures: list[ContextureLearner]
+    sample: Sample, labels: EncodedLabels, contextures: list[ContextureLearner]
 ) -> list[Learner]:
     """List linear models of each kind of feature and of all, if the rows are series."""
     summaries = series_features(sample)
