@@ -11,6 +11,7 @@ from contextures.core.labels import labels_for
 from contextures.learning.folds import make_folds
 from contextures.report.wordings import WORDINGS
 from contextures.runtime.errors import InputError
+from contextures.store.migrations import FORMAT_VERSION
 from contextures.store.packing import Packer, Unpacker
 from contextures.targets import Classes, Numbers, Target
 from contextures.targets.metrics import METRICS
@@ -64,7 +65,7 @@ def test_encoded_labels_decode_to_what_was_given(case):
 def test_a_saved_target_decodes_as_before(case):
     packer = Packer()
     tree = packer.pack(case.target, "target")
-    loaded = Unpacker(packer.arrays, {}).unpack(tree)
+    loaded = Unpacker(packer.arrays, {}, FORMAT_VERSION).unpack(tree)
     np.testing.assert_array_equal(loaded.decode(case.target.encode(case.values)), case.given)
 
 

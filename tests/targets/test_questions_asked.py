@@ -15,6 +15,7 @@ MAY_ASK = {
     "labelling/known.py",  # the page decides from what was typed so far
     "neural/objectives/supervised.py",  # `classes` is an argument of the public `Objective.targets`
     "report/wordings.py",  # the reports' one table
+    "store/migrations.py",  # models of earlier formats hold no target
 }
 
 TASKS = {"classification", "regression"}
