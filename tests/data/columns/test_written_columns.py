@@ -207,7 +207,7 @@ def test_account_codes_name_the_flag_for_the_task(cli, tmp_path):
 def test_odd_targets_from_python():
     X = beside_noise(STEPS[:40])
     model = ContextureRegressor([Linear()], 2)
-    with pytest.warns(UserWarning, match="matched by position"):
+    with pytest.raises(InputError, match="index of X in another order"):
         model.fit(X, X["Time"].sample(frac=1, random_state=0))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
