@@ -25,7 +25,7 @@ plugins:
               - "!^(complete|distribution|exact|group_sizes|notes|solver|eta|coefficients)$"
               # The library's own packages call these on each other. They are no part of the interface.
               - "!^(learn|learn_after|count_networks|with_solvers|with_width|is_weighted|sole_context|as_context|adopt|task)$"
-              - "!^(component_signs|strength_advice|view_likelihoods|is_distribution)$"
+              - "!^(component_signs|strength_advice|view_likelihoods|is_distribution|opened|held_to)$"
               - "!^(location|label_files|sources|reading|side_reading|holds_images|holds_series|is_table)$"
             inherited_members: [fit, fit_transform, transform, transform_frames, unfamiliar, evaluate, save]
             merge_init_into_class: true

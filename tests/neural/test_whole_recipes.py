@@ -49,7 +49,7 @@ def check_against_the_library(folder, texts=TEXTS):
 def test_a_plain_recipe_needs_no_library(tmp_path):
     folder = mean_of_bert(tmp_path, modules.Normalize())
     check_against_the_library(folder)
-    assert Pretrained(folder)._open(False).library is None
+    assert Pretrained(folder).opened(False).library is None
 
 
 @pytest.mark.slow
@@ -297,7 +297,7 @@ def test_earlier_models_keep_the_vectors_that_passed_over_a_template(tmp_path):
     without_template = Pretrained(tmp_path / "bert").transform(TEXTS)
     pickled_earlier = Pretrained.__new__(Pretrained)
     pickled_earlier.__setstate__(vars(Pretrained(folder)))
-    opened = pickled_earlier._open(False)
+    opened = pickled_earlier.opened(False)
     embedder = replace(
         open_embedder(folder, given_files=False),
         fingerprint=opened.fingerprint,

@@ -24,7 +24,7 @@ def open_embedder(model: Any, given_files: bool) -> Embedder:
     encoder = clone(model) if isinstance(model, Pretrained) else Pretrained(model)
     name = str(encoder.model)
     encoder.model = str(Path(name).resolve()) if Path(name).is_dir() else name
-    opened = encoder._open(given_files)
+    opened = encoder.opened(given_files)
     reads_files = opened.reads != "text"
     if reads_files != given_files:
         remedy = (

@@ -37,7 +37,7 @@ class Embedder:
 
     def reads(self) -> str:
         """Open the model, and say whether it reads "text", "images" or "recordings"."""
-        return self._held()._open(self.files).reads
+        return self._held().opened(self.files).reads
 
     def inputs(self, column: pd.Series, folder: str | Path | None) -> list[Any]:
         """Return the cells as texts, or as paths. A relative path starts from `folder`."""
@@ -54,7 +54,7 @@ class Embedder:
     def checked_encoder(self) -> Any:
         """Return the encoder as it was in the fit, or refuse a model that has changed since."""
         encoder = self._held()
-        opened = encoder._open(self.files)
+        opened = encoder.opened(self.files)
         if opened.fingerprint != self.fingerprint:
             changed = "weights"
         elif self.version not in (None, opened.version):
@@ -67,7 +67,7 @@ class Embedder:
         )
 
     def _held(self) -> Any:
-        return self.encoder._held_to(self.version, self.reading)
+        return self.encoder.held_to(self.version, self.reading)
 
 
 @dataclass(frozen=True)

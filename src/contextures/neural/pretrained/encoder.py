@@ -136,7 +136,7 @@ class Pretrained(TransformerMixin, BaseEstimator):
     def _transform(self, X: Any) -> Array:
         items = as_clips(X, True) if isinstance(X, Sequences) else list(X)
         has_text = any(isinstance(item, str) for item in items)
-        opened = self._open(files=not has_text)
+        opened = self.opened(files=not has_text)
         if isinstance(X, Sequences):
             if opened.reads != "recordings" or not X.rate:
                 raise InputError(f"{self.model} reads {opened.reads}, and Sequences need a rate.")
@@ -171,7 +171,7 @@ class Pretrained(TransformerMixin, BaseEstimator):
         ):
             yield
 
-    def _open(self, files: bool) -> Opened:
+    def opened(self, files: bool) -> Opened:
         check_choice(argument("pooling"), self.pooling, POOLINGS)
         reading = Reading(vars(self).get(_READING, Reading.WHOLE))
         opened = current_model(str(self.model), self.revision, files, reading)
@@ -182,7 +182,7 @@ class Pretrained(TransformerMixin, BaseEstimator):
             )
         return opened
 
-    def _held_to(self, version: str | None, reading: str) -> Self:
+    def held_to(self, version: str | None, reading: str) -> Self:
         """Return a copy that embeds as it did for a saved model."""
         held = copy.copy(self)
         if version is not None and not Path(self.model).is_dir():

@@ -48,7 +48,7 @@ def of_text(embedder: Embedder, rows: WithWords, labels: EncodedLabels, seed: in
     texts = rows.texts
     assert texts is not None
     with torch_scope(seed):
-        network = embedder.checked_encoder()._open(False).network
+        network = embedder.checked_encoder().opened(False).network
         if network is None:
             raise InputError(
                 f"{embedder.encoder.model} is not a single transformer, so it cannot be "
@@ -74,7 +74,7 @@ def of_text(embedder: Embedder, rows: WithWords, labels: EncodedLabels, seed: in
 def _features(embedder: Embedder, weights: dict[str, Tensor], texts: Array) -> Tensor:
     """`weights` take their places in the shared network meanwhile, so the caller holds the lock."""
     encoder, device = embedder.checked_encoder(), current_device()
-    opened = encoder._open(False)
+    opened = encoder.opened(False)
     if opened.library and encoder._follows_recipe():
         settings = encoder.prefix, encoder._limit_for_library(opened)
         chunks = [list(texts[at]) for at in blocks(len(texts), _LIBRARY_BATCH)]
