@@ -75,7 +75,7 @@ def test_white_noise_is_at_chance_beyond_the_receptive_field(rng):
     ],
 )
 def test_the_present_ignores_the_future_in_training_mode_too(causal, layout, preset, shape, cut):
-    net = CPC(causal, 8, 8, preset=preset).module(module.Layout(*layout)).train()
+    net = CPC(causal, 8, 8, preset=preset).module(module.Layout(*layout, may_drop_colour=False)).train()
     before = torch.randn(shape)
     after = torch.cat([before[:, :cut], 5 * torch.randn(shape)[:, cut:]], dim=1)
     found = []
@@ -202,7 +202,7 @@ def test_images_are_read_as_rows_of_patches(rng):
     encoder = learner(Future(), width=8).fit(images)
     assert [len(rows) for rows in encoder.transform_frames(images[:2])] == [7, 7]
     assert len(encoder.training_["steps_ahead"]) == 5
-    paper = CPC(preset="paper").module(module.Layout("images", (32, 32, 3), None, 1))
+    paper = CPC(preset="paper").module(module.Layout("images", (32, 32, 3), None, 1, False))
     assert paper(torch.zeros(1, 32, 32, 3)).shape == (1, 7, 7, 256 + 1024)
 
 

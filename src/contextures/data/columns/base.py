@@ -246,8 +246,8 @@ class Date(Column):
     time: Number
     periods: list[float]
     order: str | None
-    form: str = "date"
-    zoned: bool | None = None
+    form: str
+    zoned: bool | None
     kind = "date"
 
     @property
@@ -290,9 +290,9 @@ class Category(Column):
 
     levels: list[str]
     rare: list[str] | None
-    prefix: int | None = None
-    padded: bool = False
-    keeps_case: bool = False
+    prefix: int | None
+    padded: bool
+    keeps_case: bool
     kind = "category"
 
     @property

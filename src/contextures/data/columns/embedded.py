@@ -108,7 +108,7 @@ class Vectors(Column):
     centre: Array
     unit: float
     embedder: Embedder | None
-    ngrams: NGrams | None = None
+    ngrams: NGrams | None
     kind = "vectors"
 
     @classmethod
@@ -116,7 +116,7 @@ class Vectors(Column):
         """Fit a column of vectors, or one whose cells have been `embedded`."""
         if embedded is None:
             vectors = stacked_vectors(column)
-            return cls(name, f"{vectors.shape[1]:,} features", *_scaling(vectors), None)
+            return cls(name, f"{vectors.shape[1]:,} features", *_scaling(vectors), None, None)
         embedder = embedded.embedder
         note = f"{embedded.vectors.shape[1]:,} features from {embedder.encoder.model}"
         ngrams = None if embedder.files else fit_ngrams(cells.distinct_text(column)[1])

@@ -58,7 +58,7 @@ class NGrams:
 
     buckets: Array
     rarity: Array
-    has_blanks: bool = False
+    has_blanks: bool
 
     @classmethod
     def fit(cls, texts: pd.Series) -> "NGrams":

@@ -34,8 +34,8 @@ class Layout:
     shape: tuple[int, ...]
     rate: int | None
     hop: int
-    #: The paper's network reads images in grey, but not in models of formats 1 and 2.
-    may_drop_colour: bool = False
+    #: Whether the paper's network reads images in grey, as it does in the paper.
+    may_drop_colour: bool
 
     @classmethod
     def of(cls, data: PreparedSequences) -> "Layout":
