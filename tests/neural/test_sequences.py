@@ -75,7 +75,11 @@ def test_white_noise_is_at_chance_beyond_the_receptive_field(rng):
     ],
 )
 def test_the_present_ignores_the_future_in_training_mode_too(causal, layout, preset, shape, cut):
-    net = CPC(causal, 8, 8, preset=preset).module(module.Layout(*layout, may_drop_colour=False)).train()
+    net = (
+        CPC(causal, 8, 8, preset=preset)
+        .module(module.Layout(*layout, may_drop_colour=False))
+        .train()
+    )
     before = torch.randn(shape)
     after = torch.cat([before[:, :cut], 5 * torch.randn(shape)[:, cut:]], dim=1)
     found = []
