@@ -8,8 +8,8 @@ import pandas as pd
 from contextures.data.cells import cells
 from contextures.data.columns.base import Column, Conventions, word_counts
 from contextures.learning.forest import Forest
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 
 @saved_as("Text")

@@ -10,8 +10,8 @@ from contextures.core.batches import Corruption
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.sample import Sample, row_keys
 from contextures.runtime.checks import check_between
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix, dense
+from contextures.store.registry import saved_as
 
 _DONOR_CELLS = 1 << 22  # bounds the dense copy of the rows that replacements are drawn from
 _LEAST_DONORS = 2000  # keeps the replacements varied when the rows are very wide

@@ -9,7 +9,7 @@ from contextures.core.sample import Sample
 from contextures.core.sequences import Horizon, PreparedSequences
 from contextures.runtime.checks import check_choice, check_count
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 USUAL_STEPS = {"audio": 12, "series": 12, "images": 5, "text": 3}
 _MOST_STEPS = 256

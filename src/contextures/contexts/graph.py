@@ -15,8 +15,8 @@ from contextures.core.side import side_values
 from contextures.operators.transitions import SparseTransition, group_sizes
 from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, notify
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 _LEAST_DISTINCT_SHARE = 0.9  # with fewer distinct rows for each node, the user is warned
 _ISOLATED_WEIGHT = 1e-9  # of the heaviest row's weight; not zero, as operators divide by weights

@@ -10,12 +10,12 @@ from contextures.core.linalg import whitener
 from contextures.core.maps import Joined, RowMap, WeightedSum, affine
 from contextures.core.sample import Sample
 from contextures.operators.features import MappedFeatures, moments
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import parallel_sum, row_blocks
 from contextures.runtime.types import Array, Matrix
 from contextures.search.cells import principal_axes
 from contextures.search.graph import search_sample
 from contextures.search.index import Index
+from contextures.store.registry import saved_as
 
 # Saved models read these two when they embed new rows, so they are part of the model format.
 _NEIGHBORS = 8  # the rows whose residuals reach a new row

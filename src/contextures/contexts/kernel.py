@@ -19,9 +19,9 @@ from contextures.operators.eigen import iterative_eigenpairs
 from contextures.operators.features import FeatureOperator, KernelFeatures
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current, fits_on_backend
 from contextures.runtime.types import Array, DeviceArray, Matrix, dense
+from contextures.store.registry import saved_as
 
 _CHECKED_ROWS = 1000  # the check of definiteness takes time cubic in the rows
 _CHECK_TOLERANCE = 1e-5  # a smaller relative asymmetry or negative eigenvalue counts as rounding

@@ -14,8 +14,8 @@ from contextures.core.sample import Sample
 from contextures.operators.features import FeatureOperator, MappedFeatures
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix
+from contextures.store.registry import saved_as
 from contextures.targets import Classes, Numbers
 from contextures.targets.reading import TASKS, read_values
 

@@ -5,7 +5,7 @@ from contextures.core.context import Context, Trait
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.operators.features import FeatureOperator, Features
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 _WIDEST_COVARIANCE = 3000  # a covariance takes memory quadratic in the columns
 

@@ -13,9 +13,9 @@ from contextures.core.sample import Sample
 from contextures.operators.transitions import SparseTransition
 from contextures.runtime.checks import check_between, check_count
 from contextures.runtime.notices import Code
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
 from contextures.search.graph import NeighborMean, conditionals, search_sample
+from contextures.store.registry import saved_as
 
 _ANCHORS = 1000  # the rows that A ranges over under the landmark solver, which bounds the cost
 _MOST_MASKS = 1000  # each mask costs its own pass over the distances

@@ -7,8 +7,8 @@ from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.learning.gaussian_process import METRIC_ROWS, column_weights, gradient_metric
 from contextures.runtime.checks import check_choice
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import dense
+from contextures.store.registry import saved_as
 
 
 @saved_as("LearnedMetric")

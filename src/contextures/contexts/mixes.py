@@ -16,9 +16,9 @@ from contextures.operators.algebra import SandwichOperator, SumOperator
 from contextures.operators.eigen import iterative_eigenpairs
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 # The search for minimax weights.
 _MINIMAX_STEPS = 20  # each step solves at least one eigenproblem

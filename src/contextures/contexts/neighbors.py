@@ -13,12 +13,12 @@ from contextures.operators.anchored import AnchoredOperator
 from contextures.operators.transitions import SparseTransition, group_sizes
 from contextures.runtime.checks import check_count
 from contextures.runtime.notices import Code
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix
 from contextures.search.anchors import AnchorLinks, AnchorMean, place_anchors
 from contextures.search.cells import principal_axes
 from contextures.search.graph import NeighborMean, conditionals, search_sample
 from contextures.search.index import Index
+from contextures.store.registry import saved_as
 
 _LEAST_SCALED_NEIGHBORS = 3  # scaling stops here, as fewer neighbours would break the graph up
 _LEAST_LINKS = 2  # with one, no two anchors would be joined

@@ -22,9 +22,9 @@ from contextures.core.sample import Sample
 from contextures.core.side import side_matrix
 from contextures.operators.features import FeatureOperator, MappedFeatures
 from contextures.runtime.errors import InputError
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks, parallel_sum
 from contextures.runtime.types import Array, dense
+from contextures.store.registry import saved_as
 
 # The number of Gaussian bumps in each side's basis.
 _USUAL_BUMPS = 400  # unless the components need more, or the pairs support only fewer

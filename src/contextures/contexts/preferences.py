@@ -15,8 +15,8 @@ from contextures.core.side import side_matrix
 from contextures.learning.logistic import logistic_path
 from contextures.operators.features import FeatureOperator, MappedFeatures
 from contextures.runtime.errors import InputError
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 _BUMPS = 128
 _MOST_PAIRS = 20_000  # that the smooth reward is fitted on

@@ -14,7 +14,6 @@ from contextures.core.sample import Sample, Sketcher
 from contextures.operators.features import FeatureOperator, Features
 from contextures.operators.transitions import DenseTransition
 from contextures.runtime.checks import check_positive
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import (
     backend_blocks,
     current,
@@ -23,6 +22,7 @@ from contextures.runtime.resources import (
     parallel,
 )
 from contextures.runtime.types import Array, DeviceArray, Matrix
+from contextures.store.registry import saved_as
 
 _DEGREE_ROWS = 1000  # the degrees only guide the choice of landmarks, so rough ones will do
 _ERROR_POWER = 8  # a sum of high powers stands in for a maximum, which `Sample.mean` cannot take

@@ -13,9 +13,9 @@ from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.core.side import side_matrix
 from contextures.operators.features import FeatureOperator, Features, MappedFeatures, moments
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, Matrix, dense
+from contextures.store.registry import saved_as
 
 _WHITENED_FLOOR = 1e-6  # directions with less variance than this share of the top one are dropped
 

@@ -8,7 +8,7 @@ from contextures.core.sample import Sample
 from contextures.learning.boosting import tree_outputs
 from contextures.learning.growing import Boosting
 from contextures.runtime.checks import check_count, check_positive
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 _MOST_TREES = 1500  # each tree is a feature, and their covariance is quadratic in their number
 

@@ -9,8 +9,8 @@ from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.runtime.checks import check_between
 from contextures.runtime.errors import InputError
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 # A pretrained model embeds each masked text, so their number is bounded.
 _PAIRS = 8000

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 
 from contextures.core.maps import RowMap
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import backend_blocks, blocks, current, on_backend, parallel
 from contextures.runtime.types import Array, DeviceArray, Matrix, squared_norms
+from contextures.store.registry import saved_as
 
 _CENTRE_ROWS = 256  # any point among the rows will do as a centre, so a few of them are enough
 _LARGEST_FLOAT32_SQUARE = 200  # beyond this scaled squared norm, float32 would cancel

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, Matrix, dense
+from contextures.store.registry import saved_as
 
 
 class RowMap(ABC):

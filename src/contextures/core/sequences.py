@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from contextures.core.maps import RowMap
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix
+from contextures.store.registry import saved_as
 
 #: What people use in each domain when they learn nothing.
 USUAL_FEATURES = {

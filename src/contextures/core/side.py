@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from contextures.runtime.errors import InputError
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, dense
+from contextures.store.registry import saved_as
 
 
 @saved_as("FromFile")

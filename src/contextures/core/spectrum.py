@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 
 @saved_as("Spectrum")

@@ -10,8 +10,8 @@ from sklearn.preprocessing import normalize
 
 from contextures.core.maps import RowMap
 from contextures.runtime.errors import InputError
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 #: Takes a text's words, each with the space after it, and returns the words of another text.
 Rewrite = Callable[[list[str]], list[str]]

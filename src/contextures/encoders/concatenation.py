@@ -21,8 +21,8 @@ from contextures.encoders.weighting import weighted
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, Notice
-from contextures.runtime.registry import saved_as
 from contextures.runtime.seeds import RandomState
+from contextures.store.registry import saved_as
 
 
 @saved_as("Concatenation")

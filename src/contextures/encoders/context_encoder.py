@@ -23,9 +23,9 @@ from contextures.encoders.encoder import Encoder, SolverChange
 from contextures.encoders.weighting import weighted
 from contextures.runtime.errors import InputError, argument, counted
 from contextures.runtime.notices import Code, Notice
-from contextures.runtime.registry import saved_as
 from contextures.runtime.seeds import RandomState
 from contextures.solvers.choice import as_solver, choose_solver
+from contextures.store.registry import saved_as
 
 # One search serves several contexts, unless it would hold more neighbours than this in all.
 _MOST_SHARED_NEIGHBORS = 4_000_000

@@ -16,8 +16,8 @@ from contextures.encoders.weighting import weighted
 from contextures.learning.directions import UnitFeatures
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code
-from contextures.runtime.registry import saved_as
 from contextures.runtime.seeds import RandomState
+from contextures.store.registry import saved_as
 
 
 @saved_as("Stack")

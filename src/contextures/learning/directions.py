@@ -9,8 +9,8 @@ from sklearn.preprocessing import normalize
 
 from contextures.core.maps import RowMap
 from contextures.core.sequences import UsualFeatures
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix
+from contextures.store.registry import saved_as
 
 
 @saved_as("UnitFeatures")

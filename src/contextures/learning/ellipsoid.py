@@ -11,9 +11,9 @@ from sklearn.utils.extmath import randomized_svd
 
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.sample import distinct
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, Matrix, as_matrix, inner_products, squared_norms
+from contextures.store.registry import saved_as
 
 #: So that the directions are too few to span the rows.
 ROWS_PER_DIRECTION = 5

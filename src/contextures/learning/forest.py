@@ -9,9 +9,9 @@ import scipy.sparse as sp
 
 from contextures.core.maps import RowMap
 from contextures.runtime.compiled import compiled
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, Matrix
+from contextures.store.registry import saved_as
 
 _ROWS_AT_ONCE = 256  # which stay in the cache while every tree reads them
 # Down to here, few rows have reached a leaf, and it is cheaper not to look which have.

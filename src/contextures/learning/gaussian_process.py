@@ -9,9 +9,9 @@ import scipy.linalg
 from contextures.core.kernels import KernelFunction, scaled_distances
 from contextures.core.linalg import whitener
 from contextures.runtime.deadline import stop_if_late
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current
 from contextures.runtime.types import Array, DeviceArray, Matrix, dense, squared_norms
+from contextures.store.registry import saved_as
 
 METRIC_ROWS = 1000  # the most labels that a metric is learned from, as the cost is cubic in them
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from scipy.special import expit, softmax
 
 from contextures.core.maps import RowMap
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix
+from contextures.store.registry import saved_as
 
 
 @saved_as("Logistic")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from contextures.core.maps import RowMap
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix, dense
+from contextures.store.registry import saved_as
 
 # The shifts of the logarithm that are tried, as shares of a column's mean height above its least.
 _SHIFTS = np.array([0.03, 0.1, 0.3, 1, 3])

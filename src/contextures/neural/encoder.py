@@ -12,9 +12,9 @@ from contextures.core.maps import RowMap
 from contextures.data.images.layout import image_layout
 from contextures.neural.networks.base import Network
 from contextures.neural.tensors import HoldsModule, current_device, load_weights, tensor
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array, Matrix
+from contextures.store.registry import saved_as
 
 _BATCH = 128  # rows in each pass through a trained network
 

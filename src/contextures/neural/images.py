@@ -18,7 +18,7 @@ from contextures.neural.encoder import as_images, as_rows
 from contextures.neural.tensors import current_device, tensor
 from contextures.runtime.checks import check_between, check_count
 from contextures.runtime.errors import InputError
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 Generator = np.random.Generator
 

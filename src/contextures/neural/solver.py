@@ -40,8 +40,8 @@ from contextures.operators.eigen import iterative_eigenpairs
 from contextures.operators.sketch import sketched
 from contextures.runtime.checks import check_between, check_choice, check_count, check_positive
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 NETWORKS = {getattr(networks, name).name: getattr(networks, name) for name in networks.__all__}
 OBJECTIVES = {

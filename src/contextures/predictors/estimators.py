@@ -10,8 +10,8 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from contextures.encoders.model import outputs_of
 from contextures.predictors.predictor import Predictor
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 _ARGUMENTS = """
 

@@ -15,9 +15,9 @@ from contextures.data.preparation import Preparation
 from contextures.learning.ellipsoid import Ellipsoid, held_out_distances
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify, notify_count
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, Matrix, dense, inner_products, squared_norms
+from contextures.store.registry import saved_as
 
 #: This many training rows are described, and at most this many new ones are compared at a time.
 DESCRIBED_ROWS = 2000

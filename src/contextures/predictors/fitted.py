@@ -12,8 +12,8 @@ from contextures.predictors.familiarity import BaseFamiliarity, Marked, Watched
 from contextures.runtime.checks import check_share
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 from contextures.targets import Target
 from contextures.targets.records import UNTESTED, why_nothing_is_sure
 

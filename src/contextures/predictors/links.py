@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from contextures.core.maps import RowMap
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix
+from contextures.store.registry import saved_as
 from contextures.targets.links import Link, tempered, widened
 
 

@@ -8,10 +8,10 @@ import scipy.sparse as sp
 
 from contextures.core.maps import RowMap
 from contextures.runtime.progress import listening, stage
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, Matrix, dense
 from contextures.search.cells import nearest_centroid
 from contextures.search.index import Index
+from contextures.store.registry import saved_as
 
 _ROUNDS = 4  # of k-means; with few rows to each centre, it settles quickly
 # Every linked anchor gets this share of the reach at least, so rows at equal distances have weight.

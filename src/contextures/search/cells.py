@@ -8,10 +8,10 @@ import scipy.linalg
 import scipy.sparse as sp
 from scipy.spatial.distance import cdist
 
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks, parallel, row_blocks
 from contextures.runtime.types import Array, Matrix, dense, squared_norms
 from contextures.search.compiled import LANES, scan_cells
+from contextures.store.registry import saved_as
 
 _WIDEST_UNPROJECTED = 48
 _MOST_AXES = 192

@@ -8,10 +8,10 @@ import numpy as np
 from contextures.core.linalg import sparse_times
 from contextures.core.maps import RowMap
 from contextures.core.sample import Sample
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks, parallel, reserve
 from contextures.runtime.types import Array, Matrix
 from contextures.search.index import Found, Index
+from contextures.store.registry import saved_as
 
 
 def conditionals(found: Found, k: int, counts: Array) -> Any:

@@ -8,11 +8,11 @@ import numpy as np
 import scipy.sparse as sp
 
 from contextures.runtime.progress import stage
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import backend_blocks, blocks, current, on_backend, parallel
 from contextures.runtime.types import Array, Matrix, as_matrix, dense, squared_norms
 from contextures.search.cells import Cells, Projection, nearest_centroid
 from contextures.search.compiled import nearest_shares, pair_distances
+from contextures.store.registry import saved_as
 
 _CHECKED_ROWS = 200
 _AIMED_RECALL = 0.975

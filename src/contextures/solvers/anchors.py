@@ -9,8 +9,8 @@ from contextures.operators.eigen import dense_eigenpairs
 from contextures.operators.solving import solve_operator
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import reserve
+from contextures.store.registry import saved_as
 
 _MOST_ANCHORS = 8000  # more would be placed by too few of the pilot's rows
 _ROWS_AN_ANCHOR = 3  # with fewer, rows would seldom share one

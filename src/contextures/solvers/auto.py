@@ -3,12 +3,12 @@
 from contextures.core.context import Context, Trait
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import fits
 from contextures.solvers.anchors import Anchors
 from contextures.solvers.dense import Dense, dense_memory
 from contextures.solvers.iterative import Iterative, iterative_memory
 from contextures.solvers.landmarks import Landmarks
+from contextures.store.registry import saved_as
 
 #: Up to this many distinct rows, an exact answer takes a few seconds.
 EXACT_ROWS = 5000

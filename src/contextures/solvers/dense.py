@@ -5,8 +5,8 @@ from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
 from contextures.operators.eigen import dense_eigenpairs
 from contextures.operators.solving import solve_operator
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import reserve
+from contextures.store.registry import saved_as
 
 _BYTES_PER_ENTRY = 48.0  # room for six n × n arrays of float64
 

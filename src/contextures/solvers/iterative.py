@@ -12,8 +12,8 @@ from contextures.operators.eigen import block_width, iterative_eigenpairs
 from contextures.operators.solving import solve_operator
 from contextures.runtime.checks import check_count, check_positive
 from contextures.runtime.errors import argument
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import reserve
+from contextures.store.registry import saved_as
 
 # The default residuals at which a component has converged.
 _EXACT_TOLERANCE = 1e-6

@@ -13,9 +13,9 @@ from contextures.operators.sketch import pivoted_sketch
 from contextures.operators.solving import solve_operator
 from contextures.runtime.checks import check_count, check_positive
 from contextures.runtime.errors import argument
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import current, reserve
 from contextures.solvers.iterative import FAST_TOLERANCE
+from contextures.store.registry import saved_as
 
 _MOST_LANDMARKS = 2000  # memory grows as the square of their number
 _LANDMARKS_PER_COMPONENT = 2  # the sketch's rank must exceed the number of components

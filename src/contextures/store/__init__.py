@@ -1,1 +1,1 @@
-"""What we keep on disk: models, runs, checkpoints and the cache of vectors."""
+"""What we keep on disk: the format of models and pickles, runs, checkpoints and cached vectors."""

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from contextures.runtime.errors import InputError
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 from contextures.targets.base import HasValues, Loss, Target
 from contextures.targets.class_outcome import ClassOutcome
 from contextures.targets.leaks import ClassLeaks

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.optimize import minimize, minimize_scalar
 from scipy.special import softmax
 
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 # The logarithm of the sharpness: from nearly even probabilities to nearly certain ones.
 _LOG_SHARPNESS_RANGE = (-2, 4)

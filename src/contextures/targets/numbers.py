@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 from contextures.targets.base import Loss, Target
 from contextures.targets.leaks import NumberLeaks
 from contextures.targets.links import Link

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import betaincinv
 
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 # A promised accuracy holds with this confidence. The best of many thresholds is taken, which
 # spends some of that.

@@ -17,8 +17,8 @@ from contextures.data.cells.patterns import replaced
 from contextures.data.cells.units import Amounts
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify, notify_count
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 
 @dataclass(frozen=True)

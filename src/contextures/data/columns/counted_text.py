@@ -10,9 +10,9 @@ from sklearn.utils.extmath import randomized_svd
 from contextures.data.cells import cells
 from contextures.data.columns.base import Column, Conventions, Dropped
 from contextures.data.columns.ngrams import NGrams
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 # Beside other columns, a few directions keep the text from drowning them. Alone, it needs more.
 _WIDTH_BESIDE_OTHERS = 24

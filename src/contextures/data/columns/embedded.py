@@ -14,8 +14,8 @@ from contextures.data.columns.counted_text import fit_ngrams
 from contextures.data.columns.ngrams import NGrams
 from contextures.runtime.errors import InputError
 from contextures.runtime.privacy import note_sources
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 _VARIANCE = 8.0  # a vector weighs as much as this many standardised columns
 

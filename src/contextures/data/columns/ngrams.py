@@ -10,9 +10,9 @@ from sklearn.preprocessing import normalize
 
 from contextures.data.cells import cells
 from contextures.data.cells.patterns import count_matches, replaced
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 # The patterns are RE2's. Unlike Python's \w, they know combining marks.
 #: In these scripts each character is about a word or a syllable, and no spaces part them.

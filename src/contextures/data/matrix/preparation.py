@@ -13,9 +13,9 @@ from contextures.data.forms import as_rows
 from contextures.data.moments import column_moments, moments_from_sums
 from contextures.data.preparation import Preparation, check_width, row_chunks
 from contextures.runtime.errors import InputError
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks, reserve
 from contextures.runtime.types import Array, Matrix, as_matrix, dense, working_dtype
+from contextures.store.registry import saved_as
 
 # Means that only fill gaps need not be exact, so they come from about this many rows.
 _ROWS_FOR_MEANS = 2048

@@ -31,8 +31,8 @@ from contextures.data.timeline import read_times
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, dense
+from contextures.store.registry import saved_as
 
 # Every sentence is cut or padded to this many words, so that all fit in one array.
 MOST_WORDS = 48

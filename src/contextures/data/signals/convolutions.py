@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from contextures.runtime.compiled import compiled
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks, parallel
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 _KERNELS = 800
 _TAPS = 9

@@ -8,8 +8,8 @@ import numpy as np
 from contextures.core.maps import RowMap
 from contextures.data.signals.convolutions import RandomConvolutions
 from contextures.data.signals.summaries import loud_course, mfcc, power_summary
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array, dense
+from contextures.store.registry import saved_as
 
 _CONVOLVED_COEFFICIENTS = 13  # the later MFCCs tell more of the voice than of what is said
 

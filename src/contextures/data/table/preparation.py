@@ -35,9 +35,9 @@ from contextures.data.moments import moments_from_sums
 from contextures.data.preparation import Preparation, check_width, row_chunks
 from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, announce, holding, notify
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks, reserve
 from contextures.runtime.types import Array, dense
+from contextures.store.registry import saved_as
 
 # Standardised features lose nothing that matters in float32, which halves a large table's memory.
 _MOST_DOUBLE_CELLS = 2e7

@@ -8,7 +8,7 @@ from contextures.neural.sequences.module import Layout, SequenceNetwork
 from contextures.neural.sequences.sentences import Sentences
 from contextures.runtime.checks import check_choice, check_count
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 #: By preset and domain: the widths of a frame's code and of its context.
 _WIDTHS = {

@@ -4,7 +4,7 @@ from torch import nn
 
 from contextures.neural.networks.base import Network, image_sides
 from contextures.runtime.checks import check_count
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 _LARGEST_GRID = 8  # larger feature maps are pooled to this side, which bounds the dense layer
 _FEWEST_FEATURES = 384

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from contextures.neural.networks.base import Network
 from contextures.runtime.checks import check_count, check_positive
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 
 @saved_as("MLP")

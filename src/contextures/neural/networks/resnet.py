@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from contextures.neural.networks.base import Network, image_sides
 from contextures.runtime.checks import check_count
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 _BOTTLENECK_EXPANSION = 4
 

@@ -6,7 +6,7 @@ from torch import nn
 
 from contextures.neural.networks.base import Network, image_sides
 from contextures.neural.networks.resnet import Block, convolution
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 _STAGE_WIDTHS = (64, 128, 256, 512)
 # The usual stem shrinks each side four times. Up to this size, it is one 3 × 3 layer, as for CIFAR.

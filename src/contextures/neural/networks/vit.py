@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from contextures.neural.networks.base import Network, image_sides
 from contextures.runtime.checks import check_count
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 
 @saved_as("ViT")

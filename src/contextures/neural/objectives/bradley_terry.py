@@ -4,7 +4,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from contextures.neural.objectives.base import Objective
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 
 @saved_as("BradleyTerry")

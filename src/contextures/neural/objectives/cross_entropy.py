@@ -6,8 +6,8 @@ from torch.nn import functional
 
 from contextures.neural.objectives.base import Objective
 from contextures.runtime.errors import InputError
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 _ROUNDING = 1e-3  # in the sum of a row's probabilities, which may have been saved in few digits
 

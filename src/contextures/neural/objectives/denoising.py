@@ -1,7 +1,7 @@
 """Denoising at several levels of corruption."""
 
 from contextures.neural.objectives.masked_reconstruction import MaskedReconstruction
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 
 @saved_as("Denoising")

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from contextures.neural.objectives.non_contrastive import NonContrastive
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 
 @saved_as("GraphEmbedding")

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from contextures.neural.objectives.base import Objective
 from contextures.runtime.checks import check_count
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 _UNCHANGED = 1e-4  # deviations; a cell that moved by less was only rounded
 

@@ -3,8 +3,8 @@
 from torch import Tensor
 
 from contextures.neural.objectives.base import Objective
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 
 @saved_as("RewardModelling")

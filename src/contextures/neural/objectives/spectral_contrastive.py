@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from contextures.neural.objectives.base import Objective, centred, moment
-from contextures.runtime.registry import saved_as
+from contextures.store.registry import saved_as
 
 
 @saved_as("SpectralContrastive")

@@ -24,9 +24,9 @@ from contextures.runtime.checks import check_choice, check_count
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.progress import stage
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 from contextures.store.vector_cache import Entry, content_key, open_caches
 
 POOLINGS = ("auto", "mean", "cls", "last", "max")

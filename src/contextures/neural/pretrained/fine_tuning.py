@@ -17,9 +17,9 @@ from contextures.neural.fine_tuning import Tuning, tuned_head
 from contextures.neural.pretrained import batches
 from contextures.neural.tensors import current_device, moved, tensor, torch_scope, torch_threads
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.registry import saved_as
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 _TUNED_LAYERS = 2  # their weights are saved with the model
 _RATE = 2e-4

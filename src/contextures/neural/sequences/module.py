@@ -12,8 +12,8 @@ from contextures.core.maps import RowMap
 from contextures.core.sequences import PreparedSequences
 from contextures.neural.sequences.frames import Frames
 from contextures.neural.tensors import HoldsModule, current_device, load_weights
-from contextures.runtime.registry import saved_as
 from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
 
 # These bound the memory of one pass through a trained network.
 CHUNK_FRAMES = 512  # of one sequence
