@@ -13,7 +13,7 @@ from sklearn.datasets import make_classification
 from sklearn.linear_model import LogisticRegression
 
 from contextures import ContextEncoder, ContextureClassifier, evaluate, suggest
-from contextures.choosing.goal import Progress
+from contextures.choosing.goal import LabelsSoFar
 from contextures.choosing.model_goal import ModelGoal
 from contextures.contexts import Neighbors
 from contextures.core.labels import read_labels
@@ -123,7 +123,7 @@ def speed(given):
     with using():
         goal = ModelGoal(as_input(X), labels.rows, Settings(seed=0))
         start = time.perf_counter()
-        advise(goal, Progress.of(labels))
+        advise(goal, LabelsSoFar.of(labels))
         seconds = time.perf_counter() - start
     one_fit = timed(lambda: ContextureClassifier(random_state=0).fit(X, y))
     print(f"The page's new batch: {seconds:.2f} s. One fit: {one_fit:.1f} s")

@@ -15,7 +15,7 @@ from contextures.targets.metrics import Estimate
 
 
 @dataclass(frozen=True)
-class Progress:
+class LabelsSoFar:
     """The labels so far, which of those were drawn at random, and the rows not to offer."""
 
     labels: EncodedLabels | None
@@ -23,14 +23,14 @@ class Progress:
     closed: Array
 
     @classmethod
-    def of(cls, labels: EncodedLabels | None) -> "Progress":
+    def of(cls, labels: EncodedLabels | None) -> "LabelsSoFar":
         """Describe labels of which nothing else is known."""
         rows = np.zeros(0, np.int64) if labels is None else labels.rows
         return cls(labels, np.zeros(len(rows), bool), rows)
 
 
 @dataclass(frozen=True)
-class Batch:
+class NextRows:
     """Input rows, the `informative` ones in the order of their worth; and the model behind them."""
 
     random: Array
@@ -45,9 +45,9 @@ class Goal(ABC):
         self.pool = Pool.draw(data, answered, settings)
 
     @abstractmethod
-    def next_batch(self, progress: Progress, n_random: int, n_informative: int) -> Batch:
+    def next_batch(self, so_far: LabelsSoFar, n_random: int, n_informative: int) -> NextRows:
         """Choose among the rows that are neither closed, nor a near-copy of one that is."""
 
     @abstractmethod
-    def estimate(self, progress: Progress) -> Estimate | None:
+    def estimate(self, so_far: LabelsSoFar) -> Estimate | None:
         """Say how near the goal is, or None if the labels cannot tell yet."""

@@ -7,7 +7,7 @@ import scipy.linalg
 from scipy.stats import rankdata
 from sklearn.preprocessing import normalize
 
-from contextures.choosing.goal import Batch, Goal, Progress
+from contextures.choosing.goal import Goal, LabelsSoFar, NextRows
 from contextures.choosing.greedy import Picks, cover, cut_variance
 from contextures.choosing.opinion import Opinion, can_learn, estimate_score, form_opinion
 from contextures.choosing.pool import Pool
@@ -40,12 +40,12 @@ _LEAST_NUMBER_WEIGHT = 0.2  # of the mean, so that no region is given up where t
 
 
 class ModelGoal(Goal):
-    def next_batch(self, progress: Progress, n_random: int, n_informative: int) -> Batch:
-        pool, labels = self.pool, progress.labels
+    def next_batch(self, so_far: LabelsSoFar, n_random: int, n_informative: int) -> NextRows:
+        pool, labels = self.pool, so_far.labels
         opinion = form_opinion(pool, labels) if labels and can_learn(pool, labels) else None
         known = np.zeros(0, np.int64) if labels is None else labels.rows
         places = pool.order  # the known rows only say what is covered already
-        used = pool.copies[pool.places(np.union1d(known, progress.closed))]
+        used = pool.copies[pool.places(np.union1d(known, so_far.closed))]
         picks = Picks(pool.copies[places], ~np.isin(pool.copies[places], used))
         while len(picks.taken) < n_random and picks.is_open.any():
             picks.take(int(picks.is_open.argmax()))  # the places are in random order
@@ -56,13 +56,13 @@ class ModelGoal(Goal):
             else:
                 _by_doubt(pool, pool.places(known), opinion, n_informative, picks)
         rows = pool.rows[places[picks.taken]]
-        return Batch(rows[:n_drawn], rows[n_drawn:], opinion)
+        return NextRows(rows[:n_drawn], rows[n_drawn:], opinion)
 
-    def estimate(self, progress: Progress) -> Estimate | None:
+    def estimate(self, so_far: LabelsSoFar) -> Estimate | None:
         """Return the model's score on the random labels."""
-        if progress.labels is None:
+        if so_far.labels is None:
             return None
-        return estimate_score(self.pool, progress.labels, progress.is_random)
+        return estimate_score(self.pool, so_far.labels, so_far.is_random)
 
 
 def _by_doubt(pool: Pool, known: Array, opinion: Opinion | None, count: int, picks: Picks) -> None:

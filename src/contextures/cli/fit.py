@@ -70,7 +70,7 @@ def fit(
         dim: The number of components that transform gives. By default the labels choose it.
             Without those it is 64 for one context, and at most 128 for the default mix.
         probe: The kind of probe on a contexture.
-        raw: Whether models of the raw columns may join the mix.
+        raw: Whether models of the raw columns may join the blend.
         fine_tune: Also try going on with the labels, from the fit's network or the text --model.
         solver: auto, dense, iterative, landmarks, anchors or neural.
         time_limit: Seconds to aim for.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from contextures.choosing.goal import Goal, Progress
+from contextures.choosing.goal import Goal, LabelsSoFar
 from contextures.choosing.opinion import Opinion
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
@@ -30,30 +30,30 @@ class Advice:
     problem: str = ""
 
 
-def advise(goal: Goal, progress: Progress) -> Advice:
-    batch = goal.next_batch(progress, 0, _LINED_UP)
+def advise(goal: Goal, so_far: LabelsSoFar) -> Advice:
+    batch = goal.next_batch(so_far, 0, _LINED_UP)
     return Advice(batch.informative.tolist(), batch.opinion)
 
 
 class Adviser:
-    """Keeps `advice` up to date with the latest progress that it was told of."""
+    """Keeps `advice` up to date with the latest labels that it was told of."""
 
     def __init__(
-        self, goal: Goal, progress: Progress, resources: Callable[[], AbstractContextManager[None]]
+        self, goal: Goal, so_far: LabelsSoFar, resources: Callable[[], AbstractContextManager[None]]
     ) -> None:
         self.goal = goal
         self.resources = resources
-        self.advice = advise(goal, progress)
+        self.advice = advise(goal, so_far)
         self.is_busy = True
-        self._waiting: Progress | None = progress
+        self._waiting: LabelsSoFar | None = so_far
         self._is_stopped = False
         self._changed = threading.Condition()
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def tell(self, progress: Progress) -> None:
+    def tell(self, so_far: LabelsSoFar) -> None:
         with self._changed:
-            self._waiting = progress
+            self._waiting = so_far
             self.is_busy = True
             self._changed.notify()
 
@@ -64,29 +64,29 @@ class Adviser:
         self._thread.join()
 
     def _work(self) -> None:
-        while progress := self._next():
+        while so_far := self._next():
             try:
                 with self.resources(), holding():
-                    self._refit(progress)
+                    self._refit(so_far)
             except (InputError, MemoryError, np.linalg.LinAlgError) as error:
                 self.advice = Advice([], problem=f"The model could not be fitted. {error}")
 
-    def _next(self) -> Progress | None:
+    def _next(self) -> LabelsSoFar | None:
         with self._changed:
             self.is_busy = self._waiting is not None
             self._changed.wait_for(lambda: self._waiting or self._is_stopped)
-            progress, self._waiting = self._waiting, None
-            return None if self._is_stopped else progress
+            so_far, self._waiting = self._waiting, None
+            return None if self._is_stopped else so_far
 
-    def _refit(self, progress: Progress) -> None:
+    def _refit(self, so_far: LabelsSoFar) -> None:
         old = self.advice
-        advice = advise(self.goal, progress)
+        advice = advise(self.goal, so_far)
         self.advice = replace(advice, estimate=old.estimate, n_estimated=old.n_estimated)
-        if advice.opinion is None or progress.labels is None:
+        if advice.opinion is None or so_far.labels is None:
             self.advice = advice
             return
-        n_labels = len(progress.labels)
+        n_labels = len(so_far.labels)
         is_due = n_labels > (1 + _GROWTH_BETWEEN_ESTIMATES) * old.n_estimated
         if (is_due or self._waiting is None) and not self._is_stopped:
-            estimate = self.goal.estimate(progress)
+            estimate = self.goal.estimate(so_far)
             self.advice = replace(advice, estimate=estimate, n_estimated=n_labels)

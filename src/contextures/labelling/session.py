@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from contextures.choosing.goal import Progress
+from contextures.choosing.goal import LabelsSoFar
 from contextures.choosing.model_goal import ModelGoal
 from contextures.choosing.pool import check_some_are_left
 from contextures.data.columns.table import Table
@@ -69,8 +69,8 @@ class Session:
             check_some_are_left(rows.data, taken)
         goal = ModelGoal(rows.data, taken, settings)
         self.pool = goal.pool
-        self.progress = self._progress()
-        self.adviser = Adviser(goal, self.progress, resources)
+        self.so_far = self._so_far()
+        self.adviser = Adviser(goal, self.so_far, resources)
 
     def current(self) -> Line | None:
         """Return the row on offer, which stays the same until it is answered or skipped."""
@@ -179,8 +179,8 @@ class Session:
         self.keys.give_to(self.known)
         with private_as(self.answers):
             self.keys.save()
-        self.progress = self._progress()
-        self.adviser.tell(self.progress)
+        self.so_far = self._so_far()
+        self.adviser.tell(self.so_far)
 
     def _known(self, but: int | None = None) -> KnownLabels:
         """Return all labels in the order of their first use, `but` for one row's answer."""
@@ -189,7 +189,7 @@ class Session:
         answers = [line.label for line in answered if line.row != but]
         return KnownLabels([*earlier[earlier != ""], *answers], self.rows.target, self.task)
 
-    def _progress(self) -> Progress:
+    def _so_far(self) -> LabelsSoFar:
         texts = self.earlier[self.pool.rows]
         is_random = np.zeros(len(texts), bool)
         if self.were_random is not None:
@@ -209,8 +209,8 @@ class Session:
         except InputError as error:  # such as one word among numbers, which can be corrected
             labels, self.problem = None, str(error)
         if labels is None:
-            return Progress(None, np.zeros(0, bool), closed)
-        return Progress(
+            return LabelsSoFar(None, np.zeros(0, bool), closed)
+        return LabelsSoFar(
             replace(labels, rows=self.pool.rows[labels.rows]), is_random[labels.rows], closed
         )
 
@@ -221,7 +221,7 @@ class Session:
             if not _is_done(line) and not self.earlier[line.row]:
                 return line
         pool = self.pool
-        is_open = ~np.isin(pool.copies, pool.copies[pool.places(self.progress.closed)])
+        is_open = ~np.isin(pool.copies, pool.copies[pool.places(self.so_far.closed)])
         n_random = sum(line.pick == RANDOM for line in lines)
         if n_random + 1 > self.check * (len(lines) + 1) + 1e-9:
             for row in self.adviser.advice.queue:

@@ -73,7 +73,7 @@ def _card(session: Session, line: Line) -> dict[str, Any]:
 
 
 def _estimate(session: Session) -> str:
-    n_random = int(session.progress.is_random.sum())
+    n_random = int(session.so_far.is_random.sum())
     advice = session.adviser.advice
     if advice.estimate is None or advice.opinion is None:
         if n_random < LEAST_RANDOM_LABELS:

@@ -85,7 +85,7 @@ class LabelledRows:
     def split(self, most: int) -> Fold:
         """Split the rows in two, and return the positions of (the rest, a part of at most `most`).
 
-        The part has the same mix of labels as the whole, and splits no group if it can.
+        The part has the same spread of labels as the whole, and splits no group if it can.
         """
         if len(self) <= most:
             return np.zeros(0, np.int64), np.arange(len(self))
@@ -98,6 +98,6 @@ class LabelledRows:
         return rest, np.sort(self.rng("trim").permutation(part)[:most])
 
     def at_most(self, most: int) -> "LabelledRows":
-        """Return at most `most` of the rows, with the same mix of labels."""
+        """Return at most `most` of the rows, with the same spread of labels."""
         _, part = self.split(most)
         return self[part]

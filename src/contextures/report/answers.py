@@ -138,8 +138,8 @@ def _of_unlabelled(summary: dict[str, Any]) -> tuple[str, str, str]:
     headlines = {"better": "Yes.", "worse": "No, they hurt."}
     headline = headlines.get(verdict, "No detectable difference.")
     if verdict == "no difference" and summary["saved"] == "model":
-        share = sum(part["weight"] for part in summary["mix"] if part["uses_unlabelled"])
-        detail += f" The parts that learn from them carry {share:.0%} of its weight."
+        share = sum(each["weight"] for each in summary["mix"] if each["uses_unlabelled"])
+        detail += f" The learners that use them carry {share:.0%} of its weight."
     if summary["given_contexts"]:
         detail += " That model has none of your contexts, so this counts all that they add."
     has_rival = "supervised" in evaluation["gains"]

@@ -172,20 +172,15 @@ def recommendation_lines(summary: dict[str, Any]) -> list[str]:
     return lines
 
 
-def mix_table(mix: list[dict[str, Any]]) -> Table:
-    rows = [
-        [
-            part["part"][0].upper()
-            + part["part"][1:]
-            + (f" ({part['setting']})" if part["setting"] else ""),
-            "all rows" if part["uses_unlabelled"] else "labelled rows",
-            f"{part['weight']:.0%}",
-            number(part["alone"]),
-            number(part["without"]),
-        ]
-        for part in sorted(mix, key=lambda part: (-part["weight"], part["alone"]))
-    ]
-    return ["Part", "Learns from", "Weight", "Error alone", "Mix's error without it"], rows
+def blend_table(learners: list[dict[str, Any]]) -> Table:
+    rows = []
+    for learner in sorted(learners, key=lambda each: (-each["weight"], each["alone"])):
+        name = learner["part"][0].upper() + learner["part"][1:]
+        setting = f" ({learner['setting']})" if learner["setting"] else ""
+        source = "all rows" if learner["uses_unlabelled"] else "labelled rows"
+        errors = number(learner["alone"]), number(learner["without"])
+        rows.append([name + setting, source, f"{learner['weight']:.0%}", *errors])
+    return ["Learner", "Learns from", "Weight", "Error alone", "Blend's error without it"], rows
 
 
 def column_table(columns: list[dict[str, Any]]) -> Table:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.choosing.goal import Progress
+from contextures.choosing.goal import LabelsSoFar
 from contextures.choosing.model_goal import ModelGoal
 from contextures.choosing.pool import check_some_are_left
 from contextures.core.labels import (
@@ -178,12 +178,12 @@ def _check_batch(n: int, check: float) -> None:
 def _picks(
     data: Input, labels: EncodedLabels | None, n: int, check: float, settings: Settings
 ) -> pd.DataFrame:
-    progress = Progress.of(labels)
-    check_some_are_left(data, progress.closed)
+    so_far = LabelsSoFar.of(labels)
+    check_some_are_left(data, so_far.closed)
     n_random = max(round(check * n), int(check > 0 and n > 1))
     with stage("Choosing rows"):
-        goal = ModelGoal(data, progress.closed, settings)
-        batch = goal.next_batch(progress, n_random, n - n_random)
+        goal = ModelGoal(data, so_far.closed, settings)
+        batch = goal.next_batch(so_far, n_random, n - n_random)
     kinds = [RANDOM] * len(batch.random) + [INFORMATIVE] * len(batch.informative)
     if not kinds:
         raise InputError("No unlabelled row is left, apart from copies of labelled ones.")
