@@ -85,4 +85,5 @@ def test_every_name_that_a_released_pickle_can_hold_is_found():
 
 def test_every_class_of_the_format_is_in_a_fixture():
     saved = "".join(file.read_text() for file in FIXTURES.glob("v*/*/model.json"))
-    assert not [name for name in SAVED_CLASSES if f'["{name}", {{' not in saved]
+    only_pickled = {"Result"}
+    assert not [name for name in set(SAVED_CLASSES) - only_pickled if f'["{name}", {{' not in saved]

@@ -5,6 +5,8 @@ import io
 import json
 import pickle
 
+import joblib
+import numpy as np
 import pytest
 from saved_models import FIXTURES, open_fixture, recorded_rows
 
@@ -84,3 +86,11 @@ def test_an_unfitted_estimator_of_format_1_gains_the_later_arguments_and_nothing
 def test_a_pretrained_model_is_told_how_much_of_its_recipe_to_read(name, fields, version, reading):
     found = upgraded(Saved(name, fields), version).fields
     assert found["reading" if name == "Embedder" else "_reading"] == reading
+
+
+@pytest.mark.parametrize(("name", "shown"), [("classes", "<dd"), ("numbers", "data:image/")])
+def test_a_pickled_result_keeps_its_model_and_its_pages(name, shown):
+    result, X, predictions = joblib.load(FIXTURES / "results-7fbd639" / f"{name}.joblib")
+    np.testing.assert_allclose(result.model.predict(X), predictions, atol=1e-3)
+    assert "data:image/" in result.report() or "<svg" in result.report()
+    assert shown in result.review()

@@ -81,6 +81,8 @@ def _to_format_4(saved: Saved) -> Saved:
             return xgboost_trees.predictions(fields["model"].tobytes())
         case "RoundOutputs":
             return xgboost_trees.tree_outputs(fields["model"].tobytes())
+        case "Result" if "_exact" in fields:
+            fields["exact"] = fields.pop("_exact")
         case "Dropped":
             fields = {"quoting": ""} | fields
         case "Forest":

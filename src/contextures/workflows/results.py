@@ -11,6 +11,7 @@ from contextures.data.files.outputs import write_chunks
 from contextures.report.picture import Picture
 from contextures.report.review import Review
 from contextures.runtime.privacy import private_as, remember_privacy
+from contextures.store.registry import saved_as
 from contextures.store.runs import (
     HELD_OUT,
     REVIEW,
@@ -30,6 +31,7 @@ _NOTEBOOK_FRAME = (
 )
 
 
+@saved_as("Result")
 class Result:
     """The findings of a job. In a notebook, it shows its report.
 
