@@ -1,4 +1,4 @@
-"""The whole test of a fit: the comparison, what could mislead, and the next questions."""
+"""Stage 4, evaluate: the comparison, what could mislead, and the next questions."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass

@@ -1,4 +1,4 @@
-"""Stage 4, evaluate: select the model again in each fold, and fit the baselines beside it."""
+"""Predicting held-out labels: select the blend again in each fold, and fit the baselines beside it."""
 
 import warnings
 from collections.abc import Callable, Iterator

@@ -23,7 +23,7 @@ from contextures.runtime.types import Array
 
 @dataclass(frozen=True)
 class Examples:
-    """Every array and Series has an entry for each row of `data`, labelled or not.
+    """Every array and Series is indexed by the rows of `data`, and reaches all labelled ones.
 
     The rows of one of the `groups` are held out together. With `times`, a test's rows are later
     than those it trains on. With `is_random`, only those are tested. `id_column` is the user's name

@@ -8,7 +8,7 @@ from typing import Any
 from contextures.data.forms import as_matrix_rows
 from contextures.data.images.layout import image_layout
 from contextures.data.images.reading import IMAGE_SUFFIXES, image_chunks, read_images
-from contextures.data.images.showing import Picture
+from contextures.data.images.showing import ShownImage
 from contextures.data.input import Input, NetworkUse
 from contextures.data.matrix.input import MatrixInput
 from contextures.data.matrix.preparation import MatrixPreparation
@@ -38,7 +38,7 @@ class ImageInput(MatrixInput):
     def views(self, rows: Array) -> list[RowView]:
         arrays = dense(self.rows[rows]).reshape(-1, *self.image_shape)
         if self._is_picture():
-            return [RowView(shown=Picture(array)) for array in arrays]
+            return [RowView(shown=ShownImage(array)) for array in arrays]
         return [RowView(shown=Curves(array.reshape(len(array), -1))) for array in arrays]
 
     def _is_picture(self) -> bool:
@@ -77,8 +77,8 @@ class ImageFolder(FolderSource):
     suffixes = IMAGE_SUFFIXES
 
     @staticmethod
-    def shown(file: Path) -> Picture:
-        return Picture(file)
+    def shown(file: Path) -> ShownImage:
+        return ShownImage(file)
 
     def suits(self, preparation: Preparation) -> bool:
         shape = preparation.image_shape or ()

@@ -10,7 +10,7 @@ from contextures.runtime.types import Array
 
 
 @dataclass(frozen=True)
-class Picture(Shown):
+class ShownImage(Shown):
     source: Array | Path
 
     def media(self, longest_side: int, most_seconds: float) -> Media | None:

@@ -15,7 +15,7 @@ from contextures.data.columns.table import Table, require_column
 from contextures.data.dataset import Dataset
 from contextures.data.default_contexts import Purpose
 from contextures.data.files.data_file import DataFile
-from contextures.data.images.showing import Picture
+from contextures.data.images.showing import ShownImage
 from contextures.data.input import HoldOut, Input, NetworkUse
 from contextures.data.matrix.input import MatrixInput
 from contextures.data.preparation import Preparation
@@ -71,7 +71,7 @@ class SequenceInput(Input):
         if chosen.is_table:
             return TableInput(chosen._table).views(np.arange(len(rows)))
         if chosen.holds_images:
-            return [RowView(shown=Picture(image)) for image in chosen.data]
+            return [RowView(shown=ShownImage(image)) for image in chosen.data]
         clips = as_clips(chosen, sound=bool(chosen.rate))
         if chosen.rate:
             return [RowView(shown=Sound(clip.mean(axis=1), chosen.rate)) for clip in clips]
