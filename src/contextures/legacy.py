@@ -9,7 +9,7 @@ import pandas as pd
 from contextures.core.labels import EncodedLabels
 from contextures.data.cells import cells
 from contextures.data.columns.base import Column, Conventions, word_counts
-from contextures.data.images.showing import Picture
+from contextures.data.images.showing import ShownImage
 from contextures.data.sequences.showing import Sound
 from contextures.data.signals.showing import Curves
 from contextures.data.views import RowView, Shown
@@ -69,7 +69,7 @@ class PickledView(RowView):
     def __setstate__(self, state: dict[str, Any]) -> None:
         shown: Shown | None = state["sound"]
         if state["image"] is not None:
-            shown = Picture(state["image"])
+            shown = ShownImage(state["image"])
         elif state["series"] is not None:
             shown = Curves(state["series"])
         _become(self, RowView(state["cells"], shown, state["file"]))

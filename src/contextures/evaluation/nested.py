@@ -1,4 +1,4 @@
-"""Predicting held-out labels: select the blend again in each fold, and fit the baselines beside it."""
+"""Predicting held-out labels: select the blend again in each fold, beside the baselines."""
 
 import warnings
 from collections.abc import Callable, Iterator
