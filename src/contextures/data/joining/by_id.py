@@ -10,6 +10,7 @@ from contextures.data.joining.rows import KnownRows
 from contextures.runtime.types import Array
 
 _GROUPED = "[1-9][0-9]{0,2}([., '’\u00a0\u202f][0-9]{3})+"  # as a format may show a whole number
+_NUMBER = r"\+?[0-9]+([.,][0-9]+)?"
 _SPREADSHEET_DIGITS = 15  # of a longer number, Excel keeps these and writes zeros for the rest
 
 
@@ -23,9 +24,9 @@ def rows_of_ids(written: pd.Series, known: KnownRows, keeps_text: bool) -> list[
     ids = known.ids
     if known.are_paths:
         written = _as_listed(written, list(ids), known.path.resolve())
-    is_exact = written.isin(ids).to_numpy(bool)
     exact = rows_with(written, ids)
-    if is_exact.all() and ids.equals(as_spreadsheet_writes(ids)):
+    is_exact = np.array([len(rows) > 0 for rows in exact], bool)
+    if ids.equals(as_spreadsheet_writes(ids)) and (is_exact.all() or not _has_numbers(ids)):
         return exact
     is_as_typed = (is_exact & (written != as_spreadsheet_writes(written))).any()
     plain = _plain_numbers(written)
@@ -41,11 +42,15 @@ def rows_of_ids(written: pd.Series, known: KnownRows, keeps_text: bool) -> list[
             for spelt in (_plain_numbers(ids), as_spreadsheet_writes(ids))
         ]
     return [
-        same
-        if len(same) and (is_as_typed or keeps_text)
-        else np.unique(np.concatenate([same, *others]))
+        same if len(same) and (is_as_typed or keeps_text) else _union([same, *others])
         for same, *others in zip(exact, *readings, strict=True)
     ]
+
+
+def _union(found: list[Array]) -> Array:
+    """Most readings of an ID find the same one row, which is quicker to see than to sort."""
+    rows = {row for each in found for row in each.tolist()}
+    return np.array(sorted(rows), np.int64)
 
 
 def as_spreadsheet_writes(ids: pd.Series) -> pd.Series:
@@ -56,9 +61,13 @@ def as_spreadsheet_writes(ids: pd.Series) -> pd.Series:
     return plain
 
 
+def _has_numbers(ids: pd.Series) -> bool:
+    return bool(ids.str.fullmatch(_NUMBER).any())
+
+
 def _plain_numbers(ids: pd.Series) -> pd.Series:
     """Write the IDs that are numbers with a point, and without needless zeros."""
-    is_number = ids.str.fullmatch(r"\+?[0-9]+([.,][0-9]+)?").to_numpy(bool)
+    is_number = ids.str.fullmatch(_NUMBER).to_numpy(bool)
     numbers = ids[is_number].str.replace(",", ".").str.replace(r"^\+?0*([0-9])", r"\1", regex=True)
     has_point = numbers.str.contains(".", regex=False)
     plain = ids.copy()

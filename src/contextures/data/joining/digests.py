@@ -6,7 +6,7 @@ Sheets hold these digests, so no result of this module may change between releas
 import hashlib
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -150,9 +150,10 @@ def mixed(values: Array) -> Array:
     return values ^ (values >> np.uint64(31))
 
 
-def text_digests(texts: Iterable[str]) -> Array:
+def text_digests(texts: pd.Series | list[str]) -> Array:
     """Return a digest of each text, which is zero for an empty one."""
-    found = (_digest(text.encode(errors="surrogatepass")) if text else 0 for text in texts)
+    plain = np.asarray(texts, object).tolist()  # a Series of Arrow's texts is slow to walk
+    found = (_digest(text.encode(errors="surrogatepass")) if text else 0 for text in plain)
     return np.fromiter(found, np.uint64)
 
 

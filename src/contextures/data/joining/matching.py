@@ -49,8 +49,9 @@ class Placement:
 
 def rows_with(wanted: Any, values: Any) -> list[Array]:
     """For each of the `wanted` values, return the positions at which `values` has it."""
-    values = pd.Series(values)
-    positions = np.flatnonzero(values.isin(wanted))
-    found = values.iloc[positions].to_numpy()
-    groups = pd.Series(positions).groupby(found, sort=False).indices
-    return [positions[groups[each]] if each in groups else NO_ROWS for each in wanted]
+    codes, distinct = pd.factorize(np.asarray(wanted))
+    code_of_row = pd.Index(distinct, dtype=distinct.dtype).get_indexer(np.asarray(values))
+    rows = np.flatnonzero(code_of_row >= 0)
+    rows = rows[np.argsort(code_of_row[rows], kind="stable")]
+    starts = np.searchsorted(code_of_row[rows], np.arange(len(distinct) + 1)).tolist()
+    return [rows[starts[code] : starts[code + 1]] for code in codes.tolist()]
