@@ -37,7 +37,8 @@ def test_a_saved_index_is_no_data(cli, table, rng):
 @pytest.mark.slow
 def test_none_among_numbered_classes(cli, table):
     table.assign(y=["none", "1", "2"] * 20).to_csv("t.csv", index=False)
-    assert "unlabelled. They hold 'none'" in cli("fit", "t.csv", "--target", "y", *QUICKLY).err
+    said = cli("fit", "t.csv", "--target", "y", *QUICKLY, status=2).err
+    assert "--unlabelled none" in said and "--real-label none" in said
     cli("fit", "t.csv", "--target", "y", "--task", "classification", *QUICKLY, "--overwrite")
     assert list(load("run").classes_) == ["1", "2", "none"]
 

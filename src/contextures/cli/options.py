@@ -73,6 +73,7 @@ FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES} | {
     "n_neighbors": "--neighbors",
     "overwrite=True": "--overwrite",
     "random_state": "--seed",
+    "real_labels": "--real-label",
     "scale=False": "--no-scale",
     "task='classification'": "--task classification",
     "task='regression'": "--task regression",
@@ -119,6 +120,8 @@ class EmbeddingOptions(ReadOptions):
         column: NAME=KIND overrules how a column is read. KIND is number, date, category, code,
             text, vectors or dropped. Repeat it for several.
         unlabelled: A value of the target that means "no label", such as -1. Repeat it for several.
+        real_labels: A value of the target that is a label, though it looks like a gap, a marker
+            or several tags. Repeat it for several.
     """
 
     labels: Annotated[tuple[Path, ...], Parameter(negative=(), show_default=False)] = ()
@@ -126,6 +129,7 @@ class EmbeddingOptions(ReadOptions):
     scale: bool | None = None
     column: Repeated = ()
     unlabelled: Annotated[Repeated, Parameter(allow_leading_hyphen=True)] = ()
+    real_labels: Annotated[Repeated, Parameter(name="--real-label", allow_leading_hyphen=True)] = ()
 
     def file(self, path: Path, **more: Any) -> "DataFile":
         kinds = {}

@@ -18,9 +18,9 @@ from contextures.data.files.matrices import is_matrix
 from contextures.data.joining.digests import Contents
 from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.files import join_files
-from contextures.data.labels.markers import warn_of_markers
+from contextures.data.labels.hints import Hints
 from contextures.data.labels.merging import NamedColumn, merged_column
-from contextures.data.labels.reading import read_target, without_markers
+from contextures.data.labels.reading import Evidence, without_markers
 from contextures.data.timeline import read_times_with_gaps
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
@@ -60,12 +60,11 @@ class Dataset:
         named = {name: column.only(rows) for name, column in self.named.items()}
         return Dataset(self.X[rows], ids, named, self.known and self.known.only(rows))
 
-    def target(self, name: str, task: str | None) -> tuple[Array, bool]:
+    def target(
+        self, name: str, task: str | None, evidence: Evidence | None = None
+    ) -> tuple[Array, bool]:
         """Return the labels in the named column, and whether they are classes."""
-        column = self.named[name]
-        y, classify = read_target(column.cells, name, task, column.conventions)
-        warn_of_markers(y, name, in_file=True)
-        return y, classify
+        return self.named[name].as_target(name, task, evidence)
 
     def without_markers(self, name: str, markers: Sequence[Any]) -> "Dataset":
         """Make the rows unlabelled whose value in the named column is one of the `markers`."""
@@ -105,21 +104,26 @@ def with_named_columns(X: Any, data: DataFile, known: KnownRows, wanted: Wanted)
             f"{data.label_files[0]} it is."
         )
     known, files = join_files(data, known, names)
+    hints = Hints(data.real_labels)
     named = {}
     for name in names:
         holders = [file for file in files if file.has(name)]
         is_own = find_column(known.table.frame, name) is not None
         if holders and name == wanted.target:
-            named[name] = merged_column(holders, known, name, True, data.unlabelled, wanted.task)
+            named[name] = merged_column(
+                holders, known, name, True, data.unlabelled, wanted.task, hints
+            )
         elif holders:
             named[name] = merged_column(holders, known, name, must_agree=wanted.target is None)
         elif files and not is_own:
             require_column(files[0].content.frame, name, files[0].path)
         elif wanted.is_new and not is_own:
-            named[name] = NamedColumn(pd.Series("", range(len(known)), object))
+            named[name] = NamedColumn(pd.Series("", range(len(known)), object), hints=hints)
         else:
             label = require_column(known.table.frame, name, data.path)
-            named[name] = NamedColumn(known.table.frame[label], known.table.conventions)
+            named[name] = NamedColumn(
+                known.table.frame[label], known.table.conventions, hints=hints
+            )
     return Dataset(X, known.ids, named, known if wanted.is_new else None)
 
 

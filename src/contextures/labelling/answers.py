@@ -15,6 +15,7 @@ from contextures.data.files.outputs import write_sheet
 from contextures.data.joining.matching import NO_ROW
 from contextures.data.joining.row_keys import RowKey
 from contextures.data.labels.files import join_sheet
+from contextures.data.labels.hints import Hints
 from contextures.data.labels.merging import check_agreement, plain_cells
 from contextures.data.labels.sheets import (
     INFORMATIVE,
@@ -192,7 +193,8 @@ class AnswerFile:
         target = self.rows.target
         require_column(sheet.frame, target, self.path)
         rows = join_sheet(sheet, self.rows.known, [target]).rows
-        labels = plain_cells(sheet.answers(target, self.rows.task), target, self.rows.task)
+        hints = Hints(self.data.real_labels, gaps_are_empty=True)
+        labels = plain_cells(sheet.answers(target, self.rows.task), target, self.rows.task, hints)
         given = pd.DataFrame({"row": rows, "value": labels, "file": self.path.name})
         check_agreement(given[(rows != NO_ROW) & (labels != "")], self.rows.known, target)
 

@@ -1,15 +1,20 @@
 """The labels so far, read just as `fit` will read them."""
 
 from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from contextures.data.cells import cells
-from contextures.data.labels.reading import read_target
-from contextures.runtime.errors import InputError, argument
+from contextures.data.labels.amounts import label_numbers
+from contextures.data.labels.hints import Hints, with_value
+from contextures.data.labels.reading import distinct_labels, read_target
+from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
 
@@ -26,12 +31,27 @@ class KnownLabels:
     texts: list[str]
     target: str
     task: str | None
+    real_labels: Sequence[Any] = ()
 
     @cached_property
     def numbers(self) -> Array:
         """The number in each distinct label that is no gap, or NaN for a word."""
         distinct = pd.Series(list(set(self.texts)), dtype="string[pyarrow]")
-        return as_numbers(list(distinct[~cells.is_number_gap(distinct)]))
+        is_gap = cells.is_number_gap(distinct) & ~distinct.isin(list(self.classes)).to_numpy(bool)
+        return as_numbers(list(distinct[~is_gap]))
+
+    @cached_property
+    def have_units(self) -> bool:
+        """Whether the labels are amounts such as 250 mm, so that an answer may have a unit too."""
+        distinct = pd.Series(list(set(self.texts)), dtype="string[pyarrow]")
+        _, unit = label_numbers(distinct, np.ones(len(distinct)), None)
+        return bool(unit) and not self.classes
+
+    def reads_as_amount(self, text: str) -> bool:
+        with suppress(InputError):
+            values, are_classes = replace(self, texts=[*self.texts, text])._read()
+            return not are_classes and bool(np.isfinite(values[-1]))
+        return False
 
     @cached_property
     def are_numbers(self) -> bool:
@@ -39,7 +59,7 @@ class KnownLabels:
         if self.task or not len(self.numbers):
             return self.task == "regression"
         if not self.classes:
-            return bool(np.isfinite(self.numbers).any())
+            return self.have_units or bool(np.isfinite(self.numbers).any())
         has_codes = pd.Series(list(self.classes)).str.fullmatch(cells.PADDED_CODE).any()
         return bool(np.isfinite(self.numbers).all() and not has_codes)
 
@@ -60,12 +80,12 @@ class KnownLabels:
 
     def class_of(self, text: str) -> str:
         """Return the class that `fit` would put one more label in, which is `text` if it is new."""
-        values, _ = replace(self, texts=[*self.texts, text])._read()
+        more = replace(self, texts=[*self.texts, text])
+        values = more._read()[0] if more._has_label() else np.array([None])
         if pd.isna(values[-1]):
             raise InputError(
-                f"Here “{text}” would count as no answer. Skip the row, or pass "
-                + argument("task='classification'")
-                + " and name the class in another way."
+                f"Here “{text}” would count as no answer. To give none, skip the row. If it is a "
+                f"class, start the page with {with_value('real_labels', text)}."
             )
         alike = {self.texts[at] for at in np.flatnonzero(values[:-1] == values[-1])}
         return next((name for name in self.classes if name in alike), text)
@@ -76,6 +96,15 @@ class KnownLabels:
             return False
         return self.class_of(old) == self.class_of(new)
 
+    @property
+    def _hints(self) -> Hints:
+        return Hints(self.real_labels, gaps_are_empty=True)
+
+    def _has_label(self) -> bool:
+        column = pd.Series(self.texts, dtype=object)
+        return bool((distinct_labels(column, self.target, self.task, self._hints)[1] != "").any())
+
     def _read(self) -> tuple[Array, bool]:
         with holding():
-            return read_target(pd.Series(self.texts, dtype=object), self.target, self.task)
+            column = pd.Series(self.texts, dtype=object)
+            return read_target(column, self.target, self.task, hints=self._hints)

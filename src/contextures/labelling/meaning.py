@@ -60,17 +60,24 @@ def meaning_of(typed: str, known: KnownLabels, keys: Mapping[str, str], decimal:
 
 def checked_choice(label: str, known: KnownLabels) -> str:
     """Return a label that was chosen, and so is not to be understood a second time."""
-    return stored_number(label, ".") if known.task and known.are_numbers else _tidied(label)
+    if known.task and known.are_numbers and not _has_unit(label, known):
+        return stored_number(label, ".")
+    text = _tidied(label)
+    known.class_of(text)  # it refuses what would be read as a gap
+    return text
+
+
+def _has_unit(text: str, known: KnownLabels) -> bool:
+    return known.have_units and not _is_number(text) and known.reads_as_amount(text)
 
 
 def _tidied(typed: str) -> str:
     if _UNWRITABLE.search(typed):
         raise InputError("That holds a broken character, which a file cannot store.")
-    (text,) = cells.distinct_text(pd.Series([typed]))[1]
+    (text,) = cells.written_text(pd.Series([typed]))[1]
     if not text or len(text) > _LONGEST_ANSWER:
         raise InputError(
-            f"An answer needs 1 to {_LONGEST_ANSWER} characters, and must not read as a gap, "
-            "as N/A does. To give none, skip the row."
+            f"An answer needs 1 to {_LONGEST_ANSWER} characters. To give none, skip the row."
         )
     return str(text)
 
@@ -88,6 +95,8 @@ def _is_number(text: str) -> bool:
 def _as_number(text: str, known: KnownLabels, decimal: str) -> Meaning:
     if not known.task and re.fullmatch(cells.PADDED_CODE, text):
         return _as_code(text, known)
+    if _has_unit(with_point := text.replace(decimal, "."), known):
+        return Meaning.only(with_point, f"Saves {with_point}")
     try:
         number = stored_number(text, decimal)
     except InputError as error:

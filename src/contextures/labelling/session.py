@@ -54,7 +54,10 @@ class Session:
         self.problem = ""
         column = rows.dataset.named[rows.target]
         own = Table(column.cells.to_frame(rows.target), column.conventions)
-        self.earlier = plain_cells(own, rows.target, self.task).to_numpy(object)
+        self.earlier = plain_cells(own, rows.target, self.task, column.hints).to_numpy(object)
+        self.hints = replace(column.hints, gaps_are_empty=True)
+        with holding():  # a doubt that the data raises cannot be corrected on the page
+            labels_in(column, rows.target, self.task)
         self.were_random = column.is_random
         table = rows.data.table()
         own_mark = None if table is None else table.conventions.decimal
@@ -187,7 +190,9 @@ class Session:
         answered = self._answered()
         earlier = np.delete(self.earlier, [line.row for line in answered])
         answers = [line.label for line in answered if line.row != but]
-        return KnownLabels([*earlier[earlier != ""], *answers], self.rows.target, self.task)
+        return KnownLabels(
+            [*earlier[earlier != ""], *answers], self.rows.target, self.task, self.hints.real_labels
+        )
 
     def _so_far(self) -> LabelsSoFar:
         texts = self.earlier[self.pool.rows]
@@ -204,7 +209,8 @@ class Session:
         closed = np.union1d(closed, self.pool.rows[texts != ""])
         try:
             with holding():
-                labels = labels_in(NamedColumn(pd.Series(texts)), self.rows.target, self.task)
+                column = NamedColumn(pd.Series(texts), hints=self.hints)
+                labels = labels_in(column, self.rows.target, self.task)
             self.problem = ""
         except InputError as error:  # such as one word among numbers, which can be corrected
             labels, self.problem = None, str(error)

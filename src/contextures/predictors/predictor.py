@@ -12,7 +12,7 @@ from contextures.core.labels import check_one_each, label_array, labels_for
 from contextures.core.solver import Solver
 from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
-from contextures.data.labels.markers import warn_of_markers
+from contextures.data.labels.reading import as_amounts, settled_in_memory
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import Model, outputs_of, resources_of
 from contextures.predictors.examples import Examples
@@ -74,7 +74,14 @@ class Predictor(Model):
         self.random_state = random_state
 
     @row_by_row("X", "y", "groups", "self")
-    def fit(self, X: Any, y: Any, groups: Any = None, X_unlabelled: Any = None) -> Self:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        X_unlabelled: Any = None,
+        real_labels: Sequence[Any] = (),
+    ) -> Self:
         """Learn from all the rows, and fit the labels.
 
         Parameters
@@ -89,6 +96,9 @@ class Predictor(Model):
         X_unlabelled : same kind as X, optional
             More rows without labels. Use this inside scikit-learn's searches and calibration,
             which cannot split a `y` with gaps.
+        real_labels : sequence
+            Values of `y` that are labels, though they look like a marker of "no label", or like
+            several tags. A message names any that need it.
 
         Returns
         -------
@@ -96,9 +106,8 @@ class Predictor(Model):
         """
         with resources_of(self):
             settings = Settings.of(self)
+            y, _ = settled_in_memory(y, self.task, real_labels)
             examples = Examples.of(X, y, groups, self.task, settings, X_unlabelled)
-            name = getattr(y, "name", None)
-            warn_of_markers(y, name if isinstance(name, str) else None, in_file=False)
             return self.adopt(examples.data, fit_stages(examples, settings).model)
 
     def adopt(self, data: Input, fitted: FittedModel) -> Self:
@@ -137,7 +146,8 @@ class Predictor(Model):
     @row_by_row("X", "y", "sample_weight")
     def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:
         y = np.ravel(label_array(y))
-        labels = labels_for(y, self.task)
+        amounts = as_amounts(y, "y", self.task)
+        labels = labels_for(y if amounts is None else amounts, self.task)
         weights = None if sample_weight is None else np.asarray(sample_weight)[labels.rows]
         predicted = np.asarray(self.predict(X))
         check_one_each("y", y, len(predicted))

@@ -38,6 +38,7 @@ class Code(StrEnum):
     LABEL_MARKER = auto()
     MERGED_CLASSES = auto()
     ROW_ORDER = auto()
+    TARGET_UNIT = auto()
     TASK_IN_DOUBT = auto()
     TIME_ZONE = auto()
     UNLABELLED_CELLS = auto()

@@ -11,8 +11,8 @@ from contextures.targets.base import Target
 from contextures.targets.classes import Classes
 from contextures.targets.numbers import Numbers
 
-# A target with more classes than this is more likely an ID or a quantity.
-_MOST_CLASSES = 1000
+#: A target with more classes than this is more likely an ID or a quantity.
+MOST_CLASSES = 1000
 # More distinct whole numbers than this are taken for a quantity, unless the user says otherwise.
 _MOST_GUESSED_CLASSES = 20
 # Sums of squared targets must not overflow.
@@ -52,9 +52,9 @@ def _as_classes(values: Array) -> tuple[Array, Target]:
             "Use regression."
         )
     classes, codes = np.unique(values, return_inverse=True)
-    if len(classes) > _MOST_CLASSES:
+    if len(classes) > MOST_CLASSES:
         raise InputError(
-            f"The target has {len(classes):,} classes, and the limit is {_MOST_CLASSES:,}. "
+            f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
             "Check that it is not an ID, or use regression."
         )
     return codes, Classes(classes)

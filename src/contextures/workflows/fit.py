@@ -14,14 +14,15 @@ from sklearn.base import clone
 
 from contextures.contexts import Linear
 from contextures.core.context import Trait
-from contextures.core.labels import check_one_each, read_labels
+from contextures.core.labels import check_one_each
 from contextures.core.solver import Solver
 from contextures.data.columns.table import require_column
 from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.forms import as_table
 from contextures.data.in_memory import in_one_order, row_by_row
-from contextures.data.labels.markers import warn_of_markers
+from contextures.data.kinds import as_input
+from contextures.data.labels.reading import Evidence, settled_in_memory
 from contextures.data.timeline import read_times_with_gaps
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.dimension import check_components
@@ -29,6 +30,7 @@ from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import resources_of
 from contextures.encoders.resources import resources
 from contextures.evaluation.examination import examine
+from contextures.learning.folds import group_codes
 from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
 from contextures.predictors.examples import Examples
 from contextures.predictors.learn import trains_network
@@ -51,7 +53,7 @@ from contextures.store.vector_cache import keeping_vectors
 from contextures.targets.reading import task_of
 from contextures.workflows.job import Job, Names
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
-from contextures.workflows.reading import built_contexts, open_source, read_for_contexts
+from contextures.workflows.reading import built_contexts, labels_of, open_source, read_for_contexts
 from contextures.workflows.results import FitResult
 from contextures.workflows.streaming import streamed_if_large
 
@@ -88,6 +90,7 @@ def evaluate(
     *,
     time_limit: float | None = None,
     keep: str = "model",
+    real_labels: Sequence[Any] = (),
 ) -> FitResult:
     """Fit a model, and test it against a linear model and boosted trees, as the command `fit` does.
 
@@ -115,6 +118,8 @@ def evaluate(
         Seconds for the fit, the test and the report together. By default the estimator's own.
     keep : {"model", "linear", "trees"}
         What the result's `model` predicts with: the blend, or one of the baselines.
+    real_labels : sequence
+        As for the estimator's `fit`.
 
     Returns
     -------
@@ -148,7 +153,11 @@ def evaluate(
         model = _model_for(estimator, y)
         if isinstance(model, EncoderRequest):
             return learn_without_labels(model, Dataset(X), groups, job)
-        warn_of_markers(y, names.target, in_file=False)
+        if model is None:
+            y, classify = settled_in_memory(y, None, real_labels, _evidence(X, y, groups))
+            model = _ESTIMATORS[task_of(classify)](random_state=0)
+        else:
+            y, _ = settled_in_memory(y, model.task, real_labels)
         times = None
         if forward is not None:
             check_one_each("forward", forward, len(y))
@@ -195,7 +204,7 @@ def fit_file(
         The column to predict. An empty cell marks an unlabelled row. Without a target, only an
         encoder is learned.
     task : {"classification", "regression"}, optional
-        By default, text and up to 20 whole numbers that repeat are classes.
+        By default text is classes, and for whole numbers the rows say whether near ones are alike.
     group : str, optional
         A column, such as a customer, whose rows are held out together.
     metric, time_limit, keep
@@ -247,7 +256,7 @@ def fit_file(
             if target is None:
                 request = EncoderRequest(parsed, n_components, shared)
                 return learn_without_labels(request, dataset, groups, job, data.id)
-            y, classify = dataset.target(target, task)
+            y, classify = labels_of(dataset, target, task, group)
             kind = _ESTIMATORS[task_of(classify)]
             model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
             model.set_params(time_limit=time_limit, fine_tune=fine_tune)
@@ -287,8 +296,8 @@ def _as_marks(given: Any, X: Any, y: Any) -> Array:
     return marks
 
 
-def _model_for(estimator: Any, y: Any) -> Predictor | EncoderRequest:
-    """Return an unfitted copy of the user's estimator, or the default one for `y`."""
+def _model_for(estimator: Any, y: Any) -> Predictor | EncoderRequest | None:
+    """Return an unfitted copy of the user's estimator, or None if the labels are to choose."""
     if isinstance(estimator, Predictor):
         return clone(estimator)
     if isinstance(estimator, Encoder) and y is None:
@@ -300,7 +309,16 @@ def _model_for(estimator: Any, y: Any) -> Predictor | EncoderRequest:
         )
     if y is None:
         return EncoderRequest([], shared={"random_state": 0})
-    return _ESTIMATORS[read_labels(y, None).target.task](random_state=0)
+    return None
+
+
+def _evidence(X: Any, y: Any, groups: Any) -> Evidence:
+    data = as_input(X).for_labels()
+    check_one_each("y", y, len(data))
+    if groups is None:
+        return Evidence(lambda: data)
+    check_one_each("groups", groups, len(data))
+    return Evidence(lambda: data, group_codes(groups))
 
 
 def _take_column(X: Any, given: Any) -> tuple[Any, Any]:

@@ -8,7 +8,8 @@ from contextures.core.context import Trait
 from contextures.core.solver import Solver
 from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataFile
-from contextures.data.kinds import source_to_learn_from
+from contextures.data.kinds import as_input, source_to_learn_from
+from contextures.data.labels.reading import Evidence
 from contextures.data.sequences.input import in_order
 from contextures.data.source import Source
 from contextures.encoders.context_encoder import any_has
@@ -17,6 +18,7 @@ from contextures.encoders.pretrained import embedded_dataset, embedder_for
 from contextures.encoders.specs import outline_spec, read_named_files
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.progress import stage
+from contextures.runtime.types import Array
 
 
 def open_source(data: DataFile) -> Source:
@@ -33,9 +35,18 @@ def read_dataset(source: Source, wanted: Wanted) -> Dataset:
             dataset = embedded_dataset(dataset, source.data)
     if wanted.target is not None:
         return dataset.without_markers(wanted.target, source.data.unlabelled)
-    if source.data.unlabelled:
-        raise InputError(f"{argument('unlabelled')} needs {argument('target')}.")
+    for name in ("unlabelled", "real_labels"):
+        if getattr(source.data, name):
+            raise InputError(f"{argument(name)} needs {argument('target')}.")
     return dataset
+
+
+def labels_of(
+    dataset: Dataset, target: str, task: str | None, group: str | None
+) -> tuple[Array, bool]:
+    """Return the labels, and whether they are classes. For whole numbers, the rows may say."""
+    evidence = Evidence(lambda: as_input(dataset.X), dataset.groups(group))
+    return dataset.target(target, task, evidence)
 
 
 def built_contexts(contexts: Sequence[Any], solver: str | Solver) -> list[Any]:

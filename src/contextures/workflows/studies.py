@@ -24,6 +24,7 @@ from contextures.runtime.resources import using
 from contextures.runtime.seeds import RandomState, as_seed
 from contextures.workflows.reading import (
     built_contexts,
+    labels_of,
     open_source,
     read_dataset,
     read_for_contexts,
@@ -73,7 +74,7 @@ def score_file(
             named = dict(zip(names, built, strict=False))
             for context in built[len(names) :]:
                 named |= {format_spec(variant): variant for variant in swept(context)}
-            y, classify = dataset.target(target, task) if target else (None, None)
+            y, classify = labels_of(dataset, target, task, group) if target else (None, None)
             groups = dataset.groups(group)
             ranking = score_contexts(
                 dataset.X, named, y, classify=classify, groups=groups, solver=solver, **options
@@ -117,7 +118,7 @@ def size_file(
     with recording() as notices, private_as(*data.sources), using(n_jobs, memory):
         source = open_source(data)
         dataset = read_dataset(source, Wanted(target, [group], task))
-        y, classify = dataset.target(target, task)
+        y, classify = labels_of(dataset, target, task, group)
         X = embedding_of(dataset.X, source.path, scale)
         advice = recommend_size(X, y, classify, groups=dataset.groups(group), random_state=seed)
         summary = {"data": source.path.name, "target": target, **asdict(advice)}

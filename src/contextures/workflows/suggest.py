@@ -1,6 +1,6 @@
 """Naming the next rows to label."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,13 +16,14 @@ from contextures.core.labels import (
     are_unlabelled,
     check_one_each,
     label_array,
-    labels_for,
+    read_labels,
 )
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.files.outputs import POSITION_COLUMN, check_apart, check_place, write_sheet
 from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
+from contextures.data.labels.reading import Evidence, settled_in_memory
 from contextures.data.labels.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_suffix
 from contextures.encoders.resources import resources
 from contextures.predictors.examples import as_settings_say
@@ -56,6 +57,7 @@ def suggest(
     columns: Mapping[str, str] | None = None,
     memory: float | str | None = None,
     n_jobs: int | None = None,
+    real_labels: Sequence[Any] = (),
 ) -> pd.DataFrame:
     """Name the next rows to label.
 
@@ -74,9 +76,11 @@ def suggest(
         The share of them to draw at random. Only those can test a model fairly, so pass them to
         `evaluate` as `random_rows`.
     task : {"classification", "regression"}, optional
-        By default, text and up to 20 whole numbers that repeat are classes.
+        By default text is classes, and for whole numbers the rows say whether near ones are alike.
     random_state, scale, pretrained, columns, memory, n_jobs
         As for `ContextureClassifier`.
+    real_labels : sequence
+        As for its `fit`.
 
     Returns
     -------
@@ -105,7 +109,8 @@ def suggest(
             y = np.ravel(label_array(y))
             check_one_each("y", y, len(data))
             if not are_unlabelled(y).all():
-                labels = labels_for(y, task)
+                evidence = Evidence(lambda: data, may_guess=True)
+                labels = read_labels(*settled_in_memory(y, task, real_labels, evidence))
         return _picks(data, labels, n, check, settings)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.labels import EncodedLabels, read_labels
-from contextures.data.cells.cells import distinct_text
 from contextures.data.columns.table import name_key
 from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.outputs import POSITION_COLUMN
@@ -18,7 +17,7 @@ from contextures.data.joining.row_keys import KeyMaker
 from contextures.data.joining.rows import KnownRows
 from contextures.data.kinds import as_input
 from contextures.data.labels.merging import NamedColumn
-from contextures.data.labels.reading import read_target
+from contextures.data.labels.reading import Evidence, distinct_labels
 from contextures.data.labels.sheets import KEY_COLUMN, NAMESAKE_SUFFIX, OWN_COLUMNS, PICK_COLUMN
 from contextures.data.source import Source
 from contextures.data.views import RowView
@@ -46,7 +45,8 @@ class RowsToLabel:
 
     def labels(self) -> EncodedLabels | None:
         """Return the labels that the data and its files of labels hold, if there are any."""
-        return labels_in(self.dataset.named[self.target], self.target, self.task)
+        evidence = Evidence(lambda: self.data, may_guess=True)
+        return labels_in(self.dataset.named[self.target], self.target, self.task, evidence)
 
     def views(self, rows: Array) -> list[RowView]:
         """A folder's rows are shown from their files, which are sharper than what was read."""
@@ -90,10 +90,12 @@ class RowsToLabel:
         return KeyMaker(self.known, self.target, list(self._cells(np.zeros(1, np.int64))))
 
 
-def labels_in(column: NamedColumn, name: str, task: str | None) -> EncodedLabels | None:
-    if (distinct_text(column.cells)[1] == "").all():
+def labels_in(
+    column: NamedColumn, name: str, task: str | None, evidence: Evidence | None = None
+) -> EncodedLabels | None:
+    if (distinct_labels(column.cells, name, task, column.hints)[1] == "").all():
         return None
-    return read_labels(*read_target(column.cells, name, task, column.conventions))
+    return read_labels(*column.as_target(name, task, evidence))
 
 
 def read_to_label(source: Source, target: str | None, task: str | None = None) -> RowsToLabel:

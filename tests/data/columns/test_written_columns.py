@@ -190,18 +190,22 @@ def test_one_class_for_each_meaning(cli, tmp_path, labels, n_classes):
 
 
 @pytest.mark.slow
-def test_a_marker_of_no_label_stays_a_class_until_it_is_declared(cli, tmp_path):
+def test_a_marker_of_no_label_stops_the_fit_until_it_is_settled(cli, tmp_path):
     table = beside_noise(STEPS).assign(y=np.where(STEPS < 20, STEPS % 2, -1))
-    said, model = fitted(cli, tmp_path, table)
-    assert "--unlabelled" in said and model.classes_.tolist() == [-1, 0, 1]
+    said, model = fitted(cli, tmp_path, table, "--real-label", "-1")
+    assert "--unlabelled" not in said and model.classes_.tolist() == [-1, 0, 1]
     said, model = fitted(cli, tmp_path, table, "--unlabelled", "-1")
     assert "--unlabelled" not in said and model.classes_.tolist() == [0, 1]
+    said = cli("fit", tmp_path / "d.csv", "--target", "y", "-o", tmp_path / "new", status=2).err
+    assert "--unlabelled -1" in said and "--real-label -1" in said
 
 
 @pytest.mark.slow
-def test_account_codes_name_the_flag_for_the_task(cli, tmp_path):
-    said, _ = fitted(cli, tmp_path, beside_noise(STEPS).assign(y=4000 + 137 * (STEPS % 24)))
-    assert "--task classification" in said
+def test_whole_numbers_that_the_rows_do_not_explain_need_the_task(cli, tmp_path, rng):
+    table = beside_noise(STEPS).assign(y=4000 + 137 * rng.permutation(STEPS % 24))
+    table.to_csv(tmp_path / "d.csv", index=False)
+    said = cli("fit", tmp_path / "d.csv", "--target", "y", "-o", tmp_path / "new", status=2).err
+    assert "--task classification" in said and "--task regression" in said
 
 
 def test_odd_targets_from_python():

@@ -228,7 +228,7 @@ def test_doubtful_targets_are_named():
     with pytest.raises(InputError, match="holds dates"):
         read_target(pd.Series(pd.date_range("2020", periods=50)), "y", None)
     with pytest.warns(ContextureWarning, match="2 cells .* hold 'NA'"):
-        read_target(pd.Series(["NA", "EU", "", "NA"]), "y", None)
+        read_target(pd.Series(["NA", "cat", "NA"]), "y", None)
 
 
 def test_partition_folders_become_columns(tmp_path):

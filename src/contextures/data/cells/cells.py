@@ -70,6 +70,12 @@ def distinct_text(column: pd.Series) -> tuple[Array, pd.Series]:
 
     The text is trimmed, and a gap becomes "".
     """
+    codes, text = written_text(column)
+    return codes, text.mask(text.str.lower().isin(GAPS), "")
+
+
+def written_text(column: pd.Series) -> tuple[Array, pd.Series]:
+    """Do as `distinct_text`, but keep the words that may mark a gap, such as NA."""
     try:
         codes, values = pd.factorize(column, use_na_sentinel=False)
     except TypeError:  # lists and records have no hash
@@ -78,8 +84,7 @@ def distinct_text(column: pd.Series) -> tuple[Array, pd.Series]:
         text = pd.Series(values, dtype="string[pyarrow]").fillna("")
     else:
         text = pd.Series([cell_text(value) for value in values], dtype="string[pyarrow]")
-    text = text.str.replace(_SPACES, " ", regex=True).str.strip()
-    return codes, text.mask(text.str.lower().isin(GAPS), "")
+    return codes, text.str.replace(_SPACES, " ", regex=True).str.strip()
 
 
 def are_gaps(frame: pd.DataFrame) -> Array:

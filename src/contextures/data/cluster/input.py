@@ -11,7 +11,6 @@ import pandas as pd
 
 from contextures.core.context import Context, Trait
 from contextures.core.sample import Sample
-from contextures.data.cells import cells
 from contextures.data.cluster.rows import ClusterRows, joined
 from contextures.data.columns.table import Table, find_column
 from contextures.data.dataset import (
@@ -28,6 +27,7 @@ from contextures.data.files.outputs import check_output
 from contextures.data.input import Input
 from contextures.data.joining.digests import MatrixContents, TableContents
 from contextures.data.joining.rows import KnownRows
+from contextures.data.labels.gaps import may_be_labels
 from contextures.data.labels.named_rows import NamedRows
 from contextures.data.labels.reading import without_markers
 from contextures.data.matrix.preparation import MatrixPreparation
@@ -167,8 +167,7 @@ class ClusterFiles(TableFile):
             label = find_column(known.table.frame, str(wanted.target))
             if label is not None:
                 emptied = without_markers(part[label], data.unlabelled, None)
-                codes, text = cells.distinct_text(emptied)
-                marked |= (text != "").to_numpy(bool)[codes]
+                marked |= may_be_labels(emptied, data.real_labels)
             return marked
 
         stated = named.positions()

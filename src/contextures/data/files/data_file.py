@@ -60,6 +60,8 @@ class DataFile:
         which letter case matters), "text", "vectors" or "dropped".
     unlabelled : sequence of str or numbers
         Values of the target that mark a row without a label, such as -1.
+    real_labels : sequence of str or numbers
+        Values of the target that are labels, though they look like a gap, a marker or several tags.
     """
 
     path: str | PathLike[str]
@@ -80,14 +82,16 @@ class DataFile:
     header: bool | None = None
     columns: Mapping[str, str] | None = None
     unlabelled: Sequence[str | float] = ()
+    real_labels: Sequence[str | float] = ()
 
     def __post_init__(self) -> None:
         if self.image_size is not None:
             check_count(argument("image_size"), self.image_size, 1, _LARGEST_IMAGE_SIDE)
         if isinstance(self.drop, str):
             object.__setattr__(self, "drop", (self.drop,))
-        if isinstance(self.unlabelled, str | int | float):
-            object.__setattr__(self, "unlabelled", (self.unlabelled,))
+        for name in ("unlabelled", "real_labels"):
+            if isinstance(getattr(self, name), str | int | float):
+                object.__setattr__(self, name, (getattr(self, name),))
 
     @property
     def location(self) -> Path:

@@ -1,7 +1,8 @@
 """Adding up one column from the data and from all its files of labels."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,20 @@ import pandas as pd
 
 from contextures.data.cells import cells
 from contextures.data.cells.spellings import class_meanings
+from contextures.data.cells.units import MEASURED
 from contextures.data.columns.base import PLAIN, Conventions, is_numeric
 from contextures.data.columns.table import Table, find_column
 from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.files import JoinedFile
-from contextures.data.labels.reading import decimal_mark, note_gaps, without_markers
+from contextures.data.labels.hints import NO_HINTS, Hints
+from contextures.data.labels.reading import (
+    Evidence,
+    decimal_mark,
+    distinct_labels,
+    note_gaps,
+    settled_target,
+    without_markers,
+)
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 
@@ -30,10 +40,17 @@ class NamedColumn:
     cells: pd.Series
     conventions: Conventions = PLAIN
     is_random: Array | None = None
+    hints: Hints = NO_HINTS
 
     def only(self, rows: Array) -> "NamedColumn":
         is_random = None if self.is_random is None else self.is_random[rows]
-        return NamedColumn(self.cells.iloc[rows], self.conventions, is_random)
+        return replace(self, cells=self.cells.iloc[rows], is_random=is_random)
+
+    def as_target(
+        self, name: str, task: str | None, evidence: Evidence | None = None
+    ) -> tuple[Array, bool]:
+        """Return its labels, and whether they are classes."""
+        return settled_target(self.cells, name, task, self.conventions, self.hints, evidence)
 
 
 def merged_column(
@@ -43,11 +60,12 @@ def merged_column(
     must_agree: bool,
     markers: Sequence[Any] = (),
     task: str | None = None,
+    hints: Hints | None = None,
 ) -> NamedColumn:
     """The `files` add to the data's own column, and win over it. The `markers` are no values.
 
     Where several lines give a row a value, those `must_agree`, or else the first counts. A
-    target's `task` says how its cells are read.
+    target's `task` and `hints` say how its cells are read.
     """
     is_own = find_column(known.table.frame, name) is not None
     first = files[0]
@@ -55,28 +73,45 @@ def merged_column(
     if is_sole and pd.Index(first.rows).is_unique:  # its cells keep their types
         table = first.column(name, task)
         values = table.frame.iloc[:, 0].set_axis(first.rows).reindex(range(len(known)))
-        return NamedColumn(values, table.conventions)
+        return NamedColumn(values, table.conventions, hints=hints or NO_HINTS)
 
-    given = pd.concat([_given(file, name, markers, task) for file in files], ignore_index=True)
+    parts = [_given(file, name, markers, task, hints, len(known)) for file in files]
+    given = pd.concat(parts, ignore_index=True)
     if must_agree:
         check_agreement(given, known, name)
     values = np.full(len(known), "", object)
     if is_own:
-        values = plain_cells(known.table, name, task).to_numpy(object, copy=True)
+        values = plain_cells(known.table, name, task, hints, markers).to_numpy(object, copy=True)
     winners = given.drop_duplicates("row")
     values[winners["row"]] = winners["value"]
     is_random = None
     if any(file.were_random() is not None for file in files):
         is_random = np.isin(np.arange(len(known)), given["row"][given["is_random"]])
-    return NamedColumn(pd.Series(values, dtype=object, name=name), is_random=is_random)
+    settled = replace(hints or NO_HINTS, gaps_are_empty=True)
+    return NamedColumn(pd.Series(values, dtype=object, name=name), PLAIN, is_random, settled)
 
 
-def plain_cells(table: Table, name: str, task: str | None) -> pd.Series:
-    """Return a column as text with "" for a gap, and with numbers' decimal commas as points."""
-    column = table.frame[find_column(table.frame, name)]
-    codes, text = cells.distinct_text(column)
-    if decimal_mark(task, lambda: table.conventions.decimal) == "," and not is_numeric(column):
+def plain_cells(
+    table: Table,
+    name: str,
+    task: str | None,
+    hints: Hints | None = None,
+    markers: Sequence[Any] = (),
+) -> pd.Series:
+    """Return a column as text with "" for a gap, and with numbers' decimal commas as points.
+
+    Only a target has `hints`, and only there may a word such as NA be no gap.
+    """
+    decimal = decimal_mark(task, lambda: table.conventions.decimal)
+    column = without_markers(table.frame[find_column(table.frame, name)], markers, decimal)
+    if hints is None:
+        codes, text = cells.distinct_text(column)
+    else:
+        codes, text = distinct_labels(column, name, task, hints)
+    if decimal == "," and not is_numeric(column):
         numbers = cells.parse_numbers(text, ",")
+        has_unit = np.isnan(numbers) & np.array([bool(re.match(MEASURED, t)) for t in text], bool)
+        text = text.mask(has_unit, text.str.translate(str.maketrans(",.", ".,")))
         is_rewritten = np.isfinite(numbers) & text.str.contains("[,.]").to_numpy(bool)
         text = text.mask(is_rewritten, pd.Series(numbers).map(cells.cell_text))
     return pd.Series(text.to_numpy(object)[codes], dtype=object)
@@ -105,21 +140,35 @@ def check_agreement(given: pd.DataFrame, known: KnownRows, name: str) -> None:
     )
 
 
-def _given(file: JoinedFile, name: str, markers: Sequence[Any], task: str | None) -> pd.DataFrame:
+def _given(
+    file: JoinedFile,
+    name: str,
+    markers: Sequence[Any],
+    task: str | None,
+    hints: Hints | None,
+    n_rows: int,
+) -> pd.DataFrame:
     """Return the file's values that are filled in, each with its row."""
     column = file.column(name, task)
-    values = plain_cells(column, name, task)
-    note_gaps(column.frame.iloc[(values == "").to_numpy(), 0], name)
-    values = without_markers(values, markers, None)
     were_random = file.were_random()
-    given = pd.DataFrame({"row": file.rows, "value": values.fillna(""), "file": str(file.path)})
+    written = without_markers(column.frame.iloc[:, 0], markers, column.conventions.decimal)
+    is_sheet = were_random is not None
+    n_absent = 0 if is_sheet else max(n_rows - len(written), 0)  # gaps, as empty cells are
+    padded = written.reset_index(drop=True)
+    if n_absent:
+        padded = padded.astype(object).reindex(range(len(written) + n_absent))
+    table = Table(padded.to_frame(name), PLAIN if is_numeric(written) else column.conventions)
+    values = plain_cells(table, name, task, hints and replace(hints, gaps_are_empty=is_sheet))
+    values = values.iloc[: len(written)]
+    note_gaps(written[(values == "").to_numpy()], name)
+    given = pd.DataFrame({"row": file.rows, "value": values, "file": str(file.path)})
     given["is_random"] = False if were_random is None else were_random
     return given[given["value"] != ""]
 
 
 def _meanings(values: pd.Series) -> pd.Series:
     """Two spellings mean the same if they are one class, or one number as 2.5 and 2.50 are."""
-    codes, text = cells.distinct_text(values)
+    codes, text = cells.written_text(values)
     meanings = class_meanings(text, np.bincount(codes)).astype("string[pyarrow]")
     meanings = meanings.str.replace(r"^(-?[0-9]*\.[0-9]*[1-9])0+$", r"\1", regex=True)
     return pd.Series(meanings.to_numpy(object)[codes], values.index)

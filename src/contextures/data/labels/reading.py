@@ -1,66 +1,211 @@
 """Reading a target column as classes or numbers."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from contextures.core.labels import are_unlabelled, label_array, read_labels
 from contextures.data.cells import cells
 from contextures.data.cells.spellings import class_meanings
 from contextures.data.columns.base import PLAIN, Conventions, is_numeric
+from contextures.data.input import Input
+from contextures.data.labels.amounts import label_numbers
+from contextures.data.labels.gaps import label_text
+from contextures.data.labels.hints import NO_HINTS, Hints, are_among
+from contextures.data.labels.markers import LabelCounts, check_far_numbers, check_markers
+from contextures.data.labels.nearness import FEWEST_ORDERED_VALUES, near_values_are_alike
+from contextures.data.labels.tags import check_tags
 from contextures.runtime.errors import InputError, argument, counted, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
-from contextures.targets.reading import looks_like_classes
+from contextures.targets.reading import MOST_CLASSES, looks_like_classes
 
 # A target with more distinct numbers or dates than this is not taken for a list of classes.
 _MOST_CLASS_VALUES = 20
-# Whole numbers with this many distinct values could be classes as well as amounts.
-_FEWEST_DOUBTFUL_VALUES = 5
+# Where the rows cannot tell, more distinct whole numbers than this are amounts.
 _MOST_DOUBTFUL_VALUES = 200
 # From here on, float64 no longer holds every whole number.
 _EXACT_INTEGERS = 2**53
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """The `rows` that labels belong to, made only if they are needed, and their `groups`.
+
+    If they cannot tell amounts from codes, the user is asked, unless one `may_guess`.
+    """
+
+    rows: Callable[[], Input]
+    groups: Array | None = None
+    may_guess: bool = False
+
+
 def read_target(
-    column: pd.Series, name: str, task: str | None, conventions: Conventions = PLAIN
+    column: pd.Series,
+    name: str,
+    task: str | None,
+    conventions: Conventions = PLAIN,
+    hints: Hints = NO_HINTS,
 ) -> tuple[Array, bool]:
-    """Return the labels, with None or NaN for a gap, and whether they are classes."""
+    """Return the labels, with None or NaN for a gap, and whether the cells look like classes."""
     if column.dtype.kind == "b":
         return column.to_numpy(object, na_value=None), task != "regression"
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
-    codes, text = _distinct_labels(column)
+    codes, text = distinct_labels(column, name, task, hints)
+    text = _with_truth_as_digits(text)
     if (text == "").all():
         raise InputError(f"The target {name!r} has no labels: every cell is empty.")
     note_gaps(column[(text == "").to_numpy(bool)[codes]], name)
-    numbers = cells.parse_numbers(text, None if is_numeric(column) else conventions.decimal)
+    counts = np.bincount(codes, minlength=len(text))
+    numbers, unit = label_numbers(text, counts, None if is_numeric(column) else conventions.decimal)
     known = np.isfinite(numbers)
-    gap = cells.is_number_gap(text)
-    if task == "classification":  # none, 1, 2 may be three classes
-        gap = gap & ~text.str.lower().eq("none").to_numpy(bool)
+    is_class = text.str.lower().eq("none").to_numpy(bool) | are_among(text, hints.real_labels)
+    gap = cells.is_number_gap(text) & ~is_class
     words = ~known & ~gap
     _check_kind(text, known, words, name, task)
     if known.any() and not words.any():
-        note_gaps(column[(gap & (text != "").to_numpy(bool))[codes]], name)
         values = numbers[codes]
         given = values[~np.isnan(values)]
         # 01 and 1 may be different classes.
         coded = bool(text.str.fullmatch(cells.PADDED_CODE).any())
-        if task:
-            classify = task == "classification"
-        else:
-            few_codes = coded and known.sum() <= _MOST_CLASS_VALUES
-            classify = looks_like_classes(given) or len(set(given)) <= 2 or few_codes
-            _note_close_call(given, classify, name)
-        if not classify:
-            return values, False
+        classify = task == "classification" if task else _look_like_names(given, coded, unit)
         whole = (given == np.round(given)).all() and np.abs(given).max() < _EXACT_INTEGERS
-        if whole and not coded:
-            return values, True
-    counts = np.bincount(codes, minlength=len(text))
+        if not classify or (whole and not coded and unit is None):
+            note_gaps(column[(gap & (text != "").to_numpy(bool))[codes]], name)
+            _note_unit(unit, name)
+            return values, classify
     return class_names(text, counts, name)[codes], True
+
+
+def _look_like_names(given: Array, coded: bool, unit: str | None) -> bool:
+    n_values = len(np.unique(given))
+    if unit is not None and n_values >= FEWEST_ORDERED_VALUES:
+        return False
+    are_codes = coded and n_values <= max(_MOST_CLASS_VALUES, min(len(given) / 2, MOST_CLASSES))
+    return looks_like_classes(given) or n_values <= 2 or are_codes
+
+
+def _note_unit(unit: str | None, name: str) -> None:
+    if unit:
+        text = f"{name!r} was read as amounts, and is predicted in its commonest unit."
+        notify(Code.TARGET_UNIT, text, name, quoting=f"That is {unit!r}.")
+
+
+def settled_target(
+    column: pd.Series,
+    name: str,
+    task: str | None,
+    conventions: Conventions,
+    hints: Hints,
+    evidence: Evidence | None,
+) -> tuple[Array, bool]:
+    """Do as `read_target`, but let the rows say what whole numbers are, and refuse a doubt."""
+    y, classify = read_target(column, name, task, conventions, hints)
+    labels = LabelCounts.of(y, name, hints.real_labels, in_file=True)
+    is_open = task is None and _are_plain(column, conventions)
+    return y, _settled(y, labels, classify, evidence if is_open else None)
+
+
+def settled_in_memory(
+    y: Any, task: str | None, real_labels: Sequence[Any], evidence: Evidence | None = None
+) -> tuple[Any, bool]:
+    """Do as `settled_target` for Python's `y`, whose text is as meant unless it holds amounts."""
+    name = y.name if isinstance(getattr(y, "name", None), str) else None
+    values = label_array(y)
+    if (
+        values.shape[1:] not in ((), (1,))
+        or not values.ndim
+        or are_unlabelled(values.ravel()).all()
+    ):
+        return y, task != "regression"  # the fit says what is wrong with it
+    if isinstance(real_labels, str | int | float):
+        real_labels = [real_labels]
+    amounts = as_amounts(values.ravel(), name or "y", task)
+    if amounts is not None:
+        y = values = amounts
+    values = values.ravel()
+    labels = LabelCounts.of(values, name, real_labels, in_file=False)
+    if task:
+        return y, _settled(values, labels, task == "classification", None)
+    classify = read_labels(values, None).target.task == "classification"
+    is_open = amounts is None and labels.are_numbers
+    if is_open:
+        values = np.where(are_unlabelled(values), np.nan, values).astype(float)
+    return y, _settled(values, labels, classify, evidence if is_open else None)
+
+
+def as_amounts(y: Array, name: str, task: str | None) -> Array | None:
+    """Return the numbers in Python's texts such as "250 mm", or None if they are not to be read."""
+    if task == "classification" or y.dtype.kind not in "OU":
+        return None
+    given = y[~are_unlabelled(y)]
+    if not len(given) or not all(isinstance(value, str) for value in given):
+        return None
+    if task is None and all(value.isdigit() for value in given):  # text, and so names
+        return None
+    values, classify = read_target(pd.Series(y, dtype=object), name, task, hints=Hints((), True))
+    return None if classify else values
+
+
+def _are_plain(column: pd.Series, conventions: Conventions) -> bool:
+    """Say whether no cell has a unit, a sign of money or a fraction, which only amounts have."""
+    if is_numeric(column):
+        return True
+    _, text = cells.distinct_text(column)
+    whole = rf"-?[0-9]+([.{conventions.decimal or '.'}]0+)?"
+    return bool((text.str.fullmatch(whole).to_numpy(bool) | cells.is_number_gap(text)).all())
+
+
+def _settled(y: Array, labels: LabelCounts, classify: bool, evidence: Evidence | None) -> bool:
+    """Say whether the labels are classes, given that they look so or not."""
+    check_markers(labels)
+    if evidence and _may_be_either(labels):
+        classify = _rows_show_classes(y, labels, classify, evidence)
+    if classify:
+        check_tags(labels)
+    else:
+        check_far_numbers(labels)
+    return classify
+
+
+def _may_be_either(labels: LabelCounts) -> bool:
+    """Many values are codes only if most of them repeat."""
+    counts = labels.counts
+    if not labels.are_numbers or not FEWEST_ORDERED_VALUES <= len(counts) <= MOST_CLASSES:
+        return False
+    values = counts.index.to_numpy(float)
+    are_whole = (values == np.round(values)).all() and abs(values).max() < _EXACT_INTEGERS
+    return bool(are_whole and (len(counts) <= _MOST_CLASS_VALUES or 3 * (counts > 1).mean() >= 1))
+
+
+def _rows_show_classes(y: Array, labels: LabelCounts, guess: bool, evidence: Evidence) -> bool:
+    n_values = len(labels.counts)
+    holds = f"{labels.name or 'y'!r} holds {n_values} different whole numbers"
+    as_classes, as_numbers = argument("task='classification'"), argument("task='regression'")
+    if not labels.in_file and not evidence.may_guess:
+        as_classes, as_numbers = "a ContextureClassifier", "a ContextureRegressor"
+    are_alike = near_values_are_alike(y, evidence.rows, evidence.groups)
+    if are_alike is None:
+        are_scattered = not guess and np.ptp(labels.counts.index) > _MOST_CLASS_VALUES
+        seldom_repeat = 2 * n_values > labels.counts.sum()
+        look_like_amounts = n_values > _MOST_DOUBTFUL_VALUES or (are_scattered and seldom_repeat)
+        if not (evidence.may_guess or look_like_amounts):
+            raise InputError(
+                f"{holds}, and the rows do not show whether near values are alike. If they are "
+                f"amounts or ratings, pass {as_numbers}. If they are codes, pass {as_classes}."
+            )
+    classify = guess if are_alike is None else not are_alike
+    if classify:
+        choice = f"classes. If they are amounts or ratings, pass {as_numbers}"
+    else:
+        choice = f"amounts. If they are codes, pass {as_classes}"
+    if classify != guess or (are_alike is None and n_values <= _MOST_DOUBTFUL_VALUES):
+        notify(Code.TASK_IN_DOUBT, f"{holds}, which were read as {choice}.", labels.name)
+    return classify
 
 
 def decimal_mark(task: str | None, find: Callable[[], str | None]) -> str | None:
@@ -68,43 +213,29 @@ def decimal_mark(task: str | None, find: Callable[[], str | None]) -> str | None
     return None if task == "classification" else find()
 
 
-def _distinct_labels(column: pd.Series) -> tuple[Array, pd.Series]:
-    """Do as `distinct_text`, but with a database's null as a gap, and TRUE among 1s as 1."""
-    codes, text = cells.distinct_text(column)
+def distinct_labels(
+    column: pd.Series, name: str, task: str | None, hints: Hints
+) -> tuple[Array, pd.Series]:
+    """Return each cell's position among the distinct cells, and those as text with "" for a gap."""
+    return label_text(column, name, hints, None if task is None else task == "regression")
+
+
+def _with_truth_as_digits(text: pd.Series) -> pd.Series:
+    """Among 0s and 1s, TRUE is 1."""
     lower = text.str.lower()
-    text = text.mask(lower == cells.DATABASE_NULL, "")
     is_digit = text.str.fullmatch(r"[01](\.0+)?")
     if is_digit.any() and (is_digit | lower.isin(["true", "false"]) | (text == "")).all():
-        text = text.mask(lower == "true", "1").mask(lower == "false", "0")
-    return codes, text
+        return text.mask(lower == "true", "1").mask(lower == "false", "0")
+    return text
 
 
 def without_markers(column: pd.Series, markers: Sequence[Any], decimal: str | None) -> pd.Series:
     """Empty the cells that hold one of the `markers` of "no label", however it is spelt."""
     if not markers:
         return column
-    codes, text = cells.distinct_text(column)
-    _, written = cells.distinct_text(pd.Series(list(markers), dtype=object))
-    numbers = cells.parse_numbers(text, None if is_numeric(column) else decimal)
-    is_marker = cells.folded(text).isin(cells.folded(written)).to_numpy(bool)
-    is_marker = is_marker | np.isin(numbers, cells.parse_numbers(written, None))
+    codes, text = cells.written_text(column)
+    is_marker = are_among(text, markers, None if is_numeric(column) else decimal)
     return column.mask(is_marker[codes]) if is_marker.any() else column
-
-
-def _note_close_call(given: Array, classify: bool, name: str) -> None:
-    """Say which task was chosen for whole numbers that could be either classes or amounts."""
-    n_values = len(np.unique(given))
-    if n_values < _FEWEST_DOUBTFUL_VALUES or (given != np.round(given)).any():
-        return
-    repeats = n_values <= len(given) / 2
-    if classify:
-        choice = "classes. If they are amounts or ratings, pass " + argument("task='regression'")
-    elif n_values <= _MOST_CLASS_VALUES or (repeats and n_values <= _MOST_DOUBTFUL_VALUES):
-        choice = "amounts. If they are codes, pass " + argument("task='classification'")
-    else:
-        return
-    text = f"{name!r} holds {n_values} different whole numbers, which were read as {choice}."
-    notify(Code.TASK_IN_DOUBT, text, name)
 
 
 def _check_kind(text: pd.Series, known: Array, words: Array, name: str, task: str | None) -> None:

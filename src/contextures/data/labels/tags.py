@@ -1,0 +1,50 @@
+"""Labels that hold several tags, such as billing#bug, which would each become a class."""
+
+from contextures.data.labels.hints import with_value
+from contextures.data.labels.markers import LabelCounts
+from contextures.runtime.errors import InputError
+
+# For each separator, how many tags must turn up both first and later. A name seldom holds one of
+# the first three, but may well hold the others.
+_SEPARATORS = {";": 1, "|": 1, "#": 1, ",": 2, "+": 2, "/": 2, "&": 2}
+_SPACE = " "
+_WRAPPING = " []{}()'\""  # as in ['billing', 'bug']
+
+
+def check_tags(labels: LabelCounts) -> None:
+    """Refuse such labels, unless the user has vouched for one that has the separator."""
+    names = [name for name in labels.counts.index if isinstance(name, str)]
+    for separator in (*_SEPARATORS, _SPACE):
+        if any(separator in str(value) for value in labels.real_labels):
+            continue
+        if example := _joined_label(names, separator):
+            where = f" in {labels.name!r}" if labels.name else ""
+            raise InputError(
+                f"Labels{where} such as {example!r} seem to hold several tags, joined by "
+                f"{separator!r}, and each combination would become a class. Give each row one "
+                "label, or fit a target of yes and no for each tag. If each really is one label, "
+                f"pass {with_value('real_labels', example)}."
+            )
+
+
+def _joined_label(names: list[str], separator: str) -> str | None:
+    """Return a label of several tags. The parts of a path, as in tools/saws, keep their places."""
+    parts = {name: _parts(name, separator) for name in names}
+    joined = {name: tags for name, tags in parts.items() if len(tags) > 1}
+    if any(len(set(tags)) < len(tags) for tags in joined.values()):  # pairs, such as A/A and A/G
+        return None
+    alone = {tags[0] for tags in parts.values() if len(tags) == 1}
+    of_labels = [name for name, tags in joined.items() if alone.issuperset(tags)]
+    if separator == _SPACE:  # most names have several words, so it takes more to tell
+        return of_labels[0] if len(of_labels) > 1 and 2 * len(of_labels) > len(joined) else None
+    first = {tags[0] for tags in parts.values() if tags}
+    moving = first & {tag for tags in joined.values() for tag in tags[1:]}
+    if len(moving) >= _SEPARATORS[separator]:
+        return next(name for name, tags in joined.items() if moving.intersection(tags[1:]))
+    if separator == ";" and len(joined) > 1:
+        return next(iter(joined))
+    return of_labels[0] if of_labels else None
+
+
+def _parts(name: str, separator: str) -> list[str]:
+    return [tag for part in name.casefold().split(separator) if (tag := part.strip(_WRAPPING))]
