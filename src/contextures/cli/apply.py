@@ -14,6 +14,7 @@ def predict(
     out: Output,
     coverage: float | None = None,
     accuracy: float | None = None,
+    threshold: float | None = None,
     unfamiliar: Flag = False,
     scheduler: str | None = None,
     overwrite: Flag = False,
@@ -28,6 +29,7 @@ def predict(
         out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder.
         coverage: For numbers, add low and high, which hold the truth for this share of the rows.
         accuracy: For classes, add sure, which marks rows of which at least this share is right.
+        threshold: For two classes, predict the rarer one from this probability on.
         unfamiliar: Add unfamiliar, which marks the rows that are unlike any in training.
         scheduler: The address of a Dask scheduler, or "local", to work by partition.
         overwrite: Replace a file at --out even if it is your own, or you have changed it.
@@ -43,6 +45,7 @@ def predict(
         out,
         coverage=coverage,
         accuracy=accuracy,
+        threshold=threshold,
         unfamiliar=unfamiliar,
         overwrite=overwrite,
     )

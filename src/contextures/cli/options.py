@@ -54,6 +54,7 @@ _SAME_NAMES = [
     "target",
     "task",
     "text",
+    "threshold",
     "time",
     "time_limit",
     "unlabelled",

@@ -1,5 +1,6 @@
 """The fitted model: all that the stages of a fit leave, and all that is saved of it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +10,8 @@ from contextures.core.maps import RowMap
 from contextures.data.preparation import Preparation
 from contextures.encoders.encoder import Encoder
 from contextures.predictors.familiarity import BaseFamiliarity, Marked, Watched
-from contextures.runtime.checks import check_share
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.checks import check_between, check_share
+from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
@@ -63,6 +64,24 @@ class FittedModel:
             notify(Code.TOO_FEW_LABELS, why_nothing_is_sure(self.record, accuracy))
         return np.inf if least is None else least
 
+    def cut_at(self, threshold: float) -> Callable[[Array], Array]:
+        """Return what answers with the rarer of two classes from that probability on."""
+        classes = self.target.classes
+        if len(classes) != 2:
+            raise InputError(
+                f"{argument('threshold')} needs two classes, and the model has {len(classes):,}."
+            )
+        check_between(argument("threshold"), threshold)
+        rarer = None if self.record is None else self.record.rarer
+        if rarer is None:
+            rarer = 1
+            notify(
+                Code.THRESHOLD_CLASS,
+                "This model does not know which class is rarer, so the threshold is for the second.",
+                quoting=f"That is {listing(classes[1:])}.",
+            )
+        return lambda outputs: classes[np.where(outputs[:, rarer] >= threshold, rarer, 1 - rarer)]
+
     def check_coverage(self, coverage: float) -> None:
         check_share(argument("coverage"), coverage)
         if self.record is None:
@@ -72,4 +91,5 @@ class FittedModel:
     def interval(self, outputs: Array, coverage: float) -> Array:
         """Return the low and the high end for each row's number."""
         half = self.record.half_widths(outputs[:, 0], coverage)
-        return np.column_stack([outputs[:, 0] - half, outputs[:, 0] + half])
+        ends = outputs[:, :1] - half[:, None], outputs[:, :1] + half[:, None]
+        return np.column_stack([self.target.decode(end) for end in ends])

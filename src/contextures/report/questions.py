@@ -120,9 +120,11 @@ def interval_table(intervals: list[Summary]) -> Table:
 
 
 def threshold_text(threshold: Summary) -> str:
+    """A rare class may have a threshold near 0, which two decimals would move by far."""
+    value = f"{threshold['value']:.3g}"
     return (
         f"For the best {_AIMS[threshold['best_for']]}, answer “{threshold['class']}” from a "
-        f"probability of {threshold['value']:.2f}. Chosen in that way, a threshold finds "
+        f"probability of {value}. Chosen in that way, a threshold finds "
         f"{_share(threshold['recall'])} of those rows, with a precision of "
-        f"{_share(threshold['precision'])}."
+        f"{_share(threshold['precision'])}. To answer so, pass --threshold {value} to predict."
     )

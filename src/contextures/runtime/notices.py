@@ -40,6 +40,7 @@ class Code(StrEnum):
     ROW_ORDER = auto()
     TARGET_UNIT = auto()
     TASK_IN_DOUBT = auto()
+    THRESHOLD_CLASS = auto()
     TIME_ZONE = auto()
     UNLABELLED_CELLS = auto()
     UNREAD_CELLS = auto()

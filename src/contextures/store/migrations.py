@@ -8,6 +8,7 @@ To change the format, raise `FORMAT_VERSION`, add a step, and write fixtures of 
 The earlier fixtures then test the step.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -83,6 +84,8 @@ def _to_format_4(saved: Saved) -> Saved:
             return xgboost_trees.tree_outputs(fields["model"].tobytes())
         case "Result" if "_exact" in fields:
             fields["exact"] = fields.pop("_exact")
+        case "ClassRecord":
+            fields = {"rarer": None} | fields
         case "Dropped":
             fields = {"quoting": ""} | fields
         case "Forest":
@@ -100,7 +103,7 @@ def _take_fitted_model(fields: dict[str, Any]) -> Saved:
     if "classes_" in fields:
         target = Saved("Classes", {"classes": fields.pop("classes_")})
     else:
-        target = Saved("Numbers", {})
+        target = Saved("Numbers", {"least": -math.inf})
     fitted = {
         "preparation": fields.pop("_preparation"),
         "function": fields.pop("_predictor"),

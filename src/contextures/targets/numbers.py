@@ -1,6 +1,6 @@
 """The target that gives each row a number."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +16,9 @@ from contextures.targets.number_outcome import NumberOutcome
 @saved_as("Numbers")
 @dataclass(frozen=True, eq=False)
 class Numbers(Target):
-    """A value is the number itself, and so is the one output."""
+    """A value is the number itself, and so is the one output. No answer is below `least`."""
+
+    least: float = -np.inf
 
     task = "regression"
     noun = "numbers"
@@ -39,13 +41,14 @@ class Numbers(Target):
         return values[:, None].astype(np.float64)
 
     def decode(self, outputs: Array) -> Array:
-        return outputs[:, 0]
+        return np.maximum(outputs[:, 0], self.least)
 
     def shown(self, outputs: Array) -> str:
         return f"{outputs[0]:.4g}"
 
     def link(self, held_out: Array, values: Array) -> Link:
-        return Link.to_range(values, extrapolates=len(values) >= self.least_to_tune)
+        link = Link.to_range(values, extrapolates=len(values) >= self.least_to_tune)
+        return replace(link, low=max(link.low, self.least))
 
     def outcome(self, values: Array, outputs: Array, groups: Array) -> NumberOutcome:
         return NumberOutcome(values, outputs, groups)

@@ -42,7 +42,7 @@ def _as_numbers(values: Array) -> tuple[Array, Target]:
     values = values.astype(np.float64)
     if np.abs(values).max() > _LARGEST_TARGET:
         raise InputError("The target holds values too large to square. Rescale it.")
-    return values, Numbers()
+    return values, Numbers(least=0.0 if values.min() >= 0 else -np.inf)
 
 
 def _as_classes(values: Array) -> tuple[Array, Target]:

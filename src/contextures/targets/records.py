@@ -9,6 +9,7 @@ from scipy.special import betaincinv
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
+from contextures.targets.metrics import rarer_class
 
 # A promised accuracy holds with this confidence. The best of many thresholds is taken, which
 # spends some of that.
@@ -30,11 +31,13 @@ class ClassRecord:
     """The held-out answers, most confident first, and whether each was `right`.
 
     `worth` is what one row counts for, which is less than 1 if the rows of a group err together.
+    Of two classes, `rarer` is the position of the one that a threshold is for, if that is known.
     """
 
     confidences: Array
     right: Array
     worth: float
+    rarer: int | None = None
 
     @classmethod
     def of(cls, probabilities: Array, truth: Array, groups: Array) -> "ClassRecord":
@@ -47,7 +50,8 @@ class ClassRecord:
         if centred.any():
             together = (np.bincount(groups, centred) ** 2).sum()
             worth = float((centred**2).sum() / max(together, (centred**2).sum()))
-        return cls(confidences[order], right[order], worth)
+        rarer = rarer_class(truth) if probabilities.shape[1] == 2 else None
+        return cls(confidences[order], right[order], worth, rarer)
 
     def lower_bounds(self) -> Array:
         """For the first 1, 2, … answers, the accuracy that they show: Clopper and Pearson's."""

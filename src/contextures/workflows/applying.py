@@ -41,6 +41,7 @@ def predict_file(
     *,
     coverage: float | None = None,
     accuracy: float | None = None,
+    threshold: float | None = None,
     unfamiliar: bool = False,
     overwrite: bool = False,
 ) -> int:
@@ -58,6 +59,8 @@ def predict_file(
         For numbers, add `low` and `high`, which hold the truth for this share of rows.
     accuracy : float, optional
         For classes, add `sure`, which marks rows of which at least this share is right.
+    threshold : float, optional
+        For two classes, predict the rarer one from this probability on, as the report advises.
     unfamiliar : bool
         Whether to add `unfamiliar`, which marks the rows that are unlike any in training.
     overwrite : bool
@@ -77,6 +80,12 @@ def predict_file(
     fitted.target.check_promises(coverage=coverage, accuracy=accuracy)
     if coverage is not None:
         fitted.check_coverage(coverage)
+    if threshold is not None and accuracy is not None:
+        raise InputError(
+            f"{argument('accuracy')} makes a promise about the likeliest class, which "
+            f"{argument('threshold')} may overrule. Pass one of them."
+        )
+    cut = None if threshold is None else fitted.cut_at(threshold)
     if unfamiliar:
         fitted.check_familiarity()
     least = None if accuracy is None else fitted.least_confidence(accuracy)
@@ -86,6 +95,8 @@ def predict_file(
     def columns(model: Any, X: Any) -> pd.DataFrame:
         outputs = outputs_of(model, function, X)
         frame = fitted.target.columns(outputs[:, :-1] if needs_marks else outputs)
+        if cut is not None:
+            frame["prediction"] = cut(outputs)
         if coverage is not None:
             frame[["low", "high"]] = fitted.interval(outputs, coverage)
         if least is not None:
