@@ -153,6 +153,19 @@ def test_the_rows_tell_amounts_from_codes(rng, n_values):
     assert read(values, "regression", X) == (list(values), False)
 
 
+def test_money_is_an_amount_whatever_the_rows_show():
+    assert read([f"${5 * (step % 8)}" for step in range(80)])[1] is False
+
+
+def test_lists_of_tags_are_refused(rng):
+    y = pd.Series([["ajax", "bash"], ["perl"]] * 10)
+    pd.DataFrame({"x": range(20), "y": y}).to_parquet("d.parquet")
+    with pytest.raises(InputError, match="several tags"):
+        read_dataset(open_source(DataFile("d.parquet")), Wanted("y")).target("y", None)
+    with pytest.raises(InputError, match=r"real_labels=\['ajax bash'\]"):
+        ContextureClassifier().fit(rng.normal(size=(20, 2)), y)
+
+
 def test_digits_are_classes():
     X, digits = load_digits(return_X_y=True)
     assert read(digits[:40], X=X[:40])[1]

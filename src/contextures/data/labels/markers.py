@@ -91,7 +91,7 @@ def check_markers(labels: LabelCounts) -> None:
 
 def check_far_numbers(labels: LabelCounts) -> None:
     """Refuse an amount that stands apart as a marker does. Even a few move every prediction."""
-    if labels.are_numbers:
+    if labels.are_numbers and np.isfinite(labels.counts.index).all():
         counts = labels.counts.sort_index()
         for value in (*_lone_negative(counts), *_far_end(counts), *_far_end(counts.iloc[::-1])):
             labels.refuse(value, "which stands apart from the others, and would skew predictions")

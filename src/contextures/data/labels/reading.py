@@ -17,7 +17,7 @@ from contextures.data.labels.gaps import label_text
 from contextures.data.labels.hints import NO_HINTS, Hints, are_among
 from contextures.data.labels.markers import LabelCounts, check_far_numbers, check_markers
 from contextures.data.labels.nearness import FEWEST_ORDERED_VALUES, near_values_are_alike
-from contextures.data.labels.tags import check_tags
+from contextures.data.labels.tags import check_lists, check_tags, is_list
 from contextures.runtime.errors import InputError, argument, counted, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
@@ -72,7 +72,7 @@ def read_target(
         given = values[~np.isnan(values)]
         # 01 and 1 may be different classes.
         coded = bool(text.str.fullmatch(cells.PADDED_CODE).any())
-        classify = task == "classification" if task else _look_like_names(given, coded, unit)
+        classify = task == "classification" if task else _look_like_names(given, coded, text)
         whole = (given == np.round(given)).all() and np.abs(given).max() < _EXACT_INTEGERS
         if not classify or (whole and not coded and unit is None):
             note_gaps(column[(gap & (text != "").to_numpy(bool))[codes]], name)
@@ -81,9 +81,9 @@ def read_target(
     return class_names(text, counts, name)[codes], True
 
 
-def _look_like_names(given: Array, coded: bool, unit: str | None) -> bool:
+def _look_like_names(given: Array, coded: bool, text: pd.Series) -> bool:
     n_values = len(np.unique(given))
-    if unit is not None and n_values >= FEWEST_ORDERED_VALUES:
+    if n_values >= FEWEST_ORDERED_VALUES and _have_units(text):
         return False
     are_codes = coded and n_values <= max(_MOST_CLASS_VALUES, min(len(given) / 2, MOST_CLASSES))
     return looks_like_classes(given) or n_values <= 2 or are_codes
@@ -104,9 +104,14 @@ def settled_target(
     evidence: Evidence | None,
 ) -> tuple[Array, bool]:
     """Do as `read_target`, but let the rows say what whole numbers are, and refuse a doubt."""
+    check_lists(column, name, hints.real_labels)
     y, classify = read_target(column, name, task, conventions, hints)
     labels = LabelCounts.of(y, name, hints.real_labels, in_file=True)
-    is_open = task is None and _are_plain(column, conventions)
+    is_open = (
+        task is None
+        and labels.are_numbers
+        and (is_numeric(column) or not _have_units(cells.distinct_text(column)[1]))
+    )
     return y, _settled(y, labels, classify, evidence if is_open else None)
 
 
@@ -124,6 +129,9 @@ def settled_in_memory(
         return y, task != "regression"  # the fit says what is wrong with it
     if isinstance(real_labels, str | int | float):
         real_labels = [real_labels]
+    if values.dtype == object and any(map(is_list, values.ravel())):
+        check_lists(pd.Series(values.ravel()), name, real_labels)
+        y = values = np.array([cells.cell_text(value) for value in values.ravel()], object)
     amounts = as_amounts(values.ravel(), name or "y", task)
     if amounts is not None:
         y = values = amounts
@@ -151,13 +159,10 @@ def as_amounts(y: Array, name: str, task: str | None) -> Array | None:
     return None if classify else values
 
 
-def _are_plain(column: pd.Series, conventions: Conventions) -> bool:
-    """Say whether no cell has a unit, a sign of money or a fraction, which only amounts have."""
-    if is_numeric(column):
-        return True
-    _, text = cells.distinct_text(column)
-    whole = rf"-?[0-9]+([.{conventions.decimal or '.'}]0+)?"
-    return bool((text.str.fullmatch(whole).to_numpy(bool) | cells.is_number_gap(text)).all())
+def _have_units(text: pd.Series) -> bool:
+    """Say whether some numbers have a unit, or a sign such as $ or %, as codes do not."""
+    numbers = text[text.str.contains("[0-9]")]
+    return not numbers.str.fullmatch("[-+−0-9.,'’ eE]+").all()
 
 
 def _settled(y: Array, labels: LabelCounts, classify: bool, evidence: Evidence | None) -> bool:

@@ -1,5 +1,12 @@
 """Labels that hold several tags, such as billing#bug, which would each become a class."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contextures.data.cells import cells
 from contextures.data.labels.hints import with_value
 from contextures.data.labels.markers import LabelCounts
 from contextures.runtime.errors import InputError
@@ -15,16 +22,32 @@ def check_tags(labels: LabelCounts) -> None:
     """Refuse such labels, unless the user has vouched for one that has the separator."""
     names = [name for name in labels.counts.index if isinstance(name, str)]
     for separator in (*_SEPARATORS, _SPACE):
-        if any(separator in str(value) for value in labels.real_labels):
-            continue
         if example := _joined_label(names, separator):
-            where = f" in {labels.name!r}" if labels.name else ""
-            raise InputError(
-                f"Labels{where} such as {example!r} seem to hold several tags, joined by "
-                f"{separator!r}, and each combination would become a class. Give each row one "
-                "label, or fit a target of yes and no for each tag. If each really is one label, "
-                f"pass {with_value('real_labels', example)}."
-            )
+            form = f"joined by {separator!r}"
+            _refuse(example, separator, form, labels.name, labels.real_labels)
+
+
+def check_lists(column: pd.Series, name: str | None, real_labels: Sequence[Any]) -> None:
+    """Do the same for cells that are lists, whose text has spaces between the items."""
+    for cell in column if column.dtype.kind == "O" else ():
+        if is_list(cell) and len(cell) > 1:
+            _refuse(cells.cell_text(cell), _SPACE, "in a list", name, real_labels)
+
+
+def is_list(cell: Any) -> bool:
+    return isinstance(cell, list | np.ndarray)
+
+
+def _refuse(
+    example: str, separator: str, form: str, name: str | None, real_labels: Sequence[Any]
+) -> None:
+    if not any(separator in str(value) for value in real_labels):
+        where = f" in {name!r}" if name else ""
+        raise InputError(
+            f"Labels{where} such as {example!r} seem to hold several tags, {form}, and each "
+            "combination would become a class. Give each row one label, or fit a target of yes and "
+            f"no for each tag. If each really is one label, pass {with_value('real_labels', example)}."
+        )
 
 
 def _joined_label(names: list[str], separator: str) -> str | None:
