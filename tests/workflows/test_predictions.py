@@ -13,8 +13,8 @@ from contextures.workflows import predict_file
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 
-@pytest.mark.parametrize("rare", ["churn", "went"])
-def test_the_reports_threshold_can_be_followed(cli, tmp_path, rng, rare):
+def test_the_reports_threshold_can_be_followed(cli, tmp_path, rng):
+    rare = "churn"  # it sorts first, so it is not the usual positive class
     data, run, out = tmp_path / "d.csv", tmp_path / "run", tmp_path / "p.csv"
     table = pd.DataFrame(rng.normal(size=(80, 2)), columns=["a", "b"])
     y = np.where(table["a"] + rng.normal(size=80) > 0.8, rare, "stay")

@@ -77,7 +77,7 @@ class FittedModel:
             rarer = 1
             notify(
                 Code.THRESHOLD_CLASS,
-                "This model does not know which class is rarer, so the threshold is for the second.",
+                "This model does not know its rarer class, so the threshold is for the second.",
                 quoting=f"That is {listing(classes[1:])}.",
             )
         return lambda outputs: classes[np.where(outputs[:, rarer] >= threshold, rarer, 1 - rarer)]

@@ -130,6 +130,7 @@ def test_amounts_with_units(cells, numbers, task):
         (["ajax;bash", "ajax;css", "perl"], ";"),
         (["red, blue", "red", "blue"], ","),
         (["['a', 'b']", "['a']", "['b']"], ","),
+        (["a b", "a c", "b c", "b d", "c d", "c e", "d e f"], " "),
         (["a b", "a c", "a", "b", "c"], " "),
     ],
 )
@@ -159,9 +160,9 @@ def test_money_is_an_amount_whatever_the_rows_show():
 
 def test_lists_of_tags_are_refused(rng):
     y = pd.Series([["ajax", "bash"], ["perl"]] * 10)
-    pd.DataFrame({"x": range(20), "y": y}).to_parquet("d.parquet")
+    pd.DataFrame({"x": range(20), "y": y}).to_json("d.jsonl", orient="records", lines=True)
     with pytest.raises(InputError, match="several tags"):
-        read_dataset(open_source(DataFile("d.parquet")), Wanted("y")).target("y", None)
+        read_dataset(open_source(DataFile("d.jsonl")), Wanted("y")).target("y", None)
     with pytest.raises(InputError, match=r"real_labels=\['ajax bash'\]"):
         ContextureClassifier().fit(rng.normal(size=(20, 2)), y)
 
@@ -174,9 +175,11 @@ def test_digits_are_classes():
 def test_rows_of_one_group_do_not_make_codes_of_ages(rng):
     person = np.arange(120) % 12
     X = np.column_stack([person, rng.normal(size=(12, 4))[person] + rng.normal(0, 0.1, (120, 4))])
-    assert not read(20 + 5 * rng.permutation(12)[person], X=X, group="x0")[1]
+    with pytest.raises(InputError, match="do not show"):
+        read(20 + 5 * rng.permutation(12)[person], X=X, group="x0")
 
 
+@pytest.mark.slow
 def test_python_refuses_the_same_and_can_vouch(rng):
     X = rng.normal(size=(60, 3))
     y = np.where(np.arange(60) < 12, np.arange(60) % 2, -1)

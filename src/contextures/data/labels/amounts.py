@@ -37,4 +37,5 @@ def _in_one_unit(amounts: Amounts, counts: Array) -> tuple[Array, str]:
     are_metres = amounts.text.str.endswith(" m").any() and set(units) <= {"", "m"}
     if are_metres or (len(units) == 1 and not unit):  # predict in the labels' own terms
         return amounts.numbers, max(units)
-    return amounts.measured_in(family, unit), unit
+    needs_no_change = (amounts.units == unit).to_numpy(bool)  # converting would round them
+    return np.where(needs_no_change, amounts.numbers, amounts.measured_in(family, unit)), unit

@@ -20,7 +20,11 @@ FEWEST_ORDERED_VALUES = 5
 _MOST_VALUES = 100  # to compare; they are spread over all
 _COMPARED_ROWS = 600  # in all, with an equal part for each value
 _SHUFFLES = 500
-_ORDER_CHANCE = 0.01  # the share of shuffled orders that may fit better than the values' own
+# The share of shuffled orders that may fit better than the values' own: if that is all the
+# evidence, and if the order also explains more than equal values do.
+_RARE_ORDER = 0.01
+_UNUSUAL_ORDER = 0.1
+_CLEAR_LEAD = 1.15  # of what equal values explain over what their order does, or the reverse
 _CLEAR_ERRORS = 3.0  # standard errors
 _COLUMN_CHANCE = 0.001  # that any column follows the values so closely by luck
 _FEWEST_VALUES_FOR_A_COLUMN = 10
@@ -64,19 +68,24 @@ def _judge(features: Array, y: Array) -> bool | None:
     likeness = _centred(np.exp(-distances / np.median(distances[distances > 0])))
     ranks = np.unique(y, return_inverse=True)[1]
     steps = abs(ranks[:, None] - ranks)
-    pairs = np.triu(np.ones_like(steps, bool), 1)
-    same, near, far = (likeness[pairs & kind] for kind in (steps == 0, steps == 1, steps > 1))
-    has_order = _order_shows(likeness, ranks)
-    if not len(same):
-        return has_order or None
-    spread = likeness[pairs].std()
-    lead_on_near, lead_on_far = same.mean() - near.mean(), same.mean() - far.mean()
-    near_is_like_far = 2 * lead_on_near > lead_on_far
-    if has_order:
-        error = spread * np.sqrt(1 / len(same) + 1 / len(near))
-        return None if near_is_like_far and lead_on_near > _CLEAR_ERRORS * error else True
-    same_is_alike = lead_on_far > _CLEAR_ERRORS * spread / np.sqrt(len(same))
-    return False if same_is_alike and near_is_like_far else None
+    by_value = _agreement(likeness, (steps == 0).astype(float))
+    by_order = _agreement(likeness, -steps.astype(float))
+    chance = _chance_of_order(likeness, ranks)
+    if by_order > max(_CLEAR_ERRORS, _CLEAR_LEAD * by_value):
+        return True if chance <= _UNUSUAL_ORDER else None
+    if by_value > max(_CLEAR_ERRORS, _CLEAR_LEAD * by_order):
+        return None if chance <= _RARE_ORDER else False
+    if chance <= _RARE_ORDER:
+        return True
+    return False if by_value > _CLEAR_ERRORS and chance > _UNUSUAL_ORDER else None
+
+
+def _agreement(likeness: Array, pattern: Array) -> float:
+    """Measure how far the likeness of pairs follows a pattern, in standard errors."""
+    pairs = np.triu_indices(len(likeness), 1)
+    found, expected = likeness[pairs], _centred(pattern)[pairs]
+    error = found.std() * np.linalg.norm(expected)
+    return float(found @ expected / error) if error else 0.0
 
 
 def _centred(likeness: Array) -> Array:
@@ -89,8 +98,8 @@ def _centred(likeness: Array) -> Array:
     return centred
 
 
-def _order_shows(likeness: Array, ranks: Array) -> bool:
-    """Say whether likeness fades along the values' own order more than along shuffled ones."""
+def _chance_of_order(likeness: Array, ranks: Array) -> float:
+    """Return the share of shuffled orders along which likeness fades more than along their own."""
     member = np.eye(ranks.max() + 1)[ranks]
     sizes = member.sum(axis=0)
     n_pairs = np.outer(sizes, sizes) - np.diag(sizes**2)
@@ -103,7 +112,7 @@ def _order_shows(likeness: Array, ranks: Array) -> bool:
     rng = np.random.default_rng(0)
     own = fading(np.arange(len(sizes)))
     shuffled = np.array([fading(rng.permutation(len(sizes))) for _ in range(_SHUFFLES)])
-    return bool(own > 0 and np.mean(shuffled > own * (1 + _ROUNDING)) <= _ORDER_CHANCE)
+    return float(np.mean(shuffled > own * (1 + _ROUNDING))) if own > 0 else 1.0
 
 
 def _a_column_follows(features: Array, y: Array) -> bool:

@@ -15,6 +15,8 @@ from contextures.runtime.errors import InputError
 # the first three, but may well hold the others.
 _SEPARATORS = {";": 1, "|": 1, "#": 1, ",": 2, "+": 2, "/": 2, "&": 2}
 _SPACE = " "
+# Parquet's lists are read as their words in order. So many names are seldom in order by chance.
+_FEWEST_SORTED = 6
 _WRAPPING = " []{}()'\""  # as in ['billing', 'bug']
 
 
@@ -46,7 +48,8 @@ def _refuse(
         raise InputError(
             f"Labels{where} such as {example!r} seem to hold several tags, {form}, and each "
             "combination would become a class. Give each row one label, or fit a target of yes and "
-            f"no for each tag. If each really is one label, pass {with_value('real_labels', example)}."
+            f"no for each tag. If each really is one label, pass "
+            f"{with_value('real_labels', example)}."
         )
 
 
@@ -58,10 +61,13 @@ def _joined_label(names: list[str], separator: str) -> str | None:
         return None
     alone = {tags[0] for tags in parts.values() if len(tags) == 1}
     of_labels = [name for name, tags in joined.items() if alone.issuperset(tags)]
-    if separator == _SPACE:  # most names have several words, so it takes more to tell
-        return of_labels[0] if len(of_labels) > 1 and 2 * len(of_labels) > len(joined) else None
     first = {tags[0] for tags in parts.values() if tags}
     moving = first & {tag for tags in joined.values() for tag in tags[1:]}
+    if separator == _SPACE:  # most names have several words, so it takes more to tell
+        are_sorted = all(name.split() == sorted(name.split()) for name in joined)
+        if moving and are_sorted and len(joined) >= _FEWEST_SORTED:
+            return next(iter(joined))
+        return of_labels[0] if len(of_labels) > 1 and 2 * len(of_labels) > len(joined) else None
     if len(moving) >= _SEPARATORS[separator]:
         return next(name for name, tags in joined.items() if moving.intersection(tags[1:]))
     if separator == ";" and len(joined) > 1:
