@@ -147,7 +147,7 @@ def test_the_rows_tell_amounts_from_codes(rng, n_values):
     X = rng.normal(size=(200, 6))
     counted = X + np.outer(values / values.std(), [2, 0, 0, 0, 0, 0])
     assert read(values, X=counted) == (list(values), False)
-    coded = X + 4 * rng.normal(size=(n_values, 6))[values]
+    coded = np.eye(n_values)[values] + rng.normal(0, 0.1, (200, n_values))  # all equally apart
     assert read(values, X=coded) == (list(values), True)
     with pytest.raises(InputError, match=r"task='regression'.*task='classification'"):
         read(values, X=X)
