@@ -54,6 +54,8 @@ def read(cells, task=None, X=None, group=None, **options):
         (AMOUNTS, "-200", 1),
         (AMOUNTS, "-1", 3),
         (AMOUNTS, "9999", 1),
+        (["-1.5", "-0.25", *AMOUNTS], "-1", 300),
+        (AMOUNTS[:15] + [""] * 50, "unknown", 2),
         (AMOUNTS, "500", 3),
         ([f"{each} mm" for each in AMOUNTS], "-999", 3),
         (["EU", "APAC"] * 10, "NA", 10),
@@ -99,6 +101,15 @@ def test_honest_labels_all_stay(cells):
 @pytest.mark.parametrize("others", [PETS, [*PETS, ""], ["M", "F"] * 50, AMOUNTS + [""] * 99])
 def test_na_is_a_gap_where_it_does_that_job(others):
     assert read(others + ["NA"] * 60)[0][-1] is None
+
+
+def test_a_word_among_many_amounts_can_be_declared():
+    with pytest.raises(InputError, match=r"unlabelled=\['broken'\]"):
+        read([*AMOUNTS, "broken"])
+    assert read([*AMOUNTS, "broken"], unlabelled=["broken"]) == (
+        [*map(float, AMOUNTS), None],
+        False,
+    )
 
 
 def test_each_file_has_its_own_way_to_mark_gaps():

@@ -10,10 +10,12 @@ import pandas as pd
 
 from contextures.core.labels import are_unlabelled
 from contextures.data.cells import cells
+from contextures.data.labels.amounts import label_numbers
 from contextures.data.labels.hints import are_among, ways_to_settle
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
+from contextures.targets.reading import looks_like_classes
 
 # These say that there is no label, however rare they are.
 _NEVER_CLASSES = {
@@ -80,6 +82,8 @@ def check_markers(labels: LabelCounts) -> None:
         is_never_a_class = _plain(value) in _NEVER_CLASSES
         if is_never_a_class or (is_common and labels.counts.loc[value] > labels.n_empty):
             labels.refuse(value, "which would be learned and predicted")
+        elif isinstance(value, str) and _are_amounts(labels.counts.drop(value)):
+            labels.refuse(value, "which would make a class of each of the numbers")
         elif not labels.is_vouched_for(value):
             notify(
                 Code.LABEL_MARKER,
@@ -95,6 +99,18 @@ def check_far_numbers(labels: LabelCounts) -> None:
         counts = labels.counts.sort_index()
         for value in (*_lone_negative(counts), *_far_end(counts), *_far_end(counts.iloc[::-1])):
             labels.refuse(value, "which stands apart from the others, and would skew predictions")
+        commonest = counts.idxmax()
+        is_usual_marker = commonest == -1 or (commonest < 0 and _is_nines(commonest))
+        if is_usual_marker and len(counts) > _FEWEST_OTHERS and 2 * counts.max() > counts.sum():
+            labels.refuse(commonest, "which would be learned and predicted")
+
+
+def _are_amounts(counts: pd.Series) -> bool:
+    text = pd.Series(counts.index.map(str), dtype="string[pyarrow]")
+    numbers, _ = label_numbers(text, counts.to_numpy(), None)
+    if len(numbers) < _FEWEST_OTHERS or np.isnan(numbers).any():
+        return False
+    return not looks_like_classes(np.repeat(numbers, counts.to_numpy()))
 
 
 def _plain(value: Any) -> str:

@@ -14,7 +14,7 @@ from contextures.data.columns.base import PLAIN, Conventions, is_numeric
 from contextures.data.input import Input
 from contextures.data.labels.amounts import label_numbers
 from contextures.data.labels.gaps import label_text
-from contextures.data.labels.hints import NO_HINTS, Hints, are_among
+from contextures.data.labels.hints import NO_HINTS, Hints, are_among, with_value
 from contextures.data.labels.markers import LabelCounts, check_far_numbers, check_markers
 from contextures.data.labels.nearness import FEWEST_ORDERED_VALUES, near_values_are_alike
 from contextures.data.labels.tags import check_lists, check_tags, is_list
@@ -255,7 +255,8 @@ def _check_kind(text: pd.Series, known: Array, words: Array, name: str, task: st
     if words.any() and expects_numbers:
         raise InputError(
             f"The target {name!r} is numeric but for {listing(text[words], 3)}. Correct or empty "
-            "those cells, or pass " + argument("task='classification'") + "."
+            f"those cells, or declare them with {with_value('unlabelled', text[words].iloc[0])}. "
+            "If all the values are classes, pass " + argument("task='classification'") + "."
         )
     if not task and cells.looks_like_dates(text).sum() > _MOST_CLASS_VALUES:
         raise InputError(
