@@ -9,6 +9,9 @@ import pyarrow
 import scipy.sparse as sp
 from sklearn.utils import check_array
 
+from contextures.data.cells.arrow import as_series
+from contextures.data.cells.characters import frame_with_whole_characters, with_whole_characters
+from contextures.data.cells.nested import with_every_digit
 from contextures.data.columns.table import Table
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Matrix
@@ -32,25 +35,35 @@ def as_table(X: Any) -> Table | None:
     if isinstance(X, Table):
         return X
     if isinstance(X, pd.DataFrame):
-        return Table(X)
+        return Table(frame_with_whole_characters(X))
     if isinstance(X, str):
         raise InputError("X is one string. Give a list of texts, or a table.")
     if sp.issparse(X):  # one sparse format is also a mapping
         return None
     if isinstance(X, Mapping):
-        return Table(_from_mapping(X))
+        return Table(_from_mapping(with_whole_characters(dict(X))))
     if hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema"):  # polars, Arrow and their kin
-        return Table(pyarrow.table(X).to_pandas(date_as_object=False))
+        return Table(_from_arrow(X))
     first = _first_value(X)
     if isinstance(first, Mapping):
         if not all(isinstance(row, Mapping) for row in X):
             raise InputError("Some rows of X are dicts, and some are not.")
-        return Table(pd.DataFrame(list(X)))
+        records = with_whole_characters(list(X))
+        return Table(with_every_digit(pd.DataFrame(records), records))
     if isinstance(first, str):
         texts = pd.Series(np.asarray(X, dtype=object), dtype=object)
         name = getattr(X, "name", None)
-        return Table(texts.to_frame(name or TEXT_COLUMN), named=False)
+        return Table(frame_with_whole_characters(texts.to_frame(name or TEXT_COLUMN)), named=False)
     return None
+
+
+def _from_arrow(X: Any) -> pd.DataFrame:
+    # Through its stream, polars gives types that our lowest pyarrow cannot convert.
+    table = X.to_arrow() if hasattr(X, "to_arrow") else pyarrow.table(X)
+    if table.schema.pandas_metadata:  # it says which columns were an index
+        return table.to_pandas(date_as_object=False)
+    columns = [as_series(column, dates_as_objects=False) for column in table.columns]
+    return pd.DataFrame(dict(enumerate(columns))).set_axis(table.column_names, axis=1)
 
 
 def _from_mapping(X: Mapping[str, Any]) -> pd.DataFrame:

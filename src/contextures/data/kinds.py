@@ -1,12 +1,12 @@
 """Telling which kind of input some data or some file is. Only this module lists the kinds."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from contextures.data.columns.embedded import Embedder
+from contextures.data.documents.input import DocumentFolder
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.folders import files_in
 from contextures.data.files.matrices import is_matrix
@@ -19,15 +19,17 @@ from contextures.data.preparation import Preparation
 from contextures.data.pretrained.sources import FileList
 from contextures.data.sequences.input import RecordingFolder, SequenceInput
 from contextures.data.sequences.sequences import Sequences
-from contextures.data.source import FolderSource, Source
+from contextures.data.source import FolderSource, MediaFolder, Source
 from contextures.data.table.input import TableFile, TableInput
 from contextures.data.table.preparation import TablePreparation
 from contextures.data.views import Media, RowView, Shown
 from contextures.runtime.errors import InputError, import_extra
 from contextures.runtime.types import Array
 
-#: The kinds of folder in which each file is a row. On a tie, the first is taken.
-FOLDERS: list[type[FolderSource]] = [ImageFolder, RecordingFolder]
+#: The kinds of folder in which each picture or sound is a row. On a tie, the first is taken.
+FOLDERS: list[type[MediaFolder]] = [ImageFolder, RecordingFolder]
+# Text files beside pictures or sounds are their captions or notes, unless there are so many.
+_DOCUMENTS_FOR_EACH_MEDIUM = 10
 
 
 def as_input(X: Any, ordered: bool = False, groups: Any = None) -> Input:
@@ -61,7 +63,9 @@ def for_each_row(method: Callable[[Any], Array], X: Any) -> Any:
 
 def source_to_learn_from(data: DataFile, embedder: Embedder | None = None) -> Source:
     """Return the source that reads `data` whole, for a pretrained model if one is given."""
-    if embedder and not is_folder_of_files(data.location):
+    if documents := _documents(data):
+        return documents
+    if embedder and not is_folder_of_media(data):
         return TableFile(data)
     folders = _folders(data)
     if embedder:
@@ -73,6 +77,8 @@ def source_to_learn_from(data: DataFile, embedder: Embedder | None = None) -> So
 
 def source_for_model(data: DataFile, preparation: Preparation) -> Source:
     """Return the source that reads `data` in chunks, for a model with this `preparation`."""
+    if documents := _documents(data):
+        return documents
     folders = _folders(data)
     embedder = preparation.sole_embedder() if isinstance(preparation, TablePreparation) else None
     if folders and embedder:
@@ -97,9 +103,19 @@ def media_of(view: RowView, longest_side: int, most_seconds: float) -> Media | N
     return shown.media(longest_side, most_seconds) if shown else None
 
 
-def is_folder_of_files(path: Path) -> bool:
-    """Say whether each file in a folder is a row, and not a part of one table."""
-    return path.is_dir() and not parquet_files(path)
+def is_folder_of_media(data: DataFile) -> bool:
+    """Say whether it is a folder, and holds neither the parts of one table nor documents."""
+    return data.location.is_dir() and not parquet_files(data.location) and not _documents(data)
+
+
+def _documents(data: DataFile) -> DocumentFolder | None:
+    """Return the source of a folder that holds mainly documents."""
+    files = files_in(data.location)
+    documents = DocumentFolder(data, files)
+    if not documents.files or parquet_files(data.location):
+        return None
+    n_media = sum(len(kind(data, files).files) for kind in FOLDERS)
+    return documents if len(documents.files) > _DOCUMENTS_FOR_EACH_MEDIUM * n_media else None
 
 
 def _is_on_dask(X: Any) -> bool:

@@ -110,11 +110,6 @@ class FolderSource(Source):
         super().__init__(data)
         self.files = with_suffix(all_files, self.suffixes)
 
-    @staticmethod
-    @abstractmethod
-    def shown(file: Path) -> Shown:
-        """Show one file of this kind."""
-
     @abstractmethod
     def suits(self, preparation: Preparation) -> bool:
         """Say whether a model with this preparation reads such files."""
@@ -161,3 +156,12 @@ class FolderSource(Source):
         for rows, paths in contents:
             ids = pd.Series(np.array(paths, object), name="path")
             yield Chunk(rows, listed.get_indexer(paths), ids)
+
+
+class MediaFolder(FolderSource):
+    """A folder whose files a page shows or plays."""
+
+    @staticmethod
+    @abstractmethod
+    def shown(file: Path) -> Shown:
+        """Show one file of this kind."""

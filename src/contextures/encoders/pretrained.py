@@ -11,7 +11,7 @@ from contextures.data.dataset import Dataset
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.matrices import is_matrix
 from contextures.data.input import Input
-from contextures.data.kinds import is_folder_of_files
+from contextures.data.kinds import is_folder_of_media
 from contextures.data.pretrained.embedding import with_vectors
 from contextures.data.table.input import TableInput
 from contextures.runtime.errors import InputError, argument
@@ -44,7 +44,7 @@ def embedder_for(data: DataFile) -> Embedder:
     if not path.exists() or is_matrix(path):
         why = "is a matrix already" if path.exists() else "does not exist"
         raise InputError(f"{path} {why}. Give a table, or a folder of images or recordings.")
-    return open_embedder(data.model, given_files=is_folder_of_files(path) or bool(data.files))
+    return open_embedder(data.model, given_files=is_folder_of_media(data) or bool(data.files))
 
 
 def embedded_dataset(dataset: Dataset, data: DataFile) -> Dataset:

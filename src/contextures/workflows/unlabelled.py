@@ -53,6 +53,10 @@ class RowsToLabel:
         if self.folder is None or self.dataset.ids is None:
             return self.data.views(rows)
         paths = self.dataset.ids.iloc[rows]
+        table = self.data.table()
+        if table is not None and table.files is None:  # documents, whose texts are at hand
+            views = zip(paths, self.data.views(rows), strict=True)
+            return [RowView({"path": path} | view.cells) for path, view in views]
         return [RowView({"path": path}, file=self.folder / path) for path in paths]
 
     @property

@@ -82,7 +82,6 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name, shop, tmp_path, m
         (b"a,b\n", "no rows"),
         (b"a,b\n1,2\n3,4,5\n6,7\n8,9\n", "Line 3 .* 3 cells"),
         (b"a,b,c\n1,2,3\n3,4,5\n6,7", "Line 4 .* 2 cells"),
-        (b"a,a\n1,2\n", "several columns called 'a'"),
         (b"5.1,3.5,x\n4.9,3.0,y\n", "Add a header"),
         ("a,b\nKöln,1\n".encode("cp1252"), "--encoding"),
         ("a,b\n1,2\n".encode("utf-16"), "--encoding"),

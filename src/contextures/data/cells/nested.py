@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.data.cells.cells import GAPS
+from contextures.data.cells.cells import GAPS, LARGEST_WHOLE
 from contextures.runtime.types import Array
 
+#: Stands between a survey's question and one of its options, in the name of a column.
+OPTION_MARK = " – "
+_UNNAMED = re.compile(r"column (\d+)")
+_REPEAT = re.compile(r"(.+) \(repeat \d+\)")
 _POSITION = re.compile(r"(.+)\[(\d+)\]")
 _WRITTEN_VECTOR = re.compile(r"\s*[\[({]([^\[\]]*)[\])}]\s*")
 _CELLS_TO_JUDGE = 50  # a column is told to be nested by this many of its first filled cells
@@ -62,9 +66,24 @@ def _holds_records(column: pd.Series) -> bool:
     return any(isinstance(cell, Mapping) for cell in first_cells(column))
 
 
+def with_every_digit(frame: pd.DataFrame, records: list[Any]) -> pd.DataFrame:
+    """Put back the long whole numbers of `records`, which pandas rounds if they are beside gaps."""
+    for name, column in frame.items():
+        if column.dtype.kind in "iuf" and column.hasnans and (column.abs() >= LARGEST_WHOLE).any():
+            frame[name] = pd.Series([record.get(name) for record in records], dtype=object)
+    return frame
+
+
+def _inferred(column: pd.Series) -> pd.Series:
+    """Give a column of objects its type, unless floats would then round its whole numbers."""
+    typed = column.infer_objects()
+    may_be_rounded = typed.dtype.kind == "f" and (typed.abs() >= LARGEST_WHOLE).any()
+    return column if may_be_rounded else typed
+
+
 def _field(column: pd.Series, key: Any) -> pd.Series:
     values = [cell.get(key) if isinstance(cell, Mapping) else None for cell in column]
-    return pd.Series(values, column.index, object).infer_objects()
+    return _inferred(pd.Series(values, column.index, object))
 
 
 def unnested(frame: pd.DataFrame) -> pd.DataFrame:
@@ -90,6 +109,11 @@ def _can_hold_records(dtype: Any) -> bool:
     return dtype.kind in "OV" and not isinstance(dtype, pd.StringDtype | pd.CategoricalDtype)
 
 
+def repeat_of(name: str, number: int) -> str:
+    """Name the second or a later one of a file's columns that share a name."""
+    return f"{name} (repeat {number})"
+
+
 def with_derived(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     """Add each of the `names` that the frame lacks, but holds in a nested or a spread-out form."""
     wanted = [name for name in names if name not in frame.columns]
@@ -112,6 +136,14 @@ def _derived(frame: pd.DataFrame, flat: pd.DataFrame, name: str) -> Any:
         at = int(position[2])
         vectors = map(as_vector, flat[position[1]])
         return [np.nan if each is None or len(each) <= at else each[at] for each in vectors]
+    repeat = _REPEAT.fullmatch(name)
+    if repeat and repeat[1] in frame.columns:  # an export has as many as its fullest row needs
+        return [None] * len(frame)
+    unnamed = _UNNAMED.fullmatch(name)
+    if unnamed and 0 < int(unnamed[1]) <= frame.shape[1]:
+        column = frame.iloc[:, int(unnamed[1]) - 1]
+        if OPTION_MARK in str(column.name):  # a saved model may know it by its position
+            return column
     root = name.partition(".")[0]
     if root in frame.columns and (_holds_records(frame[root]) or frame[root].isna().all()):
         return [None] * len(frame)  # none of these records has the field

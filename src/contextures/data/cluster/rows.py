@@ -17,7 +17,7 @@ import pandas as pd
 from contextures.core.sample import PILOT_ROWS, Summary, shuffled_keys
 from contextures.data.files.data_file import FROM_DISK
 from contextures.data.files.matrices import read_matrix
-from contextures.data.files.parquet import arrow_frame, opened_parquet, parquet_files
+from contextures.data.files.parquet import opened_parquet, parquet_files, row_group_frame
 from contextures.data.files.tables import without_empty_rows
 from contextures.runtime.errors import (
     InputError,
@@ -262,8 +262,7 @@ def _matrix_part(path: Path, at: slice) -> Array:
 
 
 def _parquet_part(file: Path, group: int, root: Path) -> pd.DataFrame:
-    with opened_parquet(file) as opened:
-        return without_empty_rows(arrow_frame(opened.read_row_group(group), file, root), file)
+    return without_empty_rows(row_group_frame(file, group, root), file)
 
 
 def _write_part(frame: pd.DataFrame, file: Path) -> int:

@@ -2,7 +2,7 @@
 
 import unicodedata
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -23,11 +23,15 @@ from contextures.store.registry import saved_as
 
 @dataclass(frozen=True)
 class Conventions:
-    """How a file spells what its cells alone may leave open, and where its paths start."""
+    """How a file spells what its cells alone may leave open, and where its paths start.
+
+    `is_part` marks some rows of a table, which are too few to put a column's kind in doubt.
+    """
 
     decimal: str | None = None
     date_order: str | None = None
     folder: str | None = None
+    is_part: bool = False
 
 
 #: For cells that come from no file.
@@ -84,11 +88,13 @@ class WrongKind(InputError):
     """Most of a column's cells are not of the kind that it is read as."""
 
 
-def _report_unread(name: str, kind: str, text: pd.Series, unread: Array, codes: Array) -> None:
+def _report_unread(
+    name: str, kind: str, text: pd.Series, unread: Array, codes: Array, is_part: bool
+) -> None:
     """Warn of a few cells that are not of the column's kind, and refuse a column full of them."""
     count, filled = int(unread[codes].sum()), int((~cells.is_number_gap(text))[codes].sum())
     examples = listing(text[unread], 3)
-    if count > filled / 2:
+    if count > filled / 2 and not is_part:
         raise WrongKind(f"Column {name!r} held {kind}s when fitting, but now holds {examples}.")
     if count:
         notify_count(
@@ -131,7 +137,7 @@ def read_numbers(column: pd.Series, conventions: Conventions) -> Array:
         for word, value in (("false", 0), ("true", 1)):  # a column of booleans, saved as text
             values[(text.str.lower() == word).to_numpy(bool)] = value
         unread = np.isnan(values) & ~cells.is_number_gap(text)
-        _report_unread(str(column.name), "number", text, unread, codes)
+        _report_unread(str(column.name), "number", text, unread, codes, conventions.is_part)
         values = values[codes]
     if infinite := int(np.isinf(values).sum()):
         notify_count(
@@ -173,7 +179,8 @@ class Number(Column):
                     self.name,
                     quoting=f"One such cell is {unclear.iloc[0]}.",
                 )
-        return self.scaled(read_numbers(column, Conventions(conventions.decimal or self.decimal)))
+        conventions = replace(conventions, decimal=conventions.decimal or self.decimal)
+        return self.scaled(read_numbers(column, conventions))
 
     def scaled(self, values: Array) -> Array:
         gaps = np.isnan(values)
@@ -185,16 +192,16 @@ class Number(Column):
         return np.column_stack([values, gaps] if self.marks_gaps else [values])
 
 
-def read_amounts(column: pd.Series, decimal: str | None, family: str, unit: str) -> Array:
+def read_amounts(column: pd.Series, conventions: Conventions, family: str, unit: str) -> Array:
     """Return numbers with units, all in `unit`."""
     if column.dtype.kind == "m":
         column = column.astype(str)
     if is_numeric(column):
         return read_numbers(column, PLAIN)
     codes, text = cells.distinct_text(column)
-    values = Amounts.of(text, decimal).measured_in(family, unit)
+    values = Amounts.of(text, conventions.decimal).measured_in(family, unit)
     unread = np.isnan(values) & ~cells.is_number_gap(text)
-    _report_unread(str(column.name), "number", text, unread, codes)
+    _report_unread(str(column.name), "number", text, unread, codes, conventions.is_part)
     return values[codes]
 
 
@@ -213,11 +220,13 @@ class Amount(Column):
         return self.number.width
 
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
-        decimal = conventions.decimal or self.number.decimal
-        return self.number.scaled(read_amounts(column, decimal, self.family, self.unit))
+        conventions = replace(conventions, decimal=conventions.decimal or self.number.decimal)
+        return self.number.scaled(read_amounts(column, conventions, self.family, self.unit))
 
 
-def read_days(column: pd.Series, order: str | None, form: str = "date") -> tuple[Array, str | None]:
+def read_days(
+    column: pd.Series, order: str | None, form: str = "date", is_part: bool = False
+) -> tuple[Array, str | None]:
     """Return days, and the order of day and month. `form` is "date", "clock" or "period"."""
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
@@ -231,7 +240,7 @@ def read_days(column: pd.Series, order: str | None, form: str = "date") -> tuple
     else:
         days = times.parse_clocks(text) if form == "clock" else times.parse_periods(text)
     unread = np.isnan(days) & ~cells.is_number_gap(text)
-    _report_unread(str(column.name), "date", text, unread, codes)
+    _report_unread(str(column.name), "date", text, unread, codes, is_part)
     return days[codes], order
 
 
@@ -255,7 +264,8 @@ class Date(Column):
         return self.time.width + 2 * len(self.periods)
 
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
-        days, _ = read_days(column, conventions.date_order or self.order, self.form)
+        order = conventions.date_order or self.order
+        days, _ = read_days(column, order, self.form, conventions.is_part)
         zone_differs = self.zoned is not None and self.zoned != times.has_zone(column)
         if zone_differs and not np.isnan(days).all():
             had, has = ("a", "none") if self.zoned else ("no", "one")

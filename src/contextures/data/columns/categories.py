@@ -1,5 +1,7 @@
 """A column's distinct values, and fitting them as categories."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 
@@ -23,6 +25,8 @@ _MOST_LISTED_RARE_VALUES = 5000
 _MOST_CELLS = 0.9  # the share of filled cells that decides a column's kind; the rest are typos
 _PADDED_SHARE = 0.05  # of cells with a leading zero, from which the column holds codes
 _WORDS_IN_A_TEXT = 3  # on average; fewer make a name or a label
+_WORD = r"\b[^\W\d_]{2,}\b"
+_LEAST_RECURRENCES = 3
 
 
 class Values:
@@ -49,10 +53,25 @@ class Values:
         return bool(has_zero.any() and (one_length or often))
 
     def are_free_text(self) -> bool:
-        if len(self.text) <= min(_MANY_VALUES, self.counts.sum() / 2):
+        # A category's values repeat. Gaps do too, so they count only among very few values.
+        half_of_filled = max(self.filled.sum() / 2, _ALL_LEVELS_KEPT)
+        if len(self.text) <= min(_MANY_VALUES, self.counts.sum() / 2, half_of_filled):
             return False
         n_words = self.filled @ count_words(self.text)
         return bool(n_words >= _WORDS_IN_A_TEXT * self.filled.sum() > 0)
+
+    def are_words_with_codes(self) -> bool:
+        """Say whether they are like "TESCO 4411": unique by their digits, in words that recur."""
+        text = self.text.astype(object)
+        has_code = (text.str.contains(r"\d") & text.str.contains(" ")).to_numpy(bool)
+        if 2 * (self.filled @ has_code) < self.filled.sum():
+            return False
+        words = text.str.casefold().str.findall(_WORD).map(set)
+        n_values_with = Counter(word for some in words for word in some)
+        most = _MOST_CELLS * np.count_nonzero(self.filled)  # a word in all of them tells nothing
+        telling = {word for word, n in n_values_with.items() if _LEAST_RECURRENCES <= n < most}
+        has_telling = np.array([not telling.isdisjoint(some) for some in words])
+        return bool(2 * (self.filled @ has_telling) >= self.filled.sum())
 
 
 def fit_category(

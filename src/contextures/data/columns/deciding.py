@@ -88,7 +88,11 @@ def decide_column(table: Table, label: Hashable, scale: bool) -> Column:
         return fit_counted_text(name, values.text, alone=table.shape[1] == 1)
     category = fit_category(name, values, is_postcode)
     category = _with_doubts(category, values) if may_be_ordered else category
-    return _with_remedy(category, values) if isinstance(category, Dropped) else category
+    if not isinstance(category, Dropped):
+        return category
+    if not category.remedy and values.are_words_with_codes():
+        return fit_counted_text(name, values.text, alone=table.shape[1] == 1)
+    return _with_remedy(category, values)
 
 
 def _is_postcode(name: str) -> bool:
@@ -167,7 +171,7 @@ def _amount(
     is_plain = values.mostly(is_read) or (rest_are_phrases and is_read.sum() > _MANY_AMOUNTS)
     if not is_told and not (is_plain and is_read.sum() >= _FEWEST_AMOUNTS):
         return None
-    numbers = read_amounts(column, conventions.decimal, family, unit)
+    numbers = read_amounts(column, conventions, family, unit)
     number = _number(name, numbers, scale, conventions.decimal, may_drop=not is_told)
     if not isinstance(number, Number):
         return number

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from contextures.data.cells.characters import frame_with_whole_characters, with_whole_characters
 from contextures.data.columns.base import PLAIN, Category, Column, Number
 from contextures.runtime.types import Array
 
@@ -29,10 +30,12 @@ def encode_records(X: Any, columns: list[Column]) -> Array | None:
         return None
     parts = []
     for column in columns:
-        cells = [record[column.name] for record in records]
+        cells = [with_whole_characters(record[column.name]) for record in records]
         values = _plainly(column, cells)
         if values is None:
-            whole = X if isinstance(X, pd.DataFrame) else pd.DataFrame({column.name: cells})
+            whole = pd.DataFrame({column.name: cells})
+            if isinstance(X, pd.DataFrame):
+                whole = frame_with_whole_characters(X[[column.name]])
             values = column.encode(whole[column.name], PLAIN)
         parts.append(values)
     return np.hstack(parts)

@@ -53,7 +53,16 @@ class Table:
         }
         files = None if self.files is None else self.files[rows]
         frame = self.frame.iloc[rows]
-        return replace(self, frame=frame, embedded=embedded, filled_lines=None, files=files)
+        is_part = self.conventions.is_part or len(frame) < len(self)
+        conventions = replace(self.conventions, is_part=is_part)
+        return replace(
+            self,
+            frame=frame,
+            conventions=conventions,
+            embedded=embedded,
+            filled_lines=None,
+            files=files,
+        )
 
     def flat(self) -> "Table":
         """Return the table with a column for each field of its records."""

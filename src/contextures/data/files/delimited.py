@@ -5,11 +5,8 @@ module, which is slower, but can say on which line a fault lies.
 """
 
 import csv
-import gzip
 import itertools
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,51 +16,15 @@ import pyarrow.csv
 from contextures.data.files.dialect import find_separator, row_reader
 from contextures.data.files.header import Row, count_filled, find_names, is_number
 from contextures.data.files.text_cells import TextCells
-from contextures.runtime.errors import InputError, argument
+from contextures.data.files.text_files import HEAD_LINES, opened_text
+from contextures.runtime.errors import InputError
 
 MOST_CELL_CHARACTERS = 10_000_000
-#: The separator and the header are chosen from this many lines at the top.
-HEAD_LINES = 300
-# Fewer lines do in a wide file, down to this many.
+# In a wide file, the separator and the header are chosen from fewer lines, down to this many.
 _HEAD_CHARACTERS = 500_000
 _LEAST_HEAD_LINES = 8
 _CHARACTERS_IN_A_CELL = 8  # roughly, to turn a block's size in cells into one in characters
-_UTF_8 = "utf-8"
 _END = "\x1e"  # a control character that follows the file's last line
-
-
-@contextmanager
-def opened_text(path: Path, encoding: str) -> Iterator[Any]:
-    """Open a text file, which may be gzipped, and explain any failure to decode it.
-
-    A command has one `encoding` for all its files, so that is only for those that are not UTF-8.
-    """
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        "".encode(encoding)
-    except LookupError as error:
-        raise InputError(f"{argument('encoding')} {encoding} is not a known encoding.") from error
-    try:
-        if encoding != _UTF_8 and _is_utf_8(path, opener):
-            encoding = _UTF_8
-        with opener(path, "rt", encoding=encoding, newline="") as file:
-            yield file
-    except UnicodeError as error:
-        raise InputError(
-            f"{path} is not {encoding} text. Name its encoding with {argument('encoding')}, "
-            "such as cp1252 for a CSV from Excel on Windows, or utf-16 for its 'Unicode text'."
-        ) from error
-    except (csv.Error, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise InputError(f"{path} is damaged or is no table: {error}.") from error
-
-
-def _is_utf_8(path: Path, opener: Any) -> bool:
-    """Zero bytes and escapes are valid in it, but are the marks of UTF-16 and of ISO 2022."""
-    try:
-        with opener(path, "rt", encoding=_UTF_8, newline="") as file:
-            return not any("\0" in line or "\x1b$" in line for line in file)
-    except UnicodeError:
-        return False
 
 
 def read_delimited(
@@ -96,8 +57,6 @@ def _head(file: Any) -> list[str]:
     head = []
     size = 0
     for line in itertools.islice(file, HEAD_LINES):
-        if "\0" in line:
-            raise UnicodeError("it holds zero bytes")
         head.append(line)
         size += len(line)
         if size > _HEAD_CHARACTERS and len(head) >= _LEAST_HEAD_LINES:
@@ -167,6 +126,8 @@ def regular_cells(
     for line, row in numbered:
         is_short = len(row) < width and count_filled(row) > 0
         if is_short or count_filled(row[width:]):
+            if not "".join(row).strip("\0"):
+                raise InputError(f"Line {line:,} of {path} holds only zero bytes. Delete it.")
             noun = "cell" if len(row) == 1 else "cells"
             raise InputError(
                 f"Line {line:,} of {path} has {len(row)} {noun}, but "

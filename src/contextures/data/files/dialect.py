@@ -13,10 +13,10 @@ from contextures.data.files.header import Row, count_filled, header_position, is
 
 SPACE = " "
 _SEPARATORS = "\t;|,"
-_NO_SEPARATOR = "\x1f"  # a control character, with which a file is read as a single column
+NO_SEPARATOR = "\x1f"  # a control character, with which a file is read as a single column
 # A file in which no separator reaches this merit, from 0 to 1, has a single column.
 _LEAST_MERIT = 0.45
-_ALIGNED_SHARE = 0.9  # of rows that spaces must cut alike; a few ragged ones are named later
+ALIGNED_SHARE = 0.9  # of rows that spaces must cut alike; a few ragged ones are named later
 
 
 def row_reader(lines: Iterable[str], separator: str) -> Any:
@@ -33,9 +33,9 @@ def find_separator(head: list[str]) -> tuple[str, list[str]]:
     merits = {separator: _merit(separator, head) for separator in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)  # a tie goes to the earliest header
     if merits[best][0] < _LEAST_MERIT:
-        best = _NO_SEPARATOR
+        best = NO_SEPARATOR
     uncommented = _without_comments(head)
-    if best in ("\t", _NO_SEPARATOR) and _is_spaced(uncommented, best):
+    if best in ("\t", NO_SEPARATOR) and _is_spaced(uncommented, best):
         return SPACE, uncommented
     return best, head
 
@@ -81,7 +81,7 @@ def _is_spaced(head: list[str], rival: str) -> bool:
     if not rows or len(rows[0]) == 1:
         return False
     aligned = [row for row in rows if len(row) == len(rows[0])]
-    if len(aligned) < _ALIGNED_SHARE * len(rows):
+    if len(aligned) < ALIGNED_SHARE * len(rows):
         return False
     return _count_numeric(aligned) > _count_numeric(_rows(head, rival))
 

@@ -5,6 +5,8 @@ from collections import Counter
 from pathlib import Path
 
 from contextures.data.cells.cells import GAPS
+from contextures.data.cells.nested import repeat_of
+from contextures.data.files.survey_header import count_further_rows, with_options
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
 
@@ -45,6 +47,11 @@ def find_names(head: list[Row], path: Path, has_header: bool | None) -> tuple[li
     if not filled:
         raise InputError(f"{path} is empty.")
     rows = [head[at] for at in filled]
+    trimmed = [[cell.strip() for cell in row] for row in rows]
+    if has_header is not False and (n_further := count_further_rows(trimmed)):
+        text = f"{path.name}: its first {1 + n_further} rows were read as a survey's header."
+        notify(Code.SKIPPED_LINES, text)
+        return _distinct_names(with_options(trimmed), path), filled[n_further] + 1
     start = header_position(rows)
     width = len(rows[start])
     while not any(count_filled(row[width - 1 :]) for row in rows[start:]):
@@ -61,10 +68,37 @@ def find_names(head: list[Row], path: Path, has_header: bool | None) -> tuple[li
         notify(Code.SKIPPED_LINES, text, quoting=f"The file starts with {title!r}.")
     if not has_header:
         return [f"c{number}" for number in range(1, width + 1)], filled[start]
-    names = [" ".join(cell.split()) or f"column {i + 1}" for i, cell in enumerate(first)]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"{path} has several columns called {listing(repeated)}. Rename them.")
-    return names, filled[start] + 1
+    _note_second_header(trimmed[start + 1 :], path)
+    return _distinct_names(first, path), filled[start] + 1
+
+
+def _distinct_names(header: Row, path: Path) -> list[str]:
+    """Name the unnamed columns, and number the repeats of a name."""
+    written = [" ".join(cell.split()) or f"column {at + 1}" for at, cell in enumerate(header)]
+    taken = set(written)
+    counts: Counter[str] = Counter()
+    names = []
+    for name in written:
+        counts[name] += 1
+        while counts[name] > 1 and repeat_of(name, counts[name]) in taken:
+            counts[name] += 1
+        names.append(repeat_of(name, counts[name]) if counts[name] > 1 else name)
+    if renamed := [name for name in names if name not in taken]:
+        text = f"{path.name} repeats column names. The later columns are called {listing(renamed)}."
+        notify(Code.HEADER_IN_DOUBT, text)
+    return names
+
+
+def _note_second_header(body: list[Row], path: Path) -> None:
+    """Say so if the first row of the `body` has a word above each of several columns of numbers."""
+    tops = [
+        top
+        for top, *below in zip(*body[:_HEADER_CANDIDATES], strict=False)
+        if len(below) > 1 and all(map(is_number, below))
+    ]
+    if len(tops) > 1 and not any(is_number(top) or top.lower() in GAPS for top in tops):
+        text = f"{path.name}: the row under its header was read as data. If it is none, delete it."
+        notify(Code.HEADER_IN_DOUBT, text, quoting=_quoted(body[0]))
 
 
 def _is_header(first: Row, body: list[Row], path: Path) -> bool:
@@ -85,7 +119,7 @@ def _is_header(first: Row, body: list[Row], path: Path) -> bool:
     words_recur = 2 * n_recurring > n_words
     if not numbers and not words_recur:
         if n_recurring:
-            _note_taken_as_names(path, first)
+            note_taken_as_names(path, first)
         return True
     if _count_from_zero(numbers) and not words_recur:  # as pandas names columns
         return True
@@ -105,11 +139,11 @@ def _is_header(first: Row, body: list[Row], path: Path) -> bool:
             f"columns c1, c2, …. If that row does name them, pass {argument('header=True')}."
         )
     if not n_words or len(numbers) < 2:  # several years beside a word are plainly names
-        _note_taken_as_names(path, first)
+        note_taken_as_names(path, first)
     return True
 
 
-def _note_taken_as_names(path: Path, first: Row) -> None:
+def note_taken_as_names(path: Path, first: Row) -> None:
     remedy = f"If it is data, pass {argument('header=False')}."
     text = f"{path.name}: its first row was read as column names. {remedy}"
     notify(Code.HEADER_IN_DOUBT, text, quoting=_quoted(first))

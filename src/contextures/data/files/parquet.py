@@ -12,11 +12,14 @@ import pandas as pd
 import pyarrow
 import pyarrow.parquet
 
+from contextures.data.cells.arrow import as_series
 from contextures.runtime.errors import InputError
 
 _SUFFIXES = (".parquet", ".pq")
 _LEAST_BATCH_ROWS = 1024
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"  # names the folder of rows that lack the partition's value
+# Beside their Parquet files, these formats keep a log of which ones still count.
+_LOGS = {"Delta": "_delta_log", "Hudi": ".hoodie", "Iceberg": "metadata/*.metadata.json"}
 
 
 def parquet_files(root: Path) -> list[Path]:
@@ -29,7 +32,20 @@ def parquet_files(root: Path) -> list[Path]:
         and not any(map(_is_hidden, file.relative_to(root).parts))
         and file.is_file()
     ]
+    if root.is_dir():
+        _refuse_logged_tables(found)
     return sorted(found, key=lambda file: [_natural_key(part) for part in file.parts])
+
+
+def _refuse_logged_tables(files: list[Path]) -> None:
+    folders = {file.parent.absolute() for file in files}
+    for folder in folders.union(*(each.parents for each in folders)):
+        for kind, log in _LOGS.items():
+            if any(folder.glob(log)):
+                raise InputError(
+                    f"{folder} is a table of {kind}, which keeps the files that it has replaced, "
+                    "so deleted and outdated rows would be read. Export it to plain Parquet."
+                )
 
 
 def _is_hidden(name: str) -> bool:
@@ -55,11 +71,31 @@ def parquet_chunks(root: Path, chunk_cells: int) -> Iterator[pd.DataFrame]:
     for file in parquet_files(root):
         with opened_parquet(file) as opened:
             size = max(_LEAST_BATCH_ROWS, chunk_cells // max(1, len(opened.schema_arrow)))
+            start = 0
             for batch in opened.iter_batches(size):
-                yield arrow_frame(batch, file, root)
+                yield _frame(_with_range_index(batch, opened, start), file, root)
+                start += len(batch)
 
 
-def arrow_frame(batch: Any, file: Path, root: Path) -> pd.DataFrame:
+def row_group_frame(file: Path, group: int, root: Path) -> pd.DataFrame:
+    with opened_parquet(file) as opened:
+        start = sum(opened.metadata.row_group(earlier).num_rows for earlier in range(group))
+        return _frame(_with_range_index(opened.read_row_group(group), opened, start), file, root)
+
+
+def _with_range_index(batch: Any, opened: Any, start: int) -> Any:
+    """Add a named index of evenly spaced numbers, of which pandas stores only the range."""
+    for index in (opened.schema_arrow.pandas_metadata or {}).get("index_columns", []):
+        if not isinstance(index, dict) or index["name"] in (None, *batch.schema.names):
+            continue
+        values = range(index["start"], index["stop"], index["step"])
+        if len(values) == opened.metadata.num_rows:  # or else the rows were filtered since
+            column = pyarrow.array(values[start : start + len(batch)], pyarrow.int64())
+            batch = batch.append_column(str(index["name"]), column)
+    return batch
+
+
+def _frame(batch: Any, file: Path, root: Path) -> pd.DataFrame:
     """Convert a batch of rows, and add the columns that the folders from `root` to `file` name."""
     columns: dict[str, Any] = {}
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
@@ -68,9 +104,7 @@ def arrow_frame(batch: Any, file: Path, root: Path) -> pd.DataFrame:
         if pyarrow.types.is_nested(column.type):
             columns.update(_flattened(column, name))
         else:
-            # NumPy would turn integers with gaps into floats.
-            keep_type = pyarrow.types.is_integer(column.type) and column.null_count
-            columns[name] = column.to_pandas(types_mapper=pd.ArrowDtype if keep_type else None)
+            columns[name] = as_series(column)
     for folder in file.relative_to(root).parts[:-1]:
         name, is_partition, value = folder.partition("=")
         if is_partition:
@@ -86,7 +120,7 @@ def _flattened(column: Any, name: str) -> dict[str, Any]:
     """
     values = column.to_pylist()
     inner = getattr(column.type, "value_type", column.type)
-    if pyarrow.types.is_string(inner) or pyarrow.types.is_large_string(inner):
+    if inner in (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view()):
         return {name: [" ".join(sorted(filter(None, words or []))) for words in values]}
     filled = [row for row, value in enumerate(values) if value]
     try:

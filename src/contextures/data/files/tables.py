@@ -1,7 +1,6 @@
 """Reading a table from any kind of file, whole or in chunks."""
 
 import itertools
-import json
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,11 +13,14 @@ import python_calamine
 from contextures.data.cells import cells
 from contextures.data.columns.base import Conventions
 from contextures.data.columns.table import Table
-from contextures.data.files.delimited import HEAD_LINES, opened_text, read_delimited, regular_cells
+from contextures.data.files import json_records, unquoted
+from contextures.data.files.delimited import read_delimited, regular_cells
 from contextures.data.files.folders import check_file
 from contextures.data.files.header import find_names
 from contextures.data.files.parquet import parquet_chunks, parquet_files
+from contextures.data.files.references import holds_references, read_references
 from contextures.data.files.text_cells import TextCells
+from contextures.data.files.text_files import HEAD_LINES, has_suffix, suffix_by_content
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.types import Array
@@ -29,8 +31,8 @@ _TEXT = (
     ".csv", ".tsv", ".tab", ".psv", ".txt", ".gz", ".data", ".dat", ".data-numeric",
     ".train", ".test", ".tra", ".tes", ".trn", ".tst",
 )  # fmt: skip
-_JSON_LINES = (".jsonl", ".ndjson", ".json")
 _EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+_LARGEST_EXACT = 2**53  # up to which a float holds every whole number
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ def read_table(
     others become floats where that loses nothing, which is much faster to prepare.
     """
     decimal = None
+    named = True
     if is_typed(path):
         frame = pd.concat(list(_some(_typed_frames(path, reading), path)), ignore_index=True)
         is_kept = (
@@ -61,7 +64,7 @@ def read_table(
         )
         frame = frame if is_kept.all() else frame[is_kept].reset_index(drop=True)
     else:
-        found = list(_text_blocks(path, reading, keep_empty=True))
+        found = list(_text_blocks(_blocks(path, reading), path, reading, keep_empty=True))
         whole = TextCells.stacked([block for block, _ in found])
         _, decimal = found[-1]
         found.clear()  # frees the blocks
@@ -69,48 +72,55 @@ def read_table(
             np.ones(len(whole), bool) if keep_empty else _noting_empty(whole.filled_rows(), path)
         )
         whole = whole.only(is_kept)
+        named = whole.named
         frame = whole.frame() if as_text is None else whole.typed_frame(decimal, as_text)
     if not is_kept.any():
         raise _no_rows(path)
-    table = _table(frame, decimal, path, reading)
+    table = _table(frame, decimal, path, reading, named)
     return table if is_kept.all() else replace(table, filled_lines=is_kept)
 
 
 def table_chunks(path: Path, reading: Reading) -> Iterator[Table]:
+    """Yield the rows for a model to read."""
     if is_typed(path):
         frames = (without_empty_rows(frame, path) for frame in _typed_frames(path, reading))
         for frame in _some(frames, path):
             yield _table(frame, None, path, reading)
     else:
-        for block, decimal in _text_blocks(path, reading, keep_empty=False):
-            yield _table(block.frame(), decimal, path, reading)
+        blocks = _blocks(path, reading, for_model=True)
+        for block, decimal in _text_blocks(blocks, path, reading, keep_empty=False):
+            yield _table(block.frame(), decimal, path, reading, block.named)
 
 
-def _table(frame: pd.DataFrame, decimal: str | None, path: Path, reading: Reading) -> Table:
+def _table(
+    frame: pd.DataFrame, decimal: str | None, path: Path, reading: Reading, named: bool = True
+) -> Table:
     conventions = Conventions(decimal or reading.decimal, reading.date_order, str(path.parent))
-    return Table(frame, conventions)
+    return Table(frame, conventions, named=named)
 
 
 def is_delimited(path: Path) -> bool:
     """Say whether it is a text file with a separator between its cells."""
-    return not is_typed(path) and path.suffix.lower() in _TEXT
+    return not is_typed(path) and path.suffix.lower() in _TEXT and not _is_workbook(path)
 
 
 def is_typed(path: Path) -> bool:
     """Say whether the file's cells have types of their own. Refuse an unknown kind of file."""
     check_file(path)
-    if parquet_files(path) or (path.is_file() and _is_json_lines(path)):
+    if parquet_files(path) or (path.is_file() and has_suffix(path, *json_records.SUFFIXES)):
         return True
-    if path.is_file() and path.suffix.lower() in (*_TEXT, *_EXCEL):
+    if path.is_file() and path.suffix.lower() in (*_TEXT, *_EXCEL, ".ris"):
         return False
     raise InputError(
-        f"{path} is of no kind that can be read. Use .csv, .tsv, .txt, .data, .jsonl, .parquet "
-        "(or a folder of them), .xlsx, .npy, .npz, or a folder of images or recordings."
+        f"{path} is of no kind that can be read. Use .csv, .tsv, .txt, .data, .json, .jsonl, .ris, "
+        ".parquet (or a folder of them), .xlsx, .npy, .npz, or a folder of images, recordings or "
+        ".txt documents."
     )
 
 
-def _is_json_lines(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith(_JSON_LINES)
+def _is_workbook(path: Path) -> bool:
+    """People rename a workbook to .csv, in the hope that this converts it."""
+    return path.suffix.lower() in _EXCEL or suffix_by_content(path) in _EXCEL
 
 
 def _some(chunks: Iterator[Any], path: Path) -> Iterator[Any]:
@@ -131,42 +141,41 @@ def _typed_frames(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
     if parquet_files(path):
         yield from parquet_chunks(path, CHUNK_CELLS)
     else:
-        yield _json_lines(path, reading)
+        yield json_records.read_json(path, reading.encoding)
 
 
-def _json_lines(path: Path, reading: Reading) -> pd.DataFrame:
-    """Read the whole file, since any line may bring a new key."""
-    records = []
-    with opened_text(path, reading.encoding) as file:
-        for number, line in enumerate(file, 1):
-            if not line.strip():
-                continue
-            try:
-                records.append(dict(**json.loads(line.removeprefix("\ufeff"))))
-            except (json.JSONDecodeError, TypeError, RecursionError) as error:
-                raise InputError(
-                    f"Line {number:,} of {path} is no JSON object. Each line must hold one whole "
-                    'row, such as {"price": 3.5}.'
-                ) from error
-    return pd.DataFrame(records, dtype=object).convert_dtypes()
+def _blocks(path: Path, reading: Reading, for_model: bool = False) -> Iterator[TextCells]:
+    """Yield the cells of any file that holds them as text.
+
+    A model may ask for a field that none of these references has, so it gets them all.
+    """
+    encoding = reading.encoding
+    if _is_workbook(path):
+        yield _largest_sheet(path, reading)
+    elif holds_references(path, encoding):
+        yield read_references(path, encoding, with_absent_fields=for_model)
+    elif unquoted.holds_sentences(path, encoding):
+        yield from unquoted.read_sentences(path, encoding, reading.header)
+    elif separator := unquoted.unquoted_separator(path, encoding):
+        yield from unquoted.read_unquoted(path, encoding, reading.header, separator, CHUNK_CELLS)
+    else:
+        yield from read_delimited(path, encoding, reading.header, CHUNK_CELLS)
 
 
 def _text_blocks(
-    path: Path, reading: Reading, keep_empty: bool
+    blocks: Iterator[TextCells], path: Path, reading: Reading, keep_empty: bool
 ) -> Iterator[tuple[TextCells, str | None]]:
     """Yield blocks of rows, each with the decimal mark as far as it is known by then."""
     decimal = reading.decimal
-    for block in _some(_without_other_rows(path, reading, keep_empty), path):
+    for block in _some(_without_other_rows(blocks, path, keep_empty), path):
         decimal = decimal or block.decimal_mark(path)
         yield block, decimal
 
 
-def _without_other_rows(path: Path, reading: Reading, keep_empty: bool) -> Iterator[TextCells]:
-    """Yield the file's blocks without a last row of totals, and perhaps without empty rows."""
-    if path.suffix.lower() in _EXCEL:
-        blocks = iter([_largest_sheet(path, reading)])
-    else:
-        blocks = read_delimited(path, reading.encoding, reading.header, CHUNK_CELLS)
+def _without_other_rows(
+    blocks: Iterator[TextCells], path: Path, keep_empty: bool
+) -> Iterator[TextCells]:
+    """Yield the blocks without a last row of totals, and perhaps without empty rows."""
     for block, following in itertools.pairwise(itertools.chain(blocks, [None])):
         assert block is not None
         if following is None:
@@ -190,14 +199,17 @@ def _noting_empty(is_filled: Array, path: Path) -> Array:
 
 def _largest_sheet(path: Path, reading: Reading) -> TextCells:
     try:
-        book = python_calamine.CalamineWorkbook.from_path(path)
+        with path.open("rb") as file:  # given a path, calamine would go by its suffix
+            book = python_calamine.CalamineWorkbook.from_filelike(file)
         shown = python_calamine.SheetVisibleEnum.Visible
         titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
         sheets = {title: book.get_sheet_by_name(title) for title in titles}
         title = max(sheets, key=lambda title: sheets[title].height * sheets[title].width)
         rows = [list(map(_typed_text, row)) for row in sheets[title].to_python()]
     except (python_calamine.CalamineError, ValueError) as error:
-        raise InputError(f"{path} is damaged or is no spreadsheet: {error}") from error
+        raise InputError(
+            f"{path} is damaged or is no spreadsheet ({error}). If it is text, rename it to .csv."
+        ) from error
     if sum(sheet.height > 0 for sheet in sheets.values()) > 1:
         text = f"{path.name} has several sheets. The largest was read."
         notify(Code.PART_OF_FILE, text, quoting=f"That is {title!r}.")
@@ -207,5 +219,7 @@ def _largest_sheet(path: Path, reading: Reading) -> TextCells:
 
 def _typed_text(cell: Any) -> str:
     """Return a cell as text. The number 1.234 becomes 1.2340, so it cannot be read as 1234."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) <= _LARGEST_EXACT:
+        return str(int(cell))
     text = cells.cell_text(cell)
     return text + "0" if isinstance(cell, float) and text[-4:-3] == "." else text

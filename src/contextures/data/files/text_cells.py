@@ -29,11 +29,15 @@ _CELLS_FOR_DECIMAL = 200_000
 
 @dataclass(frozen=True)
 class TextCells:
-    """`flat` holds the trimmed cells, one column after another."""
+    """`flat` holds the trimmed cells, one column after another.
+
+    They are not `named` if they are bare sentences, whose column we named.
+    """
 
     names: list[str]
     flat: Any
     separator: str
+    named: bool = True
 
     @classmethod
     def of_rows(cls, names: list[str], rows: Sequence[list[str]], separator: str) -> "TextCells":

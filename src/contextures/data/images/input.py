@@ -14,7 +14,7 @@ from contextures.data.matrix.input import MatrixInput
 from contextures.data.matrix.preparation import MatrixPreparation
 from contextures.data.preparation import Preparation
 from contextures.data.signals.showing import Curves
-from contextures.data.source import FolderSource
+from contextures.data.source import MediaFolder
 from contextures.data.views import RowView
 from contextures.runtime.types import Array, Matrix, dense
 
@@ -72,7 +72,7 @@ class ImageInput(MatrixInput):
         return self._is_picture() and is_enough and max(sides) <= _LONGEST_SIDE and has_torch
 
 
-class ImageFolder(FolderSource):
+class ImageFolder(MediaFolder):
     holds = "images"
     suffixes = IMAGE_SUFFIXES
 

@@ -102,6 +102,10 @@ def join_sheet(sheet: Sheet, known: KnownRows, names: Sequence[str]) -> Placemen
     """Find each line's row. Name the answers that have none, and refuse a sheet of other data."""
     id_column = None if known.ids is None else str(known.ids.name)
     lines = sheet.lines(id_column, names)
+    if not known.table.named and lines.shown.shape[1] == 1:  # bare sentences, under any name
+        lines = replace(
+            lines, shown=Table(lines.shown.frame.set_axis(known.table.frame.columns, axis=1))
+        )
     if not (any(lines.keys) or lines.ids is not None or np.isfinite(lines.positions).any()):
         if not len(sheet):
             return Placement.of([])

@@ -15,15 +15,11 @@ import pandas as pd
 from contextures.data.cells import cells
 from contextures.data.columns.base import Conventions
 from contextures.data.columns.table import Table, find_column, id_text, name_key
-from contextures.data.files.delimited import (
-    HEAD_LINES,
-    MOST_CELL_CHARACTERS,
-    opened_text,
-    regular_cells,
-)
+from contextures.data.files.delimited import MOST_CELL_CHARACTERS, regular_cells
 from contextures.data.files.folders import check_file
 from contextures.data.files.outputs import POSITION_COLUMN, from_text
 from contextures.data.files.tables import Reading, is_delimited, is_typed, read_table
+from contextures.data.files.text_files import HEAD_LINES, opened_text
 from contextures.data.joining.by_sheet import SheetLines
 from contextures.data.joining.row_keys import RowKey
 from contextures.data.labels.reading import decimal_mark

@@ -11,6 +11,7 @@ from contextures.data.columns.base import Conventions
 from contextures.data.columns.embedded import Embedder, readable_rows
 from contextures.data.columns.table import Table, id_text, require_column
 from contextures.data.dataset import Dataset, Wanted
+from contextures.data.documents.input import DocumentFolder
 from contextures.data.files.folders import path_names
 from contextures.data.files.tables import table_chunks
 from contextures.data.pretrained.embedding import column_to_embed
@@ -56,6 +57,8 @@ def vector_chunks(source: Source, embedder: Embedder) -> Iterator[Chunk]:
     """Yield the vectors alone. A folder's files that cannot be read are left out."""
     if isinstance(source, FileList):
         return source.folder.with_paths(_of_folder(source.folder, embedder))
+    if isinstance(source, DocumentFolder):
+        return source.with_paths((embedder(texts), paths) for texts, paths in source.texts())
     return _of_table(source, embedder)
 
 

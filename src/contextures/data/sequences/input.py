@@ -24,7 +24,7 @@ from contextures.data.sequences.preparation import fit_sequence_preparation
 from contextures.data.sequences.sequences import Sequences, as_clips, as_sequences
 from contextures.data.sequences.showing import Sound
 from contextures.data.signals.showing import Curves
-from contextures.data.source import FolderSource
+from contextures.data.source import MediaFolder
 from contextures.data.table.input import TableInput
 from contextures.data.timeline import kept_apart
 from contextures.data.views import RowView
@@ -83,7 +83,7 @@ def _prepared(sample: Sample) -> PreparedSequences:
     return sample.sequences
 
 
-class RecordingFolder(FolderSource):
+class RecordingFolder(MediaFolder):
     holds = "recordings"
     suffixes = AUDIO_SUFFIXES
 

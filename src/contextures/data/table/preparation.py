@@ -95,7 +95,9 @@ class TablePreparation(Preparation):
             check_width(rows.shape[1], len(self.columns), model_name)
             chunks: Iterable[Any] = map(self.for_model, row_chunks(rows))
         elif self.words:
-            chunks = (self.for_model(rows[at]) for at in blocks(len(rows), _TEXTS_AT_ONCE))
+            first, *later = (rows[at] for at in blocks(len(rows), _TEXTS_AT_ONCE))
+            first = replace(first, conventions=rows.conventions)  # it speaks for the whole
+            chunks = map(self.for_model, [first, *later])
         else:  # whole, since a column's spelling is judged on all its cells
             chunks = row_chunks(self(rows))
         return np.concatenate([function(chunk) for chunk in chunks])

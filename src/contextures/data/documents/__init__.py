@@ -1,0 +1,1 @@
+"""Documents: a folder in which each text file is a row."""
