@@ -18,7 +18,7 @@ from contextures.core.maps import RowMap
 from contextures.core.sample import Ledger, Sample, row_keys
 from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
-from contextures.data.images.layout import image_layout
+from contextures.data.images.layout import image_layout, is_series
 from contextures.neural import fine_tuning, networks, objectives
 from contextures.neural.feeds import POOL, Feed
 from contextures.neural.future.posthoc import components
@@ -366,7 +366,7 @@ def _as_objective(given: Objective | str) -> Objective:
 
 def _default_network(sample: Sample) -> str:
     layout = image_layout(sample.image_shape or ())
-    if layout is None:
+    if layout is None or is_series(sample.image_shape):
         return "mlp"
     channels, height, width = layout[0]
     if min(height, width) < _SMALLEST_IMAGE_SIDE:

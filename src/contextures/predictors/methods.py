@@ -8,7 +8,9 @@ import numpy as np
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import Chain, RowMap
 from contextures.core.texts import FeaturesAndWords, Words
+from contextures.data.images.layout import is_series
 from contextures.data.preparation import Preparation
+from contextures.data.signals.series_features import SeriesFeatures, Standardised
 from contextures.predictors import baselines
 from contextures.predictors.assemble import predicting_function
 from contextures.predictors.labelled import LabelledRows
@@ -51,7 +53,7 @@ def fitted_blend(
 
 @dataclass(frozen=True)
 class _Version:
-    """The labelled `rows` in one form: the scaling's features, or `source` of its words."""
+    """The labelled `rows` in one form: the scaling's features, or `source` of what it prepares."""
 
     scaling: Scaling
     rows: LabelledRows
@@ -70,6 +72,8 @@ class Baselines:
         self.versions = [
             _Version(scaling, replace(scaling.labelled, seed=seed)) for scaling in problem.scalings
         ]
+        if is_series(problem.scalings[0].preparation.image_shape):
+            self.versions = [_summarised(self.versions[0])]
         self.linear_versions = self.versions
         if problem.scalings[0].preparation.words:
             self.linear_versions = _versions_with_words(problem, self.versions[0])
@@ -89,6 +93,14 @@ class Baselines:
             predict=lambda test: function(version.rows.X[test]),
             again=lambda other: self.fit(name, other),
         )
+
+
+def _summarised(steps: _Version) -> _Version:
+    """Return an array of series as standardised summaries, as the baselines of `Future` get it."""
+    summaries = SeriesFeatures(steps.scaling.preparation.image_shape)
+    values = summaries(steps.rows.X)
+    source = Standardised.fit(summaries, values)
+    return _Version(steps.scaling, replace(steps.rows, X=source.of_values(values)), source)
 
 
 def _versions_with_words(problem: Problem, plain: _Version) -> list[_Version]:

@@ -5,8 +5,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from contextures.data.forms import as_matrix_rows
-from contextures.data.images.layout import image_layout
+from contextures.data.images.layout import image_layout, is_series
 from contextures.data.images.reading import IMAGE_SUFFIXES, image_chunks, read_images
 from contextures.data.images.showing import Picture
 from contextures.data.input import Input, NetworkUse
@@ -29,11 +31,16 @@ _GREY_AUGMENTATION = "crop:ratio=0.6,degrees=15.0"
 
 
 class ImageInput(MatrixInput):
-    """Each row is flattened, and its shape is kept for the contexts and networks that need it."""
+    """Each row is flattened, and its shape is kept for the contexts and networks that need it.
+
+    An array of series comes here too, unless a context reads it in order. `is_series` tells it.
+    """
 
     def __init__(self, X: Array) -> None:
         super().__init__(X)
         self.image_shape = X.shape[1:]
+        if X.dtype == np.uint8 and is_series(self.image_shape):  # bytes are pixels, however tall
+            self.image_shape += (1,)
 
     def views(self, rows: Array) -> list[RowView]:
         arrays = dense(self.rows[rows]).reshape(-1, *self.image_shape)
@@ -42,6 +49,8 @@ class ImageInput(MatrixInput):
         return [RowView(shown=Curves(array.reshape(len(array), -1))) for array in arrays]
 
     def _is_picture(self) -> bool:
+        if is_series(self.image_shape):
+            return False
         return len(self.image_shape) == 2 or sorted(self.image_shape)[:-2] in ([1], [3])
 
     def preparation(self, scale: bool | None) -> Preparation:
@@ -59,7 +68,7 @@ class ImageInput(MatrixInput):
 
     def network_use(self) -> NetworkUse:
         layout = image_layout(self.image_shape)
-        if layout is None:
+        if layout is None or is_series(self.image_shape):
             return NetworkUse()
         (channels, _, _), _ = layout
         spec = _COLOUR_AUGMENTATION if channels == 3 else _GREY_AUGMENTATION

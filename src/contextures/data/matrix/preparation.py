@@ -10,9 +10,10 @@ from contextures.core.maps import RowMap
 from contextures.data.columns.base import read_numbers, soft_clip
 from contextures.data.columns.table import Table
 from contextures.data.forms import as_rows
+from contextures.data.images.layout import is_series
 from contextures.data.moments import column_moments, moments_from_sums
 from contextures.data.preparation import Preparation, check_width, row_chunks
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, counted
 from contextures.runtime.resources import blocks, reserve
 from contextures.runtime.types import Array, Matrix, as_matrix, dense, working_dtype
 from contextures.store.registry import saved_as
@@ -94,6 +95,11 @@ class MatrixPreparation(Preparation):
 
     def decisions(self) -> list[dict[str, Any]]:
         note = "standardised" if self.standardises else "as they are"
+        if self.image_shape and len(self.image_shape) == 2:
+            height, breadth = self.image_shape
+            series = f"series of {height:,} steps and {counted(breadth, 'channel')}"
+            images = f"grey images of {height:,} × {breadth:,} pixels"
+            note += f"; read as {series if is_series(self.image_shape) else images}"
         width = len(self.mean)
         return [{"column": f"all {width:,}", "kind": "number", "features": width, "note": note}]
 

@@ -7,11 +7,10 @@ from sklearn.preprocessing import StandardScaler
 
 from contextures.core.sample import Sample
 from contextures.core.sequences import USUAL_FEATURES
+from contextures.data.images.layout import is_series
 from contextures.data.signals.series_features import SeriesFeatures
 from contextures.data.signals.summaries import audio_course
 from contextures.runtime.types import Array, Matrix
-
-_STEPS_A_CHANNEL = 2  # few pictures are this much higher than wide
 
 
 def model_input(sample: Sample, rows: Array) -> Any:
@@ -24,14 +23,13 @@ def series_features(sample: Sample) -> SeriesFeatures | None:
     if data := sample.sequences:
         are_whole_series = data.steps is None and data.domain in ("audio", "series")
         return SeriesFeatures() if are_whole_series else None
-    shape = sample.image_shape or ()
-    # An array that is much longer than wide likely holds steps of channels, not pixels.
-    is_long = len(shape) == 2 and shape[0] >= _STEPS_A_CHANNEL * shape[1]
-    return SeriesFeatures(shape) if is_long else None
+    return SeriesFeatures(sample.image_shape) if is_series(sample.image_shape) else None
 
 
 def baseline_features(sample: Sample) -> str | None:
     """Name the features that the baselines get, unless those are the raw columns."""
+    if is_series(sample.image_shape):
+        return USUAL_FEATURES["series"]
     return USUAL_FEATURES[sample.sequences.domain] if sample.sequences else None
 
 
