@@ -192,11 +192,16 @@ def test_label_files_join_by_id_or_by_order(tmp_path):
             joined(text, key)
 
 
-@pytest.mark.parametrize("content", ['a,b\n1,x\n2,"y\n3,z\n', 'a\tb\n1\tx\n2\t"y\n3\tz"\n4\tw\n'])
+@pytest.mark.parametrize("content", ['a,b\n1,x\n2,"y\n3,z\n', 'a;b\n1;x\n2;"y\n3;z"\n4;w\n'])
 def test_an_open_quote_cannot_swallow_rows(content, tmp_path):
     (path := tmp_path / "t.csv").write_text(content)
     with pytest.raises(InputError, match="quote on line 3"):
         tables.read_table(path, Reading())
+
+
+def test_quotes_among_tabs_swallow_no_rows(tmp_path):
+    (path := tmp_path / "t.csv").write_text('a\tb\n1\tx\n2\t"y\n3\tz"\n4\tw\n')
+    assert tables.read_table(path, Reading()).frame["b"].tolist() == ["x", '"y', 'z"', "w"]
 
 
 def test_a_later_file_is_read_as_the_training_file_was(tmp_path):
