@@ -275,6 +275,18 @@ def test_words_among_numbers_are_gaps_in_any_part_of_the_table():
         preparation(pd.DataFrame({"b": ["pending", "pending", "1"]}))
 
 
+@pytest.mark.slow
+def test_words_among_numbers_are_counted_once_and_stop_no_test(cli, tmp_path, rng):
+    texts, topics = tickets(rng, 120)
+    table = pd.DataFrame({"b": rng.normal(size=120).round(2).astype(str), "text": texts})
+    table.loc[:10, "b"] = "pending"  # most of the labelled rows
+    table.assign(topic=topics[:16] + [None] * 104).to_csv(tmp_path / "d.csv", index=False)
+    line = ["--target", "topic", "--context", "linear", "--out", tmp_path / "run"]
+    cli("fit", tmp_path / "d.csv", *line)
+    notes = json.loads((tmp_path / "run" / "summary.json").read_text())["notes"]
+    assert "Cells of 'b' that are no number: 11 in all, read as gaps." in notes
+
+
 def test_a_folder_of_documents_gives_texts_paths_and_folders(tmp_path):
     for path, text in {"a/1.txt": "\ufeffOne,\ntwo", "b/2.md": "Drei", "b/3.txt": " "}.items():
         (tmp_path / path).parent.mkdir(exist_ok=True)

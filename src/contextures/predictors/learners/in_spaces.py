@@ -15,6 +15,7 @@ from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.centroids import CentroidLearner, has_few_a_class
 from contextures.predictors.learners.spaces import Block, Space
 from contextures.predictors.learners.words import SpaceRidge
+from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
 
 # A learner holds a weight for each feature and class. This bounds the size of a model.
@@ -42,7 +43,8 @@ def learners_in_spaces(
     spaces = [Space("the features", [of_features], pool)]
     learners: list[Learner] = []
     if preparation.words:
-        texts = preparation.for_model(data.rows[pool])
+        with holding():  # the user has had the notices about these rows
+            texts = preparation.for_model(data.rows[pool])
         of_words = _words_block(texts, None)
         of_plain_words = _words_block(texts, preparation.words.plain_weights())
         words = Space("the words", [of_words], pool)
