@@ -18,7 +18,8 @@ from contextures.core.maps import RowMap
 from contextures.core.sample import Ledger, Sample, row_keys
 from contextures.core.solver import Solution, Solver
 from contextures.core.spectrum import Spectrum
-from contextures.data.images.layout import image_layout, is_series
+from contextures.data.images.layout import image_layout
+from contextures.data.shapes import is_series
 from contextures.neural import fine_tuning, networks, objectives
 from contextures.neural.feeds import POOL, Feed
 from contextures.neural.future.posthoc import components

@@ -8,8 +8,8 @@ import numpy as np
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import Chain, RowMap
 from contextures.core.texts import FeaturesAndWords, Words
-from contextures.data.images.layout import is_series
 from contextures.data.preparation import Preparation
+from contextures.data.shapes import is_series
 from contextures.data.signals.series_features import SeriesFeatures, Standardised
 from contextures.predictors import baselines
 from contextures.predictors.assemble import predicting_function

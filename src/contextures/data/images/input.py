@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from contextures.data.forms import as_matrix_rows
-from contextures.data.images.layout import image_layout, is_series
+from contextures.data.images.layout import image_layout
 from contextures.data.images.reading import IMAGE_SUFFIXES, image_chunks, read_images
 from contextures.data.images.showing import Picture
 from contextures.data.input import Input, NetworkUse
 from contextures.data.matrix.input import MatrixInput
 from contextures.data.matrix.preparation import MatrixPreparation
 from contextures.data.preparation import Preparation
+from contextures.data.shapes import is_series
 from contextures.data.signals.showing import Curves
 from contextures.data.source import MediaFolder
 from contextures.data.views import RowView

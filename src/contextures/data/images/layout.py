@@ -1,12 +1,6 @@
-"""Which axis of an image is which, and which arrays hold no images but series."""
+"""Which axis of an image is which."""
 
 _MOST_CHANNELS = 4  # as in RGBA; a longer axis is taken for a side of the image
-_STEPS_A_CHANNEL = 2  # few pictures are this much higher than wide
-
-
-def is_series(shape: tuple[int, ...] | None) -> bool:
-    """Say whether each row of this `shape` is the steps of some channels, and no grey image."""
-    return shape is not None and len(shape) == 2 and shape[0] >= _STEPS_A_CHANNEL * shape[1]
 
 
 def has_channels_first(shape: tuple[int, ...]) -> bool:

@@ -10,9 +10,9 @@ from contextures.core.maps import RowMap
 from contextures.data.columns.base import read_numbers, soft_clip
 from contextures.data.columns.table import Table
 from contextures.data.forms import as_rows
-from contextures.data.images.layout import is_series
 from contextures.data.moments import column_moments, moments_from_sums
 from contextures.data.preparation import Preparation, check_width, row_chunks
+from contextures.data.shapes import is_series
 from contextures.runtime.errors import InputError, counted
 from contextures.runtime.resources import blocks, reserve
 from contextures.runtime.types import Array, Matrix, as_matrix, dense, working_dtype

@@ -7,7 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 from contextures.core.sample import Sample
 from contextures.core.sequences import USUAL_FEATURES
-from contextures.data.images.layout import is_series
+from contextures.data.shapes import is_series
 from contextures.data.signals.series_features import SeriesFeatures
 from contextures.data.signals.summaries import audio_course
 from contextures.runtime.types import Array, Matrix
