@@ -1,5 +1,7 @@
 """A column is embedded alike from a file and from Python, and long work keeps its vectors."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,7 @@ from tiny_models import random_texts, save_bert
 from contextures import ContextureClassifier, DataFile
 from contextures.contexts import Linear
 from contextures.neural.pretrained import batches
-from contextures.workflows.applying import embed_file
+from contextures.workflows.applying import embed_file, predict_file
 from contextures.workflows.fit import fit_file
 
 
@@ -54,3 +56,16 @@ def test_embedding_goes_on_from_the_checkpoint_of_a_fit(notes, texts_run, tmp_pa
     embed_file(data, "z.csv", resume=resume)
     assert sorted(texts_run) == ([] if resume else sorted(set(notes["note"])))
     assert not (tmp_path / "z.csv.checkpoint").exists()
+
+
+@pytest.mark.slow
+def test_a_folder_of_documents_is_embedded_as_a_column_of_them(notes):
+    for at, (note, topic) in enumerate(zip(notes["note"], sorted(notes["y"]), strict=True)):
+        Path("letters", topic).mkdir(parents=True, exist_ok=True)
+        Path("letters", topic, f"{at:02}.txt").write_text(note)
+    embed_file(DataFile("letters", model="model"), "of_folder.npy")
+    embed_file(DataFile("notes.csv", model="model"), "of_column.npy")
+    np.testing.assert_allclose(np.load("of_folder.npy"), np.load("of_column.npy"), atol=1e-6)
+    fit = fit_file(DataFile("letters", model="model"), "folder", contexts=["linear"], raw=False)
+    predict_file(fit.model, "letters", "p.csv")
+    assert pd.read_csv("p.csv")["prediction"].tolist() == list(fit.model.predict(notes["note"]))
