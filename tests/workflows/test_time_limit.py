@@ -88,3 +88,13 @@ def test_shared_fits_save_work_and_change_no_prediction(kernel_fits, monkeypatch
     monkeypatch.setattr(RefittedLearner, "cross_validated", by_a_fresh_learner)
     apart, apart_seconds = run()
     assert shared == apart and shared_seconds < 0.7 * apart_seconds
+
+
+@pytest.mark.slow
+def test_random_labels_are_the_last_to_go_and_all_are_tested(rng):
+    X = rng.normal(size=(6000, 2))
+    y = np.where(np.arange(6000) < 5990, X[:, 0] > 0, np.nan)
+    summary = evaluate(None, X, y, random_rows=range(5930, 6000), time_limit=0.01).summary
+    assert summary["labels_used"] < 3000
+    assert (summary["random_labels"], summary["skipped_rows"]) == (60, 10)
+    assert summary["evaluation"]["n_held_out"] == 60

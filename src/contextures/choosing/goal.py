@@ -16,11 +16,15 @@ from contextures.targets.metrics import Estimate
 
 @dataclass(frozen=True)
 class LabelsSoFar:
-    """The labels so far, which of those were drawn at random, and the rows not to offer."""
+    """The labels so far, which of those were drawn at random, and the rows not to offer.
+
+    `n_skipped` counts the rows that were drawn at random, and got no label.
+    """
 
     labels: EncodedLabels | None
     is_random: Array
     closed: Array
+    n_skipped: int = 0
 
     @classmethod
     def of(cls, labels: EncodedLabels | None) -> "LabelsSoFar":

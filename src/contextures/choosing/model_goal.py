@@ -62,7 +62,7 @@ class ModelGoal(Goal):
         """Return the model's score on the random labels."""
         if so_far.labels is None:
             return None
-        return estimate_score(self.pool, so_far.labels, so_far.is_random)
+        return estimate_score(self.pool, so_far.labels, so_far.is_random, so_far.n_skipped)
 
 
 def _by_doubt(pool: Pool, known: Array, opinion: Opinion | None, count: int, picks: Picks) -> None:

@@ -15,6 +15,7 @@ from contextures.predictors.select import Selection, select
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
 from contextures.targets.metrics import METRICS, Estimate, squared_misses
+from contextures.targets.skips import SkippedShare
 
 _MOST_LABELS = 1500  # more would only slow the choice down
 _LEAST_GROUPS = 3
@@ -57,7 +58,9 @@ def form_opinion(pool: Pool, labels: EncodedLabels) -> Opinion:
     return Opinion(labelled, outputs, disagreement, pool.rows[judged.rows], surprise)
 
 
-def estimate_score(pool: Pool, labels: EncodedLabels, is_random: Array) -> Estimate | None:
+def estimate_score(
+    pool: Pool, labels: EncodedLabels, is_random: Array, n_skipped: int = 0
+) -> Estimate | None:
     """Return the accuracy or the RMSE on the random labels, each predicted without its own."""
     rows = _labelled(pool, labels)
     tested = np.flatnonzero(is_random)
@@ -72,7 +75,10 @@ def estimate_score(pool: Pool, labels: EncodedLabels, is_random: Array) -> Estim
         predictions[tested[held]] = selection.blend.predict(selection.heads, rows[tested[held]])
     metric = METRICS[labels.target.default_metric]
     paired = PairedScores(metric, labels.values[tested], rows.groups[tested], rows.rng("estimate"))
-    return paired.score(predictions[tested])
+    outcome = labels.target.outcome(labels.values[tested], predictions[tested], rows.groups[tested])
+    guessed = np.tile(labels.targets[tested].mean(axis=0), (len(tested), 1))
+    skipped = SkippedShare(len(tested), n_skipped)
+    return skipped.of_score(paired.score(outcome.outputs), metric, outcome, guessed)
 
 
 def _labelled(pool: Pool, labels: EncodedLabels) -> LabelledRows:

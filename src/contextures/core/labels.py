@@ -27,9 +27,14 @@ class EncodedLabels:
     def __getitem__(self, subset: Any) -> "EncodedLabels":
         return replace(self, rows=self.rows[subset], values=self.values[subset])
 
-    def fewer(self, most: int, rng: np.random.Generator) -> Array:
-        """Draw the positions of `most` labels, and of one more for each class that those lack."""
+    def fewer(self, most: int, rng: np.random.Generator, first: Array | None = None) -> Array:
+        """Draw the positions of `most` labels, and of one more for each class that those lack.
+
+        The labels that `first` marks are drawn before all others.
+        """
         order = rng.permutation(len(self))
+        if first is not None:
+            order = order[np.argsort(~first[order], kind="stable")]
         return np.union1d(order[:most], order[self.target.one_of_each(self.values[order])])
 
     def as_given(self) -> Array:

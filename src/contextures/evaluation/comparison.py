@@ -1,13 +1,15 @@
 """Each method's score on the held-out labels, and which differences those labels show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from contextures.evaluation.nested import HeldOut, Predictions
 from contextures.learning.scores import PairedScores
 from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
 from contextures.targets.metrics import METRICS, Estimate, Metric
 from contextures.targets.outcome import Outcome
+from contextures.targets.skips import SkippedShare
 
 # A gain of under this share of a guess's score is rounding, however steady it is.
 _LEAST_GAIN = 0.002
@@ -53,7 +55,8 @@ class Comparison:
 
 
 def outcome_of(held: HeldOut) -> Outcome:
-    return held.labels.target.outcome(held.labels.values, held.of_kept, held.plan.groups)
+    outcome = held.labels.target.outcome(held.labels.values, held.of_kept, held.plan.groups)
+    return replace(outcome, of_skipped=held.of_skipped)
 
 
 def paired_scores(held: HeldOut, metric: Metric) -> PairedScores:
@@ -64,6 +67,16 @@ def paired_scores(held: HeldOut, metric: Metric) -> PairedScores:
     return PairedScores(metric, held.labels.values, held.plan.groups, rng, worth=worth)
 
 
+def on_new_rows(held: HeldOut, metric: Metric, tested: Estimate, predictions: Array) -> Estimate:
+    """Return what the `tested` score of some `predictions` says of rows that are yet to come."""
+    outcome = replace(outcome_of(held), outputs=predictions)
+    return _skipped_share(held).of_score(tested, metric, outcome, held.predictions["guess"])
+
+
+def _skipped_share(held: HeldOut) -> SkippedShare:
+    return SkippedShare(len(held.labels), len(outcome_of(held).skipped))
+
+
 def compare(held: HeldOut, metric: str) -> Comparison:
     predictions = dict(held.predictions)
     predictions["guess"] = outcome_of(held).chance(predictions["guess"])
@@ -72,13 +85,23 @@ def compare(held: HeldOut, metric: str) -> Comparison:
     by_brier = paired_scores(held, second) if second else None
     judge = _Judge(predictions, by_metric, by_brier)
     rivals = [name for name in predictions if name != "model"]
+    skipped = _skipped_share(held)
     _note_rough_intervals(held, metric)
     return Comparison(
         metric=metric,
-        scores=judge.scores,
-        gains={name: judge.gain("model", name) for name in rivals},
-        brier_scores=judge.brier_scores,
-        brier_gains={name: judge.brier_gain("model", name) for name in rivals if by_brier},
+        scores={
+            name: on_new_rows(held, METRICS[metric], score, predictions[name])
+            for name, score in judge.scores.items()
+        },
+        gains={name: skipped.of_gain(judge.gain("model", name)) for name in rivals},
+        brier_scores={
+            name: on_new_rows(held, second, score, predictions[name])
+            for name, score in judge.brier_scores.items()
+            if second
+        },
+        brier_gains={
+            name: skipped.of_gain(judge.brier_gain("model", name)) for name in rivals if second
+        },
         differences={name: judge.difference("model", name) for name in rivals},
         beat_guessing=[
             name

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from contextures.evaluation.comparison import outcome_of, paired_scores
+from contextures.evaluation.comparison import on_new_rows, outcome_of, paired_scores
 from contextures.evaluation.nested import HeldOut, quietly
 from contextures.predictors.methods import FittedMethod
 from contextures.runtime.resources import parallel
@@ -53,15 +53,21 @@ def learning_curve(held: HeldOut, metric: str) -> dict[str, Any] | None:
     errors = [_as_error(paired.score(point.predictions), metric) for point in points]
     exponent = _exponent(held, points)
     n_labels = len(held.plan.rows)
+
+    def stated(error: Estimate, predictions: Array) -> dict[str, float]:
+        tested = _as_error(error, metric)  # the same step turns an error back into a score
+        widened = on_new_rows(held, METRICS[metric], tested, predictions)
+        return asdict(error if widened is tested else _as_error(widened, metric))
+
     forecast = [
-        {"labels": factor * n_labels, "error": asdict(error)}
+        {"labels": factor * n_labels, "error": stated(error, held.of_kept)}
         for factor in _GROWTH
         for error in [_forecast(errors[-1], factor * n_labels / n_training, exponent)]
     ]
     gain = errors[-1].value * (1 - _GROWTH[-1] ** -exponent)
     return {
         "points": [
-            {"labels": round(point.n_labels), "error": asdict(error)}
+            {"labels": round(point.n_labels), "error": stated(error, point.predictions)}
             for point, error in zip(points, errors, strict=True)
         ],
         "forecast": forecast,

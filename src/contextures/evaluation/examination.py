@@ -1,7 +1,7 @@
 """The whole test of a fit: the comparison, what could mislead, and the next questions."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -16,6 +16,7 @@ from contextures.evaluation.leaks import warn_of_leaks
 from contextures.evaluation.nested import HeldOut, Refitter, hold_out, quietly
 from contextures.evaluation.plan import Plan, plan_test
 from contextures.evaluation.representative import warn_of_unlike_labels
+from contextures.evaluation.skips import predict_skipped
 from contextures.evaluation.time_order import has_times, warn_of_time_order
 from contextures.predictors.stages import Fit
 from contextures.runtime.budget import Budget
@@ -51,7 +52,7 @@ def examine(fit: Fit, metric: str, budget: Budget) -> Examination | None:
     problem, examples = fit.problem, fit.examples
     with quietly():
         leaks = warn_of_leaks(problem)
-    plan = plan_test(problem, examples)
+    plan = plan_test(problem, examples, is_hurried=budget.as_time_limit() is not None)
     if plan is None or not _can_score(plan, metric):
         return None
     _note_few_random_labels(examples.of_labelled(examples.is_random))
@@ -66,6 +67,7 @@ def examine(fit: Fit, metric: str, budget: Budget) -> Examination | None:
                 for_drift = partial(warn_of_time_order, refitter, held, metric)
                 _in_time(budget, "check for drift", for_drift)
             warn_of_unlike_labels(problem, held, excused=leaks)
+        held = replace(held, of_skipped=predict_skipped(fit, held))
         return _answered(fit, held, metric, budget)
 
 

@@ -38,13 +38,15 @@ class HeldOut:
 
     The methods are "model", "linear", "trees", "guess", and "labelled_only", which is the model
     without the learners that use unlabelled rows. `network_rivals` may add more. `kept` names the
-    one that is saved, and `fitted` holds it for each fold of the first round.
+    one that is saved, and `fitted` holds it for each fold of the first round. `of_skipped` holds
+    its outputs for the random rows that the labeller skipped, if there are any.
     """
 
     plan: Plan
     predictions: Predictions
     kept: str
     fitted: list[FittedMethod]
+    of_skipped: Array | None = None
 
     @property
     def labels(self) -> EncodedLabels:

@@ -46,10 +46,12 @@ class Plan:
         return [fold for folds in self.rounds for fold in folds]
 
     def n_essential_folds(self) -> int:
-        """Count the first folds, which hold out enough groups for an interval."""
-        counts = range(1, len(self.rounds[0]))
-        enough = (count for count in counts if self.first(count).groups.max() + 1 >= LEAST_GROUPS)
-        return next(enough, len(self.rounds[0]))
+        """Count the first folds, which hold out enough labels and groups for an interval."""
+        for count in range(1, len(self.rounds[0])):
+            first = self.first(count)
+            if len(first.tested) >= LEAST_LABELS and first.groups.max() + 1 >= LEAST_GROUPS:
+                return count
+        return len(self.rounds[0])
 
     def first(self, n_folds: int) -> "Plan":
         """Return the plan of the first folds alone. A further round counts only if it is whole."""
@@ -70,8 +72,11 @@ class Plan:
         return numbers if len(folds) == FOLDS and numbers.min() >= 0 else None
 
 
-def plan_test(problem: Problem, examples: Examples) -> Plan | None:
-    """Return the folds, or None if the labels are too few for a test."""
+def plan_test(problem: Problem, examples: Examples, is_hurried: bool = False) -> Plan | None:
+    """Return the folds, or None if the labels are too few for a test.
+
+    A test that `is_hurried` may end after one fold, so that holds all the random labels if it can.
+    """
     rows = replace(problem.scalings[0].labelled, groups=problem.hold_out.groups, seed=TEST_SEED)
     times, is_random = map(examples.of_labelled, (examples.times, examples.is_random))
     testable = np.arange(len(rows)) if is_random is None else np.flatnonzero(is_random)
@@ -82,6 +87,8 @@ def plan_test(problem: Problem, examples: Examples) -> Plan | None:
         offered = forward_folds(times, rows.groups)[::-1]  # the latest tell the most
     elif timeline is not None:
         offered = timeline.folds()
+    elif is_hurried and FOLDS * len(testable) <= len(rows):
+        offered = [_holding_out(rows, testable)]
     else:
         offered = _dealt(rows, testable, FIRST_DEAL)
     offered = [(train, np.intersect1d(test, testable)) for train, test in offered]
@@ -120,9 +127,12 @@ def _stretches(times: Array, groups: Array) -> Array:
 
 
 def _dealt(rows: LabelledRows, testable: Array, purpose: str) -> list[Fold]:
-    """Deal out the `testable` rows. All others train, unless they share a tested row's group."""
-    tests = [testable[held] for _, held in rows[testable].folds(purpose)]
-    return [(np.flatnonzero(~np.isin(rows.groups, rows.groups[test])), test) for test in tests]
+    return [_holding_out(rows, testable[held]) for _, held in rows[testable].folds(purpose)]
+
+
+def _holding_out(rows: LabelledRows, test: Array) -> Fold:
+    """All other rows train, unless they share a tested row's group."""
+    return np.flatnonzero(~np.isin(rows.groups, rows.groups[test])), test
 
 
 def _enough(offered: list[Fold], groups: Array) -> list[Fold]:

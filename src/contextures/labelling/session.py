@@ -202,9 +202,11 @@ class Session:
         # A line that was added by hand may lie outside the pool. The final fit still reads it.
         lines = [line for line in self.answers.lines.values() if line.row in self.pool.rows]
         for line in lines:
+            place = self.pool.places(np.array(line.row))
             if line.label:
-                place = self.pool.places(np.array(line.row))
                 texts[place], is_random[place] = line.label, line.pick == RANDOM
+            elif line.is_skipped and line.pick == RANDOM:
+                is_random[place] = True
         closed = np.array([line.row for line in lines if line.is_skipped], np.int64)
         closed = np.union1d(closed, self.pool.rows[texts != ""])
         try:
@@ -216,9 +218,9 @@ class Session:
             labels, self.problem = None, str(error)
         if labels is None:
             return LabelsSoFar(None, np.zeros(0, bool), closed)
-        return LabelsSoFar(
-            replace(labels, rows=self.pool.rows[labels.rows]), is_random[labels.rows], closed
-        )
+        n_skipped = int((is_random & (texts == "")).sum())
+        of_all_rows = replace(labels, rows=self.pool.rows[labels.rows])
+        return LabelsSoFar(of_all_rows, is_random[labels.rows], closed, n_skipped)
 
     def _next(self) -> Line | None:
         """Offer the file's open lines first. Without an informative row at hand, draw one."""

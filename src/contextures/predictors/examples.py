@@ -1,5 +1,6 @@
 """What a fit learns from: the user's rows, their labels, and all else that is known of each row."""
 
+import math
 import warnings
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,8 +27,9 @@ class Examples:
     """Every array and Series has an entry for each row of `data`, labelled or not.
 
     The rows of one of the `groups` are held out together. With `times`, a test's rows are later
-    than those it trains on. With `is_random`, only those are tested. `id_column` is the user's name
-    for the `ids`, which a folder's files have even without one.
+    than those it trains on. With `is_random`, only those are tested, and any of them without a
+    label was skipped. `id_column` is the user's name for the `ids`, which a folder's files have
+    even without one.
     """
 
     data: Input
@@ -73,16 +75,39 @@ class Examples:
         """Return the labelled rows' entries of one of the fields, or None if that is None."""
         return None if values is None else np.asarray(values)[self.labels.rows]
 
+    def n_random_labels(self) -> int:
+        return 0 if self.is_random is None else int(self.is_random[self.labels.rows].sum())
+
+    def skipped_rows(self) -> Array:
+        """Return the rows that were drawn at random, and got no label."""
+        if self.is_random is None:
+            return np.zeros(0, np.int64)
+        return np.setdiff1d(np.flatnonzero(self.is_random), self.labels.rows)
+
     def within(self, settings: Settings) -> "Examples":
-        """Return these examples with no more labels than the time limit affords."""
+        """Return these examples with no more labels than the time limit affords.
+
+        Random labels are the last to go, since only those can test the model.
+        """
         labels = self.labels
         affordable = settings.budget.affordable_labels(self.data.width() + labels.targets.shape[1])
         if len(labels) <= affordable:
             return self
-        kept = labels.fewer(int(affordable), np.random.default_rng(settings.seed))
+        rng = np.random.default_rng(settings.seed)
+        kept = labels.fewer(int(affordable), rng, first=self.of_labelled(self.is_random))
         text = f"To keep the time limit, this fit used {len(kept):,} of the {len(labels):,} labels."
         notify(Code.TIME_LIMIT, text)
-        return replace(self, labels=labels[kept])
+        return replace(self, labels=labels[kept], is_random=self._still_random(kept, rng))
+
+    def _still_random(self, kept: Array, rng: np.random.Generator) -> Array | None:
+        """Mark the random rows among the `kept` labels, and the same share of the skipped rows."""
+        if self.is_random is None:
+            return None
+        rows = self.labels.rows[kept]
+        answered = rows[self.is_random[rows]]
+        skipped = rng.permutation(self.skipped_rows())
+        n_skipped = math.ceil(len(skipped) * len(answered) / max(self.n_random_labels(), 1))
+        return np.isin(np.arange(len(self.is_random)), [*answered, *skipped[:n_skipped]])
 
 
 def as_settings_say(data: Input, settings: Settings) -> Input:

@@ -70,6 +70,7 @@ class Code(StrEnum):
     LEAK = auto()
     NEAR_COPIES = auto()
     ROUGH_INTERVAL = auto()
+    SKIPPED_RANDOM_ROWS = auto()
     TIME_LIMIT = auto()
     TIME_ORDER = auto()
     TOO_FEW_LABELS = auto()
@@ -89,7 +90,7 @@ class Code(StrEnum):
 
 
 #: These findings mean that the score may not hold on new rows, so they are shown above it.
-UNDERMINING = (Code.LEAK, Code.TIME_ORDER, Code.UNREPRESENTATIVE_LABELS)
+UNDERMINING = (Code.LEAK, Code.SKIPPED_RANDOM_ROWS, Code.TIME_ORDER, Code.UNREPRESENTATIVE_LABELS)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from contextures.runtime.types import Array
-from contextures.targets.metrics import rarer_class, squared_misses, wilson
+from contextures.targets.metrics import Estimate, rarer_class, squared_misses, wilson
 from contextures.targets.outcome import Outcome, Records, bands
 from contextures.targets.records import ClassRecord
 
@@ -25,14 +25,29 @@ class ClassOutcome(Outcome):
 
     @cached_property
     def record(self) -> ClassRecord:
-        return ClassRecord.of(self.outputs, self.truth, self.groups)
+        own_groups = self.groups.max() + 1 + np.arange(len(self.skipped))
+        return ClassRecord.of(
+            np.concatenate([self.outputs, self.skipped]),
+            np.concatenate([self.truth, self.worst_labels(self.skipped)]),
+            np.concatenate([self.groups, own_groups]),
+        )
+
+    def worst_labels(self, outputs: Array) -> Array:
+        """Take the least likely class. Of equals take the last, since the first is the answer."""
+        return np.argsort(-outputs, axis=1, kind="stable")[:, -1]
 
     def mistakes(self) -> dict[str, Records]:
         truth, answers = self.truth, self.outputs.argmax(axis=1)
+        of_skipped = self.skipped.argmax(axis=1)
         return {
-            "by_class": [_of_class(*each, truth, answers) for each in enumerate(self.names)],
+            "by_class": [
+                _of_class(code, name, truth, answers, of_skipped)
+                for code, name in enumerate(self.names)
+            ],
             "confusions": _confusions(truth, answers, self.names),
-            "calibration": _calibration(self.outputs.max(axis=1), answers == truth),
+            "calibration": _calibration(
+                self.outputs.max(axis=1), answers == truth, self.skipped.max(axis=1)
+            ),
         }
 
     def suspicion(self) -> Array:
@@ -74,13 +89,12 @@ class ClassOutcome(Outcome):
         for test in folds:
             others = np.setdiff1d(np.arange(len(truth)), test)
             answers[test] = scores[test] >= _threshold(scores[others], truth[others], aim)
-        hits = int((answers & truth).sum())
+        value = _threshold(scores, truth, aim)
         return {
             "class": self.names[positive],
-            "value": _threshold(scores, truth, aim),
+            "value": value,
             "best_for": aim,
-            "precision": _share(hits, int(answers.sum())),
-            "recall": _share(hits, int(truth.sum())),
+            **_recall_and_precision(truth, answers, self.skipped[:, positive] >= value),
         }
 
     def chance(self, guessed: Array) -> Array:
@@ -118,19 +132,36 @@ def _threshold(scores: Array, truth: Array, aim: str) -> float:
     return float(best[abs(best - 0.5).argmin()])
 
 
-def _share(count: int, total: int) -> dict[str, float] | None:
-    return vars(wilson(count / total, total)) if total else None
+def _share(count: int, total: int, may_fail: int, may_count: int) -> dict[str, float] | None:
+    """Estimate a share, to which some skipped rows may add a failure, and some a success."""
+    if not total:
+        return None
+    low = wilson(count / (total + may_fail), total + may_fail).low
+    high = wilson((count + may_count) / (total + may_count), total + may_count).high
+    return vars(Estimate(count / total, low, high))
 
 
-def _of_class(code: int, name: Any, truth: Array, answers: Array) -> dict[str, Any]:
-    is_labelled, is_answered = truth == code, answers == code
+def _recall_and_precision(
+    is_labelled: Array, is_answered: Array, is_skipped_answered: Array
+) -> dict[str, Any]:
+    """Each array marks the rows that have one class: as their label, or as the model's answer."""
     hits = int((is_labelled & is_answered).sum())
+    n_given, n_others = int(is_skipped_answered.sum()), int((~is_skipped_answered).sum())
+    return {
+        "recall": _share(hits, int(is_labelled.sum()), may_fail=n_others, may_count=n_given),
+        "precision": _share(hits, int(is_answered.sum()), may_fail=n_given, may_count=n_given),
+    }
+
+
+def _of_class(
+    code: int, name: Any, truth: Array, answers: Array, of_skipped: Array
+) -> dict[str, Any]:
+    is_labelled = truth == code
     return {
         "class": name,
         "tested": int(is_labelled.sum()),
-        "share": _share(int(is_labelled.sum()), len(truth)),
-        "recall": _share(hits, int(is_labelled.sum())),
-        "precision": _share(hits, int(is_answered.sum())),
+        "share": _share(int(is_labelled.sum()), len(truth), len(of_skipped), len(of_skipped)),
+        **_recall_and_precision(is_labelled, answers == code, of_skipped == code),
     }
 
 
@@ -143,14 +174,17 @@ def _confusions(truth: Array, answers: Array, names: list[Any]) -> Records:
     ]
 
 
-def _calibration(confidences: Array, right: Array) -> Records:
+def _calibration(confidences: Array, right: Array, of_skipped: Array) -> Records:
+    in_bands = bands(confidences)
+    starts = [confidences[band[0]] for band in in_bands[1:]]
+    skipped_counts = np.bincount(np.searchsorted(starts, of_skipped), minlength=len(in_bands))
     return [
         {
             "rows": len(band),
             "confidence": float(confidences[band].mean()),
-            "accuracy": _share(int(right[band].sum()), len(band)),
+            "accuracy": _share(int(right[band].sum()), len(band), n_skipped, n_skipped),
         }
-        for band in bands(confidences)
+        for band, n_skipped in zip(in_bands, skipped_counts.tolist(), strict=True)
     ]
 
 

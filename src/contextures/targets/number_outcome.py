@@ -21,7 +21,13 @@ class NumberOutcome(Outcome):
 
     @cached_property
     def record(self) -> NumberRecord:
-        return NumberRecord.of(self.predictions, self.truth)
+        record = NumberRecord.of(self.predictions, self.truth)
+        return record.with_more(self.skipped[:, 0], self.worst_labels(self.skipped))
+
+    def worst_labels(self, outputs: Array) -> Array:
+        """Take the far end of the labels' range, since a miss has no other bound."""
+        least, most = self.truth.min(), self.truth.max()
+        return np.where(outputs[:, 0] > (least + most) / 2, least, most)
 
     def mistakes(self) -> dict[str, Records]:
         """A residual is the label less the prediction."""

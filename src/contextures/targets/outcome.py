@@ -1,7 +1,7 @@
 """What held-out predictions show: mistakes, suspect labels, and which answers to trust."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -17,11 +17,16 @@ Records = list[dict[str, Any]]
 
 @dataclass(frozen=True)
 class Outcome(ABC):
-    """The `outputs` for rows whose labels, the `truth`, the model had not seen."""
+    """The `outputs` for rows whose labels, the `truth`, the model had not seen.
+
+    `of_skipped` holds the outputs for any rows that belong in the test, but got no label. Bounds
+    and promises allow for the worst on those.
+    """
 
     truth: Array
     outputs: Array
     groups: Array
+    of_skipped: Array | None = field(default=None, kw_only=True)
 
     #: The error usually falls as this power of the labels, on the tables of benchmarks/verdicts.py.
     usual_exponent: ClassVar[float]
@@ -30,6 +35,10 @@ class Outcome(ABC):
     @abstractmethod
     def record(self) -> ClassRecord | NumberRecord:
         """What the model keeps, to make promises about new rows."""
+
+    @abstractmethod
+    def worst_labels(self, outputs: Array) -> Array:
+        """Return for each row the label on which its `outputs` would do worst."""
 
     @abstractmethod
     def mistakes(self) -> dict[str, Records]:
@@ -53,6 +62,11 @@ class Outcome(ABC):
     @abstractmethod
     def contrast(self, on_tested: float, on_others: float, is_higher: bool) -> str:
         """Word the mean of the largest output, on the tested rows and on the unlabelled ones."""
+
+    @property
+    def skipped(self) -> Array:
+        """The outputs for the skipped rows, of which there may be none."""
+        return self.outputs[:0] if self.of_skipped is None else self.of_skipped
 
     def suspects(self) -> Array:
         """Return the places of the labels that the model doubts, the most suspect first."""

@@ -1,7 +1,7 @@
 """What a model's held-out predictions let it promise about new rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import betaincinv
@@ -118,6 +118,11 @@ class NumberRecord:
             line = np.polynomial.Polynomial.fit(predictions, misses / misses.mean(), 1)
             usual = np.maximum(1 + _TREND_WEIGHT * (line(ends) - 1), _LEAST_RELATIVE_WIDTH)
         return cls(ends, usual, np.sort(misses / np.interp(predictions, ends, usual)))
+
+    def with_more(self, predictions: Array, truth: Array) -> "NumberRecord":
+        """Add the misses of further rows, which do not move the usual miss."""
+        more = abs(predictions - truth) / self.usual_miss(predictions)
+        return replace(self, misses=np.sort(np.concatenate([self.misses, more])))
 
     def usual_miss(self, predictions: Array) -> Array:
         return np.interp(predictions, self.ends, self.usual)

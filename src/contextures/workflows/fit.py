@@ -114,6 +114,7 @@ def evaluate(
     random_rows : array-like, optional
         If some labelled rows were chosen, as by `suggest`, those that were drawn at random: their
         positions, or a boolean for each row. The model learns from all, and is tested on these.
+        One without a label counts as skipped, which widens the intervals and promises.
     time_limit : float, optional
         Seconds for the fit, the test and the report together. By default the estimator's own.
     keep : {"model", "linear", "trees"}

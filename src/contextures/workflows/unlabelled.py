@@ -66,16 +66,19 @@ class RowsToLabel:
 
     def sheet(self, rows: Array, picks: list[str]) -> pd.DataFrame:
         """Return the lines that name these rows, with their cells and an empty target."""
-        lead = pd.DataFrame([self.naming(row, pick) for row, pick in zip(rows, picks, strict=True)])
+        lines = enumerate(zip(rows, picks, strict=True))
+        lead = pd.DataFrame([self.naming(row, pick, turn=turn) for turn, (row, pick) in lines])
         taken = set(map(name_key, [*lead, *OWN_COLUMNS, self.target]))
         cells = self._cells(rows).rename(
             columns=lambda name: name + NAMESAKE_SUFFIX if name_key(name) in taken else name
         )
         return pd.concat([lead, cells, pd.DataFrame({self.target: [""] * len(rows)})], axis=1)
 
-    def naming(self, row: int, pick: str, revision: int = 0) -> dict[str, object]:
+    def naming(
+        self, row: int, pick: str, revision: int = 0, turn: int | None = None
+    ) -> dict[str, object]:
         """Return the cells at the start of a row's line: any ID, its position, pick and key."""
-        key = replace(self._keys.key(row), revision=revision)
+        key = replace(self._keys.key(row), revision=revision, turn=turn)
         cells: dict[str, object] = {POSITION_COLUMN: key.position, PICK_COLUMN: pick}
         if self.id_column and self.dataset.ids is not None:
             cells = {self.id_column: self.dataset.ids.iloc[row], PICK_COLUMN: pick}

@@ -18,7 +18,7 @@ from contextures.data.joining.rows import KnownRows
 from contextures.runtime.types import Array
 
 _BASE = 36
-_FORM = re.compile(r"k([0-3])((?:_[0-9a-z]{1,13}){4,5})(?:\.([0-9]{1,9}))?")
+_FORM = re.compile(r"k([0-3])((?:_[0-9a-z]{1,13}){4,5})(?:-([0-9]{1,9}))?(?:\.([0-9]{1,9}))?")
 _DIGEST_VALUES = 2**64
 _HAS_COPIES = 1
 _HAS_LOOKALIKES = 2
@@ -30,7 +30,8 @@ class RowKey:
 
     `content` is its digest over the columns of `outline`, and `id_digest` that of its ID. If
     other rows had the same digest, it `has_copies`; and if the same looks, it `has_lookalikes`.
-    `revision` counts how often the page has changed the line since.
+    `revision` counts how often the page has changed the line since. `turn` is the line's place in
+    the sheet that `suggest` wrote, which a user may have sorted since.
     """
 
     position: int
@@ -40,6 +41,7 @@ class RowKey:
     has_copies: bool
     has_lookalikes: bool
     revision: int = 0
+    turn: int | None = None
 
     def __str__(self) -> str:
         flags = _HAS_COPIES * self.has_copies + _HAS_LOOKALIKES * self.has_lookalikes
@@ -47,6 +49,8 @@ class RowKey:
         if self.id_digest is not None:
             numbers.append(self.id_digest)
         text = "_".join([f"k{flags}", *(np.base_repr(each, _BASE).lower() for each in numbers)])
+        if self.turn is not None:
+            text += f"-{self.turn}"
         return f"{text}.{self.revision}" if self.revision else text
 
     @classmethod
@@ -64,7 +68,8 @@ class RowKey:
             id_digest[0] if id_digest else None,
             has_copies=bool(flags & _HAS_COPIES),
             has_lookalikes=bool(flags & _HAS_LOOKALIKES),
-            revision=int(written[3] or 0),
+            revision=int(written[4] or 0),
+            turn=int(written[3]) if written[3] else None,
         )
 
 

@@ -48,11 +48,12 @@ class JoinedFile:
             return self.content.answers(name, task)[self.lines]
         return replace(self.content, frame=self.content.frame[[label]].iloc[self.lines])
 
-    def were_random(self) -> Array | None:
-        """Mark those of the `rows` that were drawn at random, if the file is a sheet."""
+    def were_random(self, name: str) -> Array | None:
+        """In a sheet, mark those `rows` that were drawn at random, and answered or skipped."""
         if not isinstance(self.content, Sheet):
             return None
-        return (self.content.picks() == RANDOM).to_numpy(bool)[self.lines]
+        is_random = (self.content.picks() == RANDOM).to_numpy(bool)
+        return (is_random & self.content.were_reached(name))[self.lines]
 
 
 def read_labels_file(path: Path, reading: Reading, names: Sequence[str]) -> Sheet | Table:

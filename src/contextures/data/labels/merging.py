@@ -35,6 +35,7 @@ class NamedColumn:
     """A target, group or factor column, and how its own file spells numbers.
 
     If some of its values come from a sheet, `is_random` marks the rows that were drawn at random.
+    Those of them that have no value were skipped.
     """
 
     cells: pd.Series
@@ -69,7 +70,7 @@ def merged_column(
     """
     is_own = find_column(known.table.frame, name) is not None
     first = files[0]
-    is_sole = len(files) == 1 and not is_own and first.were_random() is None
+    is_sole = len(files) == 1 and not is_own and first.were_random(name) is None
     if is_sole and pd.Index(first.rows).is_unique:  # its cells keep their types
         table = first.column(name, task)
         values = table.frame.iloc[:, 0].set_axis(first.rows).reindex(range(len(known)))
@@ -84,9 +85,8 @@ def merged_column(
         values = plain_cells(known.table, name, task, hints, markers).to_numpy(object, copy=True)
     winners = given.drop_duplicates("row")
     values[winners["row"]] = winners["value"]
-    is_random = None
-    if any(file.were_random() is not None for file in files):
-        is_random = np.isin(np.arange(len(known)), given["row"][given["is_random"]])
+    drawn = [file.rows[marks] for file in files if (marks := file.were_random(name)) is not None]
+    is_random = np.isin(np.arange(len(known)), np.concatenate(drawn)) if drawn else None
     settled = replace(hints or NO_HINTS, gaps_are_empty=True)
     return NamedColumn(pd.Series(values, dtype=object, name=name), PLAIN, is_random, settled)
 
@@ -150,9 +150,8 @@ def _given(
 ) -> pd.DataFrame:
     """Return the file's values that are filled in, each with its row."""
     column = file.column(name, task)
-    were_random = file.were_random()
     written = without_markers(column.frame.iloc[:, 0], markers, column.conventions.decimal)
-    is_sheet = were_random is not None
+    is_sheet = file.were_random(name) is not None
     n_absent = 0 if is_sheet else max(n_rows - len(written), 0)  # gaps, as empty cells are
     padded = written.reset_index(drop=True)
     if n_absent:
@@ -162,7 +161,6 @@ def _given(
     values = values.iloc[: len(written)]
     note_gaps(written[(values == "").to_numpy()], name)
     given = pd.DataFrame({"row": file.rows, "value": values, "file": str(file.path)})
-    given["is_random"] = False if were_random is None else were_random
     return given[given["value"] != ""]
 
 

@@ -60,6 +60,19 @@ class Sheet:
     def picks(self) -> pd.Series:
         return cells.folded(self.frame[find_column(self.frame, PICK_COLUMN)])
 
+    def were_reached(self, name: str) -> Array:
+        """Mark the lines up to the last with an answer or a skip. The rest is unfinished work.
+
+        The keys tell in which order the lines were issued. Without those, the file's order counts.
+        """
+        found = (find_column(self.frame, each) for each in (name, SKIPPED_COLUMN))
+        is_done = cells.filled_rows(self.frame[[label for label in found if label is not None]])
+        keys = self.lines(None, [name]).keys
+        turns = np.array([key.turn if key else None for key in keys], float)
+        if np.isnan(turns).all():
+            turns = np.arange(len(self), dtype=float)
+        return is_done | (turns < np.nanmax(turns[is_done], initial=0))
+
     def answers(self, name: str, task: str | None) -> Table:
         """Return one column, with the decimal mark of its numbers."""
         column = self.frame[[find_column(self.frame, name)]]
