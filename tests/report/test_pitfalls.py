@@ -4,7 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from contextures import ContextureClassifier, ContextureRegressor, InputError, evaluate
+from contextures import (
+    ContextureClassifier,
+    ContextureRegressor,
+    ContextureWarning,
+    InputError,
+    evaluate,
+)
 from contextures.contexts import Linear
 
 
@@ -44,6 +50,27 @@ def test_leaks_stand_above_the_score(table, rng):
     page = result.report()
     assert page.index("&#39;reason&#39;") < page.index("Did the model beat")
     assert 0 <= score(result)["low"] < score(result)["high"] <= 1
+
+
+@pytest.mark.slow
+def test_a_column_of_the_labelled_rows_alone_is_left_out(table):
+    X, y = table
+    refund = np.where(np.arange(300) < 60, 5.0 + 40 * (y == "yes") + X["c"], np.nan)
+    result, clean = run(X.assign(refund=refund), y), run(X, y)
+    assert found(result) == {("leak", "refund")}
+    assert score(result) == score(clean)
+    assert np.array_equal(result.model.predict_proba(X), clean.model.predict_proba(X))
+
+
+def test_an_estimator_leaves_it_out_too_but_keeps_a_column_with_gaps_everywhere(table):
+    X, y = table
+    known = np.where(np.arange(300) < 60, y, None)
+    with_gaps = X.assign(note=known, a=X["a"].where(X.index % 3 == 0))
+    with pytest.warns(ContextureWarning, match="'note' was left out"):
+        model = ContextureClassifier([Linear()], random_state=0).fit(with_gaps, known)
+    assert len(model.predict(X)) == 300
+    with pytest.raises(InputError, match="lacks the column 'a'"):
+        model.predict(X.drop(columns="a"))
 
 
 def test_a_restated_number_is_a_leak(table, rng):

@@ -84,6 +84,10 @@ class Input(ABC):
         """Return these rows, with the kinds that the user has named for some columns."""
         raise InputError(f"{argument('columns')} needs a table with named columns.")
 
+    def leaving_out(self, reasons: Mapping[str, str]) -> "Input":
+        """Return these rows, with some columns of their `table` not to be read."""
+        return self
+
     def other_preparation(self) -> Preparation | None:
         """Fit a second recipe for the labels to try, if the user left the scaling open."""
         return None

@@ -9,14 +9,10 @@ from contextures.predictors.prepare import Problem
 from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
-from contextures.targets.leaks import LEAST_MISTAKES
 
 _CHECKED_LABELS = 2000
 _LEAST_LABELS = 20
 _SUSPECTS = 6  # the columns that pass a quick screen, and get a tree
-# A column is there for the labels alone if it is filled this much more often in their rows.
-_FILLED_GAP = 0.7
-_UNLABELLED_ROWS = 2000
 
 
 def warn_of_leaks(problem: Problem) -> list[str]:
@@ -50,33 +46,17 @@ def warn_of_leaks(problem: Problem) -> list[str]:
 
 
 def _by_gaps(problem: Problem) -> dict[str, str]:
-    """Find the columns that are filled just where there is a label, or just for one class."""
+    """Find the columns that are filled just for one class."""
     table = problem.data.table()
     if table is None:
         return {}
     labels = problem.labels[:: 1 + len(problem.labels) // _CHECKED_LABELS]
-    others = problem.unlabelled(_UNLABELLED_ROWS)
-    filled = ~are_gaps(table.frame.iloc[np.concatenate([labels.rows, others])])
+    filled = ~are_gaps(table.frame.iloc[labels.rows])
     findings = {}
     for at in np.flatnonzero(~filled.all(axis=0)):
-        name = str(table.frame.columns[at])
-        ours, theirs = filled[: len(labels), at], filled[len(labels) :, at]
-        if len(theirs) >= _LEAST_LABELS and _is_only_for_labels(ours, theirs):
-            findings[name] = (
-                f"is filled in {ours.mean():.0%} of the labelled rows, and in {theirs.mean():.0%} "
-                "of the others"
-            )
-        elif finding := labels.target.leaks(labels.values).by_gaps(ours):
-            findings[name] = finding
+        if finding := labels.target.leaks(labels.values).by_gaps(filled[:, at]):
+            findings[str(table.frame.columns[at])] = finding
     return findings
-
-
-def _is_only_for_labels(ours: Array, theirs: Array) -> bool:
-    is_never_elsewhere = not theirs.any() and ours.sum() >= LEAST_MISTAKES
-    is_beyond_luck = len(theirs) * ours.mean() >= 2 * LEAST_MISTAKES
-    return bool(
-        ours.mean() - theirs.mean() >= _FILLED_GAP or (is_never_elsewhere and is_beyond_luck)
-    )
 
 
 def _suspects(rows: LabelledRows, sources: Array) -> Array:

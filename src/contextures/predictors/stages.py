@@ -6,6 +6,7 @@ import numpy as np
 
 from contextures.data.sequences.samples import model_input
 from contextures.predictors import assemble, rowless
+from contextures.predictors.answer_columns import without_labelled_only_columns
 from contextures.predictors.examples import Examples
 from contextures.predictors.familiarity import Familiarity, RowlessFamiliarity
 from contextures.predictors.fitted import FittedModel
@@ -38,7 +39,7 @@ class Fit:
 
 def fit_stages(examples: Examples, settings: Settings) -> Fit:
     """If a baseline is to be kept, the blend is still fitted, for the test to compare it with."""
-    examples = examples.within(settings)
+    examples = without_labelled_only_columns(examples).within(settings)
     keeps_blend = settings.keep == "model"
     problem = prepare(examples, settings, None if keeps_blend else rowless.with_few_text_directions)
     all_labels = np.arange(len(problem.labels))

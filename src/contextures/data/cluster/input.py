@@ -101,6 +101,9 @@ class ClusterInput(Input):
     def with_kinds(self, kinds: Mapping[str, str]) -> Input:
         return replace(self, gathered=self.gathered.with_kinds(kinds))
 
+    def leaving_out(self, reasons: Mapping[str, str]) -> Input:
+        return replace(self, gathered=self.gathered.leaving_out(reasons))
+
     def with_unlabelled(self, more: Any) -> Input:
         return self.for_labels().with_unlabelled(more)
 

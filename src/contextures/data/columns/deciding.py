@@ -50,7 +50,7 @@ _MANY_AMOUNTS = 20
 def decide_columns(table: Table, scale: bool) -> list[Column]:
     """Fit every column. Those that are plain numbers are fitted together."""
     names = [str(label) for label in table.frame.columns]
-    special = {*table.kinds, *table.embedded}
+    special = {*table.kinds, *table.embedded, *table.left_out}
     usual = [at for at, name in enumerate(names) if name not in special and not _is_postcode(name)]
     decided: dict[int, Column] = {}
     for positions, values in number_blocks(table.frame, usual):
@@ -65,6 +65,8 @@ def decide_column(table: Table, label: Hashable, scale: bool) -> Column:
     name = str(label)
     column = table.frame[label]
     conventions = table.conventions
+    if name in table.left_out:
+        return Dropped(name, table.left_out[name])
     if name in table.embedded:
         return Vectors.fit(name, column, table.embedded[name])
     if name in table.kinds:

@@ -39,6 +39,8 @@ class Table:
     files: Array | None = None
     #: Whether it is known to have no column of records.
     is_flat: bool = False
+    #: The columns that a fit must not read, each with the reason.
+    left_out: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:

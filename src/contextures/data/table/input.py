@@ -48,6 +48,9 @@ class TableInput(Input):
     def with_kinds(self, kinds: Mapping[str, str]) -> Input:
         return TableInput(self.rows.with_kinds(kinds))
 
+    def leaving_out(self, reasons: Mapping[str, str]) -> Input:
+        return TableInput(replace(self.rows, left_out=reasons))
+
     def with_unlabelled(self, more: Any) -> Input:
         table = as_table(more)
         if table is None:
