@@ -86,10 +86,27 @@ def test_drift_is_named_and_a_forward_test_shows_it(rng):
     y = (rng.normal(size=200) + 0.1).cumsum()
     mixed, forward = run(X, y, 200), run(X, y, 200, forward="day")
     assert ("time_order", "day") in found(mixed) and "forward day" in str(mixed.summary["notes"])
-    assert score(forward)["value"] > 2 * score(mixed)["value"]
+    assert score(mixed) == score(forward) and mixed.summary["trust"] == forward.summary["trust"]
+    assert (
+        score(mixed)["value"]
+        > 2 * score(run(X.rename(columns={"day": "n"}).assign(n=range(200)), y, 200))["value"]
+    )
     assert list(forward.held_out.dropna()["row"]) == list(range(80, 200))
     with pytest.raises(InputError, match="Row 1 has a label but no time"):
         run(X.assign(day=X["day"].shift()), y, forward="day")
+
+
+@pytest.mark.slow
+def test_under_drift_the_score_and_the_sure_rows_hold_for_later_rows(rng):
+    turn = np.arange(400) / 300 * 2 * np.pi
+    X = pd.DataFrame(rng.normal(size=(400, 2)), columns=list("ab"))
+    X["day"] = pd.Series(pd.date_range("2024-01-01", periods=400)).mask(X.index % 50 == 7)
+    y = X["a"] * np.cos(turn) + X["b"] * np.sin(turn) > 0
+    result = run(X[:300], y[:300], 300)
+    later = np.mean(result.model.predict(X[300:]) == y[300:])
+    assert score(result)["low"] <= later <= score(result)["high"]
+    assert result.summary["forward"] == "day"
+    assert not result.model.predict_sure(X[300:], 0.95).any()
 
 
 def test_the_forward_column_stays_a_feature_and_time_points_to_it(shop, cli, tmp_path):

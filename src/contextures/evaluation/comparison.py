@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from contextures.evaluation.nested import HeldOut, Predictions
+from contextures.evaluation.periods import for_next_period
 from contextures.learning.scores import PairedScores
 from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, notify
@@ -69,6 +70,7 @@ def paired_scores(held: HeldOut, metric: Metric) -> PairedScores:
 
 def on_new_rows(held: HeldOut, metric: Metric, tested: Estimate, predictions: Array) -> Estimate:
     """Return what the `tested` score of some `predictions` says of rows that are yet to come."""
+    tested = for_next_period(held, metric, tested, predictions)
     outcome = replace(outcome_of(held), outputs=predictions)
     return _skipped_share(held).of_score(tested, metric, outcome, held.predictions["guess"])
 

@@ -17,7 +17,13 @@ from contextures.evaluation.nested import HeldOut, Refitter, hold_out, quietly
 from contextures.evaluation.plan import Plan, plan_test
 from contextures.evaluation.representative import warn_of_unlike_labels
 from contextures.evaluation.skips import predict_skipped
-from contextures.evaluation.time_order import has_times, warn_of_time_order
+from contextures.evaluation.time_order import (
+    Drift,
+    find_drift,
+    has_times,
+    note_drift,
+    suspect_folds,
+)
 from contextures.predictors.stages import Fit
 from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify
@@ -56,19 +62,50 @@ def examine(fit: Fit, metric: str, budget: Budget) -> Examination | None:
     if plan is None or not _can_score(plan, metric):
         return None
     _note_few_random_labels(examples.of_labelled(examples.is_random))
+    times = examples.of_labelled(examples.times)
+    if times is not None and suspect_folds(plan.rows, times):
+        plan = plan_test(problem, examples, drift_times=times)
     refitter = Refitter(fit)
-    held = hold_out(refitter, plan, budget)
-    if not _can_score(held.plan, metric):  # the time limit may have cut the plan
+    held = _tested(refitter, plan, metric, budget)
+    if held is None:
         return None
     _note_side_data(fit)
+    drift = None
+    if times is None:  # a forward test's rows are later than the rest by design
+        drift = _check_mixed_folds(refitter, held, metric, budget, leaks)
+    if drift is not None:
+        plan = plan_test(problem, examples, drift_times=drift.times)
+        held = _tested(refitter, plan, metric, budget)
+        if held is None:
+            return None
     with stage("Examining the predictions"), quietly():
-        if examples.times is None:  # a forward test's rows are later than the rest by design
-            if has_times(problem):
-                for_drift = partial(warn_of_time_order, refitter, held, metric)
-                _in_time(budget, "check for drift", for_drift)
-            warn_of_unlike_labels(problem, held, excused=leaks)
         held = replace(held, of_skipped=predict_skipped(fit, held))
-        return _answered(fit, held, metric, budget)
+        examination = _answered(fit, held, metric, budget)
+    if drift is None:
+        return examination
+    return replace(examination, sections=examination.sections | {"forward": drift.column})
+
+
+def _tested(refitter: Refitter, plan: Plan | None, metric: str, budget: Budget) -> HeldOut | None:
+    """Carry out the plan, unless that cannot give a score."""
+    if plan is None or not _can_score(plan, metric):
+        return None
+    held = hold_out(refitter, plan, budget)
+    return held if _can_score(held.plan, metric) else None  # the time limit may have cut the plan
+
+
+def _check_mixed_folds(
+    refitter: Refitter, held: HeldOut, metric: str, budget: Budget, leaks: list[str]
+) -> Drift | None:
+    """Name what makes a test on rows from all times mislead, and return any drift."""
+    problem, drift = refitter.fit.problem, None
+    with stage("Checking the test"), quietly():
+        if has_times(problem):
+            drift = _in_time(budget, "check for drift", partial(find_drift, refitter, held))
+        if drift is not None:
+            note_drift(drift, held, metric)
+        warn_of_unlike_labels(problem, held, excused=leaks)
+    return drift
 
 
 def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examination:

@@ -34,13 +34,15 @@ _STRETCHES = 12  # rows close in time err together, so intervals resample this m
 class Plan:
     """Each of the `rounds` is a list of folds that tests every one of `tested` once.
 
-    `rows` holds all the labelled rows, and `groups` is what the intervals resample.
+    `rows` holds all the labelled rows, and `groups` is what the intervals resample. If the data
+    drifts, `drift_times` holds the time of each of the `rows`.
     """
 
     rows: LabelledRows
     rounds: list[list[Fold]]
     tested: Array
     groups: Array
+    drift_times: Array | None = None
 
     def folds(self) -> list[Fold]:
         return [fold for folds in self.rounds for fold in folds]
@@ -59,7 +61,8 @@ class Plan:
         is_whole = n_folds >= len(self.folds())
         is_kept = np.isin(self.tested, np.concatenate([test for _, test in folds]))
         groups = np.unique(self.groups[is_kept], return_inverse=True)[1]
-        return Plan(self.rows, self.rounds if is_whole else [folds], self.tested[is_kept], groups)
+        rounds = self.rounds if is_whole else [folds]
+        return replace(self, rounds=rounds, tested=self.tested[is_kept], groups=groups)
 
     def fold_numbers(self, round_number: int) -> Array | None:
         """Return each row's fold in a round, if each of its folds trains on just the others."""
@@ -72,13 +75,18 @@ class Plan:
         return numbers if len(folds) == FOLDS and numbers.min() >= 0 else None
 
 
-def plan_test(problem: Problem, examples: Examples, is_hurried: bool = False) -> Plan | None:
+def plan_test(
+    problem: Problem, examples: Examples, is_hurried: bool = False, drift_times: Array | None = None
+) -> Plan | None:
     """Return the folds, or None if the labels are too few for a test.
 
     A test that `is_hurried` may end after one fold, so that holds all the random labels if it can.
+    If the labelled rows drift with some `drift_times`, it goes forward in those.
     """
     rows = replace(problem.scalings[0].labelled, groups=problem.hold_out.groups, seed=TEST_SEED)
     times, is_random = map(examples.of_labelled, (examples.times, examples.is_random))
+    if drift_times is not None:
+        times = drift_times
     testable = np.arange(len(rows)) if is_random is None else np.flatnonzero(is_random)
     if len(testable) < LEAST_LABELS or len(np.unique(rows.groups[testable])) < LEAST_GROUPS:
         return None
@@ -95,7 +103,8 @@ def plan_test(problem: Problem, examples: Examples, is_hurried: bool = False) ->
     offered = [fold for fold in offered if len(fold[0]) >= _LEAST_TRAINING_LABELS and len(fold[1])]
     if not offered:
         return None
-    rounds = [_enough(offered, rows.groups)]
+    # Drift shows in how the periods differ, so then each is tested.
+    rounds = [_enough(offered, rows.groups, takes_all=drift_times is not None)]
     tested = np.sort(np.concatenate([test for _, test in rounds[0]]))
     is_dealt = times is None and timeline is None and len(tested) == len(testable)
     if is_dealt and len(rows) <= _MOST_LABELS_TO_DEAL_AGAIN:
@@ -103,14 +112,18 @@ def plan_test(problem: Problem, examples: Examples, is_hurried: bool = False) ->
     groups = rows.groups[tested]
     if times is not None:
         groups = _stretches(times[tested], groups)
-    return Plan(rows, rounds, tested, np.unique(groups, return_inverse=True)[1])
+    return Plan(rows, rounds, tested, np.unique(groups, return_inverse=True)[1], drift_times)
 
 
 def forward_folds(times: Array, groups: Array) -> list[Fold]:
-    """Test each of the last stretches of time on all before it. Rows of one time stay together."""
-    second_time = times[times > times.min()].min()
+    """Test each of the last stretches of time on all before it. Rows of one time stay together.
+
+    A row whose time is NaN is in no fold.
+    """
+    known = times[np.isfinite(times)]
+    second_time = known[known > known.min()].min()
     starts = np.unique(
-        np.maximum(np.quantile(times, _FORWARD_STARTS, method="higher"), second_time)
+        np.maximum(np.quantile(known, _FORWARD_STARTS, method="higher"), second_time)
     )
     folds = []
     for start, end in zip(starts, [*starts[1:], np.inf], strict=True):
@@ -135,13 +148,13 @@ def _holding_out(rows: LabelledRows, test: Array) -> Fold:
     return np.flatnonzero(~np.isin(rows.groups, rows.groups[test])), test
 
 
-def _enough(offered: list[Fold], groups: Array) -> list[Fold]:
+def _enough(offered: list[Fold], groups: Array, takes_all: bool) -> list[Fold]:
     """Take folds until enough is held out."""
     folds: list[Fold] = []
     for train, test in offered:
         folds.append((train, test[:: math.ceil(len(test) / _MOST_HELD_OUT_IN_A_FOLD)]))
         held_groups = groups[np.concatenate([test for _, test in folds])]
         n_groups = len(np.unique(held_groups))
-        if len(held_groups) >= _ENOUGH_HELD_OUT and n_groups >= _ENOUGH_GROUPS:
+        if not takes_all and len(held_groups) >= _ENOUGH_HELD_OUT and n_groups >= _ENOUGH_GROUPS:
             break
     return folds

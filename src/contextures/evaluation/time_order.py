@@ -1,6 +1,7 @@
 """Tables that drift, on which a test in random folds promises more than later rows will give."""
 
 import re
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,29 +32,54 @@ _LEAST_Z = 2.5
 _LEAST_Z_OF_RUNS = 3.0
 
 
+@dataclass(frozen=True)
+class Drift:
+    """The `column` with which the data drifts, and the labelled rows' `times` in it."""
+
+    column: str
+    times: Array
+
+
 def has_times(problem: Problem) -> bool:
     return bool(_time_columns(problem))
 
 
-def warn_of_time_order(refitter: Refitter, held: HeldOut, metric: str) -> None:
-    """Warn if the model does clearly worse on rows that are later by some column of times."""
-    rows = held.plan.rows
-    _, checked = rows.split(_CHECKED_LABELS)
+def find_drift(refitter: Refitter, held: HeldOut) -> Drift | None:
+    """Find a column of times by which the model does clearly worse on later rows."""
     for name, times in _time_columns(refitter.fit.problem).items():
-        known = checked[np.isfinite(times[checked])]
-        if len(known) < _LEAST_LABELS or np.ptp(times[known]) == 0:
-            continue
-        folds = [
-            (known[train], known[test])
-            for train, test in forward_folds(times[known], rows.groups[known])
-            if len(train) >= _LEAST_TRAINING_LABELS
-        ]
-        in_order = known[np.argsort(times[known], kind="stable")]
-        if folds and (_has_runs(rows, in_order) or _is_harder_forward(rows, known, folds)):
-            text = _finding(name, refitter, held, folds, metric)
-            if text:
-                notify(Code.TIME_ORDER, text, name)
-                return
+        folds = suspect_folds(held.plan.rows, times)
+        if folds and _does_worse_on(folds, refitter, held):
+            return Drift(name, times)
+    return None
+
+
+def suspect_folds(rows: LabelledRows, times: Array) -> list[Fold]:
+    """Return forward folds if a quick screen sees signs of drift with `times`, and else none."""
+    _, checked = rows.split(_CHECKED_LABELS)
+    known = checked[np.isfinite(times[checked])]
+    if len(known) < _LEAST_LABELS or np.ptp(times[known]) == 0:
+        return []
+    folds = [
+        (known[train], known[test])
+        for train, test in forward_folds(times[known], rows.groups[known])
+        if len(train) >= _LEAST_TRAINING_LABELS
+    ]
+    in_order = known[np.argsort(times[known], kind="stable")]
+    has_signs = folds and (_has_runs(rows, in_order) or _is_harder_forward(rows, known, folds))
+    return folds if has_signs else []
+
+
+def note_drift(drift: Drift, mixed: HeldOut, metric: str) -> None:
+    """Say why the test goes forward, and what the test in `mixed` folds would have claimed."""
+    chosen = METRICS[metric]
+    claimed = chosen.shown(chosen.of(mixed.labels.values, mixed.of_kept))
+    notify(
+        Code.TIME_ORDER,
+        f"The data drifts with {drift.column!r}. So the scores and promises rest on rows that are "
+        f"later than those the model trained on, as with {argument('forward')} {drift.column}. On "
+        f"rows from all times, its {chosen.title} is {claimed}, but expect that only of rows from those times.",
+        drift.column,
+    )
 
 
 def _time_columns(problem: Problem) -> dict[str, Array]:
@@ -104,20 +130,9 @@ def _is_harder_forward(rows: LabelledRows, known: Array, folds: list[Fold]) -> b
     return bool(is_clear and later.mean() > _HARDER * usual.mean())
 
 
-def _finding(
-    name: str, refitter: Refitter, held: HeldOut, folds: list[Fold], metric: str
-) -> str | None:
+def _does_worse_on(folds: list[Fold], refitter: Refitter, held: HeldOut) -> bool:
     """Test the model itself forward, since it may follow a trend that trees cannot."""
     predictions = np.concatenate([refitter.predict(held.kept, fold) for fold in folds])
     truth = held.plan.rows.labels.values[np.concatenate([test for _, test in folds])]
     usual = squared_misses(held.labels.values, held.of_kept).mean()
-    if squared_misses(truth, predictions).mean() <= _HARDER * usual:
-        return None
-    chosen = METRICS["accuracy" if METRICS[metric].binary and np.ptp(truth) == 0 else metric]
-    later = chosen.shown(chosen.of(truth, predictions))
-    now = chosen.shown(chosen.of(held.labels.values, held.of_kept))
-    return (
-        f"The data drifts with {name!r}. On rows later than it trained on, the model's "
-        f"{chosen.title} is {later}, against {now} on rows from all times. If new rows will come "
-        f"later, trust the first, and fit again with {argument('forward')} {name}."
-    )
+    return bool(squared_misses(truth, predictions).mean() > _HARDER * usual)
