@@ -155,6 +155,13 @@ def test_labels_from_one_city_are_named(table, rng):
     assert "'city' has one value in 100% of them" in result.summary["notes"][0]
 
 
+def test_thirty_labels_are_too_few_to_advise_the_linear_model(table):
+    X, _ = table
+    answer = run(X, X["a"] > 0, 30).summary["answers"]["baselines"]
+    assert (answer["verdict"], answer["headline"]) == ("unknown", "Too few labels to tell.")
+    assert "may as well" not in answer["detail"]
+
+
 def test_on_noise_nothing_beats_guessing(rng):
     result = run(rng.normal(size=(100, 5)), np.arange(100) % 6, 24)
     assert score(result, "guess")["value"] == pytest.approx(1 / 6)

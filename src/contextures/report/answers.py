@@ -4,12 +4,19 @@ from typing import Any
 
 from contextures.evaluation.plan import LEAST_LABELS
 from contextures.report.words import METHODS, Answer, answer, gain_text, score_text
+from contextures.runtime.errors import argument
+from contextures.runtime.notices import Code
+from contextures.targets.metrics import METRICS
 
 _BASELINES = "Did the model beat a linear model and boosted trees on {}?"
 _UNLABELLED = "Did the unlabelled rows help?"
 _STANDINGS = ("worse", "no difference", "better")
 # From this share of the labels in one class on, accuracy hides what a model knows of the others.
 _DOMINANT_SHARE = 0.65
+# A gain matters from this much of a score from 0 to 1, or from this share of a guess's error.
+_GAIN_THAT_MATTERS = 0.05
+# On fewer tested labels, such a gain is nearly always missed, so not finding one says nothing.
+_LABELS_TO_TELL = 50
 
 
 def answers(summary: dict[str, Any]) -> dict[str, Answer]:
@@ -90,17 +97,39 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
         if summary["saved"] != closest:
             facts += f" To save that one, fit again with the option keep set to {closest}."
         return verdict, f"No. Use {features}, with the {rival}.", facts
+    room = _room_for_gain(evaluation, closest)
+    if room >= 1 and evaluation["n_held_out"] < _LABELS_TO_TELL:
+        return "unknown", "Too few labels to tell.", f"{facts} {_how_to_tell(summary)}"
     if gains[closest]["value"] > -gains[closest]["low"] >= 0:  # ahead by over a standard error
         advice = (
             "The model is ahead, but by no more than luck allows. More labels would tell. If "
             f"simplicity matters more, use {features} with the {rival}."
         )
+    elif room >= 2:
+        advice = "These labels are too few to tell which to use: either could be clearly better."
     else:
         advice = (
             f"These labels give no reason to prefer it, so you may as well use {features} with "
             f"the {rival}."
         )
     return verdict, f"No detectable difference from the {rival}.", f"{facts} {advice}"
+
+
+def _room_for_gain(evaluation: dict[str, Any], rival: str) -> float:
+    """Return the most that the model may be ahead by, in units of a gain that matters."""
+    is_error = not METRICS[evaluation["metric"]].higher_is_better
+    scale = evaluation["scores"]["guess"]["value"] if is_error else 1.0
+    return evaluation["gains"][rival]["high"] / (_GAIN_THAT_MATTERS * scale)
+
+
+def _how_to_tell(summary: dict[str, Any]) -> str:
+    n_tested = summary["evaluation"]["n_held_out"]
+    lead = f"The test rests on {n_tested} labels, so either could be clearly better."
+    n_testable = summary["random_labels"] or summary["labelled"]
+    was_hurried = any(each["code"] == Code.TIME_LIMIT for each in summary["notices"])
+    if was_hurried and n_tested < n_testable:
+        return f"{lead} Raise {argument('time_limit')}, to test on more of the {n_testable:,}."
+    return f"{lead} Label more rows, drawn at random."
 
 
 def _at_chance(summary: dict[str, Any], facts: str) -> tuple[str, str]:
