@@ -147,6 +147,14 @@ def test_labelling_only_the_clearest_rows_is_named(rng):
     assert "they are easier" in str(result.summary["notes"])
 
 
+def test_rows_with_many_copies_do_not_make_the_labels_unlike(rng):
+    is_filled = np.arange(300) % 5 < 2
+    X = pd.DataFrame({"year": rng.integers(2000, 2010, 300), "size": rng.normal(size=300)})
+    X["size"] = X["size"].where(is_filled)
+    result = run(X, np.where(is_filled, X["size"] > 0, rng.random(300) < 0.5), 100)
+    assert "unrepresentative_labels" not in dict(found(result))
+
+
 def test_labels_from_one_city_are_named(table, rng):
     X, y = table
     city = np.where(np.arange(300) < 60, "Oslo", rng.choice(["Oslo", "Lyon", "Rome"], 300))

@@ -9,6 +9,7 @@ from scipy.special import ndtri, stdtrit
 from scipy.stats import rankdata
 
 from contextures.data.cells.cells import are_gaps, distinct_text
+from contextures.encoders.thinning import spread_rows
 from contextures.evaluation.comparison import outcome_of
 from contextures.evaluation.nested import HeldOut
 from contextures.predictors.prepare import Problem
@@ -42,9 +43,9 @@ def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[s
     others = problem.unlabelled(_COMPARED_ROWS)
     if len(others) < _LEAST_ROWS or len(held.labels) < _LEAST_ROWS:
         return
-    # The rows of a group are alike, so one stands for them all.
-    one_each = np.unique(held.plan.groups, return_index=True)[1][:_COMPARED_ROWS]
-    columns = _differing_columns(problem, held.labels.rows[one_each], others)
+    compared = spread_rows(len(held.labels), _COMPARED_ROWS)
+    n_independent = _n_independent(held.plan.groups[compared])
+    columns = _differing_columns(problem, held.labels.rows[compared], n_independent, others)
     columns = {name: difference for name, difference in columns.items() if name not in excused}
     named = list(columns)[:_MOST_NAMED]
     findings = [f"{name!r} {columns[name].how}" for name in named]
@@ -64,7 +65,17 @@ def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[s
     notify(Code.UNREPRESENTATIVE_LABELS, f"{text}.", next(iter(columns), None), quoting=quoting)
 
 
-def _differing_columns(problem: Problem, tested: Array, others: Array) -> dict[str, _Difference]:
+def _n_independent(groups: Array) -> float:
+    """Count what some rows are worth if those of a group are alike, by Kish's rule.
+
+    Taking one row of each group would make common rows, which have copies, seem rare.
+    """
+    return float(len(groups) ** 2 / (np.bincount(groups) ** 2).sum())
+
+
+def _differing_columns(
+    problem: Problem, tested: Array, n_independent: float, others: Array
+) -> dict[str, _Difference]:
     """Return how each column differs, by a test of ranks for its level and for its spread."""
     preparation = problem.scalings[0].preparation
     names = preparation.column_names()
@@ -76,7 +87,7 @@ def _differing_columns(problem: Problem, tested: Array, others: Array) -> dict[s
     levels = rankdata(features, axis=0) / len(features)
     ranks = np.hstack([levels, 2 * abs(levels - 0.5)])
     shifts = ranks[: len(tested)].mean(axis=0) - ranks[len(tested) :].mean(axis=0)
-    errors = ranks.std(axis=0) * np.sqrt(1 / len(tested) + 1 / len(others))
+    errors = ranks.std(axis=0) * np.sqrt(1 / n_independent + 1 / len(others))
     least_z = -ndtri(_FALSE_ALARMS_BY_COLUMNS / 2 / ranks.shape[1])
     differing = np.flatnonzero((abs(shifts) > least_z * errors) & (abs(shifts) > _LEAST_SHIFT))
     found: dict[str, _Difference] = {}
@@ -121,20 +132,20 @@ def _differing_predictions(problem: Problem, held: HeldOut) -> str | None:
     It has seen the labels of neither, so if both were drawn alike it cannot tell them apart.
     """
     others = problem.unlabelled(_PREDICTED_ROWS)
-    ranks, values = [], []
+    ranks, groups, values = [], [], []
     for fitted, _, test in held.folds():
         test = test[:: 1 + len(test) // _COMPARED_ROWS]
         rows = np.concatenate([problem.labels.rows[test], others])
         outputs = fitted.function(problem.prepared(fitted.scaling, rows)).max(axis=1)
         ours, theirs = outputs[: len(test), None], outputs[len(test) :]
         below = (ours > theirs).mean(axis=1) + (ours == theirs).mean(axis=1) / 2
-        groups = held.plan.groups[np.searchsorted(held.plan.tested, test)]
-        ranks.append(pd.Series(below).groupby(groups).mean().to_numpy())
+        ranks.append(below)
+        groups.append(held.plan.groups[np.searchsorted(held.plan.tested, test)])
         values.append((ours.mean(), theirs.mean()))
-    rank = np.concatenate(ranks)
-    shift = rank.mean() - 0.5
-    error = np.sqrt((1 / len(rank) + 1 / len(others)) / 12)  # ranks are uniform if all is well
-    least_t = -stdtrit(len(rank) - 1, _FALSE_ALARMS_BY_PREDICTIONS / 2)
+    shift = np.concatenate(ranks).mean() - 0.5
+    n_independent = _n_independent(np.concatenate(groups))
+    error = np.sqrt((1 / n_independent + 1 / len(others)) / 12)  # ranks are uniform if all is well
+    least_t = -stdtrit(n_independent - 1, _FALSE_ALARMS_BY_PREDICTIONS / 2)
     if not abs(shift) > max(least_t * error, _LEAST_SHIFT):
         return None
     on_tested, on_others = np.mean(values, axis=0)
