@@ -53,9 +53,11 @@ def test_leaks_stand_above_the_score(table, rng):
 
 
 @pytest.mark.slow
-def test_a_column_of_the_labelled_rows_alone_is_left_out(table):
+@pytest.mark.parametrize("not_yet", [np.nan, 0.0, "open"])
+def test_a_column_of_the_labelled_rows_alone_is_left_out(table, not_yet):
     X, y = table
-    refund = np.where(np.arange(300) < 60, 5.0 + 40 * (y == "yes") + X["c"], np.nan)
+    known = pd.Series(y) if not_yet == "open" else (40 + X["c"]) * (y == "yes")
+    refund = known.where(X.index < 60, not_yet)
     result, clean = run(X.assign(refund=refund), y), run(X, y)
     assert found(result) == {("leak", "refund")}
     assert score(result) == score(clean)

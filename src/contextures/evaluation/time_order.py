@@ -77,7 +77,8 @@ def note_drift(drift: Drift, mixed: HeldOut, metric: str) -> None:
         Code.TIME_ORDER,
         f"The data drifts with {drift.column!r}. So the scores and promises rest on rows that are "
         f"later than those the model trained on, as with {argument('forward')} {drift.column}. On "
-        f"rows from all times, its {chosen.title} is {claimed}, but expect that only of rows from those times.",
+        f"rows from all times, its {chosen.title} is {claimed}. Expect that only of rows from "
+        "those times.",
         drift.column,
     )
 

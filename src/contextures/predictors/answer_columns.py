@@ -3,14 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from contextures.data.cells.cells import are_gaps
+from contextures.data.cells.cells import are_gaps, cell_text
 from contextures.encoders.thinning import spread_rows
 from contextures.predictors.examples import Examples
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
 _COMPARED_ROWS = 2000  # on each side
+_SCREENED_ROWS = 20  # a column that is mostly empty all but surely has a gap among so many
 _LEAST_LABELS = 10
 # A column is there for the labels alone if it is filled this much more often in their rows.
 _FILLED_GAP = 0.7
@@ -18,6 +20,7 @@ _LEAST_OTHERS_FOR_A_GAP = 20
 # Or if it is filled in some of theirs, and in no other row, where this many would be expected.
 _LEAST_FILLED = 6
 _LEAST_EXPECTED = 12
+_LEAST_AMOUNTS = 6  # among fewer distinct numbers, 0 may be a code like any other
 
 
 def without_labelled_only_columns(examples: Examples) -> Examples:
@@ -26,15 +29,15 @@ def without_labelled_only_columns(examples: Examples) -> Examples:
     others = np.delete(np.arange(len(examples.data)), labelled)
     if table is None or len(labelled) < _LEAST_LABELS or not len(others):
         return examples
-    ours, theirs = (
-        ~are_gaps(table.frame.iloc[rows[spread_rows(len(rows), _COMPARED_ROWS)]])
-        for rows in (labelled, others)
-    )
-    if not theirs.any():  # the other rows are blank, so they say nothing of new rows
+    screened = _some(table.frame, others, _SCREENED_ROWS)
+    has_gaps = are_gaps(screened)
+    if has_gaps.all():  # the other rows are blank, so they say nothing of new rows
         return examples
+    suspects = table.frame.iloc[:, has_gaps.any(axis=0) | _are_constant(screened)]
+    ours, theirs = _filled(*(_some(suspects, rows, _COMPARED_ROWS) for rows in (labelled, others)))
     reasons = {}
     for at in np.flatnonzero(_are_only_for_labels(ours, theirs)):
-        name = str(table.frame.columns[at])
+        name = str(suspects.columns[at])
         if table.kinds.get(name) == "dropped":
             continue
         reasons[name] = (
@@ -43,11 +46,43 @@ def without_labelled_only_columns(examples: Examples) -> Examples:
         )
         notify(
             Code.LEAK,
-            f"{name!r} was left out. It is {reasons[name]}, so a score that rests on it would not "
-            "hold for those. If new rows will have it, fit on only the rows that have it.",
+            f"{name!r} was left out. Placeholders aside, it is {reasons[name]}. So a score that "
+            "rests on it would not hold for those. If new rows will have it, fit on only the rows "
+            "that have it.",
             name,
         )
     return replace(examples, data=examples.data.leaving_out(reasons)) if reasons else examples
+
+
+def _some(frame: pd.DataFrame, rows: Array, most: int) -> pd.DataFrame:
+    return frame.iloc[rows[spread_rows(len(rows), most)]]
+
+
+def _are_constant(frame: pd.DataFrame) -> Array:
+    texts = np.frompyfunc(str, 1, 1)(frame.to_numpy(object))
+    return (texts == texts[0]).all(axis=0)
+
+
+def _filled(labelled: pd.DataFrame, others: pd.DataFrame) -> tuple[Array, Array]:
+    """Mark the cells of each that hold neither a gap nor a placeholder."""
+    ours, theirs = ~are_gaps(labelled), ~are_gaps(others)
+    if len(others) < _LEAST_OTHERS_FOR_A_GAP:
+        return ours, theirs
+    for at in np.flatnonzero(theirs.all(axis=0) & _are_constant(others)):
+        value = cell_text(others.iloc[0, at])
+        texts = labelled.iloc[:, at].astype(object).map(cell_text)
+        if _is_placeholder(value, texts[ours[:, at]]):
+            ours[:, at] &= (texts != value).to_numpy(bool)
+            theirs[:, at] = False
+    return ours, theirs
+
+
+def _is_placeholder(value: str, of_labelled: pd.Series) -> bool:
+    """Say whether the `value` of all unlabelled rows means "not yet", as 0 or "open" may."""
+    if value == "0":
+        return of_labelled.nunique() >= _LEAST_AMOUNTS
+    is_word = not any(map(str.isdigit, value))
+    return is_word and of_labelled.nunique() > 1 and not (of_labelled == value).any()
 
 
 def _are_only_for_labels(ours: Array, theirs: Array) -> Array:
