@@ -89,10 +89,7 @@ def test_drift_is_named_and_a_forward_test_shows_it(rng):
     mixed, forward = run(X, y, 200), run(X, y, 200, forward="day")
     assert ("time_order", "day") in found(mixed) and "forward day" in str(mixed.summary["notes"])
     assert score(mixed) == score(forward) and mixed.summary["trust"] == forward.summary["trust"]
-    assert (
-        score(mixed)["value"]
-        > 2 * score(run(X.rename(columns={"day": "n"}).assign(n=range(200)), y, 200))["value"]
-    )
+    assert score(mixed)["value"] > 2 * np.diff(y).std()  # between known days it misses by one step
     assert list(forward.held_out.dropna()["row"]) == list(range(80, 200))
     with pytest.raises(InputError, match="Row 1 has a label but no time"):
         run(X.assign(day=X["day"].shift()), y, forward="day")
