@@ -12,6 +12,9 @@ from contextures import (
     evaluate,
 )
 from contextures.contexts import Linear
+from contextures.core.labels import read_labels
+from contextures.evaluation.time_order import suspect_folds
+from contextures.predictors.labelled import LabelledRows
 
 
 def run(X, y, n_labels=60, **options):
@@ -106,6 +109,17 @@ def test_under_drift_the_score_and_the_sure_rows_hold_for_later_rows(rng):
     assert score(result)["low"] <= later <= score(result)["high"]
     assert result.summary["forward"] == "day"
     assert not result.model.predict_sure(X[300:], 0.95).any()
+
+
+def test_the_screen_for_drift_sees_a_slowly_turning_boundary_and_seldom_a_still_one(rng):
+    def is_suspect(whole_turn):
+        X, times = rng.normal(size=(150, 2)), np.arange(150.0)
+        angle = whole_turn * times / 150
+        labels = read_labels(X[:, 0] * np.cos(angle) + X[:, 1] * np.sin(angle) > 0, None)
+        return bool(suspect_folds(LabelledRows(X, labels, np.arange(150), 0), times))
+
+    assert sum(is_suspect(np.pi / 2) for _ in range(10)) >= 9
+    assert sum(is_suspect(0.0) for _ in range(10)) <= 1
 
 
 def test_the_forward_column_stays_a_feature_and_time_points_to_it(shop, cli, tmp_path):

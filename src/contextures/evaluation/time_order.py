@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
+from sklearn.utils.extmath import randomized_svd
 
 from contextures.data.timeline import read_times_with_gaps
 from contextures.evaluation.nested import HeldOut, Refitter
@@ -30,6 +32,10 @@ _HARDER = 1.25
 _LEAST_Z = 2.5
 # Labels have runs if neighbours in time are alike by this many standard errors.
 _LEAST_Z_OF_RUNS = 3.0
+# Slopes are watched along this many main directions, for the slowest few waves in time.
+_WATCHED_DIRECTIONS = 20
+_WAVES = 3
+_FALSE_ALARMS_BY_SLOPES = 0.01
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,11 @@ def suspect_folds(rows: LabelledRows, times: Array) -> list[Fold]:
         if len(train) >= _LEAST_TRAINING_LABELS
     ]
     in_order = known[np.argsort(times[known], kind="stable")]
-    has_signs = folds and (_has_runs(rows, in_order) or _is_harder_forward(rows, known, folds))
+    has_signs = folds and (
+        _has_runs(rows, in_order)
+        or _slopes_move(rows[in_order])
+        or _is_harder_forward(rows, known, folds)
+    )
     return folds if has_signs else []
 
 
@@ -108,6 +118,24 @@ def _has_runs(rows: LabelledRows, in_order: Array) -> bool:
     are_apart = np.diff(rows.groups[in_order]) != 0  # the rows of a group are alike anyway
     products = (centred[1:] * centred[:-1]).sum(axis=1)[are_apart]
     return bool(products.sum() > _LEAST_Z_OF_RUNS * np.linalg.norm(products))
+
+
+def _slopes_move(rows: LabelledRows) -> bool:
+    """Say whether a linear fit to `rows`, which are in the order of time, changes along them.
+
+    If it does not, its misses times any one feature have no slow wave.
+    """
+    features = np.asarray(rows.X, np.float64)
+    count = min(_WATCHED_DIRECTIONS, features.shape[1], len(rows) // 4)
+    directions = randomized_svd(features - features.mean(axis=0), count, random_state=0)[0]
+    basis = np.column_stack([np.ones(len(rows)), directions])
+    misses = rows.targets - basis @ np.linalg.lstsq(basis, rows.targets, rcond=None)[0]
+    waves = np.cos(np.outer(np.linspace(0, np.pi, len(rows)), np.arange(1, _WAVES + 1)))
+    probes = (basis[:, :, None] * waves[:, None, :]).reshape(len(rows), -1)
+    sums = probes.T @ misses
+    errors = np.sqrt((probes**2).T @ misses**2)
+    least_z = -ndtri(_FALSE_ALARMS_BY_SLOPES / 2 / sums.size)
+    return bool((abs(sums) > least_z * errors).any())
 
 
 def _is_harder_forward(rows: LabelledRows, known: Array, folds: list[Fold]) -> bool:
