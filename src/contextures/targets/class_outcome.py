@@ -1,7 +1,7 @@
 """What held-out probabilities show about a model of classes."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -26,11 +26,13 @@ class ClassOutcome(Outcome):
     @cached_property
     def record(self) -> ClassRecord:
         own_groups = self.groups.max() + 1 + np.arange(len(self.skipped))
-        return ClassRecord.of(
+        answered = ClassRecord.of(self.outputs, self.truth, self.groups)
+        with_skipped = ClassRecord.of(
             np.concatenate([self.outputs, self.skipped]),
             np.concatenate([self.truth, self.worst_labels(self.skipped)]),
             np.concatenate([self.groups, own_groups]),
         )
+        return replace(with_skipped, rarer=answered.rarer)  # only real labels say which is rarer
 
     def worst_labels(self, outputs: Array) -> Array:
         """Take the least likely class. Of equals take the last, since the first is the answer."""
