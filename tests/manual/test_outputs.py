@@ -159,6 +159,11 @@ def fit_with_a_lost_line(folder, rows):
     fit_file(data, target="tag", contexts=["linear"])
 
 
+def fit_with_a_skipped_row(rng):
+    X = rng.normal(size=(13, 1))
+    evaluate(None, X, [*(X[:12, 0] > np.median(X[:12])), None], random_rows=range(13))
+
+
 def test_the_codes_of_notices(run, folder, rng):
     named = {code for text in PAGES.values() for code in quoted(text)} & set(Code)
     named |= quoted_under("report.md", "`code`") | {"drift", "unfamiliar_rows", "lost_lines"}
@@ -169,4 +174,5 @@ def test_the_codes_of_notices(run, folder, rng):
         fit_what_misleads(rng)
         predict_on_other_rows(load(folder / "classes"), rows)
         fit_with_a_lost_line(folder, rows)
+        fit_with_a_skipped_row(rng)
     assert named <= {getattr(warning.message, "code", None) for warning in caught}
