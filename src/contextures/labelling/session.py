@@ -54,7 +54,10 @@ class Session:
         self.problem = ""
         column = rows.dataset.named[rows.target]
         own = Table(column.cells.to_frame(rows.target), column.conventions)
-        self.earlier = plain_cells(own, rows.target, self.task).to_numpy(object)
+        self.earlier = plain_cells(own, rows.target, self.task, column.hints).to_numpy(object)
+        self.hints = replace(column.hints, gaps_are_empty=True)
+        with holding():  # a doubt that the data raises cannot be corrected on the page
+            labels_in(column, rows.target, self.task)
         self.were_random = column.is_random
         table = rows.data.table()
         own_mark = None if table is None else table.conventions.decimal
@@ -187,7 +190,9 @@ class Session:
         answered = self._answered()
         earlier = np.delete(self.earlier, [line.row for line in answered])
         answers = [line.label for line in answered if line.row != but]
-        return KnownLabels([*earlier[earlier != ""], *answers], self.rows.target, self.task)
+        return KnownLabels(
+            [*earlier[earlier != ""], *answers], self.rows.target, self.task, self.hints.real_labels
+        )
 
     def _so_far(self) -> LabelsSoFar:
         texts = self.earlier[self.pool.rows]
@@ -197,22 +202,25 @@ class Session:
         # A line that was added by hand may lie outside the pool. The final fit still reads it.
         lines = [line for line in self.answers.lines.values() if line.row in self.pool.rows]
         for line in lines:
+            place = self.pool.places(np.array(line.row))
             if line.label:
-                place = self.pool.places(np.array(line.row))
                 texts[place], is_random[place] = line.label, line.pick == RANDOM
+            elif line.is_skipped and line.pick == RANDOM:
+                is_random[place] = True
         closed = np.array([line.row for line in lines if line.is_skipped], np.int64)
         closed = np.union1d(closed, self.pool.rows[texts != ""])
         try:
             with holding():
-                labels = labels_in(NamedColumn(pd.Series(texts)), self.rows.target, self.task)
+                column = NamedColumn(pd.Series(texts), hints=self.hints)
+                labels = labels_in(column, self.rows.target, self.task)
             self.problem = ""
         except InputError as error:  # such as one word among numbers, which can be corrected
             labels, self.problem = None, str(error)
         if labels is None:
             return LabelsSoFar(None, np.zeros(0, bool), closed)
-        return LabelsSoFar(
-            replace(labels, rows=self.pool.rows[labels.rows]), is_random[labels.rows], closed
-        )
+        n_skipped = int((is_random & (texts == "")).sum())
+        of_all_rows = replace(labels, rows=self.pool.rows[labels.rows])
+        return LabelsSoFar(of_all_rows, is_random[labels.rows], closed, n_skipped)
 
     def _next(self) -> Line | None:
         """Offer the file's open lines first. Without an informative row at hand, draw one."""

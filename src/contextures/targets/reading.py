@@ -11,8 +11,8 @@ from contextures.targets.base import Target
 from contextures.targets.classes import Classes
 from contextures.targets.numbers import Numbers
 
-# A target with more classes than this is more likely an ID or a quantity.
-_MOST_CLASSES = 1000
+#: A target with more classes than this is more likely an ID or a quantity.
+MOST_CLASSES = 1000
 # More distinct whole numbers than this are taken for a quantity, unless the user says otherwise.
 _MOST_GUESSED_CLASSES = 20
 # Sums of squared targets must not overflow.
@@ -42,7 +42,7 @@ def _as_numbers(values: Array) -> tuple[Array, Target]:
     values = values.astype(np.float64)
     if np.abs(values).max() > _LARGEST_TARGET:
         raise InputError("The target holds values too large to square. Rescale it.")
-    return values, Numbers()
+    return values, Numbers(least=0.0 if values.min() >= 0 else -np.inf)
 
 
 def _as_classes(values: Array) -> tuple[Array, Target]:
@@ -52,9 +52,9 @@ def _as_classes(values: Array) -> tuple[Array, Target]:
             "Use regression."
         )
     classes, codes = np.unique(values, return_inverse=True)
-    if len(classes) > _MOST_CLASSES:
+    if len(classes) > MOST_CLASSES:
         raise InputError(
-            f"The target has {len(classes):,} classes, and the limit is {_MOST_CLASSES:,}. "
+            f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
             "Check that it is not an ID, or use regression."
         )
     return codes, Classes(classes)

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.labels import EncodedLabels, read_labels
-from contextures.data.cells.cells import distinct_text
 from contextures.data.columns.table import name_key
 from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.outputs import POSITION_COLUMN
@@ -18,7 +17,7 @@ from contextures.data.joining.row_keys import KeyMaker
 from contextures.data.joining.rows import KnownRows
 from contextures.data.kinds import as_input
 from contextures.data.labels.merging import NamedColumn
-from contextures.data.labels.reading import read_target
+from contextures.data.labels.reading import Evidence, distinct_labels
 from contextures.data.labels.sheets import KEY_COLUMN, NAMESAKE_SUFFIX, OWN_COLUMNS, PICK_COLUMN
 from contextures.data.source import Source
 from contextures.data.views import RowView
@@ -46,13 +45,18 @@ class RowsToLabel:
 
     def labels(self) -> EncodedLabels | None:
         """Return the labels that the data and its files of labels hold, if there are any."""
-        return labels_in(self.dataset.named[self.target], self.target, self.task)
+        evidence = Evidence(lambda: self.data, may_guess=True)
+        return labels_in(self.dataset.named[self.target], self.target, self.task, evidence)
 
     def views(self, rows: Array) -> list[RowView]:
         """A folder's rows are shown from their files, which are sharper than what was read."""
         if self.folder is None or self.dataset.ids is None:
             return self.data.views(rows)
         paths = self.dataset.ids.iloc[rows]
+        table = self.data.table()
+        if table is not None and table.files is None:  # documents, whose texts are at hand
+            views = zip(paths, self.data.views(rows), strict=True)
+            return [RowView({"path": path} | view.cells) for path, view in views]
         return [RowView({"path": path}, file=self.folder / path) for path in paths]
 
     @property
@@ -62,16 +66,19 @@ class RowsToLabel:
 
     def sheet(self, rows: Array, picks: list[str]) -> pd.DataFrame:
         """Return the lines that name these rows, with their cells and an empty target."""
-        lead = pd.DataFrame([self.naming(row, pick) for row, pick in zip(rows, picks, strict=True)])
+        lines = enumerate(zip(rows, picks, strict=True))
+        lead = pd.DataFrame([self.naming(row, pick, turn=turn) for turn, (row, pick) in lines])
         taken = set(map(name_key, [*lead, *OWN_COLUMNS, self.target]))
         cells = self._cells(rows).rename(
             columns=lambda name: name + NAMESAKE_SUFFIX if name_key(name) in taken else name
         )
         return pd.concat([lead, cells, pd.DataFrame({self.target: [""] * len(rows)})], axis=1)
 
-    def naming(self, row: int, pick: str, revision: int = 0) -> dict[str, object]:
+    def naming(
+        self, row: int, pick: str, revision: int = 0, turn: int | None = None
+    ) -> dict[str, object]:
         """Return the cells at the start of a row's line: any ID, its position, pick and key."""
-        key = replace(self._keys.key(row), revision=revision)
+        key = replace(self._keys.key(row), revision=revision, turn=turn)
         cells: dict[str, object] = {POSITION_COLUMN: key.position, PICK_COLUMN: pick}
         if self.id_column and self.dataset.ids is not None:
             cells = {self.id_column: self.dataset.ids.iloc[row], PICK_COLUMN: pick}
@@ -90,10 +97,12 @@ class RowsToLabel:
         return KeyMaker(self.known, self.target, list(self._cells(np.zeros(1, np.int64))))
 
 
-def labels_in(column: NamedColumn, name: str, task: str | None) -> EncodedLabels | None:
-    if (distinct_text(column.cells)[1] == "").all():
+def labels_in(
+    column: NamedColumn, name: str, task: str | None, evidence: Evidence | None = None
+) -> EncodedLabels | None:
+    if (distinct_labels(column.cells, name, task, column.hints)[1] == "").all():
         return None
-    return read_labels(*read_target(column.cells, name, task, column.conventions))
+    return read_labels(*column.as_target(name, task, evidence))
 
 
 def read_to_label(source: Source, target: str | None, task: str | None = None) -> RowsToLabel:

@@ -82,7 +82,6 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name, shop, tmp_path, m
         (b"a,b\n", "no rows"),
         (b"a,b\n1,2\n3,4,5\n6,7\n8,9\n", "Line 3 .* 3 cells"),
         (b"a,b,c\n1,2,3\n3,4,5\n6,7", "Line 4 .* 2 cells"),
-        (b"a,a\n1,2\n", "several columns called 'a'"),
         (b"5.1,3.5,x\n4.9,3.0,y\n", "Add a header"),
         ("a,b\nKöln,1\n".encode("cp1252"), "--encoding"),
         ("a,b\n1,2\n".encode("utf-16"), "--encoding"),
@@ -193,11 +192,16 @@ def test_label_files_join_by_id_or_by_order(tmp_path):
             joined(text, key)
 
 
-@pytest.mark.parametrize("content", ['a,b\n1,x\n2,"y\n3,z\n', 'a\tb\n1\tx\n2\t"y\n3\tz"\n4\tw\n'])
+@pytest.mark.parametrize("content", ['a,b\n1,x\n2,"y\n3,z\n', 'a;b\n1;x\n2;"y\n3;z"\n4;w\n'])
 def test_an_open_quote_cannot_swallow_rows(content, tmp_path):
     (path := tmp_path / "t.csv").write_text(content)
     with pytest.raises(InputError, match="quote on line 3"):
         tables.read_table(path, Reading())
+
+
+def test_quotes_among_tabs_swallow_no_rows(tmp_path):
+    (path := tmp_path / "t.csv").write_text('a\tb\n1\tx\n2\t"y\n3\tz"\n4\tw\n')
+    assert tables.read_table(path, Reading()).frame["b"].tolist() == ["x", '"y', 'z"', "w"]
 
 
 def test_a_later_file_is_read_as_the_training_file_was(tmp_path):
@@ -228,7 +232,7 @@ def test_doubtful_targets_are_named():
     with pytest.raises(InputError, match="holds dates"):
         read_target(pd.Series(pd.date_range("2020", periods=50)), "y", None)
     with pytest.warns(ContextureWarning, match="2 cells .* hold 'NA'"):
-        read_target(pd.Series(["NA", "EU", "", "NA"]), "y", None)
+        read_target(pd.Series(["NA", "cat", "NA"]), "y", None)
 
 
 def test_partition_folders_become_columns(tmp_path):

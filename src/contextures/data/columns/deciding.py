@@ -50,7 +50,7 @@ _MANY_AMOUNTS = 20
 def decide_columns(table: Table, scale: bool) -> list[Column]:
     """Fit every column. Those that are plain numbers are fitted together."""
     names = [str(label) for label in table.frame.columns]
-    special = {*table.kinds, *table.embedded}
+    special = {*table.kinds, *table.embedded, *table.left_out}
     usual = [at for at, name in enumerate(names) if name not in special and not _is_postcode(name)]
     decided: dict[int, Column] = {}
     for positions, values in number_blocks(table.frame, usual):
@@ -65,6 +65,8 @@ def decide_column(table: Table, label: Hashable, scale: bool) -> Column:
     name = str(label)
     column = table.frame[label]
     conventions = table.conventions
+    if name in table.left_out:
+        return Dropped(name, table.left_out[name])
     if name in table.embedded:
         return Vectors.fit(name, column, table.embedded[name])
     if name in table.kinds:
@@ -88,7 +90,11 @@ def decide_column(table: Table, label: Hashable, scale: bool) -> Column:
         return fit_counted_text(name, values.text, alone=table.shape[1] == 1)
     category = fit_category(name, values, is_postcode)
     category = _with_doubts(category, values) if may_be_ordered else category
-    return _with_remedy(category, values) if isinstance(category, Dropped) else category
+    if not isinstance(category, Dropped):
+        return category
+    if not category.remedy and values.are_words_with_codes():
+        return fit_counted_text(name, values.text, alone=table.shape[1] == 1)
+    return _with_remedy(category, values)
 
 
 def _is_postcode(name: str) -> bool:
@@ -167,7 +173,7 @@ def _amount(
     is_plain = values.mostly(is_read) or (rest_are_phrases and is_read.sum() > _MANY_AMOUNTS)
     if not is_told and not (is_plain and is_read.sum() >= _FEWEST_AMOUNTS):
         return None
-    numbers = read_amounts(column, conventions.decimal, family, unit)
+    numbers = read_amounts(column, conventions, family, unit)
     number = _number(name, numbers, scale, conventions.decimal, may_drop=not is_told)
     if not isinstance(number, Number):
         return number

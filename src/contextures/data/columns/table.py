@@ -39,6 +39,8 @@ class Table:
     files: Array | None = None
     #: Whether it is known to have no column of records.
     is_flat: bool = False
+    #: The columns that a fit must not read, each with the reason.
+    left_out: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -53,7 +55,16 @@ class Table:
         }
         files = None if self.files is None else self.files[rows]
         frame = self.frame.iloc[rows]
-        return replace(self, frame=frame, embedded=embedded, filled_lines=None, files=files)
+        is_part = self.conventions.is_part or len(frame) < len(self)
+        conventions = replace(self.conventions, is_part=is_part)
+        return replace(
+            self,
+            frame=frame,
+            conventions=conventions,
+            embedded=embedded,
+            filled_lines=None,
+            files=files,
+        )
 
     def flat(self) -> "Table":
         """Return the table with a column for each field of its records."""

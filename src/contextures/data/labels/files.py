@@ -48,11 +48,12 @@ class JoinedFile:
             return self.content.answers(name, task)[self.lines]
         return replace(self.content, frame=self.content.frame[[label]].iloc[self.lines])
 
-    def were_random(self) -> Array | None:
-        """Mark those of the `rows` that were drawn at random, if the file is a sheet."""
+    def were_random(self, name: str) -> Array | None:
+        """In a sheet, mark those `rows` that were drawn at random, and answered or skipped."""
         if not isinstance(self.content, Sheet):
             return None
-        return (self.content.picks() == RANDOM).to_numpy(bool)[self.lines]
+        is_random = (self.content.picks() == RANDOM).to_numpy(bool)
+        return (is_random & self.content.were_reached(name))[self.lines]
 
 
 def read_labels_file(path: Path, reading: Reading, names: Sequence[str]) -> Sheet | Table:
@@ -102,6 +103,10 @@ def join_sheet(sheet: Sheet, known: KnownRows, names: Sequence[str]) -> Placemen
     """Find each line's row. Name the answers that have none, and refuse a sheet of other data."""
     id_column = None if known.ids is None else str(known.ids.name)
     lines = sheet.lines(id_column, names)
+    if not known.table.named and lines.shown.shape[1] == 1:  # bare sentences, under any name
+        lines = replace(
+            lines, shown=Table(lines.shown.frame.set_axis(known.table.frame.columns, axis=1))
+        )
     if not (any(lines.keys) or lines.ids is not None or np.isfinite(lines.positions).any()):
         if not len(sheet):
             return Placement.of([])

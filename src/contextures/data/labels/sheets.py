@@ -15,15 +15,11 @@ import pandas as pd
 from contextures.data.cells import cells
 from contextures.data.columns.base import Conventions
 from contextures.data.columns.table import Table, find_column, id_text, name_key
-from contextures.data.files.delimited import (
-    HEAD_LINES,
-    MOST_CELL_CHARACTERS,
-    opened_text,
-    regular_cells,
-)
+from contextures.data.files.delimited import MOST_CELL_CHARACTERS, regular_cells
 from contextures.data.files.folders import check_file
 from contextures.data.files.outputs import POSITION_COLUMN, from_text
 from contextures.data.files.tables import Reading, is_delimited, is_typed, read_table
+from contextures.data.files.text_files import HEAD_LINES, opened_text
 from contextures.data.joining.by_sheet import SheetLines
 from contextures.data.joining.row_keys import RowKey
 from contextures.data.labels.reading import decimal_mark
@@ -63,6 +59,19 @@ class Sheet:
 
     def picks(self) -> pd.Series:
         return cells.folded(self.frame[find_column(self.frame, PICK_COLUMN)])
+
+    def were_reached(self, name: str) -> Array:
+        """Mark the lines up to the last with an answer or a skip. The rest is unfinished work.
+
+        The keys tell in which order the lines were issued. Without those, the file's order counts.
+        """
+        found = (find_column(self.frame, each) for each in (name, SKIPPED_COLUMN))
+        is_done = cells.filled_rows(self.frame[[label for label in found if label is not None]])
+        keys = self.lines(None, [name]).keys
+        turns = np.array([key.turn if key else None for key in keys], float)
+        if np.isnan(turns).all():
+            turns = np.arange(len(self), dtype=float)
+        return is_done | (turns < np.nanmax(turns[is_done], initial=0))
 
     def answers(self, name: str, task: str | None) -> Table:
         """Return one column, with the decimal mark of its numbers."""
