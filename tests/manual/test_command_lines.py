@@ -7,7 +7,7 @@ import pytest
 from manual_pages import PAGES, blocks, quoted, quoted_under
 
 from contextures.cli.commands import app
-from contextures.cli.options import FLAGS
+from contextures.runtime.advice.shell import FLAGS
 
 FLAGS_OF = {
     command: {"--help"}.union(*(each.names for each in app[command].assemble_argument_collection()))

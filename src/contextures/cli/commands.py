@@ -8,10 +8,11 @@ from cyclopts import App, CycloptsError
 from contextures.cli.apply import embed, predict, transform
 from contextures.cli.fit import TrainingFailed, demo, fit
 from contextures.cli.labels import label, suggest
-from contextures.cli.options import FLAGS
 from contextures.cli.studies import audit, compare, score, size
 from contextures.cli.terminal import reporting
-from contextures.runtime.errors import DeviceMemoryError, InputError, naming_flags
+from contextures.cli.typed import typed_call
+from contextures.runtime.advice import calling
+from contextures.runtime.errors import DeviceMemoryError, InputError
 from contextures.runtime.version import VERSION
 
 _FAILED = 1
@@ -35,7 +36,7 @@ def run(arguments: Sequence[str] | None) -> int:
     """Run one command, and return its exit status."""
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        with reporting(), naming_flags(FLAGS):
+        with reporting(), calling(typed_call(command, bound.arguments, _COMMANDS)):
             command(*bound.args, **bound.kwargs)
     except (CycloptsError, InputError) as error:
         return _complain(str(error), _BAD_INPUT)

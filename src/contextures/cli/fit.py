@@ -2,6 +2,7 @@
 
 import os
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,8 @@ from contextures.cli.options import (
     TrainOptions,
 )
 from contextures.cli.terminal import WIDTH, print_answers, print_json, print_table
+from contextures.runtime.advice import calling, current_call, next_step, wrapped
+from contextures.runtime.advice.shell import ShellCall
 from contextures.runtime.errors import counted
 from contextures.runtime.notices import Code
 
@@ -126,10 +129,12 @@ def demo(
     from contextures.workflows.demo import DATA_FILE, run_demo
 
     check_run(out, with_model=True, overwrite=overwrite)
-    result = run_demo(run.seed, **run.resources())
-    result.save(out, overwrite)
-    summary = result.exact
-    _print_summary(summary, out, run.json)
+    with calling(_fit_like_demo(out / DATA_FILE, out)):
+        result = run_demo(run.seed, **run.resources())
+        result.save(out, overwrite)
+        summary = result.exact
+        _print_summary(summary, out, run.json)
+        predicting = next_step("Next, predict every digit", "predict")
     if not run.json:
         n_hidden = summary["rows"] - summary["labelled"]
         accuracy = summary["hidden_accuracy"]
@@ -138,7 +143,15 @@ def demo(
             "With only {labels} labels, {random:.1%} of new digits are right if they are drawn at "
             "random, and {chosen:.1%} if suggest chooses them.".format(**summary["loop"])
         )
-        print(f"Next: contextures predict {out} {out / DATA_FILE} -o predictions.csv")
+        print(predicting)
+
+
+def _fit_like_demo(data: Path, out: Path) -> ShellCall:
+    """Return the command that fits the demo's model from its saved data, for advice to repeat."""
+    typed = current_call()
+    assert isinstance(typed, ShellCall)
+    fitting = replace(typed, command="fit", paths=(str(data),))
+    return fitting.with_changes({"target": "digit", "scale": False, "out": out, "overwrite": None})
 
 
 def _is_first_rank() -> bool:
@@ -162,7 +175,7 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         print_json(summary)
         return
     for finding in undermining(summary):
-        print(textwrap.fill(f"Before you trust the score: {finding}", WIDTH), end="\n\n")
+        print(wrapped(f"Before you trust the score: {finding}", WIDTH), end="\n\n")
     print_answers(summary["answers"])
     if summary["evaluation"]:
         print_table(*score_table(summary))

@@ -1,4 +1,4 @@
-"""Flags that several commands share, and the Python arguments that they stand for."""
+"""Flags that several commands share."""
 
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -15,71 +15,6 @@ Flag = Annotated[bool, Parameter(negative=())]
 Repeated = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
 Output = Annotated[Path, Parameter(name=("--out", "-o"))]
 TaskName = Literal["classification", "regression"]
-
-_SAME_NAMES = [
-    "accuracy",
-    "batch_size",
-    "check",
-    "coverage",
-    "date_order",
-    "decimal",
-    "device",
-    "drop",
-    "encoding",
-    "factors",
-    "files",
-    "forward",
-    "group",
-    "id",
-    "image_size",
-    "keep",
-    "labels",
-    "layer",
-    "learning_rate",
-    "max_length",
-    "memory",
-    "metric",
-    "model",
-    "network",
-    "objective",
-    "pooling",
-    "port",
-    "prefix",
-    "resume",
-    "revision",
-    "scheduler",
-    "fine_tune",
-    "solver",
-    "steps",
-    "target",
-    "task",
-    "text",
-    "threshold",
-    "time",
-    "time_limit",
-    "unlabelled",
-]
-#: How messages on the command line name each of Python's arguments.
-FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES} | {
-    "columns": "--column",
-    "contexts": "--context",
-    "decimal='.'": "--decimal .",
-    "groups": "--group",
-    "header=False": "--no-header",
-    "header=True": "--header",
-    "max_rows": "--rows",
-    "n": "-n",
-    "n_components": "--dim",
-    "n_jobs": "--threads",
-    "n_neighbors": "--neighbors",
-    "overwrite=True": "--overwrite",
-    "random_state": "--seed",
-    "real_labels": "--real-label",
-    "scale=False": "--no-scale",
-    "task='classification'": "--task classification",
-    "task='regression'": "--task regression",
-    "y": "--target",
-}
 
 
 @Parameter(name="*", group="Reading")

@@ -1,12 +1,12 @@
 """Results go to stdout; progress, warnings and errors go to stderr."""
 
 import sys
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from contextures.runtime.advice import wrapped
 from contextures.runtime.clock import now
 from contextures.runtime.errors import counted
 from contextures.runtime.notices import holding, merged, take_held
@@ -98,7 +98,7 @@ def print_written(n_rows: int, out: Path, json: bool) -> None:
 def print_answers(answers: dict[str, dict[str, str]]) -> None:
     for answer in answers.values():
         print(f"{answer['question']} {answer['headline']}")
-        print(textwrap.indent(textwrap.fill(answer["detail"], WIDTH - 2), "  "), end="\n\n")
+        print(wrapped(answer["detail"], WIDTH, "  "), end="\n\n")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -94,19 +94,23 @@ class ContextureClassifier(ClassifierMixin, Predictor):
         """
         return self._predicted(X, np.asarray)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, threshold: float | None = None) -> Array:
         """Give the most probable class.
 
         Parameters
         ----------
         X : table, matrix, list of texts or Sequences
             As for `transform`.
+        threshold : float, optional
+            For two classes, give the rarer one from this probability on.
 
         Returns
         -------
         ndarray of shape (n_rows,)
         """
-        return self._predicted(X, self._fitted().target.decode)
+        fitted = self._fitted()
+        answer = fitted.target.decode if threshold is None else fitted.cut_at(threshold)
+        return self._predicted(X, answer)
 
     def predict_sure(self, X: Any, accuracy: float = 0.95) -> Array:
         """Mark the rows that the model is sure enough of. It must come from `evaluate`.

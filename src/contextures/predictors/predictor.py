@@ -19,6 +19,7 @@ from contextures.predictors.examples import Examples
 from contextures.predictors.fitted import FittedModel
 from contextures.predictors.settings import Settings
 from contextures.predictors.stages import fit_stages
+from contextures.runtime.advice.python import advising
 from contextures.runtime.seeds import RandomState
 from contextures.runtime.types import Array
 
@@ -73,6 +74,7 @@ class Predictor(Model):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @advising()
     @row_by_row("X", "y", "groups", "self")
     def fit(
         self,

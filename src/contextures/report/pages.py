@@ -4,10 +4,21 @@ import shlex
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
 from contextures.data.kinds import media_of
 from contextures.report import audit, plots, questions, size, words
+from contextures.runtime import advice
 from contextures.runtime.version import VERSION
+
+
+def _with_lines_to_copy(text: str) -> Markup:
+    """Return a message as HTML, in which each command is a block that one click selects."""
+    return Markup(" ").join(
+        Markup('<code class="command">{}</code>').format(passage) if is_to_copy else passage
+        for passage, is_to_copy in advice.passages(text)
+    )
+
 
 _PAGES = jinja2.Environment(
     loader=jinja2.PackageLoader("contextures.report"),
@@ -18,6 +29,8 @@ _PAGES = jinja2.Environment(
 )
 _PAGES.globals.update(audit=audit, plots=plots, questions=questions, size=size, words=words)
 _PAGES.globals.update(media_of=media_of, version=VERSION)
+_PAGES.globals.update(also=advice.also, next_step=advice.next_step, rerun=advice.rerun)
+_PAGES.filters["advice"] = _with_lines_to_copy
 _PAGES.filters["shell"] = shlex.quote
 _PAGES.filters["count"] = "{:,}".format
 

@@ -1,18 +1,14 @@
 """The error that users see, and the pieces that its messages are made of."""
 
 import importlib
-from collections.abc import Collection, Iterable, Mapping
-from contextlib import AbstractContextManager
-from contextvars import ContextVar
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from types import ModuleType
 from typing import Any
 
-from contextures.runtime.scope import setting
+from contextures.runtime.advice import current_call
 
 _MOST_SUGGESTED_NAMES = 30  # more would bury the message
-
-_flags: ContextVar[Mapping[str, str] | None] = ContextVar("flags", default=None)
 
 
 class DeviceMemoryError(MemoryError):
@@ -23,23 +19,13 @@ class InputError(ValueError):
     """Data or settings that cannot be used. The message names the cause and the remedy."""
 
 
-def naming_flags(flags: Mapping[str, str] | None) -> AbstractContextManager[None]:
-    """Make the messages raised inside name `flags[argument]` in place of Python's argument."""
-    return setting(_flags, flags)
-
-
-def current_flags() -> Mapping[str, str] | None:
-    """Return the flags that messages name now, or None if they name Python's arguments."""
-    return _flags.get()
-
-
 def argument(python: str) -> str:
     """Return what the user calls a setting: as in Python, or by its flag on the command line.
 
     `python` is an argument's name, such as "n_components", or an argument with its value, such
-    as "scale=False".
+    as "scale=False". To tell the user what to run, see `runtime.advice`.
     """
-    return (_flags.get() or {}).get(python, python)
+    return current_call().name_of(python)
 
 
 def listing(items: Iterable[Any], most: int = 5) -> str:

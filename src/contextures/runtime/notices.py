@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
+from contextures.runtime.advice import in_lines
 from contextures.runtime.scope import setting
 
 
@@ -121,7 +122,7 @@ class Notice:
 
     @property
     def text_with_quotes(self) -> str:
-        return f"{self.text} {self.quoting}" if self.quoting else self.text
+        return in_lines(self.text, self.quoting)
 
 
 class ContextureWarning(UserWarning):

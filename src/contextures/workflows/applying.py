@@ -22,6 +22,7 @@ from contextures.data.source import Chunk, Reader
 from contextures.encoders.model import component_names, outputs_of, resources_of
 from contextures.encoders.pretrained import embedder_for
 from contextures.encoders.resources import resources
+from contextures.runtime.advice.python import advising
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
 from contextures.runtime.privacy import private_as
@@ -34,6 +35,7 @@ _FRAME_COLUMN = "frame"
 Columns = Callable[[Any, Any], pd.DataFrame]
 
 
+@advising("predict")
 def predict_file(
     model: Any,
     data: DataPath,
@@ -108,6 +110,7 @@ def predict_file(
     return _apply(model, columns, data, Path(out), overwrite)
 
 
+@advising("transform")
 def transform_file(
     model: Any,
     data: DataPath,
@@ -135,6 +138,7 @@ def transform_file(
     return _apply(model, _frame_embeddings if frames else _embeddings, data, Path(out), overwrite)
 
 
+@advising("embed")
 def embed_file(
     data: DataPath,
     out: str | PathLike[str],

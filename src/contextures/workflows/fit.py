@@ -41,6 +41,7 @@ from contextures.predictors.stages import fit_stages
 from contextures.report.picture import Picture
 from contextures.report.review import review_of_fit
 from contextures.report.summary import held_out_table, sections_of_fit
+from contextures.runtime.advice.python import advising
 from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
@@ -78,6 +79,7 @@ def _fit_and_test(
     return FitResult(estimator, job.summary(sections), held_out, picture, review)
 
 
+@advising()
 @row_by_row("X", "y", "groups", "forward", "estimator")
 def evaluate(
     estimator: Any,
@@ -172,6 +174,7 @@ def evaluate(
             return _fit_and_test(model, examples, settings, metric, job)
 
 
+@advising("fit")
 def fit_file(
     data: DataPath,
     target: str | None = None,

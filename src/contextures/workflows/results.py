@@ -10,6 +10,8 @@ import pandas as pd
 from contextures.data.files.outputs import write_chunks
 from contextures.report.picture import Picture
 from contextures.report.review import Review
+from contextures.runtime.advice import calling
+from contextures.runtime.advice.call import call_behind, remember_call
 from contextures.runtime.privacy import private_as, remember_privacy
 from contextures.store.registry import saved_as
 from contextures.store.runs import (
@@ -55,6 +57,7 @@ class Result:
         self.exact = summary  # with its infinite numbers, which JSON cannot hold
         self.summary = plain(summary)
         remember_privacy(self)
+        remember_call(self)
 
     def report(self) -> str:
         """Render the report.
@@ -90,7 +93,8 @@ class Result:
     def _page(self, name: str, **more: Any) -> str:
         from contextures.report.pages import page  # plotting is slow to import
 
-        return page(name, self.exact, **more)
+        with calling(call_behind(self)):
+            return page(name, self.exact, **more)
 
     def _repr_html_(self) -> str:
         return _NOTEBOOK_FRAME.format(html.escape(self.report()))

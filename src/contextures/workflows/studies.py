@@ -16,6 +16,7 @@ from contextures.diagnostics.size import recommend_size
 from contextures.encoders.specs import format_spec, swept
 from contextures.evaluation.ranking import score_contexts
 from contextures.report.summary import notice_records
+from contextures.runtime.advice.python import advising
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
@@ -32,6 +33,7 @@ from contextures.workflows.reading import (
 from contextures.workflows.results import Result
 
 
+@advising("score")
 def score_file(
     data: DataPath,
     contexts: Sequence[Any] = (),
@@ -83,6 +85,7 @@ def score_file(
         return Result("score", summary | notice_records(notices))
 
 
+@advising("size")
 def size_file(
     data: DataPath,
     target: str,
@@ -125,6 +128,7 @@ def size_file(
         return Result("size", summary | {"answers": answers(summary)} | notice_records(notices))
 
 
+@advising("audit")
 def audit_file(
     data: DataPath,
     factors: Sequence[str],
@@ -172,6 +176,7 @@ def audit_file(
         return Result("audit", summary | {"answers": answers(summary)} | notice_records(notices))
 
 
+@advising("compare")
 def compare_files(
     first: DataPath,
     second: Any,

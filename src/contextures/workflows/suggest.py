@@ -28,6 +28,7 @@ from contextures.data.labels.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, che
 from contextures.encoders.resources import resources
 from contextures.predictors.examples import as_settings_say
 from contextures.predictors.settings import Settings
+from contextures.runtime.advice.python import advising
 from contextures.runtime.checks import check_between, check_choice, check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify, recording
@@ -43,6 +44,7 @@ from contextures.workflows.unlabelled import read_to_label
 MOST_SUGGESTED = 2000
 
 
+@advising()
 @row_by_row("X", "y")
 def suggest(
     X: Any,
@@ -114,6 +116,7 @@ def suggest(
         return _picks(data, labels, n, check, settings)
 
 
+@advising("suggest")
 def suggest_file(
     data: DataPath,
     out: str | PathLike[str],

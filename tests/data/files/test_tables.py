@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contextures import ContextureWarning, DataFile, InputError
-from contextures.cli.options import FLAGS
 from contextures.data.cells.cells import parse_numbers
 from contextures.data.dataset import Wanted
 from contextures.data.files import tables
@@ -15,7 +14,8 @@ from contextures.data.files.side import read_edges
 from contextures.data.files.tables import Reading
 from contextures.data.kinds import as_input, source_to_learn_from
 from contextures.data.labels.reading import read_target
-from contextures.runtime.errors import naming_flags
+from contextures.runtime.advice import calling
+from contextures.runtime.advice.shell import ShellCall
 
 
 def contents(path, **reading):
@@ -92,7 +92,7 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name, shop, tmp_path, m
 )
 def test_an_ambiguous_or_broken_file_names_the_cause(content, message, tmp_path):
     (path := tmp_path / "t.csv").write_bytes(content)
-    with pytest.raises(InputError, match=message), naming_flags(FLAGS):
+    with pytest.raises(InputError, match=message), calling(ShellCall("fit")):
         as_input(tables.read_table(path, Reading())).preparation(None)
 
 

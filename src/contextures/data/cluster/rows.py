@@ -19,12 +19,11 @@ from contextures.data.files.data_file import FROM_DISK
 from contextures.data.files.matrices import read_matrix
 from contextures.data.files.parquet import opened_parquet, parquet_files, row_group_frame
 from contextures.data.files.tables import without_empty_rows
+from contextures.runtime.advice import calling, current_call
 from contextures.runtime.errors import (
     InputError,
     argument,
-    current_flags,
     import_extra,
-    naming_flags,
 )
 from contextures.runtime.notices import holding
 from contextures.runtime.resources import blocks, parallel_sum, row_blocks, using
@@ -231,13 +230,13 @@ def _flat_rows(rows: Array) -> Array:
 
 
 def _mapped(function: Callable[[Any], Any], parts: list[Any]) -> list[Any]:
-    on_worker = functools.partial(_on_worker, function, current_flags())
+    on_worker = functools.partial(_on_worker, function, current_call())
     shared = dask.delayed(on_worker, traverse=False)  # sent once, and not with each task
     return [dask.delayed(operator.call)(shared, part) for part in parts]
 
 
-def _on_worker(function: Callable[[Any], Any], flags: Any, part: Any) -> Any:
-    with using(), naming_flags(flags):
+def _on_worker(function: Callable[[Any], Any], call: Any, part: Any) -> Any:
+    with using(), calling(call):
         return function(part)
 
 

@@ -1,12 +1,13 @@
 """A user's data on disk, with all that the user says about how to read it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from contextures.data.files.tables import Reading
+from contextures.runtime.advice.python import FILE_OPTIONS
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import argument
 
@@ -116,6 +117,8 @@ class DataFile:
         """How to read the files beside the data, which may have a header where it has none."""
         return Reading(self.encoding, self.decimal, self.date_order)
 
+
+FILE_OPTIONS.update(field.name for field in fields(DataFile))
 
 #: What the functions that read files take: a bare path is read with the defaults.
 DataPath = DataFile | str | PathLike[str]

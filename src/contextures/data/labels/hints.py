@@ -10,7 +10,7 @@ import pandas as pd
 
 from contextures.data.cells import cells
 from contextures.data.labels.amounts import label_numbers
-from contextures.runtime.errors import argument, current_flags
+from contextures.runtime.errors import argument
 from contextures.runtime.types import Array
 
 
@@ -41,7 +41,7 @@ def are_among(text: pd.Series, values: Sequence[Any], decimal: str | None = None
 def with_value(name: str, value: Any) -> str:
     """Return an argument that takes a list, with one value, as the user would type it."""
     text = cells.cell_text(value)
-    if current_flags() is None:
+    if argument(name) == name:
         return f"{name}=[{repr(text) if isinstance(value, str) else text}]"
     return argument(name) + ("=" if text.startswith("--") else " ") + shlex.quote(text)
 
