@@ -1,14 +1,22 @@
-"""Whether the score's interval covers the truth when random rows are skipped, or data drifts."""
+"""Whether the score holds when random rows are skipped or data drifts, and leaks are named."""
 
 import argparse
 import warnings
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from common import REGRESSION, hide, table, table_names
 
 from contextures import ContextureClassifier, ContextureRegressor, evaluate
 from contextures.contexts import Linear
+from contextures.evaluation.leaks import restating_columns
 from contextures.learning.scores import PairedScores
+from contextures.predictors.examples import Examples
+from contextures.predictors.marks import marking_columns
+from contextures.predictors.prepare import prepare
+from contextures.predictors.settings import Settings
 from contextures.targets import Classes, Numbers
 from contextures.targets.metrics import METRICS
 from contextures.targets.skips import SkippedShare
@@ -19,6 +27,10 @@ N_RANDOM = 100
 SKIPPED_SHARES = (0.0, 0.1, 0.3)
 N_EARLIER = 200
 N_LATER = 50
+N_UNLABELLED = 300
+LABELS_IN_THE_CLASS = 30
+LEAKED_SHARES = (0.5, 0.75, 1.0)
+CLEAN_LABELS = (30, 100, 300, 1000)
 
 
 def population(task, rng):
@@ -102,19 +114,86 @@ def drift(given):
     kinds = ("a turning boundary", "a wandering boundary", "a wandering level")
     runs = pd.DataFrame([one_drift(kind, rng) for _ in range(given.runs) for kind in kinds])
     by_kind = runs.assign(width=runs["high"] - runs["low"]).groupby(["kind", "found"])
-    table = by_kind.agg(
+    counts = by_kind.agg(
         runs=("covers", "size"), covered=("covers", "sum"), width=("width", "median")
     )
-    print(table.round(2))
+    print(counts.round(2))
+
+
+def suspects(name, X, y, n_labels, restating=False):
+    """Run the checks for leaks alone, with no model. Those for whole columns take the longest."""
+    task = "regression" if name in REGRESSION else "classification"
+    X, y, settings = X[: n_labels + N_UNLABELLED], y[: n_labels + N_UNLABELLED], Settings(seed=0)
+    examples = Examples.of(X, hide(y, np.arange(n_labels)), None, task, settings)
+    found = marking_columns(examples)
+    return found + restating_columns(prepare(examples, settings)) if restating else found
+
+
+def leaking(kind, is_marked, y, rng):
+    reasons = rng.choice(["price", "moved", "service"], len(y))
+    if kind == "filled":
+        return np.where(is_marked, reasons, None)
+    if kind == "an amount":
+        return np.where(is_marked, rng.lognormal(3, 1, len(y)).round(2), 0)
+    if kind == "one value among others":
+        return np.where(is_marked, "closed", rng.choice(["basic", "plus", "family"], len(y)))
+    if kind == "other than the usual value":
+        return np.where(is_marked, reasons, "active")
+    return np.where(is_marked, 1.2 * y + 0.05 * y.std() * rng.normal(size=len(y)), np.nan)
+
+
+def planted_leaks(name, X, y, rng):
+    """Label 100 rows, or as many as hold 30 of a random class. Of numbers, that is the top 30%."""
+    kinds = ["filled", "an amount", "one value among others", "other than the usual value"]
+    if name in REGRESSION:
+        is_in_class = y >= np.quantile(y, 0.7, method="higher")
+        is_in_class = y > y[is_in_class].min() if is_in_class.mean() > 0.5 else is_in_class
+        kinds.append("the number itself")
+    else:
+        is_in_class = y == rng.choice(np.unique(y))
+    n_labels = max(100, np.flatnonzero(is_in_class)[LABELS_IN_THE_CLASS - 1] + 1)
+    for kind, share in product(kinds, LEAKED_SHARES):
+        restates = kind == "the number itself"
+        is_marked = (is_in_class | restates) & (rng.random(len(y)) < share)
+        planted = X.assign(planted=leaking(kind, is_marked, y, rng))
+        found = suspects(name, planted, y, n_labels, restating=restates and share == 1)
+        is_named = "planted" in [each.column for each in found]
+        target = "numbers" if name in REGRESSION else "classes"
+        yield {"target": target, "kind": kind, "share": share, "named": is_named}
+
+
+def leaks(given):
+    if given.data is None:
+        print("The study of leaks needs --data.")
+        return
+    rng, planted, clean = np.random.default_rng(given.seed), [], []
+    for name in table_names(given.data):
+        whole, labels = table(given.data, name)
+        for _ in range(given.tables):
+            rows = rng.permutation(len(labels))[: max(CLEAN_LABELS) + N_UNLABELLED]
+            X, y = whole.iloc[rows].reset_index(drop=True), labels[rows]
+            planted += planted_leaks(name, X, y, rng)
+            for n_labels in CLEAN_LABELS:
+                if len(np.unique(y[:n_labels])) > 1:
+                    found = suspects(name, X, y, n_labels, restating=True)
+                    clean.append((n_labels, bool(found), any(each.left_out for each in found)))
+                    for each in found:
+                        print(f"False alarm in {name}, {n_labels} labels: {each}", flush=True)
+    named = pd.DataFrame(planted).groupby(["target", "kind", "share"])["named"]
+    print(named.agg(["sum", "size"]).unstack(), f"\nIn all: {named.sum().sum()} of {len(planted)}")
+    alarms = pd.DataFrame(clean, columns=["labels", "alarms", "left out"]).assign(draws=1)
+    print(alarms.groupby("labels").sum())
 
 
 def main():
-    studies = {study.__name__: study for study in (skips, drift)}
+    studies = {study.__name__: study for study in (skips, drift, leaks)}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("--only", nargs="+", choices=studies, default=studies)
     arguments.add_argument("--seed", type=int, default=0)
     arguments.add_argument("--draws", type=int, default=500, help="of the test, for each fit")
     arguments.add_argument("--runs", type=int, default=20, help="of each kind of drift")
+    arguments.add_argument("--data", type=Path, help="the folder of data sets, for leaks")
+    arguments.add_argument("--tables", type=int, default=5, help="draws from each, for leaks")
     given = arguments.parse_args()
     warnings.simplefilter("ignore")
     for name in given.only:

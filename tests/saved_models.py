@@ -317,6 +317,12 @@ def tested_regressor(rng):
     ).model, X
 
 
+def withheld(rng):
+    """One column restates the label, so the model promises nothing."""
+    X = rng.normal(size=(40, 2))
+    return evaluate(ContextureClassifier([c.Linear()], 2, random_state=0), X, X[:, 0] > 0).model, X
+
+
 def small_trees(rng):
     X = rng.normal(size=(70, 2))
     return evaluate(ContextureClassifier([c.Linear()], 2, random_state=0), X, X[:, 0] > 0).model, X
@@ -436,6 +442,7 @@ SAVED = {
     "tested-classifier": tested_classifier,
     "tested-regressor": tested_regressor,
     "usual-words": usual_words,
+    "withheld": withheld,
     "words": words,
     "written-columns": written_columns,
 }

@@ -36,6 +36,7 @@ def fit(
     task: TaskName | None = None,
     group: str | None = None,
     forward: str | None = None,
+    known_before: Repeated = (),
     metric: str | None = None,
     keep: Literal["model", "linear", "trees"] = "model",
     review: bool = True,
@@ -65,6 +66,8 @@ def fit(
         task: By default, text and up to 20 whole numbers that repeat are classes.
         group: A column, such as a customer, whose rows are held out together.
         forward: A column of times. The model is tested on rows later than those it trains on.
+        known_before: A column that is known before the answer, though it seems to give it away.
+            Repeat it for several.
         metric: What the report judges by: accuracy, balanced_accuracy, average_precision,
             roc_auc, rmse or mae.
         keep: What to save: the model, or the linear or the trees baseline.
@@ -93,6 +96,7 @@ def fit(
             target,
             task=task,
             group=group,
+            known_before=known_before,
             metric=metric,
             keep=keep,
             contexts=context,

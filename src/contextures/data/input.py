@@ -1,7 +1,7 @@
 """What every kind of input answers. The defaults here are those of plain, independent rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -87,6 +87,10 @@ class Input(ABC):
     def leaving_out(self, reasons: Mapping[str, str]) -> "Input":
         """Return these rows, with some columns of their `table` not to be read."""
         return self
+
+    def without(self, names: Sequence[str]) -> "Input":
+        """Return these rows without some named columns, for a model that is only tested."""
+        raise InputError("No column of this data can be left out.")
 
     def other_preparation(self) -> Preparation | None:
         """Fit a second recipe for the labels to try, if the user left the scaling open."""

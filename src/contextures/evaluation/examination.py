@@ -12,7 +12,7 @@ from contextures.encoders.context_encoder import any_has
 from contextures.evaluation.comparison import compare, outcome_of
 from contextures.evaluation.curve import learning_curve
 from contextures.evaluation.importances import importances
-from contextures.evaluation.leaks import warn_of_leaks
+from contextures.evaluation.leaks import names_read, other_inputs, predict_from
 from contextures.evaluation.nested import HeldOut, Refitter, hold_out, quietly
 from contextures.evaluation.plan import Plan, plan_test
 from contextures.evaluation.representative import warn_of_unlike_labels
@@ -24,6 +24,7 @@ from contextures.evaluation.time_order import (
     note_drift,
     suspect_folds,
 )
+from contextures.predictors.marks import Suspect
 from contextures.predictors.stages import Fit
 from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify
@@ -53,11 +54,13 @@ class Examination:
     sections: dict[str, Any]
 
 
-def examine(fit: Fit, metric: str, budget: Budget) -> Examination | None:
-    """Test the recipe of `fit` on labels that it has not seen. Return None if they are too few."""
+def examine(fit: Fit, metric: str, budget: Budget, leaks: list[Suspect]) -> Examination | None:
+    """Test the recipe of `fit` on labels that it has not seen. Return None if they are too few.
+
+    If there are suspected `leaks`, the kept method is tested both with and without them.
+    """
     problem, examples = fit.problem, fit.examples
-    with quietly():
-        leaks = warn_of_leaks(problem)
+    for_test = budget.for_test_before_another() if leaks else budget
     plan = plan_test(problem, examples, is_hurried=budget.as_time_limit() is not None)
     if plan is None or not _can_score(plan, metric):
         return None
@@ -66,7 +69,7 @@ def examine(fit: Fit, metric: str, budget: Budget) -> Examination | None:
     if times is not None and suspect_folds(plan.rows, times):
         plan = plan_test(problem, examples, drift_times=times)
     refitter = Refitter(fit)
-    held = _tested(refitter, plan, metric, budget)
+    held = _tested(refitter, plan, metric, for_test)
     if held is None:
         return None
     _note_side_data(fit)
@@ -80,10 +83,23 @@ def examine(fit: Fit, metric: str, budget: Budget) -> Examination | None:
             return None
     with stage("Examining the predictions"), quietly():
         held = replace(held, of_skipped=predict_skipped(fit, held))
+        held = _with_and_without(fit, held, leaks, budget)
         examination = _answered(fit, held, metric, budget)
-    if drift is None:
-        return examination
-    return replace(examination, sections=examination.sections | {"forward": drift.column})
+    sections = examination.sections | ({} if drift is None else {"forward": drift.column})
+    if names_read(leaks):
+        sections["trust"] = None
+    return replace(examination, sections=sections)
+
+
+def _with_and_without(fit: Fit, held: HeldOut, leaks: list[Suspect], budget: Budget) -> HeldOut:
+    """Add the predictions with the suspects that were left out, and without those that were not."""
+    predictions = dict(held.predictions)
+    for method, data in other_inputs(fit, leaks).items():
+        part = f"score {method.replace('_', ' the ')}"
+        outputs = _in_time(budget, part, partial(predict_from, data, fit, held.plan))
+        if outputs is not None:
+            predictions[method] = outputs
+    return replace(held, predictions=predictions)
 
 
 def _tested(refitter: Refitter, plan: Plan | None, metric: str, budget: Budget) -> HeldOut | None:
@@ -95,7 +111,7 @@ def _tested(refitter: Refitter, plan: Plan | None, metric: str, budget: Budget) 
 
 
 def _check_mixed_folds(
-    refitter: Refitter, held: HeldOut, metric: str, budget: Budget, leaks: list[str]
+    refitter: Refitter, held: HeldOut, metric: str, budget: Budget, leaks: list[Suspect]
 ) -> Drift | None:
     """Name what makes a test on rows from all times mislead, and return any drift."""
     problem, drift = refitter.fit.problem, None
@@ -104,7 +120,7 @@ def _check_mixed_folds(
             drift = _in_time(budget, "check for drift", partial(find_drift, refitter, held))
         if drift is not None:
             note_drift(drift, held, metric)
-        warn_of_unlike_labels(problem, held, excused=leaks)
+        warn_of_unlike_labels(problem, held, excused=names_read(leaks))
     return drift
 
 

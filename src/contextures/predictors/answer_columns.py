@@ -8,6 +8,7 @@ import pandas as pd
 from contextures.data.cells.cells import are_gaps, cell_text
 from contextures.encoders.thinning import spread_rows
 from contextures.predictors.examples import Examples
+from contextures.runtime.advice import also, in_lines, rerun
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
@@ -38,19 +39,18 @@ def without_labelled_only_columns(examples: Examples) -> Examples:
     reasons = {}
     for at in np.flatnonzero(_are_only_for_labels(ours, theirs)):
         name = str(suspects.columns[at])
-        if table.kinds.get(name) == "dropped":
+        if table.kinds.get(name) == "dropped" or name in examples.known_before:
             continue
         reasons[name] = (
             f"filled in {ours[:, at].mean():.0%} of the labelled rows, and in "
             f"{theirs[:, at].mean():.0%} of the others"
         )
-        notify(
-            Code.LEAK,
+        text = in_lines(
             f"{name!r} was left out. Placeholders aside, it is {reasons[name]}. So a score that "
-            "rests on it would not hold for those. If new rows will have it, fit on only the rows "
-            "that have it.",
-            name,
+            "rests on it would not hold for those.",
+            rerun("If new rows will have it, vouch for it", known_before=also(name)),
         )
+        notify(Code.LEAK, text, name)
     return replace(examples, data=examples.data.leaving_out(reasons)) if reasons else examples
 
 

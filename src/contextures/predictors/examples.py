@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,13 +12,14 @@ from sklearn.exceptions import DataConversionWarning
 
 from contextures.core.context import Trait
 from contextures.core.labels import EncodedLabels, check_one_each, label_array, labels_for
+from contextures.data.columns.table import require_column
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.pretrained import embedded_input
 from contextures.learning.folds import group_codes
 from contextures.predictors.settings import Settings
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.errors import InputError, argument, suggestion
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
@@ -29,7 +31,7 @@ class Examples:
     The rows of one of the `groups` are held out together. With `times`, a test's rows are later
     than those it trains on. With `is_random`, only those are tested, and any of them without a
     label was skipped. `id_column` is the user's name for the `ids`, which a folder's files have
-    even without one.
+    even without one. The user vouches that the columns in `known_before` precede the answer.
     """
 
     data: Input
@@ -39,6 +41,7 @@ class Examples:
     is_random: Array | None = None
     ids: pd.Series | None = None
     id_column: str | None = None
+    known_before: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         times = self.of_labelled(self.times)
@@ -70,6 +73,11 @@ class Examples:
         if X_unlabelled is not None and _length(X_unlabelled):
             data = data.with_unlabelled(X_unlabelled)
         return cls(as_settings_say(data, settings), labels, groups)
+
+    def vouching_for(self, columns: Sequence[str]) -> "Examples":
+        """Take the user's word that some `columns` are known before the answer."""
+        names = [columns] if isinstance(columns, str) else columns
+        return replace(self, known_before=tuple(_column_name(self.data, name) for name in names))
 
     def of_labelled(self, values: Any) -> Array | None:
         """Return the labelled rows' entries of one of the fields, or None if that is None."""
@@ -115,6 +123,16 @@ def as_settings_say(data: Input, settings: Settings) -> Input:
     if settings.columns:
         data = data.with_kinds(settings.columns)
     return data if settings.pretrained is None else embedded_input(data, settings.pretrained)
+
+
+def _column_name(data: Input, given: str) -> str:
+    table = data.table()
+    if table is not None:
+        return str(require_column(table.frame, given, "The data to learn from"))
+    names = [f"x{number}" for number in range(data.width())]
+    if given not in names:
+        raise InputError(f"The data has no column {given!r}. {suggestion(str(given), names)}")
+    return given
 
 
 def _labels(y: Any, n_rows: int, task: str) -> EncodedLabels:

@@ -10,6 +10,7 @@ from contextures.core.maps import RowMap
 from contextures.data.preparation import Preparation
 from contextures.encoders.encoder import Encoder
 from contextures.predictors.familiarity import BaseFamiliarity, Marked, Watched
+from contextures.predictors.withheld import WithheldRecord
 from contextures.runtime.checks import check_between, check_share
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify
@@ -25,7 +26,8 @@ class FittedModel:
     """`function` takes what `preparation` makes of some rows, and gives the `target`'s outputs.
 
     `encoder` is the best contexture's, and `learners` describes the blend. `familiarity` knows what
-    the training rows were like. A test adds its `record`, on which all promises rest.
+    the training rows were like. A test adds its `record`, on which all promises rest. That is
+    withheld while the model reads a column that may be a leak.
     """
 
     preparation: Preparation
@@ -39,6 +41,8 @@ class FittedModel:
 
     def watched(self) -> RowMap:
         """Return the function, with a warning if the rows have moved from the training rows."""
+        if isinstance(self.record, WithheldRecord):
+            self.record.warn()
         if self.familiarity is None:
             return self.function
         return Watched(self.function, self.familiarity, self.preparation)
@@ -59,6 +63,9 @@ class FittedModel:
     def least_confidence(self, accuracy: float) -> float:
         """Return the confidence from which that `accuracy` is promised, or warn and give ∞."""
         check_share(argument("accuracy"), accuracy)
+        if isinstance(self.record, WithheldRecord):
+            self.record.warn()
+            return np.inf
         least = None if self.record is None else self.record.least_confidence(accuracy)
         if least is None:
             notify(Code.TOO_FEW_LABELS, why_nothing_is_sure(self.record, accuracy))
@@ -86,6 +93,8 @@ class FittedModel:
         check_share(argument("coverage"), coverage)
         if self.record is None:
             raise InputError(f"No interval is known. {UNTESTED}")
+        if isinstance(self.record, WithheldRecord):
+            raise InputError(f"No interval is known. {self.record.doubt()}")
         self.record.half_widths(np.zeros(0), coverage)
 
     def interval(self, outputs: Array, coverage: float) -> Array:

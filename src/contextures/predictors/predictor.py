@@ -83,6 +83,7 @@ class Predictor(Model):
         groups: Any = None,
         X_unlabelled: Any = None,
         real_labels: Sequence[Any] = (),
+        known_before: Sequence[str] = (),
     ) -> Self:
         """Learn from all the rows, and fit the labels.
 
@@ -101,6 +102,9 @@ class Predictor(Model):
         real_labels : sequence
             Values of `y` that are labels, though they look like a marker of "no label", or like
             several tags. A message names any that need it.
+        known_before : sequence of str
+            Columns that are known before the answer, though they seem to give it away. A message
+            names any that were left out for that.
 
         Returns
         -------
@@ -110,6 +114,7 @@ class Predictor(Model):
             settings = Settings.of(self)
             y, _ = settled_in_memory(y, self.task, real_labels)
             examples = Examples.of(X, y, groups, self.task, settings, X_unlabelled)
+            examples = examples.vouching_for(known_before)
             return self.adopt(examples.data, fit_stages(examples, settings).model)
 
     def adopt(self, data: Input, fitted: FittedModel) -> Self:

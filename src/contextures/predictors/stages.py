@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from contextures.data.input import Input
 from contextures.data.sequences.samples import model_input
 from contextures.predictors import assemble, rowless
 from contextures.predictors.answer_columns import without_labelled_only_columns
@@ -11,6 +12,7 @@ from contextures.predictors.examples import Examples
 from contextures.predictors.familiarity import Familiarity, RowlessFamiliarity
 from contextures.predictors.fitted import FittedModel
 from contextures.predictors.learn import Candidates, learn
+from contextures.predictors.marks import Suspect, marking_columns, without_traces
 from contextures.predictors.methods import Baselines
 from contextures.predictors.prepare import Problem, Scaling, best_scaling, prepare
 from contextures.predictors.select import Selection, select
@@ -21,7 +23,10 @@ from contextures.runtime.types import Array
 
 @dataclass(frozen=True)
 class Fit:
-    """What went into a fit, and what each stage returned. The test goes on from here."""
+    """What went into a fit, and what each stage returned. The test goes on from here.
+
+    `suspects` are the columns that mark a class. `with_suspects` is the data with all of those.
+    """
 
     examples: Examples
     settings: Settings
@@ -30,6 +35,8 @@ class Fit:
     candidates: Candidates
     selection: Selection
     model: FittedModel
+    suspects: list[Suspect]
+    with_suspects: Input
 
     def embedded(self, rows: Array) -> Array:
         """Return the model's embedding of some input rows."""
@@ -39,7 +46,9 @@ class Fit:
 
 def fit_stages(examples: Examples, settings: Settings) -> Fit:
     """If a baseline is to be kept, the blend is still fitted, for the test to compare it with."""
-    examples = without_labelled_only_columns(examples).within(settings)
+    screened = without_labelled_only_columns(examples)
+    suspects = marking_columns(screened)
+    examples = without_traces(screened, suspects).within(settings)
     keeps_blend = settings.keep == "model"
     problem = prepare(examples, settings, None if keeps_blend else rowless.with_few_text_directions)
     all_labels = np.arange(len(problem.labels))
@@ -72,4 +81,6 @@ def fit_stages(examples: Examples, settings: Settings) -> Fit:
         record=None,
         id_column=examples.id_column,
     )
-    return Fit(examples, settings, problem, scaling, candidates, selection, model)
+    return Fit(
+        examples, settings, problem, scaling, candidates, selection, model, suspects, screened.data
+    )

@@ -4,7 +4,7 @@ from typing import Any
 
 from contextures.evaluation.plan import LEAST_LABELS
 from contextures.report.words import METHODS, Answer, answer, gain_text, score_text
-from contextures.runtime.errors import argument
+from contextures.runtime.errors import argument, listing
 from contextures.runtime.notices import Code
 from contextures.targets.metrics import METRICS
 
@@ -30,10 +30,19 @@ def answers(summary: dict[str, Any]) -> dict[str, Answer]:
             "baselines": answer(question, "unknown", headline, why),
             "unlabelled": answer(_UNLABELLED, "unknown", headline, why),
         }
-    return {
+    found = {
         "baselines": answer(question, *_against_baselines(summary)),
         "unlabelled": answer(_UNLABELLED, *_of_unlabelled(summary)),
     }
+    return {key: _unless_leaking(each, summary) for key, each in found.items()}
+
+
+def _unless_leaking(found: Answer, summary: dict[str, Any]) -> Answer:
+    """While a column may give the answer away, no verdict is good news."""
+    if found["verdict"] != "better" or not summary["leaks"]:
+        return found
+    names = listing(each["column"] for each in summary["leaks"])
+    return found | {"verdict": "unknown", "headline": f"It seems so, but first settle {names}."}
 
 
 def _why_untested(summary: dict[str, Any]) -> tuple[str, str]:

@@ -26,10 +26,16 @@ def headlines(summary: Summary) -> dict[str, tuple[str, str]]:
         "wrong": ("Where is it wrong?", wording.where_wrong(summary["mistakes"])),
         "labels": ("Which labels should I check?", _labels_to_check(summary["evaluation"])),
         "columns": ("Which columns matter?", _columns_that_matter(summary["importances"])),
-        "trust": ("Which predictions can I trust?", wording.what_to_trust(summary["trust"])),
+        "trust": ("Which predictions can I trust?", _what_to_trust(summary)),
         "more": ("Would more labels help?", _more_labels(summary)),
     }
     return {key: pair for key, pair in found.items() if pair[1]}
+
+
+def _what_to_trust(summary: Summary) -> str:
+    if summary["trust"] is None:
+        return "None, while the model reads a column that may give the answer away."
+    return WORDINGS[summary["task"]].what_to_trust(summary["trust"])
 
 
 def _labels_to_check(evaluation: Summary) -> str:

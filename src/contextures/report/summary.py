@@ -34,6 +34,7 @@ UNANSWERED: Sections = {
     "saved": None,
     "random_labels": None,
     "skipped_rows": 0,
+    "leaks": [],
     "evaluation": None,
     "mistakes": None,
     "suspects": [],

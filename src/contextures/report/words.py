@@ -17,6 +17,8 @@ Answer = dict[str, str]
 METHODS = {
     "model": "This model",
     "labelled_only": "This model without unlabelled rows",
+    "with_suspects": "With the suspect columns",
+    "without_suspects": "Without the suspect columns",
     "network": "Linear model on this network",
     "supervised": "Same network, trained on the labels",
     "untrained": "Same network, untrained",

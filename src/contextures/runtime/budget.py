@@ -30,6 +30,8 @@ _CONTEXTS_SHARE = 0.3
 _TRIALS_SHARE = 0.65
 # Further folds get this share, since the report's other questions come after them.
 _FOLDS_SHARE = 0.75
+# With a suspected leak the model is tested again, though without its baselines.
+_FIRST_TEST_SHARE = 0.6
 # Starting up, drawing the report and saving the model get this long, or a share of a short limit.
 _REPORT_SECONDS = 5.0
 _REPORT_SHARE = 0.15
@@ -87,6 +89,9 @@ class Budget:
     def for_fit_before_test(self, trains_network: bool) -> "Budget":
         """Return the part for fitting a model that will then be tested."""
         return self._part(_FIT_SHARE_WITH_NETWORK if trains_network else _FIT_SHARE)
+
+    def for_test_before_another(self) -> "Budget":
+        return self._part(_FIRST_TEST_SHARE)
 
     def for_ranking(self) -> "Budget":
         return self._part(_RANKING_SHARE)

@@ -1,11 +1,11 @@
-"""Whether one column gives the labels away."""
+"""Whether one column gives the labels away: all of them, or those of the rows that it marks."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.stats import rankdata
+from scipy.stats import hypergeom, rankdata
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from contextures.runtime.types import Array
@@ -17,8 +17,24 @@ _VARIANCE_LEFT = 0.03
 # A guess must make this many mistakes, or an honest column could avoid them all by luck.
 LEAST_MISTAKES = 6
 _MOST_LEAVES_FOR_NUMBERS = 32
+# A mark on half of a class shows on at least this share of 30 labels, 19 times in 20.
+_LEAST_MARKED_SHARE = 0.36
+# Fewer marked rows than this must be the whole class.
+_LEAST_FOR_A_PART = 11
+# Records have slips, so a mark may stray into this share of the other rows, and of its own.
+_STRAYS_AMONG_OTHERS = 0.01
+_STRAYS_AMONG_MARKED = 0.05
+_MOST_EXTREME_SHARE = 0.5
 
 Folds = list[tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class Giveaway:
+    """Where a mark lies, in words that follow its name, and the `chance` of that by luck."""
+
+    where: str
+    chance: float
 
 
 @dataclass(frozen=True)
@@ -35,8 +51,12 @@ class Leaks(ABC):
     def by_values(self, features: Array, folds: Folds) -> str | None:
         """Say how well a column's `features` predict the labels, if that is almost perfectly."""
 
-    def by_gaps(self, is_filled: Array) -> str | None:
-        """Say which label a column's gaps give away, if any."""
+    @abstractmethod
+    def by_mark(self, is_marked: Array) -> Giveaway | None:
+        """Say which labels a mark gives away, if it is on much of them and on next to no other."""
+
+    def by_amounts(self, amounts: Array) -> str | None:
+        """Say how well some `amounts`, one for each label, restate those, if almost perfectly."""
         return None
 
 
@@ -58,14 +78,9 @@ class ClassLeaks(Leaks):
             return None
         return f"alone predicts {1 - mistakes / learnable.sum():.0%} of the labels"
 
-    def by_gaps(self, is_filled: Array) -> str | None:
-        if min(is_filled.sum(), (~is_filled).sum()) < LEAST_MISTAKES:
-            return None
-        for state, marks in (("empty", ~is_filled), ("filled", is_filled)):
-            code = self.y[marks.argmax()]
-            if np.array_equal(marks, self.y == code):
-                return f"is {state} exactly for {self.names[code]!r}"
-        return None
+    def by_mark(self, is_marked: Array) -> Giveaway | None:
+        code = np.bincount(self.y[is_marked]).argmax()
+        return _giveaway(is_marked, self.y == code, f"labelled {self.names[code]!r}")
 
 
 class NumberLeaks(Leaks):
@@ -79,9 +94,50 @@ class NumberLeaks(Leaks):
         tree = DecisionTreeRegressor(max_leaf_nodes=_MOST_LEAVES_FOR_NUMBERS, random_state=0)
         left = np.mean((_held_out(tree, features, ranks, folds) - ranks) ** 2) / ranks.var()
         if np.ptp(features[:, 0]) > 0:
-            pairs = [(features[:, 0], self.y), (rankdata(features[:, 0]), ranks)]
-            left = min(left, *(1 - np.corrcoef(*pair)[0, 1] ** 2 for pair in pairs))
-        return f"alone explains {1 - left:.0%} of the target" if left <= _VARIANCE_LEFT else None
+            left = min(left, _left_by_a_line(features[:, 0], self.y))
+        return _explaining(left)
+
+    def by_mark(self, is_marked: Array) -> Giveaway | None:
+        """The highest labels stand for a class, and so do the lowest. Neither is the most."""
+        n_strays = _most_strays(int(is_marked.sum()), len(self.y) // 2)
+        for side, y in (("highest", self.y), ("lowest", -self.y)):
+            is_extreme = y >= np.sort(y[is_marked])[n_strays]
+            if is_extreme.mean() <= _MOST_EXTREME_SHARE:
+                return _giveaway(is_marked, is_extreme, f"with the {side} labels")
+        return None
+
+    def by_amounts(self, amounts: Array) -> str | None:
+        if np.ptp(amounts) == 0 or np.ptp(self.y) == 0:
+            return None
+        return _explaining(_left_by_a_line(amounts, self.y))
+
+
+def _giveaway(is_marked: Array, is_in_class: Array, described: str) -> Giveaway | None:
+    n_rows, n_in_class = len(is_marked), int(is_in_class.sum())
+    n_marked, n_hits = int(is_marked.sum()), int((is_marked & is_in_class).sum())
+    n_others, n_strays = n_rows - n_in_class, n_marked - n_hits
+    is_enough = n_hits >= max(_LEAST_MARKED_SHARE * n_in_class, min(_LEAST_FOR_A_PART, n_in_class))
+    if not is_enough or n_others < LEAST_MISTAKES or n_strays > _most_strays(n_marked, n_others):
+        return None
+    where = (
+        f"in {n_hits:,} of the {n_in_class:,} rows {described}, and in {n_strays or 'none'} of "
+        f"the other {n_others:,}"
+    )
+    return Giveaway(where, float(hypergeom.sf(n_hits - 1, n_rows, n_in_class, n_marked)))
+
+
+def _most_strays(n_marked: int, n_others: int) -> int:
+    return int(min(_STRAYS_AMONG_MARKED * n_marked, round(_STRAYS_AMONG_OTHERS * n_others)))
+
+
+def _left_by_a_line(values: Array, y: Array) -> float:
+    """Return the share of the variance that a line leaves, through the numbers or their ranks."""
+    pairs = [(values, y), (rankdata(values), rankdata(y))]
+    return min(1 - np.corrcoef(*pair)[0, 1] ** 2 for pair in pairs)
+
+
+def _explaining(left: float) -> str | None:
+    return f"alone explains {1 - left:.0%} of the target" if left <= _VARIANCE_LEFT else None
 
 
 def _held_out(tree: Any, features: Array, y: Array, folds: Folds) -> Array:

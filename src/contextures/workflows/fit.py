@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from os import PathLike
 from typing import Any
 
@@ -30,6 +30,7 @@ from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import resources_of
 from contextures.encoders.resources import resources
 from contextures.evaluation.examination import examine
+from contextures.evaluation.leaks import name_leaks, record_to_save
 from contextures.learning.folds import group_codes
 from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
 from contextures.predictors.examples import Examples
@@ -68,13 +69,16 @@ def _fit_and_test(
     budget = job.budget.before_report()
     for_fit = budget.for_fit_before_test(trains_network(examples.data, settings))
     fit = fit_stages(examples, replace(settings, budget=for_fit, training=job.training))
-    examination = examine(fit, metric, budget)
+    leaks = name_leaks(fit)
+    examination = examine(fit, metric, budget, leaks)
 
-    estimator.adopt(examples.data, replace(fit.model, record=examination and examination.record))
+    record = record_to_save(examination and examination.record, leaks)
+    estimator.adopt(examples.data, replace(fit.model, record=record))
     if settings.keep != "model" and any_has(settings.contexts, Trait.SIDE):
         estimator.set_params(contexts=[Linear()])  # their arguments hold something of each row
     picture, review = Picture.of(fit), review_of_fit(fit, examination)
     sections = sections_of_fit(fit, examples) | (examination.sections if examination else {})
+    sections["leaks"] = [asdict(each) for each in leaks]
     held_out = held_out_table(examples, examination)
     return FitResult(estimator, job.summary(sections), held_out, picture, review)
 
@@ -93,6 +97,7 @@ def evaluate(
     time_limit: float | None = None,
     keep: str = "model",
     real_labels: Sequence[Any] = (),
+    known_before: Sequence[str] = (),
 ) -> FitResult:
     """Fit a model, and test it against a linear model and boosted trees, as the command `fit` does.
 
@@ -123,6 +128,9 @@ def evaluate(
         What the result's `model` predicts with: the blend, or one of the baselines.
     real_labels : sequence
         As for the estimator's `fit`.
+    known_before : sequence of str
+        Columns that are known before the answer, though they seem to give it away. Any other such
+        column is left out, or else the model promises nothing.
 
     Returns
     -------
@@ -148,6 +156,7 @@ def evaluate(
     X, groups = _take_column(X, groups)
     _, forward = _take_column(X, forward)
     of_labels = {"metric": metric, "forward": forward, "random_rows": random_rows}
+    of_labels["known_before"] = known_before or None
     _check_labels_are_given(y, keep, of_labels)
     times_name = None if forward is None else _name_of(forward) or "time"
     names = Names(target=_name_of(y), group=_name_of(groups), forward=times_name)
@@ -171,6 +180,7 @@ def evaluate(
             settings = replace(Settings.of(model), keep=keep)
             examples = Examples.of(X, y, groups, model.task, settings)
             examples = replace(examples, times=times, is_random=is_random)
+            examples = examples.vouching_for(known_before)
             return _fit_and_test(model, examples, settings, metric, job)
 
 
@@ -197,6 +207,7 @@ def fit_file(
     random_state: RandomState = 0,
     keep: str = "model",
     fine_tune: bool = False,
+    known_before: Sequence[str] = (),
 ) -> FitResult:
     """Read a file and `evaluate` a model on it. This is the command `fit`.
 
@@ -211,7 +222,7 @@ def fit_file(
         By default text is classes, and for whole numbers the rows say whether near ones are alike.
     group : str, optional
         A column, such as a customer, whose rows are held out together.
-    metric, time_limit, keep
+    metric, time_limit, keep, known_before
         As for `evaluate`. The time includes the reading.
     contexts : list of Context or str
         The contexts to try, or their SPECs. Without a target, the best of them is learned.
@@ -236,6 +247,7 @@ def fit_file(
         argument("metric"): metric,
         argument("forward"): data.forward,
         argument("fine_tune"): fine_tune or None,
+        argument("known_before"): known_before or None,
     }
     _check_labels_are_given(target, keep, of_labels, argument("target"))
     shared: dict[str, Any] = {
@@ -271,7 +283,7 @@ def fit_file(
                 is_random=dataset.named[target].is_random,
                 ids=dataset.ids,
                 id_column=data.id,
-            )
+            ).vouching_for(known_before)
             return _fit_and_test(model, examples, settings, metric, job)
 
 

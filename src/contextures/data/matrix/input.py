@@ -1,7 +1,7 @@
 """Matrices, dense or sparse: rows of numbers whose geometry is taken as it is."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -62,6 +62,10 @@ class MatrixInput(Input):
 
     def with_unlabelled(self, more: Any) -> Input:
         return self.like(stack_rows([self.rows, self._same_kind(more)]))
+
+    def without(self, names: Sequence[str]) -> Input:
+        kept = [at for at in range(self.width()) if f"x{at}" not in names]
+        return self.like(self.rows[:, kept])
 
     def part(self, rows: Array) -> Input:
         return self.like(self.rows[rows])

@@ -1,6 +1,6 @@
 """Tables: rows with named columns of mixed kinds."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,7 +49,10 @@ class TableInput(Input):
         return TableInput(self.rows.with_kinds(kinds))
 
     def leaving_out(self, reasons: Mapping[str, str]) -> Input:
-        return TableInput(replace(self.rows, left_out=reasons))
+        return TableInput(replace(self.rows, left_out={**self.rows.left_out, **reasons}))
+
+    def without(self, names: Sequence[str]) -> Input:
+        return self.leaving_out(dict.fromkeys(names, "for a comparison"))
 
     def with_unlabelled(self, more: Any) -> Input:
         table = as_table(more)
