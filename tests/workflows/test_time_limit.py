@@ -7,6 +7,8 @@ import pytest
 from clocks import Clock, slow_stage
 
 from contextures import ContextureClassifier, ContextureRegressor, evaluate
+from contextures.contexts import Linear
+from contextures.predictors import baselines
 from contextures.predictors.learners.base import RefittedLearner
 from contextures.predictors.learners.kernels import MetricLearner
 from contextures.runtime.clock import timed_by
@@ -98,3 +100,24 @@ def test_random_labels_are_the_last_to_go_and_all_are_tested(rng):
     assert summary["labels_used"] < 3000
     assert (summary["random_labels"], summary["skipped_rows"]) == (60, 10)
     assert summary["evaluation"]["n_held_out"] == 60
+
+
+@pytest.mark.slow
+def test_a_baseline_that_runs_late_is_cut_short_and_gives_no_verdict(monkeypatch, rng):
+    """Each label costs the trees a second, so on all of them they would overrun the limit."""
+    clock, fit_trees = Clock(), baselines.fit_trees
+
+    def slowly(train):
+        for _ in range(len(train)):
+            clock.seconds += 1
+            if len(train) > 500:
+                stop_if_late()
+        return fit_trees(train)
+
+    monkeypatch.setattr(baselines, "fit_trees", slowly)
+    X = rng.normal(size=(6000, 2))
+    with timed_by(clock):
+        model = ContextureRegressor([Linear()], random_state=0, n_jobs=1)
+        result = evaluate(model, X, X[:, 0] * X[:, 1], time_limit=3000)
+    assert clock() < 3000 and result.summary["evaluation"]["cut_short"] == ["trees"]
+    assert result.summary["answers"]["baselines"]["verdict"] == "unknown"

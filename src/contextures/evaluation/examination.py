@@ -141,6 +141,7 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
             "folds": len(held.plan.rounds[0]),
             "rounds": len(held.plan.rounds),
             "n_held_out": len(held.labels),
+            "cut_short": list(held.cut_short),
             "n_suspects": len(suspects),
             "gap": timeline.gap if timeline else None,
         },

@@ -16,7 +16,7 @@ from contextures.predictors.learn import learn
 from contextures.predictors.marks import CHECKED_LABELS, LEAST_CHECKED_LABELS, Suspect, warn_of
 from contextures.predictors.methods import Baselines, FittedMethod, fitted_blend
 from contextures.predictors.prepare import Problem, best_scaling, prepare
-from contextures.predictors.select import select_in_fold
+from contextures.predictors.select import Selection, select_in_fold
 from contextures.predictors.settings import Settings
 from contextures.predictors.stages import Fit
 from contextures.predictors.withheld import WithheldRecord
@@ -74,7 +74,7 @@ def predict_from(data: Callable[[], Input], fit: Fit, plan: Plan) -> Array | Non
     )
     with holding(), suppress(InputError):  # the user has had the notices about these rows
         problem = prepare(replace(fit.examples, data=data()), settings)
-        fit_on = _fitter(problem, settings, fit.selection.left_out)
+        fit_on = _fitter(problem, settings, fit.selection)
         folds = plan.rounds[0]
         outputs = parallel(lambda fold: fit_on(fold[0]).predict(fold[1]), folds)
         return np.concatenate(outputs)[np.argsort(np.concatenate([test for _, test in folds]))]
@@ -82,7 +82,7 @@ def predict_from(data: Callable[[], Input], fit: Fit, plan: Plan) -> Array | Non
 
 
 def _fitter(
-    problem: Problem, settings: Settings, left_out: list[str]
+    problem: Problem, settings: Settings, model: Selection
 ) -> Callable[[Array], FittedMethod]:
     """Return what fits the kept method on some of the labels."""
     if settings.keep != "model":
@@ -93,7 +93,7 @@ def _fitter(
         scaling = best_scaling(problem, train)
         candidates = learned[scaling]
         candidates = replace(candidates, labelled=replace(candidates.labelled, seed=TEST_SEED))
-        selection = select_in_fold(candidates, train, settings, left_out)
+        selection = select_in_fold(candidates, train, settings, model)
         return fitted_blend(candidates, scaling, selection)
 
     return fit_on

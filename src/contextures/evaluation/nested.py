@@ -26,6 +26,9 @@ from contextures.runtime.progress import listening, stage
 from contextures.runtime.resources import current, parallel
 from contextures.runtime.types import Array
 
+# A baseline that runs late is fitted on this many labels, if that saves at least half of them.
+_LABELS_WHEN_LATE = 500
+
 #: Each method's predictions of some held-out rows, by the method's name.
 Predictions = dict[str, Array]
 #: What a job in one fold gives: predictions, and the methods that made them.
@@ -39,7 +42,8 @@ class HeldOut:
     The methods are "model", "linear", "trees", "guess", and "labelled_only", which is the model
     without the learners that use unlabelled rows. `network_rivals` may add more. `kept` names the
     one that is saved, and `fitted` holds it for each fold of the first round. `of_skipped` holds
-    its outputs for the random rows that the labeller skipped, if there are any.
+    its outputs for the random rows that the labeller skipped, if there are any. `cut_short`
+    names the baselines that had only a few of the labels, for want of time.
     """
 
     plan: Plan
@@ -47,6 +51,7 @@ class HeldOut:
     kept: str
     fitted: list[FittedMethod]
     of_skipped: Array | None = None
+    cut_short: tuple[str, ...] = ()
 
     @property
     def labels(self) -> EncodedLabels:
@@ -69,6 +74,7 @@ class Refitter:
         self.fit = fit
         self.settings = fit.settings
         self.baselines = Baselines(fit.problem, TEST_SEED)
+        self.cut_short: set[str] = set()
         self._learned = {fit.candidates.preparation: fit.candidates}
 
     def model_jobs(self, plan: Plan) -> Iterator[Callable[[], _Outcome]]:
@@ -96,9 +102,10 @@ class Refitter:
         labelled = replace(candidates.labelled, seed=TEST_SEED, dealt=dealt)
         return partial(self._of_model, replace(candidates, labelled=labelled), scaling, fold)
 
-    def of_baselines(self, fold: Fold) -> _Outcome:
+    def of_baselines(self, fold: Fold, budget: Budget | None = None) -> _Outcome:
+        """With a `budget`, a baseline that runs late gets fewer labels."""
         train, test = fold
-        fitted = {name: self.baselines.fit(name, train) for name in ("linear", "trees")}
+        fitted = {name: self._baseline(name, train, budget) for name in ("linear", "trees")}
         rows = self.fit.problem.scalings[0].labelled
         predictions = {name: each.predict(test) for name, each in fitted.items()}
         return predictions | {"guess": baselines.guess(rows[train], rows[test])}, fitted
@@ -109,9 +116,20 @@ class Refitter:
             job = self.model_job(fold) if method == "model" else partial(self.of_baselines, fold)
             return job()[0][method]
 
+    def _baseline(self, name: str, train: Array, budget: Budget | None) -> FittedMethod:
+        on_all = partial(self.baselines.fit, name, train)
+        if budget is None or name == self.settings.keep or len(train) < 2 * _LABELS_WHEN_LATE:
+            return on_all()
+        if fitted := budget.for_baseline(is_last=name == "trees").attempt(on_all):
+            return fitted
+        self.cut_short.add(name)
+        rows = self.fit.problem.scalings[0].labelled[train]
+        few = rows.labels.fewer(_LABELS_WHEN_LATE, rows.rng("late baseline"))
+        return self.baselines.fit(name, train[few])
+
     def _of_model(self, candidates: Candidates, scaling: Scaling, fold: Fold) -> _Outcome:
         train, test = fold
-        selection = select_in_fold(candidates, train, self.settings, self.fit.selection.left_out)
+        selection = select_in_fold(candidates, train, self.settings, self.fit.selection)
         fitted = fitted_blend(candidates, scaling, selection)
         labelled_only = selection.labelled_only.predict(selection.heads, candidates.labelled[test])
         return {"model": fitted.predict(test), "labelled_only": labelled_only}, {"model": fitted}
@@ -119,35 +137,43 @@ class Refitter:
 
 def hold_out(refitter: Refitter, plan: Plan, budget: Budget) -> HeldOut:
     """Predict each tested row by each method, none of which has seen that row's label."""
+    refitter.cut_short.clear()
     with _without_solver_warnings():
-        outcomes = _outcomes(refitter, plan, budget.for_further_folds())
+        outcomes = _outcomes(refitter, plan, budget)
         n_planned = len(plan.tested)
         plan = plan.first(len(outcomes))
         rivals = network_rivals(refitter.fit, plan.rounds[0], budget)
     if len(plan.tested) < n_planned:
         text = f"To keep the time limit, the test held out only {len(plan.tested):,} labels."
         notify(Code.TIME_LIMIT, text)
+    cut_short = tuple(sorted(refitter.cut_short))
+    if cut_short:
+        which = "both baselines" if len(cut_short) > 1 else f"the {cut_short[0]} baseline"
+        text = f"To keep the time limit, the test gave {which} only {_LABELS_WHEN_LATE} labels."
+        notify(Code.TIME_LIMIT, text)
     by_fold = [*zip(plan.folds(), (predictions for predictions, _ in outcomes), strict=False)]
     by_fold += zip(plan.rounds[0], rivals, strict=False)
     kept = refitter.settings.keep
     fitted = [methods[kept] for _, methods in outcomes[: len(plan.rounds[0])]]
-    return HeldOut(plan, _means(by_fold, plan.tested), kept, fitted)
+    return HeldOut(plan, _means(by_fold, plan.tested), kept, fitted, cut_short=cut_short)
 
 
 def _outcomes(refitter: Refitter, plan: Plan, budget: Budget) -> list[_Outcome]:
     """Return those of the model and the baselines together, for the folds that were in time."""
     folds = plan.folds()
     jobs = list(enumerate(refitter.model_jobs(plan)))
-    jobs += enumerate(partial(refitter.of_baselines, fold) for fold in folds)
+    n_essential, further = plan.n_essential_folds(), budget.for_further_folds()
+    for number, fold in enumerate(folds):
+        hurrying = budget if number < n_essential else None  # a further fold is given up whole
+        jobs.append((number, partial(refitter.of_baselines, fold, hurrying)))
     if budget.as_time_limit() is not None:  # else the longer jobs start first
         jobs.sort(key=lambda job: job[0])
-    n_essential = plan.n_essential_folds()
     by_fold: list[list[_Outcome]] = [[] for _ in folds]
 
     def run(job: tuple[int, Callable[[], _Outcome]]) -> _Outcome | None:
         number, work = job
         with listening(None):
-            outcome = work() if number < n_essential else budget.attempt(work)
+            outcome = work() if number < n_essential else further.attempt(work)
         advance()
         return outcome
 

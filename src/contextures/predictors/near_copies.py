@@ -102,9 +102,10 @@ def _by_all_columns_but_one(rows: Matrix, n_own: int, sources: Array) -> Array:
 def _by_words(words: sp.csr_array) -> Array:
     firsts, seconds = [], []
     for at in blocks(words.shape[0], _TEXTS_AT_ONCE):
-        first, second = ((words[at] @ words.T) >= _SAME_TEXT_COSINE).nonzero()
+        cosines = words[at.start :] @ words[at].T  # earlier texts have met these already
+        first, second = (cosines >= _SAME_TEXT_COSINE).nonzero()
         firsts.append(at.start + first)
-        seconds.append(second)
+        seconds.append(at.start + second)
     return _joined(np.concatenate(firsts), np.concatenate(seconds), words.shape[0])
 
 

@@ -39,6 +39,8 @@ class Selection:
     judged_on: LabelledRows
     #: The names of the learners that the time limit did not allow.
     left_out: list[str]
+    #: The labels that only weighed the learners, since there was no time to fit those again.
+    n_spared: int = 0
 
     def learner_outputs(self, rows: Array, X: Matrix) -> Array:
         """Predict the input `rows` by each learner with a weight. Shape (learners, n, outputs)."""
@@ -82,19 +84,22 @@ def select(candidates: Candidates, settings: Settings) -> Selection:
     learners = [*candidates.contextures, *(candidates.raw if settings.raw else [])]
     trials, left_out = _try_learners(learners, validation, settings.budget.for_trials())
     blend = Blend.fit(_entrants(trials, validation, settings), validation.judged_on)
-    heads = refit([member.trial for member in blend.used()], candidates.labelled)
+    used = [member.trial for member in blend.used()]
+    spared = _heads_of(used) if settings.budget.is_spent() else {}
+    heads = spared | refit(_lacking(used, spared), candidates.labelled)
     ranked = _ranked_contextures(trials, validation)
-    return Selection(blend, heads, ranked, validation.judged_on, left_out)
+    n_spared = len(validation.judged_on) if spared else 0
+    return Selection(blend, heads, ranked, validation.judged_on, left_out, n_spared)
 
 
 def select_in_fold(
-    candidates: Candidates, train: Array, settings: Settings, left_out: Collection[str]
+    candidates: Candidates, train: Array, settings: Settings, model: Selection
 ) -> FoldSelection:
-    """Choose and fit from the labels at `train` alone, among the learners that the model tried."""
+    """Choose and fit from the labels at `train` alone, in the way that the `model` was."""
     rows = candidates.labelled[train]
     validation = _Validation.of(rows)
     everything = [*candidates.contextures, *candidates.raw]
-    learners = [learner for learner in everything if learner.name not in left_out]
+    learners = [learner for learner in everything if learner.name not in model.left_out]
     trials, _ = _try_learners(learners, validation, Budget())
     blend = Blend.fit(_entrants(trials, validation, settings), validation.judged_on)
     plain = [trial for trial in trials if not trial.learner.uses_unlabelled]
@@ -102,10 +107,19 @@ def select_in_fold(
 
     needed = {member.name: member.trial for member in (*blend.used(), *labelled_only.used())}
     heads = {}
-    if LABELS_PER_SPARED * len(validation.judged_on) < len(rows):
-        heads = {name: trial.head for name, trial in needed.items() if trial.head}
-    heads |= refit([trial for name, trial in needed.items() if name not in heads], rows)
+    if model.n_spared or LABELS_PER_SPARED * len(validation.judged_on) < len(rows):
+        heads = _heads_of(needed.values())
+    heads |= refit(_lacking(needed.values(), heads), rows)
     return FoldSelection(blend, labelled_only, heads)
+
+
+def _heads_of(trials: Iterable[Trial]) -> dict[str, Head]:
+    """Return the heads that trials on many labels have fitted, on all but the held-out ones."""
+    return {trial.learner.name: trial.head for trial in trials if trial.head}
+
+
+def _lacking(trials: Iterable[Trial], heads: Collection[str]) -> list[Trial]:
+    return [trial for trial in trials if trial.learner.name not in heads]
 
 
 def _try_learners(

@@ -60,6 +60,8 @@ def fit_stages(examples: Examples, settings: Settings) -> Fit:
     selection = select(candidates, settings)
 
     left_out = [*candidates.left_out, *(f"the {name}" for name in selection.left_out)]
+    if selection.n_spared:
+        left_out.append(f"the last fit, which adds {selection.n_spared:,} of the labels")
     if left_out:
         notify(Code.TIME_LIMIT, f"To keep the time limit, this fit left out {'; '.join(left_out)}.")
     if baseline is None:

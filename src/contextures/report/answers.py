@@ -4,6 +4,7 @@ from typing import Any
 
 from contextures.evaluation.plan import LEAST_LABELS
 from contextures.report.words import METHODS, Answer, answer, gain_text, score_text
+from contextures.runtime.advice import in_lines, rerun
 from contextures.runtime.errors import argument, listing
 from contextures.runtime.notices import Code
 from contextures.targets.metrics import METRICS
@@ -99,6 +100,8 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
     is_beaten = verdict == "worse" and closest in beat_guessing
     if not is_beaten and "model" not in beat_guessing:
         return "chance", *_at_chance(summary, facts)
+    if evaluation["cut_short"] and not is_beaten:
+        return "unknown", "Too little time to tell.", in_lines(facts, _with_more_time())
     facts += _by_brier(evaluation, closest, f"to the {rival}")
     if verdict == "better":
         return verdict, "Yes, it beat both.", facts
@@ -122,6 +125,11 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
             f"the {rival}."
         )
     return verdict, f"No detectable difference from the {rival}.", f"{facts} {advice}"
+
+
+def _with_more_time() -> str:
+    unfair = "But a baseline had only a few of the labels."
+    return in_lines(unfair, rerun("For a fair comparison, lift the time limit", time_limit=None))
 
 
 def _room_for_gain(evaluation: dict[str, Any], rival: str) -> float:

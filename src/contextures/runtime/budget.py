@@ -30,6 +30,9 @@ _CONTEXTS_SHARE = 0.3
 _TRIALS_SHARE = 0.65
 # Further folds get this share, since the report's other questions come after them.
 _FOLDS_SHARE = 0.75
+# In a fold that must finish, a baseline leaves time for the next, and to start again on few labels.
+_BASELINE_SHARE = 0.6
+_LAST_BASELINE_SHARE = 0.8
 # With a suspected leak the model is tested again, though without its baselines.
 _FIRST_TEST_SHARE = 0.6
 # Starting up, drawing the report and saving the model get this long, or a share of a short limit.
@@ -101,6 +104,9 @@ class Budget:
 
     def for_further_folds(self) -> "Budget":
         return self._part(_FOLDS_SHARE)
+
+    def for_baseline(self, is_last: bool) -> "Budget":
+        return self._part(_LAST_BASELINE_SHARE if is_last else _BASELINE_SHARE)
 
     def for_trials(self) -> "Budget":
         return self._part(_TRIALS_SHARE)
