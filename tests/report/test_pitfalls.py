@@ -158,6 +158,12 @@ def test_labelling_only_the_clearest_rows_is_named(rng):
     result = run(X, X.sum(axis=1) + 2 * rng.normal(size=800) > 0, 100)
     assert "unrepresentative_labels" in dict(found(result))
     assert "they are easier" in str(result.summary["notes"])
+    assert (result.summary["withheld"], result.summary["trust"]) == (
+        "unrepresentative_labels",
+        None,
+    )
+    with pytest.warns(ContextureWarning, match="promises nothing"):
+        assert not result.model.predict_sure(X, 0.9).any()
 
 
 def test_rows_with_many_copies_do_not_make_the_labels_unlike(rng):

@@ -26,6 +26,7 @@ from contextures.evaluation.time_order import (
 )
 from contextures.predictors.marks import Suspect
 from contextures.predictors.stages import Fit
+from contextures.predictors.withheld import WithheldRecord
 from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
@@ -44,7 +45,8 @@ class Examination:
     """All that the held-out labels show. `sections` holds each question's part of the summary.
 
     The other fields are about the method that is kept. `suspects` holds the places of the tested
-    labels that it doubts, the most suspect first.
+    labels that it doubts, the most suspect first. `is_flattering` says that the tested rows were
+    chosen, and may be easier than the others.
     """
 
     held: HeldOut
@@ -52,6 +54,7 @@ class Examination:
     suspicion: Array
     suspects: Array
     sections: dict[str, Any]
+    is_flattering: bool = False
 
 
 def examine(fit: Fit, metric: str, budget: Budget, leaks: list[Suspect]) -> Examination | None:
@@ -73,9 +76,9 @@ def examine(fit: Fit, metric: str, budget: Budget, leaks: list[Suspect]) -> Exam
     if held is None:
         return None
     _note_side_data(fit)
-    drift = None
+    drift, are_easier = None, False
     if times is None:  # a forward test's rows are later than the rest by design
-        drift = _check_mixed_folds(refitter, held, metric, budget, leaks)
+        drift, are_easier = _check_mixed_folds(refitter, held, metric, budget, leaks)
     if drift is not None:
         plan = plan_test(problem, examples, drift_times=drift.times)
         held = _tested(refitter, plan, metric, budget)
@@ -86,9 +89,25 @@ def examine(fit: Fit, metric: str, budget: Budget, leaks: list[Suspect]) -> Exam
         held = _with_and_without(fit, held, leaks, budget)
         examination = _answered(fit, held, metric, budget)
     sections = examination.sections | ({} if drift is None else {"forward": drift.column})
-    if names_read(leaks):
-        sections["trust"] = None
-    return replace(examination, sections=sections)
+    # Random rows differ only by luck or by skips, and a forward test allows for what moves in time.
+    is_flattering = are_easier and examples.is_random is None and drift is None
+    return replace(examination, sections=sections, is_flattering=is_flattering)
+
+
+def record_to_save(examination: Examination | None, leaks: list[Suspect]) -> Any:
+    """Return the record on which promises rest, unless a finding undermines it."""
+    record = examination and examination.record
+    if names_read(leaks) or (examination and examination.is_flattering):
+        return WithheldRecord(names_read(leaks), getattr(record, "rarer", None))
+    return record
+
+
+def sections_of_findings(record: Any, leaks: list[Suspect]) -> dict[str, Any]:
+    """Return the summary's account of the `leaks`, and of any promises that were withheld."""
+    sections: dict[str, Any] = {"leaks": [asdict(each) for each in leaks]}
+    if isinstance(record, WithheldRecord):
+        sections |= {"withheld": record.code.value, "trust": None}
+    return sections
 
 
 def _with_and_without(fit: Fit, held: HeldOut, leaks: list[Suspect], budget: Budget) -> HeldOut:
@@ -112,16 +131,19 @@ def _tested(refitter: Refitter, plan: Plan | None, metric: str, budget: Budget) 
 
 def _check_mixed_folds(
     refitter: Refitter, held: HeldOut, metric: str, budget: Budget, leaks: list[Suspect]
-) -> Drift | None:
-    """Name what makes a test on rows from all times mislead, and return any drift."""
+) -> tuple[Drift | None, bool]:
+    """Name what makes a test on rows from all times mislead, and return any drift.
+
+    Also return whether the tested rows may be easier than the others.
+    """
     problem, drift = refitter.fit.problem, None
     with stage("Checking the test"), quietly():
         if has_times(problem):
             drift = _in_time(budget, "check for drift", partial(find_drift, refitter, held))
         if drift is not None:
             note_drift(drift, held, metric)
-        warn_of_unlike_labels(problem, held, excused=names_read(leaks))
-    return drift
+        are_easier = warn_of_unlike_labels(problem, held, excused=names_read(leaks))
+    return drift, are_easier
 
 
 def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examination:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,6 @@ from contextures.predictors.prepare import Problem, best_scaling, prepare
 from contextures.predictors.select import Selection, select_in_fold
 from contextures.predictors.settings import Settings
 from contextures.predictors.stages import Fit
-from contextures.predictors.withheld import WithheldRecord
 from contextures.runtime.budget import Budget
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
@@ -46,12 +44,6 @@ def name_leaks(fit: Fit) -> list[Suspect]:
 def names_read(suspects: list[Suspect]) -> list[str]:
     """Name those of the `suspects` that the model reads."""
     return [each.column for each in suspects if not each.left_out]
-
-
-def record_to_save(record: Any, suspects: list[Suspect]) -> Any:
-    """Return a test's `record`, unless its promises would rest on one of the `suspects`."""
-    read = names_read(suspects)
-    return WithheldRecord(read, getattr(record, "rarer", None)) if read else record
 
 
 def other_inputs(fit: Fit, suspects: list[Suspect]) -> dict[str, Callable[[], Input]]:

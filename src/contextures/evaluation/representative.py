@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -38,11 +39,22 @@ class _Difference:
     quoting: str = ""
 
 
-def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[str]) -> None:
-    """Say how the tested rows differ from the unlabelled, other than in the `excused` columns."""
+class _Contrast(NamedTuple):
+    """The mean of the model's largest output on each side, and how the tested rows' ones rank."""
+
+    on_tested: float
+    on_others: float
+    is_higher: bool
+
+
+def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[str]) -> bool:
+    """Say how the tested rows differ from the unlabelled, other than in the `excused` columns.
+
+    Return whether the model itself treats them differently, in a way that may flatter it.
+    """
     others = problem.unlabelled(_COMPARED_ROWS)
     if len(others) < _LEAST_ROWS or len(held.labels) < _LEAST_ROWS:
-        return
+        return False
     compared = spread_rows(len(held.labels), _COMPARED_ROWS)
     n_independent = _n_independent(held.plan.groups[compared])
     columns = _differing_columns(problem, held.labels.rows[compared], n_independent, others)
@@ -51,10 +63,11 @@ def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[s
     findings = [f"{name!r} {columns[name].how}" for name in named]
     if len(columns) > _MOST_NAMED:
         findings.append(f"they also differ in {listing(list(columns)[_MOST_NAMED:])}")
-    if not excused and (by_predictions := _differing_predictions(problem, held)):
-        findings.append(by_predictions)
+    contrast = None if excused else _differing_predictions(problem, held)
+    if contrast:
+        findings.append(outcome_of(held).contrast(*contrast))
     if not findings:
-        return
+        return False
     text = f"The labelled rows are unlike the others: {'; '.join(findings)}. {_REMEDY}"
     preparation = problem.scalings[0].preparation
     names = preparation.column_names() or []
@@ -63,6 +76,7 @@ def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[s
         text += f", or test on later rows with {argument('forward')} {dated[0]}"
     quoting = " ".join(columns[name].quoting for name in named if columns[name].quoting)
     notify(Code.UNREPRESENTATIVE_LABELS, f"{text}.", next(iter(columns), None), quoting=quoting)
+    return contrast is not None and outcome_of(held).may_flatter(contrast.is_higher)
 
 
 def _n_independent(groups: Array) -> float:
@@ -126,7 +140,7 @@ def _by_cells(problem: Problem, column: int, tested: Array, others: Array) -> _D
     return _Difference(f"has one value {how_often}", quoting)
 
 
-def _differing_predictions(problem: Problem, held: HeldOut) -> str | None:
+def _differing_predictions(problem: Problem, held: HeldOut) -> _Contrast | None:
     """Compare what each fold's model makes of its test rows and of unlabelled rows.
 
     It has seen the labels of neither, so if both were drawn alike it cannot tell them apart.
@@ -149,4 +163,4 @@ def _differing_predictions(problem: Problem, held: HeldOut) -> str | None:
     if not abs(shift) > max(least_t * error, _LEAST_SHIFT):
         return None
     on_tested, on_others = np.mean(values, axis=0)
-    return outcome_of(held).contrast(on_tested, on_others, is_higher=shift > 0)
+    return _Contrast(on_tested, on_others, is_higher=bool(shift > 0))

@@ -27,7 +27,7 @@ class FittedModel:
 
     `encoder` is the best contexture's, and `learners` describes the blend. `familiarity` knows what
     the training rows were like. A test adds its `record`, on which all promises rest. That is
-    withheld while the model reads a column that may be a leak.
+    withheld if a finding undermines the test.
     """
 
     preparation: Preparation
@@ -41,7 +41,7 @@ class FittedModel:
 
     def watched(self) -> RowMap:
         """Return the function, with a warning if the rows have moved from the training rows."""
-        if isinstance(self.record, WithheldRecord):
+        if isinstance(self.record, WithheldRecord) and self.record.leaks:
             self.record.warn()
         if self.familiarity is None:
             return self.function

@@ -1,4 +1,4 @@
-"""What a model holds in place of its test's record, while it reads a column that may be a leak."""
+"""What a model holds in place of its test's record, when no promise may rest on that test."""
 
 from dataclasses import dataclass
 
@@ -10,17 +10,29 @@ from contextures.store.registry import saved_as
 @saved_as("WithheldRecord")
 @dataclass(frozen=True, eq=False)
 class WithheldRecord:
-    """No promise may rest on the `columns`. `rarer` is as in the record of two classes."""
+    """The model reads some suspected `leaks`, or else its tested rows were unlike the others.
 
-    columns: list[str]
+    `rarer` is as in the record of two classes.
+    """
+
+    leaks: list[str]
     rarer: int | None
 
+    @property
+    def code(self) -> Code:
+        return Code.LEAK if self.leaks else Code.UNREPRESENTATIVE_LABELS
+
     def warn(self) -> None:
-        notify(Code.LEAK, self.doubt(), self.columns[0])
+        notify(self.code, self.doubt(), next(iter(self.leaks), None))
 
     def doubt(self) -> str:
+        if not self.leaks:
+            return (
+                "This model was tested on rows that are unlike the unlabelled ones, so it promises "
+                "nothing. Label some rows that are drawn at random, and fit again."
+            )
         return (
-            f"This model reads {listing(self.columns)}, which may give the answer away, so it "
+            f"This model reads {listing(self.leaks)}, which may give the answer away, so it "
             "promises nothing. Where that is only known afterwards, the predictions are wrong. "
             f"Fit again without it, or vouch for it with {argument('known_before')}."
         )

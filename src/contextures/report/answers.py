@@ -35,13 +35,18 @@ def answers(summary: dict[str, Any]) -> dict[str, Answer]:
         "baselines": answer(question, *_against_baselines(summary)),
         "unlabelled": answer(_UNLABELLED, *_of_unlabelled(summary)),
     }
-    return {key: _unless_leaking(each, summary) for key, each in found.items()}
+    return {key: _unless_undermined(each, summary) for key, each in found.items()}
 
 
-def _unless_leaking(found: Answer, summary: dict[str, Any]) -> Answer:
-    """While a column may give the answer away, no verdict is good news."""
-    if found["verdict"] != "better" or not summary["leaks"]:
+def _unless_undermined(found: Answer, summary: dict[str, Any]) -> Answer:
+    """While a column may give the answer away, or the test may flatter, no verdict is good news."""
+    if found["verdict"] != "better" or not (summary["leaks"] or summary["withheld"]):
         return found
+    if not summary["leaks"]:
+        return found | {
+            "verdict": "unknown",
+            "headline": "Yes, but only on rows like the labelled.",
+        }
     names = listing(each["column"] for each in summary["leaks"])
     return found | {"verdict": "unknown", "headline": f"It seems so, but first settle {names}."}
 

@@ -6,6 +6,7 @@ from typing import Any
 from contextures.report.wordings import WORDINGS
 from contextures.report.words import Table, bars, metric_value, number, with_interval
 from contextures.runtime.errors import counted
+from contextures.runtime.notices import Code
 from contextures.targets.metrics import METRICS
 
 _MOST_CLASSES = 20
@@ -33,8 +34,10 @@ def headlines(summary: Summary) -> dict[str, tuple[str, str]]:
 
 
 def _what_to_trust(summary: Summary) -> str:
-    if summary["trust"] is None:
+    if summary["withheld"] == Code.LEAK:
         return "None, while the model reads a column that may give the answer away."
+    if summary["withheld"]:
+        return "None, until the model is tested on rows that are drawn at random."
     return WORDINGS[summary["task"]].what_to_trust(summary["trust"])
 
 

@@ -35,6 +35,7 @@ UNANSWERED: Sections = {
     "random_labels": None,
     "skipped_rows": 0,
     "leaks": [],
+    "withheld": None,
     "evaluation": None,
     "mistakes": None,
     "suspects": [],

@@ -111,6 +111,9 @@ class ClassOutcome(Outcome):
     def steady_error(self) -> float:
         return float(squared_misses(self.truth, self.outputs).mean())
 
+    def may_flatter(self, is_higher: bool) -> bool:
+        return is_higher
+
     def contrast(self, on_tested: float, on_others: float, is_higher: bool) -> str:
         return (
             f"they are {'easier' if is_higher else 'harder'}, as the model's confidence is "

@@ -63,6 +63,10 @@ class Outcome(ABC):
     def contrast(self, on_tested: float, on_others: float, is_higher: bool) -> str:
         """Word the mean of the largest output, on the tested rows and on the unlabelled ones."""
 
+    def may_flatter(self, is_higher: bool) -> bool:
+        """Say whether a test may promise too much, if its largest outputs are higher or lower."""
+        return True
+
     @property
     def skipped(self) -> Array:
         """The outputs for the skipped rows, of which there may be none."""

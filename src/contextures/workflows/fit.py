@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -29,8 +29,8 @@ from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import resources_of
 from contextures.encoders.resources import resources
-from contextures.evaluation.examination import examine
-from contextures.evaluation.leaks import name_leaks, record_to_save
+from contextures.evaluation.examination import examine, record_to_save, sections_of_findings
+from contextures.evaluation.leaks import name_leaks
 from contextures.learning.folds import group_codes
 from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
 from contextures.predictors.examples import Examples
@@ -72,13 +72,13 @@ def _fit_and_test(
     leaks = name_leaks(fit)
     examination = examine(fit, metric, budget, leaks)
 
-    record = record_to_save(examination and examination.record, leaks)
+    record = record_to_save(examination, leaks)
     estimator.adopt(examples.data, replace(fit.model, record=record))
     if settings.keep != "model" and any_has(settings.contexts, Trait.SIDE):
         estimator.set_params(contexts=[Linear()])  # their arguments hold something of each row
     picture, review = Picture.of(fit), review_of_fit(fit, examination)
     sections = sections_of_fit(fit, examples) | (examination.sections if examination else {})
-    sections["leaks"] = [asdict(each) for each in leaks]
+    sections |= sections_of_findings(record, leaks)
     held_out = held_out_table(examples, examination)
     return FitResult(estimator, job.summary(sections), held_out, picture, review)
 
