@@ -18,7 +18,8 @@ N_RANDOM = 200
 
 def fit_with_skips(kind, X, y, is_hard):
     known = pd.Series(y, dtype=object).where((np.arange(len(y)) < N_RANDOM) & ~is_hard)
-    return evaluate(kind([Linear()], random_state=0), X, known, random_rows=range(N_RANDOM))
+    model = kind([Linear()], random_state=0)
+    return evaluate(model, X, known, random_rows=range(N_RANDOM), known_before=["x0"])
 
 
 @pytest.mark.slow

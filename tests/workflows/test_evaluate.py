@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -24,9 +25,12 @@ from contextures.workflows import fit_file, predict_file
 
 
 def without_timings(summary):
-    """The command's messages name flags where Python's name arguments, so the dashes go."""
+    """The command's messages name flags where Python's name arguments, so the dashes go.
+
+    Nor can the lines to copy agree, which each repeat their own call.
+    """
     kept = {key: value for key, value in summary.items() if key not in ("seconds", "data")}
-    return json.loads(json.dumps(kept).replace("--", ""))
+    return json.loads(re.sub(r'\\n  [^\\"]*', "", json.dumps(kept)).replace("--", ""))
 
 
 @pytest.mark.slow

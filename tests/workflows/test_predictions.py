@@ -47,7 +47,8 @@ def test_a_threshold_needs_two_classes_and_an_untested_model_names_its_class(tmp
 def test_only_a_target_with_negative_labels_is_predicted_below_zero(rng, keep, shift):
     X = rng.uniform(0, 1, (40, 2))
     prices = 421 + 3000 * X[:, 0] + rng.uniform(0, 400, 40) + shift
-    model = evaluate(ContextureRegressor([Linear()], 2, random_state=0), X, prices, keep=keep).model
+    estimator = ContextureRegressor([Linear()], 2, random_state=0)
+    model = evaluate(estimator, X, prices, keep=keep, known_before=["x0"]).model
     cheap = np.column_stack([np.linspace(-1, 0, 20), np.full(20, 0.5)])
     predicted, (low, high) = model.predict(cheap), model.predict_interval(cheap).T
     assert (low <= predicted).all() and (predicted <= high).all()

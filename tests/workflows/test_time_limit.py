@@ -50,7 +50,9 @@ def test_a_learner_is_given_up_between_its_folds(kernel_fits, rng):
 def test_a_test_keeps_the_folds_that_were_in_time(rng):
     X = rng.normal(size=(50, 2))
     with slow_stage("Testing on held-out labels", 1600):  # a fold is two steps
-        result = evaluate(ContextureClassifier(n_jobs=1), X, X[:, 0] > 0, time_limit=10_000)
+        result = evaluate(
+            ContextureClassifier(n_jobs=1), X, X[:, 0] > 0, time_limit=10_000, known_before=["x0"]
+        )
     evaluation = result.summary["evaluation"]
     assert (evaluation["folds"], evaluation["rounds"], evaluation["n_held_out"]) == (2, 1, 20)
     assert result.held_out["prediction"].notna().sum() == 20
@@ -80,7 +82,8 @@ def test_shared_fits_save_work_and_change_no_prediction(kernel_fits, monkeypatch
     def run():
         kernel_fits.seconds = 0
         model = ContextureRegressor(random_state=0, n_jobs=1)
-        return evaluate(model, X, np.sin(X[:, 0])).held_out["prediction"].tolist(), kernel_fits()
+        result = evaluate(model, X, np.sin(X[:, 0]), known_before=["x0"])
+        return result.held_out["prediction"].tolist(), kernel_fits()
 
     def by_a_fresh_learner(learner, *given):
         return cross_validated(copy(learner), *given)
