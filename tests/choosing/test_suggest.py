@@ -124,7 +124,8 @@ def test_sheets_go_round_a_spreadsheet_and_back(loop, cli, by):
     summary = cli("fit", "shop.csv", *line, *by, "--context", "linear").json
     assert (summary["labelled"], summary["evaluation"]["n_held_out"]) == (40, 14)
     assert [each["class"] for each in summary["classes"]] == ["+yes", "no"]
-    assert "Add 26 more random" in str(summary["notes"])
+    assert "The test rests on the 14 labels" in str(summary["notes"])
+    assert "Label 36 more rows at random" in summary["overview"]["next"][-1]
 
 
 def test_a_sheet_adds_to_the_labels_that_the_data_has(shop, cli, tmp_path, monkeypatch):

@@ -108,7 +108,7 @@ def test_weighted_metrics_match_scikit_learn(seed):
     P = np.column_stack([1 - p, p])
     for name, expected in {
         "accuracy": metrics.accuracy_score(y, p > 0.5, sample_weight=w),
-        "balanced_accuracy": metrics.balanced_accuracy_score(y, p > 0.5, sample_weight=w),
+        "balanced_accuracy": metrics.balanced_accuracy_score(y, p > p.mean(), sample_weight=w),
         "average_precision": metrics.average_precision_score(y, p, sample_weight=w),
         "roc_auc": metrics.roc_auc_score(y, p, sample_weight=w),
         "rmse": metrics.root_mean_squared_error(y, 1 - p, sample_weight=w),

@@ -20,8 +20,11 @@ pytestmark = pytest.mark.skipif(
 MEASURE = """<iframe src="report.html" style="width:%dpx;height:800px"></iframe><pre></pre><script>
 onload = () => {
   const page = frames[0].document, all = name => [...page.querySelectorAll(name)];
+  const innerRight = page.documentElement.clientWidth;
   document.querySelector("pre").textContent = encodeURIComponent(JSON.stringify({
     answers: all(".answer").map(a => [a.innerText, a.getBoundingClientRect().bottom]),
+    overview: all(".overview").map(a => [a.innerText, a.getBoundingClientRect().bottom]),
+    cut: all("img, table, code").filter(a => a.getBoundingClientRect().right > innerRight).length,
     images: all("img").map(image => image.naturalWidth),
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     foreign: all("script, link, b, [src]:not([src^='data:'])").length,
@@ -56,7 +59,12 @@ def test_the_demo_answers_on_the_first_screen(cli, tmp_path):
     for (text, bottom), answer in zip(page["answers"], summary["answers"].values(), strict=True):
         assert answer["headline"] in text and bottom < 800
     assert len(page["images"]) == 5 and all(page["images"]) and not page["foreign"]
-    assert rendered(tmp_path / "run", 390)["overflow"] == page["overflow"] == 0
+    phone = rendered(tmp_path / "run", 390)
+    assert phone["overflow"] == page["overflow"] == 0
+    assert not phone["cut"]
+    (good, _), (sure, _), (steps, bottom) = phone["overview"]
+    assert "It is right on about" in good and "Very likely between" in sure
+    assert "contextures predict" in steps and bottom < 800
 
 
 @pytest.mark.slow

@@ -94,7 +94,7 @@ def test_drift_is_named_and_a_forward_test_shows_it(rng):
     assert score(mixed) == score(forward) and mixed.summary["trust"] == forward.summary["trust"]
     assert score(mixed)["value"] > 2 * np.diff(y).std()  # between known days it misses by one step
     assert list(forward.held_out.dropna()["row"]) == list(range(80, 200))
-    with pytest.raises(InputError, match="Row 1 has a label but no time"):
+    with pytest.raises(InputError, match=r"label but no time in .* for row 0 "):
         run(X.assign(day=X["day"].shift()), y, forward="day")
 
 

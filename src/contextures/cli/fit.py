@@ -17,7 +17,7 @@ from contextures.cli.options import (
     TrainOptions,
 )
 from contextures.cli.terminal import WIDTH, print_answers, print_json, print_table
-from contextures.runtime.advice import calling, current_call, next_step, wrapped
+from contextures.runtime.advice import calling, current_call, wrapped
 from contextures.runtime.advice.shell import ShellCall
 from contextures.runtime.errors import counted
 from contextures.runtime.notices import Code
@@ -111,6 +111,7 @@ def fit(
         if _is_first_rank():
             result.save(out, overwrite, review)
             _print_summary(result.exact, out, run.json)
+            _print_next_steps(result.exact, run.json)
     for notice in result.summary["notices"]:
         if notice["code"] == Code.TRAINING_FAILED:
             raise TrainingFailed(notice["text"])
@@ -132,9 +133,8 @@ def demo(
     with calling(_fit_like_demo(out / DATA_FILE, out)):
         result = run_demo(run.seed, **run.resources())
         result.save(out, overwrite)
-        summary = result.exact
-        _print_summary(summary, out, run.json)
-        predicting = next_step("Next, predict every digit", "predict")
+    summary = result.exact
+    _print_summary(summary, out, run.json)
     if not run.json:
         n_hidden = summary["rows"] - summary["labelled"]
         accuracy = summary["hidden_accuracy"]
@@ -143,7 +143,7 @@ def demo(
             "With only {labels} labels, {random:.1%} of new digits are right if they are drawn at "
             "random, and {chosen:.1%} if suggest chooses them.".format(**summary["loop"])
         )
-        print(predicting)
+    _print_next_steps(summary, run.json)
 
 
 def _fit_like_demo(data: Path, out: Path) -> ShellCall:
@@ -176,6 +176,8 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         return
     for finding in undermining(summary):
         print(wrapped(f"Before you trust the score: {finding}", WIDTH), end="\n\n")
+    if summary["evaluation"]:
+        print_answers({key: summary["overview"][key] for key in ("good", "sure")})
     print_answers(summary["answers"])
     if summary["evaluation"]:
         print_table(*score_table(summary))
@@ -194,3 +196,8 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         METHODS[summary["saved"]].lower() if summary["saved"] in ("linear", "trees") else "model"
     )
     print(f"Saved the {saved} in {out}. Open {out / REPORT} for the report.")
+
+
+def _print_next_steps(summary: dict[str, Any], json: bool) -> None:
+    if not json and summary["overview"] and (steps := summary["overview"]["next"]):
+        print("\nWhat next?", *(wrapped(step, WIDTH, "  ") for step in steps), sep="\n")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, row_name
 from contextures.runtime.types import Array, dense
 from contextures.store.registry import saved_as
 
@@ -36,5 +36,5 @@ def side_matrix(data: Any, what: str) -> Array:
     matrix = matrix.reshape(len(matrix), -1)
     faulty = np.flatnonzero(~np.isfinite(matrix).all(axis=1))
     if len(faulty):
-        raise InputError(f"{what} has NaN or infinite values, first in row {faulty[0]:,} (from 0).")
+        raise InputError(f"{what} has NaN or infinite values, first in {row_name(faulty[0])}.")
     return matrix

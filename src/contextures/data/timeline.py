@@ -8,7 +8,7 @@ import pandas as pd
 from contextures.core.sequences import PreparedSequences
 from contextures.data.cells import cells
 from contextures.data.columns.base import PLAIN, Conventions, is_numeric, read_days, read_numbers
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, row_name
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
@@ -31,7 +31,7 @@ def read_times(column: pd.Series, conventions: Conventions = PLAIN) -> Array:
     if np.isnan(times).any():
         row = int(np.isnan(times).argmax())
         raise InputError(
-            f"Row {row + 1:,} has no time in {column.name!r}, but "
+            f"In {row_name(row)}, {column.name!r} holds no time, but "
             f"{cells.cell_text(column.iloc[row])!r}. Write a number, or as in 2024-03-31 09:00."
         )
     return times

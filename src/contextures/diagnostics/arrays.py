@@ -7,7 +7,7 @@ import numpy as np
 from contextures.core.linalg import whitener
 from contextures.core.side import side_matrix
 from contextures.data.in_memory import row_by_row
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, row_name
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
 
@@ -32,8 +32,8 @@ def large_embedding(Z: Any, least_rows: int = 2) -> Array:
     for block in blocks(len(Z), BLOCK_ROWS):
         finite = np.isfinite(Z[block]).all(axis=1)
         if not finite.all():
-            row = block.start + int(finite.argmin()) + 1
-            raise InputError(f"Row {row:,} of the embedding has a gap or an infinite value.")
+            row = block.start + int(finite.argmin())
+            raise InputError(f"The embedding has a gap or an infinite value in {row_name(row)}.")
     return Z
 
 

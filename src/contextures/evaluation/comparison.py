@@ -8,6 +8,7 @@ from contextures.learning.scores import PairedScores
 from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
+from contextures.targets import Target
 from contextures.targets.metrics import METRICS, Estimate, Metric
 from contextures.targets.outcome import Outcome
 from contextures.targets.skips import SkippedShare
@@ -55,8 +56,10 @@ class Comparison:
     beat_guessing: list[str]
 
 
-def outcome_of(held: HeldOut) -> Outcome:
-    outcome = held.labels.target.outcome(held.labels.values, held.of_kept, held.plan.groups)
+def outcome_of(held: HeldOut, target: Target | None = None) -> Outcome:
+    """A `target` with another rule for answering may take the place of the labels' own."""
+    target = target or held.labels.target
+    outcome = target.outcome(held.labels.values, held.of_kept, held.plan.groups)
     return replace(outcome, of_skipped=held.of_skipped)
 
 

@@ -29,6 +29,7 @@ from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
+from contextures.targets import Target
 from contextures.targets.metrics import METRICS
 from contextures.targets.records import ClassRecord, NumberRecord
 
@@ -43,10 +44,11 @@ class Examination:
     """All that the held-out labels show. `sections` holds each question's part of the summary.
 
     The other fields are about the method that is kept. `suspects` holds the places of the tested
-    labels that it doubts, the most suspect first.
+    labels that it doubts, the most suspect first. `target` answers as the metric judged.
     """
 
     held: HeldOut
+    target: Target
     record: ClassRecord | NumberRecord
     suspicion: Array
     suspects: Array
@@ -112,7 +114,8 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
     """Ask each question of the held-out predictions."""
     columns = _in_time(budget, "importances", partial(importances, fit.problem, held))
     curve = _in_time(budget, "learning curve", partial(learning_curve, held, metric))
-    outcome = outcome_of(held)
+    target = held.labels.target.answering_for(metric, held.of_kept)
+    outcome = outcome_of(held, target)
     folds = [np.searchsorted(held.plan.tested, test) for _, test in held.plan.rounds[0]]
     doubt = outcome.suspicion()
     suspects = outcome.suspects()
@@ -137,15 +140,14 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
         "trust": outcome.trust() | {"threshold": outcome.threshold(metric, folds)},
         "learning_curve": curve,
     }
-    return Examination(held, outcome.record, doubt, suspects, sections)
+    return Examination(held, target, outcome.record, doubt, suspects, sections)
 
 
 def _note_few_random_labels(is_random: Array | None) -> None:
     if is_random is not None and (n_random := int(is_random.sum())) < _USEFUL_RANDOM_LABELS:
         notify(
             Code.TOO_FEW_LABELS,
-            f"The test rests on the {n_random} labels that were drawn at random, so it is rough. "
-            f"Add {_USEFUL_RANDOM_LABELS - n_random} more random ones.",
+            f"The test rests on the {n_random} labels that were drawn at random, so it is rough.",
         )
 
 

@@ -97,6 +97,8 @@ class ContextureClassifier(ClassifierMixin, Predictor):
     def predict(self, X: Any, threshold: float | None = None) -> Array:
         """Give the most probable class.
 
+        A model that `evaluate` judged by balanced accuracy gives the class that is best by that.
+
         Parameters
         ----------
         X : table, matrix, list of texts or Sequences

@@ -17,7 +17,7 @@ from contextures.encoders.context_encoder import any_has
 from contextures.encoders.pretrained import embedded_input
 from contextures.learning.folds import group_codes
 from contextures.predictors.settings import Settings
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.errors import InputError, argument, row_name
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
@@ -48,8 +48,8 @@ class Examples:
         if np.isnan(times).any():
             row = self.labels.rows[np.isnan(times).argmax()]
             raise InputError(
-                f"Row {row + 1:,} has a label but no time in {name!r}, which {argument('forward')} "
-                "needs. Write a number, or as in 2024-03-31."
+                f"There is a label but no time in {name!r} for {row_name(row)}, and "
+                f"{argument('forward')} needs one. Write a number, or as in 2024-03-31."
             )
         if np.ptp(times) == 0:
             raise InputError(

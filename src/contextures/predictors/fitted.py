@@ -52,9 +52,9 @@ class FittedModel:
             raise InputError("This model does not know its training rows. Fit it again.")
 
     def sure(self, marked_outputs: Array, least_confidence: float) -> Array:
-        """Mark the familiar rows whose likeliest class has that confidence."""
+        """Mark the familiar rows whose answer has that confidence."""
         is_familiar = marked_outputs[:, -1] == 0
-        return is_familiar & (marked_outputs[:, :-1].max(axis=1) >= least_confidence)
+        return is_familiar & (self.target.confidences(marked_outputs[:, :-1]) >= least_confidence)
 
     def least_confidence(self, accuracy: float) -> float:
         """Return the confidence from which that `accuracy` is promised, or warn and give ∞."""

@@ -1,11 +1,9 @@
-"""The two questions that a report answers first, in plain words."""
+"""The two verdicts of a fit, in plain words. What to do about them is in `next_steps`."""
 
 from typing import Any
 
 from contextures.evaluation.plan import LEAST_LABELS
 from contextures.report.words import METHODS, Answer, answer, gain_text, score_text
-from contextures.runtime.errors import argument
-from contextures.runtime.notices import Code
 from contextures.targets.metrics import METRICS
 
 _BASELINES = "Did the model beat a linear model and boosted trees on {}?"
@@ -15,8 +13,8 @@ _STANDINGS = ("worse", "no difference", "better")
 _DOMINANT_SHARE = 0.65
 # A gain matters from this much of a score from 0 to 1, or from this share of a guess's error.
 _GAIN_THAT_MATTERS = 0.05
-# On fewer tested labels, such a gain is nearly always missed, so not finding one says nothing.
-_LABELS_TO_TELL = 50
+#: On fewer tested labels, such a gain is nearly always missed, so not finding one says nothing.
+LABELS_TO_TELL = 50
 
 
 def answers(summary: dict[str, Any]) -> dict[str, Answer]:
@@ -42,7 +40,7 @@ def _why_untested(summary: dict[str, Any]) -> tuple[str, str]:
     if n_random is not None and n_random < LEAST_LABELS:
         return "Too few random labels to tell.", (
             f"Only rows that were drawn at random make a fair test, and {n_random} of the labels "
-            f"are. Label at least {LEAST_LABELS - n_random} more random rows. {unknown}"
+            f"are. A first score takes {LEAST_LABELS - n_random} more random ones. {unknown}"
         )
     return "Too few labels to tell.", (
         f"A test needs at least {LEAST_LABELS} labels on four or more distinct rows or groups, "
@@ -66,16 +64,24 @@ def _by_brier(evaluation: dict[str, Any], rival: str, beside: str) -> str:
     )
 
 
+def closest_baseline(evaluation: dict[str, Any]) -> str:
+    return _baselines_closest_first(evaluation)[0]
+
+
+def _baselines_closest_first(evaluation: dict[str, Any]) -> list[str]:
+    def lead_over(name: str) -> tuple[int, float]:
+        return _STANDINGS.index(_direction(evaluation, name)), evaluation["gains"][name]["value"]
+
+    return sorted(("linear", "trees"), key=lead_over)
+
+
 def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
     """Return the verdict, the headline and the detail."""
     evaluation = summary["evaluation"]
     gains = evaluation["gains"]
     metric = evaluation["metric"]
     features = summary["usual_features"] or "the raw features"
-    standing = {
-        name: _STANDINGS.index(_direction(evaluation, name)) for name in ("linear", "trees")
-    }
-    closest_first = sorted(standing, key=lambda name: (standing[name], gains[name]["value"]))
+    closest_first = _baselines_closest_first(evaluation)
     comparisons = ", and ".join(
         f"{gain_text(metric, gains[name])} than the {METHODS[name].lower()}"
         for name in closest_first
@@ -94,19 +100,18 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
     if verdict == "better":
         return verdict, "Yes, it beat both.", facts
     if verdict == "worse":
-        if summary["saved"] != closest:
-            facts += f" To save that one, fit again with the option keep set to {closest}."
         return verdict, f"No. Use {features}, with the {rival}.", facts
     room = _room_for_gain(evaluation, closest)
-    if room >= 1 and evaluation["n_held_out"] < _LABELS_TO_TELL:
-        return "unknown", "Too few labels to tell.", f"{facts} {_how_to_tell(summary)}"
+    if room >= 1 and evaluation["n_held_out"] < LABELS_TO_TELL:
+        doubt = f"On {evaluation['n_held_out']} tested labels, either could be clearly better."
+        return "unknown", "Too few labels to tell.", f"{facts} {doubt}"
     if gains[closest]["value"] > -gains[closest]["low"] >= 0:  # ahead by over a standard error
         advice = (
-            "The model is ahead, but by no more than luck allows. More labels would tell. If "
-            f"simplicity matters more, use {features} with the {rival}."
+            "The model is ahead, but by no more than luck allows. If simplicity matters more, "
+            f"use {features} with the {rival}."
         )
     elif room >= 2:
-        advice = "These labels are too few to tell which to use: either could be clearly better."
+        advice = "The test leaves open which to use: either could be clearly better."
     else:
         advice = (
             f"These labels give no reason to prefer it, so you may as well use {features} with "
@@ -122,32 +127,27 @@ def _room_for_gain(evaluation: dict[str, Any], rival: str) -> float:
     return evaluation["gains"][rival]["high"] / (_GAIN_THAT_MATTERS * scale)
 
 
-def _how_to_tell(summary: dict[str, Any]) -> str:
-    n_tested = summary["evaluation"]["n_held_out"]
-    lead = f"The test rests on {n_tested} labels, so either could be clearly better."
-    n_testable = summary["random_labels"] or summary["labelled"]
-    was_hurried = any(each["code"] == Code.TIME_LIMIT for each in summary["notices"])
-    if was_hurried and n_tested < n_testable:
-        return f"{lead} Raise {argument('time_limit')}, to test on more of the {n_testable:,}."
-    return f"{lead} Label more rows, drawn at random."
+def sharper_metric(summary: dict[str, Any]) -> str | None:
+    """Return a better metric than accuracy, if that was used and one class has most labels."""
+    if summary["evaluation"]["metric"] != "accuracy":
+        return None
+    sizes = [each["tested"] for each in summary["mistakes"]["by_class"]]
+    if max(sizes) < _DOMINANT_SHARE * sum(sizes):
+        return None
+    return "roc_auc" if len(sizes) == 2 else "balanced_accuracy"
 
 
 def _at_chance(summary: dict[str, Any], facts: str) -> tuple[str, str]:
-    sizes = [each["tested"] for each in summary["mistakes"].get("by_class", [])]
-    if summary["evaluation"]["metric"] != "accuracy" or max(sizes) < _DOMINANT_SHARE * sum(sizes):
-        advice = "Label more rows, and check that the columns can predict this target."
-        if not summary["evaluation"]["beat_guessing"]:
-            return (
-                "No. Nothing beats guessing.",
-                f"{facts} No method is better than chance. {advice}",
-            )
-        return "No. It is not detectably better than chance.", f"{facts} {advice}"
-    sharper = "roc_auc" if len(sizes) == 2 else "balanced_accuracy"
-    return (
-        "No. By accuracy, it does not beat guessing.",
-        f"{facts} Always guessing the commonest class scores {max(sizes) / sum(sizes):.0%}, so "
-        f"accuracy can hide a useful model. Fit again with the metric {sharper} to see.",
-    )
+    if sharper_metric(summary):
+        guess = summary["evaluation"]["scores"]["guess"]["value"]
+        return (
+            "No. By accuracy, it does not beat guessing.",
+            f"{facts} Always guessing the commonest class scores {guess:.0%}, so accuracy can "
+            "hide a useful model.",
+        )
+    if not summary["evaluation"]["beat_guessing"]:
+        return "No. Nothing beats guessing.", f"{facts} No method is better than chance."
+    return "No. It is not detectably better than chance.", facts
 
 
 def _of_unlabelled(summary: dict[str, Any]) -> tuple[str, str, str]:

@@ -7,7 +7,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.patches import Patch
 
 from contextures.diagnostics.composition.auditing import DECODABLE, LINEAR, ORTHOGONAL, ZERO_SHOT
-from contextures.report.plots import figure, short
+from contextures.report.plots import WIDE, figure, legend, short
 from contextures.report.words import Table, answer, span
 
 _METHODS = {"factors": "recovered factors", "linear": "linear probes", "mlp": "MLP probes"}
@@ -42,7 +42,7 @@ _PHASES = {
 MOST_SHOWN = 40  # Cells down, and cells across.
 _MOST_NUMBERED = 99  # A cell holds at most two digits.
 _TICK_CHARACTERS = 20
-_TITLE_CHARACTERS = 70
+_TITLE_CHARACTERS = 50
 _LEVEL_CHARACTERS = 40  # Column names that are longer in all are turned upright.
 
 # The height of the figure, in inches.
@@ -50,6 +50,8 @@ _LEAST_HEIGHT = 2.4
 _MARGIN_HEIGHT = 1.2
 _UPRIGHT_NAMES_HEIGHT = 0.9
 _ROW_HEIGHT = 0.22
+_MARGIN_WIDTH = 1.6
+_COLUMN_WIDTH = 0.19
 
 
 def answers(summary: dict[str, Any]) -> dict[str, dict[str, str]]:
@@ -139,7 +141,7 @@ def collect_table(summary: dict[str, Any], most: int) -> Table:
     return [*summary["factors"], "Collect it for"], rows
 
 
-@figure(9, 4)
+@figure(WIDE, 4)
 def grid(axes: Any, summary: dict[str, Any]) -> None:
     """Draw each cell's status. The first factor runs down, and the others' combinations across."""
     cells = _cells_by_position(summary)
@@ -162,8 +164,14 @@ def grid(axes: Any, summary: dict[str, Any]) -> None:
     top = len(_STATES) - 0.5
     axes.pcolormesh(states, cmap=colours, vmin=-0.5, vmax=top, edgecolors="#dde1e8", linewidth=0.5)
     _label_grid(axes, summary["factors"], down, across)
-    keys = [Patch(facecolor=c, edgecolor="#8a93a3", label=text) for text, c in _STATES.values()]
-    axes.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1))
+    keys = [
+        Patch(
+            facecolor=c,
+            edgecolor="#8a93a3",
+        )
+        for _, c in _STATES.values()
+    ]
+    legend(axes, keys, [text for text, _ in _STATES.values()])
 
 
 def _cells_by_position(summary: dict[str, Any]) -> dict[tuple[int, ...], dict[str, Any]]:
@@ -179,7 +187,7 @@ def _cells_by_position(summary: dict[str, Any]) -> dict[tuple[int, ...], dict[st
 def _label_grid(
     axes: Any, factors: dict[str, list[Any]], down: list[int], across: list[tuple[int, ...]]
 ) -> None:
-    """Name the grid's rows and columns, and make the figure tall enough for them."""
+    """Name the grid's rows and columns, and make the figure large enough for them."""
     first, *others = factors
     row_names = [short(factors[first][i], _TICK_CHARACTERS) for i in down]
     column_names = [
@@ -194,3 +202,4 @@ def _label_grid(
     axes.set(xlabel=title, ylabel=short(first), ylim=(len(down), 0))
     margin = _MARGIN_HEIGHT + (_UPRIGHT_NAMES_HEIGHT if upright else 0)
     axes.figure.set_figheight(max(_LEAST_HEIGHT, margin + _ROW_HEIGHT * len(down)))
+    axes.figure.set_figwidth(max(WIDE, _MARGIN_WIDTH + _COLUMN_WIDTH * len(across)))

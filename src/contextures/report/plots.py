@@ -3,6 +3,7 @@
 import base64
 import functools
 import io
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -40,6 +41,12 @@ _MOST_LINES = _COLOURS
 _MOST_CLASSES = 18
 # A line with this many points or more is drawn without markers.
 _CROWDED_POINTS = 20
+#: In inches. The text of a wider figure would be too small to read on a phone.
+WIDE = 5.2
+_LEGEND_LINE_HEIGHT = 0.2
+# A line of a legend holds this many characters, of which each entry's key and gap take these.
+_LEGEND_CHARACTERS = 66
+_KEY_CHARACTERS = 9
 
 
 def figure(width: float, height: float) -> Callable[[Callable[..., None]], Callable[..., str]]:
@@ -66,8 +73,16 @@ def short(text: Any, most: int = 34) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _legend(axes: Any, handles: list[Any], names: list[Any]) -> None:
-    axes.legend(handles, [short(name) for name in names], loc="upper left", bbox_to_anchor=(1, 1))
+def legend(axes: Any, handles: list[Any], names: list[Any]) -> None:
+    """Put the legend below the axes, where a phone has room, and make the figure taller."""
+    if not handles:
+        return
+    names = [short(name) for name in names]
+    n_columns = max(1, _LEGEND_CHARACTERS // (max(map(len, names)) + _KEY_CHARACTERS))
+    canvas = axes.figure
+    canvas.legend(handles, names, loc="outside lower center", ncols=n_columns)
+    n_lines = math.ceil(len(names) / n_columns)
+    canvas.set_figheight(canvas.get_figheight() + n_lines * _LEGEND_LINE_HEIGHT)
 
 
 @figure(4.4, 3)
@@ -112,7 +127,7 @@ def _with_intervals(axes: Any, xs: list[float], estimates: list[Any], colour: st
     return axes.plot(xs, values, marker="o", color=colour)[0]
 
 
-@figure(9, 3.2)
+@figure(WIDE, 2.8)
 def spectra(axes: Any, contexts: list[dict[str, Any]]) -> None:
     shown = [context for context in contexts if context["singular_values"]][:_MOST_LINES]
     lines = []
@@ -121,10 +136,10 @@ def spectra(axes: Any, contexts: list[dict[str, Any]]) -> None:
         marker = "." if len(values) < _CROWDED_POINTS else ""
         lines += axes.plot(range(1, len(values) + 1), values, marker=marker)
     axes.set(xlabel="component", ylabel="singular value", ylim=(0, 1.03))
-    _legend(axes, lines, [context["context"] for context in shown])
+    legend(axes, lines, [context["context"] for context in shown])
 
 
-@figure(9, 3.2)
+@figure(WIDE, 2.8)
 def dimensions(axes: Any, contexts: list[dict[str, Any]]) -> None:
     shown = [context for context in contexts if context["singular_values"]][:_MOST_LINES]
     curves = [context["error_by_dimension"] for context in shown]
@@ -133,7 +148,7 @@ def dimensions(axes: Any, contexts: list[dict[str, Any]]) -> None:
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter(ScalarFormatter())
     axes.set(xlabel="components kept", ylabel="error on held-out labels", ylim=(0, None))
-    _legend(axes, lines, [context["context"] for context in shown])
+    legend(axes, lines, [context["context"] for context in shown])
 
 
 def _plane(Z: Any) -> Any:
@@ -146,12 +161,12 @@ def _rows(axes: Any, picture: Picture, colour: str = _LIGHT_GREY) -> Any:
     return axes.scatter(*_plane(picture.rows), s=5, c=colour, linewidths=0, rasterized=True)
 
 
-@figure(9, 4.6)
+@figure(WIDE, 3.8)
 def embedding(axes: Any, picture: Picture) -> None:
     _rows(axes, picture, BLUE)
 
 
-@figure(9, 4.6)
+@figure(WIDE, 3.8)
 def embedding_by_number(
     axes: Any, picture: Picture, labels: EncodedLabels, name: str | None
 ) -> None:
@@ -160,7 +175,7 @@ def embedding_by_number(
     axes.figure.colorbar(dots, label=short(name or "label"))
 
 
-@figure(9, 4.6)
+@figure(WIDE, 3.8)
 def embedding_by_class(axes: Any, picture: Picture, labels: EncodedLabels) -> None:
     grey = _rows(axes, picture)
     common = np.sort(np.argsort(-np.bincount(labels.values), kind="stable")[:_MOST_CLASSES])
@@ -173,16 +188,16 @@ def embedding_by_class(axes: Any, picture: Picture, labels: EncodedLabels) -> No
         )
         for i, code in enumerate(common)
     ]
-    _legend(axes, [*handles, grey], [*labels.target.as_given(common), "other rows"])
+    legend(axes, [*handles, grey], [*labels.target.as_given(common), "other rows"])
 
 
-@figure(9, 3)
+@figure(WIDE, 2.8)
 def correlations(axes: Any, values: list[float]) -> None:
     axes.plot(range(1, len(values) + 1), values, marker=".", color=BLUE)
     axes.set(xlabel="direction", ylabel="canonical correlation", ylim=(0, 1.03))
 
 
-@figure(9, 3)
+@figure(WIDE, 2.8)
 def training(axes: Any, history: list[dict[str, Any]]) -> None:
     lines = []
     names = {"trained": "training rows", "held_out": "held-out rows", "loss": "loss (right axis)"}
@@ -192,4 +207,4 @@ def training(axes: Any, history: list[dict[str, Any]]) -> None:
         style = ":" if key == "loss" else "-"
         lines += panel.plot(*np.reshape(points, (-1, 2)).T, style, color=colour, marker=".")
     axes.set(xlabel="step", ylabel="agreement")
-    axes.figure.legend(lines, names.values(), loc="outside right upper")
+    legend(axes, lines, list(names.values()))

@@ -3,8 +3,10 @@
 from functools import partial
 from typing import Any
 
-from contextures.report.wordings import WORDINGS
-from contextures.report.words import Table, bars, metric_value, number, with_interval
+from contextures.report.next_steps import labels_the_test_lacks
+from contextures.report.wordings import wording_of
+from contextures.report.words import Amount, Table, bars, metric_value, with_interval
+from contextures.runtime.advice import in_lines, next_step
 from contextures.runtime.errors import counted
 from contextures.targets.metrics import METRICS
 
@@ -21,7 +23,7 @@ def headlines(summary: Summary) -> dict[str, tuple[str, str]]:
     """Return each question that the test can answer with its short answer, by a key."""
     if summary["evaluation"] is None:
         return {}
-    wording = WORDINGS[summary["task"]]
+    wording = wording_of(summary)
     found = {
         "wrong": ("Where is it wrong?", wording.where_wrong(summary["mistakes"])),
         "labels": ("Which labels should I check?", _labels_to_check(summary["evaluation"])),
@@ -54,7 +56,11 @@ def _more_labels(summary: Summary) -> str:
     metric = summary["evaluation"]["metric"]
     last = curve["forecast"][-1]
     expected = with_interval(as_score(metric, last["error"]), partial(metric_value, metric))
-    lead = "Probably." if curve["more_labels_pay"] else "Hardly: they have stopped paying."
+    lead = "Hardly: they have stopped paying."
+    if curve["more_labels_pay"]:
+        lead = "Probably."
+    elif labels_the_test_lacks(summary):
+        lead = "They would sharpen the test, more than the model."
     return f"{lead} With {last['labels']:,}, expect the {METRICS[metric].title} to be {expected}."
 
 
@@ -114,17 +120,27 @@ def answered_table(answered: list[Summary]) -> Table:
     return ["Rows answered", "From a probability of", "Accuracy"], rows
 
 
-def interval_table(intervals: list[Summary]) -> Table:
-    rows = [[f"{each['coverage']:.0%}", f"±{number(each['half_width'])}"] for each in intervals]
+def interval_table(summary: Summary) -> Table:
+    miss, intervals = Amount.of(summary).miss, summary["trust"]["intervals"]
+    rows = [[f"{each['coverage']:.0%}", f"±{miss(each['half_width'])}"] for each in intervals]
     return ["Share of rows", "Lie within, on average"], rows
 
 
 def threshold_text(threshold: Summary) -> str:
     """A rare class may have a threshold near 0, which two decimals would move by far."""
     value = f"{threshold['value']:.3g}"
-    return (
-        f"For the best {_AIMS[threshold['best_for']]}, answer “{threshold['class']}” from a "
-        f"probability of {value}. Chosen in that way, a threshold finds "
-        f"{_share(threshold['recall'])} of those rows, with a precision of "
-        f"{_share(threshold['precision'])}. To answer so, pass --threshold {value} to predict."
+    aim, answer = (
+        _AIMS[threshold["best_for"]],
+        f"“{threshold['class']}” from a probability of {value}",
+    )
+    outcome = (
+        f"finds {_share(threshold['recall'])} of those rows, with a precision of "
+        f"{_share(threshold['precision'])}."
+    )
+    if threshold["is_used"]:
+        return f"For the best {aim}, the model answers {answer}. That {outcome}"
+    return in_lines(
+        f"The model answers with the likelier class. For the best {aim} on the tested labels, it "
+        f"would answer {answer}. A threshold that is chosen in that way {outcome}",
+        next_step("To predict with it", "predict", threshold=float(value)),
     )

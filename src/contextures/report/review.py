@@ -11,7 +11,8 @@ from contextures.data.views import RowView
 from contextures.encoders.thinning import spread_rows
 from contextures.evaluation.examination import MOST_SUSPECTS, Examination
 from contextures.predictors.stages import Fit
-from contextures.report.wordings import WORDINGS
+from contextures.report.wordings import WORDINGS, Wording
+from contextures.report.words import Amount
 from contextures.runtime.types import Array
 
 _UNSURE_ROWS = 12
@@ -49,11 +50,11 @@ class Review:
 
     def name_of(self, card: Card) -> str:
         if self.ids is None:
-            return f"row {card.position:,}"
+            return f"row {card.position}"
         return f"{self.ids.name} {self.ids.iloc[card.row]}"
 
 
-def review_of_fit(fit: Fit, examination: Examination | None) -> Review:
+def review_of_fit(fit: Fit, examination: Examination | None, unit: str | None) -> Review:
     model, problem = fit.model, fit.problem
     assert model.familiarity is not None
     data = problem.data
@@ -64,8 +65,8 @@ def review_of_fit(fit: Fit, examination: Examination | None) -> Review:
     prepared = problem.prepared(fit.scaling, rows)
     outputs = model.function(prepared)
     target = model.target
-    wording = WORDINGS[target.task]
-    sections = [_suspects(data, examination)] if examination else []
+    wording = WORDINGS[target.task](Amount(target.decimals, unit))
+    sections = [_suspects(data, examination, wording)] if examination else []
     are_unfamiliar = model.familiarity.are_unfamiliar(prepared)
     unsure = wording.unsure(outputs, are_unfamiliar, are_unlabelled)[:_UNSURE_ROWS]
     if len(unsure):
@@ -106,10 +107,9 @@ def _central(embedding: Array, members: Array) -> Array:
     return members[np.argsort(distances, kind="stable")[:_TYPICAL_ROWS]]
 
 
-def _suspects(data: Input, examination: Examination) -> Section:
+def _suspects(data: Input, examination: Examination, wording: Wording) -> Section:
     order = examination.suspects[:MOST_SUSPECTS]
     labels = examination.held.labels[order]
-    wording = WORDINGS[labels.target.task]
     pairs = zip(labels.as_given(), examination.held.of_kept[order], strict=True)
     remarks = [wording.of_suspect(labels.target, label, outputs) for label, outputs in pairs]
     explanation = (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
-from contextures.report.plots import BLUE, GREY, ORANGE, figure
+from contextures.report.plots import BLUE, GREY, ORANGE, WIDE, figure, legend
 from contextures.report.words import Table, answer, number, span, with_interval
 
 _HEADROOM = 1.5  # The axis ends this far above the error of one component, or of ridge.
@@ -97,7 +97,7 @@ def forecast_table(summary: dict[str, Any]) -> Table:
     return ["Data", "Labels", "Rows", "Dimension", f"Forecast {_metric(summary)}", "Interval"], rows
 
 
-@figure(9, 3.6)
+@figure(WIDE, 3.2)
 def curves(axes: Any, summary: dict[str, Any]) -> None:
     """Plot the predicted and cross-validated errors against the dimension."""
     sizes = np.array([point["dimension"] for point in summary["curve"]])
@@ -120,4 +120,4 @@ def curves(axes: Any, summary: dict[str, Any]) -> None:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         top = min(top, 1)
     axes.set(xlabel="principal components kept", ylabel=_metric(summary), ylim=(0, top))
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    legend(axes, *axes.get_legend_handles_labels())

@@ -31,6 +31,7 @@ UNANSWERED: Sections = {
     "labelled": 0,
     "labels_used": 0,
     "classes": None,
+    "decimals": None,
     "saved": None,
     "random_labels": None,
     "skipped_rows": 0,
@@ -59,6 +60,7 @@ def sections_of_fit(fit: Fit, given: Examples) -> Sections:
         "rows_used": fit.candidates.n_rows_used(),
         "labels_used": len(fit.problem.labels),
         "classes": model.target.class_counts(given.labels),
+        "decimals": model.target.decimals,
         "saved": fit.settings.keep,
         "random_labels": None if is_random is None else int(is_random.sum()),
         "skipped_rows": len(given.skipped_rows()),
@@ -118,7 +120,7 @@ def held_out_table(examples: Examples, examination: Examination | None) -> pd.Da
     table["suspicion"] = np.nan
     if examination:
         tested = examination.held.labels.rows
-        predictions = labels.target.decode(examination.held.of_kept)
+        predictions = examination.target.decode(examination.held.of_kept)
         # As objects, whole classes stay whole beside the gaps of the rows that were not tested.
         kind = None if predictions.dtype.kind == "f" else object
         table["prediction"] = pd.Series(predictions, tested, kind)

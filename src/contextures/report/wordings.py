@@ -1,11 +1,13 @@
 """What the reports say differently for each target. Its part of the page is in templates/tasks."""
 
 from abc import ABC, abstractmethod
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
-from contextures.report.words import number
+from contextures.report.words import Amount
 from contextures.runtime.types import Array
 from contextures.targets import Classes, Numbers, Target
 
@@ -15,9 +17,31 @@ _MOST_CLASSES = 30
 _RANGES = ("The lowest", "Middling", "The highest")
 
 
+@dataclass(frozen=True)
+class Promise:
+    """The value to pass for the argument `name` of `predict`, and what the user then `gets`."""
+
+    name: str
+    value: float
+    gets: str
+
+
+@dataclass(frozen=True)
 class Wording(ABC):
+    amount: Amount
+
     #: Why the rows that `unsure` finds deserve a look.
-    why_unsure: str
+    why_unsure: ClassVar[str]
+    #: What a guess does, which ignores the columns.
+    guess: ClassVar[str]
+
+    @abstractmethod
+    def promise(self, trust: dict[str, Any]) -> Promise | None:
+        """Return the promise to advise, if the test allows one."""
+
+    def labels_for_promise(self, trust: dict[str, Any]) -> int:
+        """Count the further random labels without which no promise can be made."""
+        return 0
 
     @abstractmethod
     def where_wrong(self, mistakes: dict[str, Any]) -> str: ...
@@ -43,6 +67,18 @@ class Wording(ABC):
 
 class ClassWording(Wording):
     why_unsure = "These have no label, and the model is least sure of them."
+    guess = "Always answering the commonest class"
+
+    def promise(self, trust: dict[str, Any]) -> Promise | None:
+        best = _usual_promise(trust)
+        if best is None:
+            return None
+        share, accuracy = best["share"], best["accuracy"]
+        gets = f"mark the surest {share:.0%} or so, of which at least {accuracy:.0%} are right"
+        return Promise("accuracy", accuracy, gets)
+
+    def labels_for_promise(self, trust: dict[str, Any]) -> int:
+        return 0 if _usual_promise(trust) else trust["promises"][0]["labels_to_add"]
 
     def where_wrong(self, mistakes: dict[str, Any]) -> str:
         if not mistakes["confusions"]:
@@ -52,18 +88,16 @@ class ClassWording(Wording):
         return f"Most often it takes “{first['label']}” for “{first['prediction']}” ({times})."
 
     def what_to_trust(self, trust: dict[str, Any]) -> str:
-        kept = [each for each in trust["promises"] if each["share"]]
-        if not kept:
-            easiest = trust["promises"][0]
-            text = f"The labels are too few to promise {easiest['accuracy']:.0%} for any."
-            if easiest["labels_to_add"]:
-                text += f" Add at least {easiest['labels_to_add']:,}, drawn at random."
-            return text
-        best = min(kept, key=lambda each: abs(each["accuracy"] - _USUAL_ACCURACY))
-        return f"The surest {best['share']:.0%} are at least {best['accuracy']:.0%} right."
+        if best := _usual_promise(trust):
+            return f"The surest {best['share']:.0%} are at least {best['accuracy']:.0%} right."
+        easiest = trust["promises"][0]["accuracy"]
+        if self.labels_for_promise(trust):
+            return f"The labels are too few to promise {easiest:.0%} for any."
+        return f"Not even the surest can be promised to be {easiest:.0%} right."
 
     def of_suspect(self, target: Target, label: Any, outputs: Array) -> str:
-        return f"Labelled “{label}”. Predicted “{target.shown(outputs)}”, at {outputs.max():.0%}."
+        likeliest = target.classes[outputs.argmax()]
+        return f"Labelled “{label}”. Likeliest is “{likeliest}”, at {outputs.max():.0%}."
 
     def unsure(self, outputs: Array, are_unfamiliar: Array, are_unlabelled: bool) -> Array:
         order = np.argsort(outputs.max(axis=1), kind="stable")
@@ -74,7 +108,7 @@ class ClassWording(Wording):
         return " or ".join(f"“{target.classes[at]}” ({outputs[at]:.0%})" for at in likeliest)
 
     def answered_alike(self, target: Target, outputs: Array) -> dict[str, Array]:
-        answers = outputs.argmax(axis=1)
+        answers = pd.Index(target.classes).get_indexer(target.decode(outputs))
         shares = np.bincount(answers) / len(answers)
         common = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), _MOST_CLASSES)]
         return {
@@ -85,33 +119,53 @@ class ClassWording(Wording):
         }
 
 
+def _usual_promise(trust: dict[str, Any]) -> dict[str, Any] | None:
+    kept = [each for each in trust["promises"] if each["share"]]
+    return min(kept, key=lambda each: abs(each["accuracy"] - _USUAL_ACCURACY), default=None)
+
+
+def _usual_interval(trust: dict[str, Any]) -> dict[str, Any]:
+    return min(trust["intervals"], key=lambda each: abs(each["coverage"] - _USUAL_COVERAGE))
+
+
 class NumberWording(Wording):
     why_unsure = "These lie far from most rows, so their predictions are the least safe."
+    guess = "Always answering the mean"
+
+    def promise(self, trust: dict[str, Any]) -> Promise:
+        coverage = _usual_interval(trust)["coverage"]
+        gets = f"give each a range, which holds the truth for {coverage:.0%} of them"
+        return Promise("coverage", coverage, gets)
 
     def where_wrong(self, mistakes: dict[str, Any]) -> str:
         widest = max(mistakes["residuals"], key=lambda band: band["high"] - band["low"])
-        return f"It misses most where it predicts about {number(widest['prediction'])}."
+        return f"It misses most where it predicts about {self.amount(widest['prediction'])}."
 
     def what_to_trust(self, trust: dict[str, Any]) -> str:
-        best = min(trust["intervals"], key=lambda each: abs(each["coverage"] - _USUAL_COVERAGE))
-        return f"{best['coverage']:.0%} of them are within about ±{number(best['half_width'])}."
+        best = _usual_interval(trust)
+        reach = self.amount.miss(best["half_width"])
+        return f"{best['coverage']:.0%} of them are within about ±{reach}."
 
     def of_suspect(self, target: Target, label: Any, outputs: Array) -> str:
-        return f"Labelled {label:,.6g}. {self.of_unsure(target, outputs)}"
+        return f"Labelled {self.amount(label)}. {self.of_unsure(target, outputs)}"
 
     def unsure(self, outputs: Array, are_unfamiliar: Array, are_unlabelled: bool) -> Array:
         return np.flatnonzero(are_unfamiliar)
 
     def of_unsure(self, target: Target, outputs: Array) -> str:
-        return f"Predicted {number(outputs[0])}."
+        return f"Predicted {self.amount(outputs[0])}."
 
     def answered_alike(self, target: Target, outputs: Array) -> dict[str, Array]:
         thirds = np.array_split(np.argsort(outputs[:, 0], kind="stable"), len(_RANGES))
         return {
-            f"{name} predictions, around {number(np.median(outputs[part]))}": part
+            f"{name} predictions, around {self.amount(np.median(outputs[part]))}": part
             for name, part in zip(_RANGES, thirds, strict=True)
             if len(part)
         }
 
 
-WORDINGS = {Classes.task: ClassWording(), Numbers.task: NumberWording()}
+WORDINGS: dict[str, type[Wording]] = {Classes.task: ClassWording, Numbers.task: NumberWording}
+
+
+def wording_of(summary: dict[str, Any]) -> Wording:
+    return WORDINGS[summary["task"]](Amount.of(summary))

@@ -1,18 +1,23 @@
 """Numbers and tables as text, for the terminal and the pages alike."""
 
 import math
+import unicodedata
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from contextures.evaluation.context_scores import TAIL_DIMENSION
 from contextures.runtime.notices import UNDERMINING
+from contextures.targets.digits import amount_text
 from contextures.targets.metrics import METRICS
 
 #: A header, and rows of cells.
 Table = tuple[list[str], list[list[str]]]
 #: A question, with a verdict for programs, and a headline and a detail for people.
 Answer = dict[str, str]
+
+_CURRENCY_SIGNS = "Sc"  # Unicode's category
 
 METHODS = {
     "model": "This model",
@@ -38,6 +43,31 @@ def number(value: float | None, digits: int = 3) -> str:
     return (
         f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value + 0.0:#.{digits}g}"
     )
+
+
+@dataclass(frozen=True)
+class Amount:
+    """Writes the target's amounts, with the `decimals` that its spread calls for and its `unit`."""
+
+    decimals: int | None = None
+    unit: str | None = None
+
+    @classmethod
+    def of(cls, summary: dict[str, Any]) -> "Amount":
+        return cls(summary["decimals"], summary["unit"])
+
+    def __call__(self, value: float) -> str:
+        return self._with_unit(amount_text(value, self.decimals))
+
+    def miss(self, size: float) -> str:
+        """A miss may be far smaller than the spread, so it has digits of its own."""
+        return self._with_unit(number(size))
+
+    def _with_unit(self, digits: str) -> str:
+        if not self.unit:
+            return digits
+        is_sign = unicodedata.category(self.unit[-1]) == _CURRENCY_SIGNS
+        return f"{self.unit}{digits}" if is_sign else f"{digits} {self.unit}"
 
 
 def span(estimate: dict[str, float], shown: Callable[[float], str]) -> str:

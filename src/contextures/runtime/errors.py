@@ -42,6 +42,11 @@ def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def row_name(position: int) -> str:
+    """Name a row by the number that the column `row` of every output gives it."""
+    return f"row {position} (counting from 0)"
+
+
 def suggestion(name: str, known: Collection[str], lead: str = "It has") -> str:
     """Return a sentence that offers the closest known name, or else lists them after `lead`."""
     close = get_close_matches(name, known, n=1)

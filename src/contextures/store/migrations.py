@@ -83,7 +83,7 @@ def _to_format_4(saved: Saved) -> Saved:
         case "RoundOutputs":
             return xgboost_trees.tree_outputs(fields["model"].tobytes())
         case "Result" if "_exact" in fields:
-            fields["exact"] = fields.pop("_exact")
+            fields["exact"] = _summary_of_format_4(fields.pop("_exact"))
         case "ClassRecord":
             fields = {"rarer": None} | fields
         case "Dropped":
@@ -97,13 +97,22 @@ def _to_format_4(saved: Saved) -> Saved:
     return Saved(saved.name, fields)
 
 
+def _summary_of_format_4(summary: dict[str, Any]) -> dict[str, Any]:
+    """Add the keys that the pages read."""
+    if (trust := summary.get("trust")) and trust["threshold"]:
+        summary = summary | {
+            "trust": trust | {"threshold": trust["threshold"] | {"is_used": False}}
+        }
+    return {"decimals": None, "unit": None, "skipped_rows": 0} | summary
+
+
 def _take_fitted_model(fields: dict[str, Any]) -> Saved:
     """Take what a fit left out of a predictor's `fields`, and gather it in one object."""
     del fields["_function"], fields["n_components_"]  # its encoder has these too
     if "classes_" in fields:
-        target = Saved("Classes", {"classes": fields.pop("classes_")})
+        target = Saved("Classes", {"classes": fields.pop("classes_"), "usual": None})
     else:
-        target = Saved("Numbers", {"least": -math.inf})
+        target = Saved("Numbers", {"least": -math.inf, "decimals": None})
     fitted = {
         "preparation": fields.pop("_preparation"),
         "function": fields.pop("_predictor"),

@@ -55,6 +55,8 @@ class Target(ABC):
 
     #: The classes that there are, which may be none.
     classes: Array
+    #: How many decimals tell its amounts apart, if it has amounts and that is known.
+    decimals: int | None = None
 
     @property
     @abstractmethod
@@ -85,6 +87,14 @@ class Target(ABC):
 
     @abstractmethod
     def leaks(self, values: Array) -> Leaks: ...
+
+    def answering_for(self, metric: str, held_out: Array) -> "Target":
+        """Return the target that answers as the `metric` judged these `held_out` outputs."""
+        return self
+
+    def confidences(self, outputs: Array) -> Array:
+        """Return the chance that each row's answer is exactly right."""
+        return np.zeros(len(outputs))
 
     def compact(self, outputs: Array) -> Array:
         """Leave out an output that follows from the others, and so need not be learned."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from contextures.runtime.types import Array
-from contextures.targets.metrics import Estimate, rarer_class, squared_misses, wilson
+from contextures.targets.metrics import Estimate, answer_codes, rarer_class, squared_misses, wilson
 from contextures.targets.outcome import Outcome, Records, bands
 from contextures.targets.records import ClassRecord
 
@@ -19,28 +19,34 @@ _ACCURACIES = (0.9, 0.95, 0.99)
 
 @dataclass(frozen=True)
 class ClassOutcome(Outcome):
+    """`names` and `usual` are the target's classes, and its rule for answering."""
+
     names: list[Any]
+    usual: Array | None = None
 
     usual_exponent = 0.13
 
     @cached_property
     def record(self) -> ClassRecord:
         own_groups = self.groups.max() + 1 + np.arange(len(self.skipped))
-        answered = ClassRecord.of(self.outputs, self.truth, self.groups)
+        answered = ClassRecord.of(self.outputs, self.truth, self.groups, self.usual)
         with_skipped = ClassRecord.of(
             np.concatenate([self.outputs, self.skipped]),
             np.concatenate([self.truth, self.worst_labels(self.skipped)]),
             np.concatenate([self.groups, own_groups]),
+            self.usual,
         )
         return replace(with_skipped, rarer=answered.rarer)  # only real labels say which is rarer
 
     def worst_labels(self, outputs: Array) -> Array:
-        """Take the least likely class. Of equals take the last, since the first is the answer."""
-        return np.argsort(-outputs, axis=1, kind="stable")[:, -1]
+        """Take the class that is last in line. Of equals take the last, as the first answers."""
+        merits = outputs if self.usual is None else outputs / self.usual
+        return np.argsort(-merits, axis=1, kind="stable")[:, -1]
 
     def mistakes(self) -> dict[str, Records]:
-        truth, answers = self.truth, self.outputs.argmax(axis=1)
-        of_skipped = self.skipped.argmax(axis=1)
+        truth, answers = self.truth, answer_codes(self.outputs, self.usual)
+        of_skipped = answer_codes(self.skipped, self.usual)
+        is_likeliest = self.outputs.argmax(axis=1) == truth
         return {
             "by_class": [
                 _of_class(code, name, truth, answers, of_skipped)
@@ -48,7 +54,7 @@ class ClassOutcome(Outcome):
             ],
             "confusions": _confusions(truth, answers, self.names),
             "calibration": _calibration(
-                self.outputs.max(axis=1), answers == truth, self.skipped.max(axis=1)
+                self.outputs.max(axis=1), is_likeliest, self.skipped.max(axis=1)
             ),
         }
 
@@ -77,6 +83,7 @@ class ClassOutcome(Outcome):
         """For two classes, find the probability of the rarer from which to answer with it.
 
         Its precision and recall are measured on each fold with a threshold chosen on the others.
+        If the target has a rule for answering, this is that rule's threshold.
         """
         if len(self.names) != 2 or np.ptp(self.truth) == 0:
             return None
@@ -85,17 +92,17 @@ class ClassOutcome(Outcome):
         truth = self.truth == positive
         # A ranking metric has no threshold of its own, so it takes that of its nearest kin.
         aim = {"average_precision": "f1", "roc_auc": "balanced_accuracy"}.get(metric, metric)
-        if len(folds) == 1:
-            folds = [folds[0][::2], folds[0][1::2]]
-        answers = np.zeros(len(truth), bool)
-        for test in folds:
-            others = np.setdiff1d(np.arange(len(truth)), test)
-            answers[test] = scores[test] >= _threshold(scores[others], truth[others], aim)
-        value = _threshold(scores, truth, aim)
+        if self.usual is None:
+            value = _threshold(scores, truth, aim)
+            answers = _by_thresholds_of_others(scores, truth, aim, folds)
+        else:
+            value = float(self.usual[positive])
+            answers = answer_codes(self.outputs, self.usual) == positive
         return {
             "class": self.names[positive],
             "value": value,
             "best_for": aim,
+            "is_used": self.usual is not None,
             **_recall_and_precision(truth, answers, self.skipped[:, positive] >= value),
         }
 
@@ -116,6 +123,16 @@ class ClassOutcome(Outcome):
             f"they are {'easier' if is_higher else 'harder'}, as the model's confidence is "
             f"{on_tested:.0%} on them and {on_others:.0%} on the others"
         )
+
+
+def _by_thresholds_of_others(scores: Array, truth: Array, aim: str, folds: list[Array]) -> Array:
+    if len(folds) == 1:
+        folds = [folds[0][::2], folds[0][1::2]]
+    answers = np.zeros(len(truth), bool)
+    for test in folds:
+        others = np.setdiff1d(np.arange(len(truth)), test)
+        answers[test] = scores[test] >= _threshold(scores[others], truth[others], aim)
+    return answers
 
 
 def _threshold(scores: Array, truth: Array, aim: str) -> float:

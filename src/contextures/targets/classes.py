@@ -1,6 +1,6 @@
 """The target that gives each row one of several classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from contextures.targets.base import HasValues, Loss, Target
 from contextures.targets.class_outcome import ClassOutcome
 from contextures.targets.leaks import ClassLeaks
 from contextures.targets.links import Link
-from contextures.targets.metrics import BRIER, CLASS_METRICS
+from contextures.targets.metrics import BRIER, CLASS_METRICS, answer_codes, usual_probabilities
 
 # A class is rare if another has this many times its labels, after adding a few for luck.
 _RARE_RATIO = 8
@@ -23,9 +23,13 @@ _RARE_SLACK = 3
 @saved_as("Classes")
 @dataclass(frozen=True, eq=False)
 class Classes(Target):
-    """A value is a position in `classes`, and the outputs are their probabilities."""
+    """A value is a position in `classes`, and the outputs are their probabilities.
+
+    The answer is the likeliest class, or that which is furthest above any `usual` probability.
+    """
 
     classes: Array
+    usual: Array | None = None
 
     task = "classification"
     noun = "classes"
@@ -47,16 +51,23 @@ class Classes(Target):
         return np.eye(self.n_outputs)[values]
 
     def decode(self, outputs: Array) -> Array:
-        return self.classes[outputs.argmax(axis=1)]
+        return self.classes[answer_codes(outputs, self.usual)]
 
     def shown(self, outputs: Array) -> str:
-        return str(self.classes[outputs.argmax()])
+        return str(self.decode(outputs[None])[0])
+
+    def answering_for(self, metric: str, held_out: Array) -> "Classes":
+        is_balanced = metric == "balanced_accuracy"
+        return replace(self, usual=usual_probabilities(held_out) if is_balanced else None)
+
+    def confidences(self, outputs: Array) -> Array:
+        return outputs[np.arange(len(outputs)), answer_codes(outputs, self.usual)]
 
     def link(self, held_out: Array, values: Array) -> Link:
         return Link.to_probabilities(held_out, self.encode(values), self.has_rare_class(values))
 
     def outcome(self, values: Array, outputs: Array, groups: Array) -> ClassOutcome:
-        return ClassOutcome(values, outputs, groups, self.classes.tolist())
+        return ClassOutcome(values, outputs, groups, self.classes.tolist(), self.usual)
 
     def leaks(self, values: Array) -> ClassLeaks:
         return ClassLeaks(values, self.classes.tolist())

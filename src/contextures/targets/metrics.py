@@ -44,10 +44,23 @@ def _brier(y: Array, P: Array, weights: Array) -> Array:
     return weighted_mean(squared_misses(y, P), weights)
 
 
+def usual_probabilities(P: Array) -> Array:
+    """Return each class's mean probability, which reads no label of these rows."""
+    return np.maximum(P.mean(axis=0), LEAST_WEIGHT)
+
+
+def answer_codes(P: Array, usual: Array | None = None) -> Array:
+    """Return the likeliest class, or that which is furthest above its `usual` probability.
+
+    The first rule gives the best accuracy, and the second the best balanced accuracy.
+    """
+    return (P if usual is None else P / usual).argmax(axis=1)
+
+
 def _balanced_accuracy(y: Array, P: Array, weights: Array) -> Array:
     member = y[:, None] == np.unique(y)
     sizes = weights @ member
-    hits = (weights * (P.argmax(axis=1) == y)) @ member
+    hits = (weights * (answer_codes(P, usual_probabilities(P)) == y)) @ member
     return (hits / np.maximum(sizes, LEAST_WEIGHT)).sum(axis=1) / (sizes > 0).sum(axis=1)
 
 

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from contextures.runtime.types import Array
+from contextures.targets.digits import amount_text, decimals_for
 from contextures.targets.outcome import Outcome, Records, bands
 from contextures.targets.records import NumberRecord
 
@@ -64,4 +65,7 @@ class NumberOutcome(Outcome):
         return float(abs(self.predictions - self.truth).mean())
 
     def contrast(self, on_tested: float, on_others: float, is_higher: bool) -> str:
-        return f"the model predicts {on_tested:.4g} for them, and {on_others:.4g} for the others"
+        ours, theirs = (
+            amount_text(each, decimals_for(self.truth)) for each in (on_tested, on_others)
+        )
+        return f"the model predicts {ours} for them, and {theirs} for the others"

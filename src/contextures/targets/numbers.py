@@ -7,6 +7,7 @@ import numpy as np
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
 from contextures.targets.base import Loss, Target
+from contextures.targets.digits import amount_text
 from contextures.targets.leaks import NumberLeaks
 from contextures.targets.links import Link
 from contextures.targets.metrics import NUMBER_METRICS
@@ -19,6 +20,7 @@ class Numbers(Target):
     """A value is the number itself, and so is the one output. No answer is below `least`."""
 
     least: float = -np.inf
+    decimals: int | None = None
 
     task = "regression"
     noun = "numbers"
@@ -44,7 +46,7 @@ class Numbers(Target):
         return np.maximum(outputs[:, 0], self.least)
 
     def shown(self, outputs: Array) -> str:
-        return f"{outputs[0]:.4g}"
+        return amount_text(outputs[0], self.decimals)
 
     def link(self, held_out: Array, values: Array) -> Link:
         link = Link.to_range(values, extrapolates=len(values) >= self.least_to_tune)

@@ -9,6 +9,7 @@ from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 from contextures.targets.base import Target
 from contextures.targets.classes import Classes
+from contextures.targets.digits import decimals_for
 from contextures.targets.numbers import Numbers
 
 #: A target with more classes than this is more likely an ID or a quantity.
@@ -42,7 +43,8 @@ def _as_numbers(values: Array) -> tuple[Array, Target]:
     values = values.astype(np.float64)
     if np.abs(values).max() > _LARGEST_TARGET:
         raise InputError("The target holds values too large to square. Rescale it.")
-    return values, Numbers(least=0.0 if values.min() >= 0 else -np.inf)
+    least = 0.0 if values.min() >= 0 else -np.inf
+    return values, Numbers(least, decimals_for(values))
 
 
 def _as_classes(values: Array) -> tuple[Array, Target]:

@@ -9,7 +9,7 @@ from scipy.special import betaincinv
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
-from contextures.targets.metrics import rarer_class
+from contextures.targets.metrics import answer_codes, rarer_class
 
 # A promised accuracy holds with this confidence. The best of many thresholds is taken, which
 # spends some of that.
@@ -40,9 +40,12 @@ class ClassRecord:
     rarer: int | None = None
 
     @classmethod
-    def of(cls, probabilities: Array, truth: Array, groups: Array) -> "ClassRecord":
-        right = probabilities.argmax(axis=1) == truth
-        confidences = probabilities.max(axis=1)
+    def of(
+        cls, probabilities: Array, truth: Array, groups: Array, usual: Array | None = None
+    ) -> "ClassRecord":
+        answers = answer_codes(probabilities, usual)
+        right = answers == truth
+        confidences = probabilities[np.arange(len(truth)), answers]
         order = np.argsort(-confidences, kind="stable")
         centred = right - right.mean()
         sizes = np.bincount(groups)

@@ -84,7 +84,7 @@ def predict_file(
         fitted.check_coverage(coverage)
     if threshold is not None and accuracy is not None:
         raise InputError(
-            f"{argument('accuracy')} makes a promise about the likeliest class, which "
+            f"{argument('accuracy')} makes a promise about the model's own answers, which "
             f"{argument('threshold')} may overrule. Pass one of them."
         )
     cut = None if threshold is None else fitted.cut_at(threshold)

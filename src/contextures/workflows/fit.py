@@ -69,11 +69,14 @@ def _fit_and_test(
     for_fit = budget.for_fit_before_test(trains_network(examples.data, settings))
     fit = fit_stages(examples, replace(settings, budget=for_fit, training=job.training))
     examination = examine(fit, metric, budget)
+    if examination:
+        tested = replace(fit.model, target=examination.target, record=examination.record)
+        fit = replace(fit, model=tested)
 
-    estimator.adopt(examples.data, replace(fit.model, record=examination and examination.record))
+    estimator.adopt(examples.data, fit.model)
     if settings.keep != "model" and any_has(settings.contexts, Trait.SIDE):
         estimator.set_params(contexts=[Linear()])  # their arguments hold something of each row
-    picture, review = Picture.of(fit), review_of_fit(fit, examination)
+    picture, review = Picture.of(fit), review_of_fit(fit, examination, job.names.unit)
     sections = sections_of_fit(fit, examples) | (examination.sections if examination else {})
     held_out = held_out_table(examples, examination)
     return FitResult(estimator, job.summary(sections), held_out, picture, review)
@@ -261,6 +264,8 @@ def fit_file(
                 request = EncoderRequest(parsed, n_components, shared)
                 return learn_without_labels(request, dataset, groups, job, data.id)
             y, classify = labels_of(dataset, target, task, group)
+            if not classify:
+                job = job.with_unit(dataset.named[target].unit())
             kind = _ESTIMATORS[task_of(classify)]
             model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
             model.set_params(time_limit=time_limit, fine_tune=fine_tune)

@@ -1,8 +1,9 @@
 """What one run of the main job keeps from its start to its summary."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 
 from contextures.report.answers import answers
+from contextures.report.overview import overview
 from contextures.report.summary import UNANSWERED, Sections, notice_records
 from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Notice
@@ -12,12 +13,13 @@ from contextures.solvers.choice import Training
 
 @dataclass(frozen=True)
 class Names:
-    """What the user calls the data, the target, the groups and the times, where that is known."""
+    """What the user calls the data, the target, the groups, the times and the target's unit."""
 
     data: str | None = None
     target: str | None = None
     group: str | None = None
     forward: str | None = None
+    unit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,12 @@ class Job:
     notices: list[Notice]
     training: Training = field(default_factory=Training)
 
+    def with_unit(self, unit: str | None) -> "Job":
+        return replace(self, names=replace(self.names, unit=unit))
+
     def summary(self, sections: Sections) -> Sections:
         """Return the content of summary.json."""
         summary = {"version": VERSION, **asdict(self.names), **UNANSWERED, **sections}
         summary |= notice_records(self.notices) | {"seconds": round(self.budget.elapsed(), 1)}
-        return {"answers": answers(summary), **summary}
+        summary = {"answers": answers(summary), **summary}
+        return {"overview": overview(summary), **summary}

@@ -100,7 +100,9 @@ class Result:
         return _NOTEBOOK_FRAME.format(html.escape(self.report()))
 
     def __repr__(self) -> str:
-        answers = self.summary.get("answers", {}).values()
+        overview = self.summary.get("overview") or {}
+        answers = [overview[key] for key in ("good", "sure") if overview.get(key)]
+        answers += self.summary.get("answers", {}).values()
         lines = [f"{answer['question']} {answer['headline']}" for answer in answers]
         return "\n  ".join([type(self).__name__, *lines])
 

@@ -31,7 +31,7 @@ def test_times_keep_their_order(rising):
 def test_doubtful_times_are_named():
     with pytest.warns(ContextureWarning, match="midnight"):
         read_times(pd.Series(["23:58:00", "23:59:00", "00:00:00"]))
-    with pytest.raises(InputError, match=r"Row 2 .* 'soon'"):
+    with pytest.raises(InputError, match=r"row 1 .* 'soon'"):
         read_times(pd.Series(["2024-01", "soon"]))
 
 

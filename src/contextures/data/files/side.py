@@ -12,7 +12,7 @@ from contextures.data.cells import cells
 from contextures.data.columns.table import Table, find_column, id_text, require_column
 from contextures.data.files.matrices import is_matrix, read_matrix
 from contextures.data.files.tables import Reading, read_table
-from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.errors import InputError, argument, listing, row_name
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array, Matrix
 
@@ -161,8 +161,8 @@ def _numbers(table: Table, path: Path, hint: str = "") -> Array:
         if np.isnan(values).any():
             row = int(np.isnan(values).argmax())
             raise InputError(
-                f"Row {row + 1:,} of {path} has {text[codes[row]]!r} in the column {name!r}, where "
-                f"a number is needed.{hint}"
+                f"In {path}, {row_name(row)} has {text[codes[row]]!r} in the column {name!r}, "
+                f"where a number is needed.{hint}"
             )
         columns.append(values)
     return np.column_stack(columns)

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from contextures.data.cells import cells
-from contextures.data.cells.units import Amounts
+from contextures.data.cells.units import CURRENCY, Amounts
+from contextures.data.columns.base import is_numeric
 from contextures.runtime.types import Array
 
 # Some cells may be unreadable among more amounts than this. Among fewer, all are taken for names.
@@ -28,6 +29,16 @@ def label_numbers(text: pd.Series, counts: Array, decimal: str | None) -> tuple[
     if reads_more and (not n_unread or n_read > max(_MANY_AMOUNTS, n_unread)):
         return numbers, unit
     return plain, None
+
+
+def unit_of(column: pd.Series, decimal: str | None) -> str | None:
+    """Return the unit in which a column of amounts is read, or else its one sign of money."""
+    if is_numeric(column):
+        return None
+    codes, text = cells.distinct_text(column)
+    _, unit = label_numbers(text, np.bincount(codes, minlength=len(text)), decimal)
+    signs = text.astype(object).str.extract(f"({CURRENCY})")[0].dropna().unique()
+    return unit or (signs[0] if len(signs) == 1 else None)
 
 
 def _in_one_unit(amounts: Amounts, counts: Array) -> tuple[Array, str]:

@@ -14,6 +14,7 @@ from contextures.data.cells.units import MEASURED
 from contextures.data.columns.base import PLAIN, Conventions, is_numeric
 from contextures.data.columns.table import Table, find_column
 from contextures.data.joining.rows import KnownRows
+from contextures.data.labels.amounts import unit_of
 from contextures.data.labels.files import JoinedFile
 from contextures.data.labels.hints import NO_HINTS, Hints
 from contextures.data.labels.reading import (
@@ -52,6 +53,10 @@ class NamedColumn:
     ) -> tuple[Array, bool]:
         """Return its labels, and whether they are classes."""
         return settled_target(self.cells, name, task, self.conventions, self.hints, evidence)
+
+    def unit(self) -> str | None:
+        """Return the unit of its amounts, if they have one."""
+        return unit_of(self.cells, self.conventions.decimal)
 
 
 def merged_column(

@@ -91,8 +91,8 @@ def _look_like_names(given: Array, coded: bool, text: pd.Series) -> bool:
 
 def _note_unit(unit: str | None, name: str) -> None:
     if unit:
-        text = f"{name!r} was read as amounts, and is predicted in its commonest unit."
-        notify(Code.TARGET_UNIT, text, name, quoting=f"That is {unit!r}.")
+        text = f"{name!r} was read as amounts, and is predicted in its commonest unit, {unit!r}."
+        notify(Code.TARGET_UNIT, text, name)
 
 
 def settled_target(

@@ -29,7 +29,7 @@ from contextures.data.signals.summaries import audio_summary, running_summary, s
 from contextures.data.table.preparation import TablePreparation
 from contextures.data.timeline import read_times
 from contextures.runtime.checks import check_count
-from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.errors import InputError, argument, listing, row_name
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array, dense
 from contextures.store.registry import saved_as
@@ -284,8 +284,10 @@ def _sequence_numbers(column: pd.Series, name: str) -> Array:
     """Return the number of each row's sequence, counted from 0."""
     numbers = group_numbers(column)
     if np.isnan(numbers).any():
-        row = np.isnan(numbers).argmax() + 1
-        raise InputError(f"Row {row:,} has no {name!r}, so its sequence is unknown.")
+        row = np.isnan(numbers).argmax()
+        raise InputError(
+            f"There is no {name!r} in {row_name(int(row))}, so its sequence is unknown."
+        )
     return np.unique(numbers, return_inverse=True)[1]
 
 
