@@ -10,6 +10,7 @@ from contextures import ContextureRegressor
 from contextures.core.labels import labels_for
 from contextures.learning.folds import make_folds
 from contextures.report.wordings import WORDINGS
+from contextures.report.words import Amount
 from contextures.runtime.errors import InputError
 from contextures.store.migrations import FORMAT_VERSION
 from contextures.store.packing import Packer, Unpacker
@@ -98,7 +99,7 @@ def test_a_wrong_label_is_the_first_suspect(case):
 
 def test_the_outcome_has_what_its_wording_reads(case):
     outcome = case.target.outcome(case.values, nearly_right(case), np.arange(N_ROWS))
-    wording = WORDINGS[case.target.task]
+    wording = WORDINGS[case.target.task](Amount())
     assert wording.where_wrong(outcome.mistakes()).startswith("It ")
     assert "%" in wording.what_to_trust(outcome.trust())
     groups = wording.answered_alike(case.target, outcome.outputs)
@@ -142,7 +143,7 @@ def test_numbers_by_example():
     target = labels.target
     assert isinstance(target, Numbers)
     assert target.columns(np.array([[2.5]])).to_dict("list") == {"prediction": [2.5]}
-    assert target.shown(np.array([3.14159])) == "3.142"
+    assert target.shown(np.array([3.14159])) == "3.14"  # three digits of a spread of 2
     assert target.class_counts(labels) is None
     np.testing.assert_array_equal(target.standardised(labels.targets), [[-1], [1]])
 

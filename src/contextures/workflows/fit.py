@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from contextures.contexts import Linear
 from contextures.core.context import Trait
-from contextures.core.labels import check_one_each
+from contextures.core.labels import check_one_each, label_array
 from contextures.core.solver import Solver
 from contextures.data.columns.table import require_column
 from contextures.data.dataset import Dataset, Wanted
@@ -22,6 +22,7 @@ from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.forms import as_table
 from contextures.data.in_memory import in_one_order, row_by_row
 from contextures.data.kinds import as_input
+from contextures.data.labels.merging import NamedColumn
 from contextures.data.labels.reading import Evidence, settled_in_memory
 from contextures.data.timeline import read_times_with_gaps
 from contextures.encoders.context_encoder import any_has
@@ -159,6 +160,7 @@ def evaluate(
         model = _model_for(estimator, y)
         if isinstance(model, EncoderRequest):
             return learn_without_labels(model, Dataset(X), groups, job)
+        as_typed = y
         if model is None:
             y, classify = settled_in_memory(y, None, real_labels, _evidence(X, y, groups))
             model = _ESTIMATORS[task_of(classify)](random_state=0)
@@ -174,6 +176,8 @@ def evaluate(
             settings = replace(Settings.of(model), keep=keep)
             examples = Examples.of(X, y, groups, model.task, settings)
             examples = replace(examples, times=times, is_random=is_random)
+            cells = pd.Series(label_array(as_typed).ravel())
+            job = job.with_unit(examples.labels.target, NamedColumn(cells))
             return _fit_and_test(model, examples, settings, metric, job)
 
 
@@ -264,8 +268,6 @@ def fit_file(
                 request = EncoderRequest(parsed, n_components, shared)
                 return learn_without_labels(request, dataset, groups, job, data.id)
             y, classify = labels_of(dataset, target, task, group)
-            if not classify:
-                job = job.with_unit(dataset.named[target].unit())
             kind = _ESTIMATORS[task_of(classify)]
             model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
             model.set_params(time_limit=time_limit, fine_tune=fine_tune)
@@ -277,6 +279,7 @@ def fit_file(
                 ids=dataset.ids,
                 id_column=data.id,
             )
+            job = job.with_unit(examples.labels.target, dataset.named[target])
             return _fit_and_test(model, examples, settings, metric, job)
 
 

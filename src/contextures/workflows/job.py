@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 
+from contextures.data.labels.merging import NamedColumn
 from contextures.report.answers import answers
 from contextures.report.overview import overview
 from contextures.report.summary import UNANSWERED, Sections, notice_records
@@ -9,6 +10,7 @@ from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Notice
 from contextures.runtime.version import VERSION
 from contextures.solvers.choice import Training
+from contextures.targets import Target
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ class Job:
     notices: list[Notice]
     training: Training = field(default_factory=Training)
 
-    def with_unit(self, unit: str | None) -> "Job":
+    def with_unit(self, target: Target, column: NamedColumn) -> "Job":
+        """Add the unit that the target's cells give to its amounts, if it has any."""
+        unit = None if target.decimals is None else column.unit()
         return replace(self, names=replace(self.names, unit=unit))
 
     def summary(self, sections: Sections) -> Sections:
