@@ -52,8 +52,9 @@ def rendered(folder, width):
 
 
 @pytest.mark.slow
-def test_the_demo_answers_on_the_first_screen(cli, tmp_path):
-    summary = cli("demo", "--out", tmp_path / "run", "--json").json
+def test_the_demo_answers_on_the_first_screen(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    summary = cli("demo", "--out", "run", "--json").json
     assert summary["hidden_accuracy"] > 0.94
     page = rendered(tmp_path / "run", 1280)
     for (text, bottom), answer in zip(page["answers"], summary["answers"].values(), strict=True):
