@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from contextures.contexts import Linear
 from contextures.core.context import Trait
-from contextures.core.labels import check_one_each
+from contextures.core.labels import check_one_each, label_array
 from contextures.core.solver import Solver
 from contextures.data.columns.table import require_column
 from contextures.data.dataset import Dataset, Wanted
@@ -22,6 +22,7 @@ from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.forms import as_table
 from contextures.data.in_memory import in_one_order, row_by_row
 from contextures.data.kinds import as_input
+from contextures.data.labels.merging import NamedColumn
 from contextures.data.labels.reading import Evidence, settled_in_memory
 from contextures.data.timeline import read_times_with_gaps
 from contextures.encoders.context_encoder import any_has
@@ -71,12 +72,14 @@ def _fit_and_test(
     fit = fit_stages(examples, replace(settings, budget=for_fit, training=job.training))
     leaks = name_leaks(fit)
     examination = examine(fit, metric, budget, leaks)
-
     record = record_to_save(examination, leaks)
-    estimator.adopt(examples.data, replace(fit.model, record=record))
+    target = examination.target if examination else fit.model.target
+    fit = replace(fit, model=replace(fit.model, target=target, record=record))
+
+    estimator.adopt(examples.data, fit.model)
     if settings.keep != "model" and any_has(settings.contexts, Trait.SIDE):
         estimator.set_params(contexts=[Linear()])  # their arguments hold something of each row
-    picture, review = Picture.of(fit), review_of_fit(fit, examination)
+    picture, review = Picture.of(fit), review_of_fit(fit, examination, job.names.unit)
     sections = sections_of_fit(fit, examples) | (examination.sections if examination else {})
     sections |= sections_of_findings(record, leaks)
     held_out = held_out_table(examples, examination)
@@ -165,6 +168,7 @@ def evaluate(
         model = _model_for(estimator, y)
         if isinstance(model, EncoderRequest):
             return learn_without_labels(model, Dataset(X), groups, job)
+        as_typed = y
         if model is None:
             y, classify = settled_in_memory(y, None, real_labels, _evidence(X, y, groups))
             model = _ESTIMATORS[task_of(classify)](random_state=0)
@@ -181,6 +185,8 @@ def evaluate(
             examples = Examples.of(X, y, groups, model.task, settings)
             examples = replace(examples, times=times, is_random=is_random)
             examples = examples.vouching_for(known_before)
+            cells = pd.Series(label_array(as_typed).ravel())
+            job = job.with_unit(examples.labels.target, NamedColumn(cells))
             return _fit_and_test(model, examples, settings, metric, job)
 
 
@@ -284,6 +290,7 @@ def fit_file(
                 ids=dataset.ids,
                 id_column=data.id,
             ).vouching_for(known_before)
+            job = job.with_unit(examples.labels.target, dataset.named[target])
             return _fit_and_test(model, examples, settings, metric, job)
 
 
