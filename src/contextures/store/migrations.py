@@ -105,8 +105,8 @@ def _summary_of_format_4(summary: dict[str, Any]) -> dict[str, Any]:
         }
     if evaluation := summary.get("evaluation"):
         summary = summary | {"evaluation": {"cut_short": []} | evaluation}
-    added = {"decimals": None, "unit": None, "skipped_rows": 0, "leaks": [], "withheld": None}
-    return added | summary
+    unknown = dict.fromkeys(["decimals", "unit", "withheld"])
+    return {**unknown, "skipped_rows": 0, "leaks": [], **summary}
 
 
 def _take_fitted_model(fields: dict[str, Any]) -> Saved:
