@@ -12,9 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 _INTERRUPTED_STATUS = 130
-_INTERRUPTED = (
-    "Interrupted. Earlier results are unchanged. If a network was training, add --resume to go on."
-)
+_INTERRUPTED = "Interrupted. Earlier results are unchanged."
 _STOP_SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
@@ -35,17 +33,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks τ, say
+    advice: list[str] = []
     with _stopping_cleanly() as stopped:
         try:
             from contextures.cli.commands import run
 
             return run(arguments)
-        except KeyboardInterrupt:
-            pass
+        except KeyboardInterrupt as interruption:
+            advice = getattr(interruption, "__notes__", [])
         except Exception:
             if not stopped.is_set():  # an interrupted import can come back as another error
                 raise
-    print(f"Error: {_INTERRUPTED}", file=sys.stderr)
+    print("Error:", _INTERRUPTED, *advice, file=sys.stderr)
     return _INTERRUPTED_STATUS
 
 

@@ -11,12 +11,18 @@ from contextures.cli.labels import label, suggest
 from contextures.cli.studies import audit, compare, score, size
 from contextures.cli.terminal import reporting
 from contextures.cli.typed import typed_call
-from contextures.runtime.advice import calling
+from contextures.runtime.advice import (
+    calling,
+    in_lines,
+    retry,
+)
+from contextures.runtime.advice.call import UNKNOWN_CALL
 from contextures.runtime.errors import DeviceMemoryError, InputError
 from contextures.runtime.version import VERSION
 
 _FAILED = 1
 _BAD_INPUT = 2
+_SAFE_MEMORY_SHARE = 0.4  # of the default budget, which proved too much
 _USERS_MISTAKES = (PermissionError, FileNotFoundError, NotADirectoryError, FileExistsError)
 _COMMANDS: list[Callable[..., None]] = [
     demo, suggest, label, fit, predict, transform, score, embed, size, audit, compare,
@@ -34,9 +40,11 @@ for _position, _command in enumerate(_COMMANDS):
 
 def run(arguments: Sequence[str] | None) -> int:
     """Run one command, and return its exit status."""
+    call = UNKNOWN_CALL
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
-        with reporting(), calling(typed_call(command, bound.arguments, _COMMANDS)):
+        call = typed_call(command, bound.arguments, _COMMANDS)
+        with reporting(), calling(call):
             command(*bound.args, **bound.kwargs)
     except (CycloptsError, InputError) as error:
         return _complain(str(error), _BAD_INPUT)
@@ -49,8 +57,16 @@ def run(arguments: Sequence[str] | None) -> int:
         status = _BAD_INPUT if isinstance(error, _USERS_MISTAKES) else _FAILED
         return _complain(f"{where}{error.strerror or error}. Nothing was changed.", status)
     except MemoryError:
-        return _complain("The machine ran out of memory. Set a budget with --memory.", _FAILED)
+        with calling(call):
+            return _complain(_out_of_memory(), _FAILED)
     return 0
+
+
+def _out_of_memory() -> str:
+    from contextures.runtime.resources import budget_for, current
+
+    smaller = budget_for(_SAFE_MEMORY_SHARE * current().memory)
+    return in_lines("The machine ran out of memory.", retry("Set a lower budget", memory=smaller))
 
 
 def _complain(message: str, status: int) -> int:

@@ -2,6 +2,8 @@
 
 import os
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
@@ -17,7 +19,13 @@ from contextures.cli.options import (
     TrainOptions,
 )
 from contextures.cli.terminal import WIDTH, print_answers, print_json, print_table
-from contextures.runtime.advice import calling, current_call, wrapped
+from contextures.runtime.advice import (
+    calling,
+    current_call,
+    next_step,
+    retry,
+    wrapped,
+)
 from contextures.runtime.advice.shell import ShellCall
 from contextures.runtime.errors import counted
 from contextures.runtime.notices import Code
@@ -87,7 +95,7 @@ def fit(
     from contextures.workflows import fit_file
 
     check_run(out, with_model=True, overwrite=overwrite)
-    with clearing_checkpoints():
+    with _offering_to_resume(checkpoint_folder(out)), clearing_checkpoints():
         result = fit_file(
             source.file(data, scheduler=scheduler, forward=forward, **pretrained.arguments()),
             target,
@@ -144,6 +152,16 @@ def demo(
             "random, and {chosen:.1%} if suggest chooses them.".format(**summary["loop"])
         )
     _print_next_steps(summary, run.json)
+
+
+@contextmanager
+def _offering_to_resume(checkpoints: Path) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt as interruption:
+        if checkpoints.exists():
+            interruption.add_note(retry("To go on from where it stopped", resume=True))
+        raise
 
 
 def _fit_like_demo(data: Path, out: Path) -> ShellCall:

@@ -16,6 +16,11 @@ from contextures.cli.options import (
     TaskName,
 )
 from contextures.cli.terminal import print_json, print_warnings
+from contextures.runtime.advice import (
+    also,
+    next_step,
+    rerun,
+)
 from contextures.runtime.errors import counted
 
 
@@ -63,7 +68,10 @@ def suggest(
         print_json({"rows": len(sheet), "random": n_random, "out": str(out)})
         return
     print(f"Wrote {counted(len(sheet), 'row')} to {out}, {n_random:,} of them drawn at random.")
-    print(f"Fill in its column {sheet.columns[-1]!r}. Then add --labels {out} to suggest or fit.")
+    answered = {"labels": also(out), "target": sheet.columns[-1]}
+    print(f"Fill in its column {sheet.columns[-1]!r}.")
+    print(rerun("Then, for more rows to label", **answered))
+    print(next_step("Or, to fit a model and test it", "fit", **answered))
 
 
 def label(
@@ -114,3 +122,6 @@ def label(
         sys.stdout.flush()
         with suppress(KeyboardInterrupt):  # it is the ordinary way to stop
             page.wait()
+    if not run.json and source.labels[-1].exists():
+        print(rerun("To go on labelling"))
+        print(next_step("To fit a model to the answers, and test it", "fit"))

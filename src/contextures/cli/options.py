@@ -6,6 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.errors import InputError
 
 if TYPE_CHECKING:
@@ -136,7 +140,7 @@ class ReportOptions(RunOptions):
     def on_cpu(self) -> dict[str, Any]:
         """Return the seed and the resources of work that cannot use a device."""
         if self.device != "cpu":
-            raise InputError("This command runs on the CPU only. Leave out --device.")
+            raise InputError(retry("This command runs on the CPU only", device=None))
         return {"random_state": self.seed, "n_jobs": self.threads, "memory": self.memory}
 
 
@@ -166,7 +170,8 @@ class TrainOptions:
         if self == TrainOptions():
             return name
         if name not in ("auto", "neural"):
-            raise InputError(f"The options for training a network do not go with --solver {name}.")
+            cause = f"The options for training a network do not go with --solver {name}."
+            raise InputError(in_lines(cause, retry("To train one", solver=None)))
         from contextures.encoders.spec_parser import parse_named
         from contextures.neural.solver import NETWORKS, OBJECTIVES, Neural
 

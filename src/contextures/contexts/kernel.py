@@ -17,8 +17,12 @@ from contextures.core.operator import Extension, Operator, RowBlocks
 from contextures.core.sample import Sample
 from contextures.operators.eigen import iterative_eigenpairs
 from contextures.operators.features import FeatureOperator, KernelFeatures
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.checks import check_choice
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.errors import InputError
 from contextures.runtime.resources import current, fits_on_backend
 from contextures.runtime.types import Array, DeviceArray, Matrix, dense
 from contextures.store.registry import saved_as
@@ -120,10 +124,9 @@ class NamedKernel(KernelFunction):
         try:
             values = pairwise_kernels(A, B, self.name, **self.arguments)
         except ValueError as error:
-            raise InputError(
-                f"The kernel {self.name} cannot take these rows: {error} Scaled columns have "
-                f"negative values; to keep them as they are, pass {argument('scale=False')}."
-            ) from error
+            cause = f"The kernel {self.name} cannot take these rows: {error}"
+            remedy = retry("Scaling makes values negative. To keep them as they are", scale=False)
+            raise InputError(in_lines(cause, remedy)) from error
         return current().backend.put(values, dtype)
 
 

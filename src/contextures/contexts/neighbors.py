@@ -1,5 +1,6 @@
 """The nearest-neighbour context."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -44,10 +45,12 @@ class NeighborRule(Context):
     def _width(self, sample: Sample) -> int:
         """Return how many neighbours to use, and record a notice if that is all the rows."""
         if self.search_width() >= len(sample):
+            fewer = max(2, math.isqrt(len(sample)))
             sample.ledger.note(
                 Code.UNUSABLE_CONTEXT,
                 f"{self!r} asks for as many neighbours as there are distinct rows ({len(sample)}), "
-                "so every row has the same ones. Lower n_neighbors.",
+                f"so every row has the same ones. About {fewer} would suit them.",
+                better=("n_neighbors", fewer),
             )
         return min(self.n_neighbors, len(sample))
 
@@ -62,11 +65,17 @@ class NeighborRule(Context):
             shown += ", …"
         spent = min(len(sizes) - 1, sample.dimension)
         only_tell = "component only tells" if spent == 1 else "components only tell"
-        sample.ledger.note(
-            Code.DISCONNECTED,
+        text = (
             f"{self!r} leaves {len(sizes):,} disconnected groups (of {shown} rows), so {spent} "
-            f"{only_tell} the groups apart. Raise n_neighbors.",
+            f"{only_tell} the groups apart."
         )
+        # With more neighbours than rows, each group but the largest must reach into another.
+        enough = max(sizes[1] + 1, 2 * self.search_width())
+        if enough > min(self.sweep[-1], len(sample) // 2):  # they are clusters in their own right
+            sample.ledger.note(Code.DISCONNECTED, text)
+        else:
+            text += f" It takes about {enough} neighbours to link them."
+            sample.ledger.note(Code.DISCONNECTED, text, better=("n_neighbors", enough))
 
 
 @saved_as("Neighbors")

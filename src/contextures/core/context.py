@@ -9,6 +9,9 @@ from sklearn.base import BaseEstimator
 from contextures.core.batches import Batches
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
+from contextures.runtime.advice import (
+    in_shell,
+)
 from contextures.runtime.types import Array
 
 
@@ -164,6 +167,8 @@ class Context(BaseEstimator, ABC):
             return "Try another context."
         name, raising_strengthens = self.strength
         verb = "Raise" if raising_strengthens == stronger else "Lower"
+        if in_shell():  # where a context is written as a SPEC
+            name = next((short for short, full in self.spec_aliases.items() if full == name), name)
         return f"{verb} {name}."
 
     def __sklearn_clone__(self) -> Any:

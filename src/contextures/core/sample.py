@@ -70,9 +70,9 @@ class Ledger:
     notices: list[Notice] = field(default_factory=list)
     mix_weights: list[float] | None = None
 
-    def note(self, code: Code, text: str) -> None:
+    def note(self, code: Code, text: str, better: tuple[str, int] | None = None) -> None:
         """Record something that the user should know about the result."""
-        self.notices.append(Notice(code, text))
+        self.notices.append(Notice(code, text, better=better))
 
 
 class SharedWork:

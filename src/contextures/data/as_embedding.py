@@ -58,7 +58,14 @@ def _plainest(number: float) -> float | int | None:
     return int(number) if number.is_integer() else number
 
 
-def _numeric_part(table: Table, path: Path) -> Array:
+def columns_beside_embedding(X: Any) -> list[str]:
+    """Return the names of the columns that `embedding_of` leaves out."""
+    if not isinstance(X, Table):
+        return []
+    return [str(label) for label in X.without(_embedding_columns(X)).frame]
+
+
+def _embedding_columns(table: Table) -> list[Any]:
     labels = list(table.frame.columns)
     used = [label for label in labels if re.fullmatch(r"z\d+", str(label))]
     lists = [label for label in labels if holds_lists_of_numbers(table.frame[label])]
@@ -68,7 +75,11 @@ def _numeric_part(table: Table, path: Path) -> Array:
         used = [
             label for label, kind in zip(labels, kinds, strict=True) if isinstance(kind, Number)
         ]
-    used = used or lists
+    return used or lists
+
+
+def _numeric_part(table: Table, path: Path) -> Array:
+    used = _embedding_columns(table)
     if not used:
         raise InputError(f"{path} has no columns of numbers. Make embeddings with embed first.")
     others = table.without(used).frame.columns

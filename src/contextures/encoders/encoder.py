@@ -19,6 +19,7 @@ from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.preparation import Preparation
 from contextures.encoders.model import Model, resources_of
+from contextures.runtime.advice.python import advising
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import announce
 from contextures.runtime.seeds import RandomState, as_seed
@@ -35,6 +36,7 @@ class Encoder(Model):
     scale: bool | None
     random_state: RandomState
 
+    @advising()
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the embedding.
 
@@ -52,6 +54,7 @@ class Encoder(Model):
         fit_encoder(self, X, y)
         return self
 
+    @advising()
     def fit_transform(self, X: Any, y: Any = None) -> Array:
         """Learn the embedding and return that of `X`, without a second search for neighbours.
 

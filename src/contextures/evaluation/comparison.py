@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 from contextures.evaluation.nested import HeldOut, Predictions
 from contextures.evaluation.periods import for_next_period
 from contextures.learning.scores import PairedScores
-from contextures.runtime.errors import argument
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+)
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 from contextures.targets import Target
@@ -169,7 +172,9 @@ def _note_rough_intervals(held: HeldOut, metric: str) -> None:
     if squares.max() > _DOMINANT_ROW_SHARE * squares.sum():
         notify(
             Code.ROUGH_INTERVAL,
-            f"One row holds {squares.max() / squares.sum():.0%} of the squared error, so new rows "
-            "may bring larger misses than the interval allows. Check that row's label, or judge "
-            f"by the steadier {argument('metric')} mae.",
+            in_lines(
+                f"One row holds {squares.max() / squares.sum():.0%} of the squared error, so new "
+                "rows may bring larger misses than the interval allows. Check that row's label.",
+                rerun("Or judge by the mean absolute error, which is steadier", metric="mae"),
+            ),
         )

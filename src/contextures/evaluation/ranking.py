@@ -31,6 +31,7 @@ from contextures.evaluation.context_scores import ContextScore, describe
 from contextures.learning.folds import group_codes, linked
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.probe import Probe
+from contextures.runtime.advice.python import advising
 from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import argument
@@ -70,6 +71,7 @@ class Ranking:
         return vars(self)["_best"]
 
 
+@advising()
 @row_by_row("X", "y", "groups", "contexts")
 def score_contexts(
     X: Any,

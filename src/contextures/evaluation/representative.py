@@ -13,7 +13,12 @@ from contextures.encoders.thinning import spread_rows
 from contextures.evaluation.comparison import outcome_of
 from contextures.evaluation.nested import HeldOut
 from contextures.predictors.prepare import Problem
-from contextures.runtime.errors import argument, listing
+from contextures.runtime.advice import (
+    in_lines,
+    next_step,
+    rerun,
+)
+from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
@@ -27,7 +32,7 @@ _FALSE_ALARMS_BY_PREDICTIONS = 0.004
 # A tested row ranks above an unlabelled one half the time. A smaller change than this is harmless.
 _LEAST_SHIFT = 0.08
 _MOST_NAMED = 3
-_REMEDY = "So the score may not hold on the rest. Label some rows that are drawn at random"
+_RANDOM_ROWS_TO_LABEL = 50  # enough for a test of its own
 
 
 @dataclass(frozen=True)
@@ -55,14 +60,20 @@ def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[s
         findings.append(by_predictions)
     if not findings:
         return
-    text = f"The labelled rows are unlike the others: {'; '.join(findings)}. {_REMEDY}"
+    text = in_lines(
+        f"The labelled rows are unlike the others: {'; '.join(findings)}. So the score may not "
+        "hold on the rest.",
+        next_step(
+            "Label some rows that are drawn at random", "suggest", n=_RANDOM_ROWS_TO_LABEL, check=1
+        ),
+    )
     preparation = problem.scalings[0].preparation
     names = preparation.column_names() or []
     dated = [names[at] for at in preparation.columns_of("date") if names[at] in columns]
     if dated:
-        text += f", or test on later rows with {argument('forward')} {dated[0]}"
+        text = in_lines(text, rerun("Or test on later rows", forward=dated[0]))
     quoting = " ".join(columns[name].quoting for name in named if columns[name].quoting)
-    notify(Code.UNREPRESENTATIVE_LABELS, f"{text}.", next(iter(columns), None), quoting=quoting)
+    notify(Code.UNREPRESENTATIVE_LABELS, text, next(iter(columns), None), quoting=quoting)
 
 
 def _n_independent(groups: Array) -> float:

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from contextures.core.sample import Sample
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+)
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array, Matrix, inner_products
 
@@ -14,6 +18,7 @@ _LEAST_ROWS = 4 * _NEIGHBORS  # with fewer, most rows are each other's neighbour
 # An embedding is warned of if it keeps less than these of both.
 _LEAST_VARIANCE = 0.5
 _LEAST_NEIGHBORHOODS = 0.25
+_WIDENING = 4  # how many times more components to advise
 
 
 @dataclass(frozen=True)
@@ -47,9 +52,12 @@ def measure_retention(sample: Sample, embedding: Array) -> Retention | None:
     if retention.variance < _LEAST_VARIANCE and retention.neighborhoods < _LEAST_NEIGHBORHOODS:
         notify(
             Code.LITTLE_KEPT,
-            f"The embedding keeps only {retention.variance:.0%} of the input's variance and "
-            f"{retention.neighborhoods:.0%} of its neighbourhoods, so a target that the context "
-            "does not share will be lost. Keep more components, or check it with some labels.",
+            in_lines(
+                f"The embedding keeps only {retention.variance:.0%} of the input's variance and "
+                f"{retention.neighborhoods:.0%} of its neighbourhoods, so a target that the "
+                "context does not share will be lost. Check it with some labels.",
+                rerun("Or keep more components", n_components=_WIDENING * embedding.shape[1]),
+            ),
         )
     return retention
 

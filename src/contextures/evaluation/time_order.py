@@ -14,7 +14,7 @@ from contextures.learning.folds import Fold
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.trees import ExtraTreesLearner
 from contextures.predictors.prepare import Problem
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.types import Array
 from contextures.targets.metrics import METRICS, squared_misses
@@ -86,9 +86,8 @@ def note_drift(drift: Drift, mixed: HeldOut, metric: str) -> None:
     notify(
         Code.TIME_ORDER,
         f"The data drifts with {drift.column!r}. So the scores and promises rest on rows that are "
-        f"later than those the model trained on, as with {argument('forward')} {drift.column}. On "
-        f"rows from all times, its {chosen.title} is {claimed}. Expect that only of rows from "
-        "those times.",
+        f"later than those the model trained on. On rows from all times, its {chosen.title} is "
+        f"{claimed}. Expect that only of rows from those times.",
         drift.column,
     )
 

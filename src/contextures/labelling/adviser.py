@@ -9,6 +9,11 @@ import numpy as np
 
 from contextures.choosing.goal import Goal, LabelsSoFar
 from contextures.choosing.opinion import Opinion
+from contextures.runtime.advice import (
+    calling,
+    current_call,
+)
+from contextures.runtime.advice.call import Call
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.targets.metrics import Estimate
@@ -48,7 +53,7 @@ class Adviser:
         self._waiting: LabelsSoFar | None = so_far
         self._is_stopped = False
         self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread = threading.Thread(target=self._work, args=[current_call()], daemon=True)
         self._thread.start()
 
     def tell(self, so_far: LabelsSoFar) -> None:
@@ -63,10 +68,10 @@ class Adviser:
             self._changed.notify()
         self._thread.join()
 
-    def _work(self) -> None:
+    def _work(self, call: Call) -> None:
         while so_far := self._next():
             try:
-                with self.resources(), holding():
+                with calling(call), self.resources(), holding():
                     self._refit(so_far)
             except (InputError, MemoryError, np.linalg.LinAlgError) as error:
                 self.advice = Advice([], problem=f"The model could not be fitted. {error}")

@@ -25,7 +25,13 @@ from contextures.data.labels.sheets import (
     Sheet,
     read_sheet,
 )
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    also,
+    in_lines,
+    retry,
+    unused_name,
+)
+from contextures.runtime.errors import InputError
 from contextures.runtime.privacy import private_as, remember_privacy
 from contextures.workflows.unlabelled import RowsToLabel
 
@@ -33,6 +39,9 @@ _SKIPPED = "yes"
 
 #: One line of the file, by its columns.
 Cells = dict[str, object]
+
+#: What advice calls a new file of answers.
+USUAL_ANSWERS = "answers.csv"
 
 
 @dataclass(frozen=True)
@@ -104,9 +113,12 @@ def read_answers(path: Path, data: DataFile) -> Sheet | None:
         return None
     sheet = read_sheet(path, data.side_reading)
     if sheet is None:
+        answers = unused_name(path.with_name(USUAL_ANSWERS))
         raise InputError(
-            f"{path} has no column {PICK_COLUMN!r}, so it is not the page's to write. Keep it as "
-            f"{argument('labels')}, and name a new file for the answers after it."
+            in_lines(
+                f"{path} has no column {PICK_COLUMN!r}, so it is not the page's to write.",
+                retry("Name a new file for the answers after it", labels=also(answers)),
+            )
         )
     return sheet
 

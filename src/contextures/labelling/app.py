@@ -13,6 +13,10 @@ from contextures.data.kinds import media_of
 from contextures.labelling.final_fit import FinalFit
 from contextures.labelling.session import Conflict, Session
 from contextures.labelling.state import earlier_answers, page_state
+from contextures.runtime.advice import (
+    calling,
+    current_call,
+)
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.store.runs import our_files
@@ -32,6 +36,15 @@ def make_app(session: Session, final: FinalFit, token: str, port: int) -> Flask:
     hosts = {f"127.0.0.1:{port}", f"localhost:{port}"}
     files = {file.name: file for file in (resources.files(__package__) / "page").iterdir()}
     done: set[str | None] = set()
+
+    call, serve = current_call(), app.wsgi_app
+
+    def serve_with_advice(environment: Any, start: Any) -> Any:
+        """A request's thread knows nothing of how the page was started."""
+        with calling(call):
+            return serve(environment, start)
+
+    app.wsgi_app = serve_with_advice  # type: ignore[method-assign, assignment]
 
     @app.before_request
     def admit() -> None:

@@ -9,6 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from contextures.data.files.data_file import DataFile
+from contextures.runtime.advice import (
+    calling,
+)
+from contextures.runtime.advice.call import UNKNOWN_CALL, Call
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.store.atomic import is_unused, new_file
@@ -69,7 +73,7 @@ class PageRun:
 class FinalFit:
     """`status` is "none", "running", "done" or "failed", and `message` says why it failed.
 
-    `settle` brings the file of answers up to date.
+    `settle` brings the file of answers up to date. `call` is the same fit, as advice repeats it.
     """
 
     data: DataFile
@@ -77,6 +81,7 @@ class FinalFit:
     run: PageRun
     options: dict[str, Any]
     settle: Callable[[], None]
+    call: Call = UNKNOWN_CALL
     status: str = "none"
     message: str = ""
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -95,8 +100,8 @@ class FinalFit:
     def _run(self) -> None:
         status, self.message = "failed", "The fit failed. The terminal says why."
         try:
-            self.run.check()
-            with holding():  # the report shows them
+            with calling(self.call), holding():  # the report shows the notices
+                self.run.check()
                 result = fit_file(self.data, self.target, **self.options)
                 result.save(self.out, overwrite=self.run.may_replace())
             self.run.note_saved()

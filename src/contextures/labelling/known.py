@@ -12,8 +12,13 @@ import pandas as pd
 
 from contextures.data.cells import cells
 from contextures.data.labels.amounts import label_numbers
-from contextures.data.labels.hints import Hints, with_value
+from contextures.data.labels.hints import Hints
 from contextures.data.labels.reading import distinct_labels, read_target
+from contextures.runtime.advice import (
+    also,
+    in_lines,
+    retry,
+)
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
@@ -84,8 +89,10 @@ class KnownLabels:
         values = more._read()[0] if more._has_label() else np.array([None])
         if pd.isna(values[-1]):
             raise InputError(
-                f"Here “{text}” would count as no answer. To give none, skip the row. If it is a "
-                f"class, start the page with {with_value('real_labels', text)}."
+                in_lines(
+                    f"Here “{text}” would count as no answer. To give none, skip the row.",
+                    retry("If it is a class, start the page anew", real_labels=also(text)),
+                )
             )
         alike = {self.texts[at] for at in np.flatnonzero(values[:-1] == values[-1])}
         return next((name for name in self.classes if name in alike), text)

@@ -18,11 +18,18 @@ from contextures.data.files.data_file import DataFile
 from contextures.data.files.outputs import check_apart
 from contextures.data.labels.sheets import check_sheet_suffix
 from contextures.encoders.resources import resources
-from contextures.labelling.answers import AnswerFile, locked, read_answers
+from contextures.labelling.answers import USUAL_ANSWERS, AnswerFile, locked, read_answers
 from contextures.labelling.app import make_app
 from contextures.labelling.final_fit import FinalFit, PageRun
 from contextures.labelling.session import Session
 from contextures.predictors.settings import Settings
+from contextures.runtime.advice import (
+    current_call,
+    in_lines,
+    retry,
+    unused_name,
+)
+from contextures.runtime.advice.python import advising
 from contextures.runtime.checks import check_between, check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
@@ -68,6 +75,7 @@ class LabellingPage:
         What to open in a browser. It holds a secret, without which nothing is served.
     """
 
+    @advising()
     def __init__(
         self,
         data: DataFile,
@@ -98,9 +106,9 @@ class LabellingPage:
             stack.callback(session.adviser.stop)
             stack.callback(_leave, session)
             shared = {"device": device, "memory": memory, "n_jobs": n_jobs, "random_state": seed}
-            final = FinalFit(
-                data, target, run, {"task": task, "scale": scale, **shared}, session.answers.settle
-            )
+            options = {"task": task, "scale": scale, **shared}
+            fitting = current_call().followed_by("fit", run.folder)
+            final = FinalFit(data, target, run, options, session.answers.settle, fitting)
             token = secrets.token_urlsafe(18)
             app = make_app(session, final, token, port)
             server = make_server(
@@ -131,7 +139,8 @@ class LabellingPage:
 
 def _answer_file(data: DataFile) -> Path:
     if not data.label_files:
-        raise InputError(f"Name the file for the answers with {argument('labels')}.")
+        answers = unused_name(USUAL_ANSWERS)
+        raise InputError(retry("Name the file for the answers", labels=[answers]))
     path = data.label_files[-1]
     check_sheet_suffix(path)
     check_apart(path, data.location)
@@ -158,4 +167,5 @@ def _listening_on(port: int) -> socket.socket:
         return socket.create_server((_LOOPBACK, port))
     except OSError as error:
         why = "is in use" if error.errno == errno.EADDRINUSE else "cannot be opened"
-        raise InputError(f"Port {port} {why}. Pass another {argument('port')}, or none.") from error
+        remedy = retry("To take any free one", port=None)
+        raise InputError(in_lines(f"Port {port} {why}.", remedy)) from error

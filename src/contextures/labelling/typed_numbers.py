@@ -4,7 +4,11 @@ import numpy as np
 import pandas as pd
 
 from contextures.data.cells import cells
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
+from contextures.runtime.errors import InputError
 
 _MARK_NAMES = {".": "point", ",": "comma"}
 _EXACT_DIGITS = 15  # any more would show the rounding of 1.1% to 0.011000000000000001
@@ -17,9 +21,11 @@ def stored_number(text: str, decimal: str) -> str:
     other = "," if decimal == "." else "."
     if cells.decimal_votes(typed)[other]:
         raise InputError(
-            f"“{text}” is unclear: here a {_MARK_NAMES[decimal]} marks decimals, and a "
-            f"{_MARK_NAMES[other]} stands only between groups of three digits. Type it again, or "
-            f"start the page with another {argument('decimal')}."
+            in_lines(
+                f"“{text}” is unclear: here a {_MARK_NAMES[decimal]} marks decimals, and a "
+                f"{_MARK_NAMES[other]} stands only between groups of three digits. Type it again.",
+                retry(f"Or start the page anew, for a decimal {_MARK_NAMES[other]}", decimal=other),
+            )
         )
     (number,) = cells.parse_numbers(typed, decimal)
     if np.isnan(number):

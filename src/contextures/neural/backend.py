@@ -9,6 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.backend import Backend
 from contextures.runtime.errors import DeviceMemoryError, InputError, argument
 from contextures.runtime.resources import using
@@ -32,8 +36,10 @@ def torch_device(name: str) -> torch.device:
         found = f"only {torch.cuda.device_count()}" if torch.cuda.is_available() else "no"
         build = "" if torch.version.cuda else " (this torch was built without CUDA)"
         raise InputError(
-            f"The device {name} is not available: torch finds {found} CUDA devices{build}. "
-            f"Set {setting} to cpu."
+            in_lines(
+                f"The device {name} is not available: torch finds {found} CUDA devices{build}.",
+                retry("To do without", device="cpu"),
+            )
         )
     return device
 
@@ -46,8 +52,10 @@ def on_device(name: str, n_jobs: int | None, memory: float | str | None = None) 
             yield
     except torch.OutOfMemoryError as error:
         raise DeviceMemoryError(
-            f"The device {name} ran out of memory. Use smaller batches or fewer rows, or set "
-            f"{argument('device')} to cpu."
+            in_lines(
+                f"The device {name} ran out of memory. Use smaller batches or fewer rows.",
+                retry("Or do without it", device="cpu"),
+            )
         ) from error
 
 

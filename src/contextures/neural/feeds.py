@@ -16,7 +16,11 @@ from contextures.neural.encoder import RowNetwork
 from contextures.neural.networks import MLP
 from contextures.neural.objectives.base import Objective
 from contextures.neural.tensors import tensor
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
+from contextures.runtime.errors import InputError
 from contextures.runtime.resources import current
 from contextures.runtime.types import Array, Matrix, dense
 
@@ -95,8 +99,11 @@ class Feed(nn.Module):
         usable = [mode for mode in objective.modes if mode in offered(batches)]
         if not usable:
             raise InputError(
-                f"{objective!r} needs {_NEEDS[objective.modes[-1]]}, which this context does not "
-                f"offer. Name a context that does, or leave {argument('objective')} to its default."
+                in_lines(
+                    f"{objective!r} needs {_NEEDS[objective.modes[-1]]}, which this context does "
+                    "not offer. Name a context that does.",
+                    retry("Or take the context's own objective", objective=None),
+                )
             )
         self.batches = batches
         self.objective = objective

@@ -8,7 +8,10 @@ import numpy as np
 from contextures.neural.trainer import Progress, Trainer
 from contextures.operators.algebra import SumOperator
 from contextures.operators.eigen import Eigenpairs
-from contextures.runtime.errors import argument
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+)
 from contextures.runtime.notices import Code, Notice
 from contextures.runtime.types import Array
 
@@ -16,6 +19,7 @@ _WELL_ALIGNED = 0.9  # from here on, the advice is to change the context and not
 _STILL_IMPROVING = 0.01  # the relative gain over the last third of the checks that counts as one
 _EIGEN_TOLERANCE = 1e-3  # loose, since the alignment is only a diagnostic
 _LEAST_EIGENVALUE = 1e-6  # smaller ones count as zero
+_SAFE_LEARNING_RATE = 1e-3  # below every default
 
 
 def alignment(
@@ -29,22 +33,22 @@ def alignment(
     return float((correlations**2).sum() / max(vectors.shape[1], 1))
 
 
-def failure_notices(progress: Progress) -> list[Notice]:
+def failure_notices(progress: Progress, learning_rate: float) -> list[Notice]:
     """Return a notice if training diverged or collapsed, and else none."""
-    learning_rate = argument("learning_rate")
     if progress.status == "diverged":
         cause = "the loss or its gradient stopped being finite"
-        remedy = f"Lower {learning_rate}"
+        lead = "Lower the learning rate"
     elif progress.status == "collapsed":
         cause = "the network gave every row the same output"
-        remedy = f"Raise the objective's variance weight or penalty, or lower {learning_rate}"
+        lead = "Raise the objective's variance weight or penalty, or lower the learning rate"
     else:
         return []
     text = (
-        f"Training {progress.status} at step {progress.step:,}: {cause}. {remedy}. "
+        f"Training {progress.status} at step {progress.step:,}: {cause}. "
         f"The weights of step {progress.kept_step:,}, the last good ones, were kept."
     )
-    return [Notice(Code.TRAINING_FAILED, text)]
+    lower = float(f"{min(learning_rate / 10, _SAFE_LEARNING_RATE):.1g}")
+    return [Notice(Code.TRAINING_FAILED, in_lines(text, rerun(lead, learning_rate=lower)))]
 
 
 def training_record(trainer: Trainer, network: Any, exact: float | None) -> dict[str, Any]:

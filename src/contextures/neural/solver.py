@@ -216,7 +216,8 @@ class Neural(Solver):
         details = _details(training_record(trainer, network, exact_alignment), progress)
         tuned = partial(fine_tuning.of_rows, trained, sample, trainer.feeds[0].batches.corruption)
         solution = Solution(function, Z, spectrum, details, untrained=untrained, fine_tuned=tuned)
-        return solution.noting([*sample.ledger.notices, *failure_notices(progress)])
+        failures = failure_notices(progress, trainer.schedule.learning_rate)
+        return solution.noting([*sample.ledger.notices, *failures])
 
     def _solve_sequences(self, context: Context, sample: Sample) -> Solution:
         with torch_scope(sample.seed):
@@ -245,7 +246,8 @@ class Neural(Solver):
             supervised=supervised,
             fine_tuned=tuned,
         )
-        return solution.noting([*sequence_notices(trainer), *failure_notices(progress)])
+        failures = failure_notices(progress, trainer.schedule.learning_rate)
+        return solution.noting([*sequence_notices(trainer), *failures])
 
     def _sequence_trainer(self, context: Context, sample: Sample) -> tuple[SequenceTrainer, CPC]:
         batches = context.batches(sample)

@@ -16,6 +16,9 @@ from contextures.core.spectrum import Spectrum
 from contextures.operators.eigen import Eigenpairs
 from contextures.operators.energy import whole_energy
 from contextures.operators.features import FeatureOperator, MappedFeatures, moments
+from contextures.runtime.advice import (
+    in_shell,
+)
 from contextures.runtime.notices import Code
 from contextures.runtime.resources import parallel_sum
 from contextures.runtime.types import Array
@@ -109,8 +112,8 @@ def _spectrum(
         ledger.note(
             Code.NOT_CONVERGED,
             f"The solver stopped before it converged (largest residual {residuals.max():.1e}), so "
-            "components with close singular values may be mixed. Raise max_iter, or use a weaker "
-            "context.",
+            "components with close singular values may be mixed. Use a weaker context"
+            + ("." if in_shell() else ", or the solver Iterative with a larger max_iter."),
         )
     if ledger.value_error or ledger.square_error:
         last = s.min(initial=1.0)
@@ -119,7 +122,8 @@ def _spectrum(
             ledger.note(
                 Code.APPROXIMATE,
                 f"The landmarks leave an estimated error of up to {error:.2f} in the singular "
-                "values. Raise n_landmarks, or use a wider kernel.",
+                "values. Use a wider kernel"
+                + ("." if in_shell() else ", or the solver Landmarks with a larger n_landmarks."),
             )
     exact = pairs.converged and not ledger.approximate and sample.dtype == np.float64
     return Spectrum(

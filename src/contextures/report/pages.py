@@ -1,6 +1,5 @@
 """Each report is one HTML file that needs no network and runs no script."""
 
-import shlex
 from typing import Any
 
 import jinja2
@@ -32,7 +31,6 @@ _PAGES.globals.update(audit=audit, plots=plots, questions=questions, size=size, 
 _PAGES.globals.update(media_of=media_of, overview=overview, version=VERSION)
 _PAGES.globals.update(also=advice.also, next_step=advice.next_step, rerun=advice.rerun)
 _PAGES.filters["advice"] = _with_lines_to_copy
-_PAGES.filters["shell"] = shlex.quote
 _PAGES.filters["count"] = "{:,}".format
 
 

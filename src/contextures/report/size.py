@@ -9,6 +9,9 @@ from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
 from contextures.report.plots import BLUE, GREY, ORANGE, WIDE, figure, legend
 from contextures.report.words import Table, answer, number, span, with_interval
+from contextures.runtime.advice import (
+    in_lines,
+)
 
 _HEADROOM = 1.5  # The axis ends this far above the error of one component, or of ridge.
 _OFF_THE_CHART = 100  # Errors can be infinite at the peak, so they are cut at this times the axis.
@@ -48,6 +51,7 @@ def _to_keep(summary: dict[str, Any]) -> tuple[str, str]:
     low, high = summary["range"]
     if low < high:
         detail += f" Anything from {low:,} to {high:,} is about as good."
+    detail = in_lines(detail, summary["next_step"])
     if summary["better"] == "ridge":
         return f"All {summary['dimensions']:,}, with a ridge penalty.", (
             "That is clearly better than any cut. If you must cut, keep "

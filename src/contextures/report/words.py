@@ -198,7 +198,8 @@ def recommendation_lines(summary: dict[str, Any]) -> list[str]:
     if summary["rows_used"] < summary["rows"]:
         used = f"{summary['rows_used']:,} of {summary['rows']:,}"
         lines.append(f"Each context was learned from {used} rows.")
-    lines.append(f"Recommended: {summary['recommended'] or 'none. Follow the advice above.'}")
+    lines.append(f"Recommended: {summary['recommended'] or 'none.'}")
+    lines.append(summary["next_step"])
     return lines
 
 

@@ -104,6 +104,8 @@ class Notice:
     `quoting` is a sentence that quotes the data: a cell, an ID, a row's file name or a line. Only
     the terminal and Python's warnings show it. The other parts go into reports and saved models,
     so they hold nothing but counts, positions, and the names of columns and classes.
+
+    `better` is a parameter of a context, with a value that would mend what the notice is about.
     """
 
     code: Code
@@ -112,6 +114,7 @@ class Notice:
     count: int | None = None
     detail: str = ""
     quoting: str = ""
+    better: tuple[str, int] | None = None
 
     @property
     def text(self) -> str:

@@ -5,6 +5,7 @@ threads, with BLAS held to one thread. So results do not depend on `n_jobs`, and
 of NumPy, SciPy and our compiled loops never compete.
 """
 
+import math
 import os
 import re
 import threading
@@ -19,6 +20,10 @@ from typing import Any, TypeVar
 import joblib
 from threadpoolctl import ThreadpoolController
 
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.backend import Backend
 from contextures.runtime.checks import check_count, check_positive
 from contextures.runtime.deadline import stop_if_late
@@ -31,6 +36,7 @@ R = TypeVar("R")
 _UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 # The default budget leaves some of the available memory to other work.
 _MEMORY_SHARE = 0.8
+_ADVISED_ROOM = 1.25
 _MOST_JOBS = 1024
 # `parallel_sum` holds this many terms for each thread, which bounds its memory.
 _TERMS_PER_THREAD = 4
@@ -215,6 +221,12 @@ def format_bytes(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.3g} MB"
 
 
+def budget_for(size: float) -> str:
+    """Return a memory budget to advise for work of `size` bytes, with room for the steps after."""
+    size *= _ADVISED_ROOM
+    return f"{math.ceil(size / 1e9)}GB" if size >= 1e9 else f"{math.ceil(size / 1e6)}MB"
+
+
 def fits(size: float) -> bool:
     return size <= current().memory
 
@@ -229,6 +241,9 @@ def reserve(size: float, work: str, remedy: str) -> None:
     """Refuse, before anything is allocated, work that would pass the memory budget."""
     if not fits(size):
         raise InputError(
-            f"{work} needs about {format_bytes(size)}, but the memory budget is "
-            f"{format_bytes(current().memory)}. Raise {argument('memory')}, or {remedy}."
+            in_lines(
+                f"{work} needs about {format_bytes(size)}, but the memory budget is "
+                f"{format_bytes(current().memory)}. You could {remedy}.",
+                retry("Or, if the machine has that much", memory=budget_for(size)),
+            )
         )

@@ -42,7 +42,7 @@ def search_sample(
     rows = sample.rows if rows is None else rows
     width = min(max(k, sample.shared.widest_search), len(sample))
     work = f"Finding {width:,} neighbours of {len(sample):,} rows"
-    reserve(48.0 * width * len(sample), work, "lower n_neighbors")
+    reserve(48.0 * width * len(sample), work, "use fewer neighbours")
 
     def search() -> tuple[Index, Found]:
         index = Index.build(rows, width, sample.exact_search, sample.seed, columns)

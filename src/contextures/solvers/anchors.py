@@ -7,6 +7,10 @@ from contextures.core.sample import PILOT_ROWS, Sample
 from contextures.core.solver import Solution, Solver
 from contextures.operators.eigen import dense_eigenpairs
 from contextures.operators.solving import solve_operator
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.resources import reserve
@@ -45,9 +49,8 @@ class Anchors(Solver):
 
     def solve(self, context: Context, sample: Sample) -> Solution:
         if not context.has(Trait.ANCHORS):
-            raise InputError(
-                f"Anchors are for Neighbors, and not {context!r}. Use the auto solver."
-            )
+            remedy = retry("Use the auto solver", solver="auto")
+            raise InputError(in_lines(f"Anchors are for Neighbors, and not {context!r}.", remedy))
         if self.n_anchors is None:
             count = max(1, min(_MOST_ANCHORS, len(sample) // _ROWS_AN_ANCHOR))
         else:

@@ -47,10 +47,15 @@ class Auto(Solver):
             return Iterative(), f"{rows} can be solved exactly"
         if is_kernel:
             return Landmarks(), f"a dense kernel on {rows} is too large"
-        if context.has(Trait.ANCHORS) and not fits(iterative_memory(context, sample, 4)):
+        if context.has(Trait.ANCHORS) and not fits(graph_memory(context, sample)):
             return Anchors(), f"a graph of {rows} does not fit the memory budget"
         return Iterative(exact=False), f"{rows} are too many for an exact search"
 
     def solve(self, context: Context, sample: Sample) -> Solution:
         solver, _ = self.choose(context, sample)
         return solver.solve(context, sample)
+
+
+def graph_memory(context: Context, sample: Sample) -> float:
+    """Return the bytes that it takes to link the rows themselves, in single precision."""
+    return iterative_memory(context, sample, 4)

@@ -13,11 +13,17 @@ from sklearn.base import clone
 from contextures.core.context import Context, Trait
 from contextures.core.sample import Sample
 from contextures.core.solver import Solver
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+    retry,
+)
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
+from contextures.runtime.resources import budget_for
 from contextures.solvers.anchors import Anchors
-from contextures.solvers.auto import Auto
+from contextures.solvers.auto import Auto, graph_memory
 from contextures.solvers.dense import Dense
 from contextures.solvers.iterative import Iterative
 from contextures.solvers.landmarks import Landmarks
@@ -57,19 +63,24 @@ def choose_solver(solver: str | Solver, context: Context, sample: Sample) -> tup
     streaming = Anchors if context.has(Trait.ANCHORS) else Landmarks
     if sample.partitions and not (context.has(Trait.STREAMS) and isinstance(chosen, streaming)):
         raise InputError(
-            f"{context!r} with {chosen!r} needs all rows on one machine. On a cluster, use "
-            "Neighbors, RBF, Kernel or Linear, with the auto solver."
+            in_lines(
+                f"{context!r} with {chosen!r} needs all rows on one machine. On a cluster, use "
+                "Neighbors, RBF, Kernel or Linear, with the auto solver.",
+                retry("To do without the cluster", scheduler=None),
+            )
         )
     if (
         isinstance(chosen, Anchors)
         and isinstance(as_solver(solver), Auto)
         and not sample.partitions
     ):
-        notify(
-            Code.ANCHORED,
+        text = (
             f"Rows were linked to anchors in place of their neighbours, as {reason}. That is a "
-            f"little less accurate. To link the rows themselves, raise {argument('memory')}.",
+            "little less accurate."
         )
+        need = budget_for(graph_memory(context, sample))
+        remedy = rerun("To link the rows themselves, if the machine has that much", memory=need)
+        notify(Code.ANCHORED, in_lines(text, remedy))
     return chosen, reason
 
 
@@ -105,9 +116,8 @@ class Training:
         """Check a user's folder for checkpoints, and the wish to go on from it."""
         folder = None if checkpoints is None else Path(checkpoints)
         if resume and (folder is None or not folder.exists()):
-            raise InputError(
-                f"There is no checkpoint to resume from. Run again without {argument('resume')}."
-            )
+            remedy = retry("To start afresh", resume=None)
+            raise InputError(in_lines("There is no checkpoint to resume from.", remedy))
         return cls(None, folder, resume)
 
     def within(self, seconds: float | None) -> "Training":

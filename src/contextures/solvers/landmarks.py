@@ -58,7 +58,7 @@ class Landmarks(Solver):
             aim = 0.0  # their number is given, so no error is aimed for
         least = min(least, len(sample))
         work = f"Fitting {least:,} landmarks to {len(sample):,} distinct rows"
-        reserve(_memory(sample, least), work, f"lower {argument('n_components')} or n_landmarks")
+        reserve(_memory(sample, least), work, f"lower {argument('n_components')}")
         most = max(least, _MOST_LANDMARKS) if aim else least
         while _memory(sample, most) > current().memory:
             most = max(least, most - _LANDMARK_STEP)

@@ -11,7 +11,13 @@ from os.path import lexists
 from pathlib import Path
 from typing import Any
 
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    in_lines,
+    in_shell,
+    retry,
+    unused_name,
+)
+from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
 from contextures.store.atomic import (
     can_write_in,
@@ -99,16 +105,19 @@ def check_run(folder: Path, *, with_model: bool, overwrite: bool, with_report: b
         return
     ours = our_files(folder)
     if not ours & {MANIFEST, SUMMARY, REPORT}:
-        raise InputError(
-            f"{folder} holds other files, and no model or report. Name a new or empty folder."
-        )
+        raise _taken(folder, "holds other files, and no model or report")
     names = [MANIFEST, ARRAYS] * with_model + [SUMMARY, REPORT] * with_report
     _check_not_the_users(folder, set(names) - ours)
     if MANIFEST in ours and not with_model:
-        raise InputError(f"{folder} holds a model and its report. Name another folder.")
+        raise _taken(folder, "holds a model and its report")
     if not overwrite:
-        remedy = argument("overwrite=True")
-        raise InputError(f"{folder} already exists. Pass {remedy} to replace it.")
+        remedy = retry("To replace it", overwrite=True)
+        raise InputError(in_lines(f"{folder} already exists.", remedy))
+
+
+def _taken(folder: Path, why: str) -> InputError:
+    remedy = retry("Or take this one", out=unused_name(folder)) if in_shell() else ""
+    return InputError(in_lines(f"{folder} {why}. Name a new or empty folder.", remedy))
 
 
 @contextmanager
@@ -129,7 +138,7 @@ def new_run(folder: Path, *, with_model: bool, overwrite: bool) -> Iterator[Path
             _check_not_the_users(folder, written - our_files(folder))
         except InputError as error:
             kept = keep_beside(draft, folder)
-            raise InputError(f"{error} This result was kept in {kept}.") from error
+            raise InputError(in_lines(str(error), f"This result was kept in {kept}.")) from error
         update_folder(draft, folder, stale=our_files(folder))
 
 

@@ -11,7 +11,12 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+    unused_name,
+)
+from contextures.runtime.errors import InputError
 
 _TICK = 100  # nanoseconds; the finest time that Windows keeps
 # Another file has the stamp by chance once in this many times. The time moves by at most 0.1 s.
@@ -38,8 +43,12 @@ def holds_others_work(path: Path) -> bool:
 def check_replaceable(path: Path) -> None:
     if holds_others_work(path):
         raise InputError(
-            f"{path} is your own file, or was changed after it was written, so it was not "
-            f"replaced. Name another file, or pass {argument('overwrite=True')}."
+            in_lines(
+                f"{path} is your own file, or was changed after it was written, so it was not "
+                "replaced.",
+                retry("To keep it", out=unused_name(path)),
+                retry("To replace it", overwrite=True),
+            )
         )
 
 

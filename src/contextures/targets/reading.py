@@ -5,6 +5,10 @@ from decimal import Decimal
 
 import numpy as np
 
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 from contextures.targets.base import Target
@@ -50,14 +54,20 @@ def _as_numbers(values: Array) -> tuple[Array, Target]:
 def _as_classes(values: Array) -> tuple[Array, Target]:
     if values.dtype.kind == "f":
         raise InputError(
-            "Unknown label type: continuous. The target holds fractions, which cannot be classes. "
-            "Use regression."
+            in_lines(
+                "Unknown label type: continuous. The target holds fractions, which cannot be "
+                "classes.",
+                retry("Use regression", task="regression"),
+            )
         )
     classes, codes = np.unique(values, return_inverse=True)
     if len(classes) > MOST_CLASSES:
         raise InputError(
-            f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
-            "Check that it is not an ID, or use regression."
+            in_lines(
+                f"The target has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. "
+                "Check that it is not an ID.",
+                retry("If it holds amounts, use regression", task="regression"),
+            )
         )
     return codes, Classes(classes)
 

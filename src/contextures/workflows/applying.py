@@ -22,6 +22,11 @@ from contextures.data.source import Chunk, Reader
 from contextures.encoders.model import component_names, outputs_of, resources_of
 from contextures.encoders.pretrained import embedder_for
 from contextures.encoders.resources import resources
+from contextures.runtime.advice import (
+    in_lines,
+    next_step,
+    retry,
+)
 from contextures.runtime.advice.python import advising
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
@@ -75,7 +80,10 @@ def predict_file(
     """
     if not hasattr(model, "predict"):
         raise InputError(
-            f"The model was fitted without {argument('target')}, so it can only transform."
+            in_lines(
+                f"The model was fitted without {argument('target')}, so it can only transform.",
+                next_step("To embed the rows", "transform"),
+            )
         )
     check_is_fitted(model)
     fitted = model.fitted_
@@ -84,8 +92,12 @@ def predict_file(
         fitted.check_coverage(coverage)
     if threshold is not None and accuracy is not None:
         raise InputError(
-            f"{argument('accuracy')} makes a promise about the model's own answers, which "
-            f"{argument('threshold')} may overrule. Pass one of them."
+            in_lines(
+                f"{argument('accuracy')} makes a promise about the model's own answers, which "
+                f"{argument('threshold')} may overrule. Pass one of them.",
+                retry("For the promise", threshold=None),
+                retry("For the threshold", accuracy=None),
+            )
         )
     cut = None if threshold is None else fitted.cut_at(threshold)
     if unfamiliar:

@@ -42,7 +42,10 @@ from contextures.predictors.stages import fit_stages
 from contextures.report.picture import Picture
 from contextures.report.review import review_of_fit
 from contextures.report.summary import held_out_table, sections_of_fit
-from contextures.runtime.advice.python import advising
+from contextures.runtime.advice import (
+    calling,
+)
+from contextures.runtime.advice.python import advising, with_default_estimator
 from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
@@ -172,7 +175,7 @@ def evaluate(
             days = read_times_with_gaps(pd.Series(forward, name=times_name))
             times = pd.Series(days, name=times_name)
         is_random = None if random_rows is None else _as_marks(random_rows, X, y)
-        with resources_of(model):
+        with resources_of(model), calling(with_default_estimator(model)):
             settings = replace(Settings.of(model), keep=keep)
             examples = Examples.of(X, y, groups, model.task, settings)
             examples = replace(examples, times=times, is_random=is_random)

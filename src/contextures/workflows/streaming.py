@@ -11,9 +11,13 @@ from contextures.data.files.data_file import FROM_DISK, DataFile
 from contextures.data.files.matrices import read_matrix
 from contextures.data.files.parquet import opened_parquet, parquet_files
 from contextures.data.labels.named_rows import NamedRows
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+)
+from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
-from contextures.runtime.resources import current, fits, format_bytes
+from contextures.runtime.resources import budget_for, current, fits, format_bytes
 
 # The least that a fit in memory holds: each cell as read and as prepared, and each row's embedding.
 _BYTES_A_CELL = 16
@@ -27,15 +31,18 @@ def streamed_if_large(data: DataFile, contexts: Sequence[Any], solver: str | Sol
     if data.scheduler or needs_all_rows or not find_spec("dask"):
         return data
     n_rows, n_cells = _size(data)
-    if n_rows < _LEAST_ROWS or fits(_BYTES_A_ROW * n_rows + _BYTES_A_CELL * n_cells):
+    need = _BYTES_A_ROW * n_rows + _BYTES_A_CELL * n_cells
+    if n_rows < _LEAST_ROWS or fits(need):
         return data
     if not _can_stream(data, contexts):
         return data
     notify(
         Code.STREAMED,
-        f"{n_rows:,} rows do not fit the memory budget of {format_bytes(current().memory)}, so "
-        "they are read a part at a time, and linked to anchors in place of their neighbours. To "
-        f"hold them all, raise {argument('memory')}.",
+        in_lines(
+            f"{n_rows:,} rows do not fit the memory budget of {format_bytes(current().memory)}, so "
+            "they are read a part at a time, and linked to anchors in place of their neighbours.",
+            rerun("To hold them all, if the machine has that much", memory=budget_for(need)),
+        ),
     )
     return replace(data, scheduler=FROM_DISK)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from contextures import diagnostics
 from contextures.core.solver import Solver
-from contextures.data.as_embedding import embedding_of, read_factor
+from contextures.data.as_embedding import columns_beside_embedding, embedding_of, read_factor
 from contextures.data.dataset import Wanted
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.files.side import read_embeddings
@@ -16,6 +16,14 @@ from contextures.diagnostics.size import recommend_size
 from contextures.encoders.specs import format_spec, swept
 from contextures.evaluation.ranking import score_contexts
 from contextures.report.summary import notice_records
+from contextures.runtime.advice import (
+    also,
+    calling,
+    current_call,
+    in_lines,
+    next_step,
+    rerun,
+)
 from contextures.runtime.advice.python import advising
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
@@ -82,7 +90,18 @@ def score_file(
                 dataset.X, named, y, classify=classify, groups=groups, solver=solver, **options
             )
         summary = {"data": source.path.name, "target": target, **asdict(ranking)}
+        summary["next_step"] = _after_score(ranking.recommended, [] if sweeps else built)
         return Result("score", summary | notice_records(notices))
+
+
+def _after_score(recommended: str | None, unswept: Sequence[Any]) -> str:
+    """Say what to run next. `unswept` are the contexts that the user named one by one."""
+    if recommended:
+        return next_step("To learn from it", "fit", contexts=[recommended])
+    sweeps = [format_spec(each) for each in unswept if getattr(each, "sweep", ())]
+    if sweeps:
+        return rerun("To try other strengths", contexts=None, sweeps=sweeps)
+    return rerun("To rank the usual contexts", contexts=None, sweeps=None) if unswept else ""
 
 
 @advising("size")
@@ -125,7 +144,23 @@ def size_file(
         X = embedding_of(dataset.X, source.path, scale)
         advice = recommend_size(X, y, classify, groups=dataset.groups(group), random_state=seed)
         summary = {"data": source.path.name, "target": target, **asdict(advice)}
+        others = columns_beside_embedding(dataset.X)
+        summary["next_step"] = _after_size(advice.recommended, others, bool(scale))
         return Result("size", summary | {"answers": answers(summary)} | notice_records(notices))
+
+
+def _after_size(n_components: int, others: Sequence[str], scale: bool) -> str:
+    """Say how to make the principal components. The `others` columns are no part of them."""
+    fitting = next_step(
+        "To learn those components",
+        "fit",
+        contexts=["linear"],
+        n_components=n_components,
+        scale=scale,
+        **({"drop": also(*others)} if others else {}),
+    )
+    with calling(current_call().followed_by("fit")):
+        return in_lines(fitting, next_step("Then, to write them for each row", "transform"))
 
 
 @advising("audit")

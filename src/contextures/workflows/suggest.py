@@ -28,6 +28,12 @@ from contextures.data.labels.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, che
 from contextures.encoders.resources import resources
 from contextures.predictors.examples import as_settings_say
 from contextures.predictors.settings import Settings
+from contextures.runtime.advice import (
+    also,
+    in_lines,
+    retry,
+    unused_name,
+)
 from contextures.runtime.advice.python import advising
 from contextures.runtime.checks import check_between, check_choice, check_count
 from contextures.runtime.errors import InputError, argument
@@ -173,8 +179,11 @@ def _check_unanswered(path: Path) -> None:
     check_place(path, overwrite=True)
     if holds_others_work(path):
         raise InputError(
-            f"{path} holds answers or other work, and was not replaced. Name a new file, and pass "
-            f"any answers as {argument('labels')}."
+            in_lines(
+                f"{path} holds answers or other work, and was not replaced.",
+                retry("To go on from its answers", labels=also(str(path)), out=unused_name(path)),
+                retry("To start afresh", out=unused_name(path)),
+            )
         )
 
 

@@ -21,7 +21,13 @@ from contextures.data.labels.reading import Evidence, distinct_labels
 from contextures.data.labels.sheets import KEY_COLUMN, NAMESAKE_SUFFIX, OWN_COLUMNS, PICK_COLUMN
 from contextures.data.source import Source
 from contextures.data.views import RowView
-from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.advice import (
+    also,
+    in_lines,
+    rerun,
+    retry,
+)
+from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 from contextures.workflows.reading import read_for_contexts
@@ -118,7 +124,8 @@ def read_to_label(source: Source, target: str | None, task: str | None = None) -
     table = data.table()
     names = [] if table is None else [str(label) for label in table.frame]
     for close in get_close_matches(target, names, 1, _TYPO_LIKENESS):
-        text = f"{close!r} is read as a feature. If it holds the labels, pass it as the target."
+        remedy = rerun("If it holds the labels", target=close)
+        text = in_lines(f"{close!r} is read as a feature.", remedy)
         notify(Code.COLUMN_IN_DOUBT, text, close)
     return RowsToLabel(data, dataset, target, id_column, source.folder_of_rows(), task)
 
@@ -127,6 +134,9 @@ def _check_ids(ids: pd.Series, name: str) -> None:
     unusable = ids[ids.duplicated() | (ids == "")].unique()
     if len(unusable):
         raise InputError(
-            f"A label must name one row, but {name!r} is empty or repeats "
-            f"({listing(np.asarray(unusable), 3)}). Leave out {argument('id')}."
+            in_lines(
+                f"A label must name one row, but {name!r} is empty or repeats "
+                f"({listing(np.asarray(unusable), 3)}).",
+                retry("To go by the rows' cells instead", id=None, drop=also(name)),
+            )
         )

@@ -10,7 +10,11 @@ import pandas as pd
 import pyarrow
 import pyarrow.compute as pc
 
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
+from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 
 GAPS = ("", "na", "n/a", "n.a.", "#n/a", "nan", "null", "<na>", "nat", "?")
@@ -202,9 +206,12 @@ def date_order(text: pd.Series, name: str, otherwise: str | None) -> str | None:
     if dotted or (first == second).all():
         return "dmy"
     raise InputError(
-        f"Column {name!r} holds dates such as {text[(first != second).idxmax()]}, where day and "
-        f"month cannot be told apart. Write them as 2024-03-31, or set {argument('date_order')} "
-        "to dmy or mdy."
+        in_lines(
+            f"Column {name!r} holds dates such as {text[(first != second).idxmax()]}, where day "
+            "and month cannot be told apart. Write them as 2024-03-31.",
+            retry("Or, if the day comes first", date_order="dmy"),
+            retry("If the month comes first", date_order="mdy"),
+        )
     )
 
 

@@ -15,7 +15,11 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from contextures.data.cells import cells, times
 from contextures.data.cells.patterns import replaced
 from contextures.data.cells.units import Amounts
-from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+)
+from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
@@ -171,11 +175,12 @@ class Number(Column):
             text = cells.distinct_text(column)[1]
             unclear = text[text.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}")]
             if len(unclear) and not any(cells.decimal_votes(text).values()):
-                remedy = argument("decimal='.'")
+                finding = "a point was read as marking thousands, as in the training file."
                 notify(
                     Code.DECIMAL_MARK,
-                    f"In {self.name!r}, a point was read as marking thousands, as in the training "
-                    f"file. If it marks decimals, pass {remedy}.",
+                    in_lines(
+                        f"In {self.name!r}, {finding}", rerun("If it marks decimals", decimal=".")
+                    ),
                     self.name,
                     quoting=f"One such cell is {unclear.iloc[0]}.",
                 )

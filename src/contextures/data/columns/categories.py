@@ -9,7 +9,12 @@ from contextures.data.cells import cells
 from contextures.data.cells.spellings import case_matters, common_variants
 from contextures.data.columns.base import Category, Column, Dropped, category_keys
 from contextures.data.columns.ngrams import count_words
-from contextures.runtime.errors import argument, listing
+from contextures.runtime.advice import (
+    also,
+    in_lines,
+    rerun,
+)
+from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
@@ -120,8 +125,10 @@ def _decide_case(name: str, values: Values) -> bool:
     done, undo = ("kept apart", "category") if keeps_case else ("read as one value", "code")
     notify(
         Code.COLUMN_IN_DOUBT,
-        f"In {name!r}, spellings that differ only by case were {done}. If that is wrong, "
-        f"set its kind to {undo} with {argument('columns')}.",
+        in_lines(
+            f"In {name!r}, spellings that differ only by case were {done}.",
+            rerun("If that is wrong", columns=also({name: undo})),
+        ),
         name,
         quoting=f"Such spellings are {listing(variants[0], 3)}.",
     )

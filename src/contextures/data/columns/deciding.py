@@ -27,7 +27,12 @@ from contextures.data.columns.counted_text import fit_counted_text
 from contextures.data.columns.embedded import Vectors, holds_vectors
 from contextures.data.columns.numbers import fit_numbers, number_blocks
 from contextures.data.columns.table import Table
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    also,
+    in_lines,
+    rerun,
+)
+from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
@@ -194,11 +199,12 @@ def _with_doubts(category: Column, values: Values) -> Column:
     are_amounts = 2 * (values.filled @ starts_as_number) >= values.filled.sum()
     if is_measured.sum() <= _MANY_AMOUNTS or not are_amounts:
         return category
-    remedy = f"write them in one unit, or set its kind with {argument('columns')}"
+    as_they_are = rerun("Or, if they are categories", columns=also({category.name: "category"}))
+    remedy = in_lines("write them in one unit.", as_they_are)
     held = "numbers mixed with words or unlike units"
     if isinstance(category, Dropped):
         return Dropped(category.name, held, remedy, values.quoted())
-    text = f"{category.name!r} was read as categories, without an order. It holds {held}; {remedy}."
+    text = f"{category.name!r} was read as categories, without an order. It holds {held}; {remedy}"
     notify(Code.COLUMN_IN_DOUBT, text, category.name, quoting=values.quoted())
     return category
 
@@ -210,7 +216,7 @@ def _with_remedy(dropped: Dropped, values: Values) -> Dropped:
     is_identifier = values.text.astype(object).str.fullmatch(_IDENTIFIER).to_numpy(bool)
     if values.mostly(is_identifier) and not _CLOCK_NAME.search(dropped.name):
         return dropped
-    remedy = "if they are no identifiers, write them as numbers or times, in a column for each part"
+    remedy = "if they are no identifiers, write them as numbers or times, a column for each part."
     return Dropped(dropped.name, "values that seldom repeat", remedy, values.quoted())
 
 

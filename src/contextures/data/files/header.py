@@ -7,7 +7,12 @@ from pathlib import Path
 from contextures.data.cells.cells import GAPS
 from contextures.data.cells.nested import repeat_of
 from contextures.data.files.survey_header import count_further_rows, with_options
-from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+    retry,
+)
+from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, notify
 
 Row = list[str]
@@ -127,16 +132,22 @@ def _is_header(first: Row, body: list[Row], path: Path) -> bool:
     if not n_words and (len(first) == 1 or not could_be_names):
         notify(
             Code.HEADER_IN_DOUBT,
-            f"{path.name}: its first row was read as data, and the columns are called c1, c2, …. "
-            f"If it names them, pass {argument('header=True')}.",
+            in_lines(
+                f"{path.name}: its first row was read as data, and the columns are called c1, "
+                "c2, ….",
+                rerun("If it names them", header=True),
+            ),
             quoting=_quoted(first),
         )
         return False
     if not could_be_names:
         raise InputError(
-            f"The header of {path} seems to be missing: its first row ({listing(first, 3)}) is "
-            f"like the others. Add a header row, or pass {argument('header=False')} to call the "
-            f"columns c1, c2, …. If that row does name them, pass {argument('header=True')}."
+            in_lines(
+                f"The header of {path} seems to be missing: its first row ({listing(first, 3)}) "
+                "is like the others. Add a header row.",
+                retry("Or, to call the columns c1, c2, and so on", header=False),
+                retry("If that row does name them", header=True),
+            )
         )
     if not n_words or len(numbers) < 2:  # several years beside a word are plainly names
         note_taken_as_names(path, first)
@@ -144,8 +155,8 @@ def _is_header(first: Row, body: list[Row], path: Path) -> bool:
 
 
 def note_taken_as_names(path: Path, first: Row) -> None:
-    remedy = f"If it is data, pass {argument('header=False')}."
-    text = f"{path.name}: its first row was read as column names. {remedy}"
+    remedy = rerun("If it is data", header=False)
+    text = in_lines(f"{path.name}: its first row was read as column names.", remedy)
     notify(Code.HEADER_IN_DOUBT, text, quoting=_quoted(first))
 
 

@@ -17,7 +17,11 @@ import pyarrow.compute as pc
 
 from contextures.data.cells import cells
 from contextures.data.columns.table import name_key
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
+from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
@@ -97,8 +101,12 @@ class TextCells:
         unclear = sample[sample.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")]
         if self.separator not in ",;" and len(unclear):
             raise InputError(
-                f"{path} holds numbers such as {unclear.iloc[0]}, where the comma may mark "
-                f"decimals or thousands. Pass {argument('decimal')} with a comma or a point."
+                in_lines(
+                    f"{path} holds numbers such as {unclear.iloc[0]}, where the comma may mark "
+                    "decimals or thousands.",
+                    retry("If it marks decimals", decimal=","),
+                    retry("If it marks thousands", decimal="."),
+                )
             )
         has_commas = sample.str.fullmatch(r"-?[\d.]+,\d+").any()
         return "," if self.separator == ";" and has_commas else None

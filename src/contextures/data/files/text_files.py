@@ -9,6 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.errors import InputError, argument
 
 #: What a file holds is judged from this many lines at the top.
@@ -22,6 +26,10 @@ _SIGNATURES = {
     b"PAR1\x15": ".parquet",
     b"\x1f\x8b": ".gz",
     b"\x93NUMPY": ".npy",
+}
+_LIKELY_ENCODINGS = {
+    "cp1252": "For a CSV from Excel on Windows",
+    "utf-16": "For Excel's 'Unicode text'",
 }
 
 
@@ -100,15 +108,12 @@ def _is_utf_8(path: Path) -> bool:
 
 
 def _why_not_decoded(path: Path, encoding: str) -> str:
-    cause = (
-        f"{path} is not {encoding} text. Name its encoding with {argument('encoding')}, "
-        "such as cp1252 for a CSV from Excel on Windows, or utf-16 for its 'Unicode text'."
-    )
-    if encoding != _UTF_8:
-        return cause
-    with _open(path, encoding, errors="replace") as file:
-        faulty = (number for number, line in enumerate(file, 1) if "\ufffd" in line)
-        number = next(faulty, 1)
-    if number == 1:
-        return cause
-    return f"{cause} Or a character was cut in half: the first at fault is on line {number:,}."
+    cause = f"{path} is not {encoding} text. Name its encoding with {argument('encoding')}."
+    if encoding == _UTF_8:
+        with _open(path, encoding, errors="replace") as file:
+            faulty = (number for number, line in enumerate(file, 1) if "\ufffd" in line)
+            number = next(faulty, 1)
+        if number > 1:
+            cause += f" Or a character was cut in half: the first at fault is on line {number:,}."
+    others = [name for name in _LIKELY_ENCODINGS if name != encoding]
+    return in_lines(cause, *(retry(_LIKELY_ENCODINGS[name], encoding=name) for name in others))

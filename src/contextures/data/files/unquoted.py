@@ -25,7 +25,10 @@ from contextures.data.files.text_files import (
     opened_text,
 )
 from contextures.data.forms import TEXT_COLUMN
-from contextures.runtime.errors import argument
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+)
 from contextures.runtime.notices import Code, notify
 
 _WORDS_IN_A_SENTENCE = 3  # on average; fewer make a list of names or labels
@@ -88,8 +91,8 @@ def _is_name(first: str, path: Path) -> bool:
         note_taken_as_names(path, [first])
         return True
     if len(first.split()) == _WORDS_IN_A_SENTENCE - 1:
-        remedy = f"If it names the column, pass {argument('header=True')}."
-        notify(Code.HEADER_IN_DOUBT, f"{path.name}: its first line was read as a text. {remedy}")
+        text = f"{path.name}: its first line was read as a text."
+        notify(Code.HEADER_IN_DOUBT, in_lines(text, rerun("If it names the column", header=True)))
     return False
 
 

@@ -11,6 +11,10 @@ from contextures.data.columns.table import Table, find_column, id_text, name_key
 from contextures.data.joining.looks import cell_looks
 from contextures.data.joining.matching import NO_ROW, Doubt, Placement
 from contextures.data.joining.rows import KnownRows
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
@@ -92,9 +96,11 @@ def _check_shared_columns(
         ours = cell_looks(known.table.frame[shared], known.table.conventions.decimal)
         if (np.isin(theirs, ours) & (theirs != ours[rows[is_compared]])).any():
             raise InputError(
-                f"{path} has the data's values of {name!r} in another order. If those name the "
-                f"rows, join the files with {argument('id')} {name}. If the orders do agree, "
-                f"delete that column from {path.name}."
+                in_lines(
+                    f"{path} has the data's values of {name!r} in another order. If the orders do "
+                    f"agree, delete that column from {path.name}.",
+                    retry("If those values name the rows, join the files by them", id=str(name)),
+                )
             )
 
 

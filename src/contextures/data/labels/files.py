@@ -19,7 +19,11 @@ from contextures.data.joining.by_sheet import place_sheet
 from contextures.data.joining.matching import NO_ROW, Doubt, Placement
 from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.sheets import KEY_COLUMN, RANDOM, Sheet, read_sheet
-from contextures.runtime.errors import InputError, argument, counted, listing
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
+from contextures.runtime.errors import InputError, counted, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array, dense
 
@@ -110,9 +114,12 @@ def join_sheet(sheet: Sheet, known: KnownRows, names: Sequence[str]) -> Placemen
     if not (any(lines.keys) or lines.ids is not None or np.isfinite(lines.positions).any()):
         if not len(sheet):
             return Placement.of([])
+        first = str(sheet.frame.columns[0])
         raise InputError(
-            f"{sheet.path} has no column {POSITION_COLUMN!r}. If {sheet.frame.columns[0]!r} names "
-            f"its rows, pass that as {argument('id')}."
+            in_lines(
+                f"{sheet.path} has no column {POSITION_COLUMN!r}.",
+                retry(f"If {first!r} names its rows", id=first),
+            )
         )
     placement = place_sheet(lines, known)
     is_answered = _are_answered(sheet.frame, names)

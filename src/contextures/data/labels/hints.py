@@ -1,7 +1,6 @@
 """What is known of a target beside its cells, and how a user tells us more."""
 
-import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +9,7 @@ import pandas as pd
 
 from contextures.data.cells import cells
 from contextures.data.labels.amounts import label_numbers
-from contextures.runtime.errors import argument
+from contextures.runtime.advice import also, in_lines, retry
 from contextures.runtime.types import Array
 
 
@@ -38,18 +37,17 @@ def are_among(text: pd.Series, values: Sequence[Any], decimal: str | None = None
     return is_spelt | np.isin(numbers, cells.parse_numbers(written, None))
 
 
-def with_value(name: str, value: Any) -> str:
-    """Return an argument that takes a list, with one value, as the user would type it."""
-    text = cells.cell_text(value)
-    if argument(name) == name:
-        return f"{name}=[{repr(text) if isinstance(value, str) else text}]"
-    return argument(name) + ("=" if text.startswith("--") else " ") + shlex.quote(text)
+def as_typed(value: Any) -> Any:
+    """Return a label as a user would give it: a whole number without its point."""
+    is_whole = isinstance(value, float) and value.is_integer()
+    return int(value) if is_whole else value
 
 
-def ways_to_settle(value: Any, in_file: bool) -> str:
+def ways_to_settle(value: Any, in_file: bool, advise: Callable[..., str] = retry) -> str:
     """Say how to declare a value to be no label, and how to declare it to be one."""
-    emptying = f"pass {with_value('unlabelled', value)}" if in_file else "make it NaN or None"
-    return (
-        f"If it marks rows without a label, {emptying}. If it really is a label, pass "
-        f"{with_value('real_labels', value)}."
+    values = also(as_typed(value))
+    if_marker = "If it marks rows without a label"
+    return in_lines(
+        advise(if_marker, unlabelled=values) if in_file else f"{if_marker}, make it NaN or None.",
+        advise("If it really is a label", real_labels=values),
     )

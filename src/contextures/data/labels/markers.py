@@ -12,6 +12,10 @@ from contextures.core.labels import are_unlabelled
 from contextures.data.cells import cells
 from contextures.data.labels.amounts import label_numbers
 from contextures.data.labels.hints import are_among, ways_to_settle
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+)
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
@@ -72,7 +76,9 @@ class LabelCounts:
 
     def refuse(self, value: Any, why: str) -> None:
         if not self.is_vouched_for(value):
-            raise InputError(f"{self.finding(value)}, {why}. {ways_to_settle(value, self.in_file)}")
+            raise InputError(
+                in_lines(f"{self.finding(value)}, {why}.", ways_to_settle(value, self.in_file))
+            )
 
 
 def check_markers(labels: LabelCounts) -> None:
@@ -88,7 +94,7 @@ def check_markers(labels: LabelCounts) -> None:
             notify(
                 Code.LABEL_MARKER,
                 f"{labels.finding(value)}, which is learned like any other. "
-                + ways_to_settle(value, labels.in_file),
+                + ways_to_settle(value, labels.in_file, rerun),
                 labels.name,
             )
 

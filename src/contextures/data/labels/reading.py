@@ -14,11 +14,17 @@ from contextures.data.columns.base import PLAIN, Conventions, is_numeric
 from contextures.data.input import Input
 from contextures.data.labels.amounts import label_numbers
 from contextures.data.labels.gaps import label_text
-from contextures.data.labels.hints import NO_HINTS, Hints, are_among, with_value
+from contextures.data.labels.hints import NO_HINTS, Hints, are_among
 from contextures.data.labels.markers import LabelCounts, check_far_numbers, check_markers
 from contextures.data.labels.nearness import FEWEST_ORDERED_VALUES, near_values_are_alike
 from contextures.data.labels.tags import check_lists, check_tags, is_list
-from contextures.runtime.errors import InputError, argument, counted, listing
+from contextures.runtime.advice import (
+    also,
+    in_lines,
+    rerun,
+    retry,
+)
+from contextures.runtime.errors import InputError, counted, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 from contextures.targets.reading import MOST_CLASSES, looks_like_classes
@@ -27,6 +33,9 @@ from contextures.targets.reading import MOST_CLASSES, looks_like_classes
 _MOST_CLASS_VALUES = 20
 # Where the rows cannot tell, more distinct whole numbers than this are amounts.
 _MOST_DOUBTFUL_VALUES = 200
+_IF_AMOUNTS = "If they are amounts or ratings"
+_IF_CODES = "If they are codes"
+_MOST_DECLARED_WORDS = 10  # more would bury the command
 # From here on, float64 no longer holds every whole number.
 _EXACT_INTEGERS = 2**53
 
@@ -190,9 +199,6 @@ def _may_be_either(labels: LabelCounts) -> bool:
 def _rows_show_classes(y: Array, labels: LabelCounts, guess: bool, evidence: Evidence) -> bool:
     n_values = len(labels.counts)
     holds = f"{labels.name or 'y'!r} holds {n_values} different whole numbers"
-    as_classes, as_numbers = argument("task='classification'"), argument("task='regression'")
-    if not labels.in_file and not evidence.may_guess:
-        as_classes, as_numbers = "a ContextureClassifier", "a ContextureRegressor"
     are_alike = near_values_are_alike(y, evidence.rows, evidence.groups)
     if are_alike is None:
         are_scattered = not guess and np.ptp(labels.counts.index) > _MOST_CLASS_VALUES
@@ -200,16 +206,20 @@ def _rows_show_classes(y: Array, labels: LabelCounts, guess: bool, evidence: Evi
         look_like_amounts = n_values > _MOST_DOUBTFUL_VALUES or (are_scattered and seldom_repeat)
         if not (evidence.may_guess or look_like_amounts):
             raise InputError(
-                f"{holds}, and the rows do not show whether near values are alike. If they are "
-                f"amounts or ratings, pass {as_numbers}. If they are codes, pass {as_classes}."
+                in_lines(
+                    f"{holds}, and the rows do not show whether near values are alike.",
+                    retry(_IF_AMOUNTS, task="regression"),
+                    retry(_IF_CODES, task="classification"),
+                )
             )
     classify = guess if are_alike is None else not are_alike
-    if classify:
-        choice = f"classes. If they are amounts or ratings, pass {as_numbers}"
-    else:
-        choice = f"amounts. If they are codes, pass {as_classes}"
     if classify != guess or (are_alike is None and n_values <= _MOST_DOUBTFUL_VALUES):
-        notify(Code.TASK_IN_DOUBT, f"{holds}, which were read as {choice}.", labels.name)
+        if classify:
+            read_as, otherwise = "classes", rerun(_IF_AMOUNTS, task="regression")
+        else:
+            read_as, otherwise = "amounts", rerun(_IF_CODES, task="classification")
+        text = in_lines(f"{holds}, which were read as {read_as}.", otherwise)
+        notify(Code.TASK_IN_DOUBT, text, labels.name)
     return classify
 
 
@@ -253,10 +263,14 @@ def _check_kind(text: pd.Series, known: Array, words: Array, name: str, task: st
     mostly_numbers = known.sum() > max(_MOST_CLASS_VALUES, words.sum())
     expects_numbers = task == "regression" or (not task and mostly_numbers)
     if words.any() and expects_numbers:
+        markers = also(*text[words].iloc[:_MOST_DECLARED_WORDS])
         raise InputError(
-            f"The target {name!r} is numeric but for {listing(text[words], 3)}. Correct or empty "
-            f"those cells, or declare them with {with_value('unlabelled', text[words].iloc[0])}. "
-            "If all the values are classes, pass " + argument("task='classification'") + "."
+            in_lines(
+                f"The target {name!r} is numeric but for {listing(text[words], 3)}. Correct or "
+                "empty those cells.",
+                retry("Or, if they mark rows without a label", unlabelled=markers),
+                retry("If all the values are classes", task="classification"),
+            )
         )
     if not task and cells.looks_like_dates(text).sum() > _MOST_CLASS_VALUES:
         raise InputError(

@@ -7,8 +7,12 @@ import numpy as np
 import pandas as pd
 
 from contextures.data.cells import cells
-from contextures.data.labels.hints import with_value
 from contextures.data.labels.markers import LabelCounts
+from contextures.runtime.advice import (
+    also,
+    in_lines,
+    retry,
+)
 from contextures.runtime.errors import InputError
 
 # For each separator, how many tags must turn up both first and later. A name seldom holds one of
@@ -46,10 +50,12 @@ def _refuse(
     if not any(separator in str(value) for value in real_labels):
         where = f" in {name!r}" if name else ""
         raise InputError(
-            f"Labels{where} such as {example!r} seem to hold several tags, {form}, and each "
-            "combination would become a class. Give each row one label, or fit a target of yes and "
-            f"no for each tag. If each really is one label, pass "
-            f"{with_value('real_labels', example)}."
+            in_lines(
+                f"Labels{where} such as {example!r} seem to hold several tags, {form}, and each "
+                "combination would become a class. Give each row one label, or fit a target of "
+                "yes and no for each tag.",
+                retry("If each really is one label", real_labels=also(example)),
+            )
         )
 
 

@@ -8,11 +8,17 @@ import pandas as pd
 from contextures.data.columns.embedded import Embedded, Embedder, check_some_are_read, readable_rows
 from contextures.data.columns.ngrams import count_words
 from contextures.data.columns.table import Table, require_column
-from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
+from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, notify
 
 _ROWS_TO_JUDGE_COLUMNS = 2000
 _WORDS_IN_A_SENTENCE = 3
+
+_MOST_OFFERED = 3  # more commands would bury the message
 
 
 def with_vectors(table: Table, embedder: Embedder, named: str | None = None) -> Table:
@@ -38,7 +44,8 @@ def column_to_embed(table: Table, named: str | None) -> Any:
     if len(found) != 1:
         names = listing(found, 12)
         if is_from_file:
-            raise InputError(f"Name the column to embed with {argument('text')}, one of {names}.")
+            ways = (retry(f"To embed {each!r}", text=str(each)) for each in found[:_MOST_OFFERED])
+            raise InputError(in_lines(f"Name the column to embed, one of {names}.", *ways))
         raise InputError(f"pretrained needs one column of text, but X has {names}.")
     label = found[0]
     if is_from_file and frame.shape[1] == 1 and len(str(label).split()) >= _WORDS_IN_A_SENTENCE:

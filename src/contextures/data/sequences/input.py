@@ -28,9 +28,16 @@ from contextures.data.source import MediaFolder
 from contextures.data.table.input import TableInput
 from contextures.data.timeline import kept_apart
 from contextures.data.views import RowView
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+    retry,
+)
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
+
+_TO_TEST_LATER = "To test an ordinary table on its later rows instead"
 
 
 class SequenceInput(Input):
@@ -116,8 +123,11 @@ def in_order(dataset: Dataset, data: DataFile, group: str | None, asked: bool | 
     time = argument("time")
     if data.time and asked is False:
         raise InputError(
-            f"{time} is for the context future. Add that context, or to test on later rows use "
-            f"{argument('forward')} instead."
+            in_lines(
+                f"{time} is for the context future.",
+                retry("To learn from the rows' order", contexts=["future"]),
+                retry(_TO_TEST_LATER, time=None, forward=data.time),
+            )
         )
     if not isinstance(X, Table):
         if data.time or data.text:
@@ -128,8 +138,11 @@ def in_order(dataset: Dataset, data: DataFile, group: str | None, asked: bool | 
     if data.time and asked is None:
         notify(
             Code.ROW_ORDER,
-            f"With {time}, the rows are steps of a sequence, and a network learns from their "
-            f"order. To test an ordinary table on its later rows, use {argument('forward')}.",
+            in_lines(
+                f"With {time}, the rows are steps of a sequence, and a network learns from their "
+                "order.",
+                rerun(_TO_TEST_LATER, time=None, forward=data.time),
+            ),
             data.time,
         )
     if data.time and data.time == data.id and dataset.ids is not None:

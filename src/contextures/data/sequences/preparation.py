@@ -28,6 +28,11 @@ from contextures.data.signals.resampling import resampled
 from contextures.data.signals.summaries import audio_summary, running_summary, series_summary
 from contextures.data.table.preparation import TablePreparation
 from contextures.data.timeline import read_times
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+    retry,
+)
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument, listing, row_name
 from contextures.runtime.notices import Code, notify
@@ -265,9 +270,11 @@ def _ordered(
     tied = (np.diff(item[order]) == 0) & (np.diff(moment[order]) == 0)
     if tied.sum() > _MOST_TIED_SHARE * len(tied):
         raise InputError(
-            f"{tied.sum():,} rows repeat a value of {time!r} within one sequence. If the table "
-            f"holds several sequences, fit with their column as {argument('group')}. To test an "
-            f"ordinary table on its later rows, use {argument('forward')} instead."
+            in_lines(
+                f"{tied.sum():,} rows repeat a value of {time!r} within one sequence. If the table "
+                f"holds several sequences, fit with their column as {argument('group')}.",
+                retry("To test an ordinary table on its later rows", time=None, forward=time),
+            )
         )
     starts = np.append(0, np.bincount(item).cumsum()[:-1])
     steps = np.column_stack([item, order.argsort() - starts[item]])
@@ -309,21 +316,16 @@ def fit_sequence_preparation(X: Sequences, scale: bool | None) -> SequencePrepar
             _note_unused_dates(table)
         return StepPreparation(table, X.time, X.group)
     if len(texts) > 1:
-        raise InputError(
-            f"Several columns hold text ({listing(texts)}). Name one with {argument('text')}."
-        )
+        remedy = retry(f"Name one, such as {texts[0]!r}", text=texts[0])
+        raise InputError(in_lines(f"Several columns hold text ({listing(texts)}).", remedy))
     return _fit_sentences(frame, texts[0], keys)
 
 
 def _note_unused_dates(table: TablePreparation) -> None:
     dates = [column.name for column in table.columns if column.kind == "date"]
     if dates:
-        notify(
-            Code.ROW_ORDER,
-            f"The rows are taken in their own order. To sort them, name {dates[0]!r} as "
-            f"{argument('time')}.",
-            dates[0],
-        )
+        remedy = rerun(f"To sort them by {dates[0]!r}", time=dates[0])
+        notify(Code.ROW_ORDER, in_lines("The rows are taken in their own order.", remedy), dates[0])
 
 
 def _fit_sentences(frame: pd.DataFrame, text: Any, keys: list[Any]) -> SentencePreparation:

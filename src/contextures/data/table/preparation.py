@@ -63,7 +63,7 @@ class TablePreparation(Preparation):
                 announce(notice)
         for column in columns:
             if isinstance(column, Dropped) and column.remedy:
-                text = f"{column.name!r} was left out. It holds {column.note}; {column.remedy}."
+                text = f"{column.name!r} was left out. It holds {column.note}; {column.remedy}"
                 notify(Code.COLUMN_LEFT_OUT, text, column.name, quoting=column.quoting)
         width = sum(column.width for column in columns)
         if not width:

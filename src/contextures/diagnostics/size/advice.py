@@ -22,6 +22,7 @@ from contextures.diagnostics.size.signal import Signal, gram_eigenpairs
 from contextures.learning import folds
 from contextures.learning.ridge import Tuned, tune_eigenpairs
 from contextures.learning.scores import PairedScores
+from contextures.runtime.advice.python import advising
 from contextures.runtime.errors import InputError
 from contextures.runtime.progress import stage
 from contextures.runtime.resources import parallel, using
@@ -118,6 +119,7 @@ class Size:
     dimensions: int
 
 
+@advising()
 @row_by_row("X", "y", "groups")
 def recommend_size(
     X: Any,

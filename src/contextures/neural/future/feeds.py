@@ -18,7 +18,11 @@ from contextures.neural.objectives import InfoNCE, Supervised
 from contextures.neural.objectives.base import Objective
 from contextures.neural.sequences.frames import Frames
 from contextures.neural.sequences.module import SequenceNetwork
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
+from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 from contextures.targets import Loss
 
@@ -103,8 +107,13 @@ class FutureFeed(SequenceFeed):
         super().__init__()
         if not {"future", "pair", "views"} & set(objective.modes):
             raise InputError(
-                f"{objective!r} does not learn from pairs, which is all that Future offers. Set "
-                f"{argument('objective')} to info_nce, spectral_contrastive, neural_svd or svme."
+                in_lines(
+                    f"{objective!r} does not learn from pairs, which is all that Future offers.",
+                    retry(
+                        "Take info_nce, spectral_contrastive, neural_svd or svme",
+                        objective="info_nce",
+                    ),
+                )
             )
         self.horizon = horizon
         self.objective = objective

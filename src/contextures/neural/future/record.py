@@ -5,6 +5,10 @@ from typing import Any
 import numpy as np
 
 from contextures.neural.future.training import SequenceTrainer
+from contextures.runtime.advice import (
+    in_lines,
+    rerun,
+)
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, Notice
 
@@ -38,9 +42,11 @@ def sequence_notices(trainer: SequenceTrainer) -> list[Notice]:
         notes.append(
             Notice(
                 Code.SHORTCUT,
-                "Training found a shortcut: the network tells sequences apart, perhaps by their "
-                "level or their source, but hardly predicts what comes next within one. If that "
-                "is not what you want, use future:negatives=sequence.",
+                in_lines(
+                    "Training found a shortcut: the network tells sequences apart, perhaps by "
+                    "their level or their source, but hardly predicts what comes next within one.",
+                    rerun("If that is not what you want", contexts=["future:negatives=sequence"]),
+                ),
             )
         )
     return notes

@@ -6,7 +6,11 @@ from typing import ClassVar
 from sklearn.base import BaseEstimator
 from torch import nn
 
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
+from contextures.runtime.errors import InputError
 
 
 class Network(BaseEstimator, ABC):
@@ -46,7 +50,9 @@ def image_sides(shape: tuple[int, ...], least: int, name: str) -> tuple[int, int
     """Return (channels, height, width), or raise if a side has fewer than `least` pixels."""
     if len(shape) != 3 or min(shape[1:]) < least:
         raise InputError(
-            f"{name} needs images of at least {least} × {least} pixels. "
-            f"Set {argument('network')} to mlp."
+            in_lines(
+                f"{name} needs images of at least {least} × {least} pixels.",
+                retry("For a network that takes any rows", network="mlp"),
+            )
         )
     return shape[0], shape[1], shape[2]

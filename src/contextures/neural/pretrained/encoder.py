@@ -20,6 +20,10 @@ from contextures.neural.pretrained.hub import Opened, current_model, most_positi
 from contextures.neural.pretrained.library import Library
 from contextures.neural.pretrained.recipe import Reading, Recipe
 from contextures.neural.tensors import ONE_AT_A_TIME, current_device, moved, torch_threads
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.checks import check_choice, check_count
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.notices import Code, notify, notify_count
@@ -149,7 +153,8 @@ class Pretrained(TransformerMixin, BaseEstimator):
                 "For sound at another, pass Sequences(waves, rate).",
             )
         if self.prefix and opened.reads != "text":
-            raise InputError(f"{argument('prefix')} is for text, and {self.model} reads none.")
+            cause = f"{argument('prefix')} is for text, and {self.model} reads none."
+            raise InputError(in_lines(cause, retry("To do without", prefix=None)))
         with self._running():
             if opened.reads != "text":
                 return self._embed(opened, items)
@@ -177,8 +182,10 @@ class Pretrained(TransformerMixin, BaseEstimator):
         opened = current_model(str(self.model), self.revision, files, reading)
         if opened.network is None and not self._follows_recipe():
             raise InputError(
-                f"{self.model} is not a single transformer, so only its own recipe can run it. "
-                f"Leave out {argument('layer')} and {argument('pooling')}."
+                in_lines(
+                    f"{self.model} is not a single transformer, so only its own recipe can run it.",
+                    retry("To follow that", layer=None, pooling=None),
+                )
             )
         return opened
 
@@ -286,7 +293,8 @@ class Pretrained(TransformerMixin, BaseEstimator):
         if opened.library is None or self.max_length is None:
             return None
         if opened.library.most_tokens() == np.inf:
-            raise InputError(f"{self.model} reads whole texts. Leave out {argument('max_length')}.")
+            remedy = retry("To let it", max_length=None)
+            raise InputError(in_lines(f"{self.model} reads whole texts.", remedy))
         return self._limit(opened)
 
     def _follows_recipe(self) -> bool:
@@ -357,8 +365,11 @@ class Pretrained(TransformerMixin, BaseEstimator):
     def _pooling(self, opened: Opened, states: torch.Tensor) -> str:
         if self.pooling == "cls" and (states.ndim == 4 or _reads_forward(opened)):
             raise InputError(
-                f"The first position of {self.model} sees only the start of an input, so the "
-                f"pooling cls would lose the rest. Set {argument('pooling')} to mean."
+                in_lines(
+                    f"The first position of {self.model} sees only the start of an input, so the "
+                    "pooling cls would lose the rest.",
+                    retry("To pool all positions", pooling="mean"),
+                )
             )
         if self.pooling != "auto":
             return self.pooling

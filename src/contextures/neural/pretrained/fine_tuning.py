@@ -16,7 +16,11 @@ from contextures.data.columns.embedded import Embedder
 from contextures.neural.fine_tuning import Tuning, tuned_head
 from contextures.neural.pretrained import batches
 from contextures.neural.tensors import current_device, moved, tensor, torch_scope, torch_threads
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
+from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
@@ -51,8 +55,11 @@ def of_text(embedder: Embedder, rows: WithWords, labels: EncodedLabels, seed: in
         network = embedder.checked_encoder().opened(False).network
         if network is None:
             raise InputError(
-                f"{embedder.encoder.model} is not a single transformer, so it cannot be "
-                f"fine-tuned. Leave out {argument('fine_tune')}, or choose another model."
+                in_lines(
+                    f"{embedder.encoder.model} is not a single transformer, so it cannot be "
+                    "fine-tuned. Choose another model.",
+                    retry("Or use it as it is", fine_tune=False),
+                )
             )
         named = dict(network.named_parameters())
         layers = list(dict.fromkeys(found[0] for name in named if (found := _LAYER.match(name))))

@@ -11,6 +11,10 @@ from contextures.data.preparation import Preparation
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Learner, RefittedLearner
 from contextures.predictors.learners.contextures import ContextureLearner
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
@@ -53,9 +57,12 @@ def fine_tuned_learners(
         found.append(FineTuned(str(embedder.encoder.model), tune, prepared))
     if not found:
         raise InputError(
-            f"{argument('fine_tune')} needs a network to start from, and this fit has none. Set "
-            f"{argument('solver')} to neural, use the context future for series, or name a "
-            "pretrained model of text."
+            in_lines(
+                f"{argument('fine_tune')} needs a network to start from, and this fit has none. "
+                "Series get one from the context future, and text from a pretrained model.",
+                retry("To train one on these rows", solver="neural"),
+                retry("To do without", fine_tune=False),
+            )
         )
     return found
 

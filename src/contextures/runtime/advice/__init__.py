@@ -19,12 +19,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from contextures.runtime.advice.call import also, calling, current_call, unused_name
+from contextures.runtime.advice.shell import ShellCall
 
 __all__ = [
     "also",
     "calling",
     "current_call",
     "in_lines",
+    "in_shell",
     "next_step",
     "passages",
     "rerun",
@@ -60,7 +62,12 @@ def _offer(lead: str, line: str | None, changes: dict[str, Any]) -> str:
     if line is not None:
         return f"{lead}:{_INDENT}{line}"
     arguments = current_call().in_words(changes)
-    return f"{lead}, with {arguments}." if arguments else ""
+    return f"{lead}: {arguments}." if arguments else ""
+
+
+def in_shell() -> bool:
+    """Say whether the user came from the command line."""
+    return isinstance(current_call(), ShellCall)
 
 
 def in_lines(*parts: str) -> str:

@@ -37,13 +37,18 @@ class Also:
 def also(*values: Any) -> Also:
     """Add these values, or the entries of one dict, to the user's own."""
     is_dict = len(values) == 1 and isinstance(values[0], dict)
-    return Also(values[0] if is_dict else list(values))
+    return Also(values[0] if is_dict else [_unwrapped(value) for value in values])
+
+
+def _unwrapped(value: Any) -> Any:
+    """NumPy's scalars would be spelt with their type."""
+    return value.item() if hasattr(value, "item") else value
 
 
 def changed(given: Any, change: Any) -> Any:
     """Return the value of an argument after a change."""
     if not isinstance(change, Also):
-        return change
+        return _unwrapped(change)
     if isinstance(change.values, dict):
         return {**(given or {}), **change.values}
     earlier = list(given or ()) if isinstance(given, list | tuple | None) else [given]
@@ -71,14 +76,17 @@ class Call:
 
     def in_words(self, changes: Changes) -> str:
         """Name the changes that the call cannot take, if the user can make them elsewhere."""
-        return " and ".join(f"{name}={changed(None, value)!r}" for name, value in changes.items())
+        return " and ".join(
+            f"leave out {name}" if value is None else f"pass {name}={changed(None, value)!r}"
+            for name, value in changes.items()
+        )
 
     def again(self) -> "Call":
         """Return the call that can run after this one has written its output."""
         return self
 
-    def followed_by(self, command: str) -> "Call":
-        """Return the call of another command on the same data."""
+    def followed_by(self, command: str, out: Path | None = None) -> "Call":
+        """Return the call of another command on the same data, which writes `out` if given."""
         return self
 
 

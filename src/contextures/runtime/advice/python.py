@@ -5,6 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from contextures.runtime.advice.call import (
@@ -29,6 +30,8 @@ _OF_ONE_CALL = ("out", "overwrite", "resume", "checkpoints", "time_limit")
 _READING = ("path", "id", "encoding", "decimal", "date_order", "header", "scheduler")
 _ESTIMATORS = {"classification": "ContextureClassifier", "regression": "ContextureRegressor"}
 _PROMISING_METHODS = {"accuracy": "predict_sure", "coverage": "predict_interval"}
+#: These belong to a `Neural` or a `Pretrained`, which advice cannot spell out.
+_OF_NETWORKS = ("network", "objective", "learning_rate", "layer", "pooling", "max_length", "prefix")
 _FILE_PARAMETERS = ("data", "first")
 
 
@@ -70,8 +73,13 @@ _OF_COMMAND: dict[str, Callee] = {}
 FILE_OPTIONS: set[str] = set()
 
 
+class _KnownCall(Call):
+    def in_words(self, changes: Changes) -> str:
+        return super().in_words(changes) if set(changes) <= set(_OF_NETWORKS) else ""
+
+
 @dataclass(frozen=True)
-class FileCall(Call):
+class FileCall(_KnownCall):
     """A call of a function that reads a file. `file` has the arguments of its `DataFile`."""
 
     callee: Callee
@@ -99,7 +107,7 @@ class FileCall(Call):
             return self
         return replace(self, given={**self.given, "out": unused_name(self.given["out"])})
 
-    def followed_by(self, command: str) -> Call:
+    def followed_by(self, command: str, out: Path | None = None) -> Call:
         if command not in _OF_COMMAND:
             return UNKNOWN_CALL
         callee = _OF_COMMAND[command]
@@ -107,7 +115,9 @@ class FileCall(Call):
         given = {name: value for name, value in self.given.items() if name in shared}
         file = {name: value for name, value in self.file.items() if name != "forward"}
         if "out" in callee.positional:
-            given["out"] = unused_name(USUAL_OUTPUTS[command])
+            given["out"] = str(out or unused_name(USUAL_OUTPUTS[command]))
+        if command == "fit":  # the step after it names its result
+            callee = replace(callee, name=f"result = {callee.name}")
         if command in APPLYING:
             given.setdefault("model", Source("result.model"))
             file = {name: value for name, value in file.items() if name in _READING}
@@ -115,7 +125,7 @@ class FileCall(Call):
 
 
 @dataclass(frozen=True)
-class MemoryCall(Call):
+class MemoryCall(_KnownCall):
     """A call on data in memory. `settings` are the parameters of its estimator, if it has one."""
 
     callee: Callee
@@ -125,31 +135,36 @@ class MemoryCall(Call):
 
     def line_with(self, changes: Changes) -> str | None:
         given, settings = dict(self.given), {}
+        estimator = given.get("estimator") or "model"
         for name, change in changes.items():
             name = {"target": "y", "group": "groups"}.get(name, name)
-            if name == "drop" and "columns" in self.settings:
+            if name == "drop" and not self._drops_from_rows():
                 name, change = "columns", Also(dict.fromkeys(changed(None, change), "dropped"))
             if name in self.callee.parameters:
                 _change(given, name, change)
-            elif name in self.settings:
-                is_opaque = isinstance(self.settings[name], Source) and isinstance(change, Also)
-                if is_opaque:
-                    return None
-                settings[name] = changed(self.settings[name], change)
-            elif name == "drop" and self.is_of_pandas:
+            elif name == "drop":
                 given["X"] = Source(f"X.drop(columns={changed(None, change)!r})")
-            elif name == "task" and "estimator" in given and not self.settings:
-                given["estimator"] = Source(f"{_ESTIMATORS[change]}(random_state=0)")
+            elif name == "contexts" and "context" in self.settings:  # an encoder has only one
+                settings["context"] = change and change[0]
+            elif name in self.settings:
+                settings[name] = changed(self.settings[name], change)
+            elif name == "task" and ("estimator" in given or "contexts" in self.settings):
+                own = f"**{estimator}.get_params(deep=False)" if self.settings else "random_state=0"
+                estimator = f"{_ESTIMATORS[change]}({own})"
             else:
                 return None
-        if not settings:
-            return self.callee.text(given)
-        setting = f".set_params({', '.join(_keywords(settings))})"
-        if "estimator" in given:
-            return self.callee.text(given | {"estimator": Source(f"estimator{setting}")})
-        return self.callee.text(given).replace(".", f"{setting}.", 1)
+        if settings:
+            estimator += f".set_params({', '.join(_keywords(settings))})"
+        if "estimator" in given and estimator != "model":
+            given["estimator"] = Source(estimator)
+        line = self.callee.text(given)
+        return estimator + line.removeprefix("model") if line.startswith("model.") else line
 
-    def followed_by(self, command: str) -> Call:
+    def _drops_from_rows(self) -> bool:
+        """An estimator's own `fit` is better told by its settings, which `predict` then follows."""
+        return self.is_of_pandas and not self.callee.name.startswith("model.")
+
+    def followed_by(self, command: str, out: Path | None = None) -> Call:
         if command in APPLYING:
             return _ModelCall(command)
         if command != "suggest":
@@ -201,6 +216,16 @@ def advising(command: str | None = None) -> Callable[[Function], Function]:
         return cast(Function, advised)
 
     return decorate
+
+
+def with_default_estimator(estimator: Any) -> Call:
+    """Return the current call, spelling out the `estimator` that was chosen if it gave None."""
+    call = current_call()
+    if not isinstance(call, MemoryCall) or call.given.get("estimator"):
+        return call
+    source = Source(f"{type(estimator).__name__}(random_state={estimator.random_state!r})")
+    settings = _spelt(estimator.get_params(deep=False))
+    return replace(call, given={**call.given, "estimator": source}, settings=settings)
 
 
 def _call_of(callee: Callee, arguments: dict[str, Any]) -> Call:

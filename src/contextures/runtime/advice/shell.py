@@ -5,6 +5,7 @@ import shlex
 import subprocess
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from contextures.runtime.advice.call import (
@@ -34,8 +35,11 @@ FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES.split()} | 
     "n_neighbors": "--neighbors",
     "random_state": "--seed",
     "real_labels": "--real-label",
+    "sweeps": "--sweep",
     "y": "--target",
 }
+#: These are turned off by a flag with --no-. Any other is just left out.
+_NEGATED = ("--header", "--mlp", "--raw", "--resume", "--review", "--scale")
 #: These say where and how one command writes, so no other command inherits them.
 _OF_ONE_COMMAND = ("--out", "--overwrite", "--resume", "--json", "--time-limit")
 
@@ -70,7 +74,11 @@ class ShellCall(Call):
         given = dict(self.given)
         for name, change in changes.items():
             given[FLAGS[name]] = changed(given.get(FLAGS[name]), change)
-        kept = {flag: value for flag, value in given.items() if value is not None}
+        kept = {
+            flag: value
+            for flag, value in given.items()
+            if value is not None and (value is not False or flag in _NEGATED)
+        }
         return replace(self, given=kept)
 
     def in_words(self, changes: Changes) -> str:
@@ -83,11 +91,11 @@ class ShellCall(Call):
             return self.with_changes({"overwrite": True, "resume": None})
         return self
 
-    def followed_by(self, command: str) -> "ShellCall":
+    def followed_by(self, command: str, out: Path | None = None) -> "ShellCall":
         shared = set(self.offered.get(command, ())) - set(_OF_ONE_COMMAND)
         given = {flag: value for flag, value in self.given.items() if flag in shared}
         if command in USUAL_OUTPUTS:
-            given["--out"] = unused_name(USUAL_OUTPUTS[command])
+            given["--out"] = out or unused_name(USUAL_OUTPUTS[command])
         paths = self.paths[-1:]
         if command in APPLYING:
             paths = (str(self.given["--out"]), *paths) if self.command == "fit" else self.paths
