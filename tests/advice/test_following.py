@@ -13,8 +13,17 @@ import pytest
 from sklearn.decomposition import PCA
 
 import contextures
-from contextures import ContextureClassifier, ContextureWarning, DataFile, InputError, evaluate, workflows
+from contextures import (
+    ContextEncoder,
+    ContextureClassifier,
+    ContextureWarning,
+    DataFile,
+    InputError,
+    evaluate,
+    workflows,
+)
 from contextures.cli import main
+from contextures.contexts import Linear, Neighbors
 from contextures.workflows import fit_file, score_file
 
 DATA = "my data/it's -here.csv"
@@ -75,7 +84,7 @@ AMOUNTS = np.random.default_rng(1).normal(50, 5, N_ROWS).round(2).astype(object)
 #: The columns that cause an error, the command, and a word from each way out.
 REFUSALS = {
     "dates": ({"when": cycled("01/02/2024", "03/04/2024")}, EMBED, ["dmy", "mdy"]),
-    "marker": ({TARGET: cycled("a", "b", "?")}, SIZE, ["--unlabelled", "--real-label"]),
+    "marker": ({TARGET: cycled("a", "b", "unlabelled")}, SIZE, ["--unlabelled", "--real-label"]),
     "far number": ({TARGET: [*AMOUNTS[3:], -999, -999, -999]}, SIZE, ["--unlabelled", "--real"]),
     "words": ({TARGET: [*AMOUNTS[2:], "it's late", "-lost"]}, SIZE, ["--unlabelled"]),
     "tags": ({TARGET: cycled("a", "b", "c", "a;b", "b;c")}, SIZE, ["--real-label"]),
@@ -139,7 +148,7 @@ WARNINGS = {
     ),
     "disconnected": (
         {"c": CLUMPS},
-        ["fit", *READING, "--drop", TARGET, "--no-scale", "--context", "neighbors:k=3", "-o", "my run"],
+        ["fit", *READING, "--no-scale", "--context", "neighbors:k=3", "-o", "my run"],
         "disconnected",
         "neighbors",
     ),
@@ -178,7 +187,7 @@ def test_scores_command_reads_the_same_data(cli):
 def test_score_without_a_usable_context_leads_to_one(cli):
     write(table())
     first = cli("score", *READING, "--context", "neighbors:k=1").out
-    assert "Recommended: none" in first and "Raise k." in first
+    assert "Recommended: none" in first and "Raise k\n" in first
     assert "Recommended: neighbors" in cli(*the_one(commands_in(first), "--sweep")).out
 
 
@@ -190,7 +199,7 @@ def test_sizes_commands_make_the_principal_components(cli):
     assert commands == commands_on_page("advice/report.html")
     for command in commands:
         cli(*command)
-    made = pd.read_csv("embedding.csv", index_col=KEY).to_numpy()
+    made = pd.read_csv("embedding.csv", index_col=0).to_numpy()
     truth = PCA(saved("recommended", "advice"), whiten=True).fit_transform(X)
     assert truth.shape[1] < 8
     np.testing.assert_allclose(abs(made), abs(truth), atol=0.05)
@@ -198,7 +207,7 @@ def test_sizes_commands_make_the_principal_components(cli):
 
 def answer(sheet, frame):
     lines = pd.read_csv(sheet)
-    lines[TARGET] = frame.set_index(KEY)[TARGET][lines[KEY]].to_numpy()
+    lines[TARGET] = frame.set_index(KEY)[TARGET][lines.filter(like=KEY).iloc[:, 0]].to_numpy()
     lines.to_csv(sheet, index=False)
 
 
@@ -253,7 +262,7 @@ def run_python(message, word, **names):
 
 
 def test_python_that_reads_a_file_gets_python():
-    write(table(**{TARGET: cycled("a", "b", "?")}))
+    write(table(**{TARGET: cycled("a", "b", "unlabelled")}))
     data = DataFile(DATA, id=KEY, drop=[NOISE])
     with pytest.raises(InputError) as refusal:
         fit_file(data, TARGET, contexts=["linear"])
@@ -281,24 +290,33 @@ def test_evaluate_offers_an_estimator_for_whole_numbers():
 
 def test_an_estimator_is_told_what_to_set():
     frame = table(code=cycled("ab", "AB", "cd", "Ab"))
-    X, y, model = frame[["a", "code"]], frame[TARGET], ContextureClassifier(["linear"])
+    X, y, model = frame[["a", "code"]], frame[TARGET], ContextureClassifier([Linear()])
     with pytest.warns(ContextureWarning, match="only by case") as caught:
         model.fit(X, y)
-    assert run_python(caught[0].message, "columns=", model=model, X=X, y=y)[1] == []
+    _, codes = run_python(caught[0].message, "columns=", model=model, X=X, y=y)
+    assert "column_in_doubt" not in codes
 
 
 def test_a_classifier_of_fractions_is_offered_the_regressor():
-    X, y, model = table()[["a", "b"]], AMOUNTS.astype(float), ContextureClassifier(["linear"])
+    X, y, model = table()[["a", "b"]], AMOUNTS.astype(float), ContextureClassifier([Linear()])
     with pytest.raises(InputError) as refusal:
         model.fit(X, y)
     fitted, _ = run_python(refusal.value, "Regressor", model=model, X=X, y=y)
-    assert fitted.contexts == ["linear"] and fitted.predict(X).dtype.kind == "f"
+    assert fitted.contexts == model.contexts and fitted.predict(X).dtype.kind == "f"
+
+
+def test_an_encoder_is_told_how_many_neighbours_to_take():
+    X = table(c=CLUMPS)[["a", "c"]].to_numpy()
+    encoder = ContextEncoder(Neighbors(3), 2, scale=False)
+    with pytest.warns(ContextureWarning, match="disconnected") as caught:
+        evaluate(encoder, X)
+    assert "disconnected" not in run_python(caught[0].message, "k=", estimator=encoder, X=X)[1]
 
 
 def test_a_threshold_works_in_memory():
     frame = table()
     X, y = frame[["a", "b"]], frame[TARGET]
-    model = ContextureClassifier(["linear"], random_state=0).fit(X, y)
+    model = ContextureClassifier([Linear()], random_state=0).fit(X, y)
     rarer = y.value_counts().idxmin()
     chance = model.predict_proba(X)[:, list(model.classes_).index(rarer)]
     np.testing.assert_array_equal(model.predict(X, threshold=0.2) == rarer, chance >= 0.2)

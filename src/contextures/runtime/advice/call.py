@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from os.path import lexists
 from pathlib import Path
 from typing import Any
@@ -55,12 +55,18 @@ def changed(given: Any, change: Any) -> Any:
     return earlier + [value for value in change.values if value not in earlier]
 
 
-def unused_name(name: str | Path) -> str:
-    """Return `name` if nothing has it, and else the first free one like batch-2.csv."""
+def unused_name(name: str | Path, promised: Path | None = None) -> str:
+    """Return `name` if it is free, and else the first free one like batch-2.csv.
+
+    `promised` is an output that is yet to be written.
+    """
     path = Path(name)
     stem = re.sub(r"-\d{1,3}$", "", path.stem)
     others = (path.with_name(f"{stem}-{number}{path.suffix}") for number in count(2))
-    return str(next(each for each in others if not lexists(each)) if lexists(path) else path)
+    coming = (promised.resolve(), *promised.resolve().parents) if promised else ()
+    candidates = chain([path], others)
+    free = (each for each in candidates if not lexists(each) and each.resolve() not in coming)
+    return str(next(free))
 
 
 class Call:

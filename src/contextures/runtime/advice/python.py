@@ -140,6 +140,8 @@ class MemoryCall(_KnownCall):
             name = {"target": "y", "group": "groups"}.get(name, name)
             if name == "drop" and not self._drops_from_rows():
                 name, change = "columns", Also(dict.fromkeys(changed(None, change), "dropped"))
+            if name == "contexts" and change:
+                change = [Source(f"parse_spec({spec!r})") for spec in change]
             if name in self.callee.parameters:
                 _change(given, name, change)
             elif name == "drop":

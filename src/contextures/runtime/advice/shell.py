@@ -95,7 +95,8 @@ class ShellCall(Call):
         shared = set(self.offered.get(command, ())) - set(_OF_ONE_COMMAND)
         given = {flag: value for flag, value in self.given.items() if flag in shared}
         if command in USUAL_OUTPUTS:
-            given["--out"] = out or unused_name(USUAL_OUTPUTS[command])
+            own = Path(self.given["--out"]) if "--out" in self.given else None
+            given["--out"] = out or unused_name(USUAL_OUTPUTS[command], own)
         paths = self.paths[-1:]
         if command in APPLYING:
             paths = (str(self.given["--out"]), *paths) if self.command == "fit" else self.paths
