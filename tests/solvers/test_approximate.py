@@ -30,7 +30,7 @@ def test_landmarks_are_as_close_as_they_say(context, heavy_tails):
 
 def test_too_few_landmarks_report_a_large_error(heavy_tails):
     spectrum = ContextEncoder(RBF(2.0), 8, solver=Landmarks(30)).fit(heavy_tails).spectrum_
-    assert spectrum.error > 0.3 and "Raise n_landmarks" in spectrum.notes[0]
+    assert spectrum.error > 0.3 and "larger n_landmarks" in spectrum.notes[0]
 
 
 @pytest.mark.parametrize("gamma", [1e-9, 1e9])

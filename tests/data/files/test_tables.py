@@ -15,7 +15,7 @@ from contextures.data.files.tables import Reading
 from contextures.data.kinds import as_input, source_to_learn_from
 from contextures.data.labels.reading import read_target
 from contextures.runtime.advice import calling
-from contextures.runtime.advice.shell import ShellCall
+from contextures.runtime.advice.shell import FLAGS, ShellCall
 
 
 def contents(path, **reading):
@@ -92,7 +92,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name, shop, tmp_path, m
 )
 def test_an_ambiguous_or_broken_file_names_the_cause(content, message, tmp_path):
     (path := tmp_path / "t.csv").write_bytes(content)
-    with pytest.raises(InputError, match=message), calling(ShellCall("fit")):
+    call = ShellCall("fit", offered={"fit": FLAGS.values()})
+    with pytest.raises(InputError, match=message), calling(call):
         as_input(tables.read_table(path, Reading())).preparation(None)
 
 
