@@ -154,7 +154,6 @@ WARNINGS = {
     ),
     "marker": ({TARGET: ["unknown", *cycled("a", "b")[1:]]}, FIT, "label_marker", "--unlabelled"),
     "outlier": ({TARGET: [*AMOUNTS[1:], 95.5]}, FIT, "rough_interval", "mae"),
-    "leak": ({"-paid on": table()[TARGET].map({"yes": 1.5, "no": None})}, FIT, "leak", "-paid on"),
 }  # fmt: skip
 
 

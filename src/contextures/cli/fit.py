@@ -22,7 +22,6 @@ from contextures.cli.terminal import WIDTH, print_answers, print_json, print_tab
 from contextures.runtime.advice import (
     calling,
     current_call,
-    next_step,
     retry,
     wrapped,
 )
