@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from itertools import count
+from itertools import chain, count
 from os.path import lexists
 from pathlib import Path
 from typing import Any
@@ -37,25 +37,36 @@ class Also:
 def also(*values: Any) -> Also:
     """Add these values, or the entries of one dict, to the user's own."""
     is_dict = len(values) == 1 and isinstance(values[0], dict)
-    return Also(values[0] if is_dict else list(values))
+    return Also(values[0] if is_dict else [_unwrapped(value) for value in values])
+
+
+def _unwrapped(value: Any) -> Any:
+    """NumPy's scalars would be spelt with their type."""
+    return value.item() if hasattr(value, "item") else value
 
 
 def changed(given: Any, change: Any) -> Any:
     """Return the value of an argument after a change."""
     if not isinstance(change, Also):
-        return change
+        return _unwrapped(change)
     if isinstance(change.values, dict):
         return {**(given or {}), **change.values}
     earlier = list(given or ()) if isinstance(given, list | tuple | None) else [given]
     return earlier + [value for value in change.values if value not in earlier]
 
 
-def unused_name(name: str | Path) -> str:
-    """Return `name` if nothing has it, and else the first free one like batch-2.csv."""
+def unused_name(name: str | Path, promised: Path | None = None) -> str:
+    """Return `name` if it is free, and else the first free one like batch-2.csv.
+
+    `promised` is an output that is yet to be written.
+    """
     path = Path(name)
     stem = re.sub(r"-\d{1,3}$", "", path.stem)
     others = (path.with_name(f"{stem}-{number}{path.suffix}") for number in count(2))
-    return str(next(each for each in others if not lexists(each)) if lexists(path) else path)
+    coming = (promised.resolve(), *promised.resolve().parents) if promised else ()
+    candidates = chain([path], others)
+    free = (each for each in candidates if not lexists(each) and each.resolve() not in coming)
+    return str(next(free))
 
 
 class Call:
@@ -71,14 +82,17 @@ class Call:
 
     def in_words(self, changes: Changes) -> str:
         """Name the changes that the call cannot take, if the user can make them elsewhere."""
-        return " and ".join(f"{name}={changed(None, value)!r}" for name, value in changes.items())
+        return " and ".join(
+            f"leave out {name}" if value is None else f"pass {name}={changed(None, value)!r}"
+            for name, value in changes.items()
+        )
 
     def again(self) -> "Call":
         """Return the call that can run after this one has written its output."""
         return self
 
-    def followed_by(self, command: str) -> "Call":
-        """Return the call of another command on the same data."""
+    def followed_by(self, command: str, out: Path | None = None) -> "Call":
+        """Return the call of another command on the same data, which writes `out` if given."""
         return self
 
 
