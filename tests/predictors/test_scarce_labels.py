@@ -35,6 +35,36 @@ def test_a_rare_class_gets_probabilities_far_below_its_base_rate(rng):
     assert log_loss(y[500:], risk) < 1.25 * log_loss(y[500:], truth[500:])
 
 
+def test_the_safer_half_of_a_rare_class_has_no_floor(rng):
+    X = rng.normal(size=(6000, 5))
+    truth = expit(2 * X[:, 0] - 5.6)
+    y = (rng.random(6000) < truth).astype(int)
+    model = ContextureClassifier(random_state=0).fit(X[:500], y[:500])
+    risk = model.predict_proba(X[500:])[:, 1]
+    safer = risk < np.median(risk)
+    assert risk[safer].mean() < 3 * truth[500:][safer].mean()
+    assert risk.min() < 0.001
+    assert risk.mean() == pytest.approx(y[:500].mean(), rel=0.3)
+
+
+def test_two_uncommon_labels_that_fit_by_luck_seldom_become_the_answer(rng):
+    y = np.where(np.arange(200) < 12, np.arange(200) < 2, np.nan)
+    shares = [
+        ContextureClassifier(random_state=0).fit(X, y).predict(X[12:]).mean()
+        for X in rng.normal(size=(8, 200, 6))
+    ]
+    assert np.mean(shares) < 0.02
+
+
+def test_two_uncommon_labels_still_name_their_own_cluster(rng):
+    truth = np.arange(240) % 6 == 0
+    X = rng.normal(size=(240, 4)) + 5 * truth[:, None]
+    model = ContextureClassifier(random_state=0).fit(
+        X, np.where(np.arange(240) < 12, truth, np.nan)
+    )
+    assert model.score(X[12:], 1.0 * truth[12:]) > 0.97
+
+
 def test_a_handful_of_noisy_numbers_does_little_harm(rng):
     ours, of_mean = [], []
     for seed in range(8):

@@ -10,13 +10,14 @@ from contextures.core.maps import RowMap, WeightedSum, affine
 from contextures.predictors.defaults import CAUTION, LEAST_WEIGHT
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Trial
-from contextures.predictors.links import Linked
+from contextures.predictors.links import Linked, Logarithms
 from contextures.runtime.types import Array
-from contextures.targets.links import Link
+from contextures.targets.links import Link, logarithms
 
 # Where one class has nearly all the labels, the errors rest on the few others.
 _LABELS_PER_UNCOMMON = 4
 _LARGEST_ERROR_RATIO = 1e4  # keeps the penalty on a hopeless learner finite
+_DOUBT = 1e-5  # is added to each learner's probabilities, if their logarithms are averaged
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,16 @@ class Member:
 
 @dataclass(frozen=True)
 class Blend:
-    """A weighted mean of learners. For numbers, it is then stretched by `stretch` about `mean`."""
+    """A weighted mean of learners. For numbers, it is then stretched by `stretch` about `mean`.
+
+    Where a class is rare, the mean is of the probabilities' logarithms, and `of_logarithms` turns
+    it back. A plain mean could not fall below its most cautious member's part in it.
+    """
 
     members: list[Member]
     stretch: float
     mean: float
+    of_logarithms: Link | None
 
     @classmethod
     def fit(cls, trials: list[Trial], rows: LabelledRows) -> "Blend":
@@ -52,7 +58,8 @@ class Blend:
         targets = rows.labels.targets
         links = [_link(trial, rows) for trial in trials]
         pairs = list(zip(trials, links, strict=True))
-        misses = np.array([(link(trial.held_out) - targets).ravel() for trial, link in pairs])
+        held_out = np.array([link(trial.held_out) for trial, link in pairs])
+        misses = (held_out - targets).reshape(len(trials), -1)
         products = misses @ misses.T / max(len(rows) * targets.var(axis=0).sum(), 1e-300)
         pulls = np.array([trial.learner.pull for trial in trials])
         weights = blend_weights(products, pulls, _evidence(rows), rows.target.unseen_mistakes)
@@ -69,15 +76,22 @@ class Blend:
         stretch = 1.0
         if not rows.has_very_few_numbers():
             stretch = _best_stretch(weights @ misses, targets, rows.target.stretch_range)
-        return cls(members, stretch, float(rows.mean[0]))
+        return cls(
+            members, stretch, float(rows.mean[0]), _link_of_logarithms(held_out, weights, rows)
+        )
 
     def used(self) -> list[Member]:
         return [member for member in self.members if member.weight]
 
     def predict(self, heads: Mapping[str, Head], rows: LabelledRows) -> Array:
         """Predict rows of the data set, given each used member's head by its name."""
-        terms = (each.weight * each.link(heads[each.name].on(rows)) for each in self.used())
-        mixed = np.asarray(sum(terms))
+        outputs = (each.link(heads[each.name].on(rows)) for each in self.used())
+        if self.of_logarithms:
+            outputs = (logarithms(each, _DOUBT) for each in outputs)
+        pairs = zip(self.used(), outputs, strict=True)
+        mixed = np.asarray(sum(member.weight * output for member, output in pairs))
+        if self.of_logarithms:
+            return self.of_logarithms(mixed)
         if self.stretch == 1:
             return mixed
         return self._range(self.mean + self.stretch * (mixed - self.mean))
@@ -86,7 +100,11 @@ class Blend:
         """Return the same as a function of any row, given each used member's function."""
         used = self.used()
         linked: list[RowMap] = [Linked(functions[each.name], each.link) for each in used]
-        mixed = WeightedSum(linked, np.array([each.weight for each in used]))
+        weights = np.array([each.weight for each in used])
+        if self.of_logarithms:
+            logs: list[RowMap] = [Logarithms(each, _DOUBT) for each in linked]
+            return Linked(WeightedSum(logs, weights), self.of_logarithms)
+        mixed = WeightedSum(linked, weights)
         if self.stretch == 1:
             return mixed
         offset = np.array([(1 - self.stretch) * self.mean])
@@ -130,6 +148,16 @@ def _link(trial: Trial, rows: LabelledRows) -> Link:
     if trial.learner.gives_probabilities:
         return Link(passes_probabilities=True)
     return rows.target.link(trial.held_out, rows.labels.values)
+
+
+def _link_of_logarithms(held_out: Array, weights: Array, rows: LabelledRows) -> Link | None:
+    """`held_out` has each learner's outputs. Return None if their plain mean will do."""
+    if rows.target.is_lopsided(rows.labels.values):
+        return Link.towards_shares(rows.labels.targets)
+    if rows.has_rare_class():
+        mixed = np.tensordot(weights, logarithms(held_out, _DOUBT), 1)
+        return Link.recalibrating(mixed, rows.labels.targets)
+    return None
 
 
 def _error_without(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from contextures.core.maps import RowMap
 from contextures.runtime.types import Array, Matrix
 from contextures.store.registry import saved_as
-from contextures.targets.links import Link, tempered, widened
+from contextures.targets.links import Link, logarithms, tempered, widened
 
 
 @saved_as("Linked")
@@ -18,6 +18,18 @@ class Linked(RowMap):
 
     def __call__(self, X: Matrix) -> Array:
         return self.link(self.inner(X))
+
+
+@saved_as("Logarithms")
+@dataclass(frozen=True, eq=False)
+class Logarithms(RowMap):
+    """log(inner(x) + doubt)."""
+
+    inner: RowMap
+    doubt: float
+
+    def __call__(self, X: Matrix) -> Array:
+        return logarithms(self.inner(X), self.doubt)
 
 
 @saved_as("Tempered")

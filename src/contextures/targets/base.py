@@ -116,6 +116,10 @@ class Target(ABC):
         """Say whether one class is far rarer than another, beyond what few labels show by luck."""
         return False
 
+    def is_lopsided(self, values: Array) -> bool:
+        """Say whether the labels are very few, and most of them are of one class."""
+        return False
+
     def margins(self, outputs: Array) -> Array:
         """Return how far each row's answer leads the next best, which is 0 without a rival."""
         return np.zeros(len(outputs))

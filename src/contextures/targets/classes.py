@@ -18,6 +18,9 @@ from contextures.targets.metrics import BRIER, CLASS_METRICS, answer_codes, usua
 # A class is rare if another has this many times its labels, after adding a few for luck.
 _RARE_RATIO = 8
 _RARE_SLACK = 3
+# Up to this many labels seldom show a class to be rare, even where one has this share of them.
+_MOST_LOPSIDED_LABELS = 30
+_LOPSIDED_SHARE = 0.75
 
 
 @saved_as("Classes")
@@ -81,6 +84,12 @@ class Classes(Target):
     def has_rare_class(self, values: Array) -> bool:
         counts = np.bincount(values, minlength=self.n_outputs)
         return bool(counts.max() >= _RARE_RATIO * (counts.min() + _RARE_SLACK))
+
+    def is_lopsided(self, values: Array) -> bool:
+        commonest = np.bincount(values, minlength=1).max()
+        return bool(
+            _LOPSIDED_SHARE * len(values) <= commonest and len(values) <= _MOST_LOPSIDED_LABELS
+        )
 
     def margins(self, outputs: Array) -> Array:
         second, first = np.sort(outputs, axis=1)[:, -2:].T

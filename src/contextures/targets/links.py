@@ -17,6 +17,10 @@ _MOST_RARE_LOG_SHARPNESS = 6  # a rare class's scores are small, and so need a s
 _PRIOR_WEIGHT_RANGE = (0, 4)  # on the logarithm of a class's share; 1 starts from the base rate
 _LOG_POWER_RANGE = (-1.5, 1.5)  # a tuned classifier is never off by more
 _LEAST_PROBABILITY = 1e-30
+# A blend's log-odds are nearly right as they are, so a handful of rare labels may move them little.
+_RECALIBRATION_PENALTY = 4.0
+# With this many labels outside the commonest class, a blend is believed by half.
+_UNCOMMON_FOR_HALF_BELIEF = 3
 # Labels pile up at an end of their range if this many, and this share, lie exactly on it.
 _LEAST_PILE = 3
 _LEAST_PILE_SHARE = 0.02
@@ -84,6 +88,37 @@ class Link:
         bounds = [(_LOG_SHARPNESS_RANGE[0], _MOST_RARE_LOG_SHARPNESS), _PRIOR_WEIGHT_RANGE]
         return link(minimize(loss, np.ones(2), bounds=bounds).x)
 
+    @classmethod
+    def recalibrating(cls, held_out_logs: Array, one_hot: Array) -> "Link":
+        """Fit the slope and the level of a blend's logarithms of probabilities."""
+        shares = _smoothed(one_hot).mean(axis=0)
+
+        def link(changes: Array) -> "Link":
+            return cls._about_shares(shares, slope=np.exp(changes[0]), level=1 + changes[1])
+
+        def loss(changes: Array) -> float:
+            penalty = _RECALIBRATION_PENALTY * float(changes @ changes)
+            return _log_loss(link(changes)._logits(held_out_logs), one_hot) + penalty
+
+        return link(minimize(loss, np.zeros(2)).x)
+
+    @classmethod
+    def towards_shares(cls, one_hot: Array) -> "Link":
+        """Draw a blend's logarithms of probabilities towards those of the classes' shares.
+
+        Some learner fits two or three uncommon labels by luck, even when they are held out. So
+        the slope follows from their number, and is not fitted.
+        """
+        n_uncommon = max(len(one_hot) - one_hot.sum(axis=0).max(), 1)
+        belief = n_uncommon / (n_uncommon + _UNCOMMON_FOR_HALF_BELIEF)
+        return cls._about_shares(_smoothed(one_hot).mean(axis=0), slope=belief, level=1.0)
+
+    @classmethod
+    def _about_shares(cls, shares: Array, slope: float, level: float) -> "Link":
+        """The logits are level × log(shares) + slope × (scores − log(shares))."""
+        offsets = (level - slope) * np.log(shares)
+        return cls(float(slope), scales=np.ones(len(shares)), offsets=offsets)
+
     def __call__(self, scores: Array) -> Array:
         if self.passes_probabilities:
             return both_classes(scores)
@@ -108,6 +143,11 @@ def widened(probabilities: Array, present: Array, n_classes: int) -> Array:
 def tempered(probabilities: Array, power: float) -> Array:
     raised = (probabilities / probabilities.max(axis=1, keepdims=True)) ** power
     return raised / raised.sum(axis=1, keepdims=True)
+
+
+def logarithms(probabilities: Array, doubt: float) -> Array:
+    """Add a little `doubt` first, so that no learner alone can rule a class out."""
+    return np.log(probabilities + doubt)
 
 
 def best_power(held_out: Array, targets: Array) -> float:
