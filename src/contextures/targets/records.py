@@ -10,14 +10,11 @@ from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
 from contextures.targets.metrics import answer_codes, rarer_class
+from contextures.targets.usual_miss import UsualMiss
 
 # A promised accuracy holds with this confidence. The best of many thresholds is taken, which
 # spends some of that.
 _CONFIDENCE = 0.95
-# Errors often grow with the prediction. The fitted trend is noisy, so it is trusted this far.
-_TREND_WEIGHT = 0.8
-_LEAST_RELATIVE_WIDTH = 0.2
-_LEAST_ROWS_FOR_A_TREND = 30
 
 UNTESTED = (
     "This model was not tested on held-out labels. The command fit and Python's evaluate do "
@@ -105,7 +102,7 @@ def why_nothing_is_sure(record: ClassRecord | None, accuracy: float) -> str:
 class NumberRecord:
     """The held-out `misses` in ascending order, each over the usual miss at its prediction.
 
-    The usual miss runs in a line between `usual` at the two `ends` of the predictions.
+    The usual miss is `usual` at some predictions, the `ends`, and runs in lines between them.
     """
 
     ends: Array
@@ -115,12 +112,8 @@ class NumberRecord:
     @classmethod
     def of(cls, predictions: Array, truth: Array) -> "NumberRecord":
         misses = abs(predictions - truth)
-        ends = np.array([predictions.min(), predictions.max()])
-        usual = np.ones(2)
-        if len(misses) >= _LEAST_ROWS_FOR_A_TREND and misses.any() and ends[0] < ends[1]:
-            line = np.polynomial.Polynomial.fit(predictions, misses / misses.mean(), 1)
-            usual = np.maximum(1 + _TREND_WEIGHT * (line(ends) - 1), _LEAST_RELATIVE_WIDTH)
-        return cls(ends, usual, np.sort(misses / np.interp(predictions, ends, usual)))
+        usual = UsualMiss.of(predictions, misses)
+        return cls(usual.knots, usual.sizes, np.sort(misses / usual.without_own))
 
     def with_more(self, predictions: Array, truth: Array) -> "NumberRecord":
         """Add the misses of further rows, which do not move the usual miss."""
