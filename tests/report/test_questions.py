@@ -1,5 +1,6 @@
 """The questions after the verdict, against what is known to be true of simulated data."""
 
+import re
 import warnings
 from itertools import takewhile
 
@@ -65,6 +66,17 @@ def test_flipped_labels_are_the_most_suspect(classes, world):
     assert held["suspicion"][FLIPPED].min() > held["suspicion"][~is_wrong].max()
     listed = [each["row"] for each in result.summary["suspects"]]
     assert set(FLIPPED) <= set(takewhile(is_wrong.get, listed))
+
+
+@pytest.mark.slow
+def test_the_review_lists_every_suspect_or_says_that_it_does_not(rng, tmp_path):
+    X, y = rng.normal(size=(360, 2)), np.arange(360) % 4
+    result = evaluate(ContextureClassifier([Linear()], raw=False, random_state=0), X, y)
+    result.save(tmp_path / "run")
+    review = (tmp_path / "run" / "review.html").read_text("utf-8")
+    n_doubted = int(re.search(r"the first 200 of (\d+)", review)[1])
+    assert review.count("Labelled “") == 200 and 240 < n_doubted < 320
+    assert result.summary["evaluation"]["n_suspects"] == 0
 
 
 def test_importances_follow_the_truth(classes):

@@ -14,7 +14,7 @@ from contextures.predictors.learners.raw import quick_learners
 from contextures.predictors.select import Selection, select
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
-from contextures.targets.metrics import METRICS, Estimate, squared_misses
+from contextures.targets.metrics import METRICS, Estimate
 from contextures.targets.skips import SkippedShare
 
 _MOST_LABELS = 1500  # more would only slow the choice down
@@ -27,7 +27,7 @@ LEAST_RANDOM_LABELS = 10
 class Opinion:
     """The blend's `outputs` for each row of the pool, and how much its learners `disagree` there.
 
-    `surprise` is the held-out squared error on each of the labelled rows in `judged`.
+    `surprise` is the held-out suspicion of the label of each row in `judged`.
     """
 
     labelled: LabelledRows
@@ -54,7 +54,8 @@ def form_opinion(pool: Pool, labels: EncodedLabels) -> Opinion:
     disagreement = weights @ ((each - outputs) ** 2).sum(axis=2)
     held_out = sum(member.weight * member.link(member.trial.held_out) for member in members)
     judged = selection.judged_on.labels
-    surprise = squared_misses(judged.values, np.asarray(held_out))
+    outcome = labels.target.outcome(judged.values, np.asarray(held_out), selection.judged_on.groups)
+    surprise = outcome.suspicion()
     return Opinion(labelled, outputs, disagreement, pool.rows[judged.rows], surprise)
 
 

@@ -35,7 +35,7 @@ from contextures.targets.records import ClassRecord, NumberRecord
 
 T = TypeVar("T")
 
-MOST_SUSPECTS = 20
+_MOST_SUSPECTS = 20
 _USEFUL_RANDOM_LABELS = 40  # from here on, an accuracy is known to within 15 points
 
 
@@ -128,13 +128,13 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
             "folds": len(held.plan.rounds[0]),
             "rounds": len(held.plan.rounds),
             "n_held_out": len(held.labels),
-            "n_suspects": len(suspects),
+            "n_suspects": int(outcome.stand_out().sum()),
             "gap": timeline.gap if timeline else None,
         },
         "mistakes": outcome.mistakes(),
         "suspects": [
             {"row": int(positions[at]), "suspicion": float(doubt[at])}
-            for at in suspects[:MOST_SUSPECTS]
+            for at in suspects[:_MOST_SUSPECTS]
         ],
         "importances": columns or [],
         "trust": outcome.trust() | {"threshold": outcome.threshold(metric, folds)},

@@ -1,6 +1,7 @@
 """The rows that a person should look at: suspect labels, unsure rows, and typical ones."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,13 @@ from scipy.cluster.vq import kmeans2
 from contextures.data.input import Input
 from contextures.data.views import RowView
 from contextures.encoders.thinning import spread_rows
-from contextures.evaluation.examination import MOST_SUSPECTS, Examination
+from contextures.evaluation.examination import Examination
 from contextures.predictors.stages import Fit
 from contextures.report.wordings import WORDINGS, Wording
 from contextures.report.words import Amount
 from contextures.runtime.types import Array
 
+_MOST_SUSPECTS = 200  # each card may hold an image or a recording
 _UNSURE_ROWS = 12
 _TYPICAL_ROWS = 4  # of each class or cluster
 _CLUSTERS = 8
@@ -66,13 +68,17 @@ def review_of_fit(fit: Fit, examination: Examination | None, unit: str | None) -
     outputs = model.function(prepared)
     target = model.target
     wording = WORDINGS[target.task](Amount(target.decimals, unit))
-    sections = [_suspects(data, examination, wording)] if examination else []
+    sections = _suspects(data, examination, wording) if examination else []
     are_unfamiliar = model.familiarity.are_unfamiliar(prepared)
-    unsure = wording.unsure(outputs, are_unfamiliar, are_unlabelled)[:_UNSURE_ROWS]
+    unsure = wording.unsure(outputs, are_unfamiliar, are_unlabelled)
     if len(unsure):
-        remarks = [wording.of_unsure(target, each) for each in outputs[unsure]]
-        cards = _cards(data, rows[unsure], remarks)
-        sections.append(Section("Unsure rows", wording.why_unsure, {"": cards}))
+        shown = unsure[:_UNSURE_ROWS]
+        remarks = [wording.of_unsure(target, each) for each in outputs[shown]]
+        explanation = wording.why_unsure
+        if len(shown) < len(unsure):
+            explanation += f" Only the first {len(shown)} are shown."
+        cards = _cards(data, rows[shown], remarks)
+        sections.append(Section("Unsure rows", explanation, {"": cards}))
     members = wording.answered_alike(target, outputs)
     sections.append(_typical(data, rows, members, model.encoder.function_(prepared)))
     importances = examination.sections["importances"] if examination else []
@@ -107,18 +113,48 @@ def _central(embedding: Array, members: Array) -> Array:
     return members[np.argsort(distances, kind="stable")[:_TYPICAL_ROWS]]
 
 
-def _suspects(data: Input, examination: Examination, wording: Wording) -> Section:
-    order = examination.suspects[:MOST_SUSPECTS]
-    labels = examination.held.labels[order]
-    pairs = zip(labels.as_given(), examination.held.of_kept[order], strict=True)
+def _suspects(data: Input, examination: Examination, wording: Wording) -> list[Section]:
+    """List the labels that the summary sends the user to, and then the other doubted ones."""
+    n_outstanding = examination.sections["evaluation"]["n_suspects"]
+    outstanding, weaker = np.split(examination.suspects, [n_outstanding])
+    listed = partial(_listed, data, examination, wording)
+    if len(outstanding):
+        explanation = (
+            "A model that never saw these labels firmly disagrees with them. Either may be wrong. "
+            "Correct any wrong label in your data, and fit again."
+        )
+    else:
+        explanation = "None stands out."
+    sections = [listed(outstanding, "Labels to check", explanation)]
+    if len(weaker):
+        explanation = (
+            "The model also doubts these, and the first most. Most are only hard cases, so go on "
+            "only while you find mistakes."
+        )
+        sections.append(listed(weaker, "Weaker suspects", explanation))
+    return sections
+
+
+def _listed(
+    data: Input,
+    examination: Examination,
+    wording: Wording,
+    suspects: Array,
+    title: str,
+    explanation: str,
+) -> Section:
+    if not len(suspects):
+        return Section(title, explanation, {})
+    shown = suspects[:_MOST_SUSPECTS]
+    if len(shown) < len(suspects):
+        explanation += (
+            f" These are the first {len(shown):,} of {len(suspects):,}. For the others, sort "
+            "the file of held-out rows by its column suspicion."
+        )
+    labels = examination.held.labels[shown]
+    pairs = zip(labels.as_given(), examination.held.of_kept[shown], strict=True)
     remarks = [wording.of_suspect(labels.target, label, outputs) for label, outputs in pairs]
-    explanation = (
-        "A model that never saw these labels disagrees with them, and most with the first. Either "
-        "may be wrong. Correct any wrong label in your data, and fit again."
-    )
-    if not len(order):
-        return Section("Labels to check", "The model agrees with every tested label.", {})
-    return Section("Labels to check", explanation, {"": _cards(data, labels.rows, remarks)})
+    return Section(title, explanation, {"": _cards(data, labels.rows, remarks)})
 
 
 def _typical(data: Input, rows: Array, members: dict[str, Array], embedding: Array) -> Section:

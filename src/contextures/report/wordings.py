@@ -97,6 +97,8 @@ class ClassWording(Wording):
 
     def of_suspect(self, target: Target, label: Any, outputs: Array) -> str:
         likeliest = target.classes[outputs.argmax()]
+        if likeliest == label:  # a rarer class has far more than its usual probability
+            return f"Labelled “{label}”. It may be {self.of_unsure(target, outputs)}."
         return f"Labelled “{label}”. Likeliest is “{likeliest}”, at {outputs.max():.0%}."
 
     def unsure(self, outputs: Array, are_unfamiliar: Array, are_unlabelled: bool) -> Array:

@@ -15,6 +15,11 @@ from contextures.targets.records import ClassRecord
 _MOST_CONFUSIONS = 10
 _ANSWERED_SHARES = (0.25, 0.5, 0.75, 0.9, 1.0)
 _ACCURACIES = (0.9, 0.95, 0.99)
+# Slips may fall evenly on the rows, or evenly on the classes. To find the first kind one would
+# divide a probability by this power 0 of its class's share, and for the second by the power 1.
+_SHARE_POWER = 0.5
+# A calibrated model is seldom this sure of a wrong class, however hard the task.
+_SURE_OF_ANOTHER = 0.85
 
 
 @dataclass(frozen=True)
@@ -59,11 +64,21 @@ class ClassOutcome(Outcome):
         }
 
     def suspicion(self) -> Array:
-        """Return one less the probability of each label."""
-        return 1 - self.outputs[np.arange(len(self.truth)), self.truth]
+        """Return one less the evened probability of each label."""
+        return 1 - self._evened[np.arange(len(self.truth)), self.truth]
 
     def are_doubted(self) -> Array:
-        return self.outputs.argmax(axis=1) != self.truth
+        return self._evened.argmax(axis=1) != self.truth
+
+    def stand_out(self) -> Array:
+        return self.are_doubted() & (self._evened.max(axis=1) >= _SURE_OF_ANOTHER)
+
+    @cached_property
+    def _evened(self) -> Array:
+        """The probabilities, weighed so that a label is not suspect merely for being rare."""
+        counts = np.bincount(self.truth, minlength=len(self.names))
+        weighed = self.outputs / np.maximum(counts, 1) ** _SHARE_POWER
+        return weighed / weighed.sum(axis=1, keepdims=True)
 
     def trust(self) -> dict[str, Records]:
         record = self.record

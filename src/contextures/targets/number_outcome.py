@@ -10,6 +10,7 @@ from contextures.targets.outcome import Outcome, Records, bands
 from contextures.targets.records import NumberRecord
 
 _SUSPECT_MISS = 3.0  # times the median miss; one normal error in 23 is larger
+_OUTSTANDING_MISS = 5.0  # times the mean miss, since the median is near 0 where labels pile up
 _COVERAGES = (0.5, 0.8, 0.9, 0.95)
 
 
@@ -52,6 +53,10 @@ class NumberOutcome(Outcome):
 
     def are_doubted(self) -> Array:
         return self.suspicion() > _SUSPECT_MISS
+
+    def stand_out(self) -> Array:
+        suspicion = self.suspicion()
+        return self.are_doubted() & (suspicion > _OUTSTANDING_MISS * suspicion.mean())
 
     def trust(self) -> dict[str, Records]:
         intervals = [

@@ -53,7 +53,12 @@ class Outcome(ABC):
         """Rate each label. Higher means more likely wrong."""
 
     @abstractmethod
-    def are_doubted(self) -> Array: ...
+    def are_doubted(self) -> Array:
+        """Mark the labels that the model disagrees with. Most are only hard cases."""
+
+    @abstractmethod
+    def stand_out(self) -> Array:
+        """Mark those of the doubted labels that are worth a person's time."""
 
     @abstractmethod
     def steady_error(self) -> float:
@@ -69,8 +74,11 @@ class Outcome(ABC):
         return self.outputs[:0] if self.of_skipped is None else self.of_skipped
 
     def suspects(self) -> Array:
-        """Return the places of the labels that the model doubts, the most suspect first."""
-        order = np.argsort(-self.suspicion(), kind="stable")
+        """Return the places of the labels that the model doubts, the most suspect first.
+
+        Those that stand out come before all others.
+        """
+        order = np.lexsort((-self.suspicion(), ~self.stand_out()))
         return order[self.are_doubted()[order]]
 
     def threshold(self, metric: str, folds: list[Array]) -> dict[str, Any] | None:
