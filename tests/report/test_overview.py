@@ -40,7 +40,8 @@ def test_the_steps_run_and_keep_the_users_flags(cli, rng):
     table["order no"] = [f"A{number}" for number in range(300)]
     table["kind"] = pd.Series(np.where(table["a"] > 0, "up", "down")).where(table.index < 25)
     table.to_csv("my orders.csv", index=False)
-    summary = cli("fit", "my orders.csv", "--target", "kind", "--id", "order no", *QUICK).json
+    flags = "--target", "kind", "--id", "order no", "--known-before", "a"
+    summary = cli("fit", "my orders.csv", *flags, *QUICK).json
     score = summary["evaluation"]["scores"]["model"]
     assert f"{score['value']:.0%}" in summary["overview"]["good"]["headline"]
     assert f"{score['low']:.0%} and" in summary["overview"]["sure"]["headline"]
@@ -66,7 +67,8 @@ def test_a_model_that_accuracy_hides_is_sent_to_a_metric_that_shows_it(cli, rng)
 def test_no_step_contradicts_an_answer(rng):
     X = rng.normal(size=(200, 2))
     y = pd.Series(np.where(X[:, 0] > 0, "a", "b")).where(np.arange(200) < 70)
-    summary = evaluate(ContextureClassifier([Linear()], random_state=0), X, y).exact
+    model = ContextureClassifier([Linear()], random_state=0)
+    summary = evaluate(model, X, y, known_before=["x0"]).exact
     verdicts = ["better", "worse", "no difference", "unknown", "chance"]
     for verdict, pays, share, lacking in itertools.product(verdicts, *[[0, 1]] * 3):
         summary["answers"]["baselines"]["verdict"] = verdict
