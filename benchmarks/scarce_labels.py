@@ -68,6 +68,8 @@ def main():
     arguments = parser(__doc__)
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
     arguments.add_argument("--only", choices=["rare", "few"])
+    arguments.add_argument("--tables", nargs="+")
+    arguments.add_argument("--labels", type=int, nargs="+", default=[6, 12])
     given = arguments.parse_args()
     if given.only != "few":
         cases = [(10, 2), (10, 4), (30, 3)]
@@ -76,12 +78,13 @@ def main():
     if given.only != "rare":
         found = Parallel(-1)(
             delayed(very_few)(given.data, name, n_labels, seed)
-            for name in table_names(given.data)
-            for n_labels in (6, 12)
+            for name in given.tables or table_names(given.data)
+            for n_labels in given.labels
             for seed in given.seeds
         )
         errors = pd.DataFrame(filter(None, found)).groupby(["labels", "classes", "table"]).mean()
         ratios = errors[["linear", "trees"]].rdiv(errors["ours"], axis=0)
+        show(errors.join(ratios.add_prefix("ours / ")))
         show(ratios.groupby(["labels", "classes"]).agg([geometric_mean, "max"]).stack(0))
 
 

@@ -17,7 +17,7 @@ from contextures.targets.links import Link, logarithms
 # Where one class has nearly all the labels, the errors rest on the few others.
 _LABELS_PER_UNCOMMON = 4
 _LARGEST_ERROR_RATIO = 1e4  # keeps the penalty on a hopeless learner finite
-_DOUBT = 1e-5  # is added to each learner's probabilities, if their logarithms are averaged
+_DOUBT = 1e-5  # is added to probabilities before their logarithms are taken
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,15 @@ class Member:
 class Blend:
     """A weighted mean of learners. For numbers, it is then stretched by `stretch` about `mean`.
 
-    Where a class is rare, the mean is of the probabilities' logarithms, and `of_logarithms` turns
-    it back. A plain mean could not fall below its most cautious member's part in it.
+    `of_logarithms` may recalibrate probabilities. Where a class is rare, it `averages_logarithms`,
+    since a plain mean could not fall below its most cautious member's part in it.
     """
 
     members: list[Member]
     stretch: float
     mean: float
     of_logarithms: Link | None
+    averages_logarithms: bool
 
     @classmethod
     def fit(cls, trials: list[Trial], rows: LabelledRows) -> "Blend":
@@ -76,9 +77,13 @@ class Blend:
         stretch = 1.0
         if not rows.has_very_few_numbers():
             stretch = _best_stretch(weights @ misses, targets, rows.target.stretch_range)
-        return cls(
-            members, stretch, float(rows.mean[0]), _link_of_logarithms(held_out, weights, rows)
-        )
+        of_logarithms = None
+        if rows.has_rare_class():
+            mixed = np.tensordot(weights, logarithms(held_out, _DOUBT), 1)
+            of_logarithms = Link.recalibrating(mixed, targets)
+        elif rows.target.is_lopsided(rows.labels.values):
+            of_logarithms = Link.towards_shares(targets)
+        return cls(members, stretch, float(rows.mean[0]), of_logarithms, rows.has_rare_class())
 
     def used(self) -> list[Member]:
         return [member for member in self.members if member.weight]
@@ -86,12 +91,13 @@ class Blend:
     def predict(self, heads: Mapping[str, Head], rows: LabelledRows) -> Array:
         """Predict rows of the data set, given each used member's head by its name."""
         outputs = (each.link(heads[each.name].on(rows)) for each in self.used())
-        if self.of_logarithms:
+        if self.averages_logarithms:
             outputs = (logarithms(each, _DOUBT) for each in outputs)
         pairs = zip(self.used(), outputs, strict=True)
         mixed = np.asarray(sum(member.weight * output for member, output in pairs))
         if self.of_logarithms:
-            return self.of_logarithms(mixed)
+            logs = mixed if self.averages_logarithms else logarithms(mixed, _DOUBT)
+            return self.of_logarithms(logs)
         if self.stretch == 1:
             return mixed
         return self._range(self.mean + self.stretch * (mixed - self.mean))
@@ -100,11 +106,12 @@ class Blend:
         """Return the same as a function of any row, given each used member's function."""
         used = self.used()
         linked: list[RowMap] = [Linked(functions[each.name], each.link) for each in used]
-        weights = np.array([each.weight for each in used])
+        if self.averages_logarithms:
+            linked = [Logarithms(each, _DOUBT) for each in linked]
+        mixed = WeightedSum(linked, np.array([each.weight for each in used]))
         if self.of_logarithms:
-            logs: list[RowMap] = [Logarithms(each, _DOUBT) for each in linked]
-            return Linked(WeightedSum(logs, weights), self.of_logarithms)
-        mixed = WeightedSum(linked, weights)
+            logs = mixed if self.averages_logarithms else Logarithms(mixed, _DOUBT)
+            return Linked(logs, self.of_logarithms)
         if self.stretch == 1:
             return mixed
         offset = np.array([(1 - self.stretch) * self.mean])
@@ -148,16 +155,6 @@ def _link(trial: Trial, rows: LabelledRows) -> Link:
     if trial.learner.gives_probabilities:
         return Link(passes_probabilities=True)
     return rows.target.link(trial.held_out, rows.labels.values)
-
-
-def _link_of_logarithms(held_out: Array, weights: Array, rows: LabelledRows) -> Link | None:
-    """`held_out` has each learner's outputs. Return None if their plain mean will do."""
-    if rows.target.is_lopsided(rows.labels.values):
-        return Link.towards_shares(rows.labels.targets)
-    if rows.has_rare_class():
-        mixed = np.tensordot(weights, logarithms(held_out, _DOUBT), 1)
-        return Link.recalibrating(mixed, rows.labels.targets)
-    return None
 
 
 def _error_without(
