@@ -31,6 +31,7 @@ _MOST_COLUMNS_TO_OMIT = 200  # one of more columns hardly moves the distance
 _SAME_TEXT_COSINE = 0.8  # about that of a sentence and itself with one word changed
 _MOST_TEXTS = 8000  # all pairs are compared
 _TEXTS_AT_ONCE = 500
+_COMMON_NGRAMS = 256  # most pairs of texts share some of these, so a dense product is faster
 
 # If the groups are this large, or this few for each class, they are the data's own clusters.
 _LARGEST_GROUP_SHARE = 0.25
@@ -100,9 +101,13 @@ def _by_all_columns_but_one(rows: Matrix, n_own: int, sources: Array) -> Array:
 
 
 def _by_words(words: sp.csr_array) -> Array:
+    by_rows_held = np.argsort(-np.bincount(words.indices, minlength=words.shape[1]), kind="stable")
+    common = words[:, by_rows_held[:_COMMON_NGRAMS]].toarray()
+    rare = words[:, by_rows_held[_COMMON_NGRAMS:]]
     firsts, seconds = [], []
     for at in blocks(words.shape[0], _TEXTS_AT_ONCE):
-        cosines = words[at.start :] @ words[at].T  # earlier texts have met these already
+        later = slice(at.start, None)  # earlier texts have met these already
+        cosines = common[later] @ common[at].T + (rare[later] @ rare[at].T).toarray()
         first, second = (cosines >= _SAME_TEXT_COSINE).nonzero()
         firsts.append(at.start + first)
         seconds.append(at.start + second)
