@@ -77,6 +77,14 @@ def test_strong_columns_and_innocent_gaps_stay(customers, rng):
     assert result.summary["leaks"] == [] and columns_read(result.model) == list(X)
 
 
+def test_among_counts_a_word_of_one_class_stays(customers, rng):
+    _, y, _ = customers
+    X = pd.DataFrame(rng.random((N_ROWS, 12)) * (rng.random((N_ROWS, 12)) < 0.2)).add_prefix("w")
+    X["money"] = rng.random(N_ROWS) * y * (np.cumsum(y) % 2)
+    assert "money" in columns_read(classifier().fit(X, known(y)))
+    assert "money" not in columns_read(classifier().fit(X[["w0", "money"]], known(y)))
+
+
 @pytest.mark.slow
 def test_the_score_and_the_model_hold_for_new_rows_without_the_trace(customers):
     X, y, is_marked = customers

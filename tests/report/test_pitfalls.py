@@ -11,7 +11,7 @@ from contextures import (
     InputError,
     evaluate,
 )
-from contextures.contexts import Linear
+from contextures.contexts import Linear, Teacher
 from contextures.core.labels import read_labels
 from contextures.evaluation.time_order import suspect_folds
 from contextures.predictors.labelled import LabelledRows
@@ -90,7 +90,7 @@ def test_drift_is_named_and_a_forward_test_shows_it(rng):
     X = pd.DataFrame({"day": days, "a": rng.normal(size=200)})
     y = (rng.normal(size=200) + 0.1).cumsum()
     mixed, forward = run(X, y, 200), run(X, y, 200, forward="day")
-    assert ("time_order", "day") in found(mixed) and "forward day" in str(mixed.summary["notes"])
+    assert ("time_order", "day") in found(mixed) and mixed.summary["forward"] == "day"
     assert score(mixed) == score(forward) and mixed.summary["trust"] == forward.summary["trust"]
     assert score(mixed)["value"] > 2 * np.diff(y).std()  # between known days it misses by one step
     assert list(forward.held_out.dropna()["row"]) == list(range(80, 200))
@@ -204,3 +204,14 @@ def test_the_seed_does_not_move_the_test(table):
         for seed in (1, 2)
     )
     assert first["answers"] == second["answers"]
+
+
+@pytest.mark.slow
+def test_a_score_that_rests_on_a_teacher_stands_beside_that_of_the_columns(rng):
+    X, y = rng.normal(size=(200, 3)), rng.integers(0, 2, 200)
+    teacher = Teacher(y[:, None] + 0.1 * rng.normal(size=(200, 2)))
+    known = np.where(np.arange(200) < 60, y, np.nan)
+    result = evaluate(ContextureClassifier([teacher], random_state=0), X, known)
+    good, alone = result.summary["overview"]["good"], score(result, "labelled_only")["value"]
+    assert score(result)["value"] > 0.9 and "teacher" in good["headline"]
+    assert alone < 0.7 and f"alone give {alone:.0%}" in good["detail"]

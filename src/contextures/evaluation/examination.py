@@ -206,9 +206,9 @@ def _in_time(budget: Budget, part: str, work: Callable[[], T]) -> T | None:
 def _note_side_data(fit: Fit) -> None:
     used = {member.name for member in fit.selection.blend.used()}
     encoders = [each.encoder for each in fit.candidates.contextures if each.name in used]
-    if any_has(encoders, Trait.TRANSDUCTIVE):
+    if fit.settings.keep == "model" and any_has(encoders, Trait.TRANSDUCTIVE):
         notify(
             Code.TRANSDUCTIVE,
             "The held-out rows had their edges or teacher. New rows have only their columns, so "
-            "expect less on them. To compare, fit without those contexts.",
+            "neither the score nor a promise holds for them.",
         )

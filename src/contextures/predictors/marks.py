@@ -18,7 +18,7 @@ from contextures.runtime.advice import also, in_lines, rerun
 from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
-from contextures.targets.leaks import LEAST_MISTAKES, Leaks
+from contextures.targets.leaks import LEAST_MISTAKES, Giveaway, Leaks
 
 CHECKED_LABELS = 2000
 LEAST_CHECKED_LABELS = 20
@@ -26,6 +26,9 @@ LEAST_CHECKED_LABELS = 20
 # close to marking one, so a value needs far more.
 _CHANCE_OF_A_TRACE = 0.01
 _CHANCE_OF_A_VALUE = 1e-5
+# In a table of counts that are mostly 0, an honest word may occur in half of one class alone.
+_LEAST_SHARE_AMONG_COUNTS = 0.6
+_LEAST_COLUMNS_OF_COUNTS = 10
 _LEAST_AMOUNTS = 6  # among fewer distinct numbers, 0 may be a code like any other
 _LEAST_RESTATED = 12  # fewer amounts could lie on a line by luck
 _LEAST_RESTATED_SHARE = 0.1
@@ -40,6 +43,17 @@ class Suspect:
     column: str
     finding: str
     left_out: bool = False
+
+
+@dataclass(frozen=True)
+class _Bar:
+    """What it takes for a mark to count."""
+
+    most_chance: float
+    least_share: float = 0.0
+
+    def is_met_by(self, giveaway: Giveaway) -> bool:
+        return giveaway.chance <= self.most_chance and giveaway.share >= self.least_share
 
 
 @dataclass(frozen=True)
@@ -74,17 +88,22 @@ def marking_columns(examples: Examples) -> list[Suspect]:
     others = np.delete(np.arange(len(table)), examples.labels.rows)
     rows = np.concatenate([labels.rows, others[spread_rows(len(others), CHECKED_LABELS)]])
     leaks = labels.target.leaks(labels.values)
+    frame = table.frame.iloc[rows]
+    share_of_counts = _LEAST_SHARE_AMONG_COUNTS if _is_mostly_zero(frame) else 0.0
     settled = {*examples.known_before, *table.left_out}
     suspects = []
-    for label, column in table.frame.iloc[rows].items():
+    for label, column in frame.items():
         name = str(label)
         if name in settled or table.kinds.get(name) == "dropped" or holds_vectors(column):
             continue
         cells = _Cells.of(column)
         ours, theirs = cells[: len(labels)], cells[len(labels) :]
-        if finding := _by_traces(ours, leaks, _CHANCE_OF_A_TRACE / table.shape[1]):
+        least_share = share_of_counts if cells.is_zero.any() else 0.0
+        for_traces = _Bar(_CHANCE_OF_A_TRACE / table.shape[1], least_share)
+        for_values = _Bar(_CHANCE_OF_A_VALUE / table.shape[1], least_share)
+        if finding := _by_traces(ours, leaks, for_traces):
             suspects.append(Suspect(name, finding, left_out=True))
-        elif found := _by_values(ours, theirs, leaks, _CHANCE_OF_A_VALUE / table.shape[1]):
+        elif found := _by_values(ours, theirs, leaks, for_values):
             suspects.append(Suspect(name, *found))
     if sum(each.left_out for each in suspects) + len(table.left_out) == table.shape[1]:
         return [replace(each, left_out=False) for each in suspects]  # there is nothing else to read
@@ -121,6 +140,14 @@ def warn_of(suspect: Suspect, examples: Examples) -> None:
     notify(Code.LEAK, text, name)
 
 
+def _is_mostly_zero(frame: pd.DataFrame) -> bool:
+    """Say whether most columns hold amounts, and yet 0 in most rows. Flags do not count."""
+    numbers = frame.select_dtypes("number").to_numpy(float, na_value=np.nan)
+    is_zero = numbers == 0
+    are_counts = (is_zero.mean(axis=0) > 0.5) & (~is_zero & (numbers != 1)).any(axis=0)
+    return bool(are_counts.sum() >= max(frame.shape[1] / 2, _LEAST_COLUMNS_OF_COUNTS))
+
+
 def _independent(examples: Examples) -> Array:
     """Return the places of the labels to check. A group's rows with one label count once."""
     groups = examples.of_labelled(examples.groups)
@@ -130,14 +157,14 @@ def _independent(examples: Examples) -> Array:
     return places[spread_rows(len(places), CHECKED_LABELS)]
 
 
-def _by_traces(cells: _Cells, leaks: Leaks, most_chance: float) -> str | None:
+def _by_traces(cells: _Cells, leaks: Leaks, bar: _Bar) -> str | None:
     """Say what a column's gaps or amounts give away."""
     marks = {"is filled": ~cells.is_gap, "is empty": cells.is_gap}
     has_amount = ~cells.is_gap & ~cells.is_zero
     if cells.is_zero.any() and len(np.unique(cells.codes[has_amount])) >= _LEAST_AMOUNTS:
         marks["is other than 0"] = has_amount
     for state, is_marked in marks.items():
-        if where := _where(is_marked, leaks, most_chance):
+        if where := _where(is_marked, leaks, bar):
             return f"{state} {where}"
     return _by_amounts(cells, has_amount, leaks)
 
@@ -152,13 +179,11 @@ def _by_amounts(cells: _Cells, has_amount: Array, leaks: Leaks) -> str | None:
     return finding and f"{finding} in the {known.sum():,} labelled rows that have it"
 
 
-def _by_values(
-    ours: _Cells, theirs: _Cells, leaks: Leaks, most_chance: float
-) -> tuple[str, bool] | None:
+def _by_values(ours: _Cells, theirs: _Cells, leaks: Leaks, bar: _Bar) -> tuple[str, bool] | None:
     """Say what a column's values give away, and whether the unlabelled rows lack those."""
     for state, values in _telling_values(ours):
         is_marked = np.isin(ours.codes, values)
-        if where := _where(is_marked, leaks, most_chance):
+        if where := _where(is_marked, leaks, bar):
             n_expected = len(theirs.codes) * is_marked.mean()
             if n_expected >= _LEAST_EXPECTED and not np.isin(theirs.codes, values).any():
                 return f"{state} {where}, nor in any unlabelled row", True
@@ -175,8 +200,8 @@ def _telling_values(cells: _Cells) -> Iterator[tuple[str, Array]]:
         yield "has one value", np.array([code])
 
 
-def _where(is_marked: Array, leaks: Leaks, most_chance: float) -> str | None:
+def _where(is_marked: Array, leaks: Leaks, bar: _Bar) -> str | None:
     if min(is_marked.sum(), (~is_marked).sum()) < LEAST_MISTAKES:
         return None
     giveaway = leaks.by_mark(is_marked)
-    return giveaway.where if giveaway and giveaway.chance <= most_chance else None
+    return giveaway.where if giveaway and bar.is_met_by(giveaway) else None

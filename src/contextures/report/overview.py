@@ -45,8 +45,11 @@ def _how_good(summary: Summary) -> dict[str, str]:
     if summary["saved"] not in summary["evaluation"]["beat_guessing"]:
         detail += " The model is not detectably better."
     headline = meaning.format(shown(scores[summary["saved"]]["value"]))
-    if summary["withheld"]:
-        headline = f"{_only_if(summary)}, {headline[0].lower()}{headline[1:]}"
+    if condition := _only_if(summary):
+        headline = f"{condition}, {headline[0].lower()}{headline[1:]}"
+    if _had_side_data(summary):
+        alone = shown(scores["labelled_only"]["value"])
+        detail = f"Rows from elsewhere have only their columns, which alone give {alone}. {detail}"
     for method, lead in _OTHER_SCORES.items():
         if method in scores:
             detail = f"{lead}, the score is {shown(scores[method]['value'])}. {detail}"
@@ -58,11 +61,17 @@ def _how_good(summary: Summary) -> dict[str, str]:
 
 
 def _only_if(summary: Summary) -> str:
-    """Return the condition on which a score stands whose promises were withheld."""
-    if summary["withheld"] != Code.LEAK:
+    """Return the condition on which the score stands, if a finding sets one."""
+    if summary["withheld"] == Code.LEAK:
+        read = [each["column"] for each in summary["leaks"] if not each["left_out"]]
+        return f"If {listing(read)} can be known in time"
+    if summary["withheld"]:
         return "If new rows are like the labelled ones"
-    read = [each["column"] for each in summary["leaks"] if not each["left_out"]]
-    return f"If {listing(read)} can be known in time"
+    return "Given this data's edges or teacher" if _had_side_data(summary) else ""
+
+
+def _had_side_data(summary: Summary) -> bool:
+    return any(notice["code"] == Code.TRANSDUCTIVE for notice in summary["notices"])
 
 
 def _how_sure(summary: Summary) -> dict[str, str]:

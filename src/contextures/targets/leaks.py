@@ -31,9 +31,13 @@ Folds = list[tuple[Array, Array]]
 
 @dataclass(frozen=True)
 class Giveaway:
-    """Where a mark lies, in words that follow its name, and the `chance` of that by luck."""
+    """Where a mark lies, in words that follow its name.
+
+    It is on a `share` of the class, and luck would put it there with this `chance`.
+    """
 
     where: str
+    share: float
     chance: float
 
 
@@ -123,7 +127,8 @@ def _giveaway(is_marked: Array, is_in_class: Array, described: str) -> Giveaway 
         f"in {n_hits:,} of the {n_in_class:,} rows {described}, and in {n_strays or 'none'} of "
         f"the other {n_others:,}"
     )
-    return Giveaway(where, float(hypergeom.sf(n_hits - 1, n_rows, n_in_class, n_marked)))
+    chance = float(hypergeom.sf(n_hits - 1, n_rows, n_in_class, n_marked))
+    return Giveaway(where, n_hits / n_in_class, chance)
 
 
 def _most_strays(n_marked: int, n_others: int) -> int:
