@@ -4,8 +4,10 @@ import html
 import json
 import re
 import shlex
+import time
 import warnings
 from pathlib import Path
+from urllib.request import ProxyHandler, Request, build_opener
 
 import numpy as np
 import pandas as pd
@@ -24,6 +26,7 @@ from contextures import (
 )
 from contextures.cli import main
 from contextures.contexts import Linear, Neighbors
+from contextures.labelling import LabellingPage
 from contextures.workflows import fit_file, score_file
 
 DATA = "my data/it's -here.csv"
@@ -235,6 +238,45 @@ def test_labels_that_are_unlike_the_rest_lead_to_random_ones(cli):
     printed = cli(*the_one(commands_in(warned), "suggest")).out
     answer("batch.csv", frame)
     assert "unlike the others" not in cli(*the_one(commands_in(printed), "fit")).err
+
+
+@pytest.mark.slow
+def test_the_labelling_page_and_its_report_give_commands(cli, monkeypatch):
+    frame = table()
+    write(frame.assign(**{TARGET: frame[TARGET].where(frame.index < 40)}))
+    said = []
+
+    def use(page):
+        def post(path, **body):
+            request = Request(page.address + path, json.dumps(body).encode())
+            request.add_header("Content-Type", "application/json")
+            return json.load(opener.open(request))
+
+        opener = build_opener(ProxyHandler({}))
+        row = json.load(opener.open(page.address + "state"))["current"]["row"]
+        said.append(post("meaning", text="?", row=row)["refusal"])
+        post("answer", row=row, label="yes")
+        post("fit")
+        while json.load(opener.open(page.address + "state"))["fit"][0] == "running":
+            time.sleep(0.1)
+
+    monkeypatch.setattr(LabellingPage, "wait", use)
+    refusal = cli("label", *READING, "--target", TARGET, "-o", "my run", status=2)
+    printed = cli(*the_one(commands_in(refusal.err), "answers.csv")).out
+    assert the_one(commands_in(said[0]), "--real-label")[0] == "label"
+    predicting = next(each for each in commands_on_page("my run/report.html") if "predict" in each)
+    cli(*predicting)
+    assert len(pd.read_csv("predictions.csv")) == N_ROWS
+    cli(*the_one(commands_in(printed), "fit"))
+    assert saved("labelled", "run") == saved("labelled") == 41
+
+
+def test_a_mix_keeps_its_other_parts_when_one_needs_more_neighbours(cli):
+    write(table(c=CLUMPS).drop(columns=TARGET))
+    mix = ["--no-scale", "--context", "concat(neighbors:k=3,linear)", "-o", "my run"]
+    cli(*the_one(commands_in(cli("fit", *READING, *mix).err), "neighbors:k=6"))
+    assert "linear" in saved("context")
+    assert "disconnected" not in [notice["code"] for notice in saved("notices")]
 
 
 def test_an_interrupted_fit_offers_to_resume_only_from_a_checkpoint(monkeypatch, capsys):

@@ -118,18 +118,6 @@ def format_spec(context: Any) -> str:
     return f"{name}:{','.join(options)}" if options else name
 
 
-def with_parameter(context: Any, name: str, value: Any) -> Any:
-    """Return a copy of `context` in which each part that has the parameter `name` has `value`."""
-    if isinstance(context, ContextEncoder):
-        context = context.context or context.sole_context()
-    if isinstance(context, str):
-        context = outline_spec(context)
-    if hasattr(context, "contexts"):
-        parts = [with_parameter(part, name, value) for part in context.contexts]
-        return clone(context).set_params(contexts=parts)
-    return clone(context).set_params(**{name: value}) if hasattr(context, name) else context
-
-
 def swept(context: Any) -> list[Any]:
     """Return `context` at each of its usual strengths."""
     if not getattr(context, "sweep", ()):

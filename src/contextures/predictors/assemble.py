@@ -9,6 +9,7 @@ from contextures.core.solver import Solution
 from contextures.data.input import Input
 from contextures.encoders.dimension import leading
 from contextures.encoders.encoder import Encoder
+from contextures.encoders.remedies import with_remedy
 from contextures.predictors.defaults import CHOICE_LABELS
 from contextures.predictors.familiarity import DESCRIBED_ROWS, BaseFamiliarity
 from contextures.predictors.learn import Candidates
@@ -82,7 +83,7 @@ def best_encoder(
     solution = _cut_to_width(learner, candidates, settings.n_components)
     for notice in solution.notices:
         if notice.code in _NOTICES_OF_TRAINING:
-            announce(notice)
+            announce(with_remedy(notice, learner.encoder))
     encoder = clone(learner.encoder).set_params(random_state=settings.seed)
     encoder.adopt(data, candidates.preparation, solution)
     return encoder

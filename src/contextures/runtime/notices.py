@@ -114,7 +114,7 @@ class Notice:
     count: int | None = None
     detail: str = ""
     quoting: str = ""
-    better: tuple[str, int] | None = None
+    better: tuple[str, int | str] | None = None
 
     @property
     def text(self) -> str:

@@ -1,7 +1,7 @@
 """The main job without labels: choose a context and a width, and learn that encoder."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn.base import clone
@@ -18,7 +18,8 @@ from contextures.encoders.concatenation import default_mix
 from contextures.encoders.context_encoder import ContextEncoder, any_has
 from contextures.encoders.dimension import NETWORK_COMPONENTS, USUAL_COMPONENTS
 from contextures.encoders.encoder import Encoder, check_distinct_rows, fit_encoder
-from contextures.encoders.specs import format_spec, parse_spec, with_parameter
+from contextures.encoders.remedies import with_remedy
+from contextures.encoders.specs import format_spec, parse_spec
 from contextures.evaluation.context_scores import ContextScore, describe
 from contextures.evaluation.ranking import score_contexts
 from contextures.report.picture import PICTURED_ROWS, Picture
@@ -31,7 +32,7 @@ from contextures.runtime.advice import (
 )
 from contextures.runtime.budget import Budget
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import Code, Notice, announce, holding, notify
+from contextures.runtime.notices import Code, announce, holding, notify
 from contextures.runtime.progress import stage
 from contextures.solvers.anchors import Anchors
 from contextures.solvers.choice import as_solver, before_full_training
@@ -66,28 +67,17 @@ def learn_without_labels(
         )
     for notice in notices:
         if request.n_components or notice.code != Code.FEWER_COMPONENTS:  # else we chose the width
-            announce(_with_remedy(notice, encoder, rerun))
+            announce(with_remedy(notice, encoder))
     if not encoder.n_components_:
         check_distinct_rows(sample)
         isolated = [each for each in solution.notices if each.code == Code.ISOLATED_ROWS]
-        causes = [_with_remedy(solution.notices[-1], encoder, retry), *isolated]
+        causes = [with_remedy(solution.notices[-1], encoder, retry), *isolated]
         raise InputError(in_lines(*(each.text for each in causes)))
     scores = scores or [describe(name, encoder, solution)]
     review = Review([_clusters(encoder, data, sample, solution)], dataset.ids)
     picture = Picture(solution.embedding[thinning.spread_rows(len(sample), PICTURED_ROWS)])
     summary = job.summary(sections_of_encoder(encoder, data, sample, solution, scores))
     return FitResult(encoder, summary, None, picture, review)
-
-
-def _with_remedy(notice: Notice, encoder: Encoder, advise: Callable[..., str]) -> Notice:
-    """Add the call that has the better setting, which only the whole context can spell."""
-    if notice.better is None:
-        return notice
-    spec = format_spec(with_parameter(encoder, *notice.better))
-    if "<" in spec:  # a part is the user's own
-        return notice
-    remedy = advise("To take that many", contexts=[spec])
-    return replace(notice, message=in_lines(notice.message, remedy))
 
 
 def _clusters(encoder: Encoder, data: Input, sample: Sample, solution: Solution) -> Section:

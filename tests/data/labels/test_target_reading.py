@@ -196,7 +196,7 @@ def test_python_refuses_the_same_and_can_vouch(rng):
     y = np.where(np.arange(60) < 12, np.arange(60) % 2, -1)
     model = ContextureClassifier([Linear()], 2)
     for call in (model.fit, suggest, lambda X, y: evaluate(None, X, y)):
-        with pytest.raises(InputError, match=r"make it NaN.*real_labels=\[-1\]"):
+        with pytest.raises(InputError, match=r"(?s)make it NaN.*real_labels=\[-1\]"):
             call(X, y)
     with pytest.raises(InputError, match="joined by '#'"):
         model.fit(X, ["a", "b", "a#b"] * 20)

@@ -5,10 +5,6 @@ from typing import Any
 import numpy as np
 
 from contextures.neural.future.training import SequenceTrainer
-from contextures.runtime.advice import (
-    in_lines,
-    rerun,
-)
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, Notice
 
@@ -42,11 +38,10 @@ def sequence_notices(trainer: SequenceTrainer) -> list[Notice]:
         notes.append(
             Notice(
                 Code.SHORTCUT,
-                in_lines(
-                    "Training found a shortcut: the network tells sequences apart, perhaps by "
-                    "their level or their source, but hardly predicts what comes next within one.",
-                    rerun("If that is not what you want", contexts=["future:negatives=sequence"]),
-                ),
+                "Training found a shortcut: the network tells sequences apart, perhaps by their "
+                "level or their source, but hardly predicts what comes next within one. If that "
+                "is not what you want, the context needs negatives=sequence.",
+                better=("negatives", "sequence"),
             )
         )
     return notes
