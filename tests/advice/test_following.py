@@ -94,6 +94,7 @@ REFUSALS = {
     "codes": ({TARGET: cycled(1, 2, 3, 4, 5)}, SIZE, ["regression", "classification"]),
     "no checkpoint": ({}, [*EMBED, "--resume"], ["fit"]),
     "solver": ({}, [*EMBED, "--solver", "anchors"], ["auto"]),
+    "no components": ({}, ["fit", *READING, "--context", "neighbors:k=99", "-o", "run"], ["fit"]),
     "device": ({}, [*SIZE, "--device", "cuda"], ["size"]),
     "time": ({"-day": np.arange(N_ROWS)}, [*FIT, "--time=-day"], ["--forward"]),
 }
@@ -143,6 +144,7 @@ def test_a_memory_budget_is_named_that_suffices(cli):
     cli(*the_one(commands_in(cli(*command, "--memory", "2MB", status=2).err), "--memory"))
 
 
+LEAK = {"-paid on": table()[TARGET].map({"yes": 1.5, "no": None})}
 CLUMPS = np.repeat(np.arange(N_ROWS // 5), 5) * 20.0
 #: The columns that cause a warning, the command, the warning's code, and a word from its advice.
 WARNINGS = {
@@ -157,9 +159,12 @@ WARNINGS = {
     ),
     "marker": ({TARGET: ["unknown", *cycled("a", "b")[1:]]}, FIT, "label_marker", "--unlabelled"),
     "outlier": ({TARGET: [*AMOUNTS[1:], 95.5]}, FIT, "rough_interval", "mae"),
+    "leak dropped": (LEAK, FIT, "leak", "--drop=-paid on"),
+    "leak vouched for": (LEAK, FIT, "leak", "--known-before"),
 }  # fmt: skip
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", WARNINGS)
 def test_a_warnings_advice_ends_it(cli, kind):
     columns, command, code, word = WARNINGS[kind]
@@ -193,6 +198,7 @@ def test_score_without_a_usable_context_leads_to_one(cli):
     assert "Recommended: neighbors" in cli(*the_one(commands_in(first), "--sweep")).out
 
 
+@pytest.mark.slow
 def test_sizes_commands_make_the_principal_components(cli):
     X = np.random.default_rng(2).normal(size=(N_ROWS, 8)) * [9, 6, 1, 1, 1, 1, 1, 1]
     columns = {f"z{at + 1}": X[:, at] for at in range(8)}
@@ -254,7 +260,7 @@ def test_the_labelling_page_and_its_report_give_commands(cli, monkeypatch):
 
         opener = build_opener(ProxyHandler({}))
         row = json.load(opener.open(page.address + "state"))["current"]["row"]
-        said.append(post("meaning", text="?", row=row)["refusal"])
+        said.append(post("meaning", text="?")["refusal"])
         post("answer", row=row, label="yes")
         post("fit")
         while json.load(opener.open(page.address + "state"))["fit"][0] == "running":
@@ -264,11 +270,22 @@ def test_the_labelling_page_and_its_report_give_commands(cli, monkeypatch):
     refusal = cli("label", *READING, "--target", TARGET, "-o", "my run", status=2)
     printed = cli(*the_one(commands_in(refusal.err), "answers.csv")).out
     assert the_one(commands_in(said[0]), "--real-label")[0] == "label"
-    predicting = next(each for each in commands_on_page("my run/report.html") if "predict" in each)
-    cli(*predicting)
-    assert len(pd.read_csv("predictions.csv")) == N_ROWS
+    suggesting = the_one(commands_on_page("my run/report.html"), "suggest")
+    assert_reads_alike(suggesting)
+    assert "answers.csv" in suggesting
+    cli(*suggesting)
     cli(*the_one(commands_in(printed), "fit"))
     assert saved("labelled", "run") == saved("labelled") == 41
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("asked", [["--coverage", 0.999], ["--accuracy", 0.9]])
+def test_a_promise_that_cannot_be_made_leads_to_one_that_can(cli, asked):
+    write(table(**{TARGET: AMOUNTS}))
+    cli(*FIT)
+    refusal = cli("predict", "my run", DATA, "-o", "p.csv", *asked, status=2)
+    cli(*the_one(commands_in(refusal.err), "--coverage"))
+    assert {"low", "high"} <= set(pd.read_csv("p.csv"))
 
 
 def test_a_mix_keeps_its_other_parts_when_one_needs_more_neighbours(cli):
@@ -312,6 +329,15 @@ def test_python_that_reads_a_file_gets_python():
     assert [column["column"] for column in result.summary["columns"]] == ["a", "b"]
 
 
+@pytest.mark.slow
+def test_sizes_steps_run_in_python():
+    write(table())
+    steps = workflows.size_file(DataFile(DATA, id=KEY, drop=[NOISE]), TARGET).summary
+    result, _ = run_python(steps["next_step"], "fit_file")
+    run_python(steps["next_step"], "transform_file", result=result)
+    assert pd.read_csv("embedding.csv", index_col=0).shape == (N_ROWS, steps["recommended"])
+
+
 def test_a_page_that_is_rendered_later_still_has_the_call():
     write(table())
     result = score_file(DataFile(DATA, id=KEY, drop=[NOISE, TARGET]), ["neighbors:k=8"])
@@ -327,6 +353,16 @@ def test_evaluate_offers_an_estimator_for_whole_numbers():
         evaluate(None, X, y)
     result, _ = run_python(refusal.value, "Regressor", X=X, y=y)
     assert result.summary["task"] == "regression"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("way", ["drop(", "known_before="])
+def test_a_leak_is_settled_in_memory(way):
+    X, estimator = table(**LEAK).drop(columns=KEY), ContextureClassifier([Linear()], random_state=0)
+    with pytest.warns(ContextureWarning) as caught:
+        evaluate(estimator, X, TARGET)
+    (leak,) = (each.message for each in caught if each.message.code == "leak")
+    assert "leak" not in run_python(leak, way, estimator=estimator, X=X)[1]
 
 
 def test_an_estimator_is_told_what_to_set():

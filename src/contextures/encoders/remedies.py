@@ -1,6 +1,5 @@
 """A context may know a better setting of its own, but only its encoder can spell the whole SPEC."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,14 +12,14 @@ from contextures.runtime.advice import in_lines, rerun
 from contextures.runtime.notices import Notice
 
 
-def with_remedy(notice: Notice, encoder: Encoder, advise: Callable[..., str] = rerun) -> Notice:
+def with_remedy(notice: Notice, encoder: Encoder) -> Notice:
     """Add to a notice of `encoder` the call that has the better setting, if it knows one."""
     if notice.better is None:
         return notice
     spec = format_spec(_with_parameter(encoder, *notice.better))
     if "<" in spec:  # a part has no SPEC
         return notice
-    remedy = advise("To make that change", contexts=[spec])
+    remedy = rerun("To make that change", contexts=[spec])
     return replace(notice, message=in_lines(notice.message, remedy))
 
 

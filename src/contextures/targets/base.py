@@ -7,6 +7,10 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 import pandas as pd
 
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
@@ -143,7 +147,9 @@ class Target(ABC):
     def check_promises(self, **asked: float | None) -> None:
         for name, share in asked.items():
             if share is not None and name != self.promise:
-                raise InputError(
+                cause = (
                     f"The model predicts {self.noun}, so it takes {argument(self.promise)}, "
                     f"not {argument(name)}."
                 )
+                instead = {name: None, self.promise: share}
+                raise InputError(in_lines(cause, retry("To ask for that", **instead)))

@@ -6,6 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import betaincinv
 
+from contextures.runtime.advice import (
+    in_lines,
+    retry,
+)
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
@@ -129,11 +133,14 @@ class NumberRecord:
     def half_widths(self, predictions: Array, coverage: float) -> Array:
         """Return how far the truth may lie from each prediction, by the conformal rule."""
         if not self.allows(coverage):
-            raise InputError(
+            n_tested = len(self.misses)
+            cause = (
                 f"{argument('coverage')} {coverage:g} needs at least "
                 f"{math.ceil(round(coverage / (1 - coverage), 6)):,} tested labels, and the model "
-                f"has {len(self.misses):,}. Ask for less, or label more rows."
+                f"has {n_tested:,}. Label more rows."
             )
+            most = math.floor(100 * n_tested / (n_tested + 1)) / 100
+            raise InputError(in_lines(cause, retry("Or ask for less", coverage=most)))
         return self.misses[self._rank(coverage) - 1] * self.usual_miss(predictions)
 
     def _rank(self, coverage: float) -> int:

@@ -71,8 +71,9 @@ def learn_without_labels(
     if not encoder.n_components_:
         check_distinct_rows(sample)
         isolated = [each for each in solution.notices if each.code == Code.ISOLATED_ROWS]
-        causes = [with_remedy(solution.notices[-1], encoder, retry), *isolated]
-        raise InputError(in_lines(*(each.text for each in causes)))
+        causes = [each.text for each in [solution.notices[-1], *isolated]]
+        default = retry("Or take the default context", contexts=None) if request.contexts else ""
+        raise InputError(in_lines(*causes, default))
     scores = scores or [describe(name, encoder, solution)]
     review = Review([_clusters(encoder, data, sample, solution)], dataset.ids)
     picture = Picture(solution.embedding[thinning.spread_rows(len(sample), PICTURED_ROWS)])

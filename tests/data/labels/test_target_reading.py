@@ -202,7 +202,7 @@ def test_python_refuses_the_same_and_can_vouch(rng):
         model.fit(X, ["a", "b", "a#b"] * 20)
     with pytest.raises(InputError, match="stands apart"):
         ContextureRegressor().fit(X, np.where(np.arange(60) < 3, -200, X[:, 0]))
-    with pytest.raises(InputError, match="a ContextureRegressor"):
+    with pytest.raises(InputError, match=r"evaluate\(ContextureRegressor"):
         evaluate(None, X, np.arange(60) % 12)
     assert model.fit(X, y, real_labels=[-1]).classes_.tolist() == [-1, 0, 1]
 
