@@ -196,13 +196,13 @@ def test_python_refuses_the_same_and_can_vouch(rng):
     y = np.where(np.arange(60) < 12, np.arange(60) % 2, -1)
     model = ContextureClassifier([Linear()], 2)
     for call in (model.fit, suggest, lambda X, y: evaluate(None, X, y)):
-        with pytest.raises(InputError, match=r"make it NaN.*real_labels=\[-1\]"):
+        with pytest.raises(InputError, match=r"(?s)make it NaN.*real_labels=\[-1\]"):
             call(X, y)
     with pytest.raises(InputError, match="joined by '#'"):
         model.fit(X, ["a", "b", "a#b"] * 20)
     with pytest.raises(InputError, match="stands apart"):
         ContextureRegressor().fit(X, np.where(np.arange(60) < 3, -200, X[:, 0]))
-    with pytest.raises(InputError, match="a ContextureRegressor"):
+    with pytest.raises(InputError, match=r"evaluate\(ContextureRegressor"):
         evaluate(None, X, np.arange(60) % 12)
     assert model.fit(X, y, real_labels=[-1]).classes_.tolist() == [-1, 0, 1]
 
