@@ -4,6 +4,8 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from contextures.pretrained.catalogue import KnownModel
+
 WORDS = [f"w{number}" for number in range(40)]
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", *WORDS]
 WIDTH = 16
@@ -35,3 +37,22 @@ def save_bert(folder, seed=0, tokenizer=None, **sizes):
 
 def random_texts(rng, count, most_words=8):
     return [" ".join(rng.choice(WORDS, rng.integers(2, most_words + 1))) for _ in range(count)]
+
+
+def known_bert(folder, seed=0, most_tokens=16):
+    """Return a tiny model that the core install runs, as it does those of the hub."""
+    inner = word_tokenizer("[CLS] $A [CLS]")
+    return KnownModel(save_bert(folder, seed, inner), f"seed {seed}", "text", 1, most_tokens, True)
+
+
+def known_dinov2(folder, seed=0):
+    torch.manual_seed(seed)
+    sizes = {"hidden_size": WIDTH, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.Dinov2Config(
+        **sizes, image_size=40, patch_size=4, layerscale_value=0.5, initializer_range=0.2
+    )
+    transformers.Dinov2Model(config).save_pretrained(folder)
+    crop = {"height": 16, "width": 16}
+    processor = transformers.BitImageProcessorPil(size={"shortest_edge": 20}, crop_size=crop)
+    processor.save_pretrained(folder)
+    return KnownModel(str(folder), f"seed {seed}", "images", 1)

@@ -47,6 +47,7 @@ def fit(
     metric: str | None = None,
     keep: Literal["model", "linear", "trees"] = "model",
     review: bool = True,
+    carry_model: Flag = False,
     context: Repeated = (),
     dim: int | None = None,
     probe: Literal["auto", "polynomial", "inverse_laplacian", "truncated"] = "auto",
@@ -79,6 +80,7 @@ def fit(
             roc_auc, rmse or mae.
         keep: What to save: the model, or the linear or the trees baseline.
         review: Write review.html and held-out.csv, which hold some of your rows and labels.
+        carry_model: Save the pretrained model in the run too, to predict without a network.
         context: A context to try, such as neighbors:k=30. Repeat it for several.
         dim: The number of components that transform gives. By default the labels choose it.
             Without those it is 64 for one context, and at most 128 for the default mix.
@@ -120,7 +122,7 @@ def fit(
             **run.resources(),
         )
         if _is_first_rank():
-            result.save(out, overwrite, review)
+            result.save(out, overwrite, review, carry_model)
             _print_summary(result.exact, out, run.json)
             _print_next_steps(result.exact, run.json)
     for notice in result.summary["notices"]:

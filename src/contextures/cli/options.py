@@ -216,6 +216,8 @@ class PretrainedOptions:
             return {}
         if not self.model:
             raise InputError("Name a pretrained model with --model.")
+        if self == PretrainedOptions(model=self.model, files=self.files):
+            return {"model": self.model, "files": self.files}  # the core install may run it
         from contextures.neural import Pretrained
 
         model = Pretrained(

@@ -134,7 +134,7 @@ def _file_list(data: DataFile, folders: list[FolderSource], embedder: Embedder) 
     for folder in folders:
         if folder.holds == reads:
             return FileList(folder, embedder)
-    raise InputError(f"{embedder.encoder.model} reads {reads}, and {data.path} holds none.")
+    raise InputError(f"{embedder.name} reads {reads}, and {data.path} holds none.")
 
 
 def _plain_source(data: DataFile, on_cluster: bool) -> Source:

@@ -87,18 +87,21 @@ class Model(TransformerMixin, BaseEstimator):
             raise InputError(f"input_features should have length equal to {self.n_features_in_}.")
         return component_names(self.n_components_)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self, path: str | PathLike[str], carry_model: bool = False) -> None:
         """Write the model to a folder, from which `load` reads it.
 
         Parameters
         ----------
         path : str or path
             A model that is there is replaced, and its report is removed. Your own files stay.
+        carry_model : bool
+            Whether to save the pretrained models that `auto` chose too, for a machine without a
+            network.
         """
         check_is_fitted(self)
         check_run(Path(path), with_model=True, overwrite=True, with_report=False)
         with private_as(self), new_run(Path(path), with_model=True, overwrite=True) as folder:
-            write_model(self, folder)
+            write_model(self, folder, carry_model)
 
     def _has_frames(self) -> bool:
         return False

@@ -13,12 +13,28 @@ from contextures.data.files.matrices import is_matrix
 from contextures.data.input import Input
 from contextures.data.kinds import is_folder_of_media
 from contextures.data.pretrained.embedding import with_vectors
+from contextures.data.pretrained.in_torch import TorchEmbedder
 from contextures.data.table.input import TableInput
-from contextures.runtime.errors import InputError, argument
+from contextures.pretrained.catalogue import KNOWN
+from contextures.pretrained.embedders import published_embedder
+from contextures.runtime.errors import InputError, argument, import_extra
 
 
 def open_embedder(model: Any, given_files: bool) -> Embedder:
     """Open a `Pretrained` model or its name, and check that it reads what it will be given."""
+    if isinstance(model, str) and model in KNOWN and not Path(model).is_dir():
+        embedder: Embedder = published_embedder(KNOWN[model])
+    else:
+        embedder = _in_torch(model, given_files)
+    if embedder.files != given_files:
+        remedy = f"a folder of them, or a column in {argument('files')}"
+        remedy = remedy if embedder.files else "a table"
+        raise InputError(f"{embedder.name} reads {embedder.reads()}. Give it {remedy}.")
+    return embedder
+
+
+def _in_torch(model: Any, given_files: bool) -> TorchEmbedder:
+    import_extra("torch", "pretrained")
     from contextures.neural import Pretrained
 
     encoder = clone(model) if isinstance(model, Pretrained) else Pretrained(model)
@@ -26,12 +42,9 @@ def open_embedder(model: Any, given_files: bool) -> Embedder:
     encoder.model = str(Path(name).resolve()) if Path(name).is_dir() else name
     opened = encoder.opened(given_files)
     reads_files = opened.reads != "text"
-    if reads_files != given_files:
-        remedy = (
-            f"a folder of them, or a column in {argument('files')}" if reads_files else "a table"
-        )
-        raise InputError(f"{name} reads {opened.reads}. Give it {remedy}.")
-    return Embedder(encoder, reads_files, opened.fingerprint, opened.version, opened.reading.value)
+    return TorchEmbedder(
+        encoder, reads_files, opened.fingerprint, opened.version, opened.reading.value
+    )
 
 
 def embedder_for(data: DataFile) -> Embedder:

@@ -1,5 +1,6 @@
 """Long work announces its stages here; the command line listens and draws them."""
 
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
@@ -10,6 +11,11 @@ Advance = Callable[[], None]
 Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def say(text: str) -> None:
+    """Tell the user at once of a download or a long wait. Unless logging is set up, on stderr."""
+    logging.getLogger("contextures").warning(text)
 
 
 def listening(listener: Listener | None) -> AbstractContextManager[None]:

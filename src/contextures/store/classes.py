@@ -15,6 +15,7 @@ _REGISTERING_MODULES = (
     "contextures.encoders.concatenation",
     "contextures.encoders.stack",
     "contextures.legacy",
+    "contextures.pretrained.embedders",
     "contextures.workflows.results",
     "contextures.neural",
 )

@@ -19,9 +19,13 @@ from contextures.store.migrations import upgraded
 
 
 class Packer:
-    """Packs objects, and gathers what must be stored or asked for beside the JSON."""
+    """Packs objects, and gathers what must be stored or asked for beside the JSON.
 
-    def __init__(self) -> None:
+    If it `carries`, each object that needs files from elsewhere is asked to take them in.
+    """
+
+    def __init__(self, carries: bool = False) -> None:
+        self.carries = carries
         self.arrays: dict[str, Array] = {}
         #: The name under which `load` takes each piece of the user's own code, by its id.
         self.code: dict[int, str] = {}
@@ -66,6 +70,8 @@ class Packer:
         return {"sparse": self.pack([rows.data, rows.indices, rows.indptr, rows.shape], name)}
 
     def _object(self, value: Any) -> Any:
+        if self.carries and hasattr(value, "carrying"):
+            value = value.carrying()
         if "neural" in type(value).__module__.split("."):
             self.extras.add("neural")
         arguments, attributes = _state(value)

@@ -17,8 +17,8 @@ ARRAYS = "model.safetensors"
 _FORMAT = "contextures"
 
 
-def write_model(model: Any, folder: Path) -> None:
-    packer = Packer()
+def write_model(model: Any, folder: Path, carry_model: bool = False) -> None:
+    packer = Packer(carry_model)
     tree = packer.pack(model, "model")
     (folder / ARRAYS).write_bytes(safetensors.numpy.save(packer.arrays))
     manifest = {

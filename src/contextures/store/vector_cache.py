@@ -18,8 +18,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import platformdirs
 
-from contextures.runtime.errors import InputError, import_extra
+from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks, parse_bytes
 from contextures.runtime.types import Array
 from contextures.store.checkpoints import claim
@@ -189,9 +190,7 @@ def _journal(file: Path) -> Path:
 def cache_folder() -> Path:
     if os.environ.get(FOLDER_VARIABLE):
         return Path(os.environ[FOLDER_VARIABLE]).expanduser()
-    return import_extra("platformdirs", "pretrained").user_cache_path(
-        "contextures", appauthor=False
-    )
+    return platformdirs.user_cache_path("contextures", appauthor=False)
 
 
 def _size() -> float:

@@ -161,7 +161,13 @@ class FitResult(Result):
         """
         return self._page("review", review=self._review)
 
-    def save(self, path: str | PathLike[str], overwrite: bool = False, review: bool = True) -> None:
+    def save(
+        self,
+        path: str | PathLike[str],
+        overwrite: bool = False,
+        review: bool = True,
+        carry_model: bool = False,
+    ) -> None:
         """Write the folder that the command `fit` writes.
 
         Parameters
@@ -170,6 +176,8 @@ class FitResult(Result):
             As for `Result.save`.
         review : bool
             Whether to write review.html and held-out.csv, which hold some of your data.
+        carry_model : bool
+            As for the model's `save`.
         """
         path = Path(path)
         with private_as(self), new_run(path, with_model=True, overwrite=overwrite) as folder:
@@ -181,10 +189,7 @@ class FitResult(Result):
                 write_chunks(folder / table, [self.held_out])
             report = self._page("fit", review_file=page, held_out_file=table or HELD_OUT)
             self._write(folder, report)
-
-    def _write(self, folder: Path, report: str) -> None:
-        super()._write(folder, report)
-        write_model(self.model, folder)
+            write_model(self.model, folder, carry_model)
 
     def _page(self, name: str, **more: Any) -> str:
         return super()._page(name, **{"picture": self._picture, "review_file": None, **more})

@@ -1,5 +1,6 @@
 """Columns of vectors, and columns of text or paths that a pretrained model turns into those."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,24 +21,27 @@ from contextures.store.registry import saved_as
 _VARIANCE = 8.0  # a vector weighs as much as this many standardised columns
 
 
-@saved_as("Embedder")
-@dataclass(frozen=True, eq=False)
-class Embedder:
-    """A `Pretrained` encoder of text or of `files`, with a digest of the weights that it had.
+class Embedder(ABC):
+    """A pretrained model with all its settings, which reads text or else `files`."""
 
-    `version` is the hub's commit or a digest of a folder's content, if that is known. `reading`
-    names how much of the model's recipe is followed: "whole", "modules" or "pooling".
-    """
-
-    encoder: Any
     files: bool
-    fingerprint: str
-    version: str | None
-    reading: str
 
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """The model's name on the hub, or its folder."""
+
+    @abstractmethod
     def reads(self) -> str:
-        """Open the model, and say whether it reads "text", "images" or "recordings"."""
-        return self._held().opened(self.files).reads
+        """Say whether it reads "text", "images" or "recordings"."""
+
+    @abstractmethod
+    def __call__(self, inputs: list[Any]) -> Array:
+        """Return a vector for each text or file, with NaN for a file that cannot be read."""
+
+    @abstractmethod
+    def carrying(self) -> "Embedder":
+        """Return it with the model's files inside, or refuse if a saved model cannot hold them."""
 
     def inputs(self, column: pd.Series, folder: str | Path | None) -> list[Any]:
         """Return the cells as texts, or as paths. A relative path starts from `folder`."""
@@ -47,27 +51,6 @@ class Embedder:
         paths = [Path(folder or "", text.replace("\\", "/")) for text in texts]
         note_sources(path for path in paths if path.is_file())
         return paths
-
-    def __call__(self, inputs: list[Any]) -> Array:
-        return self.checked_encoder().transform(inputs)
-
-    def checked_encoder(self) -> Any:
-        """Return the encoder as it was in the fit, or refuse a model that has changed since."""
-        encoder = self._held()
-        opened = encoder.opened(self.files)
-        if opened.fingerprint != self.fingerprint:
-            changed = "weights"
-        elif self.version not in (None, opened.version):
-            changed = "settings, vocabulary or weights"
-        else:
-            return encoder
-        raise InputError(
-            f"{encoder.model} has other {changed} than when this model was fitted. Restore them, "
-            "or fit again."
-        )
-
-    def _held(self) -> Any:
-        return self.encoder.held_to(self.version, self.reading)
 
 
 @dataclass(frozen=True)
@@ -118,7 +101,7 @@ class Vectors(Column):
             vectors = stacked_vectors(column)
             return cls(name, f"{vectors.shape[1]:,} features", *_scaling(vectors), None, None)
         embedder = embedded.embedder
-        note = f"{embedded.vectors.shape[1]:,} features from {embedder.encoder.model}"
+        note = f"{embedded.vectors.shape[1]:,} features from {embedder.name}"
         ngrams = None if embedder.files else fit_ngrams(cells.distinct_text(column)[1])
         if ngrams:
             note += f", and {len(ngrams):,} word and character n-grams"

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -31,10 +32,15 @@ _WHITE_12_BIT = 4095  # scanners and microscopes write 12 bits into 16-bit files
 Shape = tuple[int, ...]
 
 
-def opened_image(file: Path) -> Any:
-    """The upright image, or None if it cannot be read. Of several pages it is the first."""
+def opened_image(file: Path, least_side: int | None = None) -> Any:
+    """The upright image, or None if it cannot be read. Of several pages it is the first.
+
+    With a `least_side`, a JPEG may be shrunk as it is decoded, but no side to less than that.
+    """
     try:
         with Image.open(file) as image:
+            if least_side:
+                image.draft(None, (least_side, least_side))
             upright = ImageOps.exif_transpose(image)
             upright.crop((0, 0, 1, 1)).convert("L")  # fails for colour spaces such as LAB
             # A camera's JPEG holds its preview as a second page.
@@ -120,6 +126,15 @@ def eight_bit(image: Any, finds_12_bits: bool = True) -> Any:
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image
+
+
+def coloured_image(item: Any, finds_12_bits: bool = True, least_side: int | None = None) -> Any:
+    """Return a path, Pillow image or array as an RGB image, or None if it cannot be read."""
+    if isinstance(item, str | PathLike):
+        image = opened_image(Path(item), least_side)
+    else:
+        image = item if isinstance(item, Image.Image) else array_image(np.asarray(item))
+    return None if image is None else eight_bit(image, finds_12_bits).convert("RGB")
 
 
 def _pixels(image: Any, shape: Shape) -> Array:

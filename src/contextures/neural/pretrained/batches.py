@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from contextures.data.images.reading import array_image, eight_bit, opened_image
+from contextures.data.images.reading import coloured_image
 from contextures.data.sequences.audio import read_wave
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
@@ -71,14 +71,6 @@ def _longest_first(texts: list[str], tokenizer: Any, limit: int, scale: int) -> 
         ids[mask] = torch.tensor([token for row in rows for token in tokens[row]])
         inputs = {"input_ids": ids, "attention_mask": mask.long()}
         yield Batch(rows, inputs, truncated=[row for row in rows if too_long[row]])
-
-
-def coloured_image(item: Any, finds_12_bits: bool = True) -> Any:
-    """Return a path, Pillow image or array as an RGB image, or None if it cannot be read."""
-    if isinstance(item, np.ndarray | Tensor):
-        item = array_image(np.asarray(item))
-    image = opened_image(Path(item)) if isinstance(item, str | PathLike) else item
-    return None if image is None else eight_bit(image, finds_12_bits).convert("RGB")
 
 
 def image_batches(

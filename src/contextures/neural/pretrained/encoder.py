@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -12,6 +13,7 @@ import pandas as pd
 import torch
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from contextures.data.pretrained.vectors import note_cut, note_unreadable, stored_vectors
 from contextures.data.sequences.sequences import Sequences, as_clips
 from contextures.data.signals.resampling import resampled
 from contextures.neural.backend import on_device
@@ -25,13 +27,13 @@ from contextures.runtime.advice import (
     retry,
 )
 from contextures.runtime.checks import check_choice, check_count
-from contextures.runtime.errors import InputError, argument, listing
-from contextures.runtime.notices import Code, notify, notify_count
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
 from contextures.runtime.resources import using
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
-from contextures.store.vector_cache import Entry, content_key, open_caches
+from contextures.store.vector_cache import Entry
 
 POOLINGS = ("auto", "mean", "cls", "last", "max")
 
@@ -39,7 +41,6 @@ _USUAL_MOST_TOKENS = 2048  # where the user sets no length, and the model has no
 _NO_LIMIT = 10**9  # a tokenizer without one states a number that it cannot itself be given
 _FEWEST_TOKENS = 3  # one token between the marks of a text's start and end
 _GPU_BATCH_SCALE = 8  # how many times larger a batch is on a GPU
-_MOST_NAMED_FILES = 50
 # The attribute of an encoder whose vectors must stay those of an earlier `Reading`.
 _READING = "_reading"
 
@@ -199,30 +200,15 @@ class Pretrained(TransformerMixin, BaseEstimator):
 
     def _embed(self, opened: Opened, items: list[Any]) -> Array:
         """Return the features of `items`, and warn of those that were cut or could not be read."""
-        recipe = self._recipe(opened)
-        keys = [content_key(recipe, item, is_text=opened.reads == "text") for item in items]
-        entries: dict[bytes, Entry] = {}
-        with open_caches() as caches:
-            for cache in caches:
-                entries |= cache.get(keys)
-            missing = {
-                key: item for key, item in zip(keys, items, strict=True) if key not in entries
-            }
-            missing_keys = list(missing)
-            for found in self._run(opened, list(missing.values())):
-                new = {missing_keys[row]: entry for row, entry in found.items()}
-                for cache in caches:
-                    cache.put(new)
-                entries |= new
-        width = len(next(iter(entries.values())).vector) if entries else self._width(opened)
-        gap = Entry(np.full(width, np.nan, np.float32), truncated=False)
-        in_order = [entries.get(key, gap) for key in keys]
-        features = np.stack([entry.vector for entry in in_order])
-        n_truncated = sum(entry.truncated for entry in in_order)
-        if n_truncated:
-            self._notify_truncated(opened, n_truncated)
-        if opened.reads != "text":
-            _notify_unreadable(items, features)
+        is_text = opened.reads == "text"
+        entries = stored_vectors(self._recipe(opened), items, is_text, partial(self._run, opened))
+        known = next(filter(None, entries), None)
+        gap = np.full(len(known.vector) if known else self._width(opened), np.nan, np.float32)
+        features = np.stack([entry.vector if entry else gap for entry in entries])
+        if n_truncated := sum(entry.truncated for entry in entries if entry):
+            note_cut(n_truncated, self._kept_part(opened))
+        if not is_text:
+            note_unreadable(items, features)
         return features
 
     def _recipe(self, opened: Opened) -> bytes:
@@ -234,8 +220,6 @@ class Pretrained(TransformerMixin, BaseEstimator):
 
     def _run(self, opened: Opened, items: list[Any]) -> Iterator[dict[int, Entry]]:
         """Pass the items through the model. Yield each batch's results by the items' numbers."""
-        if not items:
-            return
         library = self._library(opened)
         results = (
             self._run_library(opened, library, items)
@@ -314,14 +298,10 @@ class Pretrained(TransformerMixin, BaseEstimator):
         (found,) = self._run(opened, [blank])
         return len(found[0].vector)
 
-    def _notify_truncated(self, opened: Opened, count: int) -> None:
+    def _kept_part(self, opened: Opened) -> str:
         if opened.reads == "text":
-            kept = f"{self._limit(opened):,} tokens"
-        else:
-            kept = f"{batches.most_seconds(opened.processor):.3g} seconds"
-        notify_count(
-            Code.TRUNCATED_INPUTS, "Truncated inputs", count, f"were cut to their first {kept}."
-        )
+            return f"{self._limit(opened):,} tokens"
+        return f"{batches.most_seconds(opened.processor):.3g} seconds"
 
     def _batches(self, opened: Opened, items: list[Any], on_gpu: bool) -> Iterator[batches.Batch]:
         scale = _GPU_BATCH_SCALE if on_gpu else 1
@@ -379,19 +359,6 @@ class Pretrained(TransformerMixin, BaseEstimator):
 
     def __sklearn_is_fitted__(self) -> bool:
         return True
-
-
-def _notify_unreadable(items: list[Any], features: Array) -> None:
-    unreadable = np.flatnonzero(np.isnan(features[:, 0]))
-    if len(unreadable):
-        names = listing((str(items[row]) for row in unreadable), _MOST_NAMED_FILES)
-        notify_count(
-            Code.SKIPPED_FILES,
-            "Files that cannot be read or are too short",
-            len(unreadable),
-            "in all.",
-            quoting=f"They include {names}.",
-        )
 
 
 def _has_class_token(opened: Opened) -> bool:

@@ -12,7 +12,7 @@ from torch import Tensor
 from contextures.core.labels import EncodedLabels
 from contextures.core.maps import RowMap, affine
 from contextures.core.texts import WithWords
-from contextures.data.columns.embedded import Embedder
+from contextures.data.pretrained.in_torch import TorchEmbedder
 from contextures.neural.fine_tuning import Tuning, tuned_head
 from contextures.neural.pretrained import batches
 from contextures.neural.tensors import current_device, moved, tensor, torch_scope, torch_threads
@@ -36,7 +36,7 @@ _LAYER = re.compile(r".*?\.\d+\.")  # a weight's name up to the number of its la
 class TunedText(RowMap):
     """The pooled output of the `embedder`'s model, with some of its `weights` replaced."""
 
-    embedder: Embedder
+    embedder: TorchEmbedder
     weights: dict[str, Array]
 
     def __call__(self, X: Any) -> Array:
@@ -47,7 +47,7 @@ class TunedText(RowMap):
             return _features(self.embedder, weights, X.texts).cpu().numpy().astype(np.float64)
 
 
-def of_text(embedder: Embedder, rows: WithWords, labels: EncodedLabels, seed: int) -> RowMap:
+def of_text(embedder: TorchEmbedder, rows: WithWords, labels: EncodedLabels, seed: int) -> RowMap:
     """Fine-tune on the texts of `rows`, and return the function that predicts the targets."""
     texts = rows.texts
     assert texts is not None
@@ -78,7 +78,7 @@ def of_text(embedder: Embedder, rows: WithWords, labels: EncodedLabels, seed: in
     return affine(TunedText(embedder, kept), *head)
 
 
-def _features(embedder: Embedder, weights: dict[str, Tensor], texts: Array) -> Tensor:
+def _features(embedder: TorchEmbedder, weights: dict[str, Tensor], texts: Array) -> Tensor:
     """`weights` take their places in the shared network meanwhile, so the caller holds the lock."""
     encoder, device = embedder.checked_encoder(), current_device()
     opened = encoder.opened(False)

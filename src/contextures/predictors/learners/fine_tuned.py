@@ -8,6 +8,7 @@ import numpy as np
 from contextures.core.labels import EncodedLabels
 from contextures.core.maps import RowMap, affine
 from contextures.data.preparation import Preparation
+from contextures.data.pretrained.in_torch import TorchEmbedder
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Learner, RefittedLearner
 from contextures.predictors.learners.contextures import ContextureLearner
@@ -48,13 +49,13 @@ def fine_tuned_learners(
     learners = [_of_network(each, preparation, prepared) for each in contextures]
     found: list[Learner] = [learner for learner in learners if learner]
     text = preparation.words.embedded if preparation.words else None
-    if text and (embedder := text.embedder):
+    if text and isinstance(embedder := text.embedder, TorchEmbedder):
         from contextures.neural.pretrained.fine_tuning import of_text
 
         def tune(labels: EncodedLabels) -> RowMap:
             return of_text(embedder, prepared(labels.rows), labels, seed)
 
-        found.append(FineTuned(str(embedder.encoder.model), tune, prepared))
+        found.append(FineTuned(embedder.name, tune, prepared))
     if not found:
         raise InputError(
             in_lines(

@@ -1,0 +1,98 @@
+"""The models that we know how to run, each at one commit, and where their files come from."""
+
+import json
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from contextures.pretrained.fetching import fetched_folder
+from contextures.runtime.errors import InputError
+from contextures.runtime.types import Array
+from contextures.store.registry import saved_as
+
+CONFIG, WEIGHTS = "config.json", "model.safetensors"
+TOKENIZER, PREPROCESSOR = "tokenizer.json", "preprocessor_config.json"
+_FILES = {"text": (CONFIG, TOKENIZER, WEIGHTS), "images": (CONFIG, PREPROCESSOR, WEIGHTS)}
+
+
+@saved_as("KnownModel")
+@dataclass(frozen=True)
+class KnownModel:
+    """A BERT that `reads` "text", or a DINOv2 that reads "images", on the hub or in a folder.
+
+    `most_tokens` and `normalises` are those of its publisher's recipe. `carried` has the bytes of
+    its files, if a saved model holds them.
+    """
+
+    name: str
+    revision: str
+    reads: str
+    megabytes: int
+    most_tokens: int | None = None
+    normalises: bool = False
+    carried: dict[str, Array] | None = field(default=None, compare=False, repr=False)
+
+    def fetch(self) -> None:
+        """Download what is missing. Raise `Unreachable` if that cannot be done."""
+        if self.carried is None:
+            self.folder()
+
+    def folder(self) -> Path:
+        return fetched_folder(self.name, self.revision, _FILES[self.reads], self.megabytes)
+
+    def text(self, file: str) -> str:
+        if self.carried is None:
+            return (self.folder() / file).read_text(encoding="utf-8")
+        return self.carried[file].tobytes().decode("utf-8")
+
+    def settings(self, file: str = CONFIG) -> dict[str, Any]:
+        return json.loads(self.text(file))
+
+    def weights(self) -> dict[str, Array]:
+        """Return its arrays, by the names that the library transformers gives them."""
+        if self.carried is not None:
+            return safetensors.numpy.load(self.carried[WEIGHTS].tobytes())
+        try:
+            return safetensors.numpy.load_file(self.folder() / WEIGHTS)
+        except safetensors.SafetensorError as error:
+            raise InputError(
+                f"The copy of {self.name} is damaged. Delete {self.folder().parents[1]}, and it "
+                "will be downloaded again."
+            ) from error
+
+    def carrying(self) -> "KnownModel":
+        """Return it with its files, to be saved for a machine without a network."""
+        return self if self.carried is not None else _with_files(self)
+
+
+@lru_cache(maxsize=3)
+def _with_files(model: KnownModel) -> KnownModel:
+    """A saved model may name a model in many places, which must share one copy of the files."""
+    files = {file: np.fromfile(model.folder() / file, np.uint8) for file in _FILES[model.reads]}
+    return replace(model, carried=files)
+
+
+# All three are under the Apache License 2.0.
+ENGLISH = KnownModel(
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "text",
+    megabytes=91,
+    most_tokens=256,
+    normalises=True,
+)
+MULTILINGUAL = KnownModel(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    "text",
+    megabytes=480,
+    most_tokens=128,
+)
+PHOTOS = KnownModel(
+    "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", "images", megabytes=88
+)
+KNOWN = {model.name: model for model in (ENGLISH, MULTILINGUAL, PHOTOS)}
