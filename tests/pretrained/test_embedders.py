@@ -144,9 +144,9 @@ def test_the_english_model_runs_without_torch_or_telemetry(tmp_path):
     ENGLISH.fetch()
     program = f"""
 import sys, numpy
-sys.modules["torch"] = None
 from contextures.encoders.pretrained import open_embedder
 numpy.save(sys.argv[1], open_embedder({ENGLISH.name!r}, False)({texts!r}))
+assert "torch" not in sys.modules
 """
     home = tmp_path / "home"
     hub = {"HF_HUB_CACHE": str(ENGLISH.folder().parents[2]), "HF_HUB_OFFLINE": "1"}
