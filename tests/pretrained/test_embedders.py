@@ -57,7 +57,7 @@ def test_a_named_model_gives_its_librarys_vectors_of_a_texts_start(bert, rng):
 
 
 def test_a_long_text_is_read_whole_and_layers_follow(bert):
-    embedder = TextEmbedder(bert, "float32", is_as_published=False, layers=(1,))
+    embedder = TextEmbedder(replace(bert, middle_layers=(1,)), "float32", is_as_published=False)
     (found,) = embedder([" ".join(WORDS[:21])])
     first, second = (mean_states(bert, " ".join(words)) for words in (WORDS[:11], WORDS[11:21]))
     np.testing.assert_allclose(found, unit(13 * first + 12 * second)[[-1, 0]].ravel(), atol=1e-5)
@@ -159,4 +159,5 @@ assert "torch" not in sys.modules
 
     expected = SentenceTransformer(ENGLISH.name, revision=ENGLISH.revision).encode(texts)
     np.testing.assert_allclose(np.load(tmp_path / "z.npy"), expected, atol=1e-5)
-    assert (fastest_embedder(ENGLISH)(texts) * expected).sum(axis=1).min() > 0.98
+    fastest = fastest_embedder(ENGLISH)
+    assert (fastest.split(fastest(texts))[0] * expected).sum(axis=1).min() > 0.98

@@ -39,12 +39,14 @@ class WithWords:
     """Prepared rows of a table with text: the features, and the sparse n-grams beside them.
 
     `words` is None if vectors were given in place of the texts. `texts` holds the texts themselves
-    of the first column that a pretrained model reads.
+    of the first column that a pretrained model reads, and `layers` the centred states of any such
+    model's middle layers.
     """
 
     features: Array
     words: sp.csr_array | None
     texts: Array | None = None
+    layers: Array | None = None
 
 
 @saved_as("Words")
@@ -55,12 +57,24 @@ class Words(RowMap):
     weights: Array | None = None
 
     def __call__(self, X: Any) -> Any:
-        if X.words is None:
-            raise InputError(
-                "The model also reads the words of its texts. Give those, not vectors."
-            )
+        _require_texts(X)
         words = X.words if self.weights is None else X.words.multiply(self.weights)
         return sp.csr_array(normalize(words.astype(np.float32)))
+
+
+@saved_as("MiddleLayers")
+@dataclass(frozen=True, eq=False)
+class MiddleLayers(RowMap):
+    """The `layers` of `WithWords` rows, at unit length."""
+
+    def __call__(self, X: Any) -> Array:
+        _require_texts(X)
+        return normalize(X.layers)
+
+
+def _require_texts(rows: WithWords) -> None:
+    if rows.words is None:
+        raise InputError("The model also reads the words of its texts. Give those, not vectors.")
 
 
 @saved_as("FeaturesAndWords")

@@ -22,8 +22,10 @@ from contextures.runtime.errors import InputError, argument, import_extra
 
 def open_embedder(model: Any, given_files: bool) -> Embedder:
     """Open a `Pretrained` model or its name, and check that it reads what it will be given."""
-    if isinstance(model, str) and model in KNOWN and not Path(model).is_dir():
-        embedder: Embedder = published_embedder(KNOWN[model])
+    if isinstance(model, Embedder):
+        embedder = model
+    elif isinstance(model, str) and model in KNOWN and not Path(model).is_dir():
+        embedder = published_embedder(KNOWN[model])
     else:
         embedder = _in_torch(model, given_files)
     if embedder.files != given_files:

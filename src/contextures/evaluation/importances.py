@@ -102,12 +102,21 @@ def _swapped(own: Any, others: Any, column: int, preparation: Preparation) -> An
     is_swapped = preparation.words.sources() == column
     words = own.words.multiply(~is_swapped) + others.words.multiply(is_swapped)
     texts = others.texts if preparation.words.is_embedded(column) else own.texts
-    return WithWords(mixed, sp.csr_array(words), texts)
+    layers = own.layers
+    if layers is not None:
+        layers = np.where(preparation.words.sources_of_layers() == column, others.layers, layers)
+    return WithWords(mixed, sp.csr_array(words), texts, layers)
 
 
 def _stacked(versions: list[Any]) -> Any:
     if not isinstance(versions[0], WithWords):
         return np.concatenate(versions)
     words = sp.csr_array(sp.vstack([each.words for each in versions], format="csr"))
-    texts = None if versions[0].texts is None else np.concatenate([each.texts for each in versions])
-    return WithWords(np.concatenate([each.features for each in versions]), words, texts)
+    features, texts, layers = (
+        None if parts[0] is None else np.concatenate(parts)
+        for parts in zip(
+            *((each.features, each.texts, each.layers) for each in versions), strict=True
+        )
+    )
+    assert features is not None
+    return WithWords(features, words, texts, layers)

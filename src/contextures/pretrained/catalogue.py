@@ -24,8 +24,8 @@ _FILES = {"text": (CONFIG, TOKENIZER, WEIGHTS), "images": (CONFIG, PREPROCESSOR,
 class KnownModel:
     """A BERT that `reads` "text", or a DINOv2 that reads "images", on the hub or in a folder.
 
-    `most_tokens` and `normalises` are those of its publisher's recipe. `carried` has the bytes of
-    its files, if a saved model holds them.
+    `most_tokens` and `normalises` are those of its publisher's recipe. `middle_layers` are worth
+    reading beside the last. `carried` has the bytes of its files, if a saved model holds them.
     """
 
     name: str
@@ -34,6 +34,7 @@ class KnownModel:
     megabytes: int
     most_tokens: int | None = None
     normalises: bool = False
+    middle_layers: tuple[int, ...] = ()
     carried: dict[str, Array] | None = field(default=None, compare=False, repr=False)
 
     def fetch(self) -> None:
@@ -76,7 +77,8 @@ def _with_files(model: KnownModel) -> KnownModel:
     return replace(model, carried=files)
 
 
-# All three are under the Apache License 2.0.
+# All three are under the Apache License 2.0. The middle layers lie at a half and five sixths of the
+# depth: more of them gained nothing, and each takes as much room in the cache as the output.
 ENGLISH = KnownModel(
     "sentence-transformers/all-MiniLM-L6-v2",
     "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
@@ -84,6 +86,7 @@ ENGLISH = KnownModel(
     megabytes=91,
     most_tokens=256,
     normalises=True,
+    middle_layers=(3, 5),
 )
 MULTILINGUAL = KnownModel(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
@@ -91,6 +94,7 @@ MULTILINGUAL = KnownModel(
     "text",
     megabytes=480,
     most_tokens=128,
+    middle_layers=(6, 10),
 )
 PHOTOS = KnownModel(
     "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", "images", megabytes=88

@@ -66,13 +66,22 @@ class KnownEmbedder(Embedder):
 @saved_as("TextEmbedder")
 @dataclass(frozen=True, eq=False)
 class TextEmbedder(KnownEmbedder):
-    """A text's vector is the mean of the last layer. Those of any `layers` follow, from 1 up.
+    """A text's vector is the mean of the last layer.
 
-    A long text is read whole, in pieces, unless the vectors are to be as published.
+    Unless that is to be as published, a long text is read whole, in pieces, and the means of the
+    model's middle layers follow.
     """
 
-    layers: tuple[int, ...] = ()
     files = False
+
+    @property
+    def layers(self) -> tuple[int, ...]:
+        """The numbers of those middle layers, from 1."""
+        return () if self.is_as_published else self.model.middle_layers
+
+    def split(self, vectors: Array) -> tuple[Array, Array]:
+        width = vectors.shape[1] // (1 + len(self.layers))
+        return vectors[:, :width], vectors[:, width:]
 
     def __call__(self, inputs: list[Any]) -> Array:
         codes, texts = pd.factorize(pd.Series(inputs, dtype=object))

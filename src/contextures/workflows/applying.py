@@ -188,7 +188,8 @@ def embed_file(
     check_place(out, overwrite)
 
     def frame_of(chunk: Chunk) -> pd.DataFrame:
-        vectors = pd.DataFrame(chunk.rows, columns=component_names(chunk.rows.shape[1]))
+        outputs, _ = embedder.split(chunk.rows)
+        vectors = pd.DataFrame(outputs, columns=component_names(outputs.shape[1]))
         return _with_ids(vectors, chunk, out)
 
     with (

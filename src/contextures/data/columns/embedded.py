@@ -39,6 +39,10 @@ class Embedder(ABC):
     def __call__(self, inputs: list[Any]) -> Array:
         """Return a vector for each text or file, with NaN for a file that cannot be read."""
 
+    def split(self, vectors: Array) -> tuple[Array, Array]:
+        """Return the model's output, and the states of any middle layers that follow it."""
+        return vectors, vectors[:, :0]
+
     @abstractmethod
     def carrying(self) -> "Embedder":
         """Return it with the model's files inside, or refuse if a saved model cannot hold them."""
@@ -85,13 +89,15 @@ def holds_vectors(column: pd.Series) -> bool:
 class Vectors(Column):
     """Centred and scaled as a whole, which keeps their geometry. A gap takes the mean.
 
-    For embedded texts, `ngrams` counts their words too.
+    For embedded texts, `ngrams` counts their words too. The model's middle layers, if it gives
+    any, are no features. They have a `centre_of_layers`, and learners of their own.
     """
 
     centre: Array
     unit: float
     embedder: Embedder | None
     ngrams: NGrams | None
+    centre_of_layers: Array | None = None
     kind = "vectors"
 
     @classmethod
@@ -101,26 +107,38 @@ class Vectors(Column):
             vectors = stacked_vectors(column)
             return cls(name, f"{vectors.shape[1]:,} features", *_scaling(vectors), None, None)
         embedder = embedded.embedder
-        note = f"{embedded.vectors.shape[1]:,} features from {embedder.name}"
+        outputs, layers = embedder.split(embedded.vectors)
+        note = f"{outputs.shape[1]:,} features from {embedder.name}"
         ngrams = None if embedder.files else fit_ngrams(cells.distinct_text(column)[1])
         if ngrams:
             note += f", and {len(ngrams):,} word and character n-grams"
-        return cls(name, note, *_scaling(embedded.vectors), embedder, ngrams or None)
+        of_layers = layers.mean(axis=0, dtype=np.float64) if layers.size else None
+        return cls(name, note, *_scaling(outputs), embedder, ngrams or None, of_layers)
 
     @property
     def width(self) -> int:
         return len(self.centre)
 
+    @property
+    def width_of_layers(self) -> int:
+        return 0 if self.centre_of_layers is None else len(self.centre_of_layers)
+
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
+        return self.scaled(self.vectors(column, conventions))
+
+    def vectors(self, column: pd.Series, conventions: Conventions) -> Array:
         if self.embedder is None or holds_vectors(column):
-            return self.scaled(stacked_vectors(column, self.width))
+            return stacked_vectors(column, self.width)
         inputs = self.embedder.inputs(column, conventions.folder)
         vectors = self.embedder(inputs)
         check_some_are_read(self.name, inputs, vectors)
-        return self.scaled(vectors)
+        return vectors
 
     def scaled(self, vectors: Array) -> Array:
-        return np.nan_to_num((vectors - self.centre) / self.unit)
+        return np.nan_to_num((vectors[:, : self.width] - self.centre) / self.unit)
+
+    def centred_layers(self, vectors: Array) -> Array:
+        return (vectors[:, self.width :] - self.centre_of_layers).astype(np.float32)
 
 
 def _scaling(vectors: Array) -> tuple[Array, float]:

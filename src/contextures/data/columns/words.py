@@ -35,6 +35,14 @@ class TableWords:
         widths = [len(self.ngrams.get(column, ())) for column in self.columns]
         return np.repeat(np.arange(len(self.columns)), widths)
 
+    def sources_of_layers(self) -> Array:
+        """For each state of a middle layer, return the number of its input column."""
+        widths = [
+            each.width_of_layers if isinstance(each, Vectors) and each in self.ngrams else 0
+            for each in self.columns
+        ]
+        return np.repeat(np.arange(len(self.columns)), widths)
+
     def is_embedded(self, number: int) -> bool:
         return self.columns[number] is self.embedded
 

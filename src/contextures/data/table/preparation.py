@@ -157,7 +157,7 @@ class TablePreparation(Preparation):
         reserve(shape[0] * shape[1] * dtype.itemsize, "The table's features", "drop columns")
         features = np.empty(shape, dtype)
         counters = self.words.ngrams if self.words and with_words else {}
-        words = []
+        words, layers = [], []
         starts = np.cumsum([0, *(column.width for column in used)])
         done = _fill_complete_numbers(features, starts, used, table.frame, labels)
         for at in np.flatnonzero(~done):
@@ -170,8 +170,11 @@ class TablePreparation(Preparation):
                     report_empty(column.name, len(cells))
             if isinstance(column, CountedText) and with_words:
                 values = column.project(words[-1])
-            elif isinstance(column, Vectors) and column.name in table.embedded:
-                values = column.scaled(table.embedded[column.name].vectors)
+            elif isinstance(column, Vectors):
+                vectors = _vectors_of(column, cells, table)
+                values = column.scaled(vectors)
+                if column in counters and vectors.shape[1] > column.width:
+                    layers.append(column.centred_layers(vectors))
             else:
                 values = column.encode(cells, table.conventions)
             features[:, starts[at] : starts[at + 1]] = values
@@ -182,7 +185,8 @@ class TablePreparation(Preparation):
             texts = np.array(
                 read.embedder.inputs(table.frame[labels[used.index(read)]], None), object
             )
-        return WithWords(features, sp.csr_array(sp.hstack(words, format="csr")), texts)
+        all_words = sp.csr_array(sp.hstack(words, format="csr"))
+        return WithWords(features, all_words, texts, np.hstack(layers) if layers else None)
 
     def _rewritten(self, table: Table, rows: Array, rewrite: Rewrite) -> Array:
         """Return the features of some of a training table's rows, with each text rewritten."""
@@ -250,6 +254,12 @@ def _fill_complete_numbers(
         features[:, starts[places]] = encoded
         done[places] = True
     return done
+
+
+def _vectors_of(column: Vectors, cells: pd.Series, table: Table) -> Array:
+    if column.name in table.embedded:
+        return table.embedded[column.name].vectors
+    return column.vectors(cells, table.conventions)
 
 
 def _is_blank(cells: pd.Series) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
-from contextures.core.texts import WithWords, Words
+from contextures.core.texts import MiddleLayers, WithWords, Words
 from contextures.data.input import Input
 from contextures.data.preparation import Preparation
 from contextures.encoders import thinning
@@ -56,12 +56,27 @@ def learners_in_spaces(
         else:
             spaces.append(Space("features and words", [of_features, of_words], pool))
             learners.append(SpaceRidge(spaces[-1]))
+        if texts.layers is not None:
+            learners += _of_middle_layers(texts, of_features, of_words, pool)
     if wants_centroids:
         classes = labels.target.classes
         names = preparation.words.features_of_names(classes) if preparation.words else None
         for space in spaces:
             learners += _centroid_learners(space, names, labels.target.n_outputs)
     return learners
+
+
+def _of_middle_layers(
+    texts: WithWords, of_features: Block, of_words: Block, pool: Array
+) -> list[Learner]:
+    """A model's last layer keeps a text's topic. Its middle ones keep its form and its tone too."""
+    of_layers = Block(MiddleLayers(), MiddleLayers()(texts))
+    spaces = {
+        "middle layers": [of_layers],
+        "middle layers and words": [of_layers, of_words],
+        "features, middle layers and words": [of_features, of_layers, of_words],
+    }
+    return [SpaceRidge(Space(name, blocks, pool)) for name, blocks in spaces.items()]
 
 
 def _words_block(texts: WithWords, weights: Array | None) -> Block:
