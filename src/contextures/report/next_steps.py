@@ -20,7 +20,8 @@ def next_steps(summary: Summary) -> list[str]:
     if summary["evaluation"] is None:
         steps = [_more_labels(summary)]
     elif summary["withheld"] == Code.LEAK:
-        steps = ["Before you use the model, settle the suspect column by one of the ways above."]
+        settling = "Before you use the model, settle the suspect column by one of the ways above."
+        steps = [settling, _more_labels(summary)]
     elif summary["withheld"]:
         steps = [_more_labels(summary)]
     elif _verdict(summary) == "chance":
@@ -36,12 +37,13 @@ def labels_the_test_lacks(summary: Summary) -> int:
     """Count the further random labels that it takes to give a verdict and to make a promise."""
     if summary["evaluation"] is None:
         return max(LABELS_TO_TELL - _n_testable(summary), 0)
-    if summary["withheld"]:
-        return 0 if summary["withheld"] == Code.LEAK else LABELS_TO_TELL
+    if summary["withheld"] == Code.UNREPRESENTATIVE_LABELS:
+        return LABELS_TO_TELL
     is_open = _verdict(summary) in ("unknown", "chance")
     is_rough = is_open or summary["random_labels"] is not None
     for_verdict = LABELS_TO_TELL - summary["evaluation"]["n_held_out"] if is_rough else 0
-    return max(for_verdict, wording_of(summary).labels_for_promise(summary["trust"]))
+    trust = summary["trust"]
+    return max(for_verdict, wording_of(summary).labels_for_promise(trust) if trust else 0)
 
 
 def _n_testable(summary: Summary) -> int:
