@@ -121,7 +121,8 @@ def test_sheets_go_round_a_spreadsheet_and_back(loop, cli, by):
     second = loop("b.csv", "--labels", "a.csv", *by)
     assert not set(first["order"]) & set(second["order"])
     line = "--target", "returned", "--labels", "a.csv", "--labels", "b.csv", "-o", "run", "--json"
-    summary = cli("fit", "shop.csv", *line, *by, "--context", "linear").json
+    honest = "--known-before", "price"  # the price alone decides these labels
+    summary = cli("fit", "shop.csv", *line, *by, *honest, "--context", "linear").json
     assert (summary["labelled"], summary["evaluation"]["n_held_out"]) == (40, 14)
     assert [each["class"] for each in summary["classes"]] == ["+yes", "no"]
     assert "The test rests on the 14 labels" in str(summary["notes"])

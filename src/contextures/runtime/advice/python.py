@@ -28,7 +28,6 @@ _OF_ROWS = ("X", "y", "groups", "forward", "random_rows")
 _OF_ONE_CALL = ("out", "overwrite", "resume", "checkpoints", "time_limit")
 #: How a file is read, whatever is done with it.
 _READING = ("path", "id", "encoding", "decimal", "date_order", "header", "scheduler")
-_ESTIMATORS = {"classification": "ContextureClassifier", "regression": "ContextureRegressor"}
 _PROMISING_METHODS = {"accuracy": "predict_sure", "coverage": "predict_interval"}
 #: These belong to a `Neural` or a `Pretrained`, which advice cannot spell out.
 _OF_NETWORKS = ("network", "objective", "learning_rate", "layer", "pooling", "max_length", "prefix")
@@ -71,6 +70,8 @@ class Callee:
 _OF_COMMAND: dict[str, Callee] = {}
 #: The options of a `DataFile`. That class enters them, since it cannot be imported from here.
 FILE_OPTIONS: set[str] = set()
+#: The estimator of each task. `evaluate`'s module enters them, for the same reason.
+ESTIMATOR_NAMES: dict[str, str] = {}
 
 
 class _KnownCall(Call):
@@ -152,7 +153,7 @@ class MemoryCall(_KnownCall):
                 settings[name] = changed(self.settings[name], change)
             elif name == "task" and ("estimator" in given or "contexts" in self.settings):
                 own = f"**{estimator}.get_params(deep=False)" if self.settings else "random_state=0"
-                estimator = f"{_ESTIMATORS[change]}({own})"
+                estimator = f"{ESTIMATOR_NAMES[change]}({own})"
             else:
                 return None
         if settings:
