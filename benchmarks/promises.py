@@ -27,7 +27,8 @@ UNBALANCED = ["adult", "churn", "credit_g", "satimage", "sick", "splice", "telco
 def interval_draw(data, name, seed, n_labels):
     warnings.simplefilter("ignore")
     frame, y = shuffled(data, name, seed)
-    result = evaluate(estimator(name, seed), frame, hide(y, np.arange(n_labels)))
+    known = hide(y, np.arange(n_labels))
+    result = evaluate(estimator(name, seed), frame, known, known_before=list(frame))
     model = result.model
     low, high = model.predict_interval(frame[n_labels:], COVERAGE).T
     truth = y[n_labels:]
