@@ -14,7 +14,8 @@ import pandas as pd
 from common import hide, parser, show
 from texts import LABELS, text_set
 
-from contextures import ContextureClassifier, DataFile, fit_file, predict_file
+from contextures import ContextureClassifier, DataFile
+from contextures.workflows import fit_file, predict_file
 
 OTHER_TEXTS = ["long_bbc", "language_chinese", "language_german"]
 TEXT_LABELS, PHOTO_LABELS = 100, 50
