@@ -28,6 +28,20 @@ def vector_cache_of_shared_fixtures(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_pretrained_model():
+    """Keeps `auto` from choosing a model, in subprocesses too, unless a test asks for `auto`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CONTEXTURES_MODEL", "none")
+        yield
+
+
+@pytest.fixture
+def auto(monkeypatch):
+    """Gives a test the real default, with the real models, which are downloaded once."""
+    monkeypatch.delenv("CONTEXTURES_MODEL")
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

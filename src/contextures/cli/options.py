@@ -87,8 +87,9 @@ class DataOptions(EmbeddingOptions):
     """
     Args:
         time: The column that orders a long table's rows, for the context future.
-        text: The column of sentences, for the context future or for --model.
-        image_size: For a folder of images, their longer side in pixels. By default at most 64.
+        text: The column of sentences, for the context future, or as the only one for --model.
+        image_size: Learn from the pixels of a folder's images, with this longer side. Without a
+            pretrained model it is at most 64 by default.
     """
 
     time: str | None = None
@@ -190,8 +191,8 @@ class TrainOptions:
 class PretrainedOptions:
     """
     Args:
-        model: A Hugging Face name or a local folder, to embed the --text or --files column, or a
-            folder of images or recordings.
+        model: auto gives prose and photos a model that suits them, and none gives them none. A
+            Hugging Face name or a local folder embeds the --text or --files column, or a folder.
         files: The column of paths to images or recordings, from the table's own folder.
         layer: The hidden layer, where 0 is the input's embedding. By default, the output.
         pooling: How positions become one vector. auto follows the model's own recipe.
@@ -201,7 +202,7 @@ class PretrainedOptions:
         half: Run the model in bfloat16. That is faster on a GPU, and moves the vectors slightly.
     """
 
-    model: str | None = None
+    model: str = "auto"
     files: str | None = None
     layer: int | None = None
     pooling: Literal["auto", "mean", "cls", "last", "max"] = "auto"
@@ -212,12 +213,10 @@ class PretrainedOptions:
 
     def arguments(self) -> dict[str, Any]:
         """Return these flags as the arguments of a `DataFile`."""
-        if self == PretrainedOptions():
-            return {}
-        if not self.model:
-            raise InputError("Name a pretrained model with --model.")
         if self == PretrainedOptions(model=self.model, files=self.files):
             return {"model": self.model, "files": self.files}  # the core install may run it
+        if self.model in ("auto", "none"):
+            raise InputError("Name a pretrained model with --model.")
         from contextures.neural import Pretrained
 
         model = Pretrained(

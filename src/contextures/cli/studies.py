@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from contextures.cli.options import (
     DataOptions,
     EmbeddingOptions,
+    PretrainedOptions,
     ReadOptions,
     Repeated,
     ReportOptions,
@@ -34,6 +35,7 @@ def score(
     time_limit: float | None = None,
     source: DataOptions = DataOptions(),
     train: TrainOptions = TrainOptions(),
+    pretrained: PretrainedOptions = PretrainedOptions(),
     report: ReportOptions = ReportOptions(),
 ) -> None:
     """Rank contexts, with labels or without.
@@ -56,7 +58,7 @@ def score(
 
     report.check_out()
     result = score_file(
-        source.file(data),
+        source.file(data, **pretrained.arguments()),
         context,
         sweeps=sweep,
         target=target,

@@ -135,6 +135,8 @@ class Augmentation(Context):
     solvers get an operator that is estimated from a fixed set of them.
     """
 
+    traits = frozenset({Trait.VIEWS})
+
     @abstractmethod
     def corruption(self, sample: Sample) -> Corruption:
         """Return the function that draws views.

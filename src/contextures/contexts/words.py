@@ -4,7 +4,7 @@ import numpy as np
 
 from contextures.contexts.pairs import pair_operator
 from contextures.core.batches import Batches, Partners
-from contextures.core.context import Context
+from contextures.core.context import Context, Trait
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.runtime.checks import check_between
@@ -45,6 +45,7 @@ class MaskWords(Context):
     spec_name = "mask_words"
     strength = ("rate", False)
     sweep = (0.15, 0.3, 0.5, 0.7)
+    traits = frozenset({Trait.VIEWS})
 
     def __init__(self, rate: float = 0.5) -> None:
         self.rate = rate

@@ -38,6 +38,8 @@ class Trait(StrEnum):
         It reads the data as sequences, and not as rows.
     ANCHORS
         It links rows to their neighbours, and can link them to a few thousand anchors instead.
+    VIEWS
+        It changes the rows' own pixels, words or cells, so `auto` gives them no pretrained model.
     """
 
     LABELS = auto()
@@ -49,6 +51,7 @@ class Trait(StrEnum):
     NETWORK = auto()
     SEQUENCES = auto()
     ANCHORS = auto()
+    VIEWS = auto()
 
 
 #: A mix lacks these traits even if its parts have them, since it needs all the rows at once.

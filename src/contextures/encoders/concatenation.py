@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -37,7 +38,7 @@ class Concatenation(Encoder):
         The width of each part that is a plain context.
     solver : str or Solver
         The solver of each part that is a plain context.
-    scale, device, memory, n_jobs, random_state
+    scale, device, memory, n_jobs, random_state, pretrained
         As for `ContextEncoder`. They hold for all the parts.
     weighted : bool
         Whether to weigh each part as `ContextEncoder` can, so that all have the same variance.
@@ -80,7 +81,9 @@ class Concatenation(Encoder):
         random_state: RandomState = None,
         weighted: bool = False,
         total: int | None = None,
+        pretrained: Any = "auto",
     ) -> None:
+        self.pretrained = pretrained
         self.weighted = weighted
         self.total = total
         self.contexts = contexts

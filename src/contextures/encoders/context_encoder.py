@@ -64,6 +64,8 @@ class ContextEncoder(Encoder):
         of 1. Ridge regression and distances then lean on the leading ones.
     columns : dict, optional
         The kind of some of a table's columns, by name, as for `DataFile`.
+    pretrained : "auto", None, str or Pretrained
+        As for `ContextureClassifier`. Within another estimator, that one's choice holds.
 
     Attributes
     ----------
@@ -102,7 +104,9 @@ class ContextEncoder(Encoder):
         random_state: RandomState = None,
         weighted: bool = False,
         columns: Mapping[str, str] | None = None,
+        pretrained: Any = "auto",
     ) -> None:
+        self.pretrained = pretrained
         self.columns = columns
         self.weighted = weighted
         self.context = context

@@ -19,6 +19,7 @@ from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.preparation import Preparation
 from contextures.encoders.model import Model, resources_of
+from contextures.encoders.pretrained import embedded_input
 from contextures.runtime.advice.python import advising
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import announce
@@ -33,6 +34,7 @@ class Encoder(Model):
     """The base of `ContextEncoder`, `Concatenation` and `Stack`."""
 
     n_components: int | str
+    pretrained: Any
     scale: bool | None
     random_state: RandomState
 
@@ -138,6 +140,14 @@ class Encoder(Model):
             setattr(self, f"{name}_", value)
 
 
+def input_of(encoder: Encoder, X: Any, groups: Any = None) -> Input:
+    """Return a user's rows with the kinds of column and the vectors that `encoder` asks for."""
+    data = as_input(X, encoder.has(Trait.SEQUENCES), groups)
+    if kinds := encoder._column_kinds():
+        data = data.with_kinds(kinds)
+    return embedded_input(data, encoder.pretrained, [encoder])
+
+
 def fit_encoder(
     encoder: Encoder, X: Any, y: Any = None, id_column: str | None = None
 ) -> tuple[Sample, Solution]:
@@ -145,9 +155,7 @@ def fit_encoder(
     reads_labels = y is not None and encoder.has(Trait.LABELS)
     X, y, _ = in_one_order({"X": X, "y": y if reads_labels else None, "encoder": encoder}).values()
     with resources_of(encoder):
-        data = as_input(X, ordered=encoder.has(Trait.SEQUENCES))
-        if kinds := encoder._column_kinds():
-            data = data.with_kinds(kinds)
+        data = X if isinstance(X, Input) else input_of(encoder, X)
         if reads_labels:
             data = data.for_labels()
         is_kernel_matrix = encoder.has(Trait.PAIRWISE)

@@ -1,5 +1,9 @@
-"""Opening a pretrained model, and having it embed a column of a table."""
+"""Deciding which pretrained model reads which column, and having it embed them.
 
+The two steps are apart. `with_embedders` decides, and `with_vectors` embeds any of the rows.
+"""
+
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,16 +11,21 @@ from typing import Any
 from sklearn.base import clone
 
 from contextures.data.columns.embedded import Embedder, readable_rows
+from contextures.data.columns.table import Table, require_column
 from contextures.data.dataset import Dataset
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.matrices import is_matrix
+from contextures.data.images.input import ImageFolder
 from contextures.data.input import Input
-from contextures.data.kinds import is_folder_of_media
-from contextures.data.pretrained.embedding import with_vectors
+from contextures.data.kinds import is_folder_of_media, source_to_learn_from
+from contextures.data.pretrained.embedding import column_to_embed, no_one_column, with_vectors
 from contextures.data.pretrained.in_torch import TorchEmbedder
+from contextures.data.pretrained.sources import FileList, sample_to_judge
+from contextures.data.source import Source
 from contextures.data.table.input import TableInput
-from contextures.pretrained.catalogue import KNOWN
-from contextures.pretrained.embedders import published_embedder
+from contextures.encoders.auto_model import auto_embedders, is_auto, suitable_models, wanted_model
+from contextures.pretrained.catalogue import KNOWN, PHOTOS, KnownModel
+from contextures.pretrained.embedders import fastest_embedder, published_embedder
 from contextures.runtime.errors import InputError, argument, import_extra
 
 
@@ -51,29 +60,94 @@ def _in_torch(model: Any, given_files: bool) -> TorchEmbedder:
 
 def embedder_for(data: DataFile) -> Embedder:
     """Open the model that is named for a file or a folder, before any row is read."""
-    if data.model is None:
-        raise InputError(f"Name a pretrained model with {argument('model')}.")
     if data.scheduler:
         raise InputError(f"{argument('model')} does not run on a cluster. Run embed first.")
-    path = data.location
-    if not path.exists() or is_matrix(path):
-        why = "is a matrix already" if path.exists() else "does not exist"
-        raise InputError(f"{path} {why}. Give a table, or a folder of images or recordings.")
+    _check_has_texts_or_files(data.location)
     return open_embedder(data.model, given_files=is_folder_of_media(data) or bool(data.files))
 
 
-def embedded_dataset(dataset: Dataset, data: DataFile) -> Dataset:
-    """Embed what was read from a file. A folder's files that cannot be read are left out."""
-    table = with_vectors(dataset.X, embedder_for(data), data.files or data.text)
+def _check_has_texts_or_files(path: Path) -> None:
+    if not path.exists() or is_matrix(path):
+        why = "is a matrix already" if path.exists() else "does not exist"
+        raise InputError(f"{path} {why}. Give a table, or a folder of images or recordings.")
+
+
+def source_to_embed(data: DataFile) -> tuple[Source, Embedder]:
+    """Return the source and the one model whose vectors `embed` writes."""
+    if wanted_model(data.model) is None:
+        raise InputError(f"Name a pretrained model with {argument('model')}.")
+    if not is_auto(data.model):
+        embedder = embedder_for(data)
+        return source_to_learn_from(data, embedder), embedder
+    _check_has_texts_or_files(data.location)
+    source = source_to_learn_from(replace(data, scheduler=None))
+    if isinstance(source, ImageFolder):
+        model = PHOTOS
+    else:
+        name, model = _only_column(source)
+        named = {"text": name, "files": None} if model.reads == "text" else {"files": name}
+        source.data = replace(data, **named)
+    model.fetch()
+    embedder = fastest_embedder(model)
+    return FileList(source, embedder) if isinstance(source, ImageFolder) else source, embedder
+
+
+def _only_column(source: Source) -> tuple[str, KnownModel]:
+    data = source.data
+    table = sample_to_judge(source)
+    models = suitable_models(table, data.text, data.files)
+    if len(models) == 1:
+        return next(iter(models.items()))
+    if data.text or data.files:
+        name = str(require_column(table.frame, data.files or data.text or "", data.path))
+        return name, models[name]
+    options = {name: "text" if each.reads == "text" else "files" for name, each in models.items()}
+    raise no_one_column(options or dict.fromkeys(map(str, table.frame), "text"))
+
+
+def with_embedders(
+    table: Table, model: Any, text: str | None = None, files: str | None = None
+) -> Table:
+    """Return the table with the `embedders` of its columns decided and fetched. No row is embedded.
+
+    `model` is "auto", None, a name or a `Pretrained`. `text` and `files` name columns for it.
+    """
+    model = wanted_model(model)
+    if model is None or table.embedders:
+        return table
+    if is_auto(model):
+        return replace(table, embedders=auto_embedders(table, text, files))
+    embedder = open_embedder(model, given_files=bool(files))
+    return replace(table, embedders={str(column_to_embed(table, files or text)): embedder})
+
+
+def input_with_embedders(data: Input, model: Any) -> Input:
+    """Do as `with_embedders` does, for any rows in memory."""
+    model = wanted_model(model)
+    if isinstance(data, TableInput):
+        return TableInput(with_embedders(data.rows, model))
+    if model is None or is_auto(model):
+        return data
+    raise InputError("pretrained needs a list of texts, or a table with a column of them.")
+
+
+def input_with_vectors(data: Input) -> Input:
+    """Embed all the rows of an input whose embedders are decided."""
+    return TableInput(with_vectors(data.rows)) if isinstance(data, TableInput) else data
+
+
+def embedded_input(data: Input, model: Any, contexts: Iterable[Any] | None = None) -> Input:
+    """Take both steps, for rows in memory from which these `contexts` will learn."""
+    return input_with_vectors(input_with_embedders(data, wanted_model(model, contexts)))
+
+
+def embedded_dataset(dataset: Dataset) -> Dataset:
+    """Embed the rows of a file. A folder's files that cannot be read are left out."""
+    if not isinstance(dataset.X, Table):
+        return dataset
+    table = with_vectors(dataset.X)
     dataset = replace(dataset, X=table)
     if table.files is None:
         return dataset
     (embedded,) = table.embedded.values()
     return dataset.only(readable_rows(embedded.vectors))
-
-
-def embedded_input(data: Input, model: Any) -> Input:
-    """Embed the one column of text of a table in memory."""
-    if not isinstance(data, TableInput):
-        raise InputError("pretrained needs a list of texts, or a table with a column of them.")
-    return TableInput(with_vectors(data.rows, open_embedder(model, given_files=False)))

@@ -10,7 +10,7 @@ from contextures.runtime.errors import InputError, listing, suggestion
 
 MOST_DEPTH = 16
 #: Arguments that say how to run and not what to learn, and so have no place in a SPEC.
-NOT_IN_SPECS = {"contexts", "solver", "device", "memory", "n_jobs", "random_state"}
+NOT_IN_SPECS = {"contexts", "solver", "device", "memory", "n_jobs", "pretrained", "random_state"}
 
 _WORD = re.compile(r"\s*([A-Za-z_][\w-]*)\s*")
 _OPTION = re.compile(r"""\s*([A-Za-z_][\w-]*)\s*=\s*("[^"]*"|'[^']*'|(?:[^,()]|\([^()]*\))*)\s*""")

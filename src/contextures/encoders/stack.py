@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from sklearn.base import clone
 
@@ -36,7 +37,7 @@ class Stack(Encoder):
         The width of the last, if that is a plain context.
     solver : str or Solver
         The solver of the first, if that is a plain context. Later ones take "auto".
-    scale, device, memory, n_jobs, random_state
+    scale, device, memory, n_jobs, random_state, pretrained
         As for `ContextEncoder`.
 
     Attributes
@@ -71,7 +72,9 @@ class Stack(Encoder):
         memory: float | str | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
+        pretrained: Any = "auto",
     ) -> None:
+        self.pretrained = pretrained
         self.contexts = contexts
         self.n_components = n_components
         self.solver = solver

@@ -24,6 +24,7 @@ from contextures.encoders.concatenation import default_mix
 from contextures.encoders.context_encoder import any_has, as_encoder, share_search
 from contextures.encoders.dimension import NETWORK_COMPONENTS, strongest_first
 from contextures.encoders.encoder import Encoder, check_distinct_rows
+from contextures.encoders.pretrained import embedded_input
 from contextures.encoders.resources import resources
 from contextures.encoders.specs import format_spec, unused_name
 from contextures.encoders.thinning import RANKING_ROWS
@@ -88,6 +89,7 @@ def score_contexts(
     memory: float | str | None = None,
     n_jobs: int | None = None,
     random_state: RandomState = 0,
+    pretrained: Any = "auto",
 ) -> Ranking:
     """Rank contexts by their practice error: how well they serve made-up tasks on the rows.
 
@@ -113,7 +115,7 @@ def score_contexts(
         2,000.
     time_limit : float, optional
         Seconds after which no further context is started.
-    solver, scale, device, memory, n_jobs, random_state
+    solver, scale, device, memory, n_jobs, random_state, pretrained
         As for `ContextEncoder`.
 
     Returns
@@ -138,6 +140,8 @@ def score_contexts(
     with resources(device, memory, n_jobs):
         data = as_input(X, any_has(named.values(), Trait.SEQUENCES), groups)
         data = data.local() if y is None else data.for_labels()
+        if not isinstance(X, Input):  # ours has its vectors already
+            data = embedded_input(data, pretrained, named.values())
         merge = not any_has(named.values(), Trait.PAIRWISE)
         whole = data.sample(data.preparation(scale), as_seed(random_state), merge)
         check_distinct_rows(whole)

@@ -32,7 +32,7 @@ _MID_GREY = 0.5
 class ImageAugmentation(Augmentation):
     """A random change of images. A subclass implements `change`."""
 
-    traits = frozenset({Trait.NETWORK})
+    traits = frozenset({Trait.NETWORK, Trait.VIEWS})
 
     @abstractmethod
     def change(self, images: Tensor, rng: Generator) -> Tensor:

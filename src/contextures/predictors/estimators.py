@@ -37,9 +37,10 @@ _ARGUMENTS = """
         choose.
     device, memory, n_jobs, random_state
         As for `ContextEncoder`.
-    pretrained : str or Pretrained, optional
-        A text model, such as "sentence-transformers/all-MiniLM-L6-v2". Its vectors of the one
-        column of text join that column's n-grams.
+    pretrained : "auto", None, str or Pretrained
+        "auto" gives prose and photos a pretrained model that suits them, which is downloaded once.
+        None gives them none. Any other text model reads the one column of text. A text's vectors
+        join its n-grams.
     columns : dict, optional
         The kind of some of a table's columns, by name, as for `DataFile`.
     fine_tune : bool

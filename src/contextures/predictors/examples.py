@@ -119,10 +119,10 @@ class Examples:
 
 
 def as_settings_say(data: Input, settings: Settings) -> Input:
-    """Give the columns the kinds and the pretrained model that the user has named."""
+    """Give the columns the kinds that the user has named, and the vectors of their models."""
     if settings.columns:
         data = data.with_kinds(settings.columns)
-    return data if settings.pretrained is None else embedded_input(data, settings.pretrained)
+    return embedded_input(data, settings.pretrained, settings.contexts)
 
 
 def _column_name(data: Input, given: str) -> str:

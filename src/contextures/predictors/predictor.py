@@ -55,7 +55,7 @@ class Predictor(Model):
         memory: float | str | None = None,
         n_jobs: int | None = None,
         random_state: RandomState = None,
-        pretrained: Any = None,
+        pretrained: Any = "auto",
         columns: Mapping[str, str] | None = None,
         fine_tune: bool = False,
     ) -> None:

@@ -18,7 +18,7 @@ from contextures.solvers.choice import Training
 
 @dataclass(frozen=True)
 class Settings:
-    """The fields up to `fine_tune` are an estimator's arguments, with their defaults.
+    """The fields up to `fine_tune` are an estimator's arguments.
 
     `budget` covers learning and selecting, but no test. `training` is for networks, and `keep`
     names the method that the model predicts with.

@@ -38,6 +38,7 @@ class Code(StrEnum):
     FILLED_GAPS = auto()
     LABEL_MARKER = auto()
     MERGED_CLASSES = auto()
+    NO_PRETRAINED_MODEL = auto()
     ROW_ORDER = auto()
     TARGET_UNIT = auto()
     TASK_IN_DOUBT = auto()

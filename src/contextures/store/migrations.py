@@ -71,6 +71,8 @@ def _to_format_3(saved: Saved) -> Saved:
 
 def _to_format_4(saved: Saved) -> Saved:
     fields = dict(saved.fields)
+    if saved.name in ("ContextEncoder", "Concatenation", "Stack"):
+        fields = {"pretrained": None} | fields
     match saved.name:
         case "ContextEncoder" | "Concatenation" | "Stack" if "_function" in fields:
             fields["preparation_"] = fields.pop("_preparation")

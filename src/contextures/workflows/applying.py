@@ -16,11 +16,11 @@ from contextures.data.files.outputs import (
     check_place,
     holds_only_numbers,
 )
-from contextures.data.kinds import source_for_model, source_to_learn_from
+from contextures.data.kinds import source_for_model
 from contextures.data.pretrained.sources import vector_chunks
 from contextures.data.source import Chunk, Reader
 from contextures.encoders.model import component_names, outputs_of, resources_of
-from contextures.encoders.pretrained import embedder_for
+from contextures.encoders.pretrained import source_to_embed
 from contextures.encoders.resources import resources
 from contextures.runtime.advice import (
     in_lines,
@@ -165,8 +165,8 @@ def embed_file(
 
     Parameters
     ----------
-    data : DataFile
-        A table with a column of text or of paths, or a folder, with its `model` set.
+    data : DataFile, str or path
+        A table with a column of text or of paths, or a folder.
     out : str or path
         A .csv, .tsv, .parquet or .npy file.
     resume : bool
@@ -198,8 +198,7 @@ def embed_file(
         resources(device, memory, n_jobs),
         clearing_checkpoints(),
     ):
-        embedder = embedder_for(data)
-        source = source_to_learn_from(data, embedder)
+        source, embedder = source_to_embed(data)
         with keeping_vectors(checkpoint_folder(out), resume):
             return source.write(map(frame_of, vector_chunks(source, embedder)), out, overwrite)
 

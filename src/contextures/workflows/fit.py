@@ -21,13 +21,15 @@ from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.forms import as_table
 from contextures.data.in_memory import in_one_order, row_by_row
+from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.labels.merging import NamedColumn
 from contextures.data.labels.reading import Evidence, settled_in_memory
 from contextures.data.timeline import read_times_with_gaps
-from contextures.encoders.context_encoder import any_has
+from contextures.encoders.auto_model import is_auto
+from contextures.encoders.context_encoder import ContextEncoder, any_has
 from contextures.encoders.dimension import check_components
-from contextures.encoders.encoder import Encoder
+from contextures.encoders.encoder import Encoder, input_of
 from contextures.encoders.model import resources_of
 from contextures.encoders.resources import resources
 from contextures.evaluation.examination import examine, record_to_save, sections_of_findings
@@ -171,7 +173,9 @@ def evaluate(
         job = Job(names, budget, notices)
         model = _model_for(estimator, y)
         if isinstance(model, EncoderRequest):
-            return learn_without_labels(model, Dataset(X), groups, job)
+            return learn_without_labels(
+                model, Dataset(_embedded(X, groups, estimator)), groups, job
+            )
         as_typed = y
         if model is None:
             y, classify = settled_in_memory(y, None, real_labels, _evidence(X, y, groups))
@@ -267,10 +271,11 @@ def fit_file(
         "memory": memory,
         "n_jobs": n_jobs,
         "random_state": random_state,
+        "pretrained": data.model if is_auto(data.model) else None,
     }
     with recording() as notices, private_as(*data.sources), resources(device, memory, n_jobs):
         parsed = built_contexts(contexts, solver)
-        source = open_source(streamed_if_large(data, parsed, solver))
+        source = open_source(streamed_if_large(data, parsed, solver), parsed, solver)
         with source.connected():
             wanted = Wanted(target, task=task)
             with keeping_vectors(training.checkpoints):
@@ -286,7 +291,7 @@ def fit_file(
             kind = _ESTIMATORS[task_of(classify)]
             model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
             model.set_params(time_limit=time_limit, fine_tune=fine_tune)
-            settings = replace(Settings.of(model), keep=keep)
+            settings = replace(Settings.of(model), keep=keep, pretrained=None)  # it has been run
             examples = replace(
                 Examples.of(dataset.X, y, groups, model.task, settings),
                 times=dataset.times(data.forward) if data.forward else None,
@@ -337,6 +342,13 @@ def _model_for(estimator: Any, y: Any) -> Predictor | EncoderRequest | None:
     if y is None:
         return EncoderRequest([], shared={"random_state": 0})
     return None
+
+
+def _embedded(X: Any, groups: Any, encoder: Encoder | None) -> Input:
+    """Return the rows as a user's `encoder`, or else the default one, would read them."""
+    encoder = encoder or ContextEncoder()
+    with resources_of(encoder):
+        return input_of(encoder, X, groups)
 
 
 def _evidence(X: Any, y: Any, groups: Any) -> Evidence:

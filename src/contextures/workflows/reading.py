@@ -1,38 +1,62 @@
 """Reading a file together with the contexts that will learn from it, since each needs the other."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from contextures.core.context import Trait
 from contextures.core.solver import Solver
-from contextures.data.dataset import Dataset, Wanted
+from contextures.data.columns.table import Table
+from contextures.data.dataset import Dataset, Wanted, refuse_dropping
 from contextures.data.files.data_file import DataFile
+from contextures.data.images.input import ImageFolder
 from contextures.data.kinds import as_input, source_to_learn_from
 from contextures.data.labels.reading import Evidence
+from contextures.data.pretrained.recognising import are_photos
+from contextures.data.pretrained.sources import FileList
 from contextures.data.sequences.input import in_order
 from contextures.data.source import Source
+from contextures.encoders.auto_model import is_auto, photo_embedder, wanted_model
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.encoder import Encoder
-from contextures.encoders.pretrained import embedded_dataset, embedder_for
+from contextures.encoders.pretrained import embedded_dataset, embedder_for, with_embedders
 from contextures.encoders.specs import outline_spec, read_named_files
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
+from contextures.solvers.choice import as_solver
 
 
-def open_source(data: DataFile) -> Source:
-    """Return the source that reads `data` whole. A pretrained model is checked before any row."""
-    has_model = data.model is not None or data.files
-    return source_to_learn_from(data, embedder_for(data) if has_model else None)
+def open_source(
+    data: DataFile, contexts: Sequence[Any] = (), solver: str | Solver = "auto"
+) -> Source:
+    """Return the source that reads `data` whole, as these `contexts` and this `solver` need it.
+
+    A model that is named, or that a folder's photos get, is opened before any row is read.
+    """
+    data = replace(data, model=wanted_model(data.model, contexts))
+    if is_auto(data.model) and (data.scheduler or data.time):
+        data = replace(data, model=None)
+    if data.model is None and data.files:
+        raise InputError(f"Name a pretrained model with {argument('model')}.")
+    if data.model is not None and not is_auto(data.model):
+        return source_to_learn_from(data, embedder_for(data))
+    source = source_to_learn_from(data)
+    if data.model is None or not isinstance(source, ImageFolder):
+        return source
+    if data.image_size or as_solver(solver).trains or not are_photos(source.files):
+        return source
+    refuse_dropping(data)
+    return FileList(source, photo_embedder())
 
 
 def read_dataset(source: Source, wanted: Wanted) -> Dataset:
-    """Read all the rows, with the `wanted` columns set apart."""
+    """Read all the rows, with the `wanted` columns set apart and their embedders decided."""
+    data = source.data
     with stage(f"Reading {source.path.name}"):
         dataset = source.read(wanted)
-        if source.data.model is not None:
-            dataset = embedded_dataset(dataset, source.data)
+    if isinstance(dataset.X, Table):
+        dataset = replace(dataset, X=with_embedders(dataset.X, data.model, data.text, data.files))
     if wanted.target is not None:
         return dataset.without_markers(wanted.target, source.data.unlabelled)
     for name in ("unlabelled", "real_labels"):
@@ -62,13 +86,20 @@ def _built(spec: str, solver: str | Solver) -> Any:
 
 
 def read_for_contexts(
-    source: Source, wanted: Wanted, group: str | None = None, contexts: Sequence[Any] = ()
+    source: Source,
+    wanted: Wanted,
+    group: str | None = None,
+    contexts: Sequence[Any] = (),
+    embed: Callable[[Dataset], Dataset] | None = embedded_dataset,
 ) -> Dataset:
     """Return the rows, and give the `built_contexts` the files that they name.
 
-    Those files may name rows by their IDs, and a context may ask for the rows in order.
+    Those files may name rows by their IDs, and a context may ask for the rows in order. Without
+    `embed`, a table's embedders are decided, and the caller embeds the rows that it needs.
     """
     dataset = read_dataset(source, replace(wanted, others=[group, source.data.forward]))
+    if embed:
+        dataset = embed(dataset)
     for context in contexts:
         read_named_files(context, dataset.ids, source.data.side_reading)
     asked = any_has(contexts, Trait.SEQUENCES) if contexts else None

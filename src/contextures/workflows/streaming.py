@@ -11,6 +11,7 @@ from contextures.data.files.data_file import FROM_DISK, DataFile
 from contextures.data.files.matrices import read_matrix
 from contextures.data.files.parquet import opened_parquet, parquet_files
 from contextures.data.labels.named_rows import NamedRows
+from contextures.encoders.auto_model import is_auto, wanted_model
 from contextures.runtime.advice import (
     in_lines,
     rerun,
@@ -27,7 +28,9 @@ _LEAST_ROWS = 100_000  # streaming itself holds some tens of thousands
 
 def streamed_if_large(data: DataFile, contexts: Sequence[Any], solver: str | Solver) -> DataFile:
     """Return `data`, set to be read from disk in parts if it is too large and the job allows it."""
-    needs_all_rows = data.model or data.time or data.text or solver not in ("auto", "anchors")
+    has_own_model = not is_auto(data.model) and wanted_model(data.model) is not None
+    names_columns = data.time or data.text or data.files
+    needs_all_rows = has_own_model or names_columns or solver not in ("auto", "anchors")
     if data.scheduler or needs_all_rows or not find_spec("dask"):
         return data
     n_rows, n_cells = _size(data)

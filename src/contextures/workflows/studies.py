@@ -1,7 +1,7 @@
 """The jobs that study a file and fit no model: score, size, audit and compare."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +77,7 @@ def score_file(
     data = as_data_file(data)
     with recording() as notices, private_as(*data.sources):
         built = built_contexts([*contexts, *sweeps], solver)
-        source = open_source(data)
+        source = open_source(data, built, solver)
         with source.connected():
             dataset = read_for_contexts(source, Wanted(target, task=task), group, built)
             names = [each if isinstance(each, str) else format_spec(each) for each in contexts]
@@ -87,7 +87,14 @@ def score_file(
             y, classify = labels_of(dataset, target, task, group) if target else (None, None)
             groups = dataset.groups(group)
             ranking = score_contexts(
-                dataset.X, named, y, classify=classify, groups=groups, solver=solver, **options
+                dataset.X,
+                named,
+                y,
+                classify=classify,
+                groups=groups,
+                solver=solver,
+                pretrained=None,
+                **options,
             )
         summary = {"data": source.path.name, "target": target, **asdict(ranking)}
         summary["next_step"] = _after_score(ranking.recommended, [] if sweeps else built)
@@ -138,7 +145,7 @@ def size_file(
     seed = as_seed(random_state)
     data = as_data_file(data)
     with recording() as notices, private_as(*data.sources), using(n_jobs, memory):
-        source = open_source(data)
+        source = open_source(replace(data, model=None))  # it is an embedding already
         dataset = read_dataset(source, Wanted(target, [group], task))
         y, classify = labels_of(dataset, target, task, group)
         X = embedding_of(dataset.X, source.path, scale)
@@ -201,7 +208,7 @@ def audit_file(
     seed = as_seed(random_state)
     data = as_data_file(data)
     with recording() as notices, private_as(*data.sources), using(n_jobs, memory):
-        source = open_source(data)
+        source = open_source(replace(data, model=None))  # it is an embedding already
         dataset = read_dataset(source, Wanted(others=factors))
         columns = dataset.named.items()
         known = {name: read_factor(column.cells, column.conventions) for name, column in columns}

@@ -61,7 +61,7 @@ def suggest(
     random_state: RandomState = 0,
     *,
     scale: bool | None = None,
-    pretrained: Any = None,
+    pretrained: Any = "auto",
     columns: Mapping[str, str] | None = None,
     memory: float | str | None = None,
     n_jobs: int | None = None,

@@ -33,7 +33,7 @@ from contextures.runtime.advice import (
     rerun,
 )
 from contextures.runtime.errors import InputError
-from contextures.runtime.notices import Code, notify
+from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.types import Array
 
 _CYCLES = {"season": 365.2425, "weekday": 7.0, "hour": 1.0}  # in days
@@ -100,6 +100,18 @@ def decide_column(table: Table, label: Hashable, scale: bool) -> Column:
     if not category.remedy and values.are_words_with_codes():
         return fit_counted_text(name, values.text, alone=table.shape[1] == 1)
     return _with_remedy(category, values)
+
+
+def holds_free_text(name: str, column: pd.Series, conventions: Conventions) -> bool:
+    """Say whether a column of strings would be fitted as free text, without fitting it."""
+    values = Values(column)
+    if not values.are_free_text() or nested.holds_lists_of_numbers(column):
+        return False
+    with holding():  # the notices come when the whole column is fitted
+        try:
+            return _ordered(name, column, values, conventions, scale=False) is None
+        except InputError:  # such as dates whose order the whole column may settle
+            return False
 
 
 def _is_postcode(name: str) -> bool:

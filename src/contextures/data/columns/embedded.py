@@ -52,9 +52,13 @@ class Embedder(ABC):
         texts = [cells.cell_text(cell).strip() for cell in column.astype(object).fillna("")]
         if not self.files:
             return texts
-        paths = [Path(folder or "", text.replace("\\", "/")) for text in texts]
+        paths = [path_of(text, folder) for text in texts]
         note_sources(path for path in paths if path.is_file())
         return paths
+
+
+def path_of(cell: str, folder: str | Path | None) -> Path:
+    return Path(folder or "", cell.replace("\\", "/"))
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from contextures.store.registry import saved_as
 _CHARACTER_SCRIPTS = r"\p{Han}\p{Hiragana}\p{Katakana}"
 #: These have no spaces either, and some four letters to a word. Character n-grams find the words.
 _UNSPACED_ALPHABETS = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+UNSPACED_LETTER = f"[{_CHARACTER_SCRIPTS}{_UNSPACED_ALPHABETS}]"
 _OWN_TOKEN = rf"([{_CHARACTER_SCRIPTS}]|[^\p{{L}}\p{{M}}\p{{N}}\s])"
 _CHARACTERS_A_WORD = 2
 _LETTERS_A_WORD = 4

@@ -23,10 +23,10 @@ COLUMN_KINDS = ("number", "date", "category", "code", "text", "vectors", "droppe
 class Table:
     """Cells in a DataFrame, and how their file spells numbers and dates.
 
-    `embedded` holds the vectors of each column that a pretrained model has read. A
-    table is not `named` if it was made from a bare list, and so its column's name means nothing.
-    `kinds` holds the kind that the user gave to some columns. If its file had empty lines,
-    `filled_lines` marks those of all the lines that became rows.
+    `embedders` has the pretrained model of some columns, and `embedded` the vectors of those that
+    it has read. A table is not `named` if it was made from a bare list, and so its column's name
+    means nothing. `kinds` holds the kind that the user gave to some columns. If its file had empty
+    lines, `filled_lines` marks those of all the lines that became rows.
     """
 
     frame: pd.DataFrame
@@ -41,6 +41,7 @@ class Table:
     is_flat: bool = False
     #: The columns that a fit must not read, each with the reason.
     left_out: Mapping[str, str] = field(default_factory=dict)
+    embedders: Mapping[str, Embedder] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -41,11 +41,12 @@ class DataFile:
     time : str, optional
         The column that orders a long table's rows, for `Future`.
     text : str, optional
-        The column of sentences, for `Future` or for `model`.
+        The column of sentences, for `Future`, or as the only one that `model` reads.
     image_size : int, optional
-        For a folder of images, their longer side in pixels. By default at most 64.
-    model : str or Pretrained, optional
-        A pretrained model, to embed the `text` or `files` column, or the folder's files.
+        To learn from the pixels of a folder's images: their longer side. By default at most 64.
+    model : "auto", None, str or Pretrained
+        "auto" gives prose and photos a pretrained model that suits them, and None gives them none.
+        Any other model embeds the `text` or `files` column, or the folder's files.
     files : str, optional
         The column of paths to images or recordings, from the table's own folder.
     scheduler : str, optional
@@ -76,7 +77,7 @@ class DataFile:
     time: str | None = None
     text: str | None = None
     image_size: int | None = None
-    model: Any = None
+    model: Any = "auto"
     files: str | None = None
     scheduler: str | None = None
     forward: str | None = None

@@ -15,14 +15,17 @@ from contextures.data.documents.input import DocumentFolder
 from contextures.data.files.folders import path_names
 from contextures.data.files.tables import table_chunks
 from contextures.data.pretrained.embedding import column_to_embed
+from contextures.data.pretrained.recognising import spread
 from contextures.data.source import Chunk, FolderSource, Reader, Source
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import holding
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
 
 # The rows that are embedded before their vectors are written out.
 _WRITTEN_TEXTS = 50_000
 _WRITTEN_FILES = 4096
+_JUDGED_ROWS = 1000
 _FILE_COLUMN = "file"
 
 
@@ -38,7 +41,8 @@ class FileList(Source):
         paths = path_names(self.path, self.folder.files)
         frame = pd.DataFrame({_FILE_COLUMN: paths})
         files = np.array(self.folder.files, object)
-        table = Table(frame, Conventions(folder=str(self.path)), files=files)
+        conventions = Conventions(folder=str(self.path))
+        table = Table(frame, conventions, files=files, embedders={_FILE_COLUMN: self.embedder})
         return self.folder.dataset(table, paths, wanted)
 
     def chunks(self, reader: Reader) -> Iterator[Chunk]:
@@ -51,6 +55,19 @@ class FileList(Source):
 
     def n_listed(self) -> int:
         return self.folder.n_listed()
+
+
+def sample_to_judge(source: Source) -> Table:
+    """Return rows from all over a table or a folder of documents, without holding the whole."""
+    if isinstance(source, DocumentFolder):
+        with holding():  # their notices come when they are read in earnest
+            return DocumentFolder(source.data, spread(source.files, _JUDGED_ROWS)).read_all()[0]
+    if isinstance(source, FolderSource):
+        raise InputError(f"For {source.holds}, name a pretrained model with {argument('model')}.")
+    with holding():
+        tables = table_chunks(source.path, source.data.reading)
+        parts = [table[spread(np.arange(len(table)), _JUDGED_ROWS)] for table in tables]
+    return replace(parts[0], frame=pd.concat([part.frame for part in parts], ignore_index=True))
 
 
 def vector_chunks(source: Source, embedder: Embedder) -> Iterator[Chunk]:

@@ -133,7 +133,7 @@ def in_order(dataset: Dataset, data: DataFile, group: str | None, asked: bool | 
         if data.time or data.text:
             raise InputError(f"{time} and {argument('text')} name columns, and this is no table.")
         return as_sequences(X, dataset.groups(group))
-    if X.embedded:
+    if X.embedders:
         raise InputError(f"{argument('model')} does not go with future or {time}. Run embed first.")
     if data.time and asked is None:
         notify(

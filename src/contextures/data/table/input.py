@@ -71,10 +71,11 @@ class TableInput(Input):
 
 
 def _files(table: Table) -> list[Any]:
-    """Return each row's picture or recording, if a pretrained model has read such files."""
-    for name, embedded in table.embedded.items():
-        if embedded.embedder.files:
-            return table.inputs(name, embedded.embedder)
+    """Return each row's picture or recording, if a pretrained model reads such files."""
+    for label in table.frame:
+        embedder = table.embedders.get(str(label))
+        if embedder and embedder.files:
+            return table.inputs(label, embedder)
     return [None] * len(table)
 
 

@@ -138,7 +138,9 @@ class MemoryCall(_KnownCall):
         given, settings = dict(self.given), {}
         estimator = given.get("estimator") or "model"
         for name, change in changes.items():
-            name = {"target": "y", "group": "groups"}.get(name, name)
+            name = {"target": "y", "group": "groups", "model": "pretrained"}.get(name, name)
+            if name == "files" and change is None:  # rows in memory have no such option
+                continue
             if name == "drop" and not self._drops_from_rows():
                 name, change = "columns", Also(dict.fromkeys(changed(None, change), "dropped"))
             if name == "contexts" and change:

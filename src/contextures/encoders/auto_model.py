@@ -1,0 +1,119 @@
+"""The rule of `auto`: which pretrained model suits which column, and when none is wanted."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from contextures.core.context import Trait
+from contextures.data.columns.embedded import Embedder
+from contextures.data.columns.table import Table, require_column
+from contextures.data.pretrained import recognising
+from contextures.data.pretrained.languages import are_english
+from contextures.pretrained.catalogue import ENGLISH, MULTILINGUAL, PHOTOS, KnownModel
+from contextures.pretrained.embedders import fastest_embedder
+from contextures.pretrained.fetching import Unreachable
+from contextures.runtime.advice import also, in_lines, rerun, retry
+from contextures.runtime.checks import check_choice
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
+
+AUTO, NONE = "auto", "none"
+#: Set to "none", it makes `auto` choose nothing, for programs that cannot be given the option.
+_VARIABLE = "CONTEXTURES_MODEL"
+#: Contexts with these traits work on the rows' own pixels, words or order.
+_NEEDING_OWN_ROWS = (Trait.VIEWS, Trait.SEQUENCES)
+
+
+def is_auto(model: Any) -> bool:
+    return isinstance(model, str) and model == AUTO
+
+
+def wanted_model(model: Any, contexts: Iterable[Any] | None = None) -> Any:
+    """Return the user's `model`, or None if that is "none", or is `auto` and must step aside."""
+    if not is_auto(model):
+        return None if isinstance(model, str) and model == NONE else model
+    if check_choice(_VARIABLE, os.environ.get(_VARIABLE) or AUTO, (AUTO, NONE)) == NONE:
+        return None
+    known = [each for each in contexts or () if hasattr(each, "has")]  # others are refused later
+    return None if any(each.has(t) for each in known for t in _NEEDING_OWN_ROWS) else AUTO
+
+
+def suitable_models(
+    table: Table, text: str | None = None, files: str | None = None
+) -> dict[str, KnownModel]:
+    """Return the model for each column of prose or of paths to photos. Nothing is downloaded.
+
+    A column that the user names as the `text`, or as the `files`, is the only one of its kind.
+    """
+    models = {}
+    for label, column in table.frame.items():
+        if table.kinds.get(str(label), "text") != "text":
+            continue
+        cells = recognising.sampled_texts(column)
+        if cells.empty:
+            continue
+        if recognising.name_images(cells):
+            is_open = not files and str(label) not in table.kinds
+            if is_open and recognising.are_paths_to_photos(table, cells):
+                models[str(label)] = PHOTOS
+        elif not text and recognising.is_prose(table, label, cells):
+            models[str(label)] = _model_of_language(cells)
+    if text:
+        label = require_column(table.frame, text, "The data")
+        if table.kinds.get(str(label), "text") == "text":
+            models[str(label)] = _model_of_language(recognising.sampled_texts(table.frame[label]))
+    if files:
+        label = require_column(table.frame, files, "The data")
+        if not recognising.name_images(recognising.sampled_texts(table.frame[label])):
+            raise InputError(
+                f"The column {label!r} holds no paths to images. For other files, such as "
+                f"recordings, name a pretrained model with {argument('model')}."
+            )
+        models[str(label)] = PHOTOS
+    return models
+
+
+def _model_of_language(texts: pd.Series) -> KnownModel:
+    return ENGLISH if are_english(recognising.beginnings(texts).tolist()) else MULTILINGUAL
+
+
+def auto_embedders(
+    table: Table, text: str | None = None, files: str | None = None
+) -> dict[str, Embedder]:
+    """Fetch the `suitable_models`. Texts whose model cannot be had go on with their n-grams."""
+    embedders = {}
+    for name, model in suitable_models(table, text, files).items():
+        if model.reads != "text":
+            embedders[name] = photo_embedder(name)
+            continue
+        try:
+            model.fetch()
+        except Unreachable as error:
+            _note_missing(name, error)
+        else:
+            embedders[name] = fastest_embedder(model)
+    return embedders
+
+
+def _note_missing(column: str, error: Unreachable) -> None:
+    text = in_lines(
+        f"{column!r} was read by its n-grams alone, which is usually less accurate. {error}",
+        rerun("To do without the model, and without this warning", model=NONE),
+    )
+    notify(Code.NO_PRETRAINED_MODEL, text, column)
+
+
+def photo_embedder(column: str | None = None) -> Embedder:
+    """Fetch the model of photos. Pixels are far worse, so only the user may settle for them."""
+    try:
+        PHOTOS.fetch()
+    except Unreachable as error:
+        if column is None:
+            without = retry("Or, to learn from the pixels, which is far less accurate", model=NONE)
+        else:
+            without = retry("Or, to do without the photos", drop=also(column), files=None)
+        again = retry("With a network, or with that copy")
+        raise InputError(in_lines(f"Photos need a model. {error}", again, without)) from error
+    return fastest_embedder(PHOTOS)
