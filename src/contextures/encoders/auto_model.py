@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -12,7 +13,7 @@ from contextures.data.columns.table import Table, require_column
 from contextures.data.pretrained import recognising
 from contextures.data.pretrained.languages import are_english
 from contextures.pretrained.catalogue import ENGLISH, MULTILINGUAL, PHOTOS, KnownModel
-from contextures.pretrained.embedders import fastest_embedder
+from contextures.pretrained.embedders import KnownEmbedder, fastest_embedder
 from contextures.pretrained.fetching import Unreachable
 from contextures.runtime.advice import also, in_lines, rerun, retry
 from contextures.runtime.checks import check_choice
@@ -82,19 +83,27 @@ def _model_of_language(texts: pd.Series) -> KnownModel:
 def auto_embedders(
     table: Table, text: str | None = None, files: str | None = None
 ) -> dict[str, Embedder]:
-    """Fetch the `suitable_models`. Texts whose model cannot be had go on with their n-grams."""
-    embedders = {}
-    for name, model in suitable_models(table, text, files).items():
-        if model.reads != "text":
-            embedders[name] = photo_embedder(name)
+    """Return the embedders of the `suitable_models`. Nothing is downloaded."""
+    models = suitable_models(table, text, files)
+    return {name: fastest_embedder(model) for name, model in models.items()}
+
+
+def with_models_fetched(table: Table) -> Table:
+    """Fetch the models that `auto` chose. Texts whose model cannot be had keep their n-grams."""
+    embedders = dict(table.embedders)
+    for name, embedder in table.embedders.items():
+        is_chosen = isinstance(embedder, KnownEmbedder) and not embedder.is_as_published
+        if not is_chosen or name in table.embedded:
             continue
+        assert isinstance(embedder, KnownEmbedder)
         try:
-            model.fetch()
+            embedder.model.fetch()
         except Unreachable as error:
+            if embedder.files:
+                raise _no_model_of_photos(name if table.files is None else None, error) from error
             _note_missing(name, error)
-        else:
-            embedders[name] = fastest_embedder(model)
-    return embedders
+            del embedders[name]
+    return replace(table, embedders=embedders)
 
 
 def _note_missing(column: str, error: Unreachable) -> None:
@@ -105,15 +114,15 @@ def _note_missing(column: str, error: Unreachable) -> None:
     notify(Code.NO_PRETRAINED_MODEL, text, column)
 
 
-def photo_embedder(column: str | None = None) -> Embedder:
-    """Fetch the model of photos. Pixels are far worse, so only the user may settle for them."""
-    try:
-        PHOTOS.fetch()
-    except Unreachable as error:
-        if column is None:
-            without = retry("Or, to learn from the pixels, which is far less accurate", model=NONE)
-        else:
-            without = retry("Or, to do without the photos", drop=also(column), files=None)
-        again = retry("With a network, or with that copy")
-        raise InputError(in_lines(f"Photos need a model. {error}", again, without)) from error
+def _no_model_of_photos(column: str | None, error: Unreachable) -> InputError:
+    """Pixels are so much worse that only the user may settle for them."""
+    if column is None:
+        without = retry("Or, to learn from the pixels, which is far less accurate", model=NONE)
+    else:
+        without = retry("Or, to do without the photos", drop=also(column), files=None)
+    again = retry("With a network, or with that copy")
+    return InputError(in_lines(f"Photos need a model. {error}", again, without))
+
+
+def photo_embedder() -> Embedder:
     return fastest_embedder(PHOTOS)

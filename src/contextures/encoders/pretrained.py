@@ -1,6 +1,7 @@
 """Deciding which pretrained model reads which column, and having it embed them.
 
-The two steps are apart. `with_embedders` decides, and `with_vectors` embeds any of the rows.
+The steps are apart. `with_embedders` decides, `with_models_fetched` downloads, and `with_vectors`
+embeds any of the rows.
 """
 
 from collections.abc import Iterable
@@ -23,7 +24,13 @@ from contextures.data.pretrained.in_torch import TorchEmbedder
 from contextures.data.pretrained.sources import FileList, sample_to_judge
 from contextures.data.source import Source
 from contextures.data.table.input import TableInput
-from contextures.encoders.auto_model import auto_embedders, is_auto, suitable_models, wanted_model
+from contextures.encoders.auto_model import (
+    auto_embedders,
+    is_auto,
+    suitable_models,
+    wanted_model,
+    with_models_fetched,
+)
 from contextures.pretrained.catalogue import KNOWN, PHOTOS, KnownModel
 from contextures.pretrained.embedders import fastest_embedder, published_embedder
 from contextures.runtime.errors import InputError, argument, import_extra
@@ -108,7 +115,7 @@ def _only_column(source: Source) -> tuple[str, KnownModel]:
 def with_embedders(
     table: Table, model: Any, text: str | None = None, files: str | None = None
 ) -> Table:
-    """Return the table with the `embedders` of its columns decided and fetched. No row is embedded.
+    """Return the table with the `embedders` of its columns decided. Nothing is fetched or embedded.
 
     `model` is "auto", None, a name or a `Pretrained`. `text` and `files` name columns for it.
     """
@@ -133,7 +140,11 @@ def input_with_embedders(data: Input, model: Any) -> Input:
 
 def input_with_vectors(data: Input) -> Input:
     """Embed all the rows of an input whose embedders are decided."""
-    return TableInput(with_vectors(data.rows)) if isinstance(data, TableInput) else data
+    return (
+        TableInput(with_vectors(with_models_fetched(data.rows)))
+        if isinstance(data, TableInput)
+        else data
+    )
 
 
 def embedded_input(data: Input, model: Any, contexts: Iterable[Any] | None = None) -> Input:
@@ -145,7 +156,7 @@ def embedded_dataset(dataset: Dataset) -> Dataset:
     """Embed the rows of a file. A folder's files that cannot be read are left out."""
     if not isinstance(dataset.X, Table):
         return dataset
-    table = with_vectors(dataset.X)
+    table = with_vectors(with_models_fetched(dataset.X))
     dataset = replace(dataset, X=table)
     if table.files is None:
         return dataset
