@@ -94,14 +94,18 @@ def fit(
         overwrite: Replace an existing run.
         resume: Go on from the checkpoint that an interrupted network left beside --out.
     """
+    from contextures.encoders.pretrained import check_can_carry
     from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
     from contextures.store.runs import check_run
     from contextures.workflows import fit_file
 
     check_run(out, with_model=True, overwrite=overwrite)
+    file = source.file(data, scheduler=scheduler, forward=forward, **pretrained.arguments())
+    if carry_model:
+        check_can_carry(file.model)
     with _offering_to_resume(checkpoint_folder(out)), clearing_checkpoints():
         result = fit_file(
-            source.file(data, scheduler=scheduler, forward=forward, **pretrained.arguments()),
+            file,
             target,
             task=task,
             group=group,
@@ -186,6 +190,7 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
     from contextures.report.questions import headlines
     from contextures.report.words import (
         METHODS,
+        basis_text,
         ranking_table,
         retention_text,
         score_table,
@@ -199,6 +204,8 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         return
     for finding in undermining(summary):
         print(wrapped(f"Before you trust the score: {finding}", WIDTH), end="\n\n")
+    if basis := basis_text(summary):
+        print(textwrap.fill(basis, WIDTH, break_on_hyphens=False), end="\n\n")
     if summary["evaluation"]:
         print_answers({key: summary["overview"][key] for key in ("good", "sure")})
     print_answers(summary["answers"])

@@ -62,6 +62,10 @@ class Input(ABC):
         """Return the positions among all the rows of some that are held here."""
         return rows
 
+    def n_labels_left_out(self) -> int:
+        """Count the labels of the rows that are not held here."""
+        return 0
+
     def width(self) -> int:
         """Count the columns, as scikit-learn's `n_features_in_` does."""
         return self.rows.shape[1]

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from contextures.core.context import Trait
+from contextures.core.solver import Solver
 from contextures.data.columns.embedded import Embedder
 from contextures.data.columns.table import Table, require_column
 from contextures.data.pretrained import recognising
@@ -19,6 +20,7 @@ from contextures.runtime.advice import also, in_lines, rerun, retry
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
+from contextures.solvers.choice import as_solver
 
 AUTO, NONE = "auto", "none"
 #: Set to "none", it makes `auto` choose nothing, for programs that cannot be given the option.
@@ -37,8 +39,25 @@ def wanted_model(model: Any, contexts: Iterable[Any] | None = None) -> Any:
         return None if isinstance(model, str) and model == NONE else model
     if check_choice(_VARIABLE, os.environ.get(_VARIABLE) or AUTO, (AUTO, NONE)) == NONE:
         return None
-    known = [each for each in contexts or () if hasattr(each, "has")]  # others are refused later
-    return None if any(each.has(t) for each in known for t in _NEEDING_OWN_ROWS) else AUTO
+    return None if any(have(contexts, trait) for trait in _NEEDING_OWN_ROWS) else AUTO
+
+
+def have(contexts: Iterable[Any] | None, trait: Trait) -> bool:
+    """Say whether a context or an encoder has the trait. Anything else is refused later."""
+    return any(each.has(trait) for each in contexts or () if hasattr(each, "has"))
+
+
+def trains_on_pixels(contexts: Iterable[Any] | None, solver: str | Solver) -> bool:
+    """Say whether the user has asked for a network, which learns from the images themselves."""
+    encoders = [each for each in contexts or () if hasattr(each, "count_networks")]
+    return as_solver(solver).trains or any(each.count_networks() for each in encoders)
+
+
+def chosen_model(embedder: Embedder | None) -> KnownModel | None:
+    """Return the embedder's model if `auto` chose it."""
+    if isinstance(embedder, KnownEmbedder) and not embedder.is_as_published:
+        return embedder.model
+    return None
 
 
 def suitable_models(
@@ -92,15 +111,15 @@ def with_models_fetched(table: Table) -> Table:
     """Fetch the models that `auto` chose. Texts whose model cannot be had keep their n-grams."""
     embedders = dict(table.embedders)
     for name, embedder in table.embedders.items():
-        is_chosen = isinstance(embedder, KnownEmbedder) and not embedder.is_as_published
-        if not is_chosen or name in table.embedded:
+        model = chosen_model(embedder)
+        if model is None or name in table.embedded:
             continue
-        assert isinstance(embedder, KnownEmbedder)
         try:
-            embedder.model.fetch()
+            model.fetch()
         except Unreachable as error:
             if embedder.files:
-                raise _no_model_of_photos(name if table.files is None else None, error) from error
+                is_column = table.files is None and table.images is None
+                raise _no_model_of_photos(name if is_column else None, error) from error
             _note_missing(name, error)
             del embedders[name]
     return replace(table, embedders=embedders)
@@ -115,7 +134,7 @@ def _note_missing(column: str, error: Unreachable) -> None:
 
 
 def _no_model_of_photos(column: str | None, error: Unreachable) -> InputError:
-    """Pixels are so much worse that only the user may settle for them."""
+    """Pixels are far worse, so only the user may settle for them."""
     if column is None:
         without = retry("Or, to learn from the pixels, which is far less accurate", model=NONE)
     else:

@@ -19,7 +19,7 @@ from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.preparation import Preparation
 from contextures.encoders.model import Model, resources_of
-from contextures.encoders.pretrained import embedded_input
+from contextures.encoders.pretrained import input_with_embedders, input_with_vectors
 from contextures.runtime.advice.python import advising
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import announce
@@ -141,11 +141,11 @@ class Encoder(Model):
 
 
 def input_of(encoder: Encoder, X: Any, groups: Any = None) -> Input:
-    """Return a user's rows with the kinds of column and the vectors that `encoder` asks for."""
+    """Return a user's rows with the kinds of column and the embedders that `encoder` asks for."""
     data = as_input(X, encoder.has(Trait.SEQUENCES), groups)
     if kinds := encoder._column_kinds():
         data = data.with_kinds(kinds)
-    return embedded_input(data, encoder.pretrained, [encoder])
+    return input_with_embedders(data, encoder.pretrained, [encoder])
 
 
 def fit_encoder(
@@ -155,7 +155,7 @@ def fit_encoder(
     reads_labels = y is not None and encoder.has(Trait.LABELS)
     X, y, _ = in_one_order({"X": X, "y": y if reads_labels else None, "encoder": encoder}).values()
     with resources_of(encoder):
-        data = X if isinstance(X, Input) else input_of(encoder, X)
+        data = X if isinstance(X, Input) else input_with_vectors(input_of(encoder, X))
         if reads_labels:
             data = data.for_labels()
         is_kernel_matrix = encoder.has(Trait.PAIRWISE)

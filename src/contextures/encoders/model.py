@@ -1,7 +1,7 @@
 """What all the estimators share once they are fitted: applying a function to rows, and saving."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,8 @@ from contextures.data.kinds import for_each_row
 from contextures.data.preparation import Preparation
 from contextures.data.sequences.preparation import SequencePreparation
 from contextures.encoders.resources import resources
-from contextures.runtime.errors import InputError
+from contextures.pretrained.fetching import Unreachable
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.privacy import private_as
 from contextures.runtime.types import Array
 from contextures.store.runs import check_run, new_run
@@ -128,13 +129,25 @@ def resources_of(model: Model) -> AbstractContextManager[None]:
     return resources(model.device, model.memory, model.n_jobs)
 
 
+@contextmanager
+def needing_its_pretrained_model() -> Iterator[None]:
+    """A fitted model cannot do without it, so say how to bring it along."""
+    try:
+        yield
+    except Unreachable as error:
+        raise InputError(
+            f"This model was fitted with a pretrained one. {error} Or, where there is a network, "
+            f"save the model with {argument('carry_model=True')}, which puts all it needs inside."
+        ) from error
+
+
 def outputs_of(
     model: Model, function: RowMap, X: Any, finish: Callable[[Array], Array] = np.asarray
 ) -> Array:
     """Return `finish` of `function` of the user's rows, as the fitted `model` prepares them."""
 
     def in_memory(rows: Any) -> Array:
-        with resources_of(model):
+        with resources_of(model), needing_its_pretrained_model():
             return finish(model.preparation_.apply(function, rows, type(model).__name__))
 
     return for_each_row(in_memory, X)

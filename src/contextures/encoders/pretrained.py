@@ -11,36 +11,42 @@ from typing import Any
 
 from sklearn.base import clone
 
+from contextures.core.solver import Solver
 from contextures.data.columns.embedded import Embedder, readable_rows
 from contextures.data.columns.table import Table, require_column
 from contextures.data.dataset import Dataset
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.matrices import is_matrix
-from contextures.data.images.input import ImageFolder
+from contextures.data.images.input import ImageFolder, ImageInput
 from contextures.data.input import Input
 from contextures.data.kinds import is_folder_of_media, source_to_learn_from
 from contextures.data.pretrained.embedding import column_to_embed, no_one_column, with_vectors
-from contextures.data.pretrained.in_torch import TorchEmbedder
+from contextures.data.pretrained.in_torch import TorchEmbedder, cannot_carry
+from contextures.data.pretrained.recognising import is_array_of_photos
 from contextures.data.pretrained.sources import FileList, sample_to_judge
 from contextures.data.source import Source
 from contextures.data.table.input import TableInput
 from contextures.encoders.auto_model import (
     auto_embedders,
     is_auto,
+    photo_embedder,
     suitable_models,
+    trains_on_pixels,
     wanted_model,
     with_models_fetched,
 )
+from contextures.encoders.large_piles import Allowance, affordable_part
 from contextures.pretrained.catalogue import KNOWN, PHOTOS, KnownModel
 from contextures.pretrained.embedders import fastest_embedder, published_embedder
 from contextures.runtime.errors import InputError, argument, import_extra
+from contextures.runtime.types import Array
 
 
 def open_embedder(model: Any, given_files: bool) -> Embedder:
     """Open a `Pretrained` model or its name, and check that it reads what it will be given."""
     if isinstance(model, Embedder):
         embedder = model
-    elif isinstance(model, str) and model in KNOWN and not Path(model).is_dir():
+    elif _is_known(model):
         embedder = published_embedder(KNOWN[model])
     else:
         embedder = _in_torch(model, given_files)
@@ -49,6 +55,10 @@ def open_embedder(model: Any, given_files: bool) -> Embedder:
         remedy = remedy if embedder.files else "a table"
         raise InputError(f"{embedder.name} reads {embedder.reads()}. Give it {remedy}.")
     return embedder
+
+
+def _is_known(model: Any) -> bool:
+    return isinstance(model, str) and model in KNOWN and not Path(model).is_dir()
 
 
 def _in_torch(model: Any, given_files: bool) -> TorchEmbedder:
@@ -128,37 +138,66 @@ def with_embedders(
     return replace(table, embedders={str(column_to_embed(table, files or text)): embedder})
 
 
-def input_with_embedders(data: Input, model: Any) -> Input:
-    """Do as `with_embedders` does, for any rows in memory."""
-    model = wanted_model(model)
+def as_photos(X: Any) -> Table | None:
+    """Return an array of photos as a table with their embedder, and None for anything else."""
+    return Table.of_images(X, photo_embedder()) if is_array_of_photos(X) else None
+
+
+def input_with_embedders(
+    data: Input, model: Any, contexts: Iterable[Any] | None = None, solver: str | Solver = "auto"
+) -> Input:
+    """Do as `with_embedders` does, for any rows in memory from which these `contexts` learn."""
+    model = wanted_model(model, contexts)
+    if model is None:
+        return data
     if isinstance(data, TableInput):
         return TableInput(with_embedders(data.rows, model))
-    if model is None or is_auto(model):
+    if not is_auto(model):
+        raise InputError("pretrained needs a list of texts, or a table with a column of them.")
+    if not isinstance(data, ImageInput) or (photos := as_photos(data.images())) is None:
         return data
-    raise InputError("pretrained needs a list of texts, or a table with a column of them.")
+    return data if trains_on_pixels(contexts, solver) else TableInput(photos)
 
 
-def input_with_vectors(data: Input) -> Input:
-    """Embed all the rows of an input whose embedders are decided."""
-    return (
-        TableInput(with_vectors(with_models_fetched(data.rows)))
-        if isinstance(data, TableInput)
-        else data
-    )
+def input_with_vectors(
+    data: Input,
+    allowance: Allowance | None = None,
+    is_labelled: Array | None = None,
+    is_random: Array | None = None,
+) -> Input:
+    """Embed the rows of an input whose embedders are decided: all, or its `affordable_part`."""
+    if not isinstance(data, TableInput) or not data.rows.embedders:
+        return data
+    table = with_models_fetched(data.rows)
+    if allowance:
+        table = affordable_part(table, allowance, is_labelled, is_random)
+    return TableInput(with_vectors(table))
 
 
-def embedded_input(data: Input, model: Any, contexts: Iterable[Any] | None = None) -> Input:
-    """Take both steps, for rows in memory from which these `contexts` will learn."""
-    return input_with_vectors(input_with_embedders(data, wanted_model(model, contexts)))
-
-
-def embedded_dataset(dataset: Dataset) -> Dataset:
-    """Embed the rows of a file. A folder's files that cannot be read are left out."""
-    if not isinstance(dataset.X, Table):
+def embedded_dataset(
+    dataset: Dataset, allowance: Allowance | None = None, target: str | None = None
+) -> Dataset:
+    """Do as `input_with_vectors` does. A folder's files that cannot be read are left out."""
+    if not isinstance(dataset.X, Table) or not dataset.X.embedders:
         return dataset
-    table = with_vectors(with_models_fetched(dataset.X))
+    table = with_models_fetched(dataset.X)
+    if allowance:
+        labels = dataset.named[target] if target else None
+        is_labelled = labels.are_filled(target) if labels and target else None
+        table = affordable_part(table, allowance, is_labelled, labels and labels.is_random)
+    if table.drawn:
+        dataset = dataset.only(table.drawn.positions)
+    table = with_vectors(table)
     dataset = replace(dataset, X=table)
     if table.files is None:
         return dataset
     (embedded,) = table.embedded.values()
-    return dataset.only(readable_rows(embedded.vectors))
+    readable = readable_rows(embedded.vectors)
+    drawn = table.drawn and replace(table.drawn, positions=table.drawn.positions[readable])
+    return replace(dataset.only(readable), X=replace(table[readable], drawn=drawn))
+
+
+def check_can_carry(model: Any) -> None:
+    """Refuse, before a fit, a model that its run could not carry."""
+    if not is_auto(model) and wanted_model(model) is not None and not _is_known(model):
+        raise cannot_carry(str(getattr(model, "model", model)))

@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from contextures.core.context import Context, Trait
-from contextures.core.labels import EncodedLabels, check_one_each, read_labels
+from contextures.core.labels import (
+    EncodedLabels,
+    are_unlabelled,
+    check_one_each,
+    label_array,
+    read_labels,
+)
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
 from contextures.data.default_contexts import Purpose
@@ -24,7 +30,8 @@ from contextures.encoders.concatenation import default_mix
 from contextures.encoders.context_encoder import any_has, as_encoder, share_search
 from contextures.encoders.dimension import NETWORK_COMPONENTS, strongest_first
 from contextures.encoders.encoder import Encoder, check_distinct_rows
-from contextures.encoders.pretrained import embedded_input
+from contextures.encoders.large_piles import Allowance
+from contextures.encoders.pretrained import input_with_embedders, input_with_vectors
 from contextures.encoders.resources import resources
 from contextures.encoders.specs import format_spec, unused_name
 from contextures.encoders.thinning import RANKING_ROWS
@@ -140,8 +147,11 @@ def score_contexts(
     with resources(device, memory, n_jobs):
         data = as_input(X, any_has(named.values(), Trait.SEQUENCES), groups)
         data = data.local() if y is None else data.for_labels()
+        if y is not None:
+            check_one_each("y", y, len(data))
         if not isinstance(X, Input):  # ours has its vectors already
-            data = embedded_input(data, pretrained, named.values())
+            data = input_with_embedders(data, pretrained, named.values(), solver)
+            data, y, groups = _embedded(data, y, groups, Allowance(budget, named.values()))
         merge = not any_has(named.values(), Trait.PAIRWISE)
         whole = data.sample(data.preparation(scale), as_seed(random_state), merge)
         check_distinct_rows(whole)
@@ -149,7 +159,6 @@ def score_contexts(
         named = named or _by_name([*([mix] if mix else []), *data.contexts(whole, Purpose.RANKING)])
         labels = None
         if y is not None:
-            check_one_each("y", y, len(data))
             labels = read_labels(y, classify)
         sample = thinning.for_ranking(whole, labels, map(as_encoder, named.values()), most)
         encoders = {name: _encoder(each, whole, sample, solver) for name, each in named.items()}
@@ -170,6 +179,17 @@ def _by_name(contexts: Sequence[Any] | Mapping[str, Any]) -> dict[str, Any]:
     for context in contexts:
         named[unused_name(format_spec(context), named)] = context
     return named
+
+
+def _embedded(data: Input, y: Any, groups: Any, allowance: Allowance) -> tuple[Input, Any, Any]:
+    """Embed the rows that there is time for, and return those with their labels and groups."""
+    is_labelled = None if y is None else ~are_unlabelled(np.ravel(label_array(y)))
+    part = input_with_vectors(data, allowance, is_labelled)
+    if len(part) == len(data):
+        return part, y, groups
+    kept = part.positions(np.arange(len(part)))
+    y = None if y is None else label_array(y)[kept]
+    return part, y, None if groups is None else group_codes(groups)[kept]
 
 
 def _encoder(context: Any, whole: Sample, sample: Sample, solver: str | Solver) -> Encoder:

@@ -16,7 +16,8 @@ from contextures.data.columns.table import require_column
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.encoders.context_encoder import any_has
-from contextures.encoders.pretrained import embedded_input
+from contextures.encoders.large_piles import Allowance
+from contextures.encoders.pretrained import input_with_embedders, input_with_vectors
 from contextures.learning.folds import group_codes
 from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError, argument, row_name, suggestion
@@ -61,7 +62,15 @@ class Examples:
 
     @classmethod
     def of(
-        cls, X: Any, y: Any, groups: Any, task: str, settings: Settings, X_unlabelled: Any = None
+        cls,
+        X: Any,
+        y: Any,
+        groups: Any,
+        task: str,
+        settings: Settings,
+        X_unlabelled: Any = None,
+        times: pd.Series | None = None,
+        is_random: Array | None = None,
     ) -> "Examples":
         """Check the arguments of `fit`, and bring them into one form."""
         ordered = any_has(settings.contexts, Trait.SEQUENCES)
@@ -72,7 +81,23 @@ class Examples:
             groups = group_codes(groups)
         if X_unlabelled is not None and _length(X_unlabelled):
             data = data.with_unlabelled(X_unlabelled)
-        return cls(as_settings_say(data, settings), labels, groups)
+        is_labelled = np.isin(np.arange(len(data)), labels.rows)
+        allowance = Allowance(settings.budget, settings.contexts)
+        part = input_with_vectors(
+            as_settings_say(data, settings), allowance, is_labelled, is_random
+        )
+        if len(part) == len(data):
+            return cls(part, labels, groups, times, is_random)
+        y = np.ravel(label_array(y))
+        kept = part.positions(np.arange(len(part)))
+        kept = kept[kept < len(y)]  # the others were given apart
+        return cls(
+            part,
+            _labels(y[kept], len(kept), task),
+            None if groups is None else groups[kept],
+            None if times is None else times.iloc[kept].reset_index(drop=True),
+            None if is_random is None else is_random[kept],
+        )
 
     def vouching_for(self, columns: Sequence[str]) -> "Examples":
         """Take the user's word that some `columns` are known before the answer."""
@@ -119,10 +144,10 @@ class Examples:
 
 
 def as_settings_say(data: Input, settings: Settings) -> Input:
-    """Give the columns the kinds that the user has named, and the vectors of their models."""
+    """Give the columns the kinds that the user has named, and decide their embedders."""
     if settings.columns:
         data = data.with_kinds(settings.columns)
-    return embedded_input(data, settings.pretrained, settings.contexts)
+    return input_with_embedders(data, settings.pretrained, settings.contexts, settings.solver)
 
 
 def _column_name(data: Input, given: str) -> str:

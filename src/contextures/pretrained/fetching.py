@@ -1,12 +1,21 @@
 """Downloading a model's files from the Hugging Face hub. Only their names are sent."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
+from types import ModuleType
 
+from contextures.runtime.clock import now
 from contextures.runtime.errors import InputError
 from contextures.runtime.progress import say
 
 _SECONDS_TO_ANSWER = 15  # a network that drops every packet would otherwise hold us for minutes
+# A hub that kept us waiting is not asked again for so long: for a second column, or the next fold.
+_SECONDS_OF_A_WAIT = 2
+_SECONDS_BEFORE_ASKING_AGAIN = 300
+
+#: When each address last kept us waiting, and then failed.
+_failed_slowly: dict[str, float] = {}
 
 
 class Unreachable(InputError):
@@ -24,8 +33,7 @@ def fetched_folder(name: str, revision: str, files: Sequence[str], megabytes: in
         return Path(str(copies[0])).parent
     cache = hub.constants.HF_HUB_CACHE
     try:
-        url = hub.hf_hub_url(name, files[0], revision=revision)
-        hub.get_hf_file_metadata(url, timeout=_SECONDS_TO_ANSWER)
+        _ask_for(hub, hub.hf_hub_url(name, files[0], revision=revision))
         say(
             f"Downloading {name} ({megabytes} MB) from {hub.constants.ENDPOINT} into {cache}. "
             "This happens once. None of your data is sent."
@@ -39,3 +47,16 @@ def fetched_folder(name: str, revision: str, files: Sequence[str], megabytes: in
             "into Hugging Face's cache from a machine that has it."
         ) from error
     return Path(paths[0]).parent
+
+
+def _ask_for(hub: ModuleType, url: str) -> None:
+    """Raise an error unless the hub answers, and has this file."""
+    start, address = now(), hub.constants.ENDPOINT
+    if start - _failed_slowly.get(address, -math.inf) < _SECONDS_BEFORE_ASKING_AGAIN:
+        raise TimeoutError
+    try:
+        hub.get_hf_file_metadata(url, timeout=_SECONDS_TO_ANSWER)
+    except Exception:
+        if now() - start > _SECONDS_OF_A_WAIT:
+            _failed_slowly[address] = now()
+        raise

@@ -58,7 +58,7 @@ def sections_of_fit(fit: Fit, given: Examples) -> Sections:
     sections |= {
         "training": training_record(fit, sections["training"]),
         "task": model.target.task,
-        "labelled": len(given.labels),
+        "labelled": len(given.labels) + data.n_labels_left_out(),
         "rows_used": fit.candidates.n_rows_used(),
         "labels_used": len(fit.problem.labels),
         "classes": model.target.class_counts(given.labels),

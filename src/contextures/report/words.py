@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any
 
 from contextures.evaluation.context_scores import TAIL_DIMENSION
-from contextures.runtime.notices import UNDERMINING
+from contextures.runtime.errors import counted
+from contextures.runtime.notices import UNDERMINING, Code
 from contextures.targets.digits import amount_text
 from contextures.targets.metrics import METRICS
 
@@ -18,6 +19,7 @@ Table = tuple[list[str], list[list[str]]]
 Answer = dict[str, str]
 
 _CURRENCY_SIGNS = "Sc"  # Unicode's category
+_MOST_NAMED_COLUMNS = 6  # the report's table of columns has the rest
 
 METHODS = {
     "model": "This model",
@@ -134,6 +136,37 @@ def bars(estimates: list[dict[str, float]], from_zero: bool = False) -> list[dic
 
 def score_bars(summary: dict[str, Any]) -> list[dict[str, str]]:
     return bars([summary["evaluation"]["scores"][name] for name in shown_methods(summary)])
+
+
+def basis_text(summary: dict[str, Any]) -> str:
+    """Say which columns the model rests on, and through what. A plain matrix has none to name."""
+    lacking = [
+        each["column"] for each in summary["notices"] if each["code"] == Code.NO_PRETRAINED_MODEL
+    ]
+    if len(summary["columns"]) == 1 and summary["columns"][0]["kind"] == "number":
+        return ""
+    ways: dict[str, list[str]] = {}
+    for column in summary["columns"]:
+        if column["features"]:
+            ways.setdefault(_way_of_reading(column, lacking), []).append(column["column"])
+    in_order = sorted(ways, key=lambda way: not way)  # the plain columns come last
+    parts = [_quoted(ways[way]) + way for way in in_order]
+    return f"The model rests on {'; and on '.join(parts)}."
+
+
+def _way_of_reading(column: dict[str, Any], lacking: list[str]) -> str:
+    if "model" in column:
+        return f", through the pretrained model {column['model']}"
+    if column["column"] in lacking:
+        return ", by its n-grams alone, since its pretrained model could not be downloaded"
+    return ", by its n-grams" if column["kind"] == "text" else ""
+
+
+def _quoted(names: list[str]) -> str:
+    shown = [f"“{name}”" for name in names[:_MOST_NAMED_COLUMNS]]
+    if len(names) > len(shown):
+        shown.append(counted(len(names) - len(shown), "more column"))
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
 
 
 def undermining(summary: dict[str, Any]) -> list[str]:

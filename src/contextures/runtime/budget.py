@@ -12,6 +12,8 @@ from contextures.runtime.errors import argument
 
 T = TypeVar("T")
 
+# A pretrained model may take this share to embed the rows, before anything is learned from them.
+_EMBEDDING_SHARE = 0.4
 # The test repeats the fit in up to five folds, so it gets most of a job's time.
 _FIT_SHARE = 0.4
 # A network is trained once and then serves every fold, so the test costs little beside it.
@@ -110,6 +112,15 @@ class Budget:
 
     def for_trials(self) -> "Budget":
         return self._part(_TRIALS_SHARE)
+
+    def seconds_for_embedding(self) -> float | None:
+        """Return how long a pretrained model may take, or None if there is no limit."""
+        return None if self.as_time_limit() is None else _EMBEDDING_SHARE * self.seconds
+
+    @staticmethod
+    def limit_for_embedding(seconds: float) -> int:
+        """Return a time limit under which a pretrained model may take this long."""
+        return math.ceil(seconds / _EMBEDDING_SHARE)
 
     def seconds_for_each_network(self, n_networks: int, labels_follow: bool) -> float | None:
         """Return how long each of `n_networks` may train, or None if there is no limit."""

@@ -19,7 +19,12 @@ from contextures.data.files.outputs import (
 from contextures.data.kinds import source_for_model
 from contextures.data.pretrained.sources import vector_chunks
 from contextures.data.source import Chunk, Reader
-from contextures.encoders.model import component_names, outputs_of, resources_of
+from contextures.encoders.model import (
+    component_names,
+    needing_its_pretrained_model,
+    outputs_of,
+    resources_of,
+)
 from contextures.encoders.pretrained import source_to_embed
 from contextures.encoders.resources import resources
 from contextures.runtime.advice import (
@@ -214,7 +219,7 @@ def _apply(model: Any, columns: Columns, data: DataPath, out: Path, overwrite: b
 
     with recording(), private_as(data.location, model), resources_of(model):
         source = source_for_model(data, reader.preparation)
-        with source.connected():
+        with source.connected(), needing_its_pretrained_model():
             return source.write_converted(reader, frame_of, out, overwrite)
 
 

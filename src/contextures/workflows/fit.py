@@ -5,6 +5,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -30,7 +31,9 @@ from contextures.encoders.auto_model import is_auto
 from contextures.encoders.context_encoder import ContextEncoder, any_has
 from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder, input_of
+from contextures.encoders.large_piles import Allowance
 from contextures.encoders.model import resources_of
+from contextures.encoders.pretrained import embedded_dataset, input_with_vectors
 from contextures.encoders.resources import resources
 from contextures.evaluation.examination import examine, record_to_save, sections_of_findings
 from contextures.evaluation.leaks import name_leaks
@@ -174,7 +177,7 @@ def evaluate(
         model = _model_for(estimator, y)
         if isinstance(model, EncoderRequest):
             return learn_without_labels(
-                model, Dataset(_embedded(X, groups, estimator)), groups, job
+                model, Dataset(_embedded(X, groups, estimator, budget)), groups, job
             )
         as_typed = y
         if model is None:
@@ -189,9 +192,8 @@ def evaluate(
             times = pd.Series(days, name=times_name)
         is_random = None if random_rows is None else _as_marks(random_rows, X, y)
         with resources_of(model), calling(with_default_estimator(model)):
-            settings = replace(Settings.of(model), keep=keep)
-            examples = Examples.of(X, y, groups, model.task, settings)
-            examples = replace(examples, times=times, is_random=is_random)
+            settings = replace(Settings.of(model), keep=keep, budget=budget)
+            examples = Examples.of(X, y, groups, model.task, settings, None, times, is_random)
             examples = examples.vouching_for(known_before)
             cells = pd.Series(label_array(as_typed).ravel())
             job = job.with_unit(examples.labels.target, NamedColumn(cells))
@@ -279,7 +281,10 @@ def fit_file(
         with source.connected():
             wanted = Wanted(target, task=task)
             with keeping_vectors(training.checkpoints):
-                dataset = read_for_contexts(source, wanted, group, parsed)
+                embed = partial(
+                    embedded_dataset, allowance=Allowance(budget, parsed), target=target
+                )
+                dataset = read_for_contexts(source, wanted, group, parsed, embed)
             job = Job(
                 Names(data.location.name, target, group, data.forward), budget, notices, training
             )
@@ -344,11 +349,11 @@ def _model_for(estimator: Any, y: Any) -> Predictor | EncoderRequest | None:
     return None
 
 
-def _embedded(X: Any, groups: Any, encoder: Encoder | None) -> Input:
+def _embedded(X: Any, groups: Any, encoder: Encoder | None, budget: Budget) -> Input:
     """Return the rows as a user's `encoder`, or else the default one, would read them."""
     encoder = encoder or ContextEncoder()
     with resources_of(encoder):
-        return input_of(encoder, X, groups)
+        return input_with_vectors(input_of(encoder, X, groups), Allowance(budget, [encoder]))
 
 
 def _evidence(X: Any, y: Any, groups: Any) -> Evidence:

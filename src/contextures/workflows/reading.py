@@ -12,19 +12,24 @@ from contextures.data.files.data_file import DataFile
 from contextures.data.images.input import ImageFolder
 from contextures.data.kinds import as_input, source_to_learn_from
 from contextures.data.labels.reading import Evidence
+from contextures.data.matrix.input import MatrixFile
 from contextures.data.pretrained.recognising import are_photos
 from contextures.data.pretrained.sources import FileList
 from contextures.data.sequences.input import in_order
 from contextures.data.source import Source
-from contextures.encoders.auto_model import is_auto, photo_embedder, wanted_model
+from contextures.encoders.auto_model import is_auto, photo_embedder, trains_on_pixels, wanted_model
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.encoder import Encoder
-from contextures.encoders.pretrained import embedded_dataset, embedder_for, with_embedders
+from contextures.encoders.pretrained import (
+    as_photos,
+    embedded_dataset,
+    embedder_for,
+    with_embedders,
+)
 from contextures.encoders.specs import outline_spec, read_named_files
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
-from contextures.solvers.choice import as_solver
 
 
 def open_source(
@@ -32,7 +37,7 @@ def open_source(
 ) -> Source:
     """Return the source that reads `data` whole, as these `contexts` and this `solver` need it.
 
-    A model that is named, or that a folder's photos get, is opened before any row is read.
+    A model that the user has named is checked before any row is read.
     """
     data = replace(data, model=wanted_model(data.model, contexts))
     if is_auto(data.model) and (data.scheduler or data.time):
@@ -42,12 +47,14 @@ def open_source(
     if data.model is not None and not is_auto(data.model):
         return source_to_learn_from(data, embedder_for(data))
     source = source_to_learn_from(data)
-    if data.model is None or not isinstance(source, ImageFolder):
+    if data.model is None or not isinstance(source, ImageFolder | MatrixFile):
         return source
-    if data.image_size or as_solver(solver).trains or not are_photos(source.files):
-        return source
-    refuse_dropping(data)
-    return FileList(source, photo_embedder())
+    if data.image_size or trains_on_pixels(contexts, solver):
+        return source_to_learn_from(replace(data, model=None))
+    if isinstance(source, ImageFolder) and are_photos(source.files):
+        refuse_dropping(data)
+        return FileList(source, photo_embedder())
+    return source
 
 
 def read_dataset(source: Source, wanted: Wanted) -> Dataset:
@@ -57,6 +64,8 @@ def read_dataset(source: Source, wanted: Wanted) -> Dataset:
         dataset = source.read(wanted)
     if isinstance(dataset.X, Table):
         dataset = replace(dataset, X=with_embedders(dataset.X, data.model, data.text, data.files))
+    elif isinstance(source, MatrixFile) and data.model and (photos := as_photos(dataset.X)):
+        dataset = replace(dataset, X=photos)
     if wanted.target is not None:
         return dataset.without_markers(wanted.target, source.data.unlabelled)
     for name in ("unlabelled", "real_labels"):

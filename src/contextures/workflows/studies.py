@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.files.side import read_embeddings
 from contextures.diagnostics import composition
 from contextures.diagnostics.size import recommend_size
+from contextures.encoders.large_piles import Allowance
+from contextures.encoders.pretrained import embedded_dataset
+from contextures.encoders.resources import resources
 from contextures.encoders.specs import format_spec, swept
 from contextures.evaluation.ranking import score_contexts
 from contextures.report.summary import notice_records
@@ -25,6 +29,7 @@ from contextures.runtime.advice import (
     rerun,
 )
 from contextures.runtime.advice.python import advising
+from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
@@ -79,7 +84,12 @@ def score_file(
         built = built_contexts([*contexts, *sweeps], solver)
         source = open_source(data, built, solver)
         with source.connected():
-            dataset = read_for_contexts(source, Wanted(target, task=task), group, built)
+            allowance = Allowance(Budget.of(options.get("time_limit")), built)
+            embed = partial(embedded_dataset, allowance=allowance, target=target)
+            with resources(
+                options.get("device", "cpu"), options.get("memory"), options.get("n_jobs")
+            ):
+                dataset = read_for_contexts(source, Wanted(target, task=task), group, built, embed)
             names = [each if isinstance(each, str) else format_spec(each) for each in contexts]
             named = dict(zip(names, built, strict=False))
             for context in built[len(names) :]:

@@ -25,6 +25,7 @@ from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.labels.reading import Evidence, settled_in_memory
 from contextures.data.labels.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_suffix
+from contextures.encoders.pretrained import input_with_vectors
 from contextures.encoders.resources import resources
 from contextures.predictors.examples import as_settings_say
 from contextures.predictors.settings import Settings
@@ -111,7 +112,7 @@ def suggest(
         settings = Settings(
             as_seed(random_state), scale=scale, columns=columns, pretrained=pretrained
         )
-        data = as_settings_say(as_input(X).for_labels(), settings)
+        data = input_with_vectors(as_settings_say(as_input(X).for_labels(), settings))
         labels = None
         if y is not None:
             y = np.ravel(label_array(y))

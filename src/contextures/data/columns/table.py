@@ -17,6 +17,16 @@ from contextures.runtime.types import Array
 
 #: What the user may say that a column is. A code is a category in which letter case matters.
 COLUMN_KINDS = ("number", "date", "category", "code", "text", "vectors", "dropped")
+_IMAGE_COLUMN = "image"
+
+
+@dataclass(frozen=True, eq=False)
+class Drawn:
+    """The `positions` of some rows among `n_rows`, and how many labels the others had."""
+
+    positions: Array
+    n_rows: int
+    n_labels_left_out: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +52,15 @@ class Table:
     #: The columns that a fit must not read, each with the reason.
     left_out: Mapping[str, str] = field(default_factory=dict)
     embedders: Mapping[str, Embedder] = field(default_factory=dict)
+    #: If it stands for an array of photos, that array. Its one column only numbers them.
+    images: Array | None = None
+    #: If it is the part of the user's rows that a fit has time for, which part that is.
+    drawn: Drawn | None = None
+
+    @classmethod
+    def of_images(cls, images: Array, embedder: Embedder) -> "Table":
+        frame = pd.DataFrame({_IMAGE_COLUMN: np.arange(len(images))})
+        return cls(frame, named=False, embedders={_IMAGE_COLUMN: embedder}, images=images)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -65,16 +84,23 @@ class Table:
             embedded=embedded,
             filled_lines=None,
             files=files,
+            images=None if self.images is None else self.images[rows],
+            drawn=None,
         )
+
+    def only_drawn(self, drawn: Drawn) -> "Table":
+        return replace(self[drawn.positions], conventions=self.conventions, drawn=drawn)
 
     def flat(self) -> "Table":
         """Return the table with a column for each field of its records."""
         return self if self.is_flat else replace(self, frame=unnested(self.frame), is_flat=True)
 
     def inputs(self, label: Any, embedder: Embedder) -> list[Any]:
-        """Return a column as the texts or the paths that a pretrained model reads."""
+        """Return a column as the texts, paths or images that a pretrained model reads."""
         if self.files is not None:
             return list(self.files)
+        if self.images is not None:
+            return list(self.images)
         return embedder.inputs(self.frame[label], self.conventions.folder)
 
     def column_names(self) -> Array | None:

@@ -43,6 +43,9 @@ class ImageInput(MatrixInput):
         if X.dtype == np.uint8 and is_series(self.image_shape):  # bytes are pixels, however tall
             self.image_shape += (1,)
 
+    def images(self) -> Array:
+        return dense(self.rows).reshape(-1, *self.image_shape)
+
     def views(self, rows: Array) -> list[RowView]:
         arrays = dense(self.rows[rows]).reshape(-1, *self.image_shape)
         if self._is_picture():

@@ -48,6 +48,11 @@ class NamedColumn:
         is_random = None if self.is_random is None else self.is_random[rows]
         return replace(self, cells=self.cells.iloc[rows], is_random=is_random)
 
+    def are_filled(self, name: str) -> Array:
+        """Mark the rows that have a label."""
+        codes, texts = distinct_labels(self.cells, name, None, self.hints)
+        return (texts != "").to_numpy(bool)[codes]
+
     def as_target(
         self, name: str, task: str | None, evidence: Evidence | None = None
     ) -> tuple[Array, bool]:

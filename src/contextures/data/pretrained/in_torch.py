@@ -32,10 +32,7 @@ class TorchEmbedder(Embedder):
         return self._held().opened(self.files).reads
 
     def carrying(self) -> Embedder:
-        raise InputError(
-            f"A run can carry only the models that auto chooses, and not {self.name}. Copy that "
-            "model to the other machine: its own folder, or its folder in Hugging Face's cache."
-        )
+        raise cannot_carry(self.name)
 
     def __call__(self, inputs: list[Any]) -> Array:
         return self.checked_encoder().transform(inputs)
@@ -57,3 +54,10 @@ class TorchEmbedder(Embedder):
 
     def _held(self) -> Any:
         return self.encoder.held_to(self.version, self.reading)
+
+
+def cannot_carry(name: str) -> InputError:
+    return InputError(
+        f"A run can carry only the models that auto chooses, and not {name}. Copy that "
+        "model to the other machine: its own folder, or its folder in Hugging Face's cache."
+    )

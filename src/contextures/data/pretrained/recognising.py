@@ -12,8 +12,10 @@ from contextures.data.columns.deciding import holds_free_text
 from contextures.data.columns.embedded import path_of
 from contextures.data.columns.ngrams import UNSPACED_LETTER, count_words
 from contextures.data.columns.table import Table
+from contextures.data.images.layout import image_layout
 from contextures.data.images.reading import IMAGE_SUFFIXES, coloured_image
 from contextures.data.pretrained.languages import ENGLISH_WORDS
+from contextures.data.shapes import is_series
 from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
 
@@ -38,6 +40,8 @@ _SHARE_OF_PATHS = 0.9
 _LEAST_SIDE_IN_COLOUR = 32
 _LEAST_SIDE_IN_GREY = 65
 _JUDGED_SIDE = 96
+_WHITE = 255
+_MOST_CHANNELS = 4
 _LEAST_COLOUR = 4  # the mean gap between a pixel's channels, out of 255
 # Writing is ink on a plain ground: most of its pixels are this near the darkest or the lightest.
 _NEAR_AN_EXTREME = 0.1
@@ -108,6 +112,21 @@ def name_images(texts: pd.Series) -> bool:
 def are_paths_to_photos(table: Table, texts: pd.Series) -> bool:
     folder = table.conventions.folder
     return name_images(texts) and are_photos([path_of(text, folder) for text in texts])
+
+
+def is_array_of_photos(X: Any) -> bool:
+    """Floats may be any measurements, so they count only in three channels and from 0 to 255."""
+    if not isinstance(X, np.ndarray) or X.dtype.kind not in "iuf" or is_series(X.shape[1:]):
+        return False
+    layout = image_layout(X.shape[1:])
+    if layout is None or not len(X):
+        return False
+    (channels, *sides), _ = layout
+    if min(sides) < _LEAST_SIDE_IN_COLOUR or channels == 2:
+        return False
+    is_bytes = X.dtype == np.uint8
+    are_pixels = is_bytes or (channels == 3 and X.min() >= 0 and X.max() <= _WHITE)
+    return bool(are_pixels) and channels <= _MOST_CHANNELS and are_photos(X)
 
 
 def are_photos(images: Sequence[Any] | Array) -> bool:

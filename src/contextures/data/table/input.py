@@ -13,6 +13,7 @@ from contextures.data.columns.table import Table
 from contextures.data.dataset import Dataset, Wanted, known_rows, unused_columns, with_named_columns
 from contextures.data.files.tables import read_table, table_chunks
 from contextures.data.forms import as_table
+from contextures.data.images.showing import ShownImage
 from contextures.data.input import Input
 from contextures.data.joining.digests import TableContents
 from contextures.data.preparation import Preparation
@@ -27,8 +28,19 @@ class TableInput(Input):
     def __init__(self, rows: Table) -> None:
         self.rows: Table = rows.flat()
 
+    def total_rows(self) -> int:
+        return self.rows.drawn.n_rows if self.rows.drawn else len(self)
+
+    def positions(self, rows: Array) -> Array:
+        return self.rows.drawn.positions[rows] if self.rows.drawn else rows
+
+    def n_labels_left_out(self) -> int:
+        return self.rows.drawn.n_labels_left_out if self.rows.drawn else 0
+
     def views(self, rows: Array) -> list[RowView]:
         table = self.rows[rows]
+        if table.images is not None:
+            return [RowView(shown=ShownImage(image)) for image in table.images]
         names = [str(label) for label in table.frame]
         records = [map(_shown, row) for row in table.frame.astype(object).to_numpy()]
         return [

@@ -87,6 +87,7 @@ class TablePreparation(Preparation):
         return self._encoded(self._named(X), with_words=True) if self.words else self(X)
 
     def apply(self, function: RowMap, X: Any, model_name: str) -> Array:
+        X = self._with_photos_as_table(X)
         few = None if self.words else encode_records(X, self._used())
         if few is not None:
             return function(few.astype(np.float32) if self.single else few)
@@ -146,6 +147,7 @@ class TablePreparation(Preparation):
     def decisions(self) -> list[dict[str, Any]]:
         return [
             {"column": each.name, "kind": each.kind, "features": each.width, "note": each.note}
+            | ({"model": each.embedder.name} if isinstance(each, Vectors) and each.embedder else {})
             for each in self.columns
         ]
 
@@ -207,9 +209,15 @@ class TablePreparation(Preparation):
     def _numbers(self) -> list[Number]:
         return [column for column in self.columns if isinstance(column, Number)]
 
+    def _with_photos_as_table(self, X: Any) -> Any:
+        embedder = self.sole_embedder()
+        if embedder and embedder.files and isinstance(X, np.ndarray) and X.ndim > 2:
+            return Table.of_images(X, embedder)
+        return X
+
     def _named(self, X: Any) -> Table:
         """Return `X` as a table. A matrix or a bare list takes the names from training."""
-        rows = as_rows(X, least_rows=0)
+        rows = as_rows(self._with_photos_as_table(X), least_rows=0)
         if not isinstance(rows, Table):
             names = [column.name for column in self.columns]
             return Table(pd.DataFrame(dense(rows), columns=names))
@@ -259,6 +267,8 @@ def _fill_complete_numbers(
 def _vectors_of(column: Vectors, cells: pd.Series, table: Table) -> Array:
     if column.name in table.embedded:
         return table.embedded[column.name].vectors
+    if column.embedder and table.images is not None:
+        return column.embedder(list(table.images))
     return column.vectors(cells, table.conventions)
 
 

@@ -18,11 +18,11 @@ from contextures.runtime.advice.call import (
 )
 
 _SAME_NAMES = """
-    accuracy batch_size check coverage date_order decimal device drop encoding factors files
-    fine_tune forward group header id image_size k keep known_before labels layer learning_rate
-    max_length memory metric model network objective out overwrite pooling port prefix raw resume
-    revision scale scheduler solver steps target task text threshold time time_limit unfamiliar
-    unlabelled
+    accuracy batch_size carry_model check coverage date_order decimal device drop encoding factors
+    files fine_tune forward group header id image_size k keep known_before labels layer
+    learning_rate max_length memory metric model network objective out overwrite pooling port prefix
+    raw resume revision scale scheduler solver steps target task text threshold time time_limit
+    unfamiliar unlabelled
 """
 #: The flag that stands for each of Python's arguments.
 FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES.split()} | {
