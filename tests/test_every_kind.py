@@ -16,6 +16,7 @@ from tiny_models import WIDTH, save_bert
 
 from contextures import ContextureClassifier, load
 from contextures.neural import Pretrained
+from contextures.pretrained.catalogue import ENGLISH, PHOTOS
 
 pytestmark = pytest.mark.slow
 
@@ -95,6 +96,19 @@ def test_images(cli, rng, tmp_path):
         Image.fromarray(pixels.astype(np.uint8)).save(f"images/{name}")
     write_labels_of(names)
     check_commands(cli, "images", "--labels", "labels.csv", "--steps", 3)
+
+
+def test_prose_and_photos_get_their_pretrained_models(auto, cli, rng):
+    words = {False: ["cold", "wet", "grey", "the"], True: ["warm", "dry", "sunny", "the"]}
+    texts = [" ".join(rng.choice(words[high], 8)) for high in IS_HIGH.tolist()]
+    names = [f"{row:02}.png" for row in range(N_ROWS)]
+    for name, high in zip(names, IS_HIGH, strict=True):
+        pixels = rng.integers(0, 80, (32, 32, 3)) + ([170, 0, 0] if high else [0, 0, 170])
+        Image.fromarray(pixels.astype(np.uint8)).save(name)
+    pd.DataFrame({"text": texts, "photo": names, "level": LABELS}).to_csv("t.csv", index=False)
+    check_commands(cli, "t.csv")
+    models = [column["model"] for column in load("run").preparation_.decisions()]
+    assert models == [ENGLISH.name, PHOTOS.name]
 
 
 def test_recordings(cli, rng, tmp_path):

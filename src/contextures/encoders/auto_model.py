@@ -67,7 +67,9 @@ def suitable_models(
 
     A column that the user names as the `text`, or as the `files`, is the only one of its kind.
     """
-    models = {}
+    models: dict[str, KnownModel] = {}
+    if table.frame.columns.map(str).has_duplicates:  # the preparation refuses those
+        return models
     for label, column in table.frame.items():
         if table.kinds.get(str(label), "text") != "text":
             continue

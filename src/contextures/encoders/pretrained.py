@@ -184,7 +184,7 @@ def embedded_dataset(
     if allowance:
         labels = dataset.named[target] if target else None
         is_labelled = labels.are_filled(target) if labels and target else None
-        table = affordable_part(table, allowance, is_labelled, labels and labels.is_random)
+        table = affordable_part(table, allowance, is_labelled, labels.is_random if labels else None)
     if table.drawn:
         dataset = dataset.only(table.drawn.positions)
     table = with_vectors(table)

@@ -32,7 +32,7 @@ _OTHER_WORDS = frozenset(_OTHERS.split())
 
 # Links, handles, paths and names in code belong to no language.
 _NO_WORDS = r"\S*(?:[@#_=\\]|://|[A-Za-z][./][A-Za-z])\S*"
-_WORD = re.compile(r"[^\W\d_]+")
+_WORD = re.compile(r"[^\W\d_]+(?:-[^\W\d_]+)*")
 _LAST_LATIN_LETTER = "ɏ"
 _VIETNAMESE_LETTERS = re.compile("[Ḁ-ỿ]")
 

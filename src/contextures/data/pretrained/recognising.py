@@ -20,6 +20,7 @@ from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
 
 _SAMPLED_CELLS = 1000
+_SEARCHED_CELLS = 20_000  # a column of comments may be mostly empty
 _SAMPLED_IMAGES = 24
 _READ_CHARACTERS = 1000  # of a text
 
@@ -48,21 +49,16 @@ _NEAR_AN_EXTREME = 0.1
 _MOST_EXTREME_PIXELS = 0.6
 
 
-def spread(items: Any, most: int) -> Any:
-    """Return at most `most` of a list, an array or a Series, evenly spaced."""
-    return items[:: max(1, -(-len(items) // most))]
+def spread(n_items: int, most: int) -> Array:
+    """Draw at most `most` positions, the same each time. Even steps might follow a pattern."""
+    return np.sort(np.random.default_rng(0).choice(n_items, min(most, n_items), replace=False))
 
 
 def sampled_texts(column: pd.Series) -> pd.Series:
     """Return some of a column's filled cells, or none if they are not texts."""
-    if column.dtype.kind not in "OU":
-        return pd.Series([], dtype=object)
-    filled = column.dropna().reset_index(drop=True)
-    if not (len(filled) and isinstance(filled.iloc[0], str)):
-        return pd.Series([], dtype=object)
-    cells = spread(filled[filled.astype("string[pyarrow]") != ""], _SAMPLED_CELLS)
-    texts = [cell.strip() for cell in cells if isinstance(cell, str)]
-    return pd.Series([text for text in texts if text], dtype=object)
+    cells = column.iloc[spread(len(column), _SEARCHED_CELLS)] if column.dtype.kind in "OU" else ()
+    texts = pd.Series([cell for cell in cells if isinstance(cell, str) and cell], dtype=object)
+    return texts.iloc[spread(len(texts), _SAMPLED_CELLS)].reset_index(drop=True).str.strip()
 
 
 def beginnings(texts: pd.Series) -> pd.Series:
@@ -104,7 +100,7 @@ def _are_names(spaced: pd.Series, n_words: Array) -> bool:
 
 def name_images(texts: pd.Series) -> bool:
     """Say whether a sample of cells are the names of image files."""
-    names = spread(texts, _SAMPLED_IMAGES)
+    names = texts.iloc[spread(len(texts), _SAMPLED_IMAGES)]
     are_images = [PurePath(name).suffix.lower() in IMAGE_SUFFIXES for name in names]
     return bool(are_images) and bool(np.mean(are_images) >= _SHARE_OF_PATHS)
 
@@ -133,8 +129,8 @@ def are_photos(images: Sequence[Any] | Array) -> bool:
     """Say whether most of some files or arrays are photos, and no digits or other small marks."""
     with holding():  # their notices come when they are read in earnest
         opened = (
-            coloured_image(each, least_side=_JUDGED_SIDE)
-            for each in spread(images, _SAMPLED_IMAGES)
+            coloured_image(images[at], least_side=_JUDGED_SIDE)
+            for at in spread(len(images), _SAMPLED_IMAGES)
         )
         verdicts = [_is_photo(image) for image in opened if image is not None]
     return 2 * sum(verdicts) > len(verdicts)

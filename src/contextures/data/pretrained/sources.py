@@ -61,12 +61,13 @@ def sample_to_judge(source: Source) -> Table:
     """Return rows from all over a table or a folder of documents, without holding the whole."""
     if isinstance(source, DocumentFolder):
         with holding():  # their notices come when they are read in earnest
-            return DocumentFolder(source.data, spread(source.files, _JUDGED_ROWS)).read_all()[0]
+            files = [source.files[at] for at in spread(len(source.files), _JUDGED_ROWS)]
+            return DocumentFolder(source.data, files).read_all()[0]
     if isinstance(source, FolderSource):
         raise InputError(f"For {source.holds}, name a pretrained model with {argument('model')}.")
     with holding():
         tables = table_chunks(source.path, source.data.reading)
-        parts = [table[spread(np.arange(len(table)), _JUDGED_ROWS)] for table in tables]
+        parts = [table[spread(len(table), _JUDGED_ROWS)] for table in tables]
     return replace(parts[0], frame=pd.concat([part.frame for part in parts], ignore_index=True))
 
 
