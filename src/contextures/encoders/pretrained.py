@@ -99,25 +99,26 @@ def source_to_embed(data: DataFile) -> tuple[Source, Embedder]:
     _check_has_texts_or_files(data.location)
     source = source_to_learn_from(replace(data, scheduler=None))
     if isinstance(source, ImageFolder):
-        model = PHOTOS
-    else:
-        name, model = _only_column(source)
-        named = {"text": name, "files": None} if model.reads == "text" else {"files": name}
-        source.data = replace(data, **named)
-    model.fetch()
-    embedder = fastest_embedder(model)
-    return FileList(source, embedder) if isinstance(source, ImageFolder) else source, embedder
-
-
-def _only_column(source: Source) -> tuple[str, KnownModel]:
-    data = source.data
+        PHOTOS.fetch()
+        return FileList(source, photo_embedder()), photo_embedder()
     table = sample_to_judge(source)
+    name, model = _only_column(table, data)
+    if table.shape[1] > 1:
+        is_text = model.reads == "text"
+        source.data = replace(data, text=name if is_text else None, files=None if is_text else name)
+    model.fetch()
+    return source, fastest_embedder(model)
+
+
+def _only_column(table: Table, data: DataFile) -> tuple[str, KnownModel]:
     models = suitable_models(table, data.text, data.files)
+    if named := data.files or data.text:
+        name = str(require_column(table.frame, named, data.path))
+        return name, models[name]
+    if not models and table.shape[1] == 1:
+        models = suitable_models(table, text=str(table.frame.columns[0]))
     if len(models) == 1:
         return next(iter(models.items()))
-    if data.text or data.files:
-        name = str(require_column(table.frame, data.files or data.text or "", data.path))
-        return name, models[name]
     options = {name: "text" if each.reads == "text" else "files" for name, each in models.items()}
     raise no_one_column(options or dict.fromkeys(map(str, table.frame), "text"))
 
