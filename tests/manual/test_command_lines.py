@@ -21,7 +21,7 @@ SUBJECTS = {
     "labelling.md": ["suggest", "label", "predict"],
     "model.md": ["fit"],
     "neural.md": ["fit"],
-    "pretrained.md": ["embed"],
+    "pretrained.md": ["embed", "fit"],
     "report.md": ["fit", "predict"],
 }
 #: Flags that stand alone on these pages may be those of a script.

@@ -164,6 +164,15 @@ def fit_with_a_skipped_row(rng):
     evaluate(None, X, [*(X[:12, 0] > np.median(X[:12])), None], random_rows=range(13))
 
 
+def fit_without_a_network(folder):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("CONTEXTURES_MODEL")
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+        patch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(folder / "no models"))
+        texts = [f"this is the note of day {day}" for day in range(20)]
+        ContextureClassifier([Linear()]).fit(texts, ["a", "b"] * 10)
+
+
 def test_the_codes_of_notices(run, folder, rng):
     named = {code for text in PAGES.values() for code in quoted(text)} & set(Code)
     named |= quoted_under("report.md", "`code`") | {"drift", "unfamiliar_rows", "lost_lines"}
@@ -175,4 +184,5 @@ def test_the_codes_of_notices(run, folder, rng):
         predict_on_other_rows(load(folder / "classes"), rows)
         fit_with_a_lost_line(folder, rows)
         fit_with_a_skipped_row(rng)
+        fit_without_a_network(folder)
     assert named <= {getattr(warning.message, "code", None) for warning in caught}
