@@ -222,6 +222,10 @@ def test_encoders_take_the_default_too_and_none_is_the_way_back(notes):
         return [each.get("model") for each in encoder.preparation_.decisions()]
 
     texts = notes["note"].tolist()
+    two = pd.DataFrame({"title": texts[::-1], "body": texts})
+    classifier = ContextureClassifier([Linear()], random_state=0).fit(two, notes["kind"])
+    assert models(classifier) == [ENGLISH.name] * 2
+    assert classifier.predict({"title": texts[0], "body": "I saw a zebra today"}) == ["animal"]
     assert models(ContextEncoder(Linear(), 2).fit(texts)) == [ENGLISH.name]
     assert models(evaluate(ContextEncoder(Linear(), 2), texts).model) == [ENGLISH.name]
     assert models(ContextEncoder(Linear(), 2, pretrained=None).fit(texts)) == [None]

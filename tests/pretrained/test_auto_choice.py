@@ -7,6 +7,7 @@ from PIL import Image
 from sklearn.datasets import load_digits, load_sample_image
 
 from contextures import DataFile, parse_spec
+from contextures.contexts import Teacher
 from contextures.data.columns.table import Table
 from contextures.data.dataset import Wanted
 from contextures.data.kinds import as_input
@@ -161,6 +162,7 @@ def test_arrays_that_hold_no_pixels_keep_their_values(rng):
         ({"model": "none"}, None, "auto"),
         ({"image_size": 20}, None, "auto"),
         ({}, "mask", "auto"),
+        ({}, "masked_rbf", "auto"),
         ({}, "convex(noise,linear)", "auto"),
         pytest.param({}, "compose(crop,flip)", "auto", marks=pytest.mark.slow),
         pytest.param({}, None, "neural", marks=pytest.mark.slow),
@@ -185,9 +187,9 @@ def pile():
     return pd.DataFrame({"text": [f"{row} " + "it was so " * 333 for row in range(3000)]})
 
 
-def drawn_from(pile, time_limit, is_labelled, is_random=None, contexts=None):
+def drawn_from(pile, time_limit, is_labelled, is_random=None, contexts=None, memory="1GB"):
     table = with_embedders(Table(pile), "auto")
-    with holding() as notices, using(1):
+    with holding() as notices, using(1, memory):
         allowance = Allowance(Budget.of(time_limit), contexts)
         part = affordable_part(table, allowance, is_labelled, is_random)
     assert len(notices) == (part.drawn is not None)
@@ -207,3 +209,13 @@ def test_under_a_limit_the_rows_that_test_the_model_are_the_last_to_go(pile):
     rows = drawn_from(pile, 200, is_labelled, is_random)
     assert len(rows) == 400 and is_random[rows].sum() == 100
     assert (is_labelled | is_random)[rows].all()
+
+
+def test_memory_bounds_the_rows_too_but_a_context_with_data_for_each_row_keeps_all(pile, caplog):
+    are_labelled = np.ones(len(pile), bool)
+    assert len(drawn_from(pile, None, are_labelled, memory=2e7)) == 1000
+    assert not caplog.text
+    assert len(drawn_from(pile, None, are_labelled)) == len(pile)
+    assert "about 10 minutes for 3,000 rows" in caplog.text
+    teacher = Teacher(np.zeros((len(pile), 1)))
+    assert len(drawn_from(pile, 1, are_labelled, contexts=[teacher])) == len(pile)

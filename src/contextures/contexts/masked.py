@@ -56,7 +56,7 @@ class MaskedRBF(Context):
     spec_name = "masked_rbf"
     spec_aliases = {"masks": "n_masks"}
     strength = ("gamma", True)
-    traits = frozenset({Trait.KERNEL})
+    traits = frozenset({Trait.KERNEL, Trait.VIEWS})
 
     def __init__(self, gamma: float | None = None, rate: float = 0.2, n_masks: int = 20) -> None:
         self.gamma = gamma

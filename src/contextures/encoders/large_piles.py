@@ -17,8 +17,10 @@ from contextures.encoders.auto_model import chosen_model, have
 from contextures.pretrained.catalogue import MULTILINGUAL
 from contextures.runtime.advice import in_lines, rerun
 from contextures.runtime.budget import Budget
+from contextures.runtime.errors import argument
 from contextures.runtime.notices import Code, notify
-from contextures.runtime.resources import current
+from contextures.runtime.progress import say
+from contextures.runtime.resources import budget_for, current
 from contextures.runtime.types import Array
 
 # What one core reads in a second. These are fixed, so that the same rows are taken each time.
@@ -27,6 +29,9 @@ _MULTILINGUAL_WORDS_A_SECOND = 2500
 _PHOTOS_A_SECOND = 25
 # Without a time limit, the rows without labels get this long. More of them add little to a fit.
 _CORE_SECONDS_FOR_UNLABELLED = 300
+# A vector with its middle layers: as it was found, as it is stacked, and as the learners hold it.
+_BYTES_A_VECTOR = 20_000
+_MINUTES_WORTH_A_WORD = 5
 _FEWEST_ROWS = 200
 _MARGIN = 1.2  # leaving out fewer rows than this allows for would not be worth a warning
 
@@ -45,7 +50,7 @@ def affordable_part(
     is_labelled: Array | None = None,
     is_random: Array | None = None,
 ) -> Table:
-    """Return the table, or else the rows of it that there is time to embed, as its `drawn` says.
+    """Return the table, or else the rows of it that can be afforded, as its `drawn` says.
 
     The rows that test the model come first, then the other labelled ones, and then the rest.
     Among those of one kind, chance decides.
@@ -54,20 +59,56 @@ def affordable_part(
     if not seconds or have(allowance.contexts, Trait.SIDE):
         return table
     is_labelled, is_random = (_marks(each, len(table)) for each in (is_labelled, is_random))
-    allowed = allowance.budget.seconds_for_embedding()
-    if allowed is None:
-        most = (is_labelled | is_random).sum() + _CORE_SECONDS_FOR_UNLABELLED / seconds
-    else:
-        most = allowed * current().threads / seconds
-    most = max(int(most), _FEWEST_ROWS)
+    n_labelled = int((is_labelled | is_random).sum())
+    bound = min(_by_time(table, allowance.budget, seconds, n_labelled), _by_memory(table))
+    most = max(int(bound.n_rows), _FEWEST_ROWS)
     if len(table) <= _MARGIN * most:
+        _warn_of_wait(len(table), seconds)
         return table
+    _warn_of_wait(most, seconds)
     chance = np.random.default_rng(0).random(len(table))
     rows = np.sort(np.lexsort((chance, ~is_labelled & ~is_random, ~is_random))[:most])
     n_labels_left_out = int(is_labelled.sum() - is_labelled[rows].sum())
     drawn = Drawn(rows, len(table), n_labels_left_out)
-    _say_what_was_left_out(drawn, int(is_labelled.sum()), seconds, has_limit=allowed is not None)
+    _say_what_was_left_out(drawn, int(is_labelled.sum()), bound)
     return table.only_drawn(drawn)
+
+
+@dataclass(frozen=True, order=True)
+class _Bound:
+    """The most rows, the warning's code and first words, and the arguments that would lift it."""
+
+    n_rows: float
+    code: Code
+    reason: str
+    lifted_by: dict[str, Any] = field(compare=False)
+
+
+def _by_time(table: Table, budget: Budget, seconds_a_row: float, n_labelled: int) -> _Bound:
+    threads = current().threads
+    enough = {"time_limit": Budget.limit_for_embedding(len(table) * seconds_a_row / threads)}
+    allowed = budget.seconds_for_embedding()
+    if allowed is None:
+        n_rows = n_labelled + _CORE_SECONDS_FOR_UNLABELLED / seconds_a_row
+        return _Bound(n_rows, Code.ROWS_LEFT_OUT, "To save time", enough)
+    n_rows = allowed * threads / seconds_a_row
+    return _Bound(n_rows, Code.TIME_LIMIT, "To keep the time limit", enough)
+
+
+def _by_memory(table: Table) -> _Bound:
+    bytes_a_row = _BYTES_A_VECTOR * len(table.embedders)
+    enough = {"memory": budget_for(len(table) * bytes_a_row)}
+    n_rows = current().memory / bytes_a_row
+    return _Bound(n_rows, Code.ROWS_LEFT_OUT, "To keep within the memory budget", enough)
+
+
+def _warn_of_wait(n_rows: int, seconds_a_row: float) -> None:
+    minutes = n_rows * seconds_a_row / current().threads / 60
+    if minutes > _MINUTES_WORTH_A_WORD:
+        say(
+            f"The pretrained model takes about {minutes:,.0f} minutes for {n_rows:,} rows that it "
+            f"has not seen. A lower {argument('time_limit')} makes it read fewer."
+        )
 
 
 def _marks(marks: Array | None, n_rows: int) -> Array:
@@ -91,16 +132,14 @@ def _seconds_a_row(table: Table) -> float:
     return seconds
 
 
-def _say_what_was_left_out(drawn: Drawn, n_labels: int, seconds: float, has_limit: bool) -> None:
+def _say_what_was_left_out(drawn: Drawn, n_labels: int, bound: _Bound) -> None:
     used = f"{len(drawn.positions):,} of the {drawn.n_rows:,} rows"
     if drawn.n_labels_left_out:
         used += f", with {n_labels - drawn.n_labels_left_out:,} of the {n_labels:,} labels"
     elif n_labels:
         used += ", with all the labels"
-    lead = "To keep the time limit" if has_limit else "To save time"
-    limit = Budget.limit_for_embedding(drawn.n_rows * seconds / current().threads)
     text = in_lines(
-        f"{lead}, the pretrained model read {used}. The others were left out.",
-        rerun("To have it read them all", time_limit=limit),
+        f"{bound.reason}, the pretrained model read {used}. The others were left out.",
+        rerun("To have it read them all", **bound.lifted_by),
     )
-    notify(Code.TIME_LIMIT, text)
+    notify(bound.code, text)

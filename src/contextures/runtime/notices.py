@@ -72,6 +72,7 @@ class Code(StrEnum):
     LEAK = auto()
     NEAR_COPIES = auto()
     ROUGH_INTERVAL = auto()
+    ROWS_LEFT_OUT = auto()
     SKIPPED_RANDOM_ROWS = auto()
     TIME_LIMIT = auto()
     TIME_ORDER = auto()
