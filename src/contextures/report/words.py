@@ -149,6 +149,10 @@ def basis_text(summary: dict[str, Any]) -> str:
     for column in summary["columns"]:
         if column["features"]:
             ways.setdefault(_way_of_reading(column, lacking), []).append(column["column"])
+    if list(ways) == [""] and len(ways[""]) > _MOST_NAMED_COLUMNS:  # a few names would tell nothing
+        n_used, n_columns = len(ways[""]), len(summary["columns"])
+        which = "all" if n_used == n_columns else f"{n_used:,} of the"
+        return f"The model rests on {which} {n_columns:,} columns."
     in_order = sorted(ways, key=lambda way: not way)  # the plain columns come last
     parts = [_quoted(ways[way]) + way for way in in_order]
     return f"The model rests on {'; and on '.join(parts)}."
