@@ -200,6 +200,14 @@ def test_an_open_quote_cannot_swallow_rows(content, tmp_path):
         tables.read_table(path, Reading())
 
 
+@pytest.mark.parametrize("separator", [",", ", "])
+def test_a_quote_after_a_space_opens_a_cell_only_at_its_start(separator, tmp_path):
+    lines = ["n,text", f'1{separator}"he said ""no"""', '2,a 5 "inch" nail']
+    (tmp_path / "t.csv").write_text("\n".join([*lines, "3,plain", ""]))
+    texts = tables.read_table(tmp_path / "t.csv", Reading()).frame["text"]
+    assert list(texts) == ['he said "no"', 'a 5 "inch" nail', "plain"]
+
+
 def test_quotes_among_tabs_swallow_no_rows(tmp_path):
     (path := tmp_path / "t.csv").write_text('a\tb\n1\tx\n2\t"y\n3\tz"\n4\tw\n')
     assert tables.read_table(path, Reading()).frame["b"].tolist() == ["x", '"y', 'z"', "w"]

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow
+import pyarrow.compute
 import pyarrow.csv
 
 from contextures.data.files.dialect import find_separator, row_reader
@@ -68,8 +69,8 @@ def _head(file: Any) -> list[str]:
 def _parsed_quickly(lines: list[str], names: list[str], separator: str) -> TextCells | None:
     """Return the cells, or None unless pyarrow reads these lines just as the csv module would."""
     text = "".join(lines)
-    is_padded = separator == " " and any(mark in text for mark in ("  ", "\t", "\n "))
-    has_odd_quotes = ' "' in text or lines[-1].count('"') % 2 == 1
+    is_padded = separator == " " and any(mark in text for mark in ("  ", "\t", "\n ", ' "'))
+    has_odd_quotes = lines[-1].count('"') % 2 == 1
     if is_padded or has_odd_quotes or max(map(len, lines)) > MOST_CELL_CHARACTERS:
         return None
     data = text.encode()
@@ -85,7 +86,15 @@ def _parsed_quickly(lines: list[str], names: list[str], separator: str) -> TextC
     if len(table) != len(lines):
         return None
     arrays = [chunk for column in table.columns for chunk in column.chunks]
+    if ' "' in text and any(map(_has_quote_after_spaces, arrays)):
+        return None
     return TextCells.of_arrays(names, arrays, separator)
+
+
+def _has_quote_after_spaces(cells: Any) -> bool:
+    """The csv module takes such a cell for a quoted one, and pyarrow does not."""
+    found = pyarrow.compute.match_substring_regex(cells, '^ +"')
+    return bool(pyarrow.compute.any(found).as_py())
 
 
 def _numbered(reader: Any, n_lines: int, lines_done: int, path: Path) -> Iterator[tuple[int, Row]]:
@@ -124,6 +133,9 @@ def regular_cells(
     width = len(names)
     rows = []
     for line, row in numbered:
+        if len(row) == width:
+            rows.append(row)
+            continue
         is_short = len(row) < width and count_filled(row) > 0
         if is_short or count_filled(row[width:]):
             if not "".join(row).strip("\0"):
@@ -134,5 +146,5 @@ def regular_cells(
                 f"the header has {width}. Look there for a stray or missing separator, an "
                 "unclosed quote, or a note under the table."
             )
-        rows.append(row if len(row) == width else (row + [""] * width)[:width])
+        rows.append((row + [""] * width)[:width])
     return TextCells.of_rows(names, rows, separator)
