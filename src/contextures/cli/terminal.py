@@ -1,7 +1,7 @@
 """Results go to stdout; progress, warnings and errors go to stderr."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -45,6 +45,7 @@ class _Bars:
             columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
             self.display = progress.Progress(
                 *columns,
+                progress.TaskProgressColumn(),
                 progress.TimeElapsedColumn(),
                 console=console.Console(stderr=True),
                 transient=True,
@@ -63,23 +64,34 @@ class _Bars:
 
 
 class _Lines:
-    """For a log: a line of progress every few seconds."""
+    """For a log: a line of progress every few seconds. It also counts the stages around its own."""
 
     def __init__(self) -> None:
         self.last = now()
+        self.counts: dict[object, Callable[[], str]] = {}
 
     @contextmanager
     def __call__(self, title: str, steps: int | None) -> Iterator[Advance]:
         done = 0
+        own = object()
+
+        def count() -> str:
+            return f"{title}: {done:,}{f' of {steps:,}' if steps else ''}"
 
         def advance() -> None:
             nonlocal done
             done += 1
             if now() - self.last > _QUIET_SECONDS:
                 self.last = now()
-                print(f"{title}: {done:,}{f' of {steps:,}' if steps else ''}", file=sys.stderr)
+                around = [each() for key, each in list(self.counts.items()) if key is not own]
+                print("; ".join([*around, count()]), file=sys.stderr)
 
-        yield advance
+        if steps:
+            self.counts[own] = count
+        try:
+            yield advance
+        finally:
+            self.counts.pop(own, None)
 
 
 def print_json(record: Any) -> None:

@@ -7,7 +7,7 @@ from types import ModuleType
 
 from contextures.runtime.clock import now
 from contextures.runtime.errors import InputError
-from contextures.runtime.progress import say
+from contextures.runtime.progress import say, stage
 
 _SECONDS_TO_ANSWER = 15  # a network that drops every packet would otherwise hold us for minutes
 # A hub that kept us waiting is not asked again for so long: for a second column, or the next fold.
@@ -38,7 +38,8 @@ def fetched_folder(name: str, revision: str, files: Sequence[str], megabytes: in
             f"Downloading {name} ({megabytes} MB) from {hub.constants.ENDPOINT} into {cache}. "
             "This happens once. None of your data is sent."
         )
-        paths = [hub.hf_hub_download(name, file, revision=revision) for file in files]
+        with stage(f"Downloading {name} ({megabytes} MB)"):
+            paths = [hub.hf_hub_download(name, file, revision=revision) for file in files]
     except Exception as error:  # the hub, its HTTP client and the disk each have their own
         folder = f"models--{name.replace('/', '--')}"
         raise Unreachable(

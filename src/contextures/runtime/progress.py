@@ -1,12 +1,14 @@
 """Long work announces its stages here; the command line listens and draws them."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
 
 from contextures.runtime.scope import setting
 
+T = TypeVar("T")
 Advance = Callable[[], None]
 Listener = Callable[[str, int | None], AbstractContextManager[Advance]]
 
@@ -31,3 +33,14 @@ def stage(title: str, steps: int | None = None) -> Iterator[Advance]:
     else:
         with listener(title, steps) as advance:
             yield advance
+
+
+def in_parts(parts: Sequence[T]) -> Iterator[T]:
+    """Yield the parts of some work. Several make a stage, which shows how many are left."""
+    if len(parts) < 2:
+        yield from parts
+        return
+    with stage("Parts done", len(parts)) as advance:
+        for part in parts:
+            yield part
+            advance()

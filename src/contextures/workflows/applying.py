@@ -217,7 +217,13 @@ def _apply(model: Any, columns: Columns, data: DataPath, out: Path, overwrite: b
     def frame_of(chunk: Chunk) -> pd.DataFrame:
         return _with_ids(columns(model, chunk.rows), chunk, out)
 
-    with recording(), private_as(data.location, model), resources_of(model):
+    with (
+        recording(),
+        private_as(data.location, model),
+        resources_of(model),
+        clearing_checkpoints(),
+        keeping_vectors(checkpoint_folder(out)),
+    ):
         source = source_for_model(data, reader.preparation)
         with source.connected(), needing_its_pretrained_model():
             return source.write_converted(reader, frame_of, out, overwrite)

@@ -19,6 +19,7 @@ from contextures.data.pretrained.recognising import spread
 from contextures.data.source import Chunk, FolderSource, Reader, Source
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import holding
+from contextures.runtime.progress import in_parts
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
 
@@ -82,7 +83,7 @@ def vector_chunks(source: Source, embedder: Embedder) -> Iterator[Chunk]:
 
 def _of_folder(folder: FolderSource, embedder: Embedder) -> Iterator[tuple[Array, list[str]]]:
     found_any = False
-    for at in blocks(len(folder.files), _WRITTEN_FILES):
+    for at in in_parts(blocks(len(folder.files), _WRITTEN_FILES)):
         files = folder.files[at]
         vectors = embedder(files)
         kept = readable_rows(vectors)
@@ -100,7 +101,7 @@ def _of_table(source: Source, embedder: Embedder) -> Iterator[Chunk]:
     for table in table_chunks(source.path, data.reading):
         key = data.id and require_column(table.frame, data.id, source.path)
         label = label or column_to_embed(table, data.files or data.text)
-        for at in blocks(len(table), _WRITTEN_TEXTS):
+        for at in in_parts(blocks(len(table), _WRITTEN_TEXTS)):
             ids = id_text(table.frame[key][at]).rename(key) if key else None
             positions = start + np.arange(at.start, at.stop)
             yield Chunk(embedder(table[at].inputs(label, embedder)), positions, ids)

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify_count
+from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
 from contextures.store.vector_cache import Entry, content_key, open_caches
 
@@ -23,7 +25,7 @@ def stored_vectors(
 
     `recipe` describes everything but the item that shapes a vector.
     """
-    keys = [content_key(recipe, item, is_text) for item in items]
+    keys = _keys(recipe, items, is_text)
     entries: dict[bytes, Entry] = {}
     with open_caches() as caches:
         for cache in caches:
@@ -36,6 +38,19 @@ def stored_vectors(
                 cache.put(new)
             entries |= new
     return [entries.get(key) for key in keys]
+
+
+def _keys(recipe: bytes, items: list[Any], is_text: bool) -> list[bytes]:
+    """A file's key takes reading it whole, which for a large folder is long work."""
+    if is_text:
+        return [content_key(recipe, item, is_text) for item in items]
+    keys = []
+    with stage("Looking for the files in the cache", len(items)) as advance:
+        for item in items:
+            stop_if_late()
+            keys.append(content_key(recipe, item, is_text))
+            advance()
+    return keys
 
 
 def note_cut(count: int, kept: str) -> None:

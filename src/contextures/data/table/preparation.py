@@ -35,6 +35,7 @@ from contextures.data.moments import moments_from_sums
 from contextures.data.preparation import Preparation, check_width, row_chunks
 from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import Code, announce, holding, notify
+from contextures.runtime.progress import in_parts
 from contextures.runtime.resources import blocks, reserve
 from contextures.runtime.types import Array, dense
 from contextures.store.registry import saved_as
@@ -98,7 +99,7 @@ class TablePreparation(Preparation):
         elif self.words:
             first, *later = (rows[at] for at in blocks(len(rows), _TEXTS_AT_ONCE))
             first = replace(first, conventions=rows.conventions)  # it speaks for the whole
-            chunks = map(self.for_model, [first, *later])
+            chunks = map(self.for_model, in_parts([first, *later]))
         else:  # whole, since a column's spelling is judged on all its cells
             chunks = row_chunks(self(rows))
         return np.concatenate([function(chunk) for chunk in chunks])
