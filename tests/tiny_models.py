@@ -1,10 +1,13 @@
 """Tiny local models of text with random weights, which know the words w0 to w39."""
 
+import threading
+
 import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
 from contextures.pretrained.catalogue import KnownModel
+from contextures.pretrained.embedders import TextEmbedder
 
 WORDS = [f"w{number}" for number in range(40)]
 VOCABULARY = ["[PAD]", "[UNK]", "[CLS]", *WORDS]
@@ -43,6 +46,34 @@ def known_bert(folder, seed=0, most_tokens=16):
     """Return a tiny model that the core install runs, as it does those of the hub."""
     inner = word_tokenizer("[CLS] $A [CLS]")
     return KnownModel(save_bert(folder, seed, inner), f"seed {seed}", "text", 1, most_tokens, True)
+
+
+class Watched:
+    """Lists the `texts` that known models embed. They wait whenever `may_run` is cleared."""
+
+    def __init__(self, monkeypatch):
+        self.texts = []
+        self.may_run = threading.Event()
+        self.may_run.set()
+        self.before = lambda: None
+        entries_by = TextEmbedder.entries_by
+
+        def watched(embedder, network, texts):
+            assert self.may_run.wait(60)
+            self.before()
+            entries = entries_by(embedder, network, texts)
+            self.texts += texts
+            return entries
+
+        monkeypatch.setattr(TextEmbedder, "entries_by", watched)
+
+
+def distinct_texts(rng, count):
+    """Return texts that `auto` takes for prose, and the topic of each."""
+    topics = rng.integers(2, size=count)
+    words = (rng.choice(WORDS[20 * topic :][:20], 4) for topic in topics)
+    texts = ["we had the {} and the {} but not a {} or any {}".format(*each) for each in words]
+    return [f"{text} of {at}" for at, text in enumerate(texts)], ["ab"[at] for at in topics]
 
 
 def known_dinov2(folder, seed=0):

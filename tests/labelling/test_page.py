@@ -1,17 +1,16 @@
 """The labelling page: in Chromium from no labels to the report, and its server on its own."""
 
-import http.client
 import json
 import signal
 import socket
 import subprocess
 import sys
-from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
+from page_use import call, label_in_browser
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -32,32 +31,6 @@ def messages(tmp_path, rng):
     texts = [f"<img src=x> {' '.join(rng.choice(TOPICS[t], 5))} {i}" for i, t in enumerate(truth)]
     pd.DataFrame({"text": texts}).to_csv(tmp_path / "messages.csv", index=False)
     return DataFile(tmp_path / "messages.csv", labels=tmp_path / "answers.csv"), truth
-
-
-def call(address, path="state", body=None, **headers):
-    parts = urlsplit(address)
-    connection = http.client.HTTPConnection(parts.netloc, timeout=30)
-    headers["Content-Type"] = "application/json"
-    method, content = ("GET", None) if body is None else ("POST", json.dumps(body))
-    connection.request(method, path if path[:1] == "/" else parts.path + path, content, headers)
-    response = connection.getresponse()
-    content = response.read()
-    connection.close()
-    return response.status, json.loads(content) if content[:1] == b"{" else content
-
-
-def label_in_browser(tab, truth, count):
-    """Types a class that is new, and presses the key of one that is known."""
-    known = []
-    for done in range(count):
-        expect(tab.locator("#total")).to_have_text(f"{done} label" + "s" * (done != 1))
-        label = truth[int(tab.locator("#row").get_attribute("data-row"))]
-        if label in known:
-            tab.keyboard.press(str(known.index(label) + 1))
-        else:
-            known.append(label)
-            tab.keyboard.type(f"{label}\n")
-    expect(tab.locator("#total")).to_have_text(f"{count} labels")
 
 
 def test_texts_go_from_no_labels_to_the_report(browser, messages, tmp_path):

@@ -1,11 +1,15 @@
 """The rows among which labels are chosen, with all that is learned of them without labels."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
+from contextures.choosing.basis import Basis
+from contextures.choosing.draw import Draw
 from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
+from contextures.data.columns.embedded import readable_rows
 from contextures.data.default_contexts import for_choosing
 from contextures.data.input import Input
 from contextures.data.preparation import Preparation
@@ -19,43 +23,49 @@ from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array, Matrix
 
-# Every pair of a pool's rows is compared. More would find few better rows to label.
-_POOL_ROWS = 4000
 _COMPONENTS = 96
 _LEAST_ROWS_TO_LEARN = 8
 
 
 @dataclass(frozen=True)
-class Pool:
-    """The input `rows` in ascending order. Every other array has an entry for each of those.
+class Pool(Draw):
+    """`data` holds the drawn rows alone, and `copies` is equal for the near-copies among them.
 
-    `order` lists their places in a random order, and `copies` is equal for near-copies.
+    A folder's file that cannot be read keeps its place, but is left out of the `order`.
     """
 
-    rows: Array
-    order: Array
     copies: Array
     data: Input
     preparation: Preparation
     sample: Sample
-    contextures: list[FixedContexture]
+    settings: Settings
 
     @classmethod
     def draw(cls, data: Input, answered: Array, settings: Settings) -> "Pool":
         """Take the `answered` rows, and some thousands of the others at random."""
-        shuffled = np.random.default_rng([settings.seed, len(data)]).permutation(len(data))
-        drawn = shuffled[~np.isin(shuffled, answered)][:_POOL_ROWS]
-        rows = np.union1d(drawn, answered).astype(np.int64)
-        part = data.plain_part(rows)
+        draw = Draw.of(len(data), answered, settings.seed)
+        part = data.plain_part(draw.rows)
         if settings.scale is None:
             settings = replace(settings, scale=data.scale_without_labels())
         preparation, sample = prepare_rows(part, settings)
-        copies = near_copies(part, preparation, sample, np.arange(len(rows)))
-        order = np.searchsorted(rows, drawn)
-        return cls(rows, order, copies, part, preparation, sample, _contextures(sample, settings))
+        copies = near_copies(part, preparation, sample, np.arange(len(part)))
+        order = draw.order[~np.isin(draw.order, _unreadable(part))]
+        return cls(draw.rows, order, copies, part, preparation, sample, settings)
 
-    def places(self, rows: Array) -> Array:
-        return np.searchsorted(self.rows, rows)
+    @cached_property
+    def contextures(self) -> list[FixedContexture]:
+        """They are learned on first use, since random rows need none."""
+        return _contextures(self.sample, self.settings)
+
+    def basis(self) -> list[Basis]:
+        """Return the columns of a table by which rows are compared. Other data has none."""
+        table = self.data.table()
+        if table is None:
+            return []
+        models = {name: each.embedder.name for name, each in table.embedded.items()}
+        used = [each["column"] for each in self.preparation.decisions() if each["features"]]
+        are_columns = table.files is None and table.images is None
+        return [Basis(name if are_columns else None, models.get(name)) for name in used]
 
     def local(self, labels: EncodedLabels) -> EncodedLabels:
         """Return the labels, with their rows named by their places here."""
@@ -74,6 +84,14 @@ class Pool:
 def check_some_are_left(data: Input, answered: Array) -> None:
     if len(answered) >= len(data):
         raise InputError(f"No unlabelled row is left: all {len(data):,} have an answer.")
+
+
+def _unreadable(part: Input) -> Array:
+    table = part.table()
+    if table is None or table.files is None:
+        return np.zeros(0, np.int64)
+    (embedded,) = table.embedded.values()
+    return np.delete(np.arange(len(table)), readable_rows(embedded.vectors))
 
 
 def _contextures(sample: Sample, settings: Settings) -> list[FixedContexture]:

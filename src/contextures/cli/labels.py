@@ -49,6 +49,7 @@ def suggest(
         task: By default, text and up to 20 whole numbers that repeat are classes.
         scheduler: As for fit.
     """
+    from contextures.choosing.basis import Basis, basis_in_words
     from contextures.data.labels.sheets import PICK_COLUMN, RANDOM
     from contextures.workflows import suggest_file
 
@@ -64,10 +65,13 @@ def suggest(
         **run.resources(),
     )
     n_random = int((sheet[PICK_COLUMN] == RANDOM).sum())
+    basis = sheet.attrs["rests_on"]
     if run.json:
-        print_json({"rows": len(sheet), "random": n_random, "out": str(out)})
+        print_json({"rows": len(sheet), "random": n_random, "rests_on": basis, "out": str(out)})
         return
     print(f"Wrote {counted(len(sheet), 'row')} to {out}, {n_random:,} of them drawn at random.")
+    if n_random < len(sheet):
+        print(basis_in_words([Basis(**each) for each in basis]))
     answered = {"labels": also(out), "target": sheet.columns[-1]}
     print(f"Fill in its column {sheet.columns[-1]!r}.")
     print(rerun("Then, for more rows to label", **answered))
@@ -121,6 +125,8 @@ def label(
             print(f"Each answer is saved in {source.labels[-1]}. Press Ctrl-C to stop.")
         sys.stdout.flush()
         with suppress(KeyboardInterrupt):  # it is the ordinary way to stop
+            print(page.wait_for_model(), file=sys.stderr)
+            print_warnings()
             page.wait()
     if not run.json and source.labels[-1].exists():
         print(rerun("To go on labelling"))

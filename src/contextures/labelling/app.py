@@ -12,7 +12,7 @@ from flask import Flask, Response, abort, jsonify, request
 from contextures.data.kinds import media_of
 from contextures.labelling.final_fit import FinalFit
 from contextures.labelling.session import Conflict, Session
-from contextures.labelling.state import earlier_answers, page_state
+from contextures.labelling.state import earlier_answers, page_state, shown_work
 from contextures.runtime.advice import (
     calling,
     current_call,
@@ -77,7 +77,8 @@ def make_app(session: Session, final: FinalFit, token: str, port: int) -> Flask:
 
     def state() -> Response:
         with session.lock, holding():
-            return jsonify(page_state(session) | {"fit": [final.status, final.message]})
+            shown = page_state(session) | {"fit": [final.status, final.message]}
+        return jsonify(shown | {"work": shown_work(final.progress) or shown["work"]})
 
     def once(change: Callable[..., None], *arguments: Any) -> Response:
         """The page sends a change again if it saw no reply, as after a reload, with the same ID."""

@@ -3,18 +3,22 @@
 import hashlib
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from contextures.data.files.data_file import DataFile
+from contextures.labelling.progress import Progress
+from contextures.labelling.threads import Threads
 from contextures.runtime.advice import (
     calling,
 )
 from contextures.runtime.advice.call import UNKNOWN_CALL, Call
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
+from contextures.runtime.progress import listening
 from contextures.store.atomic import is_unused, new_file
 from contextures.store.runs import check_run
 from contextures.store.saved import MANIFEST
@@ -74,6 +78,7 @@ class FinalFit:
     """`status` is "none", "running", "done" or "failed", and `message` says why it failed.
 
     `settle` brings the file of answers up to date. `call` is the same fit, as advice repeats it.
+    The fit runs inside `sharing_vectors`, so that it and the page embed no row twice.
     """
 
     data: DataFile
@@ -81,9 +86,12 @@ class FinalFit:
     run: PageRun
     options: dict[str, Any]
     settle: Callable[[], None]
+    sharing_vectors: Callable[[], AbstractContextManager[None]]
+    threads: Threads
     call: Call = UNKNOWN_CALL
     status: str = "none"
     message: str = ""
+    progress: Progress = field(default_factory=Progress)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -95,14 +103,16 @@ class FinalFit:
             if self.status != "running":
                 self.settle()
                 self.status, self.message = "running", ""
-                threading.Thread(target=self._run, daemon=True).start()
+                self.threads.start(self._run)
 
     def _run(self) -> None:
         status, self.message = "failed", "The fit failed. The terminal says why."
         try:
-            with calling(self.call), holding():  # the report shows the notices
+            # The report shows the notices.
+            with calling(self.call), holding(), listening(self.progress):
                 self.run.check()
-                result = fit_file(self.data, self.target, **self.options)
+                with self.sharing_vectors():
+                    result = fit_file(self.data, self.target, **self.options)
                 result.save(self.out, overwrite=self.run.may_replace())
             self.run.note_saved()
             status, self.message = "done", f"The model and its report are in {self.out}."

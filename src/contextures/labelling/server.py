@@ -5,7 +5,8 @@ import secrets
 import socket
 import threading
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -14,6 +15,7 @@ from typing import Any, Self
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
+from contextures.choosing.basis import basis_in_words
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.outputs import check_apart
 from contextures.data.labels.sheets import check_sheet_suffix
@@ -22,6 +24,7 @@ from contextures.labelling.answers import USUAL_ANSWERS, AnswerFile, locked, rea
 from contextures.labelling.app import make_app
 from contextures.labelling.final_fit import FinalFit, PageRun
 from contextures.labelling.session import Session
+from contextures.labelling.threads import Threads
 from contextures.predictors.settings import Settings
 from contextures.runtime.advice import (
     current_call,
@@ -32,15 +35,20 @@ from contextures.runtime.advice import (
 from contextures.runtime.advice.python import advising
 from contextures.runtime.checks import check_between, check_count
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import recording
+from contextures.runtime.notices import announce, recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.seeds import RandomState, as_seed
+from contextures.store.checkpoints import Claims, checkpoint_folder
+from contextures.store.vector_cache import keeping_vectors
 from contextures.workflows.reading import open_source
 from contextures.workflows.unlabelled import read_to_label
 
 _LOOPBACK = "127.0.0.1"
 _LAST_PORT = 65_535
 _WAKING_SECONDS = 0.5  # on Windows, Ctrl-C cannot end a wait that has no limit
+_POLLING_SECONDS = 0.1  # how soon the server notices its end
+# In more rows than these, the first answers are saved before their copies have been looked for.
+_MOST_ROWS_TO_WAIT_FOR = 5000
 
 
 class _QuietHandler(WSGIRequestHandler):
@@ -51,7 +59,8 @@ class _QuietHandler(WSGIRequestHandler):
 class LabellingPage:
     """A local web page on which to label rows. This is the command `label`.
 
-    It serves from the moment that it is made until `close`, or the end of a `with` block.
+    It serves from the moment that it is made until `close`, or the end of a `with` block. Its
+    first rows are drawn at random, while the model is prepared in the background.
 
     Parameters
     ----------
@@ -97,29 +106,73 @@ class LabellingPage:
         run = PageRun.of(path, None if out is None else Path(out), overwrite)
         seed = as_seed(random_state)
         limits = partial(resources, device, memory, n_jobs)
+        threads = Threads()
+        claims = Claims()
+
+        @contextmanager
+        def keeping() -> Iterator[None]:
+            """With the cache off or full, the sitting's vectors still serve its fits."""
+            with claims.collecting(), keeping_vectors(checkpoint_folder(path)):
+                yield
+
+        @contextmanager
+        def working() -> Iterator[None]:
+            with limits(), keeping():
+                yield
+
+        @contextmanager
+        def sharing_vectors() -> Iterator[None]:
+            with session.groundwork.giving_way(), keeping():
+                yield
+
         with ExitStack() as stack, recording(), private_as(*data.sources), limits():
             stack.enter_context(locked(path))
             listener = stack.enter_context(_listening_on(port))
             port = listener.getsockname()[1]
             answers = _answers(data, target, task)
-            session = Session(answers.rows, answers, check, Settings(seed, scale=scale), limits)
-            stack.callback(session.adviser.stop)
+            settings = Settings(seed, scale=scale)
+            session = Session(answers.rows, answers, check, settings, threads, working)
+            stack.callback(claims.clear)
+            stack.callback(threads.stop)
             stack.callback(_leave, session)
             shared = {"device": device, "memory": memory, "n_jobs": n_jobs, "random_state": seed}
             options = {"task": task, "scale": scale, **shared}
             fitting = current_call().followed_by("fit", run.folder)
-            final = FinalFit(data, target, run, options, session.answers.settle, fitting)
+            final = FinalFit(
+                data, target, run, options, answers.settle, sharing_vectors, threads, fitting
+            )
             token = secrets.token_urlsafe(18)
             app = make_app(session, final, token, port)
             server = make_server(
                 _LOOPBACK, port, app, True, request_handler=_QuietHandler, fd=listener.fileno()
             )
-            self._thread = threading.Thread(target=server.serve_forever, daemon=True)
+            self._thread = threading.Thread(
+                target=server.serve_forever, args=[_POLLING_SECONDS], daemon=True
+            )
             self._thread.start()
             stack.callback(self._thread.join)
             stack.callback(server.shutdown)
+            stack.callback(session.adviser.stop)
+            threads.start(session.groundwork.run)
+            self._session = session
             self._stack = stack.pop_all()
         self.address = f"http://{_LOOPBACK}:{port}/{token}/"
+
+    def wait_for_model(self) -> str:
+        """Wait until rows can be chosen, give the warnings about the data, and say how they are.
+
+        Returns
+        -------
+        str
+            Which columns the choice rests on, and through which pretrained model. If that failed,
+            why and what to do; the page then goes on with random rows.
+        """
+        groundwork = self._session.groundwork
+        groundwork.progress.relay(groundwork.is_over.is_set)
+        for notice in groundwork.notices:
+            announce(notice)
+        goal = self._session.adviser.goal
+        return groundwork.problem if goal is None else basis_in_words(goal.pool.basis())
 
     def wait(self) -> None:
         """Return when the page has been closed, or raise on Ctrl-C."""
@@ -150,6 +203,7 @@ def _answer_file(data: DataFile) -> Path:
 def _answers(data: DataFile, target: str, task: str | None) -> AnswerFile:
     *earlier, path = data.label_files
     rows = read_to_label(open_source(replace(data, labels=earlier)), target, task)
+    rows = replace(rows, may_wait=len(rows.data) <= _MOST_ROWS_TO_WAIT_FOR)
     if earlier and read_answers(path, data):  # joining all the files finds any disagreement
         read_to_label(open_source(data), target, task)
     return AnswerFile(path, data, rows)

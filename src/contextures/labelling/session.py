@@ -4,10 +4,13 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from contextures.choosing.blind import BlindChoice
+from contextures.choosing.draw import Draw
 from contextures.choosing.goal import LabelsSoFar
 from contextures.choosing.model_goal import ModelGoal
 from contextures.choosing.pool import check_some_are_left
@@ -16,9 +19,11 @@ from contextures.data.labels.merging import NamedColumn, plain_cells
 from contextures.data.labels.sheets import INFORMATIVE, RANDOM
 from contextures.labelling.adviser import Adviser
 from contextures.labelling.answers import AnswerFile, Line
+from contextures.labelling.groundwork import Groundwork
 from contextures.labelling.keys import Keys
 from contextures.labelling.known import KnownLabels
 from contextures.labelling.meaning import Meaning, checked_choice, meaning_of
+from contextures.labelling.threads import Threads
 from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError, counted
 from contextures.runtime.notices import holding
@@ -34,7 +39,8 @@ class Session:
     """Every method may be called from any thread, under `lock`.
 
     `earlier` holds each row's label as text from all but the answer file, or "". `decimal` is the
-    mark with which numbers are typed.
+    mark with which numbers are typed. Until its `groundwork` has been run, every row is
+    drawn at random.
     """
 
     def __init__(
@@ -43,6 +49,7 @@ class Session:
         answers: AnswerFile,
         check: float,
         settings: Settings,
+        threads: Threads,
         resources: Callable[[], AbstractContextManager[None]],
     ) -> None:
         """`check` is the share of the rows to draw at random."""
@@ -70,10 +77,12 @@ class Session:
         taken = np.union1d(np.flatnonzero(self.earlier != ""), list(answers.lines)).astype(np.int64)
         if not answers.lines:  # otherwise there are still answers to correct
             check_some_are_left(rows.data, taken)
-        goal = ModelGoal(rows.data, taken, settings)
-        self.pool = goal.pool
+        self.draw = Draw.of(len(rows.data), taken, settings.seed)  # the goal's pool will be these
+        self._blind = BlindChoice(rows.data, self.draw, rows.known.contents)
         self.so_far = self._so_far()
-        self.adviser = Adviser(goal, self.so_far, resources)
+        self.adviser = Adviser(self.so_far, threads, resources)
+        make_goal = partial(ModelGoal, rows.data, taken, settings)
+        self.groundwork = Groundwork(rows, make_goal, self.adviser, threads, resources)
 
     def current(self) -> Line | None:
         """Return the row on offer, which stays the same until it is answered or skipped."""
@@ -129,9 +138,9 @@ class Session:
     def guess(self, line: Line) -> str | None:
         """Return the model's answer, but never for a random row, whose label it would sway."""
         opinion = self.adviser.advice.opinion
-        if opinion is None or line.pick == RANDOM or line.row not in self.pool.rows:
+        if opinion is None or line.pick == RANDOM or line.row not in self.draw.rows:
             return None
-        outputs = opinion.outputs[self.pool.places(np.array(line.row))]
+        outputs = opinion.outputs[self.draw.places(np.array(line.row))]
         return opinion.labelled.target.shown(outputs)
 
     def by_suspicion(self) -> list[Line]:
@@ -195,20 +204,20 @@ class Session:
         )
 
     def _so_far(self) -> LabelsSoFar:
-        texts = self.earlier[self.pool.rows]
+        texts = self.earlier[self.draw.rows]
         is_random = np.zeros(len(texts), bool)
         if self.were_random is not None:
-            is_random = self.were_random[self.pool.rows]
+            is_random = self.were_random[self.draw.rows]
         # A line that was added by hand may lie outside the pool. The final fit still reads it.
-        lines = [line for line in self.answers.lines.values() if line.row in self.pool.rows]
+        lines = [line for line in self.answers.lines.values() if line.row in self.draw.rows]
         for line in lines:
-            place = self.pool.places(np.array(line.row))
+            place = self.draw.places(np.array(line.row))
             if line.label:
                 texts[place], is_random[place] = line.label, line.pick == RANDOM
             elif line.is_skipped and line.pick == RANDOM:
                 is_random[place] = True
         closed = np.array([line.row for line in lines if line.is_skipped], np.int64)
-        closed = np.union1d(closed, self.pool.rows[texts != ""])
+        closed = np.union1d(closed, self.draw.rows[texts != ""])
         try:
             with holding():
                 column = NamedColumn(pd.Series(texts), hints=self.hints)
@@ -219,7 +228,7 @@ class Session:
         if labels is None:
             return LabelsSoFar(None, np.zeros(0, bool), closed)
         n_skipped = int((is_random & (texts == "")).sum())
-        of_all_rows = replace(labels, rows=self.pool.rows[labels.rows])
+        of_all_rows = replace(labels, rows=self.draw.rows[labels.rows])
         return LabelsSoFar(of_all_rows, is_random[labels.rows], closed, n_skipped)
 
     def _next(self) -> Line | None:
@@ -228,7 +237,10 @@ class Session:
         for line in lines:
             if not _is_done(line) and not self.earlier[line.row]:
                 return line
-        pool = self.pool
+        if self.adviser.goal is None:
+            row = next(self._blind.open_rows(self.so_far.closed), None)
+            return None if row is None else Line(row, RANDOM)
+        pool = self.adviser.goal.pool
         is_open = ~np.isin(pool.copies, pool.copies[pool.places(self.so_far.closed)])
         n_random = sum(line.pick == RANDOM for line in lines)
         if n_random + 1 > self.check * (len(lines) + 1) + 1e-9:

@@ -1,15 +1,19 @@
 """What the page shows, as the JSON that it is sent."""
 
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
+from contextures.choosing.basis import basis_in_words
 from contextures.choosing.opinion import LEAST_RANDOM_LABELS
 from contextures.data.kinds import shown_of
 from contextures.labelling.answers import Line
 from contextures.labelling.keys import starts_of_numbers
+from contextures.labelling.progress import Progress
 from contextures.labelling.session import Session
 from contextures.labelling.typed_numbers import as_typed
+from contextures.runtime.notices import Code
 from contextures.targets.metrics import METRICS
 
 _MOST_LISTED = 60  # earlier answers at a time
@@ -26,9 +30,17 @@ def page_state(session: Session) -> dict[str, Any]:
         "keys": _keys(session),
         "labels": len(session.known.texts),
         "estimate": _estimate(session),
-        "busy": session.adviser.is_busy,
+        "busy": session.adviser.is_busy and session.groundwork.failure is None,
         "problem": session.problem or session.adviser.advice.problem,
+        "failure": session.groundwork.problem,
+        "choice": _choice(session),
+        "work": shown_work(session.groundwork.progress),
     }
+
+
+def shown_work(progress: Progress) -> dict[str, Any] | None:
+    current = progress.current
+    return None if current is None else asdict(current)
 
 
 def earlier_answers(session: Session, start: int) -> dict[str, Any]:
@@ -38,6 +50,15 @@ def earlier_answers(session: Session, start: int) -> dict[str, Any]:
         "cards": [_card(session, line) for line in listed],
         "more": len(lines) > start + len(listed),
     }
+
+
+def _choice(session: Session) -> str:
+    """Say what the choice of rows rests on, and why a model that it should use is missing."""
+    groundwork, goal = session.groundwork, session.adviser.goal
+    if goal is None:
+        return "" if groundwork.failure else "Rows are drawn at random until the model is ready."
+    missing = [each.text for each in groundwork.notices if each.code == Code.NO_PRETRAINED_MODEL]
+    return "\n\n".join([basis_in_words(goal.pool.basis()), *missing])
 
 
 def _classes(session: Session) -> list[tuple[str, int]]:

@@ -1,11 +1,13 @@
-"""Giving up work that a job can do without, once its time is spent.
+"""Giving up work that a job can do without, once its time is spent or nobody waits for it.
 
-Long steps call `stop_if_late` between their parts. Outside `unless_late`, that does nothing.
+Long steps call `stop_if_late` between their parts. Outside `unless_late` and `until`, that does
+nothing.
 """
 
 import math
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -15,13 +17,20 @@ from contextures.runtime.scope import setting
 T = TypeVar("T")
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 
 
 class _Late(BaseException):
     """Like an interrupt, it is no error, and must pass through handlers of errors."""
 
 
+class _Stopped(BaseException):
+    """It passes through `unless_late` too."""
+
+
 def stop_if_late() -> None:
+    if (stop := _stop.get()) is not None and stop.is_set():
+        raise _Stopped
     if now() > _deadline.get():
         raise _Late
 
@@ -33,3 +42,10 @@ def unless_late(deadline: float, work: Callable[[], T]) -> T | None:
         return work()
     stop_if_late()  # it may be the work around this one that is late
     return None
+
+
+@contextmanager
+def until(stop: threading.Event) -> Iterator[None]:
+    """Leave the work inside once another thread sets `stop`. Ctrl-C reaches only the main one."""
+    with setting(_stop, stop), suppress(_Stopped):
+        yield

@@ -6,10 +6,11 @@ or went on from, and the folder only if that leaves it empty.
 
 import glob
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
+from contextures.runtime.scope import setting
 from contextures.store.atomic import DRAFT_PREFIX, INNER_CHECKPOINTS, can_write_in
 
 _claimed: ContextVar[set[Path] | None] = ContextVar("claimed checkpoints", default=None)
@@ -30,19 +31,30 @@ def claim(checkpoint: Path) -> None:
         claimed.add(checkpoint)
 
 
+class Claims:
+    """The checkpoints that some work has claimed, in any number of threads."""
+
+    def __init__(self) -> None:
+        self._claimed: set[Path] = set()
+
+    def collecting(self) -> AbstractContextManager[None]:
+        return setting(_claimed, self._claimed)
+
+    def clear(self) -> None:
+        claimed = self._claimed.copy()
+        for checkpoint in claimed:
+            drafts = checkpoint.parent.glob(f"{DRAFT_PREFIX}*-{glob.escape(checkpoint.name)}")
+            for file in (checkpoint, *drafts):  # a killed process may have left a draft
+                file.unlink(missing_ok=True)
+        for folder in {checkpoint.parent for checkpoint in claimed}:
+            with suppress(OSError):
+                folder.rmdir()
+
+
 @contextmanager
 def clearing_checkpoints() -> Iterator[None]:
     """Delete the checkpoints that the work inside claims, once it has succeeded."""
-    claimed: set[Path] = set()
-    token = _claimed.set(claimed)
-    try:
+    claims = Claims()
+    with claims.collecting():
         yield
-    finally:
-        _claimed.reset(token)
-    for checkpoint in claimed:
-        drafts = checkpoint.parent.glob(f"{DRAFT_PREFIX}*-{glob.escape(checkpoint.name)}")
-        for file in (checkpoint, *drafts):  # a killed process may have left a draft
-            file.unlink(missing_ok=True)
-    for folder in {checkpoint.parent for checkpoint in claimed}:
-        with suppress(OSError):
-            folder.rmdir()
+    claims.clear()

@@ -128,8 +128,11 @@ class VectorCache:
 
 @contextmanager
 def keeping_vectors(checkpoints: Path | None, resume: bool = True) -> Iterator[None]:
-    """Keep the vectors that are made inside in a folder of `checkpoints` too, without a bound."""
-    file = checkpoints / _CHECKPOINT_FILE if checkpoints else None
+    """Keep the vectors that are made inside in a folder of `checkpoints` too, without a bound.
+
+    Without a folder, any that the work around has named stays in use.
+    """
+    file = checkpoints / _CHECKPOINT_FILE if checkpoints else _checkpoint.get()
     if file and not resume:
         for stale in (file, _journal(file)):
             stale.unlink(missing_ok=True)

@@ -1,6 +1,8 @@
 """Naming the next rows to label."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,7 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.choosing.goal import LabelsSoFar
+from contextures.choosing.blind import BlindChoice
+from contextures.choosing.draw import Draw
+from contextures.choosing.goal import LabelsSoFar, NextRows
 from contextures.choosing.model_goal import ModelGoal
 from contextures.choosing.pool import check_some_are_left
 from contextures.core.labels import (
@@ -25,9 +29,9 @@ from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.labels.reading import Evidence, settled_in_memory
 from contextures.data.labels.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_suffix
-from contextures.encoders.pretrained import input_with_vectors
+from contextures.encoders.on_demand import EmbeddedOnDemand, on_demand
+from contextures.encoders.pretrained import input_with_embedders
 from contextures.encoders.resources import resources
-from contextures.predictors.examples import as_settings_say
 from contextures.predictors.settings import Settings
 from contextures.runtime.advice import (
     also,
@@ -42,7 +46,10 @@ from contextures.runtime.notices import Code, notify, recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.progress import stage
 from contextures.runtime.seeds import RandomState, as_seed
+from contextures.runtime.types import Array
+from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
 from contextures.store.stamps import holds_others_work
+from contextures.store.vector_cache import keeping_vectors
 from contextures.targets.reading import TASKS
 from contextures.workflows.reading import open_source
 from contextures.workflows.unlabelled import read_to_label
@@ -71,7 +78,8 @@ def suggest(
     """Name the next rows to label.
 
     Without labels, they cover the data. With some, they lie where the model is in doubt. No row is
-    a copy or near-copy of another, or of one that has a label.
+    a copy or near-copy of another, or of one that has a label. A pretrained model embeds only the
+    labelled rows and a few thousand others, and none if all rows are drawn at random.
 
     Parameters
     ----------
@@ -94,7 +102,8 @@ def suggest(
     Returns
     -------
     DataFrame
-        Each `row` by its position in `X`, and its `pick`: "informative" or "random".
+        Each `row` by its position in `X`, and its `pick`: "informative" or "random". Its
+        `attrs["rests_on"]` lists each `column` that the choice rests on, with its `model` or None.
 
     Examples
     --------
@@ -109,18 +118,18 @@ def suggest(
     if task is not None:
         check_choice(argument("task"), task, TASKS)
     with recording(), resources("cpu", memory, n_jobs):
-        settings = Settings(
-            as_seed(random_state), scale=scale, columns=columns, pretrained=pretrained
-        )
-        data = input_with_vectors(as_settings_say(as_input(X).for_labels(), settings))
+        data = as_input(X).for_labels()
+        if columns:
+            data = data.with_kinds(columns)
+        data = on_demand(input_with_embedders(data, pretrained))
         labels = None
         if y is not None:
             y = np.ravel(label_array(y))
             check_one_each("y", y, len(data))
             if not are_unlabelled(y).all():
-                evidence = Evidence(lambda: data, may_guess=True)
+                evidence = _evidence(data, n, check)
                 labels = read_labels(*settled_in_memory(y, task, real_labels, evidence))
-        return _picks(data, labels, n, check, settings)
+        return _picks(data, labels, n, check, Settings(as_seed(random_state), scale=scale))
 
 
 @advising("suggest")
@@ -155,7 +164,7 @@ def suggest_file(
     Returns
     -------
     DataFrame
-        What was written.
+        What was written, with the `attrs` of `suggest`.
     """
     _check_batch(n, check)
     data, out = as_data_file(data), Path(out)
@@ -163,16 +172,24 @@ def suggest_file(
     for given in data.sources:
         check_apart(out, given)
     _check_unanswered(out)
-    with recording(), private_as(*data.sources), resources(device, memory, n_jobs):
+    with (
+        recording(),
+        private_as(*data.sources),
+        resources(device, memory, n_jobs),
+        clearing_checkpoints(),
+        keeping_vectors(checkpoint_folder(out)),
+    ):
         source = open_source(data)
         with source.connected():
             rows = read_to_label(source, target, task)
+            labels = rows.labels(_evidence(rows.data, n, check))
             picks = _picks(
-                rows.data, rows.labels(), n, check, Settings(as_seed(random_state), scale=scale)
+                rows.data, labels, n, check, Settings(as_seed(random_state), scale=scale)
             )
         sheet = rows.sheet(picks[POSITION_COLUMN].to_numpy(), picks[PICK_COLUMN].tolist())
         _check_unanswered(out)  # again, since the choice may have taken minutes
         write_sheet(out, sheet, is_replaceable=True)
+    sheet.attrs = picks.attrs
     return sheet
 
 
@@ -193,15 +210,42 @@ def _check_batch(n: int, check: float) -> None:
     check_between(argument("check"), check)
 
 
+def _n_random(n: int, check: float) -> int:
+    return max(round(check * n), int(check > 0 and n > 1))
+
+
+def _evidence(data: Input, n: int, check: float) -> Evidence | None:
+    """What the labels mean is not worth embedding for, if no row is chosen by them."""
+    if isinstance(data, EmbeddedOnDemand) and _n_random(n, check) == n:
+        return None
+    return Evidence(lambda: data, may_guess=True)
+
+
+def _only_random(data: Input, closed: Array, n: int, settings: Settings) -> NextRows:
+    """Nothing is embedded, so near-copies are found by their words, and files' by their bytes."""
+    plain = data.by_words() if isinstance(data, EmbeddedOnDemand) else data
+    if plain is not None:
+        so_far = LabelsSoFar(None, np.zeros(0, bool), closed)
+        return ModelGoal(plain, closed, settings).next_batch(so_far, n, 0)
+    blind = BlindChoice(data, Draw.of(len(data), closed, settings.seed))
+    rows = np.fromiter(islice(blind.open_rows(closed), n), np.int64)
+    return NextRows(rows, np.zeros(0, np.int64), None)
+
+
 def _picks(
     data: Input, labels: EncodedLabels | None, n: int, check: float, settings: Settings
 ) -> pd.DataFrame:
     so_far = LabelsSoFar.of(labels)
     check_some_are_left(data, so_far.closed)
-    n_random = max(round(check * n), int(check > 0 and n > 1))
+    n_random = _n_random(n, check)
+    basis = []
     with stage("Choosing rows"):
-        goal = ModelGoal(data, so_far.closed, settings)
-        batch = goal.next_batch(so_far, n_random, n - n_random)
+        if n_random == n:
+            batch = _only_random(data, so_far.closed, n, settings)
+        else:
+            goal = ModelGoal(data, so_far.closed, settings)
+            batch = goal.next_batch(so_far, n_random, n - n_random)
+            basis = goal.pool.basis()
     kinds = [RANDOM] * len(batch.random) + [INFORMATIVE] * len(batch.informative)
     if not kinds:
         raise InputError("No unlabelled row is left, apart from copies of labelled ones.")
@@ -209,4 +253,6 @@ def _picks(
         text = f"Only {len(kinds):,} unlabelled rows are left that are no copy of another."
         notify(Code.FEW_ROWS_LEFT, text)
     rows = np.concatenate([batch.random, batch.informative])
-    return pd.DataFrame({POSITION_COLUMN: rows, PICK_COLUMN: kinds})
+    picks = pd.DataFrame({POSITION_COLUMN: rows, PICK_COLUMN: kinds})
+    picks.attrs["rests_on"] = [asdict(each) for each in basis]
+    return picks

@@ -21,6 +21,7 @@ from contextures.data.labels.reading import Evidence, distinct_labels
 from contextures.data.labels.sheets import KEY_COLUMN, NAMESAKE_SUFFIX, OWN_COLUMNS, PICK_COLUMN
 from contextures.data.source import Source
 from contextures.data.views import RowView
+from contextures.encoders.on_demand import on_demand
 from contextures.runtime.advice import (
     also,
     in_lines,
@@ -40,7 +41,11 @@ _TYPO_LIKENESS = 0.85
 
 @dataclass(frozen=True)
 class RowsToLabel:
-    """`id_column` is the user's. A folder's files have their paths as IDs even without one."""
+    """`id_column` is the user's. A folder's files have their paths as IDs even without one.
+
+    No row of `data` is embedded yet. Unless a key `may_wait` for a pass over all the rows, it
+    allows for copies of its row until somebody has made that pass.
+    """
 
     data: Input
     dataset: Dataset
@@ -48,10 +53,10 @@ class RowsToLabel:
     id_column: str | None
     folder: Path | None
     task: str | None
+    may_wait: bool = True
 
-    def labels(self) -> EncodedLabels | None:
+    def labels(self, evidence: Evidence | None) -> EncodedLabels | None:
         """Return the labels that the data and its files of labels hold, if there are any."""
-        evidence = Evidence(lambda: self.data, may_guess=True)
         return labels_in(self.dataset.named[self.target], self.target, self.task, evidence)
 
     def views(self, rows: Array) -> list[RowView]:
@@ -84,7 +89,9 @@ class RowsToLabel:
         self, row: int, pick: str, revision: int = 0, turn: int | None = None
     ) -> dict[str, object]:
         """Return the cells at the start of a row's line: any ID, its position, pick and key."""
-        key = replace(self._keys.key(row), revision=revision, turn=turn)
+        if self.may_wait:
+            self.keys.survey()
+        key = replace(self.keys.key(row), revision=revision, turn=turn)
         cells: dict[str, object] = {POSITION_COLUMN: key.position, PICK_COLUMN: pick}
         if self.id_column and self.dataset.ids is not None:
             cells = {self.id_column: self.dataset.ids.iloc[row], PICK_COLUMN: pick}
@@ -99,7 +106,7 @@ class RowsToLabel:
         return cells.map(lambda text: text[:_MOST_CHARACTERS])
 
     @cached_property
-    def _keys(self) -> KeyMaker:
+    def keys(self) -> KeyMaker:
         return KeyMaker(self.known, self.target, list(self._cells(np.zeros(1, np.int64))))
 
 
@@ -117,10 +124,10 @@ def read_to_label(source: Source, target: str | None, task: str | None = None) -
     for name in filter(None, (target, id_column)):
         if name_key(name) in (PICK_COLUMN, KEY_COLUMN) or name_key(target) == POSITION_COLUMN:
             raise InputError(f"A file of labels has its own column {name!r}. Rename the data's.")
-    dataset = read_for_contexts(source, Wanted(target, task=task, is_new=True))
+    dataset = read_for_contexts(source, Wanted(target, task=task, is_new=True), embed=None)
     if id_column and dataset.ids is not None:
         _check_ids(dataset.ids, id_column)
-    data = as_input(dataset.X)
+    data = on_demand(as_input(dataset.X))
     table = data.table()
     names = [] if table is None else [str(label) for label in table.frame]
     for close in get_close_matches(target, names, 1, _TYPO_LIKENESS):

@@ -17,6 +17,7 @@ import pandas as pd
 from contextures.data.cells import cells
 from contextures.data.columns.base import is_numeric
 from contextures.data.columns.table import Table, name_key
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.resources import row_blocks
 from contextures.runtime.types import Array, dense
 
@@ -152,6 +153,7 @@ def mixed(values: Array) -> Array:
 
 def text_digests(texts: pd.Series | list[str]) -> Array:
     """Return a digest of each text, which is zero for an empty one."""
+    stop_if_late()
     plain = np.asarray(texts, object).tolist()  # a Series of Arrow's texts is slow to walk
     found = (_digest(text.encode(errors="surrogatepass")) if text else 0 for text in plain)
     return np.fromiter(found, np.uint64)
@@ -207,6 +209,7 @@ def _name_digest(label: object) -> int:
 
 
 def _file_digest(file: Path) -> int:
+    stop_if_late()
     try:
         with file.open("rb") as opened:
             return _digest(b"%d %b" % (file.stat().st_size, opened.read(_FILE_START_BYTES)))

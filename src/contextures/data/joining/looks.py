@@ -22,6 +22,7 @@ from contextures.data.joining.digests import (
     written_numbers,
 )
 from contextures.data.joining.matching import rows_with
+from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.types import Array
 
 _MOST = 0.5  # the share that is more than all the others
@@ -112,6 +113,7 @@ def cell_looks(column: pd.Series, decimal: str | None) -> Array:
         return _number_looks(numbers)
     codes, text = cells.distinct_text(column)
     text = cells.folded(text.str.slice(0, _COMPARED_CHARACTERS)).astype("string[pyarrow]")
+    stop_if_late()
     numbers = written_numbers(text.replace({"false": "0", "true": "1"}), decimal)
     looks = _number_looks(numbers)
     is_word = np.isnan(numbers)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from contextures.data.columns.table import find_column
-from contextures.data.joining.digests import Outline, text_digests
+from contextures.data.joining.digests import Contents, Outline, text_digests
 from contextures.data.joining.looks import row_looks
 from contextures.data.joining.rows import KnownRows
 from contextures.runtime.types import Array
@@ -74,33 +74,59 @@ class RowKey:
 
 
 class KeyMaker:
-    """Makes the keys of any of the `known` rows, after one pass over them all."""
+    """Makes the keys of any of the `known` rows.
+
+    Only a `survey` of them all shows that a row has no copies. Until then, its key allows for some.
+    """
 
     def __init__(self, known: KnownRows, target: str, shown: Collection[str]) -> None:
         """The `target` is no part of a row's content. `shown` names the columns of the sheet."""
         self.known = known
+        self.shown = shown
         self.outline = known.contents.outline(without=[target])
-        digests = known.contents.digests(self.outline, shown)
-        assert digests is not None
-        self.digests = digests
+        self._own_digests: dict[int, int] = {}
+        self._surveyed: tuple[Array, Array, Array] | None = None
+
+    def survey(self) -> None:
+        """Pass once over all the rows. Another thread may be making keys meanwhile."""
+        if self._surveyed is not None:
+            return
+        known = self.known
+        digests = self._digests(known.contents)
         # Among rows that are not at hand there may be any.
-        self.has_copies = self.has_lookalikes = np.ones(len(known), bool)
+        have_copies = have_lookalikes = np.ones(len(known), bool)
         if known.fetched is None:
-            found = (find_column(known.table.frame, name) for name in shown)
+            found = (find_column(known.table.frame, name) for name in self.shown)
             labels = [label for label in found if label is not None]
-            self.has_copies = _repeat(digests)
-            self.has_lookalikes = _repeat(row_looks(known.table, labels))
+            have_copies = _repeat(digests)
+            have_lookalikes = _repeat(row_looks(known.table, labels))
+        self._surveyed = digests, have_copies, have_lookalikes
 
     def key(self, row: int) -> RowKey:
+        if self._surveyed is None:
+            digest, has_copies, has_lookalikes = self._own_digest(row), True, True
+        else:
+            digest, has_copies, has_lookalikes = (each[row] for each in self._surveyed)
         ids = self.known.ids
         return RowKey(
             self.known.position(row),
             self.outline,
-            int(self.digests[row]),
+            int(digest),
             None if ids is None else int(text_digests([ids.iloc[row]])[0]),
-            bool(self.has_copies[row]),
-            bool(self.has_lookalikes[row]),
+            bool(has_copies),
+            bool(has_lookalikes),
         )
+
+    def _own_digest(self, row: int) -> int:
+        if row not in self._own_digests:
+            (digest,) = self._digests(self.known.contents.only(np.array([row])))
+            self._own_digests[row] = int(digest)
+        return self._own_digests[row]
+
+    def _digests(self, contents: Contents) -> Array:
+        digests = contents.digests(self.outline, self.shown)
+        assert digests is not None
+        return digests
 
 
 def _repeat(digests: Array) -> Array:

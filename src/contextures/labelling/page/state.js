@@ -24,6 +24,7 @@ export function show(next) {
   byId("rule").hidden = !state.keys.length;
   showRow();
   showFit();
+  showBackground();
 }
 
 export async function fit() {
@@ -40,6 +41,22 @@ function showRow() {
   shownRow = rowOnOffer();
   byId("row").replaceChildren(...(state.current ? contents(state.current, { autoplay: true }) : [ENDING]));
   byId("row").dataset.row = shownRow;
+}
+
+/** Show what the server is doing meanwhile, or why it cannot. */
+function showBackground() {
+  const { work, failure, choice } = state;
+  for (const [id, text] of Object.entries({ failure, choice })) {
+    // A new text would end the selection of a command in it, and a screen reader would say it again.
+    if (byId(id).textContent !== text) byId(id).textContent = text;
+    byId(id).hidden = !text;
+  }
+  byId("work").hidden = !work;
+  if (!work) return;
+  const [done, steps] = [work.done, work.steps].map((count) => count?.toLocaleString("en"));
+  byId("work-title").textContent = work.steps ? `${work.title}: ${done} of ${steps}` : `${work.title}…`;
+  if (work.steps) byId("work-done").value = work.done / work.steps;
+  else byId("work-done").removeAttribute("value");
 }
 
 function showFit() {

@@ -1,0 +1,54 @@
+"""A table whose rows go through their pretrained models only when some of them are asked for."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from contextures.data.columns.table import Table
+from contextures.data.input import Input
+from contextures.data.pretrained.embedding import with_vectors
+from contextures.data.table.input import TableInput
+from contextures.encoders.auto_model import with_models_fetched
+from contextures.encoders.large_piles import Allowance, affordable_part
+from contextures.runtime.notices import holding
+from contextures.runtime.types import Array
+
+
+class EmbeddedOnDemand(TableInput):
+    """Its `plain_part` has vectors. Nothing is downloaded or embedded before one is taken."""
+
+    @cached_property
+    def fetched(self) -> Table:
+        """The rows, with those of their embedders that can be had."""
+        return with_models_fetched(self.rows)
+
+    def plain_part(self, rows: Array) -> Input:
+        return TableInput(with_vectors(self.fetched[rows]))
+
+    def rows_of_a_fit(self, labelled: Array) -> Array:
+        """Return the rows that a fit without a time limit would embed, given these labels."""
+        is_labelled = np.isin(np.arange(len(self)), labelled)
+        with holding():  # the fit says what it leaves out
+            drawn = affordable_part(self.fetched, Allowance(), is_labelled).drawn
+        return np.arange(len(self)) if drawn is None else drawn.positions
+
+    def fill_cache(self, rows: Array) -> None:
+        """Embed these rows for later work. It is no fault if none of their files can be read."""
+        part = self.fetched[rows]
+        for label in part.frame:
+            if embedder := part.embedders.get(str(label)):
+                embedder(part.inputs(label, embedder))
+
+    def by_words(self) -> Input | None:
+        """Return the rows with n-grams in place of vectors, or None if a model reads files."""
+        if any(embedder.files for embedder in self.rows.embedders.values()):
+            return None
+        as_texts = dict.fromkeys(self.rows.embedders, "text")
+        return TableInput(replace(self.rows, embedders={}).with_kinds(as_texts))
+
+
+def on_demand(data: Input) -> Input:
+    """Take an input whose embedders are decided. One without any is returned as it is."""
+    has_embedders = isinstance(data, TableInput) and data.rows.embedders
+    return EmbeddedOnDemand(data.rows) if has_embedders else data

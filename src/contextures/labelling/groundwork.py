@@ -1,0 +1,128 @@
+"""What the page does in the background, once, so that no row waits for it.
+
+It makes the goal, which embeds the goal's pool. Then it embeds the final fit's other rows.
+"""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+
+import numpy as np
+
+from contextures.choosing.goal import Goal
+from contextures.encoders.on_demand import EmbeddedOnDemand
+from contextures.labelling.adviser import Adviser
+from contextures.labelling.progress import Progress
+from contextures.labelling.threads import Threads
+from contextures.runtime.clock import now
+from contextures.runtime.deadline import stop_if_late
+from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Notice, holding, merged
+from contextures.runtime.progress import listening, stage
+from contextures.runtime.resources import current, using
+from contextures.runtime.types import Array
+from contextures.workflows.unlabelled import RowsToLabel
+
+# The other rows go in blocks of about this long. A refit or a fit waits for the one in hand.
+_BLOCK_SECONDS = 1.0
+_FIRST_BLOCK_ROWS = 8
+_WAITING_SECONDS = 0.1
+_MEANWHILE = "Until that is mended, every row is drawn at random. Your answers are saved as usual."
+
+
+class Groundwork:
+    """`is_over` is set once the adviser has its goal, or once there is a `failure` to make it.
+
+    `notices` are those of making the goal.
+    """
+
+    def __init__(
+        self,
+        rows: RowsToLabel,
+        make_goal: Callable[[], Goal],
+        adviser: Adviser,
+        threads: Threads,
+        resources: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        self.rows = rows
+        self.make_goal = make_goal
+        self.adviser = adviser
+        self.resources = resources
+        self.progress = Progress()
+        self.is_over = threading.Event()
+        self.failure: InputError | None = None
+        self.notices: list[Notice] = []
+        self._stop = threads.stopping
+        self._turn_to_embed = threading.Lock()
+        self._is_fit_waiting = False
+
+    @property
+    def problem(self) -> str:
+        return "" if self.failure is None else f"{self.failure}\n{_MEANWHILE}"
+
+    @contextmanager
+    def giving_way(self) -> Iterator[None]:
+        """Embed nothing during the work inside, which then finds all that was embedded before."""
+        self._is_fit_waiting = True
+        try:
+            with self._turn_to_embed:
+                yield
+        finally:
+            self._is_fit_waiting = False
+
+    def run(self) -> None:
+        with listening(self.progress):
+            goal = self._goal()
+            self.rows.keys.survey()
+            data = self.rows.data
+            if goal and isinstance(data, EmbeddedOnDemand) and data.fetched.embedders:
+                # The fit meets any fault with these rows again, and says what it is.
+                with self.resources(), holding(), suppress(InputError):
+                    pool = goal.pool
+                    needed = data.rows_of_a_fit(np.delete(pool.rows, pool.order))
+                    self._embed_all(data, np.setdiff1d(needed, pool.rows))
+
+    def _goal(self) -> Goal | None:
+        # This one stands if an error of our own ends the thread, with a traceback.
+        failure: InputError | None = InputError("The model has failed. The terminal says why.")
+        try:
+            with self.resources(), holding() as notices, stage("Preparing to choose rows"):
+                with self._turn_to_embed:
+                    goal = self.make_goal()
+                with listening(None):  # its many short stages would only flicker
+                    self.adviser.start(goal)
+            self.notices, failure = merged(notices), None
+            return goal
+        except InputError as error:
+            failure = error
+        except (OSError, MemoryError, np.linalg.LinAlgError) as error:
+            failure = InputError(f"The rows could not be prepared. {error}")
+        finally:
+            self.failure = None if self._stop.is_set() else failure
+            self.is_over.set()
+        return None
+
+    def _embed_all(self, data: EmbeddedOnDemand, rows: Array) -> None:
+        """Fill the cache, on half of the cores, and only while the adviser rests."""
+        size = _FIRST_BLOCK_ROWS
+        with (
+            stage("Embedding more rows, for the fit", len(rows)) as advance,
+            listening(None),
+            using(n_jobs=max(1, current().threads // 2)),
+        ):
+            while len(rows):
+                self._wait_for_a_lull()
+                block, rows = rows[:size], rows[size:]
+                with self._turn_to_embed:
+                    start = now()
+                    data.fill_cache(block)
+                    is_quick = now() - start < _BLOCK_SECONDS
+                size = 2 * size if is_quick else max(1, size // 2)
+                for _ in block:
+                    advance()
+
+    def _wait_for_a_lull(self) -> None:
+        stop_if_late()
+        while self.adviser.is_busy or self._is_fit_waiting:
+            self._stop.wait(_WAITING_SECONDS)
+            stop_if_late()
