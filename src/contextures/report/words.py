@@ -139,11 +139,12 @@ def score_bars(summary: dict[str, Any]) -> list[dict[str, str]]:
 
 
 def basis_text(summary: dict[str, Any]) -> str:
-    """Say which columns the model rests on, and through what. A plain matrix has none to name."""
+    """Say which columns the model rests on, and through what, unless there is nothing to tell."""
     lacking = [
         each["column"] for each in summary["notices"] if each["code"] == Code.NO_PRETRAINED_MODEL
     ]
-    if len(summary["columns"]) == 1 and summary["columns"][0]["kind"] == "number":
+    first, *others = summary["columns"]
+    if not (others or lacking or "model" in first):  # such as a matrix, or recordings
         return ""
     ways: dict[str, list[str]] = {}
     for column in summary["columns"]:
