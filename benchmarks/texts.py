@@ -1,5 +1,6 @@
 """The four sets of labelled text, as the benchmarks read them."""
 
+import numpy as np
 import pandas as pd
 from common import text_table
 
@@ -17,3 +18,10 @@ def text_set(data, name):
         frame = pd.read_csv(data / "text" / f"{name}.csv.gz", keep_default_na=False)
     frame = frame.sample(ROWS, random_state=0)
     return frame["text"].to_numpy(object), frame["target"].to_numpy(object)
+
+
+def few_labels(data, name, draw, n_rows=1500, n_labels=100):
+    """Some of the texts and their classes, and how many of them, from the first, are labelled."""
+    texts, truth = text_set(data, name)
+    rows = np.random.default_rng(draw).permutation(ROWS)[:n_rows]
+    return texts[rows], truth[rows].astype(str), n_labels

@@ -1,4 +1,5 @@
 import json
+import math
 import uuid
 from types import SimpleNamespace
 
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from contextures.cli import main
+from contextures.predictors import fine_tuning
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -40,6 +42,15 @@ def no_pretrained_model():
 def auto(monkeypatch):
     """Gives a test the real default, with the real models, which are downloaded once."""
     monkeypatch.delenv("CONTEXTURES_MODEL")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def least_labels_to_tune():
+    """Keeps a fit from fine-tuning unasked. A test of that puts this number back."""
+    least = fine_tuning.LEAST_LABELS
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fine_tuning, "LEAST_LABELS", math.inf)
+        yield least
 
 
 @pytest.fixture

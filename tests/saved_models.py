@@ -39,6 +39,8 @@ from contextures.cli import main
 from contextures.core.side import FromFile
 from contextures.neural import objectives
 from contextures.neural.networks import CPC, MLP, LeNet, ResNet, ResNet18, ResNet50, ViT
+from contextures.neural.pretrained.label_contexture import Bert
+from contextures.predictors.learners.tuned_text import TunedTextLearner
 from contextures.solvers import Anchors, Auto, Landmarks
 from contextures.store.migrations import FORMAT_VERSION
 
@@ -384,14 +386,35 @@ def convolved_series(rng):
     return model.fit(X, y), X
 
 
-def tuned_text(rng):
-    """Only two layer norms are tuned, since two whole layers take 14 MB."""
+def _animals_and_fruit():
     animals = "cat dog horse sheep mouse tiger otter eagle shark goat wolf camel"
     fruit = "apple pear plum mango lemon peach grape melon cherry fig lime banana"
     named = f"{animals} {fruit}".split()
     table = pd.DataFrame({"note": [f"this is about one {word}" for word in named]})
-    y = np.repeat([0, 1], 12)
+    return table, np.repeat([0, 1], 12)
+
+
+def tuned_vectors(rng):
+    """Only the changes of the layer norms are kept, since those of all weights take 11 MB."""
+    table, y = _animals_and_fruit()
     model = ContextureClassifier([c.Linear()], 2, pretrained=TEXT_MODEL, fine_tune=True)
+    changes = Bert.changes
+
+    def of_layer_norms(bert, layers):
+        return changes(bert, {name: layers[name] for name in layers if "LayerNorm" in name})
+
+    with (
+        mock.patch.object(Bert, "changes", of_layer_norms),
+        mock.patch.object(TunedTextLearner, "least_gain", 0),
+    ):
+        return model.set_params(random_state=0).fit(table, y), table
+
+
+def tuned_text(rng):
+    """Only two layer norms are tuned, since two whole layers take 14 MB."""
+    table, y = _animals_and_fruit()
+    in_torch = neural.Pretrained(TEXT_MODEL)
+    model = ContextureClassifier([c.Linear()], 2, pretrained=in_torch, fine_tune=True)
     layer_norm = re.compile(r".*?\.\d+\.output\.LayerNorm\.")
     with mock.patch("contextures.neural.pretrained.fine_tuning._LAYER", layer_norm):
         return model.set_params(random_state=0).fit(table, y), table
@@ -419,6 +442,7 @@ SAVED = {
     "from-labels": from_labels,
     "large-networks": large_networks,
     "tuned-text": tuned_text,
+    "tuned-vectors": tuned_vectors,
     "approximate": approximate,
     "classifier": classifier,
     "counted-text": counted_text,

@@ -52,7 +52,7 @@ def fit(
     dim: int | None = None,
     probe: Literal["auto", "polynomial", "inverse_laplacian", "truncated"] = "auto",
     raw: bool = True,
-    fine_tune: Flag = False,
+    fine_tune: bool | None = None,
     solver: str = "auto",
     time_limit: float | None = None,
     scheduler: str | None = None,
@@ -87,6 +87,7 @@ def fit(
         probe: The kind of probe on a contexture.
         raw: Whether models of the raw columns may join the blend.
         fine_tune: Also try going on with the labels, from the fit's network or the text --model.
+            By default texts get it if torch is installed and it takes a few minutes at most.
         solver: auto, dense, iterative, landmarks, anchors or neural.
         time_limit: Seconds to aim for.
         scheduler: The address of a Dask scheduler, "local" for a cluster on this machine, or "disk"
@@ -187,6 +188,7 @@ def _is_first_rank() -> bool:
 
 
 def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
+    from contextures.report.fine_tuning import fine_tuning_text
     from contextures.report.questions import headlines
     from contextures.report.words import (
         METHODS,
@@ -218,6 +220,8 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         print(f"\nIt keeps {retention_text(summary['kept'])[0]}")
     if summary["group_shortcut"]:
         print(f"\n{textwrap.fill(shortcut_text(summary), WIDTH)}")
+    if summary["fine_tuning"]:
+        print(f"\n{textwrap.fill(fine_tuning_text(summary['fine_tuning']), WIDTH)}")
     if summary["training"]:
         print(f"\nWhat next? {summary['training']['next_step']}")
     width = counted(summary["n_components"], "component")

@@ -66,7 +66,9 @@ def examine(fit: Fit, metric: str, budget: Budget, leaks: list[Suspect]) -> Exam
     """
     problem, examples = fit.problem, fit.examples
     for_test = budget.for_test_before_another() if leaks else budget
-    plan = plan_test(problem, examples, is_hurried=budget.as_time_limit() is not None)
+    is_hurried = budget.as_time_limit() is not None
+    # A second deal would double the trainings of a fine-tuned network.
+    plan = plan_test(problem, examples, is_hurried, may_deal_again=not fit.settings.tunes_text)
     if plan is None or not _can_score(plan, metric):
         return None
     _note_few_random_labels(examples.of_labelled(examples.is_random))

@@ -9,7 +9,8 @@ import numpy as np
 
 from contextures.data.input import Input
 from contextures.evaluation.nested import quietly
-from contextures.evaluation.plan import TEST_SEED, Plan
+from contextures.evaluation.plan import Plan
+from contextures.predictors.defaults import TEST_SEED
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learn import learn
 from contextures.predictors.marks import CHECKED_LABELS, LEAST_CHECKED_LABELS, Suspect, warn_of

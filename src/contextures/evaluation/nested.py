@@ -12,9 +12,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from contextures.core.labels import EncodedLabels
 from contextures.evaluation.networks import network_rivals
-from contextures.evaluation.plan import TEST_SEED, Plan
+from contextures.evaluation.plan import Plan
 from contextures.learning.folds import Fold
 from contextures.predictors import baselines
+from contextures.predictors.defaults import TEST_SEED
 from contextures.predictors.learn import Candidates, learn
 from contextures.predictors.methods import Baselines, FittedMethod, fitted_blend
 from contextures.predictors.prepare import Scaling, best_scaling

@@ -7,7 +7,7 @@ import numpy as np
 
 from contextures.data.timeline import Timeline
 from contextures.learning.folds import Fold, linked
-from contextures.predictors.defaults import FOLDS
+from contextures.predictors.defaults import FOLDS, TEST_SEED
 from contextures.predictors.examples import Examples
 from contextures.predictors.labelled import FIRST_DEAL, LabelledRows
 from contextures.predictors.prepare import Problem
@@ -16,8 +16,6 @@ from contextures.runtime.types import Array
 #: With fewer labels or groups than these, an interval would span nearly everything.
 LEAST_LABELS = 10
 LEAST_GROUPS = 4
-#: A test has a seed of its own, so that trying seeds cannot buy a verdict.
-TEST_SEED = 0
 _LEAST_TRAINING_LABELS = 4  # that a fold must leave
 # Further folds would narrow the intervals little, once this much is held out.
 _ENOUGH_HELD_OUT = 1000
@@ -76,7 +74,11 @@ class Plan:
 
 
 def plan_test(
-    problem: Problem, examples: Examples, is_hurried: bool = False, drift_times: Array | None = None
+    problem: Problem,
+    examples: Examples,
+    is_hurried: bool = False,
+    drift_times: Array | None = None,
+    may_deal_again: bool = True,
 ) -> Plan | None:
     """Return the folds, or None if the labels are too few for a test.
 
@@ -107,7 +109,7 @@ def plan_test(
     rounds = [_enough(offered, rows.groups, takes_all=drift_times is not None)]
     tested = np.sort(np.concatenate([test for _, test in rounds[0]]))
     is_dealt = times is None and timeline is None and len(tested) == len(testable)
-    if is_dealt and len(rows) <= _MOST_LABELS_TO_DEAL_AGAIN:
+    if is_dealt and may_deal_again and len(rows) <= _MOST_LABELS_TO_DEAL_AGAIN:
         rounds.append(_dealt(rows, testable, "outer again"))
     groups = rows.groups[tested]
     if times is not None:

@@ -17,6 +17,7 @@ from contextures.targets.links import Link, logarithms
 # Where one class has nearly all the labels, the errors rest on the few others.
 _LABELS_PER_UNCOMMON = 4
 _LARGEST_ERROR_RATIO = 1e4  # keeps the penalty on a hopeless learner finite
+_SHUTTING_OUT = 1e6  # a pull that leaves a learner no weight
 _DOUBT = 1e-5  # is added to probabilities before their logarithms are taken
 
 
@@ -62,7 +63,7 @@ class Blend:
         held_out = np.array([link(trial.held_out) for trial, link in pairs])
         misses = (held_out - targets).reshape(len(trials), -1)
         products = misses @ misses.T / max(len(rows) * targets.var(axis=0).sum(), 1e-300)
-        pulls = np.array([trial.learner.pull for trial in trials])
+        pulls = _pulls(trials, products, rows)
         weights = blend_weights(products, pulls, _evidence(rows), rows.target.unseen_mistakes)
         members = [
             Member(
@@ -141,6 +142,18 @@ def blend_weights(products: Array, pulls: Array, n_labels: int, unseen_mistakes:
     weights, _ = nnls(system, np.append(np.zeros(count), 1), maxiter=100 * count)
     weights[weights < LEAST_WEIGHT * weights.sum()] = 0
     return weights / weights.sum()
+
+
+def _pulls(trials: list[Trial], products: Array, rows: LabelledRows) -> Array:
+    """Return each learner's own pull, unless it must pay its way and does not."""
+    pulls = np.array([trial.learner.pull for trial in trials])
+    for number, trial in enumerate(trials):
+        least_gain = trial.learner.least_gain
+        if least_gain and (without := _error_without(number, products, pulls, rows)) is not None:
+            weights = blend_weights(products, pulls, _evidence(rows), rows.target.unseen_mistakes)
+            if weights @ products @ weights >= (1 - least_gain) * without:
+                pulls[number] = _SHUTTING_OUT
+    return pulls
 
 
 def _evidence(rows: LabelledRows) -> int:

@@ -9,6 +9,8 @@ COMPONENTS = 128
 
 #: Folds in which a learner without a closed form predicts the labels that it has not seen.
 FOLDS = 5
+#: A test has a seed of its own, so that trying seeds cannot buy a verdict.
+TEST_SEED = 0
 #: With more labels than this, one held-out part is enough to choose by, and costs a fifth.
 MOST_CROSS_VALIDATED = 1500
 #: Choices rest on at most this many labels. More would cost cubic time, and change few choices.

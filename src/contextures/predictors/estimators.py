@@ -43,9 +43,10 @@ _ARGUMENTS = """
         join its n-grams.
     columns : dict, optional
         The kind of some of a table's columns, by name, as for `DataFile`.
-    fine_tune : bool
+    fine_tune : bool, optional
         Whether to go on training with the labels, from the fit's own network or from the
-        `pretrained` model. The result is one more learner in the blend. It takes minutes.
+        `pretrained` model. The result is one more learner in the blend. By default a model of text
+        is tuned if torch is installed, the labels are enough, and it takes a few minutes at most.
 
     Attributes
     ----------

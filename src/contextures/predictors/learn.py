@@ -31,6 +31,7 @@ from contextures.predictors.learners.fine_tuned import fine_tuned_learners
 from contextures.predictors.learners.in_spaces import learners_in_spaces
 from contextures.predictors.learners.raw import raw_learners
 from contextures.predictors.learners.series import series_learners
+from contextures.predictors.learners.tuned_text import TunedTextLearner, known_text_embedder
 from contextures.predictors.prepare import Problem, Scaling
 from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError
@@ -80,6 +81,10 @@ def learn(problem: Problem, scaling: Scaling, settings: Settings) -> Candidates:
         *raw_learners(sample.rows, scaling.preparation.standardises, len(problem.labels)),
     ]
     raw += series_learners(sample, problem.labels, contextures)
+    embedder = known_text_embedder(scaling.preparation)
+    if embedder and settings.tunes_text:
+        texts = problem.prepared(scaling, problem.labels.rows).texts
+        raw.append(TunedTextLearner(embedder, problem.labels.rows, texts))
     if settings.fine_tune:
         prepared = partial(problem.prepared, scaling)
         raw += fine_tuned_learners(contextures, scaling.preparation, prepared, settings.seed)

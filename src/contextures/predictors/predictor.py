@@ -57,7 +57,7 @@ class Predictor(Model):
         random_state: RandomState = None,
         pretrained: Any = "auto",
         columns: Mapping[str, str] | None = None,
-        fine_tune: bool = False,
+        fine_tune: bool | None = None,
     ) -> None:
         self.fine_tune = fine_tune
         self.columns = columns

@@ -133,9 +133,13 @@ def _try_learners(
             return validation.trial(learner)
         return budget.attempt(lambda: validation.trial(learner))
 
-    attempts = _each("Trying each learner on the labels", attempt, suited)
+    together = [learner for learner in suited if not learner.is_tried_alone]
+    alone = [learner for learner in suited if learner.is_tried_alone]
+    attempts = _each("Trying each learner on the labels", attempt, together)
+    attempts += map(attempt, alone)
     trials = [trial for trial in attempts if trial]
-    too_late = [each.name for each, trial in zip(suited, attempts, strict=True) if not trial]
+    pairs = zip([*together, *alone], attempts, strict=True)
+    too_late = [learner.name for learner, trial in pairs if not trial]
     return trials, sorted(too_late)
 
 

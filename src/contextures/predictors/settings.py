@@ -21,7 +21,8 @@ class Settings:
     """The fields up to `fine_tune` are an estimator's arguments.
 
     `budget` covers learning and selecting, but no test. `training` is for networks, and `keep`
-    names the method that the model predicts with.
+    names the method that the model predicts with. `is_tested` says that a test will follow, and
+    `tunes_text` that the fit has decided to fine-tune a known model of text.
     """
 
     seed: int
@@ -33,10 +34,12 @@ class Settings:
     scale: bool | None = None
     columns: Mapping[str, str] | None = None
     pretrained: Any = None
-    fine_tune: bool = False
+    fine_tune: bool | None = None
     budget: Budget = field(default_factory=Budget)
     training: Training = field(default_factory=Training)
     keep: str = "model"
+    is_tested: bool = False
+    tunes_text: bool = False
 
     @classmethod
     def of(cls, estimator: Any) -> "Settings":

@@ -1,6 +1,6 @@
 """A fit, stage by stage: prepare, learn, select, and assemble the fitted model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from contextures.predictors import assemble, rowless
 from contextures.predictors.answer_columns import without_labelled_only_columns
 from contextures.predictors.examples import Examples
 from contextures.predictors.familiarity import Familiarity, RowlessFamiliarity
+from contextures.predictors.fine_tuning import FineTuning, announce, plan_fine_tuning
 from contextures.predictors.fitted import FittedModel
 from contextures.predictors.learn import Candidates, learn
 from contextures.predictors.marks import Suspect, marking_columns, without_traces
@@ -37,6 +38,7 @@ class Fit:
     model: FittedModel
     suspects: list[Suspect]
     with_suspects: Input
+    fine_tuning: FineTuning | None
 
     def embedded(self, rows: Array) -> Array:
         """Return the model's embedding of some input rows."""
@@ -56,6 +58,11 @@ def fit_stages(examples: Examples, settings: Settings) -> Fit:
         None if keeps_blend else Baselines(problem, settings.seed).fit(settings.keep, all_labels)
     )
     scaling = best_scaling(problem) if baseline is None else baseline.scaling
+    is_dealt = examples.is_random is None and examples.times is None
+    fine_tuning = plan_fine_tuning(problem, settings, shares_trainings=is_dealt)
+    if fine_tuning and fine_tuning.is_planned:
+        announce(fine_tuning, settings.is_tested)
+        settings = replace(settings, tunes_text=True)
     candidates = learn(problem, scaling, settings)
     selection = select(candidates, settings)
 
@@ -84,5 +91,14 @@ def fit_stages(examples: Examples, settings: Settings) -> Fit:
         id_column=examples.id_column,
     )
     return Fit(
-        examples, settings, problem, scaling, candidates, selection, model, suspects, screened.data
+        examples,
+        settings,
+        problem,
+        scaling,
+        candidates,
+        selection,
+        model,
+        suspects,
+        screened.data,
+        fine_tuning,
     )

@@ -3,6 +3,7 @@
 from typing import Any
 
 from contextures.report.answers import LABELS_TO_TELL, closest_baseline, sharper_metric
+from contextures.report.fine_tuning import fine_tuning_step
 from contextures.report.wordings import wording_of
 from contextures.report.words import METHODS
 from contextures.runtime.advice import next_step, rerun
@@ -17,6 +18,7 @@ _LONGER = 4  # times the seconds of a fit whose limit cut its test short
 
 def next_steps(summary: Summary) -> list[str]:
     """Return the steps, the most pressing first. Each may end in a line to copy."""
+    tune = fine_tuning_step(summary["fine_tuning"])
     if summary["evaluation"] is None:
         steps = [_more_labels(summary)]
     elif summary["withheld"] == Code.LEAK:
@@ -25,11 +27,11 @@ def next_steps(summary: Summary) -> list[str]:
     elif summary["withheld"]:
         steps = [_more_labels(summary)]
     elif _verdict(summary) == "chance":
-        steps = [_see_past_guessing(summary), _more_labels(summary)]
+        steps = [_see_past_guessing(summary), _more_labels(summary), tune]
     elif _verdict(summary) == "worse" and summary["saved"] != _rival(summary):
-        steps = [_save_the_rival(summary, "For a better score,"), _more_labels(summary)]
+        steps = [_save_the_rival(summary, "For a better score,"), _more_labels(summary), tune]
     else:
-        steps = [_predict(summary), _more_labels(summary), _simplify(summary)]
+        steps = [_predict(summary), _more_labels(summary), tune or _simplify(summary)]
     return [step for step in steps if step]
 
 

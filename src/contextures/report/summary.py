@@ -44,6 +44,7 @@ UNANSWERED: Sections = {
     "trust": None,
     "learning_curve": None,
     "mix": [],
+    "fine_tuning": None,
     "linear_features": None,
     "group_shortcut": None,
     "kept": None,
@@ -67,6 +68,7 @@ def sections_of_fit(fit: Fit, given: Examples) -> Sections:
         "random_labels": None if is_random is None else int(is_random.sum()),
         "skipped_rows": len(given.skipped_rows()),
         "mix": model.learners,
+        "fine_tuning": fit.fine_tuning and fit.fine_tuning.record(fit.selection),
         "linear_features": linear_features(model.preparation),
         "given_contexts": fit.settings.contexts is not None,
     }

@@ -22,6 +22,8 @@ _FIT_SHARE_WITH_NETWORK = 0.8
 _TRAINING_SHARE = 0.75
 # In less time than this, a network learns too little to beat the raw rows.
 _LEAST_SECONDS_FOR_A_NETWORK = 60
+# Fine-tuning that nobody asked for may be expected to take this share of a fit.
+_TUNING_SHARE = 0.4
 # Without labels, only the ordering of the components follows the training.
 _TRAINING_SHARE_WITHOUT_LABELS = 0.85
 # Ranking contexts must leave time to learn the best one from all the rows.
@@ -135,6 +137,9 @@ class Budget:
     def allows_unasked_network(self) -> bool:
         """Say whether there is time for a network that the user did not ask for."""
         return self.seconds >= _LEAST_SECONDS_FOR_A_NETWORK
+
+    def allows_unasked_tuning(self, expected_seconds: float) -> bool:
+        return expected_seconds <= _TUNING_SHARE * self.seconds
 
     def affordable_rows(self, width: int) -> float:
         """Return how many rows of `width` columns there is time to learn contextures from."""

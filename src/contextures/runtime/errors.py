@@ -62,5 +62,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise InputError(
             f"This needs {error.name}, which is not installed. In your copy of contextures, "
-            f'run: pip install ".[{extra}]"'
+            f"run: {install_command(extra)}"
         ) from error
+
+
+def install_command(extra: str) -> str:
+    return f'pip install ".[{extra}]"'

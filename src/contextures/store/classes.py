@@ -16,6 +16,7 @@ _REGISTERING_MODULES = (
     "contextures.encoders.stack",
     "contextures.legacy",
     "contextures.pretrained.embedders",
+    "contextures.pretrained.tuned",
     "contextures.workflows.results",
     "contextures.neural",
 )

@@ -107,7 +107,7 @@ def _summary_of_format_4(summary: dict[str, Any]) -> dict[str, Any]:
         }
     if evaluation := summary.get("evaluation"):
         summary = summary | {"evaluation": {"cut_short": []} | evaluation}
-    unknown = dict.fromkeys(["decimals", "unit", "withheld"])
+    unknown = dict.fromkeys(["decimals", "fine_tuning", "unit", "withheld"])
     return {**unknown, "skipped_rows": 0, "leaks": [], **summary}
 
 

@@ -78,7 +78,8 @@ def _fit_and_test(
     metric = examples.labels.target.checked_metric(metric)
     budget = job.budget.before_report()
     for_fit = budget.for_fit_before_test(trains_network(examples.data, settings))
-    fit = fit_stages(examples, replace(settings, budget=for_fit, training=job.training))
+    settings = replace(settings, budget=for_fit, training=job.training, is_tested=True)
+    fit = fit_stages(examples, settings)
     leaks = name_leaks(fit)
     examination = examine(fit, metric, budget, leaks)
     record = record_to_save(examination, leaks)
@@ -222,7 +223,7 @@ def fit_file(
     n_jobs: int | None = None,
     random_state: RandomState = 0,
     keep: str = "model",
-    fine_tune: bool = False,
+    fine_tune: bool | None = None,
     known_before: Sequence[str] = (),
 ) -> FitResult:
     """Read a file and `evaluate` a model on it. This is the command `fit`.

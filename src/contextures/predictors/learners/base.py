@@ -74,6 +74,10 @@ class Learner(ABC):
     tuning_labels = CHOICE_LABELS
     #: How hard the blend holds its weight down. A kind with few members gets less.
     pull = 1.0
+    #: It gets no weight unless it lowers the blend's held-out error by this share.
+    least_gain = 0.0
+    #: Whether it shares its own folds among the threads. If so, it is tried after the others.
+    is_tried_alone = False
     #: Whether each further label costs it much time. If so, a time limit lowers `most_labels`.
     is_costly = False
     most_labels = math.inf

@@ -12,6 +12,7 @@ from contextures.data.pretrained.in_torch import TorchEmbedder
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Learner, RefittedLearner
 from contextures.predictors.learners.contextures import ContextureLearner
+from contextures.predictors.learners.tuned_text import known_text_embedder
 from contextures.runtime.advice import (
     in_lines,
     retry,
@@ -45,7 +46,10 @@ class FineTuned(RefittedLearner):
 def fine_tuned_learners(
     contextures: list[ContextureLearner], preparation: Preparation, prepared: Prepared, seed: int
 ) -> list[Learner]:
-    """List one for each network that was trained without labels, and for a pretrained model."""
+    """List one for each network that was trained without labels, and for a pretrained model.
+
+    A known model has a learner of its own, in `tuned_text`.
+    """
     learners = [_of_network(each, preparation, prepared) for each in contextures]
     found: list[Learner] = [learner for learner in learners if learner]
     text = preparation.words.embedded if preparation.words else None
@@ -56,7 +60,7 @@ def fine_tuned_learners(
             return of_text(embedder, prepared(labels.rows), labels, seed)
 
         found.append(FineTuned(embedder.name, tune, prepared))
-    if not found:
+    if not (found or known_text_embedder(preparation)):
         raise InputError(
             in_lines(
                 f"{argument('fine_tune')} needs a network to start from, and this fit has none. "

@@ -40,7 +40,7 @@ FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES.split()} | 
     "y": "--target",
 }
 #: These are turned off by a flag with --no-. Any other is just left out.
-_NEGATED = ("--header", "--mlp", "--raw", "--resume", "--review", "--scale")
+_NEGATED = ("--fine-tune", "--header", "--mlp", "--raw", "--resume", "--review", "--scale")
 #: These say where and how one command writes, so no other command inherits them.
 _OF_ONE_COMMAND = ("--out", "--overwrite", "--resume", "--json", "--time-limit")
 
