@@ -42,13 +42,15 @@ def run(data, name, draw):
 
 
 def main():
-    data = parser(__doc__).parse_args().data
+    arguments = parser(__doc__)
+    arguments.add_argument("--sets", nargs="+", default=SETS)
+    given = arguments.parse_args()
     runs = pd.read_csv(FIGURES).to_dict("records") if FIGURES.exists() else []
     done = {(each["set"], each["draw"]) for each in runs}
     for draw in DRAWS:
-        for name in SETS:
+        for name in given.sets:
             if (name, draw) not in done:
-                runs.append(run(data, name, draw))
+                runs.append(run(given.data, name, draw))
                 pd.DataFrame(runs).to_csv(FIGURES, index=False)
 
 
