@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from sklearn.metrics import brier_score_loss
 from tiny_models import WORDS, known_bert
 
 from contextures import ContextureClassifier, ContextureRegressor, evaluate, load
@@ -49,7 +50,7 @@ def trainings(monkeypatch):
 
 
 def texts_and_classes(count):
-    """The first of four words decides the class, so counting words says little."""
+    """The first of four words decides the class, which is not in the words' counts."""
     rng = np.random.default_rng(0)
     words = rng.permutation(np.argwhere(np.ones((4, 4, 8, 8))))[:count]
     texts = [" ".join(WORDS[at] for at in row) for row in words]
@@ -108,8 +109,11 @@ def test_it_is_tried_unasked_and_predicts_without_torch(bert, trainings, tmp_pat
     assert 16 < len(trainings) == len(set(map(frozenset, trainings))) <= 26
     frozen = estimator(bert, fine_tune=False).fit(texts[:N_LABELS], truth[:N_LABELS])
     assert tuned_part(frozen.mix_) is None
-    new = texts[N_LABELS:], truth[N_LABELS:]
-    assert 1 - result.model.score(*new) < 0.6 * (1 - frozen.score(*new))
+    ours, of_frozen = (
+        brier_score_loss(truth[N_LABELS:], model.predict_proba(texts[N_LABELS:])[:, 1])
+        for model in (result.model, frozen)
+    )
+    assert ours < 0.6 * of_frozen
 
     result.save(tmp_path / "run")
     assert "That paid, so it has" in (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
