@@ -24,7 +24,7 @@ from contextures.runtime.types import Array
 _RATE = 2e-4
 _WARMING_SHARE = 0.2  # of the steps, over which the rate rises. It then falls to zero
 _TEXTS_AT_ONCE = 32  # without gradients
-_SLOWNESS_OF_FLOAT32 = 1.5
+_SLOWNESS_OF_FLOAT32 = 2.2  # over bfloat16, on a processor that has both
 _LAYERS = "encoder.layer."
 
 #: A text's tokens, between its marks of start and end.
