@@ -7,19 +7,23 @@ import numpy as np
 from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
 from contextures.core.texts import MiddleLayers, WithWords, Words
+from contextures.data.columns.embedded import Vectors
 from contextures.data.input import Input
 from contextures.data.preparation import Preparation
 from contextures.encoders import thinning
-from contextures.learning.directions import UnitFeatures
+from contextures.learning.directions import AmongNeighbours, UnitFeatures
 from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.centroids import CentroidLearner, has_few_a_class
 from contextures.predictors.learners.spaces import Block, Space
 from contextures.predictors.learners.words import SpaceRidge
 from contextures.runtime.notices import holding
-from contextures.runtime.types import Array
+from contextures.runtime.types import Array, Matrix
 
 # A learner holds a weight for each feature and class. This bounds the size of a model.
 _MOST_WEIGHTS = 20_000_000
+# On a pretrained model's vectors these are mostly the best learners, which few labels cannot show.
+_PULL_AMONG_NEIGHBOURS = 0.25
+_MOST_NEIGHBOURS = 5000  # the rows that a model holds to find a row's neighbours among
 
 
 def learners_in_spaces(
@@ -34,7 +38,8 @@ def learners_in_spaces(
     They can predict the labelled input rows by their numbers, or with `n_rows` all of those.
     """
     wants_centroids = has_few_a_class(labels)
-    if not (wants_centroids or preparation.words):
+    has_vectors = bool(preparation.columns_of(Vectors.kind))
+    if not (wants_centroids or preparation.words or has_vectors):
         return []
     pool = thinning.for_centroids(sample, labels.rows) if n_rows is None else np.arange(n_rows)
     features = sample.rows[sample.inverse[pool]]
@@ -42,6 +47,7 @@ def learners_in_spaces(
     of_features = Block(unit_features, unit_features(features))
     spaces = [Space("the features", [of_features], pool)]
     learners: list[Learner] = []
+    of_texts: list[Block] = []
     if preparation.words:
         with holding():  # the user has had the notices about these rows
             texts = preparation.for_model(data.rows[pool])
@@ -56,21 +62,45 @@ def learners_in_spaces(
         else:
             spaces.append(Space("features and words", [of_features, of_words], pool))
             learners.append(SpaceRidge(spaces[-1]))
+        of_texts = [of_words]
         if texts.layers is not None:
-            learners += _of_middle_layers(texts, of_features, of_words, pool)
+            of_layers = Block(MiddleLayers(), MiddleLayers()(texts))
+            learners += _of_middle_layers(of_layers, of_features, of_words, pool)
+            of_texts.append(of_layers)
     if wants_centroids:
         classes = labels.target.classes
         names = preparation.words.features_of_names(classes) if preparation.words else None
         for space in spaces:
             learners += _centroid_learners(space, names, labels.target.n_outputs)
+    if has_vectors:
+        of_neighbours = _neighbours_block(unit_features, features, sample.inverse[pool])
+        learners += _among_neighbours(of_neighbours, of_texts, pool)
     return learners
 
 
+def _among_neighbours(of_neighbours: Block, of_texts: list[Block], pool: Array) -> list[Learner]:
+    spaces = [Space("features among neighbours", [of_neighbours], pool)]
+    if of_texts:
+        spaces.append(Space(f"{spaces[0].name}, and the text", [of_neighbours, *of_texts], pool))
+    learners: list[Learner] = [SpaceRidge(space) for space in spaces]
+    for learner in learners:
+        learner.uses_unlabelled = True
+        learner.pull = _PULL_AMONG_NEIGHBOURS
+    return learners
+
+
+def _neighbours_block(direction: UnitFeatures, features: Matrix, copies: Array) -> Block:
+    """Rows with the same number in `copies` are one neighbour."""
+    distinct = np.unique(copies, return_index=True)[1]
+    others = distinct[thinning.spread_rows(len(distinct), _MOST_NEIGHBOURS)]
+    function = AmongNeighbours(direction, direction(features[others]).astype(np.float32))
+    return Block(function, function(features))
+
+
 def _of_middle_layers(
-    texts: WithWords, of_features: Block, of_words: Block, pool: Array
+    of_layers: Block, of_features: Block, of_words: Block, pool: Array
 ) -> list[Learner]:
     """A model's last layer keeps a text's topic. Its middle ones keep its form and its tone too."""
-    of_layers = Block(MiddleLayers(), MiddleLayers()(texts))
     spaces = {
         "middle layers": [of_layers],
         "middle layers and words": [of_layers, of_words],
