@@ -8,6 +8,7 @@ fixture stands for what a release saved.
 
 import contextlib
 import json
+import os
 import re
 import sys
 import tempfile
@@ -19,6 +20,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from sklearn.base import is_regressor
+from sklearn.datasets import load_sample_image
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -429,6 +431,26 @@ def sparse_trees(rng):
     return evaluate(model, sp.csr_array(X), y, keep="trees").model, X
 
 
+def _by_default_model(X, y):
+    """It is in float32, since int8 rounds differently on other processors."""
+    with (
+        mock.patch.dict(os.environ, CONTEXTURES_MODEL="auto"),
+        mock.patch("contextures.pretrained.embedders.fastest_precision", lambda: "float32"),
+    ):
+        return ContextureClassifier([c.Linear()], 2, fine_tune=False, random_state=0).fit(X, y), X
+
+
+def default_text(rng):
+    return _by_default_model(*_animals_and_fruit())
+
+
+def default_photos(rng):
+    noise = rng.integers(0, 200, (8, 32, 32, 3), np.uint8)
+    china = load_sample_image("china.jpg")
+    tiles = [china[top : top + 32, 200:232] for top in range(0, 384, 48)]
+    return _by_default_model(np.concatenate([tiles, noise]), np.arange(16) // 8)
+
+
 def rowless_text(rng):
     X = notes(rng)
     y = X["note"].str.contains("red")
@@ -446,6 +468,8 @@ SAVED = {
     "approximate": approximate,
     "classifier": classifier,
     "counted-text": counted_text,
+    "default-photos": default_photos,
+    "default-text": default_text,
     "embedded-text": embedded_text,
     "images": images,
     "long-table": long_table,
@@ -509,6 +533,7 @@ def write_pickle(name, folder):
 
 
 if __name__ == "__main__":
+    os.environ["CONTEXTURES_MODEL"] = "none"
     for asked in sys.argv[1:]:
         if asked.startswith("joblib/"):
             plain = asked.removeprefix("joblib/")
