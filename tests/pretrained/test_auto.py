@@ -26,6 +26,7 @@ from contextures import (
 )
 from contextures.contexts import Linear
 from contextures.encoders import large_piles
+from contextures.neural import Neural
 from contextures.pretrained import fetching
 from contextures.pretrained.catalogue import ENGLISH, PHOTOS
 from contextures.runtime.advice import passages
@@ -186,6 +187,21 @@ def test_offline_photos_stop_and_the_cure_works(cli, photos, go_offline):
     assert load("run").n_features_in_ == 48 * 48 * 3
     with pytest.raises(InputError, match=r"set_params\(pretrained='none'\)"):
         ContextEncoder().fit(shapes(6)[0])
+
+
+def test_fine_tuning_photos_stops_and_offers_a_network_of_their_pixels(cli, photos, monkeypatch):
+    solve, brief = Neural.solve, {"steps": 2, "batch_size": 8}
+    monkeypatch.setattr(Neural, "solve", lambda own, *work: solve(own.set_params(**brief), *work))
+    monkeypatch.setattr("contextures.neural.fine_tuning.MOST_STEPS", 1)
+    for at, (image, kind) in enumerate(zip(*shapes(24), strict=True)):  # enough for folds
+        Image.fromarray(image).resize((16, 16)).save(f"{photos}/{kind}/{at:02}.png")
+    refusal = cli("fit", photos, "--target", "folder", "--fine-tune", "--out", "run", status=2).err
+    assert "photos and recordings are not fine-tuned" in refusal
+    on_pixels, _ = commands_in(refusal)
+    cli(*on_pixels, "--dim", "2")
+    model = load("run")
+    assert model.n_features_in_ == 16 * 16 * 3
+    assert any(each["part"].startswith("fine-tuned network") for each in model.mix_)
 
 
 def test_a_saved_model_without_its_pretrained_part_names_the_cure(cli, notes, go_offline):

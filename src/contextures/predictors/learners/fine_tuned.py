@@ -64,7 +64,8 @@ def fine_tuned_learners(
         raise InputError(
             in_lines(
                 f"{argument('fine_tune')} needs a network to start from, and this fit has none. "
-                "Series get one from the context future, and text from a pretrained model.",
+                "Series get one from the context future, and text from a pretrained model. "
+                "Pretrained models of photos and recordings are not fine-tuned.",
                 retry("To train one on these rows", solver="neural"),
                 retry("To do without", fine_tune=False),
             )
