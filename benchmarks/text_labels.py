@@ -52,8 +52,8 @@ def run(data, name, seed, cache):
     texts, y = text_set(data, name)
     known, rest = labelled_rows(name, seed)
     errors = Memory(cache, verbose=0).cache(peer_errors)(data, name, seed)
-    for key, pretrained in (("ours", None), ("ours with MiniLM", MINILM)):
-        model = ContextureClassifier(pretrained=pretrained, random_state=seed)
+    for key, pretrained in (("ours", None), ("ours with MiniLM", "auto")):
+        model = ContextureClassifier(pretrained=pretrained, fine_tune=False, random_state=seed)
         model.fit(list(texts), hide(y, known))
         errors[key] = 1 - model.score(list(texts[rest]), y[rest])
     return {"set": name, **errors}

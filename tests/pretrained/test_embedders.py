@@ -16,6 +16,9 @@ from PIL import Image
 from tiny_models import WIDTH, WORDS, known_bert, known_dinov2, random_texts
 
 from contextures import ContextureWarning
+from contextures.data.pretrained.in_torch import TorchEmbedder
+from contextures.encoders.pretrained import open_embedder
+from contextures.encoders.resources import resources
 from contextures.pretrained.catalogue import ENGLISH
 from contextures.pretrained.embedders import TextEmbedder, fastest_embedder, published_embedder
 from contextures.pretrained.graph import INPUT, Graph
@@ -161,3 +164,10 @@ assert "torch" not in sys.modules
     np.testing.assert_allclose(np.load(tmp_path / "z.npy"), expected, atol=1e-5)
     fastest = fastest_embedder(ENGLISH)
     assert (fastest.split(fastest(texts))[0] * expected).sum(axis=1).min() > 0.98
+
+
+@pytest.mark.slow
+def test_on_a_device_a_named_model_runs_in_torch():
+    assert isinstance(open_embedder(ENGLISH.name, given_files=False), TextEmbedder)
+    with resources("torch:cpu", None, None):
+        assert isinstance(open_embedder(ENGLISH.name, given_files=False), TorchEmbedder)

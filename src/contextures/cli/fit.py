@@ -96,6 +96,7 @@ def fit(
         resume: Go on from the checkpoint that an interrupted network left beside --out.
     """
     from contextures.encoders.pretrained import check_can_carry
+    from contextures.encoders.resources import resources
     from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
     from contextures.store.runs import check_run
     from contextures.workflows import fit_file
@@ -103,7 +104,8 @@ def fit(
     check_run(out, with_model=True, overwrite=overwrite)
     file = source.file(data, scheduler=scheduler, forward=forward, **pretrained.arguments())
     if carry_model:
-        check_can_carry(file.model)
+        with resources(**run.resources()):
+            check_can_carry(file.model)
     with _offering_to_resume(checkpoint_folder(out)), clearing_checkpoints():
         result = fit_file(
             file,

@@ -39,6 +39,7 @@ from contextures.encoders.large_piles import Allowance, affordable_part
 from contextures.pretrained.catalogue import KNOWN, PHOTOS, KnownModel
 from contextures.pretrained.embedders import fastest_embedder, published_embedder
 from contextures.runtime.errors import InputError, argument, import_extra
+from contextures.runtime.resources import current
 from contextures.runtime.types import Array
 
 
@@ -58,7 +59,9 @@ def open_embedder(model: Any, given_files: bool) -> Embedder:
 
 
 def _is_known(model: Any) -> bool:
-    return isinstance(model, str) and model in KNOWN and not Path(model).is_dir()
+    """Say whether the core install runs it. On a `device`, a model that is named runs in torch."""
+    is_in_catalogue = isinstance(model, str) and model in KNOWN and not Path(model).is_dir()
+    return is_in_catalogue and current().backend.on_host
 
 
 def _in_torch(model: Any, given_files: bool) -> TorchEmbedder:
