@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from contextures import ContextureClassifier, evaluate, load
+from contextures import ContextureClassifier, ContextureRegressor, evaluate, load
 from contextures.contexts import Linear
+from contextures.report.answers import answers
 from contextures.report.next_steps import next_steps
 from contextures.report.questions import headlines
 from contextures.runtime.advice import passages
@@ -132,3 +133,25 @@ def test_amounts_have_their_digits_and_unit_and_rows_have_one_name(cli, rng, tmp
 )
 def test_the_digits_follow_the_spread(values, value, text):
     assert amount_text(value, decimals_for(np.array(values, float))) == text
+
+
+@pytest.mark.slow
+def test_the_stated_miss_holds_for_the_stated_share_of_skewed_prices(rng):
+    X = rng.normal(size=(3400, 2))
+    prices = np.exp(X[:, 0] + 0.3 * X[:, 1] + 0.2 * rng.normal(size=3400))
+    result = evaluate(ContextureRegressor([Linear()], random_state=0), X[:400], prices[:400])
+    misses = abs(result.model.predict(X[400:]) - prices[400:])
+    for each in result.summary["trust"]["intervals"]:
+        assert (misses <= each["miss"]).mean() == pytest.approx(each["coverage"], abs=0.06)
+
+
+def test_a_clear_lead_over_a_guess_on_few_labels_is_not_called_chance(rng):
+    X = rng.normal(size=(60, 2))
+    y = pd.Series(np.where(X[:, 0] > 0, "a", "b")).where(np.arange(60) < 16)
+    summary = evaluate(ContextureClassifier([Linear()], random_state=0), X, y).exact
+    summary["evaluation"]["beat_guessing"] = []
+    for lead, verdict in ((0.2, "unknown"), (0.02, "chance")):
+        summary["evaluation"]["gains"]["guess"]["value"] = lead
+        summary["answers"] = answers(summary)
+        assert summary["answers"]["baselines"]["verdict"] == verdict
+        assert "Predict" not in " ".join(next_steps(summary))

@@ -50,6 +50,7 @@ class ModelGoal(Goal):
         while len(picks.taken) < n_random and picks.is_open.any():
             picks.take(int(picks.is_open.argmax()))  # the places are in random order
         n_drawn = len(picks.taken)
+        picks.is_open &= ~pool.have_nothing_to_read(places)
         if n_informative and picks.is_open.any():
             if opinion is not None and opinion.labelled.target.loss is Loss.SQUARE:
                 _by_variance(pool, opinion, n_informative, picks)

@@ -9,6 +9,7 @@ from contextures.choosing.basis import Basis
 from contextures.choosing.draw import Draw
 from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
+from contextures.data.cells.cells import are_gaps
 from contextures.data.columns.embedded import readable_rows
 from contextures.data.default_contexts import for_choosing
 from contextures.data.input import Input
@@ -25,6 +26,7 @@ from contextures.runtime.types import Array, Matrix
 
 _COMPONENTS = 96
 _LEAST_ROWS_TO_LEARN = 8
+_MOST_BLANK_SHARE = 0.25  # with more, the text is a side note, and rows are labelled without it
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,16 @@ class Pool(Draw):
         used = [each["column"] for each in self.preparation.decisions() if each["features"]]
         are_columns = table.files is None and table.images is None
         return [Basis(name if are_columns else None, models.get(name)) for name in used]
+
+    def have_nothing_to_read(self, places: Array) -> Array:
+        """Mark the rows whose texts are all blank, where most rows have one."""
+        table, words = self.data.table(), self.preparation.words
+        if table is None or words is None:
+            return np.zeros(len(places), bool)
+        names = {column.name for column in words.ngrams}
+        texts = table.frame[[label for label in table.frame if str(label) in names]]
+        are_blank = np.asarray(are_gaps(texts).all(axis=1))
+        return are_blank[places] & (are_blank.mean() < _MOST_BLANK_SHARE)
 
     def local(self, labels: EncodedLabels) -> EncodedLabels:
         """Return the labels, with their rows named by their places here."""

@@ -208,6 +208,8 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         return
     for finding in undermining(summary):
         print(wrapped(f"Before you trust the score: {finding}", WIDTH), end="\n\n")
+    if summary["saved"] in ("linear", "trees"):
+        print("All but the two verdicts and the table of scores is about the saved baseline.\n")
     if basis := basis_text(summary):
         print(textwrap.fill(basis, WIDTH, break_on_hyphens=False), end="\n\n")
     if summary["evaluation"]:

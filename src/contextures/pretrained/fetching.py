@@ -42,10 +42,12 @@ def fetched_folder(name: str, revision: str, files: Sequence[str], megabytes: in
             paths = [hub.hf_hub_download(name, file, revision=revision) for file in files]
     except Exception as error:  # the hub, its HTTP client and the disk each have their own
         folder = f"models--{name.replace('/', '--')}"
+        cause = "HF_HUB_OFFLINE is set" if hub.constants.HF_HUB_OFFLINE else type(error).__name__
         raise Unreachable(
             f"{name} ({megabytes} MB) is not on this machine, and cannot be downloaded "
-            f"({type(error).__name__}). Run this once with a network, or copy the folder {folder} "
-            "into Hugging Face's cache from a machine that has it."
+            f"({cause}). Run this once with a network, or copy the folder {folder} "
+            "from a machine that has it into Hugging Face's cache, which is usually "
+            "~/.cache/huggingface/hub."
         ) from error
     return Path(paths[0]).parent
 

@@ -14,6 +14,7 @@ _STANDINGS = ("worse", "no difference", "better")
 _DOMINANT_SHARE = 0.65
 # A gain matters from this much of a score from 0 to 1, or from this share of a guess's error.
 _GAIN_THAT_MATTERS = 0.05
+_CLEAR_LEAD = 2  # such gains
 #: On fewer tested labels, such a gain is nearly always missed, so not finding one says nothing.
 LABELS_TO_TELL = 50
 
@@ -107,6 +108,11 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
     beat_guessing = evaluation["beat_guessing"]
     is_beaten = verdict == "worse" and closest in beat_guessing
     if not is_beaten and "model" not in beat_guessing:
+        if _may_beat_guessing(evaluation):
+            doubt = (
+                f"On {evaluation['n_held_out']} tested labels, its lead over a guess may be luck."
+            )
+            return "unknown", "Too few labels to tell.", f"{facts} {doubt}"
         return "chance", *_at_chance(summary, facts)
     if evaluation["cut_short"] and not is_beaten:
         return "unknown", "Too little time to tell.", f"{facts} But a baseline had few labels."
@@ -119,7 +125,9 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
     if room >= 1 and evaluation["n_held_out"] < LABELS_TO_TELL:
         doubt = f"On {evaluation['n_held_out']} tested labels, either could be clearly better."
         return "unknown", "Too few labels to tell.", f"{facts} {doubt}"
-    if gains[closest]["value"] > -gains[closest]["low"] >= 0:  # ahead by over a standard error
+    if summary["saved"] == closest:
+        advice = "That is the one that was saved."
+    elif gains[closest]["value"] > -gains[closest]["low"] >= 0:  # ahead by over a standard error
         advice = (
             "The model is ahead, but by no more than luck allows. If simplicity matters more, "
             f"use {features} with the {rival}."
@@ -136,9 +144,18 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
 
 def _room_for_gain(evaluation: dict[str, Any], rival: str) -> float:
     """Return the most that the model may be ahead by, in units of a gain that matters."""
+    return evaluation["gains"][rival]["high"] / _gain_that_matters(evaluation)
+
+
+def _may_beat_guessing(evaluation: dict[str, Any]) -> bool:
+    """Say whether it is well ahead of a guess, on labels that are too few to show that."""
+    lead = evaluation["gains"]["guess"]["value"] / _gain_that_matters(evaluation)
+    return evaluation["n_held_out"] < LABELS_TO_TELL and lead >= _CLEAR_LEAD
+
+
+def _gain_that_matters(evaluation: dict[str, Any]) -> float:
     is_error = not METRICS[evaluation["metric"]].higher_is_better
-    scale = evaluation["scores"]["guess"]["value"] if is_error else 1.0
-    return evaluation["gains"][rival]["high"] / (_GAIN_THAT_MATTERS * scale)
+    return _GAIN_THAT_MATTERS * (evaluation["scores"]["guess"]["value"] if is_error else 1.0)
 
 
 def sharper_metric(summary: dict[str, Any]) -> str | None:

@@ -28,6 +28,11 @@ def next_steps(summary: Summary) -> list[str]:
         steps = [_more_labels(summary)]
     elif _verdict(summary) == "chance":
         steps = [_see_past_guessing(summary), _more_labels(summary), tune]
+    elif (
+        summary["saved"] not in summary["evaluation"]["beat_guessing"]
+        and _verdict(summary) == "unknown"
+    ):
+        steps = [_more_labels(summary), tune]
     elif _verdict(summary) == "worse" and summary["saved"] != _rival(summary):
         steps = [_save_the_rival(summary, "For a better score,"), _more_labels(summary), tune]
     else:
@@ -55,6 +60,8 @@ def _n_testable(summary: Summary) -> int:
 def _see_past_guessing(summary: Summary) -> str:
     if metric := sharper_metric(summary):
         return rerun("Judge it by a metric that one common class cannot sway", metric=metric)
+    if summary["evaluation"]["n_held_out"] < LABELS_TO_TELL:
+        return "Do not use the model yet. On so few labels, a useful one can look like a guess."
     return "Do not use the model yet. Check that the columns can predict this target."
 
 
@@ -79,10 +86,13 @@ def _simplify(summary: Summary) -> str:
 
 def _predict(summary: Summary) -> str:
     promise = wording_of(summary).promise(summary["trust"])
+    lead = "Predict the rows"
+    if summary["labelled"] == summary["rows"]:
+        lead = "Predict new rows, given in place of these"
     if promise is None:
-        return next_step("Predict the rows", "predict")
+        return next_step(lead, "predict")
     asked = {promise.name: promise.value}
-    return next_step(f"Predict the rows, and {promise.gets}", "predict", **asked)
+    return next_step(f"{lead}, and {promise.gets}", "predict", **asked)
 
 
 def _more_labels(summary: Summary) -> str:

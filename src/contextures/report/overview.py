@@ -22,8 +22,8 @@ _MEANINGS = {
     "mae": "It misses by about {} on average.",
 }
 _OTHER_SCORES = {
-    "with_suspects": "With what was left out",
-    "without_suspects": "Without that",
+    "with_suspects": "If the suspect column were put back, the score would seem to be",
+    "without_suspects": "Without that, the score is",
 }
 #: From these on, a whole percentage would round to none or all.
 _NEARLY_NONE, _NEARLY_ALL = 0.01, 0.99
@@ -52,7 +52,7 @@ def _how_good(summary: Summary) -> dict[str, str]:
         detail = f"Rows from elsewhere have only their columns, which alone give {alone}. {detail}"
     for method, lead in _OTHER_SCORES.items():
         if method in scores:
-            detail = f"{lead}, the score is {shown(scores[method]['value'])}. {detail}"
+            detail = f"{lead} {shown(scores[method]['value'])}. {detail}"
     return {
         "question": "How good is it?",
         "headline": headline,

@@ -50,7 +50,7 @@ def _labels_to_check(evaluation: Summary) -> str:
 
 
 def _columns_that_matter(importances: list[Summary]) -> str:
-    if not importances:
+    if len(importances) < 2:  # the only column, or a folder's files, must be what matters
         return ""
     clear = [f"“{each['column']}”" for each in importances if each["low"] > _LEAST_RISE]
     if not clear:
@@ -131,8 +131,11 @@ def answered_table(answered: list[Summary]) -> Table:
 
 def interval_table(summary: Summary) -> Table:
     miss, intervals = Amount.of(summary).miss, summary["trust"]["intervals"]
-    rows = [[f"{each['coverage']:.0%}", f"±{miss(each['half_width'])}"] for each in intervals]
-    return ["Share of rows", "Lie within, on average"], rows
+    rows = [
+        [f"{each['coverage']:.0%}", f"±{miss(each['miss'])}", f"±{miss(each['half_width'])}"]
+        for each in intervals
+    ]
+    return ["Share of rows", "Lie within", "A row's own range, on average"], rows
 
 
 def threshold_text(threshold: Summary) -> str:

@@ -145,7 +145,7 @@ class NumberWording(Wording):
 
     def what_to_trust(self, trust: dict[str, Any]) -> str:
         best = _usual_interval(trust)
-        reach = self.amount.miss(best["half_width"])
+        reach = self.amount.miss(best["miss"])
         return f"{best['coverage']:.0%} of them are within about ±{reach}."
 
     def of_suspect(self, target: Target, label: Any, outputs: Array) -> str:

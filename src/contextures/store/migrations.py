@@ -105,6 +105,9 @@ def _summary_of_format_4(summary: dict[str, Any]) -> dict[str, Any]:
         summary = summary | {
             "trust": trust | {"threshold": trust["threshold"] | {"is_used": False}}
         }
+    if (trust := summary.get("trust")) and (intervals := trust.get("intervals")):
+        intervals = [{"miss": each["half_width"], **each} for each in intervals]
+        summary = summary | {"trust": trust | {"intervals": intervals}}
     if evaluation := summary.get("evaluation"):
         summary = summary | {"evaluation": {"cut_short": []} | evaluation}
     unknown = dict.fromkeys(["decimals", "fine_tuning", "unit", "withheld"])

@@ -59,10 +59,16 @@ class NumberOutcome(Outcome):
         return self.are_doubted() & (suspicion > _OUTSTANDING_MISS * suspicion.mean())
 
     def trust(self) -> dict[str, Records]:
+        """`half_width` is the mean of the rows' own, and `miss` is one bound for all of them."""
+        worst = self.worst_labels(self.skipped) - self.skipped[:, 0]
+        misses = np.sort(abs(np.concatenate([self.truth - self.predictions, worst])))
         intervals = [
-            {"coverage": coverage, "half_width": float(half_widths.mean())}
+            {
+                "coverage": coverage,
+                "half_width": float(self.record.half_widths(self.predictions, coverage).mean()),
+                "miss": float(misses[self.record.rank(coverage) - 1]),
+            }
             for coverage in filter(self.record.allows, _COVERAGES)
-            for half_widths in [self.record.half_widths(self.predictions, coverage)]
         ]
         return {"intervals": intervals}
 

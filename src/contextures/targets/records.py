@@ -128,7 +128,7 @@ class NumberRecord:
         return np.interp(predictions, self.ends, self.usual)
 
     def allows(self, coverage: float) -> bool:
-        return self._rank(coverage) <= len(self.misses)
+        return self.rank(coverage) <= len(self.misses)
 
     def half_widths(self, predictions: Array, coverage: float) -> Array:
         """Return how far the truth may lie from each prediction, by the conformal rule."""
@@ -141,7 +141,8 @@ class NumberRecord:
             )
             most = math.floor(100 * n_tested / (n_tested + 1)) / 100
             raise InputError(in_lines(cause, retry("Or ask for less", coverage=most)))
-        return self.misses[self._rank(coverage) - 1] * self.usual_miss(predictions)
+        return self.misses[self.rank(coverage) - 1] * self.usual_miss(predictions)
 
-    def _rank(self, coverage: float) -> int:
+    def rank(self, coverage: float) -> int:
+        """Return which miss, from the smallest as 1, bounds that share of new ones."""
         return math.ceil(round(coverage * (len(self.misses) + 1), 6))

@@ -67,6 +67,6 @@ def note_unreadable(items: list[Any], vectors: Array) -> None:
             Code.SKIPPED_FILES,
             "Files that cannot be read or are too short",
             len(unreadable),
-            "in all.",
+            "in all. A folder's are skipped, and a table's count as gaps.",
             quoting=f"They include {names}.",
         )

@@ -13,7 +13,7 @@ from contextures.core.maps import Chain, RowMap
 from contextures.core.sample import Sample
 from contextures.core.sequences import UsualFeatures
 from contextures.core.texts import Rewrite, Texts, WithWords
-from contextures.data.cells.cells import distinct_text
+from contextures.data.cells.cells import are_gaps, distinct_text
 from contextures.data.cells.nested import with_derived
 from contextures.data.columns.base import (
     Column,
@@ -34,7 +34,7 @@ from contextures.data.forms import as_rows
 from contextures.data.moments import moments_from_sums
 from contextures.data.preparation import Preparation, check_width, row_chunks
 from contextures.runtime.errors import InputError, listing
-from contextures.runtime.notices import Code, announce, holding, notify
+from contextures.runtime.notices import Code, announce, holding, notify, notify_count
 from contextures.runtime.progress import in_parts
 from contextures.runtime.resources import blocks, reserve
 from contextures.runtime.types import Array, dense
@@ -97,6 +97,7 @@ class TablePreparation(Preparation):
             check_width(rows.shape[1], len(self.columns), model_name)
             chunks: Iterable[Any] = map(self.for_model, row_chunks(rows))
         elif self.words:
+            self._note_blank_texts(self._named(rows))
             first, *later = (rows[at] for at in blocks(len(rows), _TEXTS_AT_ONCE))
             first = replace(first, conventions=rows.conventions)  # it speaks for the whole
             chunks = map(self.for_model, in_parts([first, *later]))
@@ -190,6 +191,20 @@ class TablePreparation(Preparation):
             )
         all_words = sp.csr_array(sp.hstack(words, format="csr"))
         return WithWords(features, all_words, texts, np.hstack(layers) if layers else None)
+
+    def _note_blank_texts(self, table: Table) -> None:
+        """Count the rows that lack the text on which a pretrained model's answer rests."""
+        column = self.words and self.words.embedded
+        if not column:
+            return
+        (label,) = self._labels(table.frame, [column])
+        cells = table.frame[[label]]
+        count = 0 if holds_vectors(cells[label]) else int(are_gaps(cells).sum())
+        if 0 < count < len(table):
+            detail = "in all. Their answers rest on no text, so leave them out of any count."
+            notify_count(
+                Code.EMPTY_COLUMN, f"Rows with a blank {column.name!r}", count, detail, column.name
+            )
 
     def _rewritten(self, table: Table, rows: Array, rewrite: Rewrite) -> Array:
         """Return the features of some of a training table's rows, with each text rewritten."""
