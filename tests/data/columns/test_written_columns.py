@@ -195,7 +195,7 @@ def test_a_marker_of_no_label_stops_the_fit_until_it_is_settled(cli, tmp_path):
     said, model = fitted(cli, tmp_path, table, "--real-label", "-1")
     assert "--unlabelled" not in said and model.classes_.tolist() == [-1, 0, 1]
     said, model = fitted(cli, tmp_path, table, "--unlabelled", "-1")
-    assert "--unlabelled" not in said and model.classes_.tolist() == [0, 1]
+    assert "--real-label" not in said and model.classes_.tolist() == [0, 1]
     said = cli("fit", tmp_path / "d.csv", "--target", "y", "-o", tmp_path / "new", status=2).err
     assert "--unlabelled -1" in said and "--real-label -1" in said
 
