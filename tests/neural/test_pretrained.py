@@ -168,6 +168,7 @@ def test_an_unknown_model_and_no_network_are_told_apart(tmp_path):
         Pretrained("sentence-transformers/no-such-model").transform(TEXTS)
     (tmp_path / "d.csv").write_text("text\nsome words here\n")
     line = [sys.executable, "-m", "contextures", "embed", "d.csv", "--model", MINILM, "-o", "z.csv"]
+    line += ["--pooling", "mean"]  # so that torch runs it
     offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty")}
     done = subprocess.run(line, cwd=tmp_path, env=offline, capture_output=True, text=True)
     assert done.returncode == 2 and "hub cannot be reached" in done.stderr

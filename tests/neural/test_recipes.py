@@ -84,7 +84,7 @@ def test_models_of_format_1_keep_the_vectors_that_they_were_fitted_on(tmp_path, 
 
 
 def test_a_saved_model_pins_the_commit_or_the_recipe(tmp_path, tokenizer):
-    embedder = open_embedder(MINILM, given_files=False)
+    embedder = open_embedder(Pretrained(MINILM), given_files=False)
     commit = huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(MINILM, "config.json"))
     assert embedder.encoder.held_to(embedder.version, "whole").revision == commit.commit_hash
     folder, _ = sentence_model(tmp_path, tokenizer)
