@@ -50,11 +50,11 @@ def trainings(monkeypatch):
 
 
 def texts_and_classes(count):
-    """The first of four words decides the class, which is not in the words' counts."""
+    """The second of four words decides the class. The n-grams would give the first away."""
     rng = np.random.default_rng(0)
     words = rng.permutation(np.argwhere(np.ones((4, 4, 8, 8))))[:count]
     texts = [" ".join(WORDS[at] for at in row) for row in words]
-    return texts, words[:, 0] % 2
+    return texts, words[:, 1] % 2
 
 
 def estimator(bert, kind=ContextureClassifier, **settings):
@@ -113,7 +113,7 @@ def test_it_is_tried_unasked_and_predicts_without_torch(bert, trainings, tmp_pat
         brier_score_loss(truth[N_LABELS:], model.predict_proba(texts[N_LABELS:])[:, 1])
         for model in (result.model, frozen)
     )
-    assert ours < 0.6 * of_frozen
+    assert ours < 0.6 * of_frozen and of_frozen > 0.01
 
     result.save(tmp_path / "run")
     assert "That paid, so it has" in (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
