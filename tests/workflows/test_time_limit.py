@@ -72,7 +72,7 @@ def test_the_report_credits_only_the_rows_and_labels_that_were_used(rng, tmp_pat
     assert summary["evaluation"]["gains"]["linear"]["low"] > 0
     result.save(tmp_path / "run")
     page = (tmp_path / "run" / "report.html").read_text(encoding="utf-8")
-    assert f"allowed {summary['rows_used']:,} rows and {summary['labels_used']:,} labels" in page
+    assert f"used {summary['rows_used']:,} rows and {summary['labels_used']:,} labels" in page
 
 
 @pytest.mark.slow
