@@ -44,7 +44,7 @@ numpy.save(sys.argv[2], torch.cat(parts).numpy())
 def of_texts(data, folder, name):
     texts, truth = (each[:TEXTS] for each in text_set(data, name))
     pd.DataFrame({"text": texts}).to_csv(folder / "texts.csv", index=False)
-    return folder / "texts.csv", truth, OF_TEXTS
+    return folder / "texts.csv", truth.astype(str), OF_TEXTS
 
 
 def of_photos(data, folder):

@@ -3,6 +3,8 @@
 Heavy imports wait until a command runs, so that --help is quick and Ctrl-C is always handled.
 """
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -11,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 _INTERRUPTED_STATUS = 130
 _INTERRUPTED = "Interrupted. Earlier results are unchanged."
 _STOP_SIGNALS = [
@@ -33,6 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks τ, say
+    if arguments is None:  # the process is ours
+        _collect_garbage_seldom()
     advice: list[str] = []
     with _stopping_cleanly() as stopped:
         try:
@@ -46,6 +51,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 raise
     print("Error:", _INTERRUPTED, *advice, file=sys.stderr)
     return _INTERRUPTED_STATUS
+
+
+def _collect_garbage_seldom() -> None:
+    """Searching the libraries' objects while they load, and again at the end, takes a second."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 @contextmanager
