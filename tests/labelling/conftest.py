@@ -1,5 +1,6 @@
 import os
 import shutil
+import time
 from contextlib import ExitStack
 
 import numpy as np
@@ -81,7 +82,9 @@ class Desk:
         self.tab.route("**/answer", lambda route: self.held.append(route))
 
     def first_held(self):
+        deadline = time.monotonic() + 30
         while not self.held:
+            assert time.monotonic() < deadline, "no request was held"
             self.tab.wait_for_timeout(10)
         return self.held.pop(0)
 

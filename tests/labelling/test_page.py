@@ -69,6 +69,7 @@ def test_images_are_shown_and_a_wrong_answer_comes_first_for_correcting(browser,
         pixels = rng.integers(0, 100, (12, 90, 3), np.uint8) + 150 * (shade == "light")
         Image.fromarray(pixels.astype(np.uint8)).save(tmp_path / "photos" / f"{at:02}.png")
     with LabellingPage(DataFile(tmp_path / "photos", labels=tmp_path / "a.csv"), "shade") as page:
+        page.wait_for_model()  # until then every row is a random one
         tab = browser.new_page(viewport={"width": 390, "height": 800})
         tab.goto(page.address)
         expect(tab.locator("#row img")).to_have_js_property("naturalWidth", 90)

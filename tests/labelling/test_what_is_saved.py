@@ -145,8 +145,9 @@ def test_waiting_keys_are_not_used_after_a_save_goes_wrong(open_desk, trouble):
 @pytest.mark.parametrize("has_arrived", [False, True])
 def test_a_reload_during_a_save_loses_and_doubles_nothing(open_desk, has_arrived):
     desk = open_desk(["cat", "dog"])
-    desk.answer("cat\n", "cat\n")
+    # The browser starts to intercept a moment later, so this comes well before the undo.
     desk.tab.route("**/undo", lambda route: desk.held.append(route), times=1)
+    desk.answer("cat\n", "cat\n")
     desk.tab.keyboard.press("ArrowLeft")
     desk.tab.keyboard.type("owl\n2do")
     route = desk.first_held()
