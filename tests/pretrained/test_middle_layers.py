@@ -24,6 +24,7 @@ def test_they_reach_the_blend_and_the_saved_model(tmp_path, rng):
     weights = {each["part"]: each["weight"] for each in result.summary["mix"]}
     assert sum(weight for part, weight in weights.items() if "middle layers" in part) > 0.5
     assert result.summary["columns"][0]["features"] == WIDTH
+    assert result.summary["columns"][0]["kind"] == "text"
     assert result.summary["importances"][0]["value"] > 0.5
     result.save(tmp_path / "run")
     assert load(tmp_path / "run").score(table[150:], truth[150:]) > 0.88

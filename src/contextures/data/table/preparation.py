@@ -149,7 +149,7 @@ class TablePreparation(Preparation):
     def decisions(self) -> list[dict[str, Any]]:
         return [
             {"column": each.name, "kind": each.kind, "features": each.width, "note": each.note}
-            | ({"model": each.embedder.name} if isinstance(each, Vectors) and each.embedder else {})
+            | _of_pretrained_model(each)
             for each in self.columns
         ]
 
@@ -278,6 +278,14 @@ def _fill_complete_numbers(
         features[:, starts[places]] = encoded
         done[places] = True
     return done
+
+
+def _of_pretrained_model(column: Column) -> dict[str, str]:
+    """Name any model that reads the column. To the user, a text that it reads is still a text."""
+    if not (isinstance(column, Vectors) and column.embedder):
+        return {}
+    kind = column.kind if column.embedder.files else CountedText.kind
+    return {"model": column.embedder.name, "kind": kind}
 
 
 def _vectors_of(column: Vectors, cells: pd.Series, table: Table) -> Array:
