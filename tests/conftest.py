@@ -53,6 +53,14 @@ def least_labels_to_tune():
         yield least
 
 
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    """A tiny model that the core install runs."""
+    from tiny_models import known_bert  # only the tests that ask for it import torch
+
+    return known_bert(tmp_path_factory.mktemp("bert"))
+
+
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from tiny_models import Watched, distinct_texts, known_bert
+from tiny_models import Watched, distinct_texts
 
 from contextures import suggest
 from contextures.choosing import draw
@@ -11,11 +11,6 @@ from contextures.choosing.draw import Draw
 from contextures.encoders import auto_model
 from contextures.pretrained import embedders
 from contextures.pretrained.catalogue import KnownModel
-
-
-@pytest.fixture(scope="module")
-def bert(tmp_path_factory):
-    return known_bert(tmp_path_factory.mktemp("bert"))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ import pytest
 from page_use import call, label_in_browser
 from PIL import Image
 from playwright.sync_api import expect
-from tiny_models import Watched, distinct_texts, known_bert, known_dinov2
+from tiny_models import Watched, distinct_texts, known_dinov2
 
 from contextures import ContextureWarning, DataFile
 from contextures.choosing import draw
@@ -22,11 +22,6 @@ from contextures.pretrained.fetching import Unreachable
 from contextures.workflows import fit_file, suggest_file
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def bert(tmp_path_factory):
-    return known_bert(tmp_path_factory.mktemp("bert"))
 
 
 @pytest.fixture

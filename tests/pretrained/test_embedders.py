@@ -28,11 +28,6 @@ from contextures.store.saved import read_model, write_model
 
 
 @pytest.fixture(scope="module")
-def bert(tmp_path_factory):
-    return known_bert(tmp_path_factory.mktemp("bert"))
-
-
-@pytest.fixture(scope="module")
 def dinov2(tmp_path_factory):
     return known_dinov2(tmp_path_factory.mktemp("dinov2"))
 

@@ -8,7 +8,7 @@ import pytest
 import torch
 import transformers
 from sklearn.metrics import brier_score_loss
-from tiny_models import WORDS, known_bert
+from tiny_models import WORDS
 
 from contextures import ContextureClassifier, ContextureRegressor, evaluate, load
 from contextures.contexts import Linear
@@ -22,11 +22,6 @@ from contextures.pretrained.texts import Tokens
 from contextures.pretrained.tuned import TunedVectors
 
 N_LABELS = 100
-
-
-@pytest.fixture(scope="module")
-def bert(tmp_path_factory):
-    return known_bert(tmp_path_factory.mktemp("bert"))
 
 
 @pytest.fixture(autouse=True)

@@ -112,11 +112,11 @@ def _stacked(versions: list[Any]) -> Any:
     if not isinstance(versions[0], WithWords):
         return np.concatenate(versions)
     words = sp.csr_array(sp.vstack([each.words for each in versions], format="csr"))
-    features, texts, layers = (
-        None if parts[0] is None else np.concatenate(parts)
-        for parts in zip(
-            *((each.features, each.texts, each.layers) for each in versions), strict=True
-        )
-    )
-    assert features is not None
+    features = np.concatenate([each.features for each in versions])
+    texts = _stacked_if_any([each.texts for each in versions])
+    layers = _stacked_if_any([each.layers for each in versions])
     return WithWords(features, words, texts, layers)
+
+
+def _stacked_if_any(parts: list[Any]) -> Array | None:
+    return None if parts[0] is None else np.concatenate(parts)

@@ -164,13 +164,7 @@ def grid(axes: Any, summary: dict[str, Any]) -> None:
     top = len(_STATES) - 0.5
     axes.pcolormesh(states, cmap=colours, vmin=-0.5, vmax=top, edgecolors="#dde1e8", linewidth=0.5)
     _label_grid(axes, summary["factors"], down, across)
-    keys = [
-        Patch(
-            facecolor=c,
-            edgecolor="#8a93a3",
-        )
-        for _, c in _STATES.values()
-    ]
+    keys = [Patch(facecolor=colour, edgecolor="#8a93a3") for _, colour in _STATES.values()]
     legend(axes, keys, [text for text, _ in _STATES.values()])
 
 

@@ -1,16 +1,12 @@
 """What to do after a fit. All of the report's advice is decided here, so that none contradicts."""
 
-from typing import Any
-
 from contextures.report.answers import LABELS_TO_TELL, closest_baseline, sharper_metric
 from contextures.report.fine_tuning import fine_tuning_step
 from contextures.report.wordings import wording_of
-from contextures.report.words import METHODS
+from contextures.report.words import METHODS, Summary, has_notice
 from contextures.runtime.advice import next_step, rerun
 from contextures.runtime.errors import counted
 from contextures.runtime.notices import Code
-
-Summary = dict[str, Any]
 
 _MOST_ROWS_TO_ASK_FOR = 200  # about an hour's work, after which a fit can say more
 _LONGER = 4  # times the seconds of a fit whose limit cut its test short
@@ -111,7 +107,7 @@ def _more_labels(summary: Summary) -> str:
 
 
 def _was_test_cut_short(summary: Summary) -> bool:
-    was_hurried = any(each["code"] == Code.TIME_LIMIT for each in summary["notices"])
+    was_hurried = has_notice(summary, Code.TIME_LIMIT)
     n_tested = summary["evaluation"]["n_held_out"] if summary["evaluation"] else 0
     return was_hurried and n_tested < _n_testable(summary)
 

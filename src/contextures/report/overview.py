@@ -1,16 +1,13 @@
 """The first screen of a fit's report: how good the model is, how sure that is, and what to do."""
 
 from functools import partial
-from typing import Any
 
 from contextures.report.next_steps import next_steps
 from contextures.report.wordings import wording_of
-from contextures.report.words import Amount, number
+from contextures.report.words import Amount, Summary, has_notice, number
 from contextures.runtime.errors import counted, listing
 from contextures.runtime.notices import Code
 from contextures.targets.metrics import METRICS
-
-Summary = dict[str, Any]
 
 #: What each metric's score means for the user.
 _MEANINGS = {
@@ -47,7 +44,7 @@ def _how_good(summary: Summary) -> dict[str, str]:
     headline = meaning.format(shown(scores[summary["saved"]]["value"]))
     if condition := _only_if(summary):
         headline = f"{condition}, {headline[0].lower()}{headline[1:]}"
-    if _had_side_data(summary):
+    if has_notice(summary, Code.TRANSDUCTIVE):
         alone = shown(scores["labelled_only"]["value"])
         detail = f"Rows from elsewhere have only their columns, which alone give {alone}. {detail}"
     for method, lead in _OTHER_SCORES.items():
@@ -67,11 +64,7 @@ def _only_if(summary: Summary) -> str:
         return f"If {listing(read)} can be known in time"
     if summary["withheld"]:
         return "If new rows are like the labelled ones"
-    return "Given this data's edges or teacher" if _had_side_data(summary) else ""
-
-
-def _had_side_data(summary: Summary) -> bool:
-    return any(notice["code"] == Code.TRANSDUCTIVE for notice in summary["notices"])
+    return "Given this data's edges or teacher" if has_notice(summary, Code.TRANSDUCTIVE) else ""
 
 
 def _how_sure(summary: Summary) -> dict[str, str]:
@@ -83,8 +76,8 @@ def _how_sure(summary: Summary) -> dict[str, str]:
         detail += " They came later than those that it learned from."
     if summary["skipped_rows"]:
         detail += f" It allows for {counted(summary['skipped_rows'], 'skipped row')}."
-    codes = {notice["code"] for notice in summary["notices"]}
-    scope = ", for rows like the labelled ones" if Code.UNREPRESENTATIVE_LABELS in codes else ""
+    are_unlike = has_notice(summary, Code.UNREPRESENTATIVE_LABELS)
+    scope = ", for rows like the labelled ones" if are_unlike else ""
     if summary["withheld"] == Code.LEAK:
         scope = ", on that condition"
     return {

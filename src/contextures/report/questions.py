@@ -1,11 +1,17 @@
 """The questions that follow the verdict, answered in a sentence and a table each."""
 
 from functools import partial
-from typing import Any
 
 from contextures.report.next_steps import labels_the_test_lacks
 from contextures.report.wordings import wording_of
-from contextures.report.words import Amount, Table, bars, metric_value, with_interval
+from contextures.report.words import (
+    Amount,
+    Summary,
+    Table,
+    bars,
+    metric_value,
+    with_interval,
+)
 from contextures.runtime.advice import in_lines, next_step
 from contextures.runtime.errors import counted
 from contextures.runtime.notices import Code
@@ -16,8 +22,6 @@ _MOST_COLUMNS = 15
 _NAMED_COLUMNS = 3
 _LEAST_RISE = 0.002  # a smaller one matters to nobody, however steady it is
 _AIMS = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "f1": "F1 score"}
-
-Summary = dict[str, Any]
 
 
 def headlines(summary: Summary) -> dict[str, tuple[str, str]]:

@@ -13,6 +13,8 @@ from contextures.runtime.notices import UNDERMINING, Code
 from contextures.targets.digits import amount_text
 from contextures.targets.metrics import METRICS
 
+#: The content of summary.json.
+Summary = dict[str, Any]
 #: A header, and rows of cells.
 Table = tuple[list[str], list[list[str]]]
 #: A question, with a verdict for programs, and a headline and a detail for people.
@@ -172,6 +174,10 @@ def _quoted(names: list[str]) -> str:
     if len(names) > len(shown):
         shown.append(counted(len(names) - len(shown), "more column"))
     return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+
+
+def has_notice(summary: Summary, code: Code) -> bool:
+    return any(each["code"] == code for each in summary["notices"])
 
 
 def undermining(summary: dict[str, Any]) -> list[str]:
