@@ -146,6 +146,7 @@ def test_broken_photos_are_not_offered_and_shift_no_row(auto, tmp_path, rng, mon
     data, truth = write_photos(tmp_path, rng)
     with LabellingPage(data, "shade") as page:
         answer(page, truth, 4)
+        page.wait_for_model()  # while it works, its thread may swap the filters of warnings
         with pytest.warns(ContextureWarning, match="cannot be read"):
             assert "rests on the vectors of" in page.wait_for_model()
         answer(page, truth, 20)
