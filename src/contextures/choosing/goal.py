@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from contextures.core.labels import EncodedLabels
 from contextures.data.input import Input
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
-from contextures.targets.metrics import Estimate
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,18 @@ class NextRows:
     opinion: Opinion | None
 
 
+class Standing(ABC):
+    """How near a goal is: a score, the shares, or the finds."""
+
+    @abstractmethod
+    def in_words(self) -> str:
+        """Say it in a sentence or a few lines, for the terminal and the page."""
+
+    @abstractmethod
+    def as_json(self) -> dict[str, Any]:
+        """Return the keys that it adds to the JSON of `suggest`."""
+
+
 class Goal(ABC):
     """It chooses among its `pool`, which by default is some thousands of rows drawn at random."""
 
@@ -53,5 +65,5 @@ class Goal(ABC):
         """Choose among the rows that are neither closed, nor a near-copy of one that is."""
 
     @abstractmethod
-    def estimate(self, so_far: LabelsSoFar) -> Estimate | None:
+    def estimate(self, so_far: LabelsSoFar) -> Standing | None:
         """Say how near the goal is, or None if the labels cannot tell yet."""

@@ -1,13 +1,14 @@
 """The goal of a good model: some rows at random for its test, and the rest for what they teach."""
 
-from dataclasses import replace
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy.linalg
 from scipy.stats import rankdata
 from sklearn.preprocessing import normalize
 
-from contextures.choosing.goal import Goal, LabelsSoFar, NextRows
+from contextures.choosing.goal import Goal, LabelsSoFar, NextRows, Standing
 from contextures.choosing.greedy import Picks, cover, cut_variance
 from contextures.choosing.opinion import Opinion, can_learn, estimate_score, form_opinion
 from contextures.choosing.pool import Pool
@@ -15,7 +16,7 @@ from contextures.learning.gaussian_process import METRIC_ROWS, Matern, column_we
 from contextures.predictors.labelled import LabelledRows
 from contextures.runtime.types import Array, dense, squared_norms
 from contextures.targets import Loss
-from contextures.targets.metrics import Estimate
+from contextures.targets.metrics import METRICS, Estimate
 
 # These constants were chosen on the sets of benchmarks/chosen_labels.py, with other seeds.
 
@@ -39,6 +40,26 @@ _TRUE_NOISE_SHARE = 0.4
 _LEAST_NUMBER_WEIGHT = 0.2  # of the mean, so that no region is given up where the learners agree
 
 
+@dataclass(frozen=True)
+class Score(Standing):
+    """The model's score by the named `metric`, on `n_random` labels."""
+
+    metric: str
+    estimate: Estimate
+    n_random: int
+
+    def in_words(self) -> str:
+        metric = METRICS[self.metric]
+        value, low, high = map(metric.shown, vars(self.estimate).values())
+        return (
+            f"The {metric.title} is about {value} ({low} to {high}), "
+            f"on {self.n_random:,} random rows."
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {"score": {"metric": self.metric} | asdict(self.estimate)}
+
+
 class ModelGoal(Goal):
     def next_batch(self, so_far: LabelsSoFar, n_random: int, n_informative: int) -> NextRows:
         pool, labels = self.pool, so_far.labels
@@ -59,11 +80,14 @@ class ModelGoal(Goal):
         rows = pool.rows[places[picks.taken]]
         return NextRows(rows[:n_drawn], rows[n_drawn:], opinion)
 
-    def estimate(self, so_far: LabelsSoFar) -> Estimate | None:
+    def estimate(self, so_far: LabelsSoFar) -> Score | None:
         """Return the model's score on the random labels."""
         if so_far.labels is None:
             return None
-        return estimate_score(self.pool, so_far.labels, so_far.is_random, so_far.n_skipped)
+        estimate = estimate_score(self.pool, so_far.labels, so_far.is_random, so_far.n_skipped)
+        if estimate is None:
+            return None
+        return Score(so_far.labels.target.default_metric, estimate, int(so_far.is_random.sum()))
 
 
 def _by_doubt(pool: Pool, known: Array, opinion: Opinion | None, count: int, picks: Picks) -> None:

@@ -8,13 +8,12 @@ from functools import partial
 
 import numpy as np
 
-from contextures.choosing.goal import Goal, LabelsSoFar
+from contextures.choosing.goal import Goal, LabelsSoFar, Standing
 from contextures.choosing.opinion import Opinion
 from contextures.labelling.threads import Threads
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.runtime.progress import listening
-from contextures.targets.metrics import Estimate
 
 #: So many rows are lined up at a time. A fast labeller takes about that many during a refit.
 _LINED_UP = 20
@@ -28,7 +27,7 @@ class Advice:
 
     queue: list[int]
     opinion: Opinion | None = None
-    estimate: Estimate | None = None
+    estimate: Standing | None = None
     n_estimated: int = 0
     problem: str = ""
 

@@ -14,7 +14,6 @@ from contextures.labelling.progress import Progress
 from contextures.labelling.session import Session
 from contextures.labelling.typed_numbers import as_typed
 from contextures.runtime.notices import Code
-from contextures.targets.metrics import METRICS
 
 _MOST_LISTED = 60  # earlier answers at a time
 _MOST_CHARACTERS = 20_000  # of a cell
@@ -100,6 +99,4 @@ def _estimate(session: Session) -> str:
         if n_random < LEAST_RANDOM_LABELS:
             return f"An estimate needs {LEAST_RANDOM_LABELS - n_random} more of the random rows."
         return "There is no estimate yet."
-    metric = METRICS[advice.opinion.labelled.target.default_metric]
-    value, low, high = map(metric.shown, vars(advice.estimate).values())
-    return f"The {metric.title} is about {value} ({low} to {high}), on {n_random:,} random rows."
+    return advice.estimate.in_words()

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,13 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.choosing.blind import BlindChoice
-from contextures.choosing.draw import Draw
-from contextures.choosing.goal import LabelsSoFar, NextRows
-from contextures.choosing.model_goal import ModelGoal
+from contextures.choosing.aims import Aim
+from contextures.choosing.asking import aim_of
+from contextures.choosing.goal import LabelsSoFar
 from contextures.choosing.pool import check_some_are_left
 from contextures.core.labels import (
-    EncodedLabels,
     are_unlabelled,
     check_one_each,
     label_array,
@@ -28,7 +25,7 @@ from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.labels.reading import Evidence, settled_in_memory
-from contextures.data.labels.sheets import INFORMATIVE, PICK_COLUMN, RANDOM, check_sheet_suffix
+from contextures.data.labels.sheets import PICK_COLUMN, check_sheet_suffix
 from contextures.encoders.on_demand import EmbeddedOnDemand, on_demand
 from contextures.encoders.pretrained import input_with_embedders
 from contextures.encoders.resources import resources
@@ -40,13 +37,12 @@ from contextures.runtime.advice import (
     unused_name,
 )
 from contextures.runtime.advice.python import advising
-from contextures.runtime.checks import check_between, check_choice, check_count
+from contextures.runtime.checks import check_choice, check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify, recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.progress import stage
 from contextures.runtime.seeds import RandomState, as_seed
-from contextures.runtime.types import Array
 from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
 from contextures.store.stamps import holds_others_work
 from contextures.store.vector_cache import keeping_vectors
@@ -114,7 +110,8 @@ def suggest(
     >>> sorted(blob[picks["row"]].tolist())
     [0, 1, 2, 3, 4, 5]
     """
-    _check_batch(n, check)
+    check_count(argument("n"), n, 1, MOST_SUGGESTED)
+    aim = aim_of(check=check)
     if task is not None:
         check_choice(argument("task"), task, TASKS)
     with recording(), resources("cpu", memory, n_jobs):
@@ -127,9 +124,10 @@ def suggest(
             y = np.ravel(label_array(y))
             check_one_each("y", y, len(data))
             if not are_unlabelled(y).all():
-                evidence = _evidence(data, n, check)
+                evidence = _evidence(data, n, aim)
                 labels = read_labels(*settled_in_memory(y, task, real_labels, evidence))
-        return _picks(data, labels, n, check, Settings(as_seed(random_state), scale=scale))
+        settings = Settings(as_seed(random_state), scale=scale)
+        return _picks(data, LabelsSoFar.of(labels), n, aim, settings)
 
 
 @advising("suggest")
@@ -166,7 +164,8 @@ def suggest_file(
     DataFrame
         What was written, with the `attrs` of `suggest`.
     """
-    _check_batch(n, check)
+    check_count(argument("n"), n, 1, MOST_SUGGESTED)
+    aim = aim_of(check=check)
     data, out = as_data_file(data), Path(out)
     check_sheet_suffix(out)
     for given in data.sources:
@@ -182,10 +181,9 @@ def suggest_file(
         source = open_source(data)
         with source.connected():
             rows = read_to_label(source, target, task)
-            labels = rows.labels(_evidence(rows.data, n, check))
-            picks = _picks(
-                rows.data, labels, n, check, Settings(as_seed(random_state), scale=scale)
-            )
+            so_far = LabelsSoFar.of(rows.labels(_evidence(rows.data, n, aim)))
+            settings = Settings(as_seed(random_state), scale=scale)
+            picks = _picks(rows.data, so_far, n, aim, settings)
         sheet = rows.sheet(picks[POSITION_COLUMN].to_numpy(), picks[PICK_COLUMN].tolist())
         _check_unanswered(out)  # again, since the choice may have taken minutes
         write_sheet(out, sheet, is_replaceable=True)
@@ -205,54 +203,22 @@ def _check_unanswered(path: Path) -> None:
         )
 
 
-def _check_batch(n: int, check: float) -> None:
-    check_count(argument("n"), n, 1, MOST_SUGGESTED)
-    check_between(argument("check"), check)
-
-
-def _n_random(n: int, check: float) -> int:
-    return max(round(check * n), int(check > 0 and n > 1))
-
-
-def _evidence(data: Input, n: int, check: float) -> Evidence | None:
+def _evidence(data: Input, n: int, aim: Aim) -> Evidence | None:
     """What the labels mean is not worth embedding for, if no row is chosen by them."""
-    if isinstance(data, EmbeddedOnDemand) and _n_random(n, check) == n:
+    if isinstance(data, EmbeddedOnDemand) and not aim.needs_model(n):
         return None
     return Evidence(lambda: data, may_guess=True)
 
 
-def _only_random(data: Input, closed: Array, n: int, settings: Settings) -> NextRows:
-    """Nothing is embedded, so near-copies are found by their words, and files' by their bytes."""
-    plain = data.by_words() if isinstance(data, EmbeddedOnDemand) else data
-    if plain is not None:
-        so_far = LabelsSoFar(None, np.zeros(0, bool), closed)
-        return ModelGoal(plain, closed, settings).next_batch(so_far, n, 0)
-    blind = BlindChoice(data, Draw.of(len(data), closed, settings.seed))
-    rows = np.fromiter(islice(blind.open_rows(closed), n), np.int64)
-    return NextRows(rows, np.zeros(0, np.int64), None)
-
-
-def _picks(
-    data: Input, labels: EncodedLabels | None, n: int, check: float, settings: Settings
-) -> pd.DataFrame:
-    so_far = LabelsSoFar.of(labels)
+def _picks(data: Input, so_far: LabelsSoFar, n: int, aim: Aim, settings: Settings) -> pd.DataFrame:
     check_some_are_left(data, so_far.closed)
-    n_random = _n_random(n, check)
-    basis = []
     with stage("Choosing rows"):
-        if n_random == n:
-            batch = _only_random(data, so_far.closed, n, settings)
-        else:
-            goal = ModelGoal(data, so_far.closed, settings)
-            batch = goal.next_batch(so_far, n_random, n - n_random)
-            basis = goal.pool.basis()
-    kinds = [RANDOM] * len(batch.random) + [INFORMATIVE] * len(batch.informative)
-    if not kinds:
+        batch = aim.batch(data, so_far, n, settings)
+    if not len(batch.rows):
         raise InputError("No unlabelled row is left, apart from copies of labelled ones.")
-    if len(kinds) < n:
-        text = f"Only {len(kinds):,} unlabelled rows are left that are no copy of another."
+    if len(batch.rows) < n:
+        text = f"Only {len(batch.rows):,} unlabelled rows are left that are no copy of another."
         notify(Code.FEW_ROWS_LEFT, text)
-    rows = np.concatenate([batch.random, batch.informative])
-    picks = pd.DataFrame({POSITION_COLUMN: rows, PICK_COLUMN: kinds})
-    picks.attrs["rests_on"] = [asdict(each) for each in basis]
+    picks = batch.table()
+    picks.attrs["rests_on"] = [asdict(each) for each in batch.basis]
     return picks

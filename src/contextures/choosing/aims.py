@@ -1,0 +1,49 @@
+"""An aim: a goal as the user asks for it, before any row is read.
+
+It makes the `Goal` that the page keeps asking, and the one `Batch` that `suggest` writes.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from contextures.choosing.basis import Basis
+from contextures.choosing.goal import Goal, LabelsSoFar, Standing
+from contextures.data.files.outputs import POSITION_COLUMN
+from contextures.data.input import Input
+from contextures.data.labels.sheets import PICK_COLUMN
+from contextures.predictors.settings import Settings
+from contextures.runtime.types import Array
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Input `rows` to label, in order, and how each was `picked`.
+
+    `basis` is what the choice rests on, and `standing` how near the goal was before it.
+    """
+
+    rows: Array
+    picks: list[str]
+    basis: list[Basis]
+    standing: Standing | None = None
+
+    def table(self) -> pd.DataFrame:
+        rows = np.asarray(self.rows, np.int64)
+        return pd.DataFrame({POSITION_COLUMN: rows, PICK_COLUMN: self.picks})
+
+
+class Aim(ABC):
+    @abstractmethod
+    def goal(self, data: Input, answered: Array, settings: Settings) -> Goal:
+        """Prepare the rows, which may take minutes."""
+
+    @abstractmethod
+    def batch(self, data: Input, so_far: LabelsSoFar, n: int, settings: Settings) -> Batch:
+        """Choose up to `n` rows."""
+
+    def needs_model(self, n: int) -> bool:
+        """Say whether a batch of `n` rests on the labels, so that rows must be embedded for it."""
+        return True
