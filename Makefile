@@ -57,5 +57,5 @@ $(LOWEST)/installed: pyproject.toml constraints-dev.txt scripts/lowest_versions.
 	$(PYTHON) -m venv --clear $(LOWEST)
 	$(PYTHON) scripts/lowest_versions.py >$(LOWEST)/lowest.txt
 	$(LOWEST)/bin/pip install -q --no-compile -c constraints-dev.txt -c $(LOWEST)/lowest.txt \
-		-e ".[pretrained,distributed]" hypothesis openpyxl pytest
+		-e ".[pretrained,distributed]" hypothesis pytest
 	touch $@

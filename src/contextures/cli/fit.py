@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
+from contextures.cli.filling import check_fill_beside, print_filled, save_and_fill
 from contextures.cli.options import (
     DataOptions,
     Flag,
@@ -40,6 +41,7 @@ def fit(
     *,
     out: Output,
     target: str | None = None,
+    fill: Path | None = None,
     task: TaskName | None = None,
     group: str | None = None,
     forward: str | None = None,
@@ -71,6 +73,7 @@ def fit(
         out: The folder for the model, summary.json and report.html.
         target: The column to predict. An empty cell marks an unlabelled row. Without a target,
             only an encoder is learned.
+        fill: Also write your own rows with the target filled in: .csv, .tsv, .parquet or .xlsx.
         task: By default, text and up to 20 whole numbers that repeat are classes.
         group: A column, such as a customer, whose rows are held out together.
         forward: A column of times. The model is tested on rows later than those it trains on.
@@ -103,6 +106,8 @@ def fit(
 
     check_run(out, with_model=True, overwrite=overwrite)
     file = source.file(data, scheduler=scheduler, forward=forward, **pretrained.arguments())
+    if fill:
+        check_fill_beside(out, file, target, fill)
     if carry_model:
         with resources(**run.resources()):
             check_can_carry(file.model)
@@ -129,8 +134,9 @@ def fit(
             **run.resources(),
         )
         if _is_first_rank():
-            result.save(out, overwrite, review, carry_model)
+            save_and_fill(result, lambda: result.save(out, overwrite, review, carry_model), fill)
             _print_summary(result.exact, out, run.json)
+            print_filled(result.exact, fill, run.json)
             _print_next_steps(result.exact, run.json)
     for notice in result.summary["notices"]:
         if notice["code"] == Code.TRAINING_FAILED:

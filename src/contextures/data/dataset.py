@@ -47,18 +47,21 @@ class Wanted:
 class Dataset:
     """`X` is without the named columns. Those are in `named`, aligned with its rows.
 
-    `known` is kept if a column is about to be filled in, to name the rows in a sheet.
+    `known` is kept if a column is about to be filled in, to name the rows in a sheet. If these
+    are only some of the rows that were read, `whole` has the IDs and named columns of all.
     """
 
     X: Any
     ids: pd.Series | None = None
     named: dict[str, NamedColumn] = field(default_factory=dict)
     known: KnownRows | None = None
+    whole: "Dataset | None" = None
 
     def only(self, rows: Array) -> "Dataset":
         ids = None if self.ids is None else self.ids.iloc[rows]
         named = {name: column.only(rows) for name, column in self.named.items()}
-        return Dataset(self.X[rows], ids, named, self.known and self.known.only(rows))
+        whole = self.whole or Dataset(None, self.ids, self.named)
+        return Dataset(self.X[rows], ids, named, self.known and self.known.only(rows), whole)
 
     def target(
         self, name: str, task: str | None, evidence: Evidence | None = None

@@ -48,6 +48,7 @@ UNANSWERED: Sections = {
     "linear_features": None,
     "group_shortcut": None,
     "kept": None,
+    "filled": None,
 }
 
 

@@ -82,6 +82,7 @@ class Code(StrEnum):
 
     # Applying a model, and writing
     DRIFT = auto()
+    GUARDED_CELLS = auto()
     NAME_TAKEN = auto()
     UNFAMILIAR_ROWS = auto()
 

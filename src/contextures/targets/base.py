@@ -96,6 +96,10 @@ class Target(ABC):
         """Return the target that answers as the `metric` judged these `held_out` outputs."""
         return self
 
+    def as_answered(self, outputs: Array) -> Array:
+        """Return outputs whose plain reading, by the default metric, is this target's answer."""
+        return outputs
+
     def confidences(self, outputs: Array) -> Array:
         """Return the chance that each row's answer is exactly right."""
         return np.zeros(len(outputs))

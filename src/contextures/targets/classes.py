@@ -63,6 +63,9 @@ class Classes(Target):
         is_balanced = metric == "balanced_accuracy"
         return replace(self, usual=usual_probabilities(held_out) if is_balanced else None)
 
+    def as_answered(self, outputs: Array) -> Array:
+        return self.encode(answer_codes(outputs, self.usual))
+
     def confidences(self, outputs: Array) -> Array:
         return outputs[np.arange(len(outputs)), answer_codes(outputs, self.usual)]
 

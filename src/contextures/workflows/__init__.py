@@ -1,6 +1,7 @@
 """What the commands do, as Python functions of files."""
 
 from contextures.workflows.applying import embed_file, predict_file, transform_file
+from contextures.workflows.filling import check_fill, fill_file
 from contextures.workflows.fit import fit_file
 from contextures.workflows.results import FitResult, Result
 from contextures.workflows.studies import audit_file, compare_files, score_file, size_file
@@ -10,8 +11,10 @@ __all__ = [
     "FitResult",
     "Result",
     "audit_file",
+    "check_fill",
     "compare_files",
     "embed_file",
+    "fill_file",
     "fit_file",
     "predict_file",
     "score_file",

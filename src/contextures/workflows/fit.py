@@ -37,6 +37,7 @@ from contextures.encoders.pretrained import embedded_dataset, input_with_vectors
 from contextures.encoders.resources import resources
 from contextures.evaluation.examination import examine, record_to_save, sections_of_findings
 from contextures.evaluation.leaks import name_leaks
+from contextures.evaluation.whole_file import TestedAnswers
 from contextures.learning.folds import group_codes
 from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
 from contextures.predictors.examples import Examples
@@ -62,6 +63,7 @@ from contextures.runtime.types import Array
 from contextures.solvers.choice import Training
 from contextures.store.vector_cache import keeping_vectors
 from contextures.targets.reading import task_of
+from contextures.workflows.fit_inputs import INPUTS, TESTS, FileInput, MemoryInput, version_of
 from contextures.workflows.job import Job, Names
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
 from contextures.workflows.reading import built_contexts, labels_of, open_source, read_for_contexts
@@ -93,7 +95,10 @@ def _fit_and_test(
     sections = sections_of_fit(fit, examples) | (examination.sections if examination else {})
     sections |= sections_of_findings(record, leaks)
     held_out = held_out_table(examples, examination)
-    return FitResult(estimator, job.summary(sections), held_out, picture, review)
+    result = FitResult(estimator, job.summary(sections), held_out, picture, review)
+    if examination:
+        TESTS[result] = TestedAnswers.of(examination, examples)
+    return result
 
 
 @advising()
@@ -198,7 +203,9 @@ def evaluate(
             examples = examples.vouching_for(known_before)
             cells = pd.Series(label_array(as_typed).ravel())
             job = job.with_unit(examples.labels.target, NamedColumn(cells))
-            return _fit_and_test(model, examples, settings, metric, job)
+            result = _fit_and_test(model, examples, settings, metric, job)
+            INPUTS[result] = MemoryInput.of(X, as_typed, y)
+            return result
 
 
 @advising("fit")
@@ -278,6 +285,7 @@ def fit_file(
     }
     with recording() as notices, private_as(*data.sources), resources(device, memory, n_jobs):
         parsed = built_contexts(contexts, solver)
+        version = version_of(data.location)
         source = open_source(streamed_if_large(data, parsed, solver), parsed, solver)
         with source.connected():
             wanted = Wanted(target, task=task)
@@ -306,7 +314,9 @@ def fit_file(
                 id_column=data.id,
             ).vouching_for(known_before)
             job = job.with_unit(examples.labels.target, dataset.named[target])
-            return _fit_and_test(model, examples, settings, metric, job)
+            result = _fit_and_test(model, examples, settings, metric, job)
+            INPUTS[result] = FileInput.of(data, target, task, dataset, version)
+            return result
 
 
 def _check_labels_are_given(

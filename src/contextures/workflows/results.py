@@ -59,6 +59,10 @@ class Result:
         remember_privacy(self)
         remember_call(self)
 
+    def _add_to_summary(self, **sections: Any) -> None:
+        self.exact |= sections
+        self.summary = plain(self.exact)
+
     def report(self) -> str:
         """Render the report.
 

@@ -18,12 +18,17 @@ _EXAMPLE = '{"price": 3.5}'
 
 def read_json(path: Path, encoding: str) -> pd.DataFrame:
     """Read the whole file, since any record may bring a new key."""
+    records = read_records(path, encoding)
+    return with_every_digit(pd.DataFrame(records, dtype=object).convert_dtypes(), records)
+
+
+def read_records(path: Path, encoding: str) -> list[dict[str, Any]]:
     with opened_text(path, encoding) as file:
         text = file.read().removeprefix("\ufeff")
     records = _listed(text, path) if text.lstrip().startswith("[") else _by_line(text, path)
     if "\\ud" in text or "\\uD" in text:  # only such an escape can be half a character
         records = with_whole_characters(records)
-    return with_every_digit(pd.DataFrame(records, dtype=object).convert_dtypes(), records)
+    return records
 
 
 def _listed(text: str, path: Path) -> list[dict[str, Any]]:

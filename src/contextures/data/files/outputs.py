@@ -22,8 +22,8 @@ from contextures.store.stamps import check_replaceable, stamp
 POSITION_COLUMN = "row"
 #: Columns of our own booleans. A class that is a boolean keeps the spelling that Python gives it.
 MARK_COLUMNS = ("sure", "unfamiliar")
-# Without this at its start, Excel reads a file in the encoding of the machine's language.
-_BYTE_ORDER_MARK = "\ufeff"
+#: Without this at its start, Excel reads a file in the encoding of the machine's language.
+BYTE_ORDER_MARK = "\ufeff"
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?!\d*\.?\d*([eE][+-]?\d+)?$)")
 
 
@@ -93,7 +93,7 @@ def write_sheet(path: Path, lines: pd.DataFrame, is_replaceable: bool) -> None:
         if path.suffix.lower() == ".parquet":
             lines.to_parquet(draft, index=False)
         else:  # the answers may have any letters, even if the rows do not
-            draft.write_bytes(f"{_BYTE_ORDER_MARK}{_as_text_file(lines, path, True)}".encode())
+            draft.write_bytes(f"{BYTE_ORDER_MARK}{_as_text_file(lines, path, True)}".encode())
         if is_replaceable:
             stamp(draft)
 
@@ -147,7 +147,7 @@ def _write_text(path: Path, chunks: Iterable[pd.DataFrame]) -> Iterator[int]:
         for number, chunk in enumerate(chunks):
             text = _as_text_file(chunk, path, has_header=number == 0)
             if number == 0 and not text.isascii():
-                file.write(_BYTE_ORDER_MARK)
+                file.write(BYTE_ORDER_MARK)
             file.write(text)
             yield len(chunk)
 

@@ -68,12 +68,27 @@ def opened_parquet(file: Path) -> Iterator[Any]:
 
 
 def parquet_chunks(root: Path, chunk_cells: int) -> Iterator[pd.DataFrame]:
+    return (_frame(batch, file, root) for batch, file in _batches(root, chunk_cells))
+
+
+def parquet_tables(root: Path, chunk_cells: int) -> Iterator[Any]:
+    """Yield the rows of `parquet_chunks` as Arrow tables, with the types that they were given."""
+    for batch, file in _batches(root, chunk_cells):
+        table = pyarrow.Table.from_batches([batch]).replace_schema_metadata()
+        table = table.drop_columns(list(filter(_is_unnamed_index, table.column_names)))
+        for name, value in _partitions(file, root).items():
+            if name not in table.column_names:
+                table = table.append_column(name, pyarrow.array([value] * len(table), "string"))
+        yield table
+
+
+def _batches(root: Path, chunk_cells: int) -> Iterator[tuple[Any, Path]]:
     for file in parquet_files(root):
         with opened_parquet(file) as opened:
             size = max(_LEAST_BATCH_ROWS, chunk_cells // max(1, len(opened.schema_arrow)))
             start = 0
             for batch in opened.iter_batches(size):
-                yield _frame(_with_range_index(batch, opened, start), file, root)
+                yield _with_range_index(batch, opened, start), file
                 start += len(batch)
 
 
@@ -99,17 +114,28 @@ def _frame(batch: Any, file: Path, root: Path) -> pd.DataFrame:
     """Convert a batch of rows, and add the columns that the folders from `root` to `file` name."""
     columns: dict[str, Any] = {}
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
-        if name.startswith("__index_level_") or name == "__null_dask_index__":
+        if _is_unnamed_index(name):
             continue
         if pyarrow.types.is_nested(column.type):
             columns.update(_flattened(column, name))
         else:
             columns[name] = as_series(column)
+    for name, value in _partitions(file, root).items():
+        columns.setdefault(name, [value] * len(batch))
+    return pd.DataFrame(columns)
+
+
+def _is_unnamed_index(name: str) -> bool:
+    return name.startswith("__index_level_") or name == "__null_dask_index__"
+
+
+def _partitions(file: Path, root: Path) -> dict[str, str | None]:
+    values: dict[str, str | None] = {}
     for folder in file.relative_to(root).parts[:-1]:
         name, is_partition, value = folder.partition("=")
         if is_partition:
-            columns.setdefault(name, [None if value == _NO_VALUE else unquote(value)] * len(batch))
-    return pd.DataFrame(columns)
+            values.setdefault(name, None if value == _NO_VALUE else unquote(value))
+    return values
 
 
 def _flattened(column: Any, name: str) -> dict[str, Any]:

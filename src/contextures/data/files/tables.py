@@ -64,7 +64,7 @@ def read_table(
         )
         frame = frame if is_kept.all() else frame[is_kept].reset_index(drop=True)
     else:
-        found = list(_text_blocks(_blocks(path, reading), path, reading, keep_empty=True))
+        found = list(_text_blocks(cell_blocks(path, reading), path, reading, keep_empty=True))
         whole = TextCells.stacked([block for block, _ in found])
         _, decimal = found[-1]
         found.clear()  # frees the blocks
@@ -87,7 +87,7 @@ def table_chunks(path: Path, reading: Reading) -> Iterator[Table]:
         for frame in _some(frames, path):
             yield _table(frame, None, path, reading)
     else:
-        blocks = _blocks(path, reading, for_model=True)
+        blocks = cell_blocks(path, reading, for_model=True)
         for block, decimal in _text_blocks(blocks, path, reading, keep_empty=False):
             yield _table(block.frame(), decimal, path, reading, block.named)
 
@@ -101,7 +101,7 @@ def _table(
 
 def is_delimited(path: Path) -> bool:
     """Say whether it is a text file with a separator between its cells."""
-    return not is_typed(path) and path.suffix.lower() in _TEXT and not _is_workbook(path)
+    return not is_typed(path) and path.suffix.lower() in _TEXT and not is_workbook(path)
 
 
 def is_typed(path: Path) -> bool:
@@ -118,7 +118,7 @@ def is_typed(path: Path) -> bool:
     )
 
 
-def _is_workbook(path: Path) -> bool:
+def is_workbook(path: Path) -> bool:
     """People rename a workbook to .csv, in the hope that this converts it."""
     return path.suffix.lower() in _EXCEL or suffix_by_content(path) in _EXCEL
 
@@ -144,13 +144,13 @@ def _typed_frames(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
         yield json_records.read_json(path, reading.encoding)
 
 
-def _blocks(path: Path, reading: Reading, for_model: bool = False) -> Iterator[TextCells]:
+def cell_blocks(path: Path, reading: Reading, for_model: bool = False) -> Iterator[TextCells]:
     """Yield the cells of any file that holds them as text.
 
     A model may ask for a field that none of these references has, so it gets them all.
     """
     encoding = reading.encoding
-    if _is_workbook(path):
+    if is_workbook(path):
         yield _largest_sheet(path, reading)
     elif holds_references(path, encoding):
         yield read_references(path, encoding, with_absent_fields=for_model)
@@ -197,7 +197,8 @@ def _noting_empty(is_filled: Array, path: Path) -> Array:
     return is_filled
 
 
-def _largest_sheet(path: Path, reading: Reading) -> TextCells:
+def sheet_cells(path: Path) -> tuple[str, list[list[Any]]]:
+    """Return the title of a workbook's largest sheet, and its rows of typed cells."""
     try:
         with path.open("rb") as file:  # given a path, calamine would go by its suffix
             book = python_calamine.CalamineWorkbook.from_filelike(file)
@@ -205,7 +206,7 @@ def _largest_sheet(path: Path, reading: Reading) -> TextCells:
         titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
         sheets = {title: book.get_sheet_by_name(title) for title in titles}
         title = max(sheets, key=lambda title: sheets[title].height * sheets[title].width)
-        rows = [list(map(_typed_text, row)) for row in sheets[title].to_python()]
+        rows = sheets[title].to_python()
     except (python_calamine.CalamineError, ValueError) as error:
         raise InputError(
             f"{path} is damaged or is no spreadsheet ({error}). If it is text, rename it to .csv."
@@ -213,13 +214,23 @@ def _largest_sheet(path: Path, reading: Reading) -> TextCells:
     if sum(sheet.height > 0 for sheet in sheets.values()) > 1:
         text = f"{path.name} has several sheets. The largest was read."
         notify(Code.PART_OF_FILE, text, quoting=f"That is {title!r}.")
+    return title, rows
+
+
+def _largest_sheet(path: Path, reading: Reading) -> TextCells:
+    rows = [list(map(_typed_text, row)) for row in sheet_cells(path)[1]]
     names, start = find_names(rows[:HEAD_LINES], path, reading.header)
     return regular_cells(enumerate(rows[start:], start + 1), names, ",", path)
 
 
+def whole_if_exact(cell: Any) -> Any:
+    """A workbook holds its whole numbers as floats too."""
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) <= _LARGEST_EXACT
+    return int(cell) if is_whole else cell
+
+
 def _typed_text(cell: Any) -> str:
     """Return a cell as text. The number 1.234 becomes 1.2340, so it cannot be read as 1234."""
-    if isinstance(cell, float) and cell.is_integer() and abs(cell) <= _LARGEST_EXACT:
-        return str(int(cell))
+    cell = whole_if_exact(cell)
     text = cells.cell_text(cell)
     return text + "0" if isinstance(cell, float) and text[-4:-3] == "." else text

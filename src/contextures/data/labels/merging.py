@@ -43,10 +43,12 @@ class NamedColumn:
     conventions: Conventions = PLAIN
     is_random: Array | None = None
     hints: Hints = NO_HINTS
+    #: The values that files of labels gave: the `row`, the `cell` as written, and its `decimal`.
+    of_files: pd.DataFrame | None = None
 
     def only(self, rows: Array) -> "NamedColumn":
         is_random = None if self.is_random is None else self.is_random[rows]
-        return replace(self, cells=self.cells.iloc[rows], is_random=is_random)
+        return replace(self, cells=self.cells.iloc[rows], is_random=is_random, of_files=None)
 
     def are_filled(self, name: str) -> Array:
         """Mark the rows that have a label."""
@@ -94,11 +96,13 @@ def merged_column(
     if is_own:
         values = plain_cells(known.table, name, task, hints, markers).to_numpy(object, copy=True)
     winners = given.drop_duplicates("row")
+    of_files = winners[values[winners["row"]] != winners["value"].to_numpy(object)]
     values[winners["row"]] = winners["value"]
     drawn = [file.rows[marks] for file in files if (marks := file.were_random(name)) is not None]
     is_random = np.isin(np.arange(len(known)), np.concatenate(drawn)) if drawn else None
     settled = replace(hints or NO_HINTS, gaps_are_empty=True)
-    return NamedColumn(pd.Series(values, dtype=object, name=name), PLAIN, is_random, settled)
+    merged = pd.Series(values, dtype=object, name=name)
+    return NamedColumn(merged, PLAIN, is_random, settled, of_files=of_files)
 
 
 def plain_cells(
@@ -171,6 +175,8 @@ def _given(
     values = values.iloc[: len(written)]
     note_gaps(written[(values == "").to_numpy()], name)
     given = pd.DataFrame({"row": file.rows, "value": values, "file": str(file.path)})
+    given["cell"] = written.to_numpy(object)
+    given["decimal"] = table.conventions.decimal or "."
     return given[given["value"] != ""]
 
 

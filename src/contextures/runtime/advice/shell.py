@@ -37,12 +37,13 @@ FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES.split()} | 
     "random_state": "--seed",
     "real_labels": "--real-label",
     "sweeps": "--sweep",
+    "to": "--fill",
     "y": "--target",
 }
 #: These are turned off by a flag with --no-. Any other is just left out.
 _NEGATED = ("--fine-tune", "--header", "--mlp", "--raw", "--resume", "--review", "--scale")
 #: These say where and how one command writes, so no other command inherits them.
-_OF_ONE_COMMAND = ("--out", "--overwrite", "--resume", "--json", "--time-limit")
+_OF_ONE_COMMAND = ("--out", "--overwrite", "--resume", "--json", "--time-limit", "--fill")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,75 @@
+"""A model's answer for each row of its own data, of which the fit may have read only some."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from contextures.data.cells.cells import are_gaps
+from contextures.data.cells.nested import with_derived
+from contextures.data.columns.embedded import holds_vectors
+from contextures.data.columns.table import Table
+from contextures.data.files.data_file import DataFile
+from contextures.data.forms import as_table
+from contextures.data.kinds import source_for_model
+from contextures.data.source import Reader
+from contextures.encoders.model import outputs_of, resources_of
+from contextures.runtime.notices import holding
+from contextures.runtime.progress import stage
+from contextures.runtime.types import Array
+
+
+@dataclass(frozen=True)
+class Answers:
+    """About the rows at some `places`. `are_blank` marks those with nothing for the model."""
+
+    places: Array
+    predictions: Array
+    confidences: Array
+    are_blank: Array
+
+    def only(self, rows: Array) -> "Answers":
+        return Answers(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+
+def answers_in_file(model: Any, data: DataFile) -> Answers:
+    """Read the file as `predict` does. A folder's files that cannot be read get no answer."""
+    reader = Reader(model.preparation_, None)
+    parts = []
+    with resources_of(model), holding(), stage("Filling in the target") as advance:
+        for chunk in source_for_model(data, reader.preparation).chunks(reader):
+            parts.append((chunk.positions, *_answered(model, chunk.rows)))
+            advance()
+    return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def answers_in_memory(model: Any, X: Any) -> Answers:
+    with holding():
+        predictions, confidences, are_blank = _answered(model, X)
+    return Answers(np.arange(len(predictions)), predictions, confidences, are_blank)
+
+
+def _answered(model: Any, X: Any) -> tuple[Array, Array, Array]:
+    fitted = model.fitted_
+    outputs = np.asarray(outputs_of(model, fitted.function, X))
+    predictions = fitted.target.columns(outputs)["prediction"].to_numpy()
+    return predictions, fitted.target.confidences(outputs), _are_blank(model, X, len(outputs))
+
+
+def _are_blank(model: Any, X: Any, n_rows: int) -> Array:
+    if isinstance(X, np.ndarray) and X.dtype.kind == "f":
+        return np.asarray(np.isnan(X).reshape(n_rows, -1).all(axis=1))
+    table: Table | None = as_table(X)
+    if table is None:
+        return np.zeros(n_rows, bool)
+    read = [each["column"] for each in model.preparation_.decisions() if each["features"]]
+    frame = with_derived(table.frame.rename(columns=str), read)
+    frame = frame[[name for name in read if name in frame]] if table.named else frame
+    are_blank = np.full(n_rows, not frame.columns.empty)
+    for _, column in frame.items():
+        if not are_blank.any():
+            break
+        are_blank &= (
+            column.isna().to_numpy() if holds_vectors(column) else are_gaps(column.to_frame())[:, 0]
+        )
+    return are_blank
