@@ -48,6 +48,7 @@ nav:
       - labelling.md
       - model.md
       - report.md
+      - filling.md
       - contexts.md
       - neural.md
       - sequences.md

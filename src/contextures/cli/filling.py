@@ -1,7 +1,6 @@
 """The part of the command fit that --fill adds."""
 
 from collections.abc import Callable
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.labels import label_array
+from contextures.data.columns.table import Table
 from contextures.data.dataset import Dataset
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.parquet import parquet_files
@@ -79,7 +80,8 @@ class MemoryInput:
 
 
 def _index_of(X: Any) -> pd.Index | None:
-    return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+    rows = X.frame if isinstance(X, Table) else X
+    return rows.index if isinstance(rows, pd.DataFrame | pd.Series) else None
 
 
 INPUTS: WeakKeyDictionary[FitResult, FileInput | MemoryInput] = WeakKeyDictionary()

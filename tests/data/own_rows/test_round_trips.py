@@ -69,7 +69,7 @@ def test_a_german_export_keeps_its_title_its_commas_and_its_total(tmp_path, enco
 @pytest.mark.parametrize(
     ("name", "text", "expected"),
     [
-        ("a.txt", "one, two and three\n\n so it goes on\n", "text|one, two and three|| so it goes on"),
+        ("a.txt", "one, two and three\n\n and so on\n", "text|one, two and three|| and so on"),
         ("a.tsv", 'a\tb\n"x\t1\ny"z\t2\n', 'a,b|"x,1|y"z,2'),
         ("a.data", "# a b\n1   2.0\n3   4.5\n", "a,b|1,2.0|3,4.5"),
         ("a.csv", "5,1.5\n3,2.5\n", "c1,c2|5,1.5|3,2.5"),
@@ -111,7 +111,11 @@ def test_a_workbook_keeps_its_types_its_formats_and_its_title(tmp_path):
     book = openpyxl.Workbook()
     book.active.title = "Orders"
     day = datetime.datetime(2024, 3, 31, 8, 30)
-    rows = [["id", "day", "share", "ok", "code"], [7, day, 0.125, True, "007"], [8, day, 1, False, 7]]
+    rows = [
+        ["id", "day", "share", "ok", "code"],
+        [7, day, 0.125, True, "007"],
+        [8, day, 1, False, 7],
+    ]
     for row in [["March"], *rows]:
         book.active.append(row)
     for number in "34":
