@@ -46,6 +46,7 @@ nav:
   - Reference:
       - commands.md
       - labelling.md
+      - finding.md
       - model.md
       - report.md
       - filling.md

@@ -5,6 +5,7 @@ It makes the `Goal` that the page keeps asking, and the one `Batch` that `sugges
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from contextures.choosing.goal import Goal, LabelsSoFar, Standing
 from contextures.data.files.outputs import POSITION_COLUMN
 from contextures.data.input import Input
 from contextures.data.labels.sheets import PICK_COLUMN
+from contextures.data.labels.turns import TURN_COLUMN, Turn
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
 
@@ -23,19 +25,27 @@ class Batch:
     """Input `rows` to label, in order, and how each was `picked`.
 
     `basis` is what the choice rests on, and `standing` how near the goal was before it.
+    A search gives each row one of its `turns`.
     """
 
     rows: Array
     picks: list[str]
     basis: list[Basis]
     standing: Standing | None = None
+    turns: list[Turn | None] | None = None
 
     def table(self) -> pd.DataFrame:
         rows = np.asarray(self.rows, np.int64)
-        return pd.DataFrame({POSITION_COLUMN: rows, PICK_COLUMN: self.picks})
+        table = pd.DataFrame({POSITION_COLUMN: rows, PICK_COLUMN: self.picks})
+        if self.turns is not None:
+            table[TURN_COLUMN] = [str(turn or "") for turn in self.turns]
+        return table
 
 
 class Aim(ABC):
+    #: Whether a short or an empty batch is the end of the work, and no cause for a complaint.
+    ends_by_itself: ClassVar[bool] = False
+
     @abstractmethod
     def goal(self, data: Input, answered: Array, settings: Settings) -> Goal:
         """Prepare the rows, which may take minutes."""

@@ -10,6 +10,7 @@ from contextures.choosing.opinion import Opinion
 from contextures.choosing.pool import Pool
 from contextures.core.labels import EncodedLabels
 from contextures.data.input import Input
+from contextures.data.labels.turns import Trail
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
 
@@ -18,13 +19,15 @@ from contextures.runtime.types import Array
 class LabelsSoFar:
     """The labels so far, which of those were drawn at random, and the rows not to offer.
 
-    `n_skipped` counts the rows that were drawn at random, and got no label.
+    `n_skipped` counts the rows that were drawn at random, and got no label. `trail` says in
+    which order searches have offered rows.
     """
 
     labels: EncodedLabels | None
     is_random: Array
     closed: Array
     n_skipped: int = 0
+    trail: Trail = ()
 
     @classmethod
     def of(cls, labels: EncodedLabels | None) -> "LabelsSoFar":

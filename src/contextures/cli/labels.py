@@ -33,6 +33,9 @@ def suggest(
     target: str | None = None,
     check: float = 0.2,
     task: TaskName | None = None,
+    find: str | None = None,
+    recall: float | None = None,
+    like: str | None = None,
     scheduler: str | None = None,
     source: DataOptions = DataOptions(),
     pretrained: PretrainedOptions = PretrainedOptions(),
@@ -47,6 +50,9 @@ def suggest(
         target: The column of labels, which need not exist yet. By default it is "label".
         check: The share of the rows to draw at random. The report's test rests on those.
         task: By default, text and up to 20 whole numbers that repeat are classes.
+        find: A class. Name its likeliest rows, and say how many are left and when to stop.
+        recall: The share of that class to find before stopping. By default it is 0.95.
+        like: A few words like the texts to find.
         scheduler: As for fit.
     """
     from contextures.choosing.basis import Basis, basis_in_words
@@ -60,22 +66,33 @@ def suggest(
         n=n,
         check=check,
         task=task,
+        find=find,
+        recall=recall,
+        like=like,
         scale=source.scale,
         random_state=run.seed,
         **run.resources(),
     )
     n_random = int((sheet[PICK_COLUMN] == RANDOM).sum())
     basis = sheet.attrs["rests_on"]
+    in_words = sheet.attrs.pop("in_words", None)
     if run.json:
-        print_json({"rows": len(sheet), "random": n_random, "rests_on": basis, "out": str(out)})
+        written = str(out) if len(sheet) else None
+        print_json({"rows": len(sheet), "random": n_random, **sheet.attrs, "out": written})
         return
-    print(f"Wrote {counted(len(sheet), 'row')} to {out}, {n_random:,} of them drawn at random.")
+    if in_words:
+        print(in_words)
+    if sheet.empty:
+        return
+    how = "the likeliest first" if find else f"{n_random:,} of them drawn at random"
+    print(f"Wrote {counted(len(sheet), 'row')} to {out}, {how}.")
     if n_random < len(sheet):
         print(basis_in_words([Basis(**each) for each in basis]))
     answered = {"labels": also(out), "target": sheet.columns[-1]}
     print(f"Fill in its column {sheet.columns[-1]!r}.")
     print(rerun("Then, for more rows to label", **answered))
-    print(next_step("Or, to fit a model and test it", "fit", **answered))
+    if not find:  # no row of a search can test a model
+        print(next_step("Or, to fit a model and test it", "fit", **answered))
 
 
 def label(

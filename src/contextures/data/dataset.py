@@ -21,6 +21,7 @@ from contextures.data.labels.files import join_files
 from contextures.data.labels.hints import Hints
 from contextures.data.labels.merging import NamedColumn, merged_column
 from contextures.data.labels.reading import Evidence, without_markers
+from contextures.data.labels.turns import Trail
 from contextures.data.timeline import read_times_with_gaps
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
@@ -49,6 +50,7 @@ class Dataset:
 
     `known` is kept if a column is about to be filled in, to name the rows in a sheet. If these
     are only some of the rows that were read, `whole` has the IDs and named columns of all.
+    `trail` goes with `known`, and holds the turns of any search.
     """
 
     X: Any
@@ -56,6 +58,7 @@ class Dataset:
     named: dict[str, NamedColumn] = field(default_factory=dict)
     known: KnownRows | None = None
     whole: "Dataset | None" = None
+    trail: Trail = ()
 
     def only(self, rows: Array) -> "Dataset":
         ids = None if self.ids is None else self.ids.iloc[rows]
@@ -127,7 +130,10 @@ def with_named_columns(X: Any, data: DataFile, known: KnownRows, wanted: Wanted)
             named[name] = NamedColumn(
                 known.table.frame[label], known.table.conventions, hints=hints
             )
-    return Dataset(X, known.ids, named, known if wanted.is_new else None)
+    if not wanted.is_new:
+        return Dataset(X, known.ids, named)
+    trails = (file.trail(names[0]) for file in files if file.has(names[0]))
+    return Dataset(X, known.ids, named, known, trail=sum(trails, ()))
 
 
 def unused_columns(frame: pd.DataFrame, data: DataFile, names: Sequence[str]) -> set[Any]:

@@ -71,6 +71,7 @@ class Code(StrEnum):
     FEW_ROWS_LEFT = auto()
     LEAK = auto()
     NEAR_COPIES = auto()
+    NO_EXAMPLE = auto()
     ROUGH_INTERVAL = auto()
     ROWS_LEFT_OUT = auto()
     SKIPPED_RANDOM_ROWS = auto()

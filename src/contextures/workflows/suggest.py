@@ -1,7 +1,7 @@
 """Naming the next rows to label."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,8 @@ from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.labels.reading import Evidence, settled_in_memory
-from contextures.data.labels.sheets import PICK_COLUMN, check_sheet_suffix
+from contextures.data.labels.sheets import KEY_COLUMN, PICK_COLUMN, check_sheet_suffix
+from contextures.data.labels.turns import TURN_COLUMN
 from contextures.encoders.on_demand import EmbeddedOnDemand, on_demand
 from contextures.encoders.pretrained import input_with_embedders
 from contextures.encoders.resources import resources
@@ -47,6 +48,7 @@ from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoint
 from contextures.store.stamps import holds_others_work
 from contextures.store.vector_cache import keeping_vectors
 from contextures.targets.reading import TASKS
+from contextures.workflows.finding import trail_of_batches
 from contextures.workflows.reading import open_source
 from contextures.workflows.unlabelled import read_to_label
 
@@ -70,6 +72,10 @@ def suggest(
     memory: float | str | None = None,
     n_jobs: int | None = None,
     real_labels: Sequence[Any] = (),
+    find: Any = None,
+    recall: float | None = None,
+    like: str | None = None,
+    earlier: pd.DataFrame | Sequence[pd.DataFrame] = (),
 ) -> pd.DataFrame:
     """Name the next rows to label.
 
@@ -94,12 +100,24 @@ def suggest(
         As for `ContextureClassifier`.
     real_labels : sequence
         As for its `fit`.
+    find : a class, optional
+        Name the rows that are likeliest to be of this class, among all the unlabelled ones. Copies
+        are named too, every row is embedded, and `check` plays no part.
+    recall : float, optional
+        The share of that class to find before stopping. By default it is 0.95.
+    like : str, optional
+        A few words like the texts to find. They count as one row of the class.
+    earlier : list of DataFrame
+        What the earlier calls of this search returned. Without those, the order of reading is
+        unknown, and any unlabelled row may be one that is left.
 
     Returns
     -------
     DataFrame
         Each `row` by its position in `X`, and its `pick`: "informative" or "random". Its
         `attrs["rests_on"]` lists each `column` that the choice rests on, with its `model` or None.
+        With `find`, `attrs` has the keys of the command's JSON, such as `found`, `left_high` and
+        `stop`, and says the same in `attrs["in_words"]`. With no row left, the table is empty.
 
     Examples
     --------
@@ -111,7 +129,7 @@ def suggest(
     [0, 1, 2, 3, 4, 5]
     """
     check_count(argument("n"), n, 1, MOST_SUGGESTED)
-    aim = aim_of(check=check)
+    aim = aim_of(check=check, task=task, find=find, recall=recall, like=like)
     if task is not None:
         check_choice(argument("task"), task, TASKS)
     with recording(), resources("cpu", memory, n_jobs):
@@ -127,7 +145,9 @@ def suggest(
                 evidence = _evidence(data, n, aim)
                 labels = read_labels(*settled_in_memory(y, task, real_labels, evidence))
         settings = Settings(as_seed(random_state), scale=scale)
-        return _picks(data, LabelsSoFar.of(labels), n, aim, settings)
+        so_far = LabelsSoFar.of(labels)
+        trail = trail_of_batches(earlier, so_far.closed, len(data))
+        return _picks(data, replace(so_far, trail=trail), n, aim, settings)
 
 
 @advising("suggest")
@@ -144,6 +164,9 @@ def suggest_file(
     memory: float | str | None = None,
     n_jobs: int | None = None,
     random_state: RandomState = 0,
+    find: Any = None,
+    recall: float | None = None,
+    like: str | None = None,
 ) -> pd.DataFrame:
     """Write the next rows to label, in a file to fill in. This is the command `suggest`.
 
@@ -158,6 +181,8 @@ def suggest_file(
         The column of labels, which need not exist yet. By default it is "label".
     n, check, task, scale, device, memory, n_jobs, random_state
         As for `suggest` and `ContextureClassifier`.
+    find, recall, like
+        As for `suggest`. The sheets hold the order of reading. With no row left, none is written.
 
     Returns
     -------
@@ -165,7 +190,7 @@ def suggest_file(
         What was written, with the `attrs` of `suggest`.
     """
     check_count(argument("n"), n, 1, MOST_SUGGESTED)
-    aim = aim_of(check=check)
+    aim = aim_of(check=check, task=task, find=find, recall=recall, like=like)
     data, out = as_data_file(data), Path(out)
     check_sheet_suffix(out)
     for given in data.sources:
@@ -183,8 +208,13 @@ def suggest_file(
             rows = read_to_label(source, target, task)
             so_far = LabelsSoFar.of(rows.labels(_evidence(rows.data, n, aim)))
             settings = Settings(as_seed(random_state), scale=scale)
+            so_far = replace(so_far, trail=rows.dataset.trail)
             picks = _picks(rows.data, so_far, n, aim, settings)
+        if picks.empty:
+            return picks
         sheet = rows.sheet(picks[POSITION_COLUMN].to_numpy(), picks[PICK_COLUMN].tolist())
+        if TURN_COLUMN in picks:
+            sheet.insert(list(sheet).index(KEY_COLUMN) + 1, TURN_COLUMN, picks[TURN_COLUMN])
         _check_unanswered(out)  # again, since the choice may have taken minutes
         write_sheet(out, sheet, is_replaceable=True)
     sheet.attrs = picks.attrs
@@ -211,14 +241,17 @@ def _evidence(data: Input, n: int, aim: Aim) -> Evidence | None:
 
 
 def _picks(data: Input, so_far: LabelsSoFar, n: int, aim: Aim, settings: Settings) -> pd.DataFrame:
-    check_some_are_left(data, so_far.closed)
+    if not aim.ends_by_itself:
+        check_some_are_left(data, so_far.closed)
     with stage("Choosing rows"):
         batch = aim.batch(data, so_far, n, settings)
-    if not len(batch.rows):
-        raise InputError("No unlabelled row is left, apart from copies of labelled ones.")
-    if len(batch.rows) < n:
+    if len(batch.rows) < n and not aim.ends_by_itself:
+        if not len(batch.rows):
+            raise InputError("No unlabelled row is left, apart from copies of labelled ones.")
         text = f"Only {len(batch.rows):,} unlabelled rows are left that are no copy of another."
         notify(Code.FEW_ROWS_LEFT, text)
     picks = batch.table()
     picks.attrs["rests_on"] = [asdict(each) for each in batch.basis]
+    if batch.standing:
+        picks.attrs |= batch.standing.as_json() | {"in_words": batch.standing.in_words()}
     return picks

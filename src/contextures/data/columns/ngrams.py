@@ -29,6 +29,7 @@ _BUCKETS = 1 << 20  # for words, and as many for characters; few n-grams then sh
 _WORD_GRAMS = (1, 2)
 _CHARACTER_GRAMS = (2, 5)
 
+_PLAIN_COUNTS = {"n_features": _BUCKETS, "norm": None, "alternate_sign": False, "dtype": np.float32}
 _MOST_GRAMS = 60_000  # the commonest are kept, which bounds the size of a model
 _HASHED_AT_ONCE = 5000  # texts; this bounds the memory before rare n-grams are dropped
 
@@ -93,13 +94,16 @@ class NGrams:
         return sp.csr_array(normalize(sp.hstack([normalize(half) for half in halves], "csr")))
 
 
+def hashed_words(texts: pd.Series) -> sp.csr_array:
+    """Count each text's words and pairs of words."""
+    # A mark at the start makes the first word an n-gram of its own. It often tells a text's kind.
+    tokens = "^ " + replaced(cells.folded(texts), _OWN_TOKEN, r" \1 ")
+    words = HashingVectorizer(token_pattern=r"\S+", ngram_range=_WORD_GRAMS, **_PLAIN_COUNTS)
+    return sp.csr_array(words.transform(tokens.tolist()))
+
+
 def _hashed(texts: pd.Series) -> sp.csr_array:
     """Count each text's word n-grams, and in further columns its character n-grams."""
-    texts = cells.folded(texts)
-    # A mark at the start makes the first word an n-gram of its own. It often tells a text's kind.
-    tokens = "^ " + replaced(texts, _OWN_TOKEN, r" \1 ")
-    shared = {"n_features": _BUCKETS, "norm": None, "alternate_sign": False, "dtype": np.float32}
-    words = HashingVectorizer(token_pattern=r"\S+", ngram_range=_WORD_GRAMS, **shared)
-    characters = HashingVectorizer(analyzer="char_wb", ngram_range=_CHARACTER_GRAMS, **shared)
-    both = [words.transform(tokens.tolist()), characters.transform(texts.tolist())]
+    letters = HashingVectorizer(analyzer="char_wb", ngram_range=_CHARACTER_GRAMS, **_PLAIN_COUNTS)
+    both = [hashed_words(texts), letters.transform(cells.folded(texts).tolist())]
     return sp.csr_array(sp.hstack(both, format="csr"))

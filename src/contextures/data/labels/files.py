@@ -19,6 +19,7 @@ from contextures.data.joining.by_sheet import place_sheet
 from contextures.data.joining.matching import NO_ROW, Doubt, Placement
 from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.sheets import KEY_COLUMN, RANDOM, Sheet, read_sheet
+from contextures.data.labels.turns import TURN_COLUMN, Trail, Turn
 from contextures.runtime.advice import (
     in_lines,
     retry,
@@ -58,6 +59,15 @@ class JoinedFile:
             return None
         is_random = (self.content.picks() == RANDOM).to_numpy(bool)
         return (is_random & self.content.were_reached(name))[self.lines]
+
+    def trail(self, name: str) -> Trail:
+        """In a sheet, list the rows that a search offered, and that were answered or skipped."""
+        label = find_column(self.content.frame, TURN_COLUMN)
+        if label is None or not isinstance(self.content, Sheet):
+            return ()
+        turns = map(Turn.parse, self.content.frame[label].iloc[self.lines])
+        lines = zip(self.rows, turns, self.content.were_reached(name)[self.lines], strict=True)
+        return tuple((int(row), turn) for row, turn, is_reached in lines if turn and is_reached)
 
 
 def read_labels_file(path: Path, reading: Reading, names: Sequence[str]) -> Sheet | Table:

@@ -23,6 +23,7 @@ from contextures.data.files.text_files import HEAD_LINES, opened_text
 from contextures.data.joining.by_sheet import SheetLines
 from contextures.data.joining.row_keys import RowKey
 from contextures.data.labels.reading import decimal_mark
+from contextures.data.labels.turns import TURN_COLUMN
 from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
@@ -32,7 +33,7 @@ INFORMATIVE = "informative"
 RANDOM = "random"
 KEY_COLUMN = "row_key"
 SKIPPED_COLUMN = "skipped"
-OWN_COLUMNS = (POSITION_COLUMN, PICK_COLUMN, KEY_COLUMN, SKIPPED_COLUMN)
+OWN_COLUMNS = (POSITION_COLUMN, PICK_COLUMN, KEY_COLUMN, TURN_COLUMN, SKIPPED_COLUMN)
 #: Follows the name of a column of the data that has one of the sheet's own names.
 NAMESAKE_SUFFIX = " (data)"
 

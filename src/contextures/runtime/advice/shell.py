@@ -22,7 +22,7 @@ _SAME_NAMES = """
     files fine_tune forward group header id image_size k keep known_before labels layer
     learning_rate max_length memory metric model network objective out overwrite pooling port prefix
     raw resume revision scale scheduler solver steps target task text threshold time time_limit
-    unfamiliar unlabelled
+    unfamiliar unlabelled find found like recall
 """
 #: The flag that stands for each of Python's arguments.
 FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES.split()} | {

@@ -1,0 +1,108 @@
+"""The goal of finding all the rows of one class: the likeliest first, until few can be left."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from contextures.choosing.aims import Aim, Batch
+from contextures.choosing.clues import Clues
+from contextures.choosing.goal import Goal, LabelsSoFar, NextRows
+from contextures.choosing.ranker import Ranker
+from contextures.choosing.search import Finds, Search
+from contextures.choosing.sought import as_words, check_is_class
+from contextures.data.input import Input
+from contextures.data.labels.sheets import INFORMATIVE
+from contextures.data.labels.turns import Turn
+from contextures.predictors.settings import Settings
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, notify
+from contextures.runtime.types import Array
+
+USUAL_RECALL = 0.95
+
+
+@dataclass(frozen=True)
+class FindAim(Aim):
+    """Find the share `recall` of the class `name`, whose texts are `like` a few words."""
+
+    name: str
+    recall: float = USUAL_RECALL
+    like: str | None = None
+    ends_by_itself = True
+
+    def goal(self, data: Input, answered: Array, settings: Settings) -> "FindGoal":
+        return FindGoal(data, self, settings)
+
+    def batch(self, data: Input, so_far: LabelsSoFar, n: int, settings: Settings) -> Batch:
+        """Skipped rows come again once they are all that keeps the search from its end."""
+        search = Search.of(self.name, len(data), so_far)
+        check_is_class(self.name, so_far.labels, is_meant=bool(self.like or search.turns))
+        finds = search.finds(self.recall)
+        again = search.skipped[: n if finds.waits_for_skipped else 0]
+        new, basis = again[:0], []
+        if len(again) < n and search.n_passed < len(data):
+            goal = self.goal(data, so_far.closed, settings)
+            new = goal.likeliest(search, n - len(again))
+            basis = goal.clues.basis
+            if not len(search.relevant) and not self.like:
+                _note_no_example(self.name, goal.clues)
+        rows = np.concatenate([again, new])
+        turns = [*map(search.turns.get, again.tolist()), *search.next_turns(len(new))]
+        return Batch(rows, [INFORMATIVE] * len(rows), basis, finds, turns)
+
+
+class FindGoal(Goal):
+    """It ranks all the rows, and so draws no pool. Copies are offered, as each is to be found."""
+
+    def __init__(self, data: Input, aim: FindAim, settings: Settings) -> None:
+        self.aim = aim
+        self.seed = settings.seed
+        self.clues = Clues.of(data, settings, aim.like or as_words(aim.name))
+        if aim.like and not self.clues.has_example:
+            raise InputError(
+                f"{argument('like')} needs a column of text, and the data has none. Label one "
+                f"row as {aim.name!r} instead."
+            )
+        self._ranker = Ranker(self.clues)
+
+    def next_batch(self, so_far: LabelsSoFar, n_random: int, n_informative: int) -> NextRows:
+        """No row is drawn at random, since none tests anything."""
+        rows = self.likeliest(self._search(so_far), n_random + n_informative)
+        return NextRows(np.zeros(0, np.int64), rows, None)
+
+    def estimate(self, so_far: LabelsSoFar) -> Finds:
+        return self._search(so_far).finds(self.aim.recall)
+
+    def next_turn(self, so_far: LabelsSoFar) -> Turn:
+        """Return what the line of the next row must hold, to count for the rule to stop."""
+        return self._search(so_far).next_turns(1)[0]
+
+    def likeliest(self, search: Search, count: int) -> Array:
+        unread = search.unread()
+        if self.clues.unreadable:
+            unread = np.setdiff1d(unread, self.clues.unreadable)
+        rng = np.random.default_rng([self.seed, search.n_passed])
+        by_chance = rng.choice(unread, min(count, len(unread)), replace=False)
+        has_only_name = not len(search.relevant) and not self.aim.like
+        if not len(unread) or (has_only_name and not self.clues.has_example):
+            return by_chance
+        relevant = search.relevant
+        if self.aim.like or has_only_name:
+            relevant = np.append(relevant, self.clues.n_rows)
+        ranked = self._ranker.likeliest(relevant, search.irrelevant, unread, count, rng)
+        if has_only_name:  # it may mislead, so every other row is left to chance
+            return pd.unique(np.column_stack([ranked, by_chance]).ravel())[:count]
+        return ranked
+
+    def _search(self, so_far: LabelsSoFar) -> Search:
+        return Search.of(self.aim.name, self.clues.n_rows, so_far)
+
+
+def _note_no_example(name: str, clues: Clues) -> None:
+    order = "by that name and by chance in turn" if clues.has_example else "by chance"
+    remedy = "Label one that you know"
+    if clues.words is not None:
+        remedy += f", or give a few words with {argument('like')}"
+    text = f"No row has the label {name!r} yet, so rows are picked {order}. {remedy}."
+    notify(Code.NO_EXAMPLE, text)

@@ -1,0 +1,99 @@
+"""Which labels are the class that a search is for, however either is spelt."""
+
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+import numpy as np
+import pandas as pd
+
+from contextures.core.labels import EncodedLabels
+from contextures.data.cells.cells import cell_text
+from contextures.data.cells.spellings import class_meanings
+from contextures.runtime.advice import in_lines, retry
+from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.types import Array
+from contextures.targets import Loss
+
+_TYPO_LIKENESS = 0.8
+_MOST_WHOLE_CLASSES = 20  # few labels that are whole numbers may have been taken for amounts
+_MOST_LISTED = 12
+_NEGATION = r"(?:ir|in|im|un|non|not|no)[ _-]?"
+# These names of a class say nothing of what its rows are about.
+_VERDICTS = re.compile(
+    r"(?i)relevant|incl(ude|uded)?|eligible|keep|match|hit|found|pos(itive)?|yes|true|.{0,2}|[\W\d]+"
+)
+
+
+def spelt_as(name: str, known: Sequence[str]) -> list[str]:
+    """Return those of the `known` spellings that mean the class `name`."""
+    if name in known:
+        return [name]
+    spellings = pd.Series([*known, name], dtype="string[pyarrow]")
+    *meanings, meant = class_meanings(spellings, np.ones(len(spellings)))
+    return [each for each, meaning in zip(known, meanings, strict=True) if meaning == meant]
+
+
+def classes_of(labels: EncodedLabels | None) -> dict[str, Array]:
+    """Return each class's name, with marks on the labels that have it."""
+    if labels is None:
+        return {}
+    given = labels.as_given()
+    values = np.unique(given)
+    are_few_and_whole = len(values) <= _MOST_WHOLE_CLASSES and all(
+        cell_text(value).lstrip("-").isdigit() for value in values.tolist()
+    )
+    if labels.target.loss is Loss.SQUARE and not are_few_and_whole:
+        raise amounts_refused()
+    return {cell_text(value): given == value for value in values.tolist()}
+
+
+def amounts_refused() -> InputError:
+    return InputError(
+        in_lines(
+            f"{argument('find')} needs a class, and the target holds amounts. Label the rows in "
+            "another column, as yes or no.",
+            retry("If the numbers are codes", task="classification"),
+        )
+    )
+
+
+def are_relevant(name: str, labels: EncodedLabels | None) -> Array:
+    """Mark the labels of the class `name`."""
+    classes = classes_of(labels)
+    marks = np.zeros(0 if labels is None else len(labels), bool)
+    for spelling in spelt_as(name, list(classes)):
+        marks |= classes[spelling]
+    return marks
+
+
+def check_is_class(name: str, labels: EncodedLabels | None, is_meant: bool) -> None:
+    """Refuse a name that no label has, if it looks like a slip.
+
+    Unless it `is_meant`, so does any name beside labels of several other classes.
+    """
+    known = list(classes_of(labels))
+    if spelt_as(name, known):
+        return
+    candidates = {each.casefold(): each for each in known if not _is_another_class(each, name)}
+    lead = f"No row has the label {name!r}."
+    for close in get_close_matches(name.casefold(), candidates, 1, _TYPO_LIKENESS):
+        raise InputError(
+            in_lines(lead, retry(f"If you mean {candidates[close]!r}", find=candidates[close]))
+        )
+    if len(known) > 1 and not is_meant:
+        raise InputError(
+            f"{lead} The labels are {listing(known, _MOST_LISTED)}. For a new class, label one row "
+            f"with it, or describe it with {argument('like')}."
+        )
+
+
+def _is_another_class(label: str, name: str) -> bool:
+    """Spellings as near as irrelevant and relevant, or type 1 and type 2, are no slips."""
+    is_opposite = re.fullmatch(_NEGATION + re.escape(name), label, re.IGNORECASE)
+    return bool(is_opposite) or re.findall(r"\d+", label) != re.findall(r"\d+", name)
+
+
+def as_words(name: str) -> str | None:
+    """Return the words of a class's name, such as lost_card, if they say what to look for."""
+    return None if _VERDICTS.fullmatch(name) else re.sub(r"[_\-/]+|(?<=[a-z])(?=[A-Z])", " ", name)
