@@ -1,14 +1,16 @@
 """Searches for all the rows of one class, from Python and through sheets."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from contextures import ContextureWarning, InputError, suggest
+from contextures import ContextureWarning, DataFile, InputError, suggest
 from contextures.cli import main
+from contextures.workflows import suggest_file
 
 N_ROWS, N_RARE = 400, 24
 
@@ -134,7 +136,6 @@ def test_the_class_may_be_spelt_otherwise(labels, name):
         (["rare", "usual"], {"find": "rarre"}, "If you mean 'rare'"),
         (["rare", "usual"], {"find": "fraud"}, "The labels are 'rare', 'usual'"),
         ([1.5, 2.25, 3.0], {"find": 3}, "holds amounts"),
-        ([], {"find": "a", "task": "regression"}, "holds amounts"),
         ([], {"find": "a", "recall": 95}, "between 0 and 1"),
         ([], {"find": " "}, "must name one class"),
         ([], {"find": ["a", "b"]}, "must name one class"),
@@ -253,3 +254,73 @@ def test_a_fit_tests_on_no_row_of_a_search(pile):
     pile.search(80)
     summary = pile.run("--context", "linear", "-o", "run", command="fit")
     assert summary["labelled"] == 81 and summary["evaluation"] is None
+
+
+def references(line_end):
+    titles, truth = texts()
+    records = [
+        f"TY  - JOUR\nTI  - {title}\nAU  - Müller,  A. \n"
+        f"AB  - first line\n  of {at}\nXQ  - =odd\nER  - \n\n"
+        for at, title in enumerate(titles[:60])
+    ]
+    return [record.replace("\n", line_end) for record in records], truth[:60]
+
+
+@pytest.mark.parametrize(
+    ("start", "line_end", "encoding"),
+    [
+        ("", "\n", "utf-8"),
+        ("\ufeff", "\r\n", "utf-8"),
+        ("", "\r\n", "cp1252"),
+        ("\ufeff", "\n", "utf-16-be"),
+    ],
+)
+def test_found_references_come_back_byte_for_byte(tmp_path, start, line_end, encoding):
+    records, truth = references(line_end)
+    truth[[0, -1]] = "rare"
+    numbered = [f"{at}.{line_end}" * (at > 0) + record for at, record in enumerate(records)]
+    (tmp_path / "all.ris").write_bytes((start + "".join(numbered)).encode(encoding))
+    pd.DataFrame({"label": truth}).to_csv(tmp_path / "labels.csv", index=False)
+    data = DataFile(
+        tmp_path / "all.ris", labels=tmp_path / "labels.csv", encoding=encoding.removesuffix("-be")
+    )
+    suggest_file(data, tmp_path / "next.csv", find="rare", found=tmp_path / "found.ris")
+    expected = start + "".join(np.array(records, object)[truth == "rare"])
+    assert (tmp_path / "found.ris").read_bytes() == expected.encode(encoding)
+    assert not (tmp_path / "next.csv").exists()
+
+
+def test_found_rows_of_a_table_keep_their_cells(tmp_path):
+    lines = [f"{at:04};{at % 7},50;{'ja' if at % 9 == 0 else ''}" for at in range(40)]
+    lines.insert(5, ";;")
+    (tmp_path / "all.csv").write_text("\n".join(["id;price;label", *lines]))
+    found = tmp_path / "found.csv"
+    for _ in range(2):  # the second replaces the first
+        with pytest.warns(ContextureWarning, match="Empty rows"):
+            suggest_file(
+                DataFile(tmp_path / "all.csv", id="id"),
+                tmp_path / "next.csv",
+                find="ja",
+                found=found,
+            )
+    assert found.read_text().split() == [
+        "id;price;label",
+        *(each for each in lines if "ja" in each),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("found", "message"),
+    [
+        ("pile.csv", "also an input"),
+        ("next.csv", "both"),
+        ("own.csv", "your own"),
+        ("a.ris", "no RIS"),
+        ("a.doc", "must end in"),
+    ],
+)
+def test_the_found_rows_replace_nothing(pile, found, message):
+    Path("own.csv").write_text("mine")
+    with pytest.raises(InputError, match=message):
+        suggest_file("pile.csv", "next.csv", find="rare", found=found)
+    assert not Path("next.csv").exists()

@@ -5,7 +5,6 @@ import numpy as np
 from contextures.choosing.aims import Aim
 from contextures.choosing.find_goal import FindAim
 from contextures.choosing.model_aim import ModelAim
-from contextures.choosing.sought import amounts_refused
 from contextures.data.cells.cells import cell_text
 from contextures.runtime.checks import check_between, check_share
 from contextures.runtime.errors import InputError, argument
@@ -14,7 +13,6 @@ from contextures.runtime.errors import InputError, argument
 def aim_of(
     *,
     check: float,
-    task: str | None = None,
     find: object = None,
     recall: float | None = None,
     like: str | None = None,
@@ -22,7 +20,7 @@ def aim_of(
     """Take the options of `suggest` and `label`, and refuse those that do not go together."""
     check_between(argument("check"), check)
     if find is not None:
-        return _search_for(find, recall, like, task)
+        return _search_for(find, recall, like)
     check_needs_find(recall=recall, like=like)
     return ModelAim(check)
 
@@ -34,12 +32,10 @@ def check_needs_find(**options: object) -> None:
             raise InputError(f"{argument(name)} needs {argument('find')}, to name a class.")
 
 
-def _search_for(find: object, recall: float | None, like: str | None, task: str | None) -> FindAim:
+def _search_for(find: object, recall: float | None, like: str | None) -> FindAim:
     name = cell_text(find).strip() if np.isscalar(find) else ""
     if not name:
         raise InputError(f"{argument('find')} must name one class, not {find!r}.")
-    if task == "regression":
-        raise amounts_refused()
     if like is not None and not (isinstance(like, str) and like.strip()):
         raise InputError(f"{argument('like')} must be a few words, not {like!r}.")
     if recall is None:

@@ -10,7 +10,7 @@ from contextures.choosing.clues import Clues
 from contextures.choosing.goal import Goal, LabelsSoFar, NextRows
 from contextures.choosing.ranker import Ranker
 from contextures.choosing.search import Finds, Search
-from contextures.choosing.sought import as_words, check_is_class
+from contextures.choosing.sought import are_relevant, as_words, check_is_class
 from contextures.data.input import Input
 from contextures.data.labels.sheets import INFORMATIVE
 from contextures.data.labels.turns import Turn
@@ -50,6 +50,11 @@ class FindAim(Aim):
         rows = np.concatenate([again, new])
         turns = [*map(search.turns.get, again.tolist()), *search.next_turns(len(new))]
         return Batch(rows, [INFORMATIVE] * len(rows), basis, finds, turns)
+
+    def found_rows(self, so_far: LabelsSoFar) -> Array:
+        if so_far.labels is None:
+            return np.zeros(0, np.int64)
+        return so_far.labels.rows[are_relevant(self.name, so_far.labels)]
 
 
 class FindGoal(Goal):

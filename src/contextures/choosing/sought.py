@@ -44,11 +44,11 @@ def classes_of(labels: EncodedLabels | None) -> dict[str, Array]:
         cell_text(value).lstrip("-").isdigit() for value in values.tolist()
     )
     if labels.target.loss is Loss.SQUARE and not are_few_and_whole:
-        raise amounts_refused()
+        raise _amounts_refused()
     return {cell_text(value): given == value for value in values.tolist()}
 
 
-def amounts_refused() -> InputError:
+def _amounts_refused() -> InputError:
     return InputError(
         in_lines(
             f"{argument('find')} needs a class, and the target holds amounts. Label the rows in "

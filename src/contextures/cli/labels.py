@@ -36,6 +36,7 @@ def suggest(
     find: str | None = None,
     recall: float | None = None,
     like: str | None = None,
+    found: Path | None = None,
     scheduler: str | None = None,
     source: DataOptions = DataOptions(),
     pretrained: PretrainedOptions = PretrainedOptions(),
@@ -53,6 +54,7 @@ def suggest(
         find: A class. Name its likeliest rows, and say how many are left and when to stop.
         recall: The share of that class to find before stopping. By default it is 0.95.
         like: A few words like the texts to find.
+        found: A file for the rows found so far, as they came: .ris, .csv, .parquet or .xlsx.
         scheduler: As for fit.
     """
     from contextures.choosing.basis import Basis, basis_in_words
@@ -69,6 +71,7 @@ def suggest(
         find=find,
         recall=recall,
         like=like,
+        found=found,
         scale=source.scale,
         random_state=run.seed,
         **run.resources(),
@@ -82,6 +85,8 @@ def suggest(
         return
     if in_words:
         print(in_words)
+    if found:
+        print(f"Wrote the found rows to {found}.")
     if sheet.empty:
         return
     how = "the likeliest first" if find else f"{n_random:,} of them drawn at random"

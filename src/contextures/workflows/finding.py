@@ -1,14 +1,23 @@
 """What a search needs beside its batches: their order from Python, and the file of its finds."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from contextures.data.files.outputs import POSITION_COLUMN
+from contextures.data.files.data_file import DataFile
+from contextures.data.files.outputs import POSITION_COLUMN, check_apart, check_place
+from contextures.data.files.references import holds_references, some_references
 from contextures.data.labels.turns import TURN_COLUMN, Trail, Turn
+from contextures.data.own_rows.reading import read_own_rows
+from contextures.data.own_rows.writing import check_destination, write_own_rows
+from contextures.runtime.advice import in_lines, retry, unused_name
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
+from contextures.store.atomic import new_file
+from contextures.store.stamps import holds_others_work, stamp
+from contextures.workflows.unlabelled import RowsToLabel
 
 
 def trail_of_batches(
@@ -28,3 +37,46 @@ def trail_of_batches(
         last = max((turn.number for row, turn in offered if row in answered), default=0)
         trail += [(row, turn) for row, turn in offered if turn.number <= last]
     return tuple(trail)
+
+
+def check_place_of_found(path: Path, data: DataFile, sheet: Path) -> None:
+    """Refuse, before the work, a file to which the found rows could not or must not be written."""
+    if path.resolve() == sheet.resolve():
+        raise InputError(f"{path} is named for both the sheet and the found rows. Name two files.")
+    for source in data.sources:
+        check_apart(path, source)
+    _check_is_ours(path)
+    if not _is_for_references(path):
+        check_destination(path, data)
+    elif data.location.is_file() and holds_references(data.location, data.encoding):
+        check_place(path, overwrite=True)
+    else:
+        remedy = retry("To write them as a table", found=unused_name(path.with_suffix(".csv")))
+        raise InputError(in_lines(f"{data.path} holds no RIS records to write to {path}.", remedy))
+
+
+def write_found(path: Path, data: DataFile, rows: RowsToLabel, found: Array) -> None:
+    """Write the `found` rows as they are in the data, in its order."""
+    own = read_own_rows(data)
+    if own.are_paths and rows.dataset.ids is not None:
+        places = own.places_of(rows.dataset.ids.iloc[found])
+    else:
+        places = np.flatnonzero(own.is_data)[found]
+    if not _is_for_references(path):
+        write_own_rows(path, own.only(places))
+        return
+    with new_file(path) as draft:
+        draft.write_bytes(some_references(data.location, data.encoding, places))
+        stamp(draft)
+        _check_is_ours(path)
+
+
+def _is_for_references(path: Path) -> bool:
+    return path.suffix.lower() == ".ris"
+
+
+def _check_is_ours(path: Path) -> None:
+    if holds_others_work(path):
+        cause = f"{path} is your own file, or was changed after it was written."
+        remedy = retry("Delete it, or name another", found=unused_name(path))
+        raise InputError(in_lines(cause, remedy))

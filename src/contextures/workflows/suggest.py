@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from contextures.choosing.aims import Aim
-from contextures.choosing.asking import aim_of
+from contextures.choosing.asking import aim_of, check_needs_find
+from contextures.choosing.find_goal import FindAim
 from contextures.choosing.goal import LabelsSoFar
 from contextures.choosing.pool import check_some_are_left
 from contextures.core.labels import (
@@ -48,7 +49,7 @@ from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoint
 from contextures.store.stamps import holds_others_work
 from contextures.store.vector_cache import keeping_vectors
 from contextures.targets.reading import TASKS
-from contextures.workflows.finding import trail_of_batches
+from contextures.workflows.finding import check_place_of_found, trail_of_batches, write_found
 from contextures.workflows.reading import open_source
 from contextures.workflows.unlabelled import read_to_label
 
@@ -129,7 +130,7 @@ def suggest(
     [0, 1, 2, 3, 4, 5]
     """
     check_count(argument("n"), n, 1, MOST_SUGGESTED)
-    aim = aim_of(check=check, task=task, find=find, recall=recall, like=like)
+    aim = aim_of(check=check, find=find, recall=recall, like=like)
     if task is not None:
         check_choice(argument("task"), task, TASKS)
     with recording(), resources("cpu", memory, n_jobs):
@@ -167,6 +168,7 @@ def suggest_file(
     find: Any = None,
     recall: float | None = None,
     like: str | None = None,
+    found: str | PathLike[str] | None = None,
 ) -> pd.DataFrame:
     """Write the next rows to label, in a file to fill in. This is the command `suggest`.
 
@@ -183,6 +185,8 @@ def suggest_file(
         As for `suggest` and `ContextureClassifier`.
     find, recall, like
         As for `suggest`. The sheets hold the order of reading. With no row left, none is written.
+    found : str or path, optional
+        A file for the rows found so far, as they came: .ris, .csv, .tsv, .parquet or .xlsx.
 
     Returns
     -------
@@ -190,12 +194,16 @@ def suggest_file(
         What was written, with the `attrs` of `suggest`.
     """
     check_count(argument("n"), n, 1, MOST_SUGGESTED)
-    aim = aim_of(check=check, task=task, find=find, recall=recall, like=like)
+    aim = aim_of(check=check, find=find, recall=recall, like=like)
     data, out = as_data_file(data), Path(out)
     check_sheet_suffix(out)
     for given in data.sources:
         check_apart(out, given)
     _check_unanswered(out)
+    if find is None:
+        check_needs_find(found=found)
+    elif found is not None:
+        check_place_of_found(Path(found), data, out)
     with (
         recording(),
         private_as(*data.sources),
@@ -210,6 +218,8 @@ def suggest_file(
             settings = Settings(as_seed(random_state), scale=scale)
             so_far = replace(so_far, trail=rows.dataset.trail)
             picks = _picks(rows.data, so_far, n, aim, settings)
+        if found is not None and isinstance(aim, FindAim):
+            write_found(Path(found), data, rows, aim.found_rows(so_far))
         if picks.empty:
             return picks
         sheet = rows.sheet(picks[POSITION_COLUMN].to_numpy(), picks[PICK_COLUMN].tolist())

@@ -1,6 +1,8 @@
 """Reading RIS, in which reference managers and literature databases export their records."""
 
+import codecs
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,17 @@ from contextures.data.files.text_files import first_lines, has_suffix, lines_of,
 from contextures.runtime.errors import InputError
 
 _START_OF_RECORD = re.compile(r"TY  -( |$)")
+_END_OF_RECORD = re.compile(r"ER  -( |$)")
 # Databases differ in their tags for these fields, and a search often joins several databases.
 _SYNONYMS = {"T1": "title", "N2": "abstract", "A1": "authors", "Y1": "year"}
 _FIELDS = rispy.TAG_KEY_MAPPING | _SYNONYMS
 _OTHER_TAGS = _FIELDS["UK"]  # rispy puts the tags that it does not know under this field
 _PROSE = ("title", "abstract")
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
 
 
 def holds_references(path: Path, encoding: str) -> bool:
@@ -43,6 +51,32 @@ def read_references(path: Path, encoding: str, with_absent_fields: bool) -> Text
         names |= dict.fromkeys(_FIELDS.values())
     rows = [[record.get(name, "") for name in names] for record in records]
     return TextCells.of_rows(list(names), rows, ",")
+
+
+def some_references(path: Path, encoding: str, places: Iterable[int]) -> bytes:
+    """Return the records at these places as the file has them, with the blank lines after each."""
+    with opened_text(path, encoding) as file:
+        mark, encoding = _mark_and_encoding(file.buffer.peek(4), file.encoding)
+        lines = [line.removeprefix("\ufeff") if at == 0 else line for at, line in enumerate(file)]
+    records: list[str] = []
+    is_inside = False
+    for line in lines:
+        bare = line.rstrip("\r\n")
+        if _START_OF_RECORD.match(bare):
+            records.append("")
+            is_inside = True
+        if is_inside or (records and not bare.strip()):
+            records[-1] += line
+        is_inside = is_inside and not _END_OF_RECORD.match(bare)
+    return mark + "".join(records[place] for place in sorted(places)).encode(encoding)
+
+
+def _mark_and_encoding(start: bytes, encoding: str) -> tuple[bytes, str]:
+    """Return any byte-order mark, and an encoding that adds none of its own."""
+    for mark, name in _MARKS.items():
+        if start.startswith(mark):
+            return mark, name
+    return b"", "utf-8" if codecs.lookup(encoding).name == "utf-8-sig" else encoding
 
 
 def _cells(record: dict[str, Any]) -> dict[str, str]:

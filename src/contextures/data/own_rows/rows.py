@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from contextures.data.columns.table import find_column, name_key
@@ -60,6 +61,12 @@ class OwnRows:
     def places_of(self, paths: pd.Series) -> Array:
         """Return the place of each of a folder's files."""
         return pd.Index(self.column(str(self.id_column))).get_indexer(paths)
+
+    def only(self, places: Array) -> "OwnRows":
+        """Return some of the rows, in their own order."""
+        frame = pd.concat([part[part.index.isin(places)] for part in self.parts()])
+        frame = frame.reset_index(drop=True)
+        return replace(self, parts=lambda: iter([frame]), is_data=np.ones(len(frame), bool))
 
     def with_columns(self, columns: Mapping[str, pd.Series]) -> "OwnRows":
         """Replace some columns, or add them at the end. Each has a cell for every place."""
