@@ -171,6 +171,28 @@ def test_a_request_to_terminate_leaves_no_draft(cli, rng):
     assert sorted(os.listdir()) == ["X.npy", "many.npy", "run"]
 
 
+def test_the_draft_of_a_killed_run_goes_with_the_next_run_to_that_output():
+    writing = (
+        "import pathlib, sys\n"
+        "from contextures.store.atomic import new_file\n"
+        "with new_file(pathlib.Path('z.csv')):\n"
+        "    print(flush=True), sys.stdin.read()\n"
+    )
+
+    def n_drafts_after_writing(name):
+        with atomic.new_file(Path(name)) as draft:
+            draft.write_text("done")
+        return len(list(Path().glob(".partial-*")))
+
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", writing], **pipes) as process:
+        process.stdout.readline()
+        assert n_drafts_after_writing("z.csv") == 1
+        process.kill()
+    assert n_drafts_after_writing("other-z.csv") == 1
+    assert n_drafts_after_writing("z.csv") == 0
+
+
 @pytest.mark.parametrize("module", ["cyclopts", "numpy"])
 def test_ctrl_c_during_an_import_gives_no_traceback(module):
     code = (

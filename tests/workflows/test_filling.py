@@ -2,6 +2,8 @@
 
 import os
 import stat
+from datetime import timedelta
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -110,6 +112,17 @@ def test_a_typed_column_keeps_its_type(labels, kind):
     assert column.to_pylist() == labels + [labels[0], labels[-1]] * 2
 
 
+@pytest.mark.parametrize(
+    "typed", [lambda x: Decimal(f"{x:.2f}"), lambda x: timedelta(minutes=x), np.float32]
+)
+def test_typed_amounts_keep_their_type(typed):
+    table = pyarrow.table({"x": X, "y": [*map(typed, LOW + HIGH), *[None] * 4]})
+    pyarrow.parquet.write_table(table, "in.parquet")
+    filled("in.parquet", "out.parquet")
+    column = pyarrow.parquet.read_table("out.parquet")["y"]
+    assert column[:8] == table["y"][:8] and typed(1) <= column[8].as_py() <= typed(3)
+
+
 def test_a_workbook_comes_back_with_the_labels_of_another():
     few(id=[f"{n:03}" for n in range(12)]).drop(columns="y").to_excel("in.xlsx", index=False)
     labels = pd.DataFrame({"id": range(8), "y": ["=small"] * 4 + ["large"] * 4})
@@ -134,6 +147,7 @@ def test_a_matrix_gets_its_positions_and_numbers(scheduler):
     assert out[["row", "x0", "y"]].to_numpy().T.tolist() == [list(range(12)), X, SIZES + FILLED]
 
 
+@pytest.mark.slow
 def test_a_file_that_cannot_be_read_keeps_its_row(tmp_path):
     (tmp_path / "photos").mkdir()
     for number, x in enumerate(X):
@@ -210,3 +224,11 @@ def test_it_is_as_private_as_the_data_and_replaces_only_itself():
     few()[::-1].to_csv("in.csv", index=False)
     with pytest.raises(InputError, match="has changed since"):
         fill_file(result, "later.csv")
+
+
+def test_a_filled_file_is_not_taken_for_labels(cli):
+    few().to_csv("in.csv", index=False)
+    filled("in.csv")
+    told = cli("fit", "out.csv", "--target", "y", "--out", "run", status=2).err
+    assert "marks 4 answers of a model" in told and "--drop source --drop confidence" in told
+    assert filled("out.csv", "again.csv", drop=["source", "confidence"])["given"] == 12

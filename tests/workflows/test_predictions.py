@@ -53,3 +53,16 @@ def test_only_a_target_with_negative_labels_is_predicted_below_zero(rng, keep, s
     predicted, (low, high) = model.predict(cheap), model.predict_interval(cheap).T
     assert (low <= predicted).all() and (predicted <= high).all()
     assert (predicted.min() < 0) == (low.min() < 0) == (shift < 0)
+
+
+@pytest.mark.parametrize("ids", [[f"A-{n:03}" for n in range(80)], list(range(500, 580))])
+def test_predictions_name_their_rows_though_no_id_was_named(tmp_path, rng, ids):
+    table = pd.DataFrame({"a": rng.normal(size=80), "order": ids})
+    model = ContextureClassifier([Linear()], 1).fit(table, table["a"] > 0)
+    data, out = tmp_path / "new.csv", tmp_path / "p.csv"
+    table[::-3].to_csv(data, index=False)
+    predict_file(model, data, out)
+    joined = table.assign(own=model.predict(table)).merge(pd.read_csv(out), on="order")
+    assert len(joined) == 27 and (joined["prediction"] == joined["own"]).all()
+    table[["a"]].to_csv(data, index=False)
+    assert predict_file(model, data, out) == 80 and "order" not in pd.read_csv(out)

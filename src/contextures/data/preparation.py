@@ -55,6 +55,10 @@ class Preparation(ABC):
         """Return the numbers of a table's columns of some `kinds`, such as "date"."""
         return []
 
+    def identifiers(self) -> list[str]:
+        """Return a table's columns that were left out because they only name the rows."""
+        return []
+
     @property
     def words(self) -> TableWords | None:
         """The n-grams of any text, which `for_model` gives beside the features."""

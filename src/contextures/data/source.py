@@ -1,7 +1,7 @@
 """What every kind of file answers: how to read it whole, and how to read it a chunk at a time."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,10 +36,14 @@ class Chunk:
 
 @dataclass(frozen=True)
 class Reader:
-    """What a fitted model needs of new data: its preparation, and its training file's ID column."""
+    """What a fitted model needs of new data: its preparation, and its training file's ID column.
+
+    If the user named none, the first of the `likely_ids` that the data has takes its place.
+    """
 
     preparation: Preparation
     id_column: str | None
+    likely_ids: Sequence[str] = ()
 
 
 #: Turns a chunk into the frame to write for it.
@@ -91,7 +95,10 @@ class Source(ABC):
         if self.data.id is not None:
             label = require_column(columns, self.data.id, self.path)
         elif reader.id_column is None or columns.columns.empty:
-            return None
+            found = (find_column(columns, name) for name in reader.likely_ids)
+            label = next(filter(None, found), "")
+            if not label:
+                return None
         elif (label := find_column(columns, reader.id_column)) is None:
             text = f"{self.path.name} has no column {reader.id_column!r}, so the output has no IDs."
             notify(Code.NO_IDS, text)

@@ -2,14 +2,19 @@
 
 import ctypes
 import os
+import platform
+import re
 import secrets
 import shutil
 import stat
 import sys
+import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+
+import psutil
 
 from contextures.runtime.errors import InputError
 from contextures.runtime.privacy import allowed_mode
@@ -32,6 +37,7 @@ def new_file(path: Path) -> Iterator[Path]:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write to.")
     draft = _draft_beside(path.resolve(), path.name)
+    _clear_abandoned_drafts(draft.parent, path.name)
     path = path.resolve()
     try:
         draft.touch()  # only to learn the permissions that a new file gets here
@@ -179,7 +185,25 @@ def _set_mode(draft: Path, path: Path, usual: int) -> None:
 
 def _draft_beside(path: Path, name: str) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    return path.with_name(f"{DRAFT_PREFIX}{secrets.token_hex(4)}-{name}")
+    maker = f"{_machine()}.{os.getpid()}"
+    return path.with_name(f"{DRAFT_PREFIX}{maker}.{secrets.token_hex(4)}-{name}")
+
+
+def _clear_abandoned_drafts(folder: Path, name: str) -> None:
+    """Delete the drafts of the file `name` whose process, on this machine, was killed."""
+    ours = re.compile(rf"{re.escape(DRAFT_PREFIX)}{_machine()}\.(\d+)\.[0-9a-f]+-{re.escape(name)}")
+    for draft in folder.glob(f"{DRAFT_PREFIX}*"):
+        found = ours.fullmatch(draft.name)
+        if found and not psutil.pid_exists(int(found[1])):
+            with suppress(OSError):  # it may be another user's, or a folder
+                draft.unlink()
+
+
+def _machine() -> str:
+    """Name the place in which a process's number holds: this machine, or a container on it."""
+    namespace = Path("/proc/self/ns/pid")
+    place = f"{platform.node()} {namespace.stat().st_ino if namespace.exists() else ''}"
+    return f"{zlib.crc32(place.encode()):x}"
 
 
 def _flush(path: Path) -> None:

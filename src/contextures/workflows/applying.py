@@ -1,6 +1,6 @@
 """Applying a model to a file, a chunk at a time, and writing a row of output for each row."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -124,7 +124,7 @@ def predict_file(
             frame["unfamiliar"] = outputs[:, -1] > 0
         return frame
 
-    return _apply(model, columns, data, Path(out), overwrite)
+    return _apply(model, columns, data, Path(out), overwrite, fitted.preparation.identifiers())
 
 
 @advising("transform")
@@ -208,11 +208,18 @@ def embed_file(
             return source.write(map(frame_of, vector_chunks(source, embedder)), out, overwrite)
 
 
-def _apply(model: Any, columns: Columns, data: DataPath, out: Path, overwrite: bool) -> int:
+def _apply(
+    model: Any,
+    columns: Columns,
+    data: DataPath,
+    out: Path,
+    overwrite: bool,
+    likely_ids: Sequence[str] = (),
+) -> int:
     data = as_data_file(data)
     check_apart(out, data.location)
     check_place(out, overwrite)
-    reader = Reader(model.preparation_, model.id_column_)
+    reader = Reader(model.preparation_, model.id_column_, likely_ids)
 
     def frame_of(chunk: Chunk) -> pd.DataFrame:
         return _with_ids(columns(model, chunk.rows), chunk, out)

@@ -13,6 +13,7 @@ from contextures.core.labels import are_unlabelled
 from contextures.data.cells.cells import LARGEST_WHOLE
 from contextures.data.columns.table import find_column
 from contextures.data.files.data_file import DataPath, as_data_file
+from contextures.data.labels.filled import CONFIDENCE_COLUMN, GIVEN, PREDICTED, SOURCE_COLUMN
 from contextures.data.own_rows.cells import arrow_column, python_cells, written
 from contextures.data.own_rows.filled_column import FilledColumn, GivenLabels
 from contextures.data.own_rows.reading import read_own_rows
@@ -31,8 +32,6 @@ from contextures.workflows.answering import Answers, answers_in_file, answers_in
 from contextures.workflows.fit_inputs import INPUTS, TESTS, FileInput, MemoryInput, version_of
 from contextures.workflows.results import FitResult
 
-_SOURCE, _CONFIDENCE = "source", "confidence"
-_GIVEN, _PREDICTED = "label", "model"
 _CONFIDENCE_DECIMALS = 3
 _UNNAMED_TARGET = "target"
 
@@ -162,7 +161,9 @@ def fill(result: FitResult, X: Any) -> pd.DataFrame:
     filled = pd.Series(filling.target_cells(cells), frame.index, object)
     frame[name] = _like(filled, source.cells.dtype)
     for key, marks in filling.marks(list(frame), n_rows).items():
-        frame[key] = pd.Series(marks, frame.index, float if key.startswith(_CONFIDENCE) else None)
+        frame[key] = pd.Series(
+            marks, frame.index, float if key.startswith(CONFIDENCE_COLUMN) else None
+        )
     return frame
 
 
@@ -190,13 +191,13 @@ class _Filling:
     def marks(self, taken: list[Any], n_places: int) -> dict[str, list[Any]]:
         """Return the columns that say where each cell is from, and how sure the model is of it."""
         sources, confidences = np.full((2, n_places), None)
-        sources[self.column.given.places] = _GIVEN
-        sources[self.answers.places] = _PREDICTED
+        sources[self.column.given.places] = GIVEN
+        sources[self.answers.places] = PREDICTED
         if not self.column.amounts:  # an amount is hardly ever exactly right
             confidences[self.answers.places] = self.answers.confidences.round(_CONFIDENCE_DECIMALS)
         return {
-            free_name(_SOURCE, taken): sources.tolist(),
-            free_name(_CONFIDENCE, taken): confidences.tolist(),
+            free_name(SOURCE_COLUMN, taken): sources.tolist(),
+            free_name(CONFIDENCE_COLUMN, taken): confidences.tolist(),
         }
 
     def record(self, result: FitResult, n_rows: int) -> None:
@@ -264,6 +265,8 @@ def _series(cells: list[Any], own: OwnRows, kind: Any) -> pd.Series:
         return pd.Series(texts, dtype=object)
     if own.layout.sheet:  # a sheet's column may mix types
         return pd.Series(cells, dtype=object)
+    if all(cell is None for cell in cells):  # the confidences of amounts
+        kind = pyarrow.float64()
     return pd.Series(pd.arrays.ArrowExtensionArray(arrow_column(cells, kind)))
 
 

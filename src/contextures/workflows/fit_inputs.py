@@ -64,7 +64,8 @@ class MemoryInput:
 
     @classmethod
     def of(cls, X: Any, given: Any, read: Any) -> "MemoryInput":
-        cells = given if isinstance(given, pd.Series) else pd.Series(label_array(given).ravel())
+        has_type = isinstance(given, pd.Series | pd.api.extensions.ExtensionArray)
+        cells = pd.Series(given if has_type else label_array(given).ravel())
         return cls(cells.copy(), label_array(read).ravel().copy(), _index_of(X))
 
     def check_rows(self, X: Any) -> None:

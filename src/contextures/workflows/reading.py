@@ -11,6 +11,7 @@ from contextures.data.dataset import Dataset, Wanted, refuse_dropping
 from contextures.data.files.data_file import DataFile
 from contextures.data.images.input import ImageFolder
 from contextures.data.kinds import as_input, source_to_learn_from
+from contextures.data.labels.filled import refuse_filled_answers
 from contextures.data.labels.reading import Evidence
 from contextures.data.matrix.input import MatrixFile
 from contextures.data.pretrained.recognising import are_photos
@@ -67,6 +68,8 @@ def read_dataset(source: Source, wanted: Wanted) -> Dataset:
     elif isinstance(source, MatrixFile) and data.model and (photos := as_photos(dataset.X)):
         dataset = replace(dataset, X=photos)
     if wanted.target is not None:
+        if isinstance(dataset.X, Table):
+            refuse_filled_answers(dataset.X.frame, dataset.named[wanted.target], wanted.target)
         return dataset.without_markers(wanted.target, source.data.unlabelled)
     for name in ("unlabelled", "real_labels"):
         if getattr(source.data, name):

@@ -57,6 +57,10 @@ class Column(ABC):
         """Shape (n, width)."""
 
 
+#: How the note of a dropped column starts if its values only name the rows. Models hold these.
+IDENTIFIER, ROW_COUNTER = "an identifier", "counts the rows"
+
+
 @saved_as("Dropped")
 @dataclass(frozen=True, eq=False)
 class Dropped(Column):
@@ -70,6 +74,10 @@ class Dropped(Column):
     quoting: str = field(default="", metadata={"saved": False})
     kind = "dropped"
     width = 0
+
+    @property
+    def names_rows(self) -> bool:
+        return self.note.startswith((IDENTIFIER, ROW_COUNTER))
 
     def encode(self, column: pd.Series, conventions: Conventions) -> Array:
         return np.zeros((len(column), 0))

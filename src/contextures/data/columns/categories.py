@@ -7,7 +7,7 @@ import pandas as pd
 
 from contextures.data.cells import cells
 from contextures.data.cells.spellings import case_matters, common_variants
-from contextures.data.columns.base import Category, Column, Dropped, category_keys
+from contextures.data.columns.base import IDENTIFIER, Category, Column, Dropped, category_keys
 from contextures.data.columns.ngrams import count_words
 from contextures.runtime.advice import (
     also,
@@ -105,7 +105,7 @@ def fit_category(
     covers_few = kept.drop("", errors="ignore").sum() < _LEAST_COVERED_SHARE * filled.sum()
     if covers_few and filled.mean() < _LEAST_MEAN_REPEATS and not (is_told and len(kept)):
         remedy = "a category needs values that repeat" if is_told else ""
-        held = f"an identifier or name: {len(sizes):,} values that seldom repeat"
+        held = f"{IDENTIFIER} or name: {len(sizes):,} values that seldom repeat"
         return Dropped(name, held, remedy)
     note = f"{len(sizes):,} categories"
     if prefix:

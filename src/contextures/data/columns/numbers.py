@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.data.columns.base import Column, Dropped, Number, soft_clip
+from contextures.data.columns.base import (
+    IDENTIFIER,
+    ROW_COUNTER,
+    Column,
+    Dropped,
+    Number,
+    soft_clip,
+)
 from contextures.data.columns.categories import MOST_LEVELS
 from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
@@ -86,9 +93,9 @@ def _why_it_only_names_rows(name: str, whole: Array) -> str | None:
         return None
     are_years = _YEARS[0] <= whole[0] < whole[-1] <= _YEARS[1]
     if whole[1] == whole[0] + 1 and (np.diff(whole) == 1).all() and not are_years:
-        return "counts the rows"
+        return ROW_COUNTER
     many = max(MOST_LEVELS, _DISTINCT_SHARE * len(whole))
-    return "an identifier" if _ID_NAME.search(name) and len(np.unique(whole)) > many else None
+    return IDENTIFIER if _ID_NAME.search(name) and len(np.unique(whole)) > many else None
 
 
 def encode_complete(columns: Sequence[Number], values: Array) -> Array:

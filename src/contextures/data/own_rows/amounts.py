@@ -15,6 +15,7 @@ _ONE_NUMBER = re.compile(
 )
 _SIGNS = re.compile(r"^\(|\)$|^[-−+]|[-−]$")
 _MOST_CELLS = 2000
+_DIGITS_OF_A_SCALE = 6  # any more are the rounding of float32
 # Labels that a program wrote have 16 digits. A prediction gets so many beyond those that matter.
 _SPARE_DECIMALS = 3
 
@@ -78,8 +79,7 @@ class AmountSpelling:
         return f"{'-' if counted < 0 else ''}{self.before}{digits}{self.after}"
 
     def number(self, value: float) -> float | int:
-        rounded = round(value / self.scale, self.decimals) * self.scale
-        return plain_number(rounded)
+        return plain_number(round(value / self.scale, self.decimals))
 
 
 def plain_number(value: float) -> float | int:
@@ -89,4 +89,5 @@ def plain_number(value: float) -> float | int:
 
 def _scale(written: Array, meant: Array) -> float:
     is_known = (written != 0) & np.isfinite(written) & (meant != 0)
-    return float(np.median(abs(meant[is_known] / written[is_known]))) if is_known.any() else 1.0
+    scale = np.median(abs(meant[is_known] / written[is_known])) if is_known.any() else 1.0
+    return float(f"{scale:.{_DIGITS_OF_A_SCALE}g}")

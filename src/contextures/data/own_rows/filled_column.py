@@ -3,12 +3,13 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from datetime import timedelta
+from decimal import Decimal
 from functools import cached_property
 from numbers import Number
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from contextures.data.own_rows.amounts import AmountSpelling, plain_number
 from contextures.data.own_rows.cells import plain_numbers, written
@@ -64,7 +65,9 @@ class FilledColumn:
 
     def _spelt(self, answer: Any) -> Any:
         if self.amounts:
-            return self.amounts.text(answer) if self._is_text else self.amounts.number(answer)
+            if self._is_text:
+                return self.amounts.text(answer)
+            return _of_type(self.amounts.number(answer), self._labels[0])
         return self._usual_cells.get(answer, answer)
 
     @cached_property
@@ -98,7 +101,7 @@ class FilledColumn:
             elif values[at] in typed:
                 labels[at] = typed[values[at]]
             elif isinstance(labels[at], str) and isinstance(values[at], Number):
-                labels[at] = plain_number(values[at])
+                labels[at] = _of_type(plain_number(values[at]), next(iter(typed.values()), None))
         return labels
 
     def _with_own_mark(self, text: str, decimal: str | None) -> str:
@@ -116,8 +119,15 @@ class FilledColumn:
         return {value: cell for (value, cell), _ in reversed(counts.most_common())}
 
 
+def _of_type(number: float, label: Any) -> Any:
+    """Return an amount in the type of a given `label`."""
+    if isinstance(label, timedelta):
+        return timedelta(seconds=number)
+    return Decimal(str(number)) if isinstance(label, Decimal) else number
+
+
 def _digits(cell: Any) -> str:
     """Write a number without an exponent, so that its decimals can be counted."""
-    if isinstance(cell, pd.Timedelta):
+    if isinstance(cell, timedelta):
         cell = cell.total_seconds()
     return np.format_float_positional(cell, trim="-") if isinstance(cell, float) else written(cell)

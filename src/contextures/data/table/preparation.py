@@ -118,6 +118,9 @@ class TablePreparation(Preparation):
     def columns_of(self, *kinds: str) -> list[int]:
         return [number for number, column in enumerate(self.columns) if column.kind in kinds]
 
+    def identifiers(self) -> list[str]:
+        return [each.name for each in self.columns if isinstance(each, Dropped) and each.names_rows]
+
     @cached_property
     def words(self) -> TableWords | None:
         words = TableWords(self.columns)
