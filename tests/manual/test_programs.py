@@ -22,7 +22,6 @@ def rows_and_labels(rng):
         "X_labelled": X[:N_LABELS],
         "y_labelled": truth[:N_LABELS],
         "X_rest": X[N_LABELS:],
-        "rows_picked_at_random": np.arange(12),
         "grid": {"raw": [False]},
         "X_test": X,
         "Z_test": np.tanh(X),

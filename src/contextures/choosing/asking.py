@@ -3,26 +3,36 @@
 import numpy as np
 
 from contextures.choosing.aims import Aim
+from contextures.choosing.count_goal import CountAim
 from contextures.choosing.find_goal import FindAim
 from contextures.choosing.model_aim import ModelAim
 from contextures.data.cells.cells import cell_text
-from contextures.runtime.checks import check_between, check_share
+from contextures.runtime.checks import check_between, check_choice, check_share
 from contextures.runtime.errors import InputError, argument
+
+GOALS = ("model", "count")
 
 
 def aim_of(
     *,
     check: float,
+    goal: str = "model",
     find: object = None,
     recall: float | None = None,
     like: str | None = None,
 ) -> Aim:
     """Take the options of `suggest` and `label`, and refuse those that do not go together."""
     check_between(argument("check"), check)
+    counts = check_choice(argument("goal"), goal, GOALS) == "count"
+    if counts and find is not None:
+        raise InputError(
+            f"{argument('find')} reads the likeliest rows first, so they cannot count. Leave out "
+            f"that or {argument('goal')}."
+        )
     if find is not None:
         return _search_for(find, recall, like)
     check_needs_find(recall=recall, like=like)
-    return ModelAim(check)
+    return CountAim() if counts else ModelAim(check)
 
 
 def check_needs_find(**options: object) -> None:

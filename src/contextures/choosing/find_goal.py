@@ -12,7 +12,7 @@ from contextures.choosing.ranker import Ranker
 from contextures.choosing.search import Finds, Search
 from contextures.choosing.sought import are_relevant, as_words, check_is_class
 from contextures.data.input import Input
-from contextures.data.labels.sheets import INFORMATIVE
+from contextures.data.labels.picks import INFORMATIVE
 from contextures.data.labels.turns import Turn
 from contextures.predictors.settings import Settings
 from contextures.runtime.errors import InputError, argument

@@ -1,6 +1,7 @@
 """A goal: what the user is labelling for, which decides the rows that come next."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from contextures.choosing.opinion import Opinion
 from contextures.choosing.pool import Pool
 from contextures.core.labels import EncodedLabels
 from contextures.data.input import Input
+from contextures.data.labels.picks import INFORMATIVE, RANDOM, pick_of
 from contextures.data.labels.turns import Trail
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
@@ -20,7 +22,8 @@ class LabelsSoFar:
     """The labels so far, which of those were drawn at random, and the rows not to offer.
 
     `n_skipped` counts the rows that were drawn at random, and got no label. `trail` says in
-    which order searches have offered rows.
+    which order searches have offered rows. `drawn` has the chance of each row that was drawn,
+    labelled or not, as its pick states it.
     """
 
     labels: EncodedLabels | None
@@ -28,12 +31,19 @@ class LabelsSoFar:
     closed: Array
     n_skipped: int = 0
     trail: Trail = ()
+    drawn: Mapping[int, float] | None = None
 
     @classmethod
     def of(cls, labels: EncodedLabels | None) -> "LabelsSoFar":
         """Describe labels of which nothing else is known."""
         rows = np.zeros(0, np.int64) if labels is None else labels.rows
         return cls(labels, np.zeros(len(rows), bool), rows)
+
+    def chances_by_row(self) -> Mapping[int, float]:
+        """Without `drawn`, the random labels had equal chances."""
+        if self.drawn is not None or self.labels is None:
+            return self.drawn or {}
+        return dict.fromkeys(self.labels.rows[self.is_random].tolist(), 1.0)
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,13 @@ class NextRows:
     random: Array
     informative: Array
     opinion: Opinion | None
+    #: The chance of each random row, if the goal draws by chances.
+    chances: Array | None = None
+
+    def picks(self) -> list[str]:
+        """Return the sheet's pick for the random rows, and then for the informative ones."""
+        drawn = [RANDOM] * len(self.random) if self.chances is None else map(pick_of, self.chances)
+        return [*drawn, *[INFORMATIVE] * len(self.informative)]
 
 
 class Standing(ABC):

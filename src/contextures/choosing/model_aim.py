@@ -11,7 +11,7 @@ from contextures.choosing.draw import Draw
 from contextures.choosing.goal import LabelsSoFar
 from contextures.choosing.model_goal import ModelGoal
 from contextures.data.input import Input
-from contextures.data.labels.sheets import INFORMATIVE, RANDOM
+from contextures.data.labels.picks import RANDOM
 from contextures.encoders.on_demand import EmbeddedOnDemand
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
@@ -33,8 +33,8 @@ class ModelAim(Aim):
         goal = self.goal(data, so_far.closed, settings)
         n_random = self._n_random(n)
         chosen = goal.next_batch(so_far, n_random, n - n_random)
-        picks = [RANDOM] * len(chosen.random) + [INFORMATIVE] * len(chosen.informative)
-        return Batch(np.concatenate([chosen.random, chosen.informative]), picks, goal.pool.basis())
+        rows = np.concatenate([chosen.random, chosen.informative])
+        return Batch(rows, chosen.picks(), goal.pool.basis())
 
     def needs_model(self, n: int) -> bool:
         return self._n_random(n) < n

@@ -3,7 +3,7 @@
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -31,6 +31,7 @@ def suggest(
     out: Output,
     n: Annotated[int, Parameter(name=("-n", "--rows"))] = 20,
     target: str | None = None,
+    goal: Literal["model", "count"] = "model",
     check: float = 0.2,
     task: TaskName | None = None,
     find: str | None = None,
@@ -49,6 +50,7 @@ def suggest(
         out: A new .csv, .tsv or .parquet file. Once it is filled in, pass it as --labels.
         n: How many rows to name.
         target: The column of labels, which need not exist yet. By default it is "label".
+        goal: A good model, or a count of the classes, for which each row has a known chance.
         check: The share of the rows to draw at random. The report's test rests on those.
         task: By default, text and up to 20 whole numbers that repeat are classes.
         find: A class. Name its likeliest rows, and say how many are left and when to stop.
@@ -58,7 +60,8 @@ def suggest(
         scheduler: As for fit.
     """
     from contextures.choosing.basis import Basis, basis_in_words
-    from contextures.data.labels.sheets import PICK_COLUMN, RANDOM
+    from contextures.data.labels.picks import chances_of
+    from contextures.data.labels.sheets import PICK_COLUMN
     from contextures.workflows import suggest_file
 
     sheet = suggest_file(
@@ -66,6 +69,7 @@ def suggest(
         out,
         target,
         n=n,
+        goal=goal,
         check=check,
         task=task,
         find=find,
@@ -76,7 +80,7 @@ def suggest(
         random_state=run.seed,
         **run.resources(),
     )
-    n_random = int((sheet[PICK_COLUMN] == RANDOM).sum())
+    n_random = int((chances_of(sheet[PICK_COLUMN]) > 0).sum())
     basis = sheet.attrs["rests_on"]
     in_words = sheet.attrs.pop("in_words", None)
     if run.json:
@@ -91,7 +95,7 @@ def suggest(
         return
     how = "the likeliest first" if find else f"{n_random:,} of them drawn at random"
     print(f"Wrote {counted(len(sheet), 'row')} to {out}, {how}.")
-    if n_random < len(sheet):
+    if basis or n_random < len(sheet):
         print(basis_in_words([Basis(**each) for each in basis]))
     answered = {"labels": also(out), "target": sheet.columns[-1]}
     print(f"Fill in its column {sheet.columns[-1]!r}.")

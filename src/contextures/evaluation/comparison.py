@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from contextures.evaluation.nested import HeldOut, Predictions
 from contextures.evaluation.periods import for_next_period
 from contextures.learning.scores import PairedScores
@@ -71,7 +73,8 @@ def paired_scores(held: HeldOut, metric: Metric) -> PairedScores:
     rng = held.plan.rows.rng("bootstrap")
     tests_every_label = len(held.plan.tested) == len(held.plan.rows.labels)
     worth = _WORTH_IN_CROSS_VALIDATION if tests_every_label else 1.0
-    return PairedScores(metric, held.labels.values, held.plan.groups, rng, worth=worth)
+    values, groups = held.labels.values, held.plan.groups
+    return PairedScores(metric, values, groups, rng, worth=worth, row_weights=held.weights)
 
 
 def on_new_rows(held: HeldOut, metric: Metric, tested: Estimate, predictions: Array) -> Estimate:
@@ -88,6 +91,9 @@ def _skipped_share(held: HeldOut) -> SkippedShare:
 def compare(held: HeldOut, metric: str) -> Comparison:
     predictions = dict(held.predictions)
     predictions["guess"] = outcome_of(held).chance(predictions["guess"])
+    if held.weights is not None:  # the labels' own mean is not that of the rows
+        usual = np.average(held.labels.targets, axis=0, weights=held.weights)
+        predictions["guess"] = np.tile(usual, (len(held.labels), 1))
     by_metric = paired_scores(held, METRICS[metric])
     second = held.labels.target.second_metric
     by_brier = paired_scores(held, second) if second else None

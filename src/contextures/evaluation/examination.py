@@ -24,6 +24,7 @@ from contextures.evaluation.time_order import (
     note_drift,
     suspect_folds,
 )
+from contextures.evaluation.weights import as_if_random
 from contextures.predictors.marks import Suspect
 from contextures.predictors.stages import Fit
 from contextures.predictors.withheld import WithheldRecord
@@ -33,6 +34,7 @@ from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
 from contextures.targets import Target
 from contextures.targets.metrics import METRICS
+from contextures.targets.outcome import Outcome
 from contextures.targets.records import ClassRecord, NumberRecord
 
 T = TypeVar("T")
@@ -146,7 +148,8 @@ def _check_mixed_folds(
             drift = _in_time(budget, "check for drift", partial(find_drift, refitter, held))
         if drift is not None:
             note_drift(drift, held, metric)
-        are_easier = warn_of_unlike_labels(problem, held, excused=names_read(leaks))
+        is_even = held.weights is None  # else they are unlike the others by design
+        are_easier = is_even and warn_of_unlike_labels(problem, held, excused=names_read(leaks))
     return drift, are_easier
 
 
@@ -156,7 +159,7 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
     curve = _in_time(budget, "learning curve", partial(learning_curve, held, metric))
     target = held.labels.target.answering_for(metric, held.of_kept)
     outcome = outcome_of(held, target)
-    folds = [np.searchsorted(held.plan.tested, test) for _, test in held.plan.rounds[0]]
+    typical, folds = _as_on_random_rows(held, outcome)
     doubt = outcome.suspicion()
     suspects = outcome.suspects()
     positions = fit.problem.data.positions(held.labels.rows)
@@ -168,20 +171,33 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
             "folds": len(held.plan.rounds[0]),
             "rounds": len(held.plan.rounds),
             "n_held_out": len(held.labels),
+            "is_weighted": held.weights is not None,
             "cut_short": list(held.cut_short),
             "n_suspects": int(outcome.stand_out().sum()),
             "gap": timeline.gap if timeline else None,
         },
-        "mistakes": outcome.mistakes(),
+        "mistakes": typical.mistakes(),
         "suspects": [
             {"row": int(positions[at]), "suspicion": float(doubt[at])}
             for at in suspects[:_MOST_SUSPECTS]
         ],
         "importances": columns or [],
-        "trust": outcome.trust() | {"threshold": outcome.threshold(metric, folds)},
+        "trust": typical.trust() | {"threshold": typical.threshold(metric, folds)},
         "learning_curve": curve,
     }
-    return Examination(held, target, outcome.record, doubt, suspects, sections)
+    return Examination(held, target, typical.record, doubt, suspects, sections)
+
+
+def _as_on_random_rows(held: HeldOut, outcome: Outcome) -> tuple[Outcome, list[Array]]:
+    """Return the outcome that counts and promises rest on, and the places of each fold in it."""
+    places = np.arange(len(held.labels))
+    if held.weights is not None:
+        places = as_if_random(held.weights, held.of_kept, held.plan.rows.rng("as if random"))
+        groups = np.unique(outcome.groups[places], return_inverse=True)[1]
+        truth, outputs = outcome.truth[places], outcome.outputs[places]
+        outcome = replace(outcome, truth=truth, outputs=outputs, groups=groups)
+    tested = held.plan.tested[places]
+    return outcome, [np.flatnonzero(np.isin(tested, test)) for _, test in held.plan.rounds[0]]
 
 
 def _note_few_random_labels(is_random: Array | None) -> None:

@@ -56,7 +56,9 @@ def importances(problem: Problem, held: HeldOut) -> list[dict[str, Any]]:
     parallel(fill, held.folds())
     rises /= float(held.labels.targets.var(axis=0).sum()) or 1.0
     rng = held.plan.rows.rng("importances")
-    paired = PairedScores(BRIER, held.labels.values[chosen], held.plan.groups[chosen], rng)
+    values, groups = held.labels.values[chosen], held.plan.groups[chosen]
+    weights = None if held.weights is None else held.weights[chosen]
+    paired = PairedScores(BRIER, values, groups, rng, row_weights=weights)
     records = [
         {"column": names[column], **asdict(paired.mean(rise))}
         for column, rise in zip(columns, rises.T, strict=True)

@@ -59,6 +59,10 @@ class HeldOut:
         return self.plan.rows.labels[self.plan.tested]
 
     @property
+    def weights(self) -> Array | None:
+        return None if self.plan.weights is None else self.plan.weights[self.plan.tested]
+
+    @property
     def of_kept(self) -> Array:
         return self.predictions[self.kept]
 

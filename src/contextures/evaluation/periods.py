@@ -17,7 +17,7 @@ def for_next_period(held: HeldOut, metric: Metric, tested: Estimate, outputs: Ar
     in_order = np.argsort(held.plan.drift_times[held.plan.tested], kind="stable")
     weights = np.zeros((_PERIODS, len(in_order)))
     for period, rows in enumerate(np.array_split(in_order, _PERIODS)):
-        weights[period, rows] = 1
+        weights[period, rows] = 1 if held.weights is None else held.weights[rows]
     with np.errstate(invalid="ignore", divide="ignore"):
         scores = metric.compute(held.labels.values, outputs, weights)
     scores = scores[np.isfinite(scores)]  # a period may lack the class that is ranked

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from contextures.data.timeline import Timeline
+from contextures.evaluation.weights import weights_of
 from contextures.learning.folds import Fold, linked
 from contextures.predictors.defaults import FOLDS, TEST_SEED
 from contextures.predictors.examples import Examples
@@ -33,7 +34,8 @@ class Plan:
     """Each of the `rounds` is a list of folds that tests every one of `tested` once.
 
     `rows` holds all the labelled rows, and `groups` is what the intervals resample. If the data
-    drifts, `drift_times` holds the time of each of the `rows`.
+    drifts, `drift_times` holds the time of each of the `rows`. If those were drawn with unequal
+    chances, they have `weights`.
     """
 
     rows: LabelledRows
@@ -41,6 +43,7 @@ class Plan:
     tested: Array
     groups: Array
     drift_times: Array | None = None
+    weights: Array | None = None
 
     def folds(self) -> list[Fold]:
         return [fold for folds in self.rounds for fold in folds]
@@ -114,7 +117,9 @@ def plan_test(
     groups = rows.groups[tested]
     if times is not None:
         groups = _stretches(times[tested], groups)
-    return Plan(rows, rounds, tested, np.unique(groups, return_inverse=True)[1], drift_times)
+    groups = np.unique(groups, return_inverse=True)[1]
+    weights = weights_of(examples.of_labelled(examples.chances))
+    return Plan(rows, rounds, tested, groups, drift_times, weights)
 
 
 def forward_folds(times: Array, groups: Array) -> list[Fold]:

@@ -17,8 +17,8 @@ from contextures.data.joining.row_keys import RowKey
 from contextures.data.labels.files import join_sheet
 from contextures.data.labels.hints import Hints
 from contextures.data.labels.merging import check_agreement, plain_cells
+from contextures.data.labels.picks import INFORMATIVE
 from contextures.data.labels.sheets import (
-    INFORMATIVE,
     KEY_COLUMN,
     PICK_COLUMN,
     SKIPPED_COLUMN,

@@ -16,7 +16,7 @@ from contextures.choosing.model_goal import ModelGoal
 from contextures.choosing.pool import check_some_are_left
 from contextures.data.columns.table import Table
 from contextures.data.labels.merging import NamedColumn, plain_cells
-from contextures.data.labels.sheets import INFORMATIVE, RANDOM
+from contextures.data.labels.picks import INFORMATIVE, RANDOM
 from contextures.labelling.adviser import Adviser
 from contextures.labelling.answers import AnswerFile, Line
 from contextures.labelling.groundwork import Groundwork

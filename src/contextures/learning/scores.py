@@ -26,7 +26,8 @@ _LONGEST_LOG_REACH = 4.0  # where one row holds all the error, the bound would b
 class PairedScores:
     """Scores of several methods' predictions under the same resamples of whole groups.
 
-    For an accuracy's interval, each row is `worth` this share of an independent one.
+    For an accuracy's interval, each row is `worth` this share of an independent one. Rows
+    that were drawn with unequal chances have `row_weights`.
     """
 
     def __init__(
@@ -37,8 +38,10 @@ class PairedScores:
         rng: np.random.Generator,
         draws: int = 1000,
         worth: float = 1.0,
+        row_weights: Array | None = None,
     ) -> None:
-        self.worth = worth
+        self.row_weights = np.ones(len(y)) if row_weights is None else row_weights
+        self.worth = worth * self.row_weights.mean() ** 2 / (self.row_weights**2).mean()  # Kish's
         self.metric = metric
         self.y = y
         group = np.unique(groups, return_inverse=True)[1]
@@ -48,7 +51,7 @@ class PairedScores:
         resamples = rng.multinomial(n_groups, np.full(n_groups, 1 / n_groups), draws)
         # The first row of weights is the data as it is, and each later row is a resample.
         self.group_weights = np.vstack([np.ones(n_groups), resamples])
-        self.weights = self.group_weights[:, group]
+        self.weights = self.group_weights[:, group] * self.row_weights
         # Percentiles of a bootstrap are too narrow on few groups: widen them as Student's t does.
         degrees = max(n_groups - 1, 1)
         self.widening = student(degrees) / Z * np.sqrt(n_groups / degrees)
@@ -108,8 +111,8 @@ class PairedScores:
         A resample that lacks the largest losses has a small mean and also a small standard error.
         How far such resamples fall short shows how far the sample may fall short of the truth.
         """
-        totals = np.bincount(self.group, losses)
-        sizes = np.bincount(self.group)
+        totals = np.bincount(self.group, losses * self.row_weights)
+        sizes = np.bincount(self.group, self.row_weights)
         sums = np.maximum(self.group_weights @ totals, LEAST_WEIGHT)
         means = sums / (self.group_weights @ sizes)
         squares = self.group_weights * (totals - means[:, None] * sizes) ** 2

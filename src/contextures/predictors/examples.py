@@ -30,16 +30,17 @@ class Examples:
     """Every array and Series is indexed by the rows of `data`, and reaches all labelled ones.
 
     The rows of one of the `groups` are held out together. With `times`, a test's rows are later
-    than those it trains on. With `is_random`, only those are tested, and any of them without a
-    label was skipped. `id_column` is the user's name for the `ids`, which a folder's files have
-    even without one. The user vouches that the columns in `known_before` precede the answer.
+    than those it trains on. With `chances`, only the rows that have one were drawn at random and
+    are tested, and any of them without a label was skipped. `id_column` is the user's name for the
+    `ids`, which a folder's files have even without one.
+    The user vouches that the columns in `known_before` precede the answer.
     """
 
     data: Input
     labels: EncodedLabels
     groups: Array | None = None
     times: pd.Series | None = None
-    is_random: Array | None = None
+    chances: Array | None = None
     ids: pd.Series | None = None
     id_column: str | None = None
     known_before: tuple[str, ...] = ()
@@ -70,7 +71,7 @@ class Examples:
         settings: Settings,
         X_unlabelled: Any = None,
         times: pd.Series | None = None,
-        is_random: Array | None = None,
+        chances: Array | None = None,
     ) -> "Examples":
         """Check the arguments of `fit`, and bring them into one form."""
         ordered = any_has(settings.contexts, Trait.SEQUENCES)
@@ -83,11 +84,12 @@ class Examples:
             data = data.with_unlabelled(X_unlabelled)
         is_labelled = np.isin(np.arange(len(data)), labels.rows)
         allowance = Allowance(settings.budget, settings.contexts)
+        is_random = None if chances is None else chances > 0
         part = input_with_vectors(
             as_settings_say(data, settings), allowance, is_labelled, is_random
         )
         if len(part) == len(data):
-            return cls(part, labels, groups, times, is_random)
+            return cls(part, labels, groups, times, chances)
         y = np.ravel(label_array(y))
         kept = part.positions(np.arange(len(part)))
         kept = kept[kept < len(y)]  # the others were given apart
@@ -96,8 +98,12 @@ class Examples:
             _labels(y[kept], len(kept), task),
             None if groups is None else groups[kept],
             None if times is None else times.iloc[kept].reset_index(drop=True),
-            None if is_random is None else is_random[kept],
+            None if chances is None else chances[kept],
         )
+
+    @property
+    def is_random(self) -> Array | None:
+        return None if self.chances is None else self.chances > 0
 
     def vouching_for(self, columns: Sequence[str]) -> "Examples":
         """Take the user's word that some `columns` are known before the answer."""
@@ -130,17 +136,18 @@ class Examples:
         kept = labels.fewer(int(affordable), rng, first=self.of_labelled(self.is_random))
         text = f"To keep the time limit, this fit used {len(kept):,} of the {len(labels):,} labels."
         notify(Code.TIME_LIMIT, text)
-        return replace(self, labels=labels[kept], is_random=self._still_random(kept, rng))
+        return replace(self, labels=labels[kept], chances=self._still_random(kept, rng))
 
     def _still_random(self, kept: Array, rng: np.random.Generator) -> Array | None:
-        """Mark the random rows among the `kept` labels, and the same share of the skipped rows."""
-        if self.is_random is None:
+        """Keep the chances of the `kept` labels, and of the same share of the skipped rows."""
+        if self.chances is None:
             return None
         rows = self.labels.rows[kept]
-        answered = rows[self.is_random[rows]]
+        answered = rows[self.chances[rows] > 0]
         skipped = rng.permutation(self.skipped_rows())
         n_skipped = math.ceil(len(skipped) * len(answered) / max(self.n_random_labels(), 1))
-        return np.isin(np.arange(len(self.is_random)), [*answered, *skipped[:n_skipped]])
+        stays = np.isin(np.arange(len(self.chances)), [*answered, *skipped[:n_skipped]])
+        return self.chances * stays
 
 
 def as_settings_say(data: Input, settings: Settings) -> Input:

@@ -57,6 +57,9 @@ class Target(ABC):
     #: A blend may be stretched about the labels' mean by a factor in this range.
     stretch_range: ClassVar[tuple[float, float]] = (1.0, 1.0)
 
+    #: Whether each row has exactly one of the classes.
+    are_exclusive: ClassVar[bool] = False
+
     #: The classes that there are, which may be none.
     classes: Array
     #: How many decimals tell its amounts apart, if it has amounts and that is known.

@@ -42,6 +42,7 @@ class Classes(Target):
     promise = "accuracy"
     loss = Loss.LOGISTIC
     unseen_mistakes = 3
+    are_exclusive = True
 
     @property
     def n_outputs(self) -> int:

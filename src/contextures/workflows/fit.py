@@ -9,7 +9,6 @@ from functools import partial
 from os import PathLike
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
@@ -21,7 +20,7 @@ from contextures.data.columns.table import require_column
 from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.forms import as_table
-from contextures.data.in_memory import in_one_order, row_by_row
+from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.labels.merging import NamedColumn
@@ -59,10 +58,10 @@ from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.seeds import RandomState
-from contextures.runtime.types import Array
 from contextures.solvers.choice import Training
 from contextures.store.vector_cache import keeping_vectors
 from contextures.targets.reading import task_of
+from contextures.workflows.draws import chances_in_memory
 from contextures.workflows.fit_inputs import INPUTS, TESTS, FileInput, MemoryInput, version_of
 from contextures.workflows.job import Job, Names
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
@@ -136,9 +135,10 @@ def evaluate(
     forward : array-like of shape (n_rows,) or str, optional
         Each row's time, or the name of that column in `X`, which stays a feature. The model is
         then tested on rows that are later than those it trains on.
-    random_rows : array-like, optional
-        If some labelled rows were chosen, as by `suggest`, those that were drawn at random: their
-        positions, or a boolean for each row. The model learns from all, and is tested on these.
+    random_rows : DataFrame or array-like, optional
+        If some labelled rows were chosen, those that were drawn at random: what `suggest` returned,
+        with all its batches concatenated; or positions, or a boolean for each row. The model learns
+        from all, and is tested on these. Only the DataFrame holds the chances of `goal="count"`.
         One without a label counts as skipped, which widens the intervals and promises.
     time_limit : float, optional
         Seconds for the fit, the test and the report together. By default the estimator's own.
@@ -196,10 +196,10 @@ def evaluate(
             check_one_each("forward", forward, len(y))
             days = read_times_with_gaps(pd.Series(forward, name=times_name))
             times = pd.Series(days, name=times_name)
-        is_random = None if random_rows is None else _as_marks(random_rows, X, y)
+        chances = None if random_rows is None else chances_in_memory(random_rows, X, y)
         with resources_of(model), calling(with_default_estimator(model)):
             settings = replace(Settings.of(model), keep=keep, budget=budget)
-            examples = Examples.of(X, y, groups, model.task, settings, None, times, is_random)
+            examples = Examples.of(X, y, groups, model.task, settings, None, times, chances)
             examples = examples.vouching_for(known_before)
             cells = pd.Series(label_array(as_typed).ravel())
             job = job.with_unit(examples.labels.target, NamedColumn(cells))
@@ -309,7 +309,7 @@ def fit_file(
             examples = replace(
                 Examples.of(dataset.X, y, groups, model.task, settings),
                 times=dataset.times(data.forward) if data.forward else None,
-                is_random=dataset.named[target].is_random,
+                chances=dataset.named[target].chances,
                 ids=dataset.ids,
                 id_column=data.id,
             ).vouching_for(known_before)
@@ -328,20 +328,6 @@ def _check_labels_are_given(
     given = [name for name, value in options.items() if value is not None]
     if labels is None and given:
         raise InputError(f"{given[0]} needs labels. Pass {labels_name}.")
-
-
-def _as_marks(given: Any, X: Any, y: Any) -> Array:
-    """Return a boolean for each row, given those or the positions of some."""
-    n_rows = len(y)
-    rows = np.asarray(given)
-    if rows.dtype == bool:
-        check_one_each("random_rows", rows, n_rows)
-        in_one_order({"X": X, "y": y, "random_rows": given})
-        return rows
-    marks = np.isin(np.arange(n_rows), rows)
-    if marks.sum() != len(np.unique(rows)):
-        raise InputError(f"random_rows must hold positions from 0 to {n_rows - 1:,}, or booleans.")
-    return marks
 
 
 def _model_for(estimator: Any, y: Any) -> Predictor | EncoderRequest | None:

@@ -67,6 +67,7 @@ def suggest(
     task: str | None = None,
     random_state: RandomState = 0,
     *,
+    goal: str = "model",
     scale: bool | None = None,
     pretrained: Any = "auto",
     columns: Mapping[str, str] | None = None,
@@ -93,8 +94,10 @@ def suggest(
     n : int
         How many rows to name.
     check : float
-        The share of them to draw at random. Only those can test a model fairly, so pass them to
-        `evaluate` as `random_rows`.
+        The share of them to draw at random. Only those can test a model fairly, so pass the
+        result to `evaluate` as `random_rows`.
+    goal : {"model", "count"}
+        To count, every row is drawn with a known chance, copies too, and `check` plays no part.
     task : {"classification", "regression"}, optional
         By default text is classes, and for whole numbers the rows say whether near ones are alike.
     random_state, scale, pretrained, columns, memory, n_jobs
@@ -115,8 +118,9 @@ def suggest(
     Returns
     -------
     DataFrame
-        Each `row` by its position in `X`, and its `pick`: "informative" or "random". Its
-        `attrs["rests_on"]` lists each `column` that the choice rests on, with its `model` or None.
+        Each `row` by its position in `X`, and its `pick`: "informative", "random", or a chance
+        beside a uniform draw's, as in "chance x1.4". Its `attrs["rests_on"]` lists each `column`
+        that the choice rests on, with its `model` or None.
         With `find`, `attrs` has the keys of the command's JSON, such as `found`, `left_high` and
         `stop`, and says the same in `attrs["in_words"]`. With no row left, the table is empty.
 
@@ -130,7 +134,7 @@ def suggest(
     [0, 1, 2, 3, 4, 5]
     """
     check_count(argument("n"), n, 1, MOST_SUGGESTED)
-    aim = aim_of(check=check, find=find, recall=recall, like=like)
+    aim = aim_of(check=check, goal=goal, find=find, recall=recall, like=like)
     if task is not None:
         check_choice(argument("task"), task, TASKS)
     with recording(), resources("cpu", memory, n_jobs):
@@ -158,6 +162,7 @@ def suggest_file(
     target: str | None = None,
     *,
     n: int = 20,
+    goal: str = "model",
     check: float = 0.2,
     task: str | None = None,
     scale: bool | None = None,
@@ -181,7 +186,7 @@ def suggest_file(
         replaced.
     target : str, optional
         The column of labels, which need not exist yet. By default it is "label".
-    n, check, task, scale, device, memory, n_jobs, random_state
+    n, goal, check, task, scale, device, memory, n_jobs, random_state
         As for `suggest` and `ContextureClassifier`.
     find, recall, like
         As for `suggest`. The sheets hold the order of reading. With no row left, none is written.
@@ -194,7 +199,7 @@ def suggest_file(
         What was written, with the `attrs` of `suggest`.
     """
     check_count(argument("n"), n, 1, MOST_SUGGESTED)
-    aim = aim_of(check=check, find=find, recall=recall, like=like)
+    aim = aim_of(check=check, goal=goal, find=find, recall=recall, like=like)
     data, out = as_data_file(data), Path(out)
     check_sheet_suffix(out)
     for given in data.sources:

@@ -18,7 +18,8 @@ from contextures.data.joining.by_order import ids_for_matrix, place_by_order
 from contextures.data.joining.by_sheet import place_sheet
 from contextures.data.joining.matching import NO_ROW, Doubt, Placement
 from contextures.data.joining.rows import KnownRows
-from contextures.data.labels.sheets import KEY_COLUMN, RANDOM, Sheet, read_sheet
+from contextures.data.labels.picks import chances_of
+from contextures.data.labels.sheets import KEY_COLUMN, Sheet, read_sheet
 from contextures.data.labels.turns import TURN_COLUMN, Trail, Turn
 from contextures.runtime.advice import (
     in_lines,
@@ -53,12 +54,11 @@ class JoinedFile:
             return self.content.answers(name, task)[self.lines]
         return replace(self.content, frame=self.content.frame[[label]].iloc[self.lines])
 
-    def were_random(self, name: str) -> Array | None:
-        """In a sheet, mark those `rows` that were drawn at random, and answered or skipped."""
+    def chances(self, name: str) -> Array | None:
+        """In a sheet, return the chance of each of the `rows`: 0 if unknown, or not yet reached."""
         if not isinstance(self.content, Sheet):
             return None
-        is_random = (self.content.picks() == RANDOM).to_numpy(bool)
-        return (is_random & self.content.were_reached(name))[self.lines]
+        return (chances_of(self.content.picks()) * self.content.were_reached(name))[self.lines]
 
     def trail(self, name: str) -> Trail:
         """In a sheet, list the rows that a search offered, and that were answered or skipped."""

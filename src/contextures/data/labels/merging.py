@@ -17,6 +17,7 @@ from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.amounts import unit_of
 from contextures.data.labels.files import JoinedFile
 from contextures.data.labels.hints import NO_HINTS, Hints
+from contextures.data.labels.picks import first_chances
 from contextures.data.labels.reading import (
     Evidence,
     decimal_mark,
@@ -35,20 +36,24 @@ _MOST_LISTED_ROWS = 20
 class NamedColumn:
     """A target, group or factor column, and how its own file spells numbers.
 
-    If some of its values come from a sheet, `is_random` marks the rows that were drawn at random.
-    Those of them that have no value were skipped.
+    If some of its values come from a sheet, `chances` has each row's, or 0 unless it was drawn at
+    random. A drawn row that has no value was skipped.
     """
 
     cells: pd.Series
     conventions: Conventions = PLAIN
-    is_random: Array | None = None
+    chances: Array | None = None
     hints: Hints = NO_HINTS
     #: The values that files of labels gave: the `row`, the `cell` as written, and its `decimal`.
     of_files: pd.DataFrame | None = None
 
+    @property
+    def is_random(self) -> Array | None:
+        return None if self.chances is None else self.chances > 0
+
     def only(self, rows: Array) -> "NamedColumn":
-        is_random = None if self.is_random is None else self.is_random[rows]
-        return replace(self, cells=self.cells.iloc[rows], is_random=is_random, of_files=None)
+        chances = None if self.chances is None else self.chances[rows]
+        return replace(self, cells=self.cells.iloc[rows], chances=chances, of_files=None)
 
     def are_filled(self, name: str) -> Array:
         """Mark the rows that have a label."""
@@ -82,7 +87,7 @@ def merged_column(
     """
     is_own = find_column(known.table.frame, name) is not None
     first = files[0]
-    is_sole = len(files) == 1 and not is_own and first.were_random(name) is None
+    is_sole = len(files) == 1 and not is_own and first.chances(name) is None
     if is_sole and pd.Index(first.rows).is_unique:  # its cells keep their types
         table = first.column(name, task)
         values = table.frame.iloc[:, 0].set_axis(first.rows).reindex(range(len(known)))
@@ -98,11 +103,11 @@ def merged_column(
     winners = given.drop_duplicates("row")
     of_files = winners[values[winners["row"]] != winners["value"].to_numpy(object)]
     values[winners["row"]] = winners["value"]
-    drawn = [file.rows[marks] for file in files if (marks := file.were_random(name)) is not None]
-    is_random = np.isin(np.arange(len(known)), np.concatenate(drawn)) if drawn else None
+    drawn = [(file.rows, each) for file in files if (each := file.chances(name)) is not None]
+    chances = first_chances(drawn, len(known)) if drawn else None
     settled = replace(hints or NO_HINTS, gaps_are_empty=True)
     merged = pd.Series(values, dtype=object, name=name)
-    return NamedColumn(merged, PLAIN, is_random, settled, of_files=of_files)
+    return NamedColumn(merged, PLAIN, chances, settled, of_files=of_files)
 
 
 def plain_cells(
@@ -165,7 +170,7 @@ def _given(
     """Return the file's values that are filled in, each with its row."""
     column = file.column(name, task)
     written = without_markers(column.frame.iloc[:, 0], markers, column.conventions.decimal)
-    is_sheet = file.were_random(name) is not None
+    is_sheet = file.chances(name) is not None
     n_absent = 0 if is_sheet else max(n_rows - len(written), 0)  # gaps, as empty cells are
     padded = written.reset_index(drop=True)
     if n_absent:

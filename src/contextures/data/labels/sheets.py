@@ -22,6 +22,7 @@ from contextures.data.files.tables import Reading, is_delimited, is_typed, read_
 from contextures.data.files.text_files import HEAD_LINES, opened_text
 from contextures.data.joining.by_sheet import SheetLines
 from contextures.data.joining.row_keys import RowKey
+from contextures.data.labels.picks import INFORMATIVE, RANDOM, chances_of
 from contextures.data.labels.reading import decimal_mark
 from contextures.data.labels.turns import TURN_COLUMN
 from contextures.runtime.errors import InputError, listing
@@ -29,8 +30,6 @@ from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
 
 PICK_COLUMN = "pick"
-INFORMATIVE = "informative"
-RANDOM = "random"
 KEY_COLUMN = "row_key"
 SKIPPED_COLUMN = "skipped"
 OWN_COLUMNS = (POSITION_COLUMN, PICK_COLUMN, KEY_COLUMN, TURN_COLUMN, SKIPPED_COLUMN)
@@ -165,13 +164,15 @@ def read_sheet(path: Path, reading: Reading) -> Sheet | None:
     sheet = Sheet(path, frame[(frame != "").any(axis=1)], separator, reading)
     picks = sheet.picks()
     has_keys = find_column(frame, KEY_COLUMN) is not None
-    if not (has_keys or picks.isin([INFORMATIVE, RANDOM]).any() or (picks == "").all()):
+    is_pick = ~np.isnan(chances_of(picks))
+    if not (has_keys or (is_pick & (picks != "")).any() or (picks == "").all()):
         return None  # a user's own column that happens to be called `pick`
-    unknown = picks[~picks.isin(["", INFORMATIVE, RANDOM])]
+    unknown = picks[~is_pick]
     if len(unknown):
         raise InputError(
             f"The column {PICK_COLUMN!r} of {path} holds {listing(unknown.unique(), 3)}. It must "
-            f"stay {INFORMATIVE!r} or {RANDOM!r}, and answers go in the last column."
+            f"stay {INFORMATIVE!r} or {RANDOM!r}, or the chance that it was, and answers go in "
+            "the last column."
         )
     return sheet
 

@@ -1,0 +1,49 @@
+"""A sheet's `pick`: how a row came to be offered, and with what chance if that is known.
+
+A chance is written within words, as in "chance x0.42", so that no spreadsheet rounds it or gives it
+a decimal comma. It is relative to that of a uniform draw. The form is stored in users' files.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from contextures.runtime.types import Array
+
+INFORMATIVE = "informative"
+RANDOM = "random"
+_CHANCE = "chance x"
+
+
+def pick_of(chance: float) -> str:
+    """Return the pick of a row that was drawn with this chance."""
+    digits = np.format_float_positional(chance, precision=3, fractional=False, trim="-")
+    return _CHANCE + digits
+
+
+def chance_of(pick: str) -> float:
+    """Return the chance that a pick states: 0 if it states none, and NaN if it is no pick."""
+    if pick in ("", INFORMATIVE, RANDOM):
+        return float(pick == RANDOM)
+    digits = pick.removeprefix(_CHANCE).replace(",", ".")  # after a careless "replace all"
+    if not (pick.startswith(_CHANCE) and digits.replace(".", "", 1).isdecimal()):
+        return np.nan
+    return float(digits) or np.nan
+
+
+def chances_of(picks: Iterable[str]) -> Array:
+    return np.array([chance_of(str(pick)) for pick in picks], float)
+
+
+def are_for_counting(picks: Iterable[str]) -> bool:
+    """Only the goal `count` writes chances out."""
+    return any(str(pick).startswith(_CHANCE) for pick in picks)
+
+
+def first_chances(draws: Iterable[tuple[Array, Array]], n_rows: int) -> Array:
+    """Take some rows with their chances, and return one for each row. Its first draw counts."""
+    rows, chances = (np.concatenate(each) for each in zip(*draws, strict=True))
+    drawn, first = np.unique(rows[chances > 0], return_index=True)
+    of_rows = np.zeros(n_rows)
+    of_rows[drawn] = chances[chances > 0][first]
+    return of_rows

@@ -1,0 +1,195 @@
+"""The mean of each output over ALL the rows of a pile, of which few have a label.
+
+The pile has three parts. The labelled rows are known. A copy of one is counted as that is labelled,
+since a draw may have passed over it. The rest are predicted, and that is corrected by the labels
+that were drawn with a known chance.
+"""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from contextures.learning.corrected_mean import USUAL_RISK, Means, Spread, corrected_mean
+from contextures.runtime.types import Array
+from contextures.targets import Target
+
+_LARGEST_EXPONENT = 50.0  # a weight is as good as 0 from here on
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """`predicted` comes from a model that saw no label of the row, nor of its `copies`."""
+
+    predicted: Array
+    copies: Array
+
+    def __len__(self) -> int:
+        return len(self.copies)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(*(getattr(self, each.name)[rows] for each in fields(self)))
+
+
+@dataclass(frozen=True)
+class Unasked(_Rows):
+    """Rows that nobody was asked about: all of them, or some at random."""
+
+
+@dataclass(frozen=True)
+class Asked(_Rows):
+    """Rows with a label, whose outputs are the `truth`, and drawn rows that were skipped (NaN).
+
+    A row's chance is relative to that of a uniform draw, and 0 if it is not known. The rows of one
+    of the `groups` were drawn together.
+    """
+
+    truth: Array
+    chances: Array
+    groups: Array
+
+    @property
+    def are_skipped(self) -> Array:
+        return np.isnan(self.truth[:, 0])
+
+
+@dataclass(frozen=True)
+class Tally:
+    """`unasked` stands for `n_unasked` rows. No output lies outside the `limits`."""
+
+    asked: Asked
+    unasked: Unasked
+    n_unasked: float
+    spread: Spread
+    limits: tuple[Array, Array]
+
+    @classmethod
+    def of(cls, asked: Asked, unasked: Unasked, n_unasked: float, target: Target) -> "Tally":
+        """A number has no limits, so the range of its labels stands in for them."""
+        are_shares = len(target.classes) > 0
+        known = asked[~asked.are_skipped]
+        drawn = known[known.chances > 0]
+        shown = drawn if len(drawn) > 1 else known
+        spread = Spread.of(shown.truth - shown.predicted, are_shares)
+        limits = known.truth.min(axis=0), known.truth.max(axis=0)
+        if are_shares:
+            limits = np.zeros_like(limits[0]), np.ones_like(limits[1])
+        return cls(asked, unasked, n_unasked, spread, limits)
+
+    @property
+    def n_rows(self) -> float:
+        return len(self.asked) + self.n_unasked
+
+    @property
+    def n_drawn(self) -> int:
+        """Count the labels that correct the predictions."""
+        return int(((self.asked.chances > 0) & ~self.asked.are_skipped).sum())
+
+    def part(self, asked: Array, unasked: Array, n_unasked: float) -> "Tally":
+        """Return the tally of a segment, given the places of its rows."""
+        return replace(
+            self, asked=self.asked[asked], unasked=self.unasked[unasked], n_unasked=n_unasked
+        )
+
+    def means(self, risk: float = USUAL_RISK) -> Means:
+        """A skipped row counts as it is predicted. The interval allows for any label on each."""
+        asked = self.asked
+        if not asked.are_skipped.any():
+            return self._means(asked.truth, risk)
+        usual, least, most = (
+            self._means(np.where(asked.are_skipped[:, None], assumed, asked.truth), risk)
+            for assumed in (asked.predicted, *self.limits)
+        )
+        low, high = np.minimum(least.low, usual.low), np.maximum(most.high, usual.high)
+        return Means(usual.value, low, high)
+
+    def labels_to_halve(self) -> int:
+        """Count the further draws that halve the interval, if the model gets no better."""
+        if not self.n_drawn or not self.n_unasked:
+            return 0
+        n_rows = self.n_drawn + self.n_unasked
+        variance = 1 / self.n_drawn - 1 / n_rows
+        return int(np.ceil(1 / (variance / 4 + 1 / n_rows))) - self.n_drawn
+
+    def _means(self, truth: Array, risk: float) -> Means:
+        """Add up the parts. Their errors are independent, so their reaches add as squares."""
+        kinds, kind_of_asked = np.unique(self.asked.copies, return_inverse=True)
+        is_copy = np.isin(self.unasked.copies, kinds)
+        each_stands_for = self.n_unasked / max(len(self.unasked), 1)
+        copied = np.searchsorted(kinds, self.unasked.copies[is_copy])
+        n_copies = each_stands_for * np.bincount(copied, minlength=len(kinds))
+        n_rest = self.n_unasked - each_stands_for * is_copy.sum()
+
+        parts = []
+        if is_copy.any():
+            parts.append((n_copies.sum(), self._of_copies(truth, kind_of_asked, n_copies, risk)))
+        if self.n_unasked and not (len(is_copy) and is_copy.all()):
+            sizes = n_copies + np.bincount(kind_of_asked)
+            rest = self.unasked.predicted[~is_copy]
+            parts.append((n_rest, self._of_rest(truth, sizes[kind_of_asked], rest, n_rest, risk)))
+        total = truth.sum(axis=0) + sum(count * part.value for count, part in parts)
+        below = np.sqrt(sum((count * (part.value - part.low)) ** 2 for count, part in parts))
+        above = np.sqrt(sum((count * (part.high - part.value)) ** 2 for count, part in parts))
+        return Means(*(each / self.n_rows for each in (total, total - below, total + above)))
+
+    def _of_copies(self, truth: Array, kinds: Array, n_copies: Array, risk: float) -> Means:
+        """Equal rows need not have equal labels, so one label for many copies says little."""
+        n_labels = np.bincount(kinds)[:, None]
+        means, squares = np.zeros((2, len(n_labels), truth.shape[1]))
+        np.add.at(means, kinds, truth / n_labels[kinds])
+        np.add.at(squares, kinds, (truth - means[kinds]) ** 2)
+        variances = (squares + self.spread.variance) / n_labels
+        shares = n_copies / n_copies.sum()
+        factors = shares**2 / n_labels[:, 0] + shares / n_copies.sum()
+        return self.spread.around(shares @ means, factors @ variances, 1 / factors.sum(), risk)
+
+    def _of_rest(
+        self, truth: Array, sizes: Array, predicted: Array, n_rows: float, risk: float
+    ) -> Means:
+        """`sizes` counts each asked row with all its copies."""
+        asked = self.asked
+        drawn = np.flatnonzero(asked.chances > 0)
+        if not len(drawn):
+            least, most = self.limits
+            guess = predicted.mean(axis=0) if len(predicted) else (least + most) / 2
+            return Means(guess, np.minimum(least, guess), np.maximum(most, guess))
+        rate = np.log1p(len(drawn) / self.n_unasked)
+        drawn = drawn[np.unique(asked.copies[drawn], return_index=True)[1]]
+        # A draw stands for the rows like it that were missed: it weighs the odds against its being
+        # drawn. While few are drawn, that is inverse to its chance.
+        exponents = np.minimum(rate * asked.chances[drawn] * sizes[drawn], _LARGEST_EXPONENT)
+        weights = sizes[drawn] / np.expm1(exponents)
+        if len(predicted) > 1 or len(predicted) == n_rows:
+            residuals = truth[drawn] - asked.predicted[drawn]
+            mean = predicted.mean(axis=0)
+            of_mean = predicted.var(axis=0) * max(1 / len(predicted) - 1 / n_rows, 0)
+        else:  # too few of these rows were predicted, so their labels are only counted
+            residuals = truth[drawn]
+            mean, of_mean = np.zeros((2, truth.shape[1]))
+        return corrected_mean(
+            mean,
+            residuals,
+            weights,
+            self.spread,
+            n_rows=n_rows,
+            groups=asked.groups[drawn],
+            of_predicted=of_mean,
+            risk=risk,
+        )
+
+
+def share_records(
+    means: Means, target: Target, by: str | None = None, segment: str | None = None
+) -> list[dict[str, Any]]:
+    """Return the lines of shares.csv for the whole pile, or for one segment."""
+    value, low, high = means.value, means.low, means.high
+    names = target.classes.tolist()
+    if not names:  # the target knows the least that its number can be
+        value, low, high = (target.decode(each[:, None]) for each in (value, low, high))
+    elif target.are_exclusive:  # no share is below 0, so their sum may have passed 1
+        value = (value / value.sum()).clip(low, high)
+    return [
+        {"class": name, "by": by, "segment": segment}
+        | {"value": float(value[at]), "low": float(low[at]), "high": float(high[at])}
+        for at, name in enumerate(names or [None])
+    ]
