@@ -30,6 +30,7 @@ from contextures import (
     ContextEncoder,
     ContextureClassifier,
     ContextureRegressor,
+    ContextureTagger,
     Sequences,
     Stack,
     evaluate,
@@ -332,6 +333,18 @@ def small_trees(rng):
     return evaluate(ContextureClassifier([c.Linear()], 2, random_state=0), X, X[:, 0] > 0).model, X
 
 
+def tags(rng, keep="model"):
+    X = rng.normal(size=(40, 2))
+    y = pd.DataFrame({"right": X[:, 0] > 0, "up": X[:, 1] > 0.5}, dtype=float)[:14].reindex(
+        range(40)
+    )
+    return evaluate(ContextureTagger([c.Linear()], 2, random_state=0), X, y, keep=keep).model, X
+
+
+def linear_tags(rng):
+    return tags(rng, keep="linear")
+
+
 def usual_words(rng):
     X = notes(rng)
     y = X["note"].str.contains("red").where(X.index < 14)
@@ -472,6 +485,7 @@ SAVED = {
     "default-text": default_text,
     "embedded-text": embedded_text,
     "images": images,
+    "linear-tags": linear_tags,
     "long-table": long_table,
     "mixes": mixes,
     "objectives": every_objective,
@@ -487,6 +501,7 @@ SAVED = {
     "small-trees": small_trees,
     "sparse-trees": sparse_trees,
     "stack": stack,
+    "tags": tags,
     "tested-classifier": tested_classifier,
     "tested-regressor": tested_regressor,
     "usual-words": usual_words,

@@ -19,6 +19,7 @@ from .encoders.stack import Stack as Stack
 from .evaluation.ranking import score_contexts as score_contexts
 from .predictors.estimators import ContextureClassifier as ContextureClassifier
 from .predictors.estimators import ContextureRegressor as ContextureRegressor
+from .predictors.estimators import ContextureTagger as ContextureTagger
 from .predictors.loading import load as load
 from .predictors.splitting import LabelledKFold as LabelledKFold
 from .runtime.errors import InputError as InputError

@@ -38,7 +38,7 @@ class Opinion:
 
 
 def can_learn(pool: Pool, labels: EncodedLabels | None) -> bool:
-    if labels is None or np.ptp(labels.values) == 0:
+    if labels is None or labels.are_all_alike():
         return False
     return len(np.unique(pool.copies[pool.places(labels.rows)])) >= _LEAST_GROUPS
 
@@ -52,9 +52,8 @@ def form_opinion(pool: Pool, labels: EncodedLabels) -> Opinion:
     each = selection.learner_outputs(everywhere, pool.features(everywhere))
     outputs = np.tensordot(weights, each, 1)
     disagreement = weights @ ((each - outputs) ** 2).sum(axis=2)
-    held_out = sum(member.weight * member.link(member.trial.held_out) for member in members)
     judged = selection.judged_on.labels
-    outcome = labels.target.outcome(judged.values, np.asarray(held_out), selection.judged_on.groups)
+    outcome = labels.target.outcome(judged.values, selection.held_out(), selection.judged_on.groups)
     surprise = outcome.suspicion()
     return Opinion(labelled, outputs, disagreement, pool.rows[judged.rows], surprise)
 

@@ -28,8 +28,10 @@ def predict(
         data: A table, matrix or folder like the one that the model was fitted on.
         out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder.
         coverage: For numbers, add low and high, which hold the truth for this share of the rows.
-        accuracy: For classes, add sure, which marks rows of which at least this share is right.
-        threshold: For two classes, predict the rarer one from this probability on.
+        accuracy: For classes or tags, add sure, which marks rows of which at least this share is
+            right.
+        threshold: For two classes, predict the rarer one from this probability on. For tags, give
+            every tag from it on.
         unfamiliar: Add unfamiliar, which marks the rows that are unlike any in training.
         scheduler: The address of a Dask scheduler, or "local", to work by partition.
         overwrite: Replace a file at --out even if it is your own, or you have changed it.

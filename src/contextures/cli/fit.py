@@ -80,7 +80,7 @@ def fit(
         known_before: A column that is known before the answer, though it seems to give it away.
             Repeat it for several.
         metric: What the report judges by: accuracy, balanced_accuracy, average_precision,
-            roc_auc, rmse or mae.
+            roc_auc, rmse or mae; for tags, micro_f1 or macro_f1.
         keep: What to save: the model, or the linear or the trees baseline.
         review: Write review.html and held-out.csv, which hold some of your rows and labels.
         carry_model: Save the pretrained model in the run too, to predict without a network.

@@ -62,6 +62,8 @@ class EmbeddingOptions(ReadOptions):
         unlabelled: A value of the target that means "no label", such as -1. Repeat it for several.
         real_labels: A value of the target that is a label, though it looks like a gap, a marker
             or several tags. Repeat it for several.
+        tags: The separator, such as ';', if the target holds several tags for each row. A lone
+            separator means no tag, and an empty cell is unlabelled.
     """
 
     labels: Annotated[tuple[Path, ...], Parameter(negative=(), show_default=False)] = ()
@@ -70,6 +72,7 @@ class EmbeddingOptions(ReadOptions):
     column: Repeated = ()
     unlabelled: Annotated[Repeated, Parameter(allow_leading_hyphen=True)] = ()
     real_labels: Annotated[Repeated, Parameter(name="--real-label", allow_leading_hyphen=True)] = ()
+    tags: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None
 
     def file(self, path: Path, **more: Any) -> "DataFile":
         kinds = {}

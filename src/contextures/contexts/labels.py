@@ -28,6 +28,8 @@ def labelled_rows(context: Context, sample: Sample) -> tuple[Matrix, EncodedLabe
     """Return the labelled rows and their labels, or say that `context` needs some."""
     if sample.labels is None:
         raise InputError(f"{context!r} learns from labels. Pass {argument('y')} to give them.")
+    if sample.labels.target.takes_several:
+        raise InputError(f"{context!r} works with classes and numbers, and not with tags.")
     return sample.rows[sample.inverse[sample.labels.rows]], sample.labels
 
 

@@ -37,6 +37,9 @@ class EncodedLabels:
             order = order[np.argsort(~first[order], kind="stable")]
         return np.union1d(order[:most], order[self.target.one_of_each(self.values[order])])
 
+    def are_all_alike(self) -> bool:
+        return bool((self.values == self.values[:1]).all())
+
     def as_given(self) -> Array:
         """Return the labels as the user gave them: numbers, or the classes themselves."""
         return self.target.as_given(self.values)

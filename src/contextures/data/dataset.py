@@ -20,7 +20,7 @@ from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.files import join_files
 from contextures.data.labels.hints import Hints
 from contextures.data.labels.merging import NamedColumn, merged_column
-from contextures.data.labels.reading import Evidence, without_markers
+from contextures.data.labels.reading import Evidence, reading_task, without_markers
 from contextures.data.labels.turns import Trail
 from contextures.data.timeline import read_times_with_gaps
 from contextures.runtime.errors import InputError, argument
@@ -110,15 +110,14 @@ def with_named_columns(X: Any, data: DataFile, known: KnownRows, wanted: Wanted)
             f"{data.label_files[0]} it is."
         )
     known, files = join_files(data, known, names)
-    hints = Hints(data.real_labels)
+    hints = Hints(data.real_labels, tags=data.tags)
+    task = reading_task(wanted.task, data.tags)
     named = {}
     for name in names:
         holders = [file for file in files if file.has(name)]
         is_own = find_column(known.table.frame, name) is not None
         if holders and name == wanted.target:
-            named[name] = merged_column(
-                holders, known, name, True, data.unlabelled, wanted.task, hints
-            )
+            named[name] = merged_column(holders, known, name, True, data.unlabelled, task, hints)
         elif holders:
             named[name] = merged_column(holders, known, name, must_agree=wanted.target is None)
         elif files and not is_own:

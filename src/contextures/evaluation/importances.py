@@ -89,7 +89,7 @@ def _rises(
     own, others = (problem.prepared(fitted.scaling, labels.rows[each]) for each in (test, donors))
     preparation = fitted.scaling.preparation
     versions = [own, *(_swapped(own, others, column, preparation) for column in columns)]
-    truth = np.tile(labels.values[test], len(versions))
+    truth = labels.values[np.tile(test, len(versions))]
     misses = squared_misses(truth, fitted.function(_stacked(versions))).reshape(len(versions), -1)
     return (misses[1:] - misses[0]).T
 

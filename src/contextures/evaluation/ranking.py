@@ -21,6 +21,7 @@ from contextures.data.default_contexts import Purpose
 from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
+from contextures.data.labels.tags_in_memory import with_tags_read
 from contextures.data.sequences.samples import practice_rows
 from contextures.diagnostics.compatibility import compatibility_of
 from contextures.diagnostics.practice import practice_tasks, tasks_error
@@ -144,6 +145,7 @@ def score_contexts(
     if max_rows is not None:
         most = check_count(argument("max_rows"), max_rows, _LEAST_ROWS)
     named = _by_name(contexts or [])
+    y = with_tags_read(y)
     with resources(device, memory, n_jobs):
         data = as_input(X, any_has(named.values(), Trait.SEQUENCES), groups)
         data = data.local() if y is None else data.for_labels()
@@ -209,7 +211,7 @@ def _labelled_rows(whole: Sample, labels: EncodedLabels | None, groups: Any) -> 
     position: Array = whole.inverse[labels.rows]
     together = position if groups is None else linked(position, group_codes(groups)[labels.rows])
     rows = LabelledRows(whole.rows[position], labels, together, whole.seed).at_most(_MOST_LABELS)
-    return rows if np.ptp(rows.labels.values) else None
+    return None if rows.labels.are_all_alike() else rows
 
 
 def _with_vetoes(scores: list[ContextScore]) -> list[ContextScore]:
@@ -308,7 +310,8 @@ class _Scorer:
         probe = Probe.tune(solution, components, rows, "auto")
         errors = probe.tuned.error, probe.error_by_dimension
         score = score.with_label_errors(*errors, str(probe.transform), rows.variance())
-        if encoder.sole_context() is None:  # compatibility is that of one operator
+        # Compatibility is that of one operator with one label a row.
+        if encoder.sole_context() is None or rows.target.takes_several:
             return score
         others = solution.embedding[self.practised]
         y = np.append(rows.labels.values, np.full(len(others), np.nan))

@@ -61,6 +61,9 @@ def make_folds(values: Array, groups: Array, count: int, rng: np.random.Generato
 
 
 def _strata(labels: Array) -> Array:
+    if labels.ndim == 2:  # a row of tags goes by its rarest, so that each is spread over the folds
+        ranks = labels.sum(axis=0).argsort(kind="stable").argsort()
+        return np.where(labels, ranks, len(ranks)).min(axis=1, initial=len(ranks))
     labels = labels.astype(np.float64)
     if len(np.unique(labels)) <= max(_MOST_CLASS_VALUES, len(labels) / 2):
         return labels

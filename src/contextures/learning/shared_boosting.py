@@ -4,13 +4,14 @@ A tree's splits are found on a few random mixes of the classes' gradients. Its l
 Newton step for every class.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.tree import DecisionTreeRegressor
 
 from contextures.learning.forest import Forest
@@ -38,20 +39,33 @@ class _Tree:
 
 def shared_trees(X: Matrix, codes: Array, depth: int, rng: np.random.Generator) -> Iterator[Any]:
     """Yield one tree after another, for the logits of the classes numbered by `codes`."""
+    one_hot = np.eye(codes.max() + 1, dtype=np.float32)[codes]
+    return _trees(X, one_hot, partial(softmax, axis=1), depth, rng)
+
+
+def shared_tag_trees(
+    X: Matrix, marks: Array, start: Array, depth: int, rng: np.random.Generator
+) -> Iterator[Any]:
+    """Do the same for what the log odds of tags add to their `start`."""
+    return _trees(X, marks, lambda logits: expit(logits + start), depth, rng)
+
+
+def _trees(
+    X: Matrix, Y: Array, link: Callable[[Array], Array], depth: int, rng: np.random.Generator
+) -> Iterator[Any]:
     rows: Any = X.astype(np.float32)
     if sp.issparse(X):
         rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
-    n_rows = len(codes)
-    logits = np.zeros((n_rows, codes.max() + 1), np.float32)
+    n_rows = len(Y)
+    logits = np.zeros(Y.shape, np.float32)
     while True:
         stop_if_late()
-        probabilities = softmax(logits, axis=1)
+        probabilities = link(logits)
         curvatures = probabilities * (1 - probabilities)
-        misses = -probabilities
-        misses[np.arange(n_rows), codes] += 1
+        misses = Y - probabilities
 
         some = rng.permutation(n_rows)[:_MOST_ROWS_FOR_SPLITS]
-        mixes = rng.standard_normal((logits.shape[1], _MIXES), np.float32)
+        mixes = rng.standard_normal((Y.shape[1], _MIXES), np.float32)
         splitter = DecisionTreeRegressor(
             max_depth=depth,
             min_samples_leaf=_LEAST_ROWS_IN_A_LEAF,

@@ -3,14 +3,14 @@
 Each is tuned on the training rows, and its probabilities are calibrated there as the model's are.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from typing import Any
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import logit, softmax
 
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.linalg import whitener
@@ -18,7 +18,9 @@ from contextures.core.maps import RowMap, affine
 from contextures.learning.boosting import boosted_stages
 from contextures.learning.growing import Boosting
 from contextures.learning.logistic import logistic_path
-from contextures.learning.shared_boosting import shared_trees, summed
+from contextures.learning.probabilities import Logistic
+from contextures.learning.shared_boosting import shared_tag_trees, shared_trees, summed
+from contextures.learning.tag_logistic import tag_logistic_path
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.kernels import LinearLearner
 from contextures.predictors.links import Linked, Tempered
@@ -26,6 +28,7 @@ from contextures.predictors.tuning import TUNING_LABELS, Choice, choose
 from contextures.runtime.types import Array, Matrix, inner_products
 from contextures.targets import Loss
 from contextures.targets.links import Link, widened
+from contextures.targets.tag_link import TagLink, smoothed_shares
 
 _LOGISTIC_STRENGTHS = np.logspace(-1.5, 3, 7)  # scikit-learn's C, on rows of unit spread
 _MOST_ROWS_FOR_A_SPAN = 1500  # beyond these, finding it costs more than it saves
@@ -36,6 +39,9 @@ _ROUNDS_FOR_MANY_CLASSES = (5, 10, 20, 40)
 _SOFTMAX_STEP = 0.25
 _MOST_OUTPUTS_FOR_ALL_ROUNDS = 3
 _MOST_CLASSES_WITH_OWN_TREES = 30  # more share each tree, which is then no less accurate
+# Beyond both of these, a tree for each tag would cost more than the rest of the test.
+_MOST_TAGS_WITH_OWN_TREES = 10
+_MOST_TAGS_TIMES_COLUMNS = 2000
 _COLUMNS_PER_ROOT = 10  # a level sees this many columns for each root of their number
 
 
@@ -56,14 +62,17 @@ def boosted(train: LabelledRows, test: LabelledRows) -> Array:
 
 def fit_linear(versions: Sequence[LabelledRows]) -> tuple[int, RowMap]:
     """Fit logistic or ridge regression. Return which version of the rows is best, and its model."""
-    fits = [_LINEAR[rows.target.loss](rows) for rows in versions]
+    target = versions[0].target
+    fit = _tag_logistic if target.takes_several else _LINEAR[target.loss]
+    fits = [fit(rows) for rows in versions]
     best = int(np.argmin([error for error, _ in fits]))
     return best, fits[best][1]
 
 
 def fit_trees(train: LabelledRows) -> RowMap:
     """Fit boosted trees, with their depth and their number of rounds chosen by cross-validation."""
-    return _TREES[train.target.loss](train)
+    fit = _tag_trees if train.target.takes_several else _TREES[train.target.loss]
+    return fit(train)
 
 
 def _constant(train: LabelledRows) -> RowMap:
@@ -208,10 +217,61 @@ def _own_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> Itera
 def _shared_stages(depth: int, rounds: Sequence[int], train: LabelledRows) -> Iterator[RowMap]:
     codes = np.unique(train.labels.values, return_inverse=True)[1]
     growing = shared_trees(train.X, codes, depth, train.rng("baseline trees"))
+    return (Linked(logits, Link(sharpness=1.0)) for logits in _grown(growing, rounds))
+
+
+def _grown(growing: Iterator[Any], rounds: Sequence[int]) -> Iterator[RowMap]:
     trees: list[Any] = []
     for count in rounds:
         trees += islice(growing, count - len(trees))
-        yield Linked(summed(trees), Link(sharpness=1.0))
+        yield summed(trees)
+
+
+def _tag_logistic(train: LabelledRows) -> tuple[float, RowMap]:
+    """Return the error in tuning, and the model. All the tags share one strength."""
+
+    def models(rows: LabelledRows, strengths: Iterable[float]) -> Iterator[RowMap]:
+        axes = _Axes.of(rows.X)
+        fits = tag_logistic_path(axes.coordinates(rows.X), rows.targets, strengths)
+        return (Logistic(axes.linear_map(*fit), 0.0) for fit in fits)
+
+    def path(rows: LabelledRows, test: LabelledRows) -> Iterator[Array]:
+        return (model(test.X) for model in models(rows, _LOGISTIC_STRENGTHS))
+
+    choice = choose(path, train)
+    (model,) = models(train, [_LOGISTIC_STRENGTHS[choice.position]])
+    return choice.error, _calibrated_tags(model, choice)
+
+
+def _tag_trees(train: LabelledRows) -> RowMap:
+    n_tags, width = len(train.mean), train.X.shape[1]
+    shares_trees = n_tags > _MOST_TAGS_WITH_OWN_TREES and n_tags * width > _MOST_TAGS_TIMES_COLUMNS
+    has_all_rounds = shares_trees or n_tags <= _MOST_OUTPUTS_FOR_ALL_ROUNDS
+    rounds = _ROUNDS if has_all_rounds else _ROUNDS_FOR_MANY_CLASSES
+
+    def stages(depth: int, rounds: Sequence[int], rows: LabelledRows) -> Iterator[RowMap]:
+        shares, rng = smoothed_shares(rows.targets), rows.rng("baseline trees")
+        if shares_trees:
+            growing = shared_tag_trees(rows.X, rows.targets, logit(shares), depth, rng)
+            return (Logistic(logits, logit(shares)) for logits in _grown(growing, rounds))
+        settings = _settings(depth, rows)._replace(
+            loss=Loss.LOGISTIC, base_score=float(shares.mean()), min_child_weight=0.5
+        )
+        if not has_all_rounds:
+            settings = settings._replace(eta=_SOFTMAX_STEP)
+        return boosted_stages(rows.X, rows.targets, rounds, settings, rng)
+
+    def path(depth: int, rows: LabelledRows, test: LabelledRows) -> Iterator[Array]:
+        return (model(test.X) for model in stages(depth, rounds, rows))
+
+    depth, count, choice = _best_trees(path, rounds, train)
+    return _calibrated_tags(next(stages(depth, [count], train)), choice)
+
+
+def _calibrated_tags(model: RowMap, choice: Choice) -> RowMap:
+    if not len(choice.targets):
+        return model
+    return Linked(model, TagLink.of_probabilities(choice.held_out, choice.targets))
 
 
 _LINEAR = {Loss.SQUARE: _ridge, Loss.LOGISTIC: _logistic}

@@ -1,17 +1,23 @@
-"""The classifier and the regressor: what each of them answers once it is fitted."""
+"""The classifier, the regressor and the tagger: what each of them answers once it is fitted."""
 
 from functools import partial
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 
+from contextures.core.labels import check_one_each, labels_for
+from contextures.data.in_memory import row_by_row
+from contextures.data.labels.tags_in_memory import with_tags_read
 from contextures.encoders.model import outputs_of
 from contextures.predictors.predictor import Predictor
+from contextures.runtime.checks import check_between
+from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
+from contextures.targets import Tags
 
 _ARGUMENTS = """
 
@@ -61,24 +67,9 @@ _ARGUMENTS = """
 """
 
 
-@saved_as("ContextureClassifier")
-class ContextureClassifier(ClassifierMixin, Predictor):
-    __doc__ = f"""A classifier for many rows and few labels.{_ARGUMENTS}\
-    classes_ : ndarray
-        The classes, in the order of the columns of `predict_proba`.
+class _ClassPredictor(Predictor):
+    """What a classifier and a tagger both answer."""
 
-    Examples
-    --------
-    >>> import numpy as np
-    >>> from sklearn.datasets import make_moons
-    >>> from contextures import ContextureClassifier
-    >>> X, truth = make_moons(400, noise=0.06, random_state=0)
-    >>> y = np.where(np.arange(400) < 12, truth, np.nan)  # only 12 rows have a label
-    >>> model = ContextureClassifier(random_state=0).fit(X, y)
-    >>> model.score(X, truth) > 0.95
-    True
-    """
-    task = "classification"
     classes_ = property(attrgetter("fitted_.target.classes"))
 
     def predict_proba(self, X: Any) -> Array:
@@ -95,26 +86,6 @@ class ContextureClassifier(ClassifierMixin, Predictor):
             In the order of `classes_`.
         """
         return self._predicted(X, np.asarray)
-
-    def predict(self, X: Any, threshold: float | None = None) -> Array:
-        """Give the most probable class.
-
-        A model that `evaluate` judged by balanced accuracy gives the class that is best by that.
-
-        Parameters
-        ----------
-        X : table, matrix, list of texts or Sequences
-            As for `transform`.
-        threshold : float, optional
-            For two classes, give the rarer one from this probability on.
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-        """
-        fitted = self._fitted()
-        answer = fitted.target.decode if threshold is None else fitted.cut_at(threshold)
-        return self._predicted(X, answer)
 
     def predict_sure(self, X: Any, accuracy: float = 0.95) -> Array:
         """Mark the rows that the model is sure enough of. It must come from `evaluate`.
@@ -135,6 +106,46 @@ class ContextureClassifier(ClassifierMixin, Predictor):
         fitted = self._fitted()
         finish = partial(fitted.sure, least_confidence=fitted.least_confidence(accuracy))
         return outputs_of(self, fitted.marked(fitted.function), X, finish)
+
+
+@saved_as("ContextureClassifier")
+class ContextureClassifier(ClassifierMixin, _ClassPredictor):
+    __doc__ = f"""A classifier for many rows and few labels.{_ARGUMENTS}\
+    classes_ : ndarray
+        The classes, in the order of the columns of `predict_proba`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_moons
+    >>> from contextures import ContextureClassifier
+    >>> X, truth = make_moons(400, noise=0.06, random_state=0)
+    >>> y = np.where(np.arange(400) < 12, truth, np.nan)  # only 12 rows have a label
+    >>> model = ContextureClassifier(random_state=0).fit(X, y)
+    >>> model.score(X, truth) > 0.95
+    True
+    """
+    task = "classification"
+
+    def predict(self, X: Any, threshold: float | None = None) -> Array:
+        """Give the most probable class.
+
+        A model that `evaluate` judged by balanced accuracy gives the class that is best by that.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+        threshold : float, optional
+            For two classes, give the rarer one from this probability on.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        fitted = self._fitted()
+        answer = fitted.target.decode if threshold is None else fitted.cut_at(threshold)
+        return self._predicted(X, answer)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the accuracy on the rows that have a label.
@@ -220,3 +231,93 @@ class ContextureRegressor(RegressorMixin, Predictor):
         float
         """
         return self._score(r2_score, X, y, sample_weight)
+
+
+@saved_as("ContextureTagger")
+class ContextureTagger(_ClassPredictor):
+    __doc__ = f"""A model that gives each row any number of tags, for many rows and few labels.
+
+    Its `y` has a list of tags for each row, where [] is a row without tags and None an unlabelled
+    one. Or `y` is a matrix of 0s and 1s with a column for each tag, where an unlabelled row is all
+    NaN. `predict` answers in the same form.{_ARGUMENTS}\
+    classes_ : ndarray
+        The tags, in the order of the columns of `predict_proba`.
+    thresholds_ : ndarray
+        The probability from which each tag is given.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from contextures import ContextureTagger
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> y = [["right"] * int(a > 0) + ["up"] * int(b > 0) for a, b in X[:50]]
+    >>> model = ContextureTagger(random_state=0).fit(X, y + [None] * 150)
+    >>> model.predict([[1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0]])
+    [['right', 'up'], ['up'], []]
+    """
+    task = "tags"
+    thresholds_ = property(attrgetter("fitted_.target.thresholds"))
+
+    def predict(self, X: Any, threshold: float | None = None) -> Any:
+        """Give each row's tags.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+        threshold : float, optional
+            Give every tag from this probability on, and not from its own in `thresholds_`.
+
+        Returns
+        -------
+        list of lists, or ndarray of shape (n_rows, n_tags)
+            The matrix of 0s and 1s if the model was fitted on one.
+        """
+        target = self._tags()
+        if threshold is not None:
+            check_between("threshold", threshold)
+            target = target.cut_at(threshold)
+        marks = self._predicted(X, target.marks)
+        return marks.astype(int) if target.is_matrix else target.lists(np.asarray(marks))
+
+    @row_by_row("X", "y", "sample_weight")
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure the F1 score over all tags (micro-F1), on the rows that have a label.
+
+        Parameters
+        ----------
+        X : table, matrix, list of texts or Sequences
+            As for `transform`.
+        y : list of lists, or matrix
+            The true tags, as for `fit`. One that the model does not know counts as missed.
+        sample_weight : array-like of shape (n_rows,), optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+        """
+        target = self._tags()
+        y = with_tags_read(y, has_tags=True)
+        labels = labels_for(y, self.task)
+        answers = np.asarray(self._predicted(X, target.marks))
+        check_one_each("y", y, len(answers))
+        given = cast(Tags, labels.target)
+        if given.is_matrix and np.array_equal(given.classes, np.arange(given.n_outputs)):
+            if given.n_outputs != target.n_outputs:
+                raise InputError(f"y needs a column for each of the {target.n_outputs:,} tags.")
+            given = target  # columns without names go by their order
+        pairs = zip(given.lists(labels.values), target.lists(answers[labels.rows]), strict=True)
+        counts = [(len({*true} & {*found}), len(true) + len(found)) for true, found in pairs]
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labels.rows]
+        hits, total = np.average(counts, axis=0, weights=weights)
+        return float(2 * hits / total) if total else 0.0
+
+    def _tags(self) -> Tags:
+        return cast(Tags, self._fitted().target)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.target_tags.multi_output = True
+        return tags

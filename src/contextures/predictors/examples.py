@@ -20,6 +20,7 @@ from contextures.encoders.large_piles import Allowance
 from contextures.encoders.pretrained import input_with_embedders, input_with_vectors
 from contextures.learning.folds import group_codes
 from contextures.predictors.settings import Settings
+from contextures.runtime.advice import in_lines, retry
 from contextures.runtime.errors import InputError, argument, row_name, suggestion
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
@@ -77,6 +78,7 @@ class Examples:
         ordered = any_has(settings.contexts, Trait.SEQUENCES)
         data = as_input(X, ordered, groups if X_unlabelled is None else None).for_labels()
         labels = _labels(y, len(data), task)
+        _check_one_label_a_row(labels, settings)
         if groups is not None:
             check_one_each("groups", groups, len(data))
             groups = group_codes(groups)
@@ -178,7 +180,12 @@ def _labels(y: Any, n_rows: int, task: str) -> EncodedLabels:
     if y.shape != (n_rows,):
         raise InputError(f"y has the shape {y.shape}, but X has {n_rows:,} rows. Give one each.")
     labels = labels_for(y, task)
-    if len(labels.target.classes) == 1:
+    if labels.target.takes_several and labels.are_all_alike():
+        raise InputError(
+            "All the labelled rows have the same tags, so there is nothing to tell apart. Label "
+            "some rows that have other tags, or none."
+        )
+    if len(labels.target.classes) == 1 and labels.are_all_alike():
         raise InputError(
             f"The labels hold only one class ({labels.target.classes.tolist()[0]!r}), so there is "
             "nothing to tell apart. Label some rows of another class."
@@ -186,6 +193,16 @@ def _labels(y: Any, n_rows: int, task: str) -> EncodedLabels:
     if len(labels) < 2:
         raise InputError("Only 1 sample is labelled. Label more rows.")
     return labels
+
+
+def _check_one_label_a_row(labels: EncodedLabels, settings: Settings) -> None:
+    """Refuse, before any work, what can only learn from one class or number for each row."""
+    if labels.target.takes_several and settings.fine_tune:
+        cause = f"{argument('fine_tune')} works with classes and numbers, and not with tags."
+        raise InputError(in_lines(cause, retry("To do without", fine_tune=None)))
+    if labels.target.takes_several and any_has(settings.contexts, Trait.LABELS):
+        cause = "A context that reads labels works with classes and numbers, and not with tags."
+        raise InputError(in_lines(cause, retry("For the default contexts", contexts=None)))
 
 
 def _length(X: Any) -> int:

@@ -44,6 +44,7 @@ class Status(StrEnum):
     NOT_KEPT = "not kept"
     TURNED_OFF = "turned off"
     NUMBERS = "numbers"
+    TAGS = "tags"
     FEW_LABELS = "too few labels"
     TOO_LONG = "too long"
     TIME_LIMIT = "time limit"
@@ -115,6 +116,8 @@ def _status(
     target: Target, n_labels: int, settings: Settings, fit_seconds: float, test_seconds: float
 ) -> Status:
     """It is the same whether a test follows or not, so that both ways give one model."""
+    if target.takes_several:
+        return Status.TAGS
     if settings.fine_tune is not None:
         return Status.PLANNED if settings.fine_tune else Status.TURNED_OFF
     if not len(target.classes):

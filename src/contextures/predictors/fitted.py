@@ -72,7 +72,13 @@ class FittedModel:
         return np.inf if least is None else least
 
     def cut_at(self, threshold: float) -> Callable[[Array], Array]:
-        """Return what answers with the rarer of two classes from that probability on."""
+        """Return what answers with the rarer of two classes from that probability on.
+
+        For tags, it answers with each tag that reaches that probability.
+        """
+        if cut := self.target.cut_at(threshold):
+            check_between(argument("threshold"), threshold)
+            return lambda outputs: cut.decode(outputs[:, : cut.n_outputs])
         classes = self.target.classes
         if len(classes) != 2:
             raise InputError(

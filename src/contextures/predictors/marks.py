@@ -153,7 +153,7 @@ def _independent(examples: Examples) -> Array:
     groups = examples.of_labelled(examples.groups)
     places = np.arange(len(examples.labels))
     if groups is not None:
-        places = places[~pd.DataFrame({"group": groups, "y": examples.labels.values}).duplicated()]
+        places = places[~pd.DataFrame(examples.labels.values).assign(group=groups).duplicated()]
     return places[spread_rows(len(places), CHECKED_LABELS)]
 
 

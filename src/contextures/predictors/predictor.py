@@ -1,4 +1,4 @@
-"""The base of the classifier and the regressor, which holds their arguments and a fitted model."""
+"""The base of the estimators that learn from labels, with their arguments and a fitted model."""
 
 from collections.abc import Callable, Mapping, Sequence
 from operator import attrgetter
@@ -30,7 +30,7 @@ def _of_fitted(path: str) -> Any:
 
 
 class Predictor(Model):
-    """The base of `ContextureClassifier` and `ContextureRegressor`."""
+    """The base of `ContextureClassifier`, `ContextureRegressor` and `ContextureTagger`."""
 
     task: ClassVar[str]
     fitted_: FittedModel
@@ -92,7 +92,8 @@ class Predictor(Model):
         X : table, matrix, list of texts or Sequences
             A table is a pandas, polars or Arrow one, or a list of dicts.
         y : array-like of shape (n_rows,)
-            The labels. NaN or None marks a row without one.
+            The labels. NaN or None marks a row without one. `ContextureTagger` says how it takes
+            tags.
         groups : array-like of shape (n_rows,), optional
             The labelled rows of one group, like copies of a row, are held out together when the
             learners are judged.

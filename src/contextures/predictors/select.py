@@ -42,6 +42,11 @@ class Selection:
     #: The labels that only weighed the learners, since there was no time to fit those again.
     n_spared: int = 0
 
+    def held_out(self) -> Array:
+        """Return the mean of the learners' outputs for the rows `judged_on`, by their weights."""
+        members = self.blend.used()
+        return np.asarray(sum(each.weight * each.link(each.trial.held_out) for each in members))
+
     def learner_outputs(self, rows: Array, X: Matrix) -> Array:
         """Predict the input `rows` by each learner with a weight. Shape (learners, n, outputs)."""
         return np.array(

@@ -12,6 +12,7 @@ from contextures.core.sample import distinct
 from contextures.data.columns.table import Table
 from contextures.data.forms import as_rows
 from contextures.data.in_memory import row_by_row
+from contextures.data.labels.tags_in_memory import with_tags_read
 from contextures.learning.folds import Fold, group_codes, linked, make_folds
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError
@@ -78,7 +79,7 @@ class LabelledKFold(BaseCrossValidator):
         """
         if y is None:
             raise InputError("LabelledKFold needs y, to tell which rows are labelled.")
-        rows = as_rows(X)
+        rows, y = as_rows(X), with_tags_read(y)
         check_one_each("y", y, rows.shape[0])
         labels = read_labels(y, None)
         together = labels.rows

@@ -80,12 +80,13 @@ def fit_stages(examples: Examples, settings: Settings) -> Fit:
         learners = [assemble.baseline_record(settings.keep)]
         encoder = rowless.linear_encoder(problem.data, candidates, settings)
     kind = Familiarity if keeps_blend else RowlessFamiliarity
+    target = problem.labels.target
     model = FittedModel(
         preparation=candidates.preparation,
         function=function,
         encoder=encoder,
         learners=learners,
-        target=problem.labels.target,
+        target=target.answering_for(target.default_metric, selection.held_out()),
         familiarity=assemble.familiarity(problem, scaling, candidates, kind),
         record=None,
         id_column=examples.id_column,

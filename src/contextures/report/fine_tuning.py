@@ -10,6 +10,7 @@ from contextures.runtime.progress import in_round_words
 _REASONS = {
     Status.TURNED_OFF: "you turned that off",
     Status.NUMBERS: "for a target of numbers, that is done only on request",
+    Status.TAGS: "that is not done for tags",
     Status.FEW_LABELS: "there are too few labels to tell whether that pays",
     Status.TOO_LONG: "that would take too long to do unasked",
     Status.TIME_LIMIT: "the time limit did not allow it",

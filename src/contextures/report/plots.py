@@ -16,6 +16,7 @@ from matplotlib.ticker import PercentFormatter, ScalarFormatter
 from contextures.core.labels import EncodedLabels
 from contextures.report.picture import Picture
 from contextures.report.questions import as_score
+from contextures.runtime.types import Array
 from contextures.targets.metrics import METRICS
 
 _STYLE: Any = {
@@ -177,18 +178,33 @@ def embedding_by_number(
 
 @figure(WIDE, 3.8)
 def embedding_by_class(axes: Any, picture: Picture, labels: EncodedLabels) -> None:
+    _by_class(axes, picture, labels.values, labels.target.classes)
+
+
+@figure(WIDE, 3.8)
+def embedding_by_tag(axes: Any, picture: Picture, labels: EncodedLabels) -> None:
+    """A row takes the colour of its commonest tag. One that all rows have comes last."""
+    counts = labels.values.sum(axis=0)
+    merits = labels.values * np.where(counts < len(labels), 1 + counts, 1)
+    merits = np.column_stack([np.zeros(len(labels)), merits])
+    _by_class(axes, picture, merits.argmax(axis=1), np.array(["no tag", *labels.target.classes]))
+
+
+def _by_class(axes: Any, picture: Picture, codes: Array, names: Array) -> None:
     grey = _rows(axes, picture)
-    common = np.sort(np.argsort(-np.bincount(labels.values), kind="stable")[:_MOST_CLASSES])
+    counts = np.bincount(codes)
+    n_shown = min(_MOST_CLASSES, np.count_nonzero(counts))
+    common = np.sort(np.argsort(-counts, kind="stable")[:n_shown])
     handles = [
         axes.scatter(
-            *_plane(picture.labelled)[:, labels.values == code],
+            *_plane(picture.labelled)[:, codes == code],
             color=f"C{i % _COLOURS}",
             marker="o" if i < _COLOURS else "s",
             **_LABELLED,
         )
         for i, code in enumerate(common)
     ]
-    legend(axes, [*handles, grey], [*labels.target.as_given(common), "other rows"])
+    legend(axes, [*handles, grey], [*names[common], "other rows"])
 
 
 @figure(WIDE, 2.8)

@@ -105,6 +105,23 @@ def class_table(by_class: list[Summary]) -> Table:
     return ["Class", "Tested", "Found (recall)", "Right when given (precision)"], rows
 
 
+def tag_table(by_tag: list[Summary]) -> Table:
+    """Tabulate every tag, the commonest first."""
+    rows = [
+        [
+            str(each["class"]),
+            f"{each['tested']:,} ({each['share']['value']:.0%})",
+            f"{each['threshold']:.2f}",
+            "–" if each["f1"] is None else f"{each['f1']:.0%}",
+            _share(each["recall"]),
+            _share(each["precision"]),
+        ]
+        for each in sorted(by_tag, key=lambda each: -each["tested"])
+    ]
+    names = ["Tag", "Tested", "Threshold", "F1", "Found (recall)", "Right when given (precision)"]
+    return names, rows
+
+
 def confusion_table(confusions: list[Summary]) -> Table:
     rows = [
         [str(each["label"]), str(each["prediction"]), f"{each['rows']:,}"] for each in confusions

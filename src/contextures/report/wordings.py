@@ -1,19 +1,22 @@
 """What the reports say differently for each target. Its part of the page is in templates/tasks."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
 
 from contextures.report.words import Amount
+from contextures.runtime.errors import counted
 from contextures.runtime.types import Array
-from contextures.targets import Classes, Numbers, Target
+from contextures.targets import Classes, Numbers, Tags, Target
 
 _USUAL_ACCURACY = 0.95
 _USUAL_COVERAGE = 0.9
 _MOST_CLASSES = 30
+_NAMED_TAGS = 3
 _RANGES = ("The lowest", "Middling", "The highest")
 
 
@@ -121,6 +124,51 @@ class ClassWording(Wording):
         }
 
 
+class TagWording(ClassWording):
+    guess = "Always answering the commonest tags"
+
+    def where_wrong(self, mistakes: dict[str, Any]) -> str:
+        worst = max(mistakes["by_tag"], key=lambda each: each["missed"] + each["wrongly_given"])
+        if not worst["missed"] + worst["wrongly_given"]:
+            return "It made no mistake on the tested labels."
+        return (
+            f"It errs most on “{worst['class']}”, which it missed on "
+            f"{counted(worst['missed'], 'row')} and wrongly gave to {worst['wrongly_given']:,}."
+        )
+
+    def of_suspect(self, target: Target, label: Any, outputs: Array) -> str:
+        given = set(label.split(cast(Tags, target).separator))
+        is_given = np.array([str(name) in given for name in target.classes])
+        lacking = [at for at in np.argsort(-outputs) if not is_given[at]][:_NAMED_TAGS]
+        likely = [at for at in lacking if outputs[at] >= 0.5] or lacking[:1]
+        labelled = _with_chances(target, outputs, np.flatnonzero(is_given)) or "with no tag"
+        others = f" It may also be {_with_chances(target, outputs, likely)}." if likely else ""
+        return f"Labelled {labelled}.{others}"
+
+    def unsure(self, outputs: Array, are_unfamiliar: Array, are_unlabelled: bool) -> Array:
+        order = np.argsort(-(outputs * (1 - outputs)).sum(axis=1), kind="stable")
+        return order if are_unlabelled else order[:0]
+
+    def of_unsure(self, target: Target, outputs: Array) -> str:
+        return _with_chances(target, outputs, np.argsort(-outputs)[:_NAMED_TAGS])
+
+    def answered_alike(self, target: Target, outputs: Array) -> dict[str, Array]:
+        marks = cast(Tags, target).marks(outputs)
+        shares = marks.mean(axis=0)
+        common = np.argsort(-shares, kind="stable")[: min(np.count_nonzero(shares), _MOST_CLASSES)]
+        members = {f"“{target.classes[at]}”": marks[:, at] for at in np.sort(common)}
+        members["No tag"] = marks.sum(axis=1) == 0
+        return {
+            f"{name}, predicted for {marked.mean():.0%} of the rows": np.flatnonzero(marked)
+            for name, marked in members.items()
+            if marked.any()
+        }
+
+
+def _with_chances(target: Target, outputs: Array, places: Iterable[int]) -> str:
+    return ", ".join(f"“{target.classes[at]}” ({outputs[at]:.0%})" for at in places)
+
+
 def _usual_promise(trust: dict[str, Any]) -> dict[str, Any] | None:
     kept = [each for each in trust["promises"] if each["share"]]
     return min(kept, key=lambda each: abs(each["accuracy"] - _USUAL_ACCURACY), default=None)
@@ -166,7 +214,11 @@ class NumberWording(Wording):
         }
 
 
-WORDINGS: dict[str, type[Wording]] = {Classes.task: ClassWording, Numbers.task: NumberWording}
+WORDINGS: dict[str, type[Wording]] = {
+    Classes.task: ClassWording,
+    Numbers.task: NumberWording,
+    Tags.task: TagWording,
+}
 
 
 def wording_of(summary: dict[str, Any]) -> Wording:

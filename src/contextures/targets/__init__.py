@@ -1,7 +1,8 @@
-"""What is predicted: classes or numbers. A target owns what differs between them."""
+"""What is predicted: classes, numbers or tags. A target owns what differs between them."""
 
 from contextures.targets.base import Loss, Target
 from contextures.targets.classes import Classes
 from contextures.targets.numbers import Numbers
+from contextures.targets.tags import Tags
 
-__all__ = ["Classes", "Loss", "Numbers", "Target"]
+__all__ = ["Classes", "Loss", "Numbers", "Tags", "Target"]

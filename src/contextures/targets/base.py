@@ -34,8 +34,9 @@ class HasValues(Protocol):
 class Target(ABC):
     """What is predicted.
 
-    Labels are held as `values`, of shape (n,). A model answers in `outputs`, of shape
-    (n, n_outputs), and `encode` gives the outputs of a model that is always right and sure.
+    Labels are held as `values`, of shape (n,), or (n, n_outputs) if a row `takes_several`. A model
+    answers in `outputs`, of shape (n, n_outputs), and `encode` gives the outputs of a model that is
+    always right and sure.
     """
 
     #: The name that the argument `task` and the summary use.
@@ -56,6 +57,8 @@ class Target(ABC):
     unseen_mistakes: ClassVar[int] = 0
     #: A blend may be stretched about the labels' mean by a factor in this range.
     stretch_range: ClassVar[tuple[float, float]] = (1.0, 1.0)
+    #: Whether a row may have any number of the classes, and not just one.
+    takes_several: ClassVar[bool] = False
 
     #: Whether each row has exactly one of the classes.
     are_exclusive: ClassVar[bool] = False
@@ -102,6 +105,10 @@ class Target(ABC):
     def as_answered(self, outputs: Array) -> Array:
         """Return outputs whose plain reading, by the default metric, is this target's answer."""
         return outputs
+
+    def cut_at(self, threshold: float) -> "Target | None":
+        """Return the target that gives each class from that probability on, if there is one."""
+        return None
 
     def confidences(self, outputs: Array) -> Array:
         """Return the chance that each row's answer is exactly right."""

@@ -54,7 +54,7 @@ class ClassOutcome(Outcome):
         is_likeliest = self.outputs.argmax(axis=1) == truth
         return {
             "by_class": [
-                _of_class(code, name, truth, answers, of_skipped)
+                scores_of_class(name, truth == code, answers == code, of_skipped == code)
                 for code, name in enumerate(self.names)
             ],
             "confusions": _confusions(truth, answers, self.names),
@@ -81,18 +81,7 @@ class ClassOutcome(Outcome):
         return weighed / weighed.sum(axis=1, keepdims=True)
 
     def trust(self) -> dict[str, Records]:
-        record = self.record
-        return {
-            "answered": [_answered(record, share) for share in _ANSWERED_SHARES],
-            "promises": [
-                {
-                    "accuracy": accuracy,
-                    "share": record.n_sure(accuracy) / len(record.right),
-                    "labels_to_add": record.n_to_add(accuracy),
-                }
-                for accuracy in _ACCURACIES
-            ],
-        }
+        return trust_in(self.record)
 
     def threshold(self, metric: str, folds: list[Array]) -> dict[str, Any] | None:
         """For two classes, find the probability of the rarer from which to answer with it.
@@ -143,6 +132,21 @@ class ClassOutcome(Outcome):
         )
 
 
+def trust_in(record: ClassRecord) -> dict[str, Records]:
+    """Return how right the surest answers are, and what can be promised of them."""
+    return {
+        "answered": [_answered(record, share) for share in _ANSWERED_SHARES],
+        "promises": [
+            {
+                "accuracy": accuracy,
+                "share": record.n_sure(accuracy) / len(record.right),
+                "labels_to_add": record.n_to_add(accuracy),
+            }
+            for accuracy in _ACCURACIES
+        ],
+    }
+
+
 def _by_thresholds_of_others(scores: Array, truth: Array, aim: str, folds: list[Array]) -> Array:
     if len(folds) == 1:
         folds = [folds[0][::2], folds[0][1::2]]
@@ -190,15 +194,15 @@ def _recall_and_precision(
     }
 
 
-def _of_class(
-    code: int, name: Any, truth: Array, answers: Array, of_skipped: Array
+def scores_of_class(
+    name: Any, is_labelled: Array, is_answered: Array, is_skipped_answered: Array
 ) -> dict[str, Any]:
-    is_labelled = truth == code
+    n_labelled, n_skipped = int(is_labelled.sum()), len(is_skipped_answered)
     return {
         "class": name,
-        "tested": int(is_labelled.sum()),
-        "share": _share(int(is_labelled.sum()), len(truth), len(of_skipped), len(of_skipped)),
-        **_recall_and_precision(is_labelled, answers == code, of_skipped == code),
+        "tested": n_labelled,
+        "share": _share(n_labelled, len(is_labelled), n_skipped, n_skipped),
+        **_recall_and_precision(is_labelled, is_answered, is_skipped_answered),
     }
 
 

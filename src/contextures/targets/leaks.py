@@ -1,7 +1,7 @@
 """Whether one column gives the labels away: all of them, or those of the rows that it marks."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -85,6 +85,31 @@ class ClassLeaks(Leaks):
     def by_mark(self, is_marked: Array) -> Giveaway | None:
         code = np.bincount(self.y[is_marked]).argmax()
         return _giveaway(is_marked, self.y == code, f"labelled {self.names[code]!r}")
+
+
+@dataclass(frozen=True)
+class TagLeaks(Leaks):
+    names: list[Any]
+
+    @property
+    def _combinations(self) -> ClassLeaks:
+        distinct, codes = np.unique(self.y, axis=0, return_inverse=True)
+        return ClassLeaks(codes.ravel(), distinct.tolist())
+
+    def roughness(self, orders: Array) -> Array:
+        return self._combinations.roughness(orders)
+
+    def by_values(self, features: Array, folds: Folds) -> str | None:
+        return self._combinations.by_values(features, folds)
+
+    def by_mark(self, is_marked: Array) -> Giveaway | None:
+        """Only a tag on most of the marked rows can be given away. Luck has a try on each tag."""
+        found = [
+            _giveaway(is_marked, self.y[:, at] == 1, f"tagged {self.names[at]!r}")
+            for at in np.flatnonzero(2 * self.y[is_marked].sum(axis=0) > is_marked.sum())
+        ]
+        best = min(filter(None, found), key=lambda each: each.chance, default=None)
+        return best and replace(best, chance=best.chance * len(self.names))
 
 
 class NumberLeaks(Leaks):

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from contextures.runtime.types import Array
+from contextures.targets.tag_metrics import macro_f1, micro_f1
 
-#: Takes labels (n,), predictions (n, outputs) and row weights (draws, n); gives (draws,).
+#: Takes labels, predictions (n, outputs) and row weights (draws, n); gives (draws,).
 Weighted = Callable[[Array, Array, Array], Array]
 #: A floor for denominators, since a resample may give no weight to a class or to the top scores.
 LEAST_WEIGHT = 1e-12
@@ -35,6 +36,8 @@ def _mae(y: Array, P: Array, weights: Array) -> Array:
 
 def squared_misses(y: Array, P: Array) -> Array:
     """Return each row's squared error. For classes that is its Brier score, from 0 to 2."""
+    if y.ndim == 2:  # tags, whose squared errors add up
+        return ((P - y) ** 2).sum(axis=1)
     if P.shape[1] == 1:
         return (P[:, 0] - y) ** 2
     return (P**2).sum(axis=1) - 2 * P[np.arange(len(y)), y] + 1
@@ -125,7 +128,11 @@ NUMBER_METRICS = {
     "rmse": Metric("typical error (RMSE)", _rmse, higher_is_better=False, power=2),
     "mae": Metric("mean absolute error", _mae, higher_is_better=False, power=1),
 }
-METRICS = CLASS_METRICS | NUMBER_METRICS
+TAG_METRICS = {
+    "micro_f1": Metric("F1 score over all tags", micro_f1, higher_is_better=True, percent=True),
+    "macro_f1": Metric("mean F1 score of a tag", macro_f1, higher_is_better=True, percent=True),
+}
+METRICS = CLASS_METRICS | NUMBER_METRICS | TAG_METRICS
 #: It uses each probability, and not only the answer, so it tells models apart on fewer labels.
 BRIER = Metric("Brier score", _brier, higher_is_better=False)
 

@@ -1,7 +1,10 @@
 """Which target some labels have, and their values under it."""
 
 import numbers
+from collections.abc import Collection
 from decimal import Decimal
+from itertools import chain, count
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +18,7 @@ from contextures.targets.base import Target
 from contextures.targets.classes import Classes
 from contextures.targets.digits import decimals_for
 from contextures.targets.numbers import Numbers
+from contextures.targets.tags import TagCell, Tags
 
 #: A target with more classes than this is more likely an ID or a quantity.
 MOST_CLASSES = 1000
@@ -26,16 +30,36 @@ _LARGEST_TARGET = 1e100
 _EXACT_INTEGERS = 2**53
 
 #: The choices of the argument `task`.
-TASKS = (Classes.task, Numbers.task)
+TASKS = (Classes.task, Numbers.task, Tags.task)
+# A row's tags are joined by the first of these that no tag holds.
+_SEPARATORS = ";|,"
 
 
-def task_of(classify: bool) -> str:
-    """Return the task that the argument `classify` stands for."""
+def task_of(classify: bool, y: Any = None) -> str:
+    """Return the task that the argument `classify` stands for, unless `y` holds tags."""
+    if holds_tags(y):
+        return Tags.task
     return Classes.task if classify else Numbers.task
+
+
+def holds_tags(y: Any) -> bool:
+    """Say whether a reader has made these labels into cells of tags."""
+    are_objects = isinstance(y, np.ndarray) and y.dtype == object
+    return are_objects and any(isinstance(cell, TagCell) for cell in y.flat)
+
+
+def free_separator(tags: Collection[Any]) -> str:
+    """Return a separator that none of the `tags` holds."""
+    offered = chain(_SEPARATORS, (_SEPARATORS[0] * length for length in count(2)))
+    return next(each for each in offered if not any(each in str(tag) for tag in tags))
 
 
 def read_values(given: Array, task: str | None) -> tuple[Array, Target]:
     """Without a `task`, text and up to 20 whole numbers that repeat are classes."""
+    if holds_tags(given):
+        return _as_tags(given)
+    if task == Tags.task:
+        raise InputError("These labels hold no tags. Give each row a list of them.")
     given = _narrowed(given)
     classify = looks_like_classes(given) if task is None else task == Classes.task
     return _as_classes(given) if classify else _as_numbers(given)
@@ -70,6 +94,25 @@ def _as_classes(values: Array) -> tuple[Array, Target]:
             )
         )
     return codes, Classes(classes)
+
+
+def _as_tags(cells: Array) -> tuple[Array, Target]:
+    first = cells[0]
+    names = first.columns or sorted({tag for cell in cells for tag in cell.tags})
+    if len(names) > MOST_CLASSES:
+        raise InputError(
+            f"The target has {len(names):,} tags, and the limit is {MOST_CLASSES:,}. Check that "
+            "they are not free text."
+        )
+    column_of = {name: at for at, name in enumerate(names)}
+    marks = np.zeros((len(cells), len(names)), np.int8)
+    for row, cell in enumerate(cells):
+        marks[row, [column_of[tag] for tag in cell.tags]] = 1
+    are_numbers = all(isinstance(name, int) for name in names)
+    classes = np.array(
+        names if are_numbers else list(map(str, names)), int if are_numbers else object
+    )
+    return marks, Tags(classes, first.separator, is_matrix=first.columns is not None)
 
 
 def looks_like_classes(values: Array) -> bool:

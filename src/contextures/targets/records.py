@@ -45,8 +45,12 @@ class ClassRecord:
         cls, probabilities: Array, truth: Array, groups: Array, usual: Array | None = None
     ) -> "ClassRecord":
         answers = answer_codes(probabilities, usual)
-        right = answers == truth
         confidences = probabilities[np.arange(len(truth)), answers]
+        rarer = rarer_class(truth) if probabilities.shape[1] == 2 else None
+        return replace(cls.of_answers(confidences, answers == truth, groups), rarer=rarer)
+
+    @classmethod
+    def of_answers(cls, confidences: Array, right: Array, groups: Array) -> "ClassRecord":
         order = np.argsort(-confidences, kind="stable")
         centred = right - right.mean()
         sizes = np.bincount(groups)
@@ -54,8 +58,7 @@ class ClassRecord:
         if centred.any():
             together = (np.bincount(groups, centred) ** 2).sum()
             worth = float((centred**2).sum() / max(together, (centred**2).sum()))
-        rarer = rarer_class(truth) if probabilities.shape[1] == 2 else None
-        return cls(confidences[order], right[order], worth, rarer)
+        return cls(confidences[order], right[order], worth)
 
     def lower_bounds(self) -> Array:
         """For the first 1, 2, … answers, the accuracy that they show: Clopper and Pearson's."""

@@ -61,7 +61,7 @@ def predict_file(
 
     Parameters
     ----------
-    model : ContextureClassifier or ContextureRegressor
+    model : ContextureClassifier, ContextureRegressor or ContextureTagger
         A fitted one.
     data : DataFile, str or path
         Data like that which the model was fitted on. It may be larger than memory.
@@ -70,9 +70,10 @@ def predict_file(
     coverage : float, optional
         For numbers, add `low` and `high`, which hold the truth for this share of rows.
     accuracy : float, optional
-        For classes, add `sure`, which marks rows of which at least this share is right.
+        For classes or tags, add `sure`, which marks rows of which at least this share is right.
     threshold : float, optional
         For two classes, predict the rarer one from this probability on, as the report advises.
+        For tags, give every tag from it on.
     unfamiliar : bool
         Whether to add `unfamiliar`, which marks the rows that are unlike any in training.
     overwrite : bool

@@ -24,7 +24,7 @@ from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.labels.merging import NamedColumn
-from contextures.data.labels.reading import Evidence, settled_in_memory
+from contextures.data.labels.reading import Evidence, settled_in_memory, tags_for_task
 from contextures.data.timeline import read_times_with_gaps
 from contextures.encoders.auto_model import is_auto
 from contextures.encoders.context_encoder import ContextEncoder, any_has
@@ -38,7 +38,11 @@ from contextures.evaluation.examination import examine, record_to_save, sections
 from contextures.evaluation.leaks import name_leaks
 from contextures.evaluation.whole_file import TestedAnswers
 from contextures.learning.folds import group_codes
-from contextures.predictors.estimators import ContextureClassifier, ContextureRegressor
+from contextures.predictors.estimators import (
+    ContextureClassifier,
+    ContextureRegressor,
+    ContextureTagger,
+)
 from contextures.predictors.examples import Examples
 from contextures.predictors.learn import trains_network
 from contextures.predictors.methods import SAVABLE
@@ -69,7 +73,9 @@ from contextures.workflows.reading import built_contexts, labels_of, open_source
 from contextures.workflows.results import FitResult
 from contextures.workflows.streaming import streamed_if_large
 
-_ESTIMATORS = {each.task: each for each in (ContextureClassifier, ContextureRegressor)}
+_ESTIMATORS = {
+    each.task: each for each in (ContextureClassifier, ContextureRegressor, ContextureTagger)
+}
 ESTIMATOR_NAMES.update({task: each.__name__ for task, each in _ESTIMATORS.items()})
 
 
@@ -120,18 +126,19 @@ def evaluate(
 
     Parameters
     ----------
-    estimator : ContextureClassifier, ContextureRegressor, encoder or None
+    estimator : ContextureClassifier, ContextureRegressor, ContextureTagger, encoder or None
         A copy of it is fitted. An encoder takes no labels, and so gets a report without a test.
         None chooses as the command does, with its default seed.
     X : table, matrix, list of texts or Sequences
         The rows, labelled or not.
     y : array-like of shape (n_rows,) or str, optional
-        The labels, with NaN or None for rows without one; or the name of their column in `X`.
+        The labels, with NaN or None for rows without one; or the name of their column in `X`. Tags
+        are given as for `ContextureTagger`.
     groups : array-like of shape (n_rows,) or str, optional
         The rows of one group, such as a customer, are held out together. It may name a column too.
     metric : str, optional
         What to judge by: "accuracy", "balanced_accuracy", "average_precision", "roc_auc", "rmse"
-        or "mae". By default "accuracy" or "rmse".
+        or "mae"; for tags, "micro_f1" or "macro_f1". By default "accuracy", "rmse" or "micro_f1".
     forward : array-like of shape (n_rows,) or str, optional
         Each row's time, or the name of that column in `X`, which stays a feature. The model is
         then tested on rows that are later than those it trains on.
@@ -185,10 +192,10 @@ def evaluate(
             return learn_without_labels(
                 model, Dataset(_embedded(X, groups, estimator, budget)), groups, job
             )
-        as_typed = y
+        y = as_typed = tags_for_task(y, model and model.task, real_labels)
         if model is None:
             y, classify = settled_in_memory(y, None, real_labels, _evidence(X, y, groups))
-            model = _ESTIMATORS[task_of(classify)](random_state=0)
+            model = _ESTIMATORS[task_of(classify, y)](random_state=0)
         else:
             y, _ = settled_in_memory(y, model.task, real_labels)
         times = None
@@ -302,7 +309,7 @@ def fit_file(
                 request = EncoderRequest(parsed, n_components, shared)
                 return learn_without_labels(request, dataset, groups, job, data.id)
             y, classify = labels_of(dataset, target, task, group)
-            kind = _ESTIMATORS[task_of(classify)]
+            kind = _ESTIMATORS[task_of(classify, y)]
             model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
             model.set_params(time_limit=time_limit, fine_tune=fine_tune)
             settings = replace(Settings.of(model), keep=keep, pretrained=None)  # it has been run
@@ -338,8 +345,9 @@ def _model_for(estimator: Any, y: Any) -> Predictor | EncoderRequest | None:
         return EncoderRequest([estimator])
     if estimator is not None:
         raise InputError(
-            "evaluate takes a ContextureClassifier or a ContextureRegressor, or an encoder without "
-            f"y; not a {type(estimator).__name__}{'' if y is None else ' with y'}."
+            "evaluate takes a ContextureClassifier, a ContextureRegressor or a ContextureTagger, "
+            f"or an encoder without y; not a {type(estimator).__name__}"
+            f"{'' if y is None else ' with y'}."
         )
     if y is None:
         return EncoderRequest([], shared={"random_state": 0})

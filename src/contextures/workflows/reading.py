@@ -71,7 +71,7 @@ def read_dataset(source: Source, wanted: Wanted) -> Dataset:
         if isinstance(dataset.X, Table):
             refuse_filled_answers(dataset.X.frame, dataset.named[wanted.target], wanted.target)
         return dataset.without_markers(wanted.target, source.data.unlabelled)
-    for name in ("unlabelled", "real_labels"):
+    for name in ("unlabelled", "real_labels", "tags"):
         if getattr(source.data, name):
             raise InputError(f"{argument(name)} needs {argument('target')}.")
     return dataset

@@ -25,7 +25,7 @@ from contextures.data.files.outputs import POSITION_COLUMN, check_apart, check_p
 from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
-from contextures.data.labels.reading import Evidence, settled_in_memory
+from contextures.data.labels.reading import Evidence, settled_in_memory, tags_for_task
 from contextures.data.labels.sheets import KEY_COLUMN, PICK_COLUMN, check_sheet_suffix
 from contextures.data.labels.turns import TURN_COLUMN
 from contextures.encoders.on_demand import EmbeddedOnDemand, on_demand
@@ -90,7 +90,8 @@ def suggest(
     X : table, matrix, list of texts or Sequences
         All the rows.
     y : array-like of shape (n_rows,), optional
-        The labels so far, with NaN or None for rows without one.
+        The labels so far, with NaN or None for rows without one. Tags are given as for
+        `ContextureTagger`.
     n : int
         How many rows to name.
     check : float
@@ -98,7 +99,7 @@ def suggest(
         result to `evaluate` as `random_rows`.
     goal : {"model", "count"}
         To count, every row is drawn with a known chance, copies too, and `check` plays no part.
-    task : {"classification", "regression"}, optional
+    task : {"classification", "regression", "tags"}, optional
         By default text is classes, and for whole numbers the rows say whether near ones are alike.
     random_state, scale, pretrained, columns, memory, n_jobs
         As for `ContextureClassifier`.
@@ -144,7 +145,7 @@ def suggest(
         data = on_demand(input_with_embedders(data, pretrained))
         labels = None
         if y is not None:
-            y = np.ravel(label_array(y))
+            y = np.ravel(label_array(tags_for_task(y, task, real_labels)))
             check_one_each("y", y, len(data))
             if not are_unlabelled(y).all():
                 evidence = _evidence(data, n, aim)

@@ -17,7 +17,7 @@ from contextures.data.joining.row_keys import KeyMaker
 from contextures.data.joining.rows import KnownRows
 from contextures.data.kinds import as_input
 from contextures.data.labels.merging import NamedColumn
-from contextures.data.labels.reading import Evidence, distinct_labels
+from contextures.data.labels.reading import Evidence, distinct_labels, reading_task
 from contextures.data.labels.sheets import KEY_COLUMN, NAMESAKE_SUFFIX, OWN_COLUMNS, PICK_COLUMN
 from contextures.data.source import Source
 from contextures.data.views import RowView
@@ -124,6 +124,7 @@ def read_to_label(source: Source, target: str | None, task: str | None = None) -
     for name in filter(None, (target, id_column)):
         if name_key(name) in (PICK_COLUMN, KEY_COLUMN) or name_key(target) == POSITION_COLUMN:
             raise InputError(f"A file of labels has its own column {name!r}. Rename the data's.")
+    task = reading_task(task, source.data.tags)
     dataset = read_for_contexts(source, Wanted(target, task=task, is_new=True), embed=None)
     if id_column and dataset.ids is not None:
         _check_ids(dataset.ids, id_column)

@@ -30,6 +30,7 @@ from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.gaps import may_be_labels
 from contextures.data.labels.named_rows import NamedRows
 from contextures.data.labels.reading import without_markers
+from contextures.data.labels.tag_cells import is_collection
 from contextures.data.matrix.preparation import MatrixPreparation
 from contextures.data.moments import column_sums
 from contextures.data.preparation import Preparation
@@ -139,7 +140,7 @@ class ClusterFiles(TableFile):
 
     def read(self, wanted: Wanted) -> Dataset:
         data = self.data
-        cluster = ClusterRows.read(self.path)
+        cluster = ClusterRows.read(self.path, keeps_lists=self.data.tags is not None)
         places = cluster.some_positions()
         rows = cluster.take(places)
         if wanted.target:
@@ -171,6 +172,8 @@ class ClusterFiles(TableFile):
             if label is not None:
                 emptied = without_markers(part[label], data.unlabelled, None)
                 marked |= may_be_labels(emptied, data.real_labels)
+                if data.tags is not None:  # an empty list is a label too
+                    marked |= emptied.map(is_collection).to_numpy(bool)
             return marked
 
         stated = named.positions()

@@ -75,7 +75,7 @@ class ClusterRows:
         return cls._counted(_partitions(X))
 
     @classmethod
-    def read(cls, path: Path) -> "ClusterRows":
+    def read(cls, path: Path, keeps_lists: bool = False) -> "ClusterRows":
         """Make a part of each Parquet row group, or slice of a .npy file. Workers open the path."""
         path = path.resolve()
         if path.suffix.lower() == ".npy":
@@ -84,7 +84,7 @@ class ClusterRows:
             lengths = [at.stop - at.start for at in spans]
             return cls([dask.delayed(_matrix_part)(path, at) for at in spans], lengths)
         parts = [
-            dask.delayed(_parquet_part)(file, group, path)
+            dask.delayed(_parquet_part)(file, group, path, keeps_lists)
             for file in parquet_files(path)
             for group in range(_count_row_groups(file))
         ]
@@ -260,8 +260,8 @@ def _matrix_part(path: Path, at: slice) -> Array:
     return np.array(rows.reshape(len(rows), -1))
 
 
-def _parquet_part(file: Path, group: int, root: Path) -> pd.DataFrame:
-    return without_empty_rows(row_group_frame(file, group, root), file)
+def _parquet_part(file: Path, group: int, root: Path, keeps_lists: bool) -> pd.DataFrame:
+    return without_empty_rows(row_group_frame(file, group, root, keeps_lists), file)
 
 
 def _write_part(frame: pd.DataFrame, file: Path) -> int:

@@ -9,7 +9,7 @@ from typing import Any
 from contextures.data.files.tables import Reading
 from contextures.runtime.advice.python import FILE_OPTIONS
 from contextures.runtime.checks import check_count
-from contextures.runtime.errors import argument
+from contextures.runtime.errors import InputError, argument
 
 _LARGEST_IMAGE_SIDE = 1024  # the networks are sized for a CPU
 
@@ -64,6 +64,9 @@ class DataFile:
         Values of the target that mark a row without a label, such as -1.
     real_labels : sequence of str or numbers
         Values of the target that are labels, though they look like a gap, a marker or several tags.
+    tags : str, optional
+        The separator, such as ";", if the target holds several tags for each row. A lone separator
+        means no tag, and an empty cell is unlabelled. A cell of Parquet or JSON may be a list.
     """
 
     path: str | PathLike[str]
@@ -85,10 +88,13 @@ class DataFile:
     columns: Mapping[str, str] | None = None
     unlabelled: Sequence[str | float] = ()
     real_labels: Sequence[str | float] = ()
+    tags: str | None = None
 
     def __post_init__(self) -> None:
         if self.image_size is not None:
             check_count(argument("image_size"), self.image_size, 1, _LARGEST_IMAGE_SIDE)
+        if self.tags is not None and not (isinstance(self.tags, str) and self.tags):
+            raise InputError(f"{argument('tags')} takes the separator of the tags, such as ';'.")
         if isinstance(self.drop, str):
             object.__setattr__(self, "drop", (self.drop,))
         for name in ("unlabelled", "real_labels"):
@@ -111,12 +117,12 @@ class DataFile:
 
     @property
     def reading(self) -> Reading:
-        return Reading(self.encoding, self.decimal, self.date_order, self.header)
+        return Reading(self.encoding, self.decimal, self.date_order, self.header, self.tags)
 
     @property
     def side_reading(self) -> Reading:
         """How to read the files beside the data, which may have a header where it has none."""
-        return Reading(self.encoding, self.decimal, self.date_order)
+        return Reading(self.encoding, self.decimal, self.date_order, tags=self.tags)
 
 
 FILE_OPTIONS.update(field.name for field in fields(DataFile))

@@ -67,8 +67,10 @@ def opened_parquet(file: Path) -> Iterator[Any]:
         raise InputError(f"{file} is damaged or is no Parquet file: {error}") from error
 
 
-def parquet_chunks(root: Path, chunk_cells: int) -> Iterator[pd.DataFrame]:
-    return (_frame(batch, file, root) for batch, file in _batches(root, chunk_cells))
+def parquet_chunks(
+    root: Path, chunk_cells: int, keeps_lists: bool = False
+) -> Iterator[pd.DataFrame]:
+    return (_frame(batch, file, root, keeps_lists) for batch, file in _batches(root, chunk_cells))
 
 
 def parquet_tables(root: Path, chunk_cells: int) -> Iterator[Any]:
@@ -92,10 +94,12 @@ def _batches(root: Path, chunk_cells: int) -> Iterator[tuple[Any, Path]]:
                 start += len(batch)
 
 
-def row_group_frame(file: Path, group: int, root: Path) -> pd.DataFrame:
+def row_group_frame(file: Path, group: int, root: Path, keeps_lists: bool = False) -> pd.DataFrame:
     with opened_parquet(file) as opened:
         start = sum(opened.metadata.row_group(earlier).num_rows for earlier in range(group))
-        return _frame(_with_range_index(opened.read_row_group(group), opened, start), file, root)
+        return _frame(
+            _with_range_index(opened.read_row_group(group), opened, start), file, root, keeps_lists
+        )
 
 
 def _with_range_index(batch: Any, opened: Any, start: int) -> Any:
@@ -110,14 +114,14 @@ def _with_range_index(batch: Any, opened: Any, start: int) -> Any:
     return batch
 
 
-def _frame(batch: Any, file: Path, root: Path) -> pd.DataFrame:
+def _frame(batch: Any, file: Path, root: Path, keeps_lists: bool) -> pd.DataFrame:
     """Convert a batch of rows, and add the columns that the folders from `root` to `file` name."""
     columns: dict[str, Any] = {}
     for name, column in zip(batch.schema.names, batch.columns, strict=True):
         if _is_unnamed_index(name):
             continue
         if pyarrow.types.is_nested(column.type):
-            columns.update(_flattened(column, name))
+            columns.update(_flattened(column, name, keeps_lists))
         else:
             columns[name] = as_series(column)
     for name, value in _partitions(file, root).items():
@@ -138,15 +142,19 @@ def _partitions(file: Path, root: Path) -> dict[str, str | None]:
     return values
 
 
-def _flattened(column: Any, name: str) -> dict[str, Any]:
+def _flattened(column: Any, name: str, keeps_lists: bool) -> dict[str, Any]:
     """Return the columns that stand for a nested one.
 
     Lists of words become text, and lists of numbers of one length a column for each position.
-    Records, and any other lists, stay as Python's objects.
+    Records, and any other lists, stay as Python's objects. So do, with `keeps_lists`, those that
+    may be tags.
     """
     values = column.to_pylist()
     inner = getattr(column.type, "value_type", column.type)
-    if inner in (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view()):
+    are_words = inner in (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view())
+    if keeps_lists and (are_words or pyarrow.types.is_integer(inner)):
+        return {name: pd.Series(values, dtype=object)}
+    if are_words:
         return {name: [" ".join(sorted(filter(None, words or []))) for words in values]}
     filled = [row for row, value in enumerate(values) if value]
     try:

@@ -37,12 +37,16 @@ _LARGEST_EXACT = 2**53  # up to which a float holds every whole number
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user says about a file's spelling. A `header` of None is for us to find out."""
+    """What the user says about a file's spelling. A `header` of None is for us to find out.
+
+    `tags` is the separator, if the target holds several. Then Parquet's lists stay lists.
+    """
 
     encoding: str = "utf-8"
     decimal: str | None = None
     date_order: str | None = None
     header: bool | None = None
+    tags: str | None = None
 
 
 def read_table(
@@ -139,7 +143,7 @@ def _no_rows(path: Path) -> InputError:
 
 def _typed_frames(path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
     if parquet_files(path):
-        yield from parquet_chunks(path, CHUNK_CELLS)
+        yield from parquet_chunks(path, CHUNK_CELLS, keeps_lists=reading.tags is not None)
     else:
         yield json_records.read_json(path, reading.encoding)
 

@@ -18,10 +18,12 @@ class Hints:
     """`real_labels` are the values that the user vouches for, whatever they look like.
 
     `gaps_are_empty` holds where we know how gaps are marked, as in a sheet, even if it has none.
+    `tags` is the separator, if a cell may hold several tags.
     """
 
     real_labels: Sequence[Any] = ()
     gaps_are_empty: bool = False
+    tags: str | None = None
 
 
 NO_HINTS = Hints()

@@ -1,5 +1,6 @@
-"""Reading a target column as classes or numbers."""
+"""Reading a target column as classes, numbers or tags."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,17 +18,20 @@ from contextures.data.labels.gaps import label_text
 from contextures.data.labels.hints import NO_HINTS, Hints, are_among
 from contextures.data.labels.markers import LabelCounts, check_far_numbers, check_markers
 from contextures.data.labels.nearness import FEWEST_ORDERED_VALUES, near_values_are_alike
+from contextures.data.labels.tag_cells import note_words_for_no_tag, split_tags, tag_text
 from contextures.data.labels.tags import check_lists, check_tags, is_list
+from contextures.data.labels.tags_in_memory import with_tags_read
 from contextures.runtime.advice import (
     also,
     in_lines,
     rerun,
     retry,
 )
-from contextures.runtime.errors import InputError, counted, listing
+from contextures.runtime.errors import InputError, argument, counted, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
-from contextures.targets.reading import MOST_CLASSES, looks_like_classes
+from contextures.targets.reading import MOST_CLASSES, holds_tags, looks_like_classes
+from contextures.targets.tags import EMPTY_LIST, TagCell, joined
 
 # A target with more distinct numbers or dates than this is not taken for a list of classes.
 _MOST_CLASS_VALUES = 20
@@ -59,7 +63,12 @@ def read_target(
     conventions: Conventions = PLAIN,
     hints: Hints = NO_HINTS,
 ) -> tuple[Array, bool]:
-    """Return the labels, with None or NaN for a gap, and whether the cells look like classes."""
+    """Return the labels, with None or NaN for a gap, and whether the cells look like classes.
+
+    Tags count as classes here, and each of their labels is a `TagCell`.
+    """
+    if hints.tags is not None:
+        return _read_tags(column, name, hints), True
     if column.dtype.kind == "b":
         return column.to_numpy(object, na_value=None), task != "regression"
     if column.dtype.kind == "m":
@@ -90,6 +99,26 @@ def read_target(
     return class_names(text, counts, name)[codes], True
 
 
+def _read_tags(column: pd.Series, name: str, hints: Hints) -> Array:
+    """Spellings of a tag are joined as those of a class are."""
+    assert hints.tags is not None
+    codes, text = tag_text(column, hints)
+    is_gap = (text == "").to_numpy(bool)
+    if is_gap.all():
+        raise InputError(f"The target {name!r} has no labels: every cell is empty.")
+    note_gaps(column[is_gap[codes]], name)
+    tags = [split_tags(each, hints.tags) for each in text]
+    note_words_for_no_tag(tags, name, hints)
+    counts: Counter[str] = Counter()
+    for each, n_rows in zip(tags, np.bincount(codes, minlength=len(text)), strict=True):
+        counts.update(dict.fromkeys(each, n_rows))
+    spellings = pd.Series(list(counts), dtype="string[pyarrow]")
+    usual = class_names(spellings, np.array(list(counts.values()), int), name)
+    name_of = dict(zip(counts, usual, strict=True))
+    found = [TagCell(tuple(sorted({name_of[tag] for tag in each})), hints.tags) for each in tags]
+    return np.where(is_gap, np.array(None), np.array(found, object))[codes]
+
+
 def _look_like_names(given: Array, coded: bool, text: pd.Series) -> bool:
     n_values = len(np.unique(given))
     if n_values >= FEWEST_ORDERED_VALUES and _have_units(text):
@@ -113,7 +142,14 @@ def settled_target(
     evidence: Evidence | None,
 ) -> tuple[Array, bool]:
     """Do as `read_target`, but let the rows say what whole numbers are, and refuse a doubt."""
-    check_lists(column, name, hints.real_labels)
+    if hints.tags is not None:
+        y = _read_tags(column, name, hints)
+        # A marker such as "unsure" is looked for among the cells that hold one tag.
+        written = np.array([cell and str(cell) for cell in y], object)
+        written[written == joined((), hints.tags)] = EMPTY_LIST
+        check_markers(LabelCounts.of(written, name, hints.real_labels, in_file=True))
+        return y, True
+    check_lists(column, name, hints.real_labels, in_file=True)
     y, classify = read_target(column, name, task, conventions, hints)
     labels = LabelCounts.of(y, name, hints.real_labels, in_file=True)
     is_open = (
@@ -129,6 +165,9 @@ def settled_in_memory(
 ) -> tuple[Any, bool]:
     """Do as `settled_target` for Python's `y`, whose text is as meant unless it holds amounts."""
     name = y.name if isinstance(getattr(y, "name", None), str) else None
+    y = tags_for_task(y, task, real_labels)
+    if holds_tags(y):
+        return y, True
     values = label_array(y)
     if (
         values.shape[1:] not in ((), (1,))
@@ -139,7 +178,7 @@ def settled_in_memory(
     if isinstance(real_labels, str | int | float):
         real_labels = [real_labels]
     if values.dtype == object and any(map(is_list, values.ravel())):
-        check_lists(pd.Series(values.ravel()), name, real_labels)
+        check_lists(pd.Series(values.ravel()), name, real_labels, in_file=False)
         y = values = np.array([cells.cell_text(value) for value in values.ravel()], object)
     amounts = as_amounts(values.ravel(), name or "y", task)
     if amounts is not None:
@@ -153,6 +192,22 @@ def settled_in_memory(
     if is_open:
         values = np.where(are_unlabelled(values), np.nan, values).astype(float)
     return y, _settled(values, labels, classify, evidence if is_open else None)
+
+
+def tags_for_task(y: Any, task: str | None, real_labels: Sequence[Any] = ()) -> Any:
+    """Do as `with_tags_read`, if the `task` is tags, or is open and no list was vouched for."""
+    is_open = task is None and not np.size(real_labels)
+    return with_tags_read(y, None if is_open else task == "tags")
+
+
+def reading_task(task: str | None, separator: str | None) -> str | None:
+    """Return the task by which a file's cells are read, given the `separator` of any tags."""
+    if separator is None and task == "tags":
+        raise InputError(f"Name the separator of the tags with {argument('tags')}.")
+    if separator is not None and task == "regression":
+        cause = f"{argument('tags')} does not go with {argument('task')} regression."
+        raise InputError(in_lines(cause, retry("For tags", task=None)))
+    return task if separator is None else "tags"
 
 
 def as_amounts(y: Array, name: str, task: str | None) -> Array | None:
@@ -225,13 +280,15 @@ def _rows_show_classes(y: Array, labels: LabelCounts, guess: bool, evidence: Evi
 
 def decimal_mark(task: str | None, find: Callable[[], str | None]) -> str | None:
     """Return the mark that `find` gives. Declared classes have none, and stay as written."""
-    return None if task == "classification" else find()
+    return None if task in ("classification", "tags") else find()
 
 
 def distinct_labels(
     column: pd.Series, name: str, task: str | None, hints: Hints
 ) -> tuple[Array, pd.Series]:
     """Return each cell's position among the distinct cells, and those as text with "" for a gap."""
+    if hints.tags is not None:
+        return tag_text(column, hints)
     return label_text(column, name, hints, None if task is None else task == "regression")
 
 

@@ -24,6 +24,7 @@ from contextures.data.joining.by_sheet import SheetLines
 from contextures.data.joining.row_keys import RowKey
 from contextures.data.labels.picks import INFORMATIVE, RANDOM, chances_of
 from contextures.data.labels.reading import decimal_mark
+from contextures.data.labels.tag_cells import as_joined
 from contextures.data.labels.turns import TURN_COLUMN
 from contextures.runtime.errors import InputError, listing
 from contextures.runtime.notices import holding
@@ -185,6 +186,8 @@ def check_sheet_suffix(path: Path) -> None:
 def _typed_cells(path: Path, reading: Reading) -> pd.DataFrame:
     with holding():  # if it is no sheet, its notices come when it is read as a plain file
         frame = read_table(path, replace(reading, header=True), keep_empty=True).frame
+    if (separator := reading.tags) is not None:  # only an answer can be a list
+        frame = frame.astype(object).map(lambda cell: as_joined(cell, separator))
     return frame.set_axis(frame.index + 2)  # a spreadsheet counts from 1, and the header too
 
 

@@ -1,4 +1,4 @@
-"""Labels that hold several tags, such as billing#bug, which would each become a class."""
+"""Labels that hold several tags, such as billing#bug, though nobody has said so."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,6 +19,8 @@ from contextures.runtime.errors import InputError
 # the first three, but may well hold the others.
 _SEPARATORS = {";": 1, "|": 1, "#": 1, ",": 2, "+": 2, "/": 2, "&": 2}
 _SPACE = " "
+_IN_A_LIST = "in a list"
+_FOR_LISTS = ";"  # the separator to advise, which then only joins the predictions
 # Parquet's lists are read as their words in order. So many names are seldom in order by chance.
 _FEWEST_SORTED = 6
 _WRAPPING = " []{}()'\""  # as in ['billing', 'bug']
@@ -30,14 +32,16 @@ def check_tags(labels: LabelCounts) -> None:
     for separator in (*_SEPARATORS, _SPACE):
         if example := _joined_label(names, separator):
             form = f"joined by {separator!r}"
-            _refuse(example, separator, form, labels.name, labels.real_labels)
+            _refuse(example, separator, form, labels.name, labels.real_labels, labels.in_file)
 
 
-def check_lists(column: pd.Series, name: str | None, real_labels: Sequence[Any]) -> None:
+def check_lists(
+    column: pd.Series, name: str | None, real_labels: Sequence[Any], in_file: bool
+) -> None:
     """Do the same for cells that are lists, whose text has spaces between the items."""
     for cell in column if column.dtype.kind == "O" else ():
         if is_list(cell) and len(cell) > 1:
-            _refuse(cells.cell_text(cell), _SPACE, "in a list", name, real_labels)
+            _refuse(cells.cell_text(cell), _SPACE, _IN_A_LIST, name, real_labels, in_file)
 
 
 def is_list(cell: Any) -> bool:
@@ -45,18 +49,31 @@ def is_list(cell: Any) -> bool:
 
 
 def _refuse(
-    example: str, separator: str, form: str, name: str | None, real_labels: Sequence[Any]
+    example: str,
+    separator: str,
+    form: str,
+    name: str | None,
+    real_labels: Sequence[Any],
+    in_file: bool,
 ) -> None:
     if not any(separator in str(value) for value in real_labels):
         where = f" in {name!r}" if name else ""
         raise InputError(
             in_lines(
                 f"Labels{where} such as {example!r} seem to hold several tags, {form}, and each "
-                "combination would become a class. Give each row one label, or fit a target of "
-                "yes and no for each tag.",
+                "combination would become a class.",
+                _way_to_tags(separator, form == _IN_A_LIST, in_file),
                 retry("If each really is one label", real_labels=also(example)),
             )
         )
+
+
+def _way_to_tags(separator: str, are_lists: bool, in_file: bool) -> str:
+    if in_file:
+        return retry("To predict each tag", tags=_FOR_LISTS if are_lists else separator)
+    if are_lists:
+        return retry("To predict each tag", task="tags")
+    return f"To predict each tag, give ContextureTagger lists, as from y.str.split({separator!r})."
 
 
 def _joined_label(names: list[str], separator: str) -> str | None:

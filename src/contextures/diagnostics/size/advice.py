@@ -28,6 +28,7 @@ from contextures.runtime.progress import stage
 from contextures.runtime.resources import parallel, using
 from contextures.runtime.types import Array
 from contextures.targets.metrics import METRICS, Estimate
+from contextures.targets.reading import holds_tags
 
 LEAST_LABELS = 12  # Fewer cannot tell signal from noise.
 MOST_LABELS = 5000  # More are sampled down to this, which bounds the cost of the fits.
@@ -172,6 +173,11 @@ def recommend_size(
     rng = np.random.default_rng(random_state)
     if np.shape(y) != (len(X),) or (groups is not None and len(groups) != len(X)):
         raise InputError(f"y and groups need one entry for each of the {len(X):,} rows.")
+    if holds_tags(y):
+        raise InputError(
+            "A size is advised for classes and numbers, and not for tags. A fit of tags chooses "
+            "its own."
+        )
     labels = _distinct(X, read_labels(y, classify))
     n_labels = len(labels)  # Predictions are for all labels, even if only a sample is fitted.
     labels = labels[np.sort(rng.permutation(n_labels)[:MOST_LABELS])]

@@ -27,6 +27,8 @@ _FOLDS_TO_REFINE = 5  # each costs the rounds over all the rows
 
 
 def has_few_a_class(labels: EncodedLabels) -> bool:
+    if labels.target.takes_several:  # tags do not compete for a row, as centroids do
+        return False
     return len(labels) <= _MOST_LABELS_A_CLASS * len(labels.target.classes)
 
 

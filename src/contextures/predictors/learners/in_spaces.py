@@ -14,6 +14,7 @@ from contextures.encoders import thinning
 from contextures.learning.directions import AmongNeighbours, UnitFeatures
 from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.centroids import CentroidLearner, has_few_a_class
+from contextures.predictors.learners.named_tags import NamedTagsRidge
 from contextures.predictors.learners.spaces import Block, Space
 from contextures.predictors.learners.words import SpaceRidge
 from contextures.runtime.notices import holding
@@ -75,7 +76,23 @@ def learners_in_spaces(
     if has_vectors:
         of_neighbours = _neighbours_block(unit_features, features, sample.inverse[pool])
         learners += _among_neighbours(of_neighbours, of_texts, pool)
+    if labels.target.takes_several and preparation.words:
+        names = preparation.words.features_of_names(labels.target.classes)
+        if names is not None:
+            return [_with_tag_names(learner, of_features, names) for learner in learners]
     return learners
+
+
+def _with_tag_names(learner: Learner, of_features: Block, names: Array) -> Learner:
+    assert isinstance(learner, SpaceRidge)
+    named = NamedTagsRidge(learner.space, of_features, _differences(names), learner.essential)
+    named.uses_unlabelled, named.pull = learner.uses_unlabelled, learner.pull
+    return named
+
+
+def _differences(names: Array) -> Array:
+    """Names are short and alike in form, so only how they differ from each other says anything."""
+    return UnitFeatures.fit(names)(names).T
 
 
 def _among_neighbours(of_neighbours: Block, of_texts: list[Block], pool: Array) -> list[Learner]:
@@ -120,8 +137,6 @@ def _centroid_learners(space: Space, names: Array | None, n_classes: int) -> Seq
         return []
     choices: list[list[Array] | None] = [None]
     if names is not None:
-        # Names are short and alike in form, so only how they differ from each other says anything.
-        differences = UnitFeatures.fit(names)(names).T
         others = [np.zeros((width, n_classes), np.float32) for width in widths[1:]]
-        choices.append([differences, *others])
+        choices.append([_differences(names), *others])
     return [CentroidLearner(space, refined, each) for each in choices for refined in (False, True)]

@@ -31,10 +31,14 @@ class SpaceRidge(Learner):
         return Trial(self, tuned.held_out + rows.mean, lambda rows: self._fit(rows, tuned.penalty))
 
     def _fit(self, rows: LabelledRows, penalty: float) -> Head:
-        positions = self.space.positions(rows.labels.rows)
-        weights = self._row_weights(positions, rows.centred, penalty)
+        return self.fit_to(rows.targets, self.space.positions(rows.labels.rows), penalty)
+
+    def fit_to(self, Y: Array, positions: Array, penalty: float) -> Head:
+        """Fit the targets `Y` of the rows at some `positions` in the space's pool."""
+        mean = Y.mean(axis=0)
+        weights = self._row_weights(positions, Y - mean, penalty)
         directions = self.space.combine(weights, positions)
-        level = rows.mean + weights.sum(axis=0)
+        level = mean + weights.sum(axis=0)
 
         def known(input_rows: Array) -> Array:
             return self.space.scores(directions, self.space.positions(input_rows)) + level
