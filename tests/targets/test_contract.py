@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from contextures import ContextureRegressor
-from contextures.core.labels import labels_for
+from contextures.core.labels import EncodedLabels, labels_for
+from contextures.data.labels.tags_in_memory import with_tags_read
 from contextures.learning.folds import make_folds
 from contextures.report.wordings import WORDINGS
 from contextures.report.words import Amount
@@ -31,15 +32,17 @@ class Case:
     target: Target
 
 
-@pytest.fixture(params=["two classes", "three classes", "numbers"])
+@pytest.fixture(params=["two classes", "three classes", "numbers", "tags"])
 def case(request):
     column = np.random.default_rng(0).normal(size=N_ROWS)
     given = {
         "two classes": column > 0,
         "three classes": np.array(["low", "middle", "high"])[np.digitize(column, [-0.5, 0.5])],
         "numbers": 10 + 3 * column,
+        "tags": np.array(["low", ";", "high;top"])[np.digitize(column, [-0.5, 0.5])],
     }[request.param]
-    labels = labels_for(given, None)
+    y = with_tags_read([cell.split(";") for cell in given]) if request.param == "tags" else given
+    labels = labels_for(y, None)
     return Case(column, given, labels.values, labels.target)
 
 
@@ -103,7 +106,8 @@ def test_the_outcome_has_what_its_wording_reads(case):
     assert wording.where_wrong(outcome.mistakes()).startswith("It ")
     assert "%" in wording.what_to_trust(outcome.trust())
     groups = wording.answered_alike(case.target, outcome.outputs)
-    assert sorted(np.concatenate(list(groups.values()))) == list(range(N_ROWS))
+    n_groups = np.maximum(case.values.sum(axis=1), 1) if case.target.takes_several else [1] * N_ROWS
+    np.testing.assert_array_equal(np.bincount(np.concatenate(list(groups.values()))), n_groups)
 
 
 def test_the_column_behind_the_labels_leaks_and_noise_does_not(case):
@@ -118,10 +122,10 @@ def test_the_column_behind_the_labels_leaks_and_noise_does_not(case):
 
 
 def test_fewer_labels_keep_every_class(case):
-    labels = labels_for(case.given, None)
+    labels = EncodedLabels(np.arange(N_ROWS), case.values, case.target)
     kept = labels[labels.fewer(1, np.random.default_rng(0))]
-    assert len(kept) == case.target.n_outputs
-    assert set(case.target.classes) <= set(kept.as_given())
+    assert len(kept) <= case.target.n_outputs
+    assert kept.targets.any(axis=0).all()
 
 
 def test_classes_by_example():

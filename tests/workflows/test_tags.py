@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import f1_score
 from sklearn.model_selection import cross_val_score
 
-from contextures import ContextureTagger, InputError, LabelledKFold, evaluate, load, suggest
+from contextures import ContextureTagger, InputError, LabelledKFold, evaluate, fill, load, suggest
 from contextures.contexts import Labels, Linear
 from contextures.core.labels import read_labels
 from contextures.data.labels.tags_in_memory import with_tags_read
@@ -72,6 +72,39 @@ def test_from_a_sheet_to_predictions(cli, X):
         assert list(written["prediction"]) == [";".join(NAMES[row]) or ";" for row in given]
     assert f1_score(truth(X), given, average="micro") > 0.7
     assert load("run").score(X, lists(X, len(X))) > 0.9
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_the_filled_file_keeps_the_form_of_its_labels(cli, X, suffix):
+    X.assign(y=cells(X, 30)).to_csv("d.csv", index=False)
+    X.assign(y=lists(X, 30)).to_parquet("d.parquet")
+    more = [None] * 30 + (lists if suffix == "csv" else cells)(X, 40)[30:]
+    X.assign(y=more).to_parquet("more.parquet")
+    flags = ["--labels", "more.parquet", "--fill", "filled.parquet", "--json"]
+    summary = cli("fit", f"d.{suffix}", *FIT[2:], *flags).json
+    filled = pd.read_parquet("filled.parquet")["y"]
+    if suffix == "parquet":
+        filled = filled.map(lambda tags: ";".join(tags.tolist()) or ";")
+    assert list(filled[:40]) == cells(X, 40)[:40]
+    score = f1_score(truth(X), filled.str.get_dummies(";")[NAMES], average="micro")
+    assert summary["filled"]["low"] < score < summary["filled"]["high"]
+
+
+@pytest.mark.slow
+def test_python_fills_in_lists(X):
+    table = X.assign(y=lists(X, 9))
+    result = evaluate(tagger(), table, "y")
+    assert list(fill(result, table)["y"]) == lists(X, 9)[:9] + result.model.predict(X[9:])
+
+
+@pytest.mark.slow
+def test_one_tag_is_found(cli, X):
+    X.assign(y=cells(X, 40)).to_csv("d.csv", index=False)
+    asking = ["suggest", "d.csv", "--target", "y", "--tags", ";", "--json"]
+    search = cli(*asking, "--find", "far", "-n", 10, "-o", "found.csv").json
+    assert search["found"] == truth(X)[:40, 0].sum()
+    assert truth(X)[pd.read_csv("found.csv")["row"], 0].mean() > 0.7
 
 
 @pytest.mark.slow

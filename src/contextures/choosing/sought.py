@@ -38,6 +38,9 @@ def classes_of(labels: EncodedLabels | None) -> dict[str, Array]:
     """Return each class's name, with marks on the labels that have it."""
     if labels is None:
         return {}
+    if labels.target.takes_several:
+        names = map(cell_text, labels.target.classes.tolist())
+        return dict(zip(names, labels.values.T == 1, strict=True))
     given = labels.as_given()
     values = np.unique(given)
     are_few_and_whole = len(values) <= _MOST_WHOLE_CLASSES and all(

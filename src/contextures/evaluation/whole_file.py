@@ -41,7 +41,7 @@ class TestedAnswers:
             answers = np.round(answers / step) * step
         tested = paired_scores(self.held, metric).score(answers)
         tested = on_new_rows(self.held, metric, tested, answers)
-        losses = abs(answers[:, 0] - self.held.labels.values) ** (metric.power or 1)
+        losses = abs(answers - self.held.labels.targets)[:, 0] ** (metric.power or 1)
         rows_a_group = len(answers) / len(np.unique(self.held.plan.groups))
         rows = FileRows(n_given, n_predicted, self.n_chosen, rows_a_group)
         return rows.score(metric, tested, losses)
@@ -90,7 +90,10 @@ class FileRows:
 
 
 def metric_of_file(target: Target, judged_by: str | None) -> str:
-    """Name a metric that is a mean over rows, since only to such a one can given labels add."""
+    """Name a metric that is a mean over rows, since only to such a one can given labels add.
+
+    The F1 score over all tags is nearly one, if the given rows have as many tags as the others.
+    """
     return judged_by if judged_by and METRICS[judged_by].power else target.default_metric
 
 

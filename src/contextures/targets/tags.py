@@ -92,6 +92,9 @@ class Tags(Target):
     def answering_for(self, metric: str, held_out: Array) -> "Tags":
         return replace(self, thresholds=thresholds_for(held_out, metric))
 
+    def as_answered(self, outputs: Array) -> Array:
+        return self.encode(self.marks(outputs))
+
     def cut_at(self, threshold: float) -> "Tags":
         """Return the target that gives every tag from that probability on."""
         return replace(self, thresholds=np.full(self.n_outputs, threshold))

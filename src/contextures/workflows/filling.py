@@ -16,6 +16,7 @@ from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.labels.filled import CONFIDENCE_COLUMN, GIVEN, PREDICTED, SOURCE_COLUMN
 from contextures.data.own_rows.cells import arrow_column, python_cells, written
 from contextures.data.own_rows.filled_column import FilledColumn, GivenLabels
+from contextures.data.own_rows.filled_tags import FilledTags
 from contextures.data.own_rows.reading import read_own_rows
 from contextures.data.own_rows.rows import Layout, OwnRows, free_name
 from contextures.data.own_rows.workbooks import check_size
@@ -183,7 +184,8 @@ class _Filling:
         knows_blanks = (every.are_blank & is_given).any()
         answers = every.only(~is_given & (~every.are_blank | knows_blanks))
         target = result.model.fitted_.target
-        return cls(FilledColumn(given, target, layout, holds_text, result.exact["unit"]), answers)
+        kind = FilledTags if target.takes_several else FilledColumn
+        return cls(kind(given, target, layout, holds_text, result.exact["unit"]), answers)
 
     def target_cells(self, own: list[Any]) -> list[Any]:
         return self.column.cells(own, self.answers.places, self.answers.predictions)

@@ -192,7 +192,8 @@ def evaluate(
             return learn_without_labels(
                 model, Dataset(_embedded(X, groups, estimator, budget)), groups, job
             )
-        y = as_typed = tags_for_task(y, model and model.task, real_labels)
+        read = tags_for_task(y, model and model.task, real_labels)
+        y, as_typed = read, y if isinstance(y, pd.Series) else read
         if model is None:
             y, classify = settled_in_memory(y, None, real_labels, _evidence(X, y, groups))
             model = _ESTIMATORS[task_of(classify, y)](random_state=0)
