@@ -47,6 +47,7 @@ nav:
       - commands.md
       - labelling.md
       - finding.md
+      - guesses.md
       - model.md
       - report.md
       - filling.md

@@ -471,6 +471,25 @@ def rowless_text(rng):
     return evaluate(model, X, y, keep="linear").model, X
 
 
+def _guessed(rng, estimator, label):
+    """The guesses are a column of the recorded rows, and every fourth is empty."""
+    table = pd.DataFrame(rng.normal(size=(200, 2)), columns=["a", "b"])
+    truth = table["a"] + rng.normal(0, 0.5, 200)
+    table["guess"] = label(truth + rng.normal(0, 0.3, 200)).where(table.index % 4 != 1)
+    y = label(truth).where(table.index < 60)
+    model = estimator([c.Linear()], 2, raw=False, random_state=0)
+    with mock.patch("contextures.predictors.student._WIDEST_FOR_TREES", 0):  # for a small file
+        return evaluate(model, table, y, guess="guess").model, table
+
+
+def guessed_classes(rng):
+    return _guessed(rng, ContextureClassifier, lambda values: 1.0 * (values > 0))
+
+
+def guessed_numbers(rng):
+    return _guessed(rng, ContextureRegressor, lambda values: values)
+
+
 SAVED = {
     "anchored": anchored,
     "convolved-series": convolved_series,
@@ -484,6 +503,8 @@ SAVED = {
     "default-photos": default_photos,
     "default-text": default_text,
     "embedded-text": embedded_text,
+    "guessed-classes": guessed_classes,
+    "guessed-numbers": guessed_numbers,
     "images": images,
     "linear-tags": linear_tags,
     "long-table": long_table,

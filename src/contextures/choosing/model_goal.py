@@ -31,6 +31,7 @@ _LEAST_DOUBTFUL_SHARE = 0.07
 # These shares of a batch look for classes that were not yet seen, and for more of a rare one.
 _EXPLORING_SHARE = 0.1
 _RARE_SHARE = 0.15
+_UNCHECKED_SHARE = 0.5  # at most, for classes that so far only the guesses name
 # A class is rare if the commonest has this many times its labels, and it has fewer than these.
 _RARE_RATIO = 5
 _ENOUGH_OF_A_CLASS = 10
@@ -76,7 +77,11 @@ class ModelGoal(Goal):
             if opinion is not None and opinion.labelled.target.loss is Loss.SQUARE:
                 _by_variance(pool, opinion, n_informative, picks)
             else:
-                _by_doubt(pool, pool.places(known), opinion, n_informative, picks)
+                if pool.guesses:
+                    most = int(_UNCHECKED_SHARE * n_informative)
+                    pool.guesses.take_unchecked(places, pool.places(known), most, picks)
+                n_left = n_drawn + n_informative - len(picks.taken)
+                _by_doubt(pool, pool.places(known), opinion, n_left, picks)
         rows = pool.rows[places[picks.taken]]
         return NextRows(rows[:n_drawn], rows[n_drawn:], opinion)
 

@@ -1,6 +1,6 @@
 """What a quick version of the model makes of a pool's rows, given the labels so far."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,7 +53,11 @@ def form_opinion(pool: Pool, labels: EncodedLabels) -> Opinion:
     outputs = np.tensordot(weights, each, 1)
     disagreement = weights @ ((each - outputs) ** 2).sum(axis=2)
     judged = selection.judged_on.labels
-    outcome = labels.target.outcome(judged.values, selection.held_out(), selection.judged_on.groups)
+    held_out = selection.held_out()
+    if corrections := selection.corrections:
+        outputs = corrections.after_both(selection.blend.mixed(each), everywhere)
+        held_out = corrections.after_both(selection.blend.held_out(), judged.rows)
+    outcome = labels.target.outcome(judged.values, held_out, selection.judged_on.groups)
     surprise = outcome.suspicion()
     return Opinion(labelled, outputs, disagreement, pool.rows[judged.rows], surprise)
 
@@ -72,7 +76,11 @@ def estimate_score(
         if len(np.unique(train.groups)) < _LEAST_GROUPS:
             return None
         selection = _selected(pool, train.at_most(_MOST_LABELS))
-        predictions[tested[held]] = selection.blend.predict(selection.heads, rows[tested[held]])
+        test = rows[tested[held]]
+        outputs = selection.blend.predict(selection.heads, test)
+        if selection.corrections:
+            outputs = selection.corrections.after_both(outputs, test.labels.rows)
+        predictions[tested[held]] = outputs
     metric = METRICS[labels.target.default_metric]
     paired = PairedScores(metric, labels.values[tested], rows.groups[tested], rows.rng("estimate"))
     outcome = labels.target.outcome(labels.values[tested], predictions[tested], rows.groups[tested])
@@ -92,4 +100,6 @@ def _selected(pool: Pool, rows: LabelledRows) -> Selection:
         *quick_learners(pool.sample.rows, pool.preparation.standardises),
     ]
     candidates = Candidates(pool.preparation, pool.sample, rows, [*pool.contextures], raw, [])
+    if pool.guesses:
+        candidates = replace(candidates, guidance=pool.guesses.guidance(rows.labels))
     return select(candidates, Settings(rows.seed))

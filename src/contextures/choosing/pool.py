@@ -7,6 +7,7 @@ import numpy as np
 
 from contextures.choosing.basis import Basis
 from contextures.choosing.draw import Draw
+from contextures.choosing.guesses import PoolGuesses
 from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
 from contextures.data.cells.cells import are_gaps
@@ -58,6 +59,13 @@ class Pool(Draw):
     def contextures(self) -> list[FixedContexture]:
         """They are learned on first use, since random rows need none."""
         return _contextures(self.sample, self.settings)
+
+    @cached_property
+    def guesses(self) -> PoolGuesses | None:
+        column = self.settings.guesses
+        if column is None:
+            return None
+        return PoolGuesses(column.only(self.rows), self.data, self.preparation, self.sample)
 
     def basis(self) -> list[Basis]:
         """Return the columns of a table by which rows are compared. Other data has none."""

@@ -16,6 +16,7 @@ def predict(
     accuracy: float | None = None,
     threshold: float | None = None,
     unfamiliar: Flag = False,
+    guess: str | None = None,
     scheduler: str | None = None,
     overwrite: Flag = False,
     source: ReadOptions = ReadOptions(),
@@ -33,6 +34,7 @@ def predict(
         threshold: For two classes, predict the rarer one from this probability on. For tags, give
             every tag from it on.
         unfamiliar: Add unfamiliar, which marks the rows that are unlike any in training.
+        guess: The column of guesses. By default that of the fit, if the data has it.
         scheduler: The address of a Dask scheduler, or "local", to work by partition.
         overwrite: Replace a file at --out even if it is your own, or you have changed it.
     """
@@ -40,7 +42,7 @@ def predict(
     from contextures.workflows import predict_file
 
     fitted = load(model).set_params(**run.resources())
-    file = source.file(data, scheduler=scheduler)
+    file = source.file(data, scheduler=scheduler, guess=guess)
     n_rows = predict_file(
         fitted,
         file,

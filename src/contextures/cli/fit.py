@@ -45,6 +45,7 @@ def fit(
     task: TaskName | None = None,
     group: str | None = None,
     forward: str | None = None,
+    guess: str | None = None,
     known_before: Repeated = (),
     metric: str | None = None,
     keep: Literal["model", "linear", "trees"] = "model",
@@ -77,6 +78,8 @@ def fit(
         task: By default, text and up to 20 whole numbers that repeat are classes.
         group: A column, such as a customer, whose rows are held out together.
         forward: A column of times. The model is tested on rows later than those it trains on.
+        guess: A column of cheap labels, such as a language model's, which is empty where there is
+            none. The model learns from them, and the target's true labels correct and test them.
         known_before: A column that is known before the answer, though it seems to give it away.
             Repeat it for several.
         metric: What the report judges by: accuracy, balanced_accuracy, average_precision,
@@ -105,7 +108,9 @@ def fit(
     from contextures.workflows import fit_file
 
     check_run(out, with_model=True, overwrite=overwrite)
-    file = source.file(data, scheduler=scheduler, forward=forward, **pretrained.arguments())
+    file = source.file(
+        data, scheduler=scheduler, forward=forward, guess=guess, **pretrained.arguments()
+    )
     if fill:
         check_fill_beside(out, file, target, fill)
     if carry_model:
@@ -196,6 +201,7 @@ def _is_first_rank() -> bool:
 
 
 def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
+    from contextures.report import guesses
     from contextures.report.fine_tuning import fine_tuning_text
     from contextures.report.questions import headlines
     from contextures.report.words import (
@@ -226,6 +232,8 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         print("", *map(" ".join, headlines(summary).values()), sep="\n")
     elif not summary["task"]:
         print_table(*ranking_table(summary["contexts"]))
+    if summary["guesses"]:
+        print(f"\n{textwrap.fill(guesses.in_words(summary), WIDTH)}")
     if summary["kept"]:
         print(f"\nIt keeps {retention_text(summary['kept'])[0]}")
     if summary["group_shortcut"]:

@@ -38,6 +38,7 @@ def suggest(
     recall: float | None = None,
     like: str | None = None,
     found: Path | None = None,
+    guess: str | None = None,
     scheduler: str | None = None,
     source: DataOptions = DataOptions(),
     pretrained: PretrainedOptions = PretrainedOptions(),
@@ -57,6 +58,7 @@ def suggest(
         recall: The share of that class to find before stopping. By default it is 0.95.
         like: A few words like the texts to find.
         found: A file for the rows found so far, as they came: .ris, .csv, .parquet or .xlsx.
+        guess: A column of cheap labels, as for fit. It guides the choice, and is not shown.
         scheduler: As for fit.
     """
     from contextures.choosing.basis import Basis, basis_in_words
@@ -65,7 +67,7 @@ def suggest(
     from contextures.workflows import suggest_file
 
     sheet = suggest_file(
-        source.file(data, scheduler=scheduler, **pretrained.arguments()),
+        source.file(data, scheduler=scheduler, guess=guess, **pretrained.arguments()),
         out,
         target,
         n=n,
@@ -112,6 +114,7 @@ def label(
     port: int = 0,
     check: float = 0.2,
     task: TaskName | None = None,
+    guess: str | None = None,
     out: Annotated[Path | None, Parameter(name=("--out", "-o"))] = None,
     overwrite: Flag = False,
     source: DataOptions = DataOptions(),
@@ -126,13 +129,14 @@ def label(
         port: The port to listen on. By default, any free one.
         check: The share of the rows to draw at random. The report's test rests on those.
         task: By default, text and up to 20 whole numbers that repeat are classes.
+        guess: A column of cheap labels, as for fit. It guides the choice, and is not shown.
         out: The folder for the model and its report. By default it is beside the answers.
         overwrite: Let the page replace a model there that it did not save itself.
     """
     from contextures.labelling import LabellingPage
 
     with LabellingPage(
-        source.file(data, **pretrained.arguments()),
+        source.file(data, guess=guess, **pretrained.arguments()),
         target,
         port=port,
         check=check,

@@ -78,6 +78,12 @@ class Dataset:
         emptied = without_markers(column.cells, markers, column.conventions.decimal)
         return replace(self, named=self.named | {name: replace(column, cells=emptied)})
 
+    def guesses(self, name: str | None) -> NamedColumn | None:
+        """Return the named column of guesses, if one is named."""
+        if name is None:
+            return None
+        return replace(self.named[name], cells=self.named[name].cells.rename(name))
+
     def times(self, name: str) -> pd.Series:
         """Return a number for each row that orders the rows by the named column, or NaN."""
         column = self.named[name]

@@ -151,7 +151,8 @@ class _Judge:
             return Difference("no difference", None)
         if gain.low > 0 or gain.high < 0:
             return Difference(direction, "metric")
-        if self.by_brier and self._brier_confirms(gain, ours, theirs):
+        # A guess is always sure of itself, so its Brier score is poor however often it is right.
+        if self.by_brier and theirs != "guesses_alone" and self._brier_confirms(gain, ours, theirs):
             return Difference(direction, "brier")
         return Difference("no difference", None)
 

@@ -11,6 +11,7 @@ from contextures.core.context import Trait
 from contextures.encoders.context_encoder import any_has
 from contextures.evaluation.comparison import compare, outcome_of
 from contextures.evaluation.curve import learning_curve
+from contextures.evaluation.guesses import Cases, judge_guesses, with_guesses_alone
 from contextures.evaluation.importances import importances
 from contextures.evaluation.leaks import names_read, other_inputs, predict_from
 from contextures.evaluation.nested import HeldOut, Refitter, hold_out, quietly
@@ -25,6 +26,7 @@ from contextures.evaluation.time_order import (
     suspect_folds,
 )
 from contextures.evaluation.weights import as_if_random
+from contextures.predictors.guessing import Guessing
 from contextures.predictors.marks import Suspect
 from contextures.predictors.stages import Fit
 from contextures.predictors.withheld import WithheldRecord
@@ -34,7 +36,6 @@ from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
 from contextures.targets import Target
 from contextures.targets.metrics import METRICS
-from contextures.targets.outcome import Outcome
 from contextures.targets.records import ClassRecord, NumberRecord
 
 T = TypeVar("T")
@@ -59,6 +60,8 @@ class Examination:
     suspects: Array
     sections: dict[str, Any]
     is_flattering: bool = False
+    #: If the model reads guesses, `record` is for rows without one, and this has the others.
+    cases: Cases | None = None
 
 
 def examine(fit: Fit, metric: str, budget: Budget, leaks: list[Suspect]) -> Examination | None:
@@ -92,7 +95,7 @@ def examine(fit: Fit, metric: str, budget: Budget, leaks: list[Suspect]) -> Exam
             return None
     with stage("Examining the predictions"), quietly():
         held = replace(held, of_skipped=predict_skipped(fit, held))
-        held = _with_and_without(fit, held, leaks, budget)
+        held = with_guesses_alone(fit, _with_and_without(fit, held, leaks, budget))
         examination = _answered(fit, held, metric, budget)
     sections = examination.sections | ({} if drift is None else {"forward": drift.column})
     # Random rows differ only by luck or by skips, and a forward test allows for what moves in time.
@@ -106,6 +109,12 @@ def record_to_save(examination: Examination | None, leaks: list[Suspect]) -> Any
     if names_read(leaks) or (examination and examination.is_flattering):
         return WithheldRecord(names_read(leaks), getattr(record, "rarer", None))
     return record
+
+
+def guessing_to_save(fit: Fit, examination: Examination | None) -> Guessing | None:
+    """Return how the model reads guesses, with what the test has shown of that."""
+    guessing, cases = fit.model.guessing, examination and examination.cases
+    return cases.added_to(guessing) if guessing and cases else guessing
 
 
 def sections_of_findings(record: Any, leaks: list[Suspect]) -> dict[str, Any]:
@@ -159,12 +168,17 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
     curve = _in_time(budget, "learning curve", partial(learning_curve, held, metric))
     target = held.labels.target.answering_for(metric, held.of_kept)
     outcome = outcome_of(held, target)
-    typical, folds = _as_on_random_rows(held, outcome)
+    places = _as_if_random(held)
+    typical = outcome.only(places)
+    tested = held.plan.tested[places]
+    folds = [np.flatnonzero(np.isin(tested, test)) for _, test in held.plan.rounds[0]]
     doubt = outcome.suspicion()
     suspects = outcome.suspects()
     positions = fit.problem.data.positions(held.labels.rows)
     # Where stretches of time were held out, the gap counts the rows left out on each side.
     timeline = fit.problem.hold_out.timeline if fit.examples.times is None else None
+    cases = Cases.of(fit, held, target, places)
+    promised = (cases.guessed or cases.without) if cases else typical
     sections = {
         "evaluation": {
             **asdict(compare(held, metric)),
@@ -182,22 +196,20 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
             for at in suspects[:_MOST_SUSPECTS]
         ],
         "importances": columns or [],
-        "trust": typical.trust() | {"threshold": typical.threshold(metric, folds)},
+        "trust": promised.trust() | {"threshold": typical.threshold(metric, folds)},
         "learning_curve": curve,
     }
-    return Examination(held, target, typical.record, doubt, suspects, sections)
+    if fit.problem.guesses:
+        sections["guesses"] = judge_guesses(fit, held, places, cases)
+    record = (cases.without if cases else typical).record
+    return Examination(held, target, record, doubt, suspects, sections, cases=cases)
 
 
-def _as_on_random_rows(held: HeldOut, outcome: Outcome) -> tuple[Outcome, list[Array]]:
-    """Return the outcome that counts and promises rest on, and the places of each fold in it."""
-    places = np.arange(len(held.labels))
-    if held.weights is not None:
-        places = as_if_random(held.weights, held.of_kept, held.plan.rows.rng("as if random"))
-        groups = np.unique(outcome.groups[places], return_inverse=True)[1]
-        truth, outputs = outcome.truth[places], outcome.outputs[places]
-        outcome = replace(outcome, truth=truth, outputs=outputs, groups=groups)
-    tested = held.plan.tested[places]
-    return outcome, [np.flatnonzero(np.isin(tested, test)) for _, test in held.plan.rounds[0]]
+def _as_if_random(held: HeldOut) -> Array:
+    """Return the places of the tested rows that counts and promises rest on."""
+    if held.weights is None:
+        return np.arange(len(held.labels))
+    return as_if_random(held.weights, held.of_kept, held.plan.rows.rng("as if random"))
 
 
 def _note_few_random_labels(is_random: Array | None) -> None:

@@ -41,7 +41,8 @@ class HeldOut:
     """Each method's predictions of the plan's tested rows, as the mean over its rounds.
 
     The methods are "model", "linear", "trees", "guess", and "labelled_only", which is the model
-    without the learners that use unlabelled rows. `network_rivals` may add more. `kept` names the
+    without the learners that use unlabelled rows. `network_rivals` and guesses add more.
+    `kept` names the
     one that is saved, and `fitted` holds it for each fold of the first round. `of_skipped` holds
     its outputs for the random rows that the labeller skipped, if there are any. `cut_short`
     names the baselines that had only a few of the labels, for want of time.
@@ -78,7 +79,7 @@ class Refitter:
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
         self.settings = fit.settings
-        self.baselines = Baselines(fit.problem, TEST_SEED)
+        self.baselines = Baselines(fit.problem, TEST_SEED, fit.settings.keep == "model")
         self.cut_short: set[str] = set()
         self._learned = {fit.candidates.preparation: fit.candidates}
 
@@ -137,7 +138,16 @@ class Refitter:
         selection = select_in_fold(candidates, train, self.settings, self.fit.selection)
         fitted = fitted_blend(candidates, scaling, selection)
         labelled_only = selection.labelled_only.predict(selection.heads, candidates.labelled[test])
-        return {"model": fitted.predict(test), "labelled_only": labelled_only}, {"model": fitted}
+        predictions = {"model": fitted.predict(test), "labelled_only": labelled_only}
+        if selection.corrections and selection.of_labelled_only:
+            rows = candidates.labelled[test].labels.rows
+            alone = selection.blend.predict(selection.heads, candidates.labelled[test])
+            predictions |= {
+                "labelled_only": selection.of_labelled_only.after_guess(labelled_only, rows),
+                "without_guess": selection.corrections.after_student(alone, rows),
+                "labels_alone": alone,
+            }
+        return predictions, {"model": fitted}
 
 
 def hold_out(refitter: Refitter, plan: Plan, budget: Budget) -> HeldOut:

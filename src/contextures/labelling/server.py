@@ -130,7 +130,7 @@ class LabellingPage:
             listener = stack.enter_context(_listening_on(port))
             port = listener.getsockname()[1]
             answers = _answers(data, target, task)
-            settings = Settings(seed, scale=scale)
+            settings = Settings(seed, scale=scale, guesses=answers.rows.dataset.guesses(data.guess))
             session = Session(answers.rows, answers, check, settings, threads, working)
             stack.callback(claims.clear)
             stack.callback(threads.stop)

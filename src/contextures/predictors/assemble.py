@@ -31,7 +31,8 @@ def predicting_function(candidates: Candidates, selection: Selection | FoldSelec
         if not member.trial.learner.takes_prepared:
             function = candidates.preparation.on_features(function)
         functions[member.name] = function
-    return selection.blend.function(functions)
+    blend = selection.blend.function(functions)
+    return selection.corrections.function(blend) if selection.corrections else blend
 
 
 def familiarity(

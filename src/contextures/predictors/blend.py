@@ -1,6 +1,6 @@
 """Weighing the learners by their predictions of labels that they had not seen."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -91,7 +91,14 @@ class Blend:
 
     def predict(self, heads: Mapping[str, Head], rows: LabelledRows) -> Array:
         """Predict rows of the data set, given each used member's head by its name."""
-        outputs = (each.link(heads[each.name].on(rows)) for each in self.used())
+        return self.mixed(each.link(heads[each.name].on(rows)) for each in self.used())
+
+    def held_out(self) -> Array:
+        """Return its outputs for the rows on which it was weighed, from its members' trials."""
+        return self.mixed(each.link(each.trial.held_out) for each in self.used())
+
+    def mixed(self, outputs: Iterable[Array]) -> Array:
+        """Join the used members' outputs, which have passed their links."""
         if self.averages_logarithms:
             outputs = (logarithms(each, _DOUBT) for each in outputs)
         pairs = zip(self.used(), outputs, strict=True)

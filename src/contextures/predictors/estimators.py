@@ -1,6 +1,5 @@
 """The classifier, the regressor and the tagger: what each of them answers once it is fitted."""
 
-from functools import partial
 from operator import attrgetter
 from typing import Any, cast
 
@@ -10,8 +9,8 @@ from sklearn.metrics import accuracy_score, r2_score
 
 from contextures.core.labels import check_one_each, labels_for
 from contextures.data.in_memory import row_by_row
+from contextures.data.labels.guesses import Guesses
 from contextures.data.labels.tags_in_memory import with_tags_read
-from contextures.encoders.model import outputs_of
 from contextures.predictors.predictor import Predictor
 from contextures.runtime.checks import check_between
 from contextures.runtime.errors import InputError
@@ -72,22 +71,24 @@ class _ClassPredictor(Predictor):
 
     classes_ = property(attrgetter("fitted_.target.classes"))
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any, guess: Any = None) -> Array:
         """Give each class's probability.
 
         Parameters
         ----------
         X : table, matrix, list of texts or Sequences
             As for `transform`.
+        guess : array-like of shape (n_rows,) or str, optional
+            As for `fit`. By default the column that the fit had, if `X` has that.
 
         Returns
         -------
         ndarray of shape (n_rows, n_classes)
             In the order of `classes_`.
         """
-        return self._predicted(X, np.asarray)
+        return self._predicted(X, np.asarray, guess)
 
-    def predict_sure(self, X: Any, accuracy: float = 0.95) -> Array:
+    def predict_sure(self, X: Any, accuracy: float = 0.95, guess: Any = None) -> Array:
         """Mark the rows that the model is sure enough of. It must come from `evaluate`.
 
         Parameters
@@ -97,6 +98,8 @@ class _ClassPredictor(Predictor):
         accuracy : float
             The share of the marked rows that must be right. If the held-out labels cannot promise
             it, no row is marked, and a warning says why.
+        guess : array-like of shape (n_rows,) or str, optional
+            As for `fit`. By default the column that the fit had, if `X` has that.
 
         Returns
         -------
@@ -104,8 +107,12 @@ class _ClassPredictor(Predictor):
             A row that is unlike any in training is never marked.
         """
         fitted = self._fitted()
-        finish = partial(fitted.sure, least_confidence=fitted.least_confidence(accuracy))
-        return outputs_of(self, fitted.marked(fitted.function), X, finish)
+        least = fitted.sure_from(accuracy)
+
+        def finish(outputs: Array, guesses: Guesses | None) -> Array:
+            return fitted.sure(outputs, least(guesses))
+
+        return self._answered(fitted.marked(fitted.function), X, guess, finish)
 
 
 @saved_as("ContextureClassifier")
@@ -127,7 +134,7 @@ class ContextureClassifier(ClassifierMixin, _ClassPredictor):
     """
     task = "classification"
 
-    def predict(self, X: Any, threshold: float | None = None) -> Array:
+    def predict(self, X: Any, threshold: float | None = None, guess: Any = None) -> Array:
         """Give the most probable class.
 
         A model that `evaluate` judged by balanced accuracy gives the class that is best by that.
@@ -138,6 +145,8 @@ class ContextureClassifier(ClassifierMixin, _ClassPredictor):
             As for `transform`.
         threshold : float, optional
             For two classes, give the rarer one from this probability on.
+        guess : array-like of shape (n_rows,) or str, optional
+            As for `fit`. By default the column that the fit had, if `X` has that.
 
         Returns
         -------
@@ -145,7 +154,7 @@ class ContextureClassifier(ClassifierMixin, _ClassPredictor):
         """
         fitted = self._fitted()
         answer = fitted.target.decode if threshold is None else fitted.cut_at(threshold)
-        return self._predicted(X, answer)
+        return self._predicted(X, answer, guess)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure the accuracy on the rows that have a label.
@@ -181,21 +190,23 @@ class ContextureRegressor(RegressorMixin, Predictor):
     """
     task = "regression"
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, guess: Any = None) -> Array:
         """Predict the number.
 
         Parameters
         ----------
         X : table, matrix, list of texts or Sequences
             As for `transform`.
+        guess : array-like of shape (n_rows,) or str, optional
+            As for `fit`. By default the column that the fit had, if `X` has that.
 
         Returns
         -------
         ndarray of shape (n_rows,)
         """
-        return self._predicted(X, self._fitted().target.decode)
+        return self._predicted(X, self._fitted().target.decode, guess)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+    def predict_interval(self, X: Any, coverage: float = 0.9, guess: Any = None) -> Array:
         """Give a range for each number. The model must come from `evaluate`.
 
         Parameters
@@ -204,6 +215,8 @@ class ContextureRegressor(RegressorMixin, Predictor):
             As for `transform`.
         coverage : float
             The share of rows whose truth should lie in their range, if they are like those tested.
+        guess : array-like of shape (n_rows,) or str, optional
+            As for `fit`. By default the column that the fit had, if `X` has that.
 
         Returns
         -------
@@ -212,7 +225,11 @@ class ContextureRegressor(RegressorMixin, Predictor):
         """
         fitted = self._fitted()
         fitted.check_coverage(coverage)
-        return self._predicted(X, partial(fitted.interval, coverage=coverage))
+
+        def finish(outputs: Array, guesses: Guesses | None) -> Array:
+            return fitted.interval(outputs, coverage, guesses)
+
+        return self._answered(fitted.watched(), X, guess, finish)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Measure R² on the rows that have a label.

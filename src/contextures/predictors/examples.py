@@ -15,6 +15,8 @@ from contextures.core.labels import EncodedLabels, check_one_each, label_array, 
 from contextures.data.columns.table import require_column
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
+from contextures.data.labels.guesses import Guesses, read_to_learn_from
+from contextures.data.labels.merging import NamedColumn
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.large_piles import Allowance
 from contextures.encoders.pretrained import input_with_embedders, input_with_vectors
@@ -45,6 +47,7 @@ class Examples:
     ids: pd.Series | None = None
     id_column: str | None = None
     known_before: tuple[str, ...] = ()
+    guesses: Guesses | None = None
 
     def __post_init__(self) -> None:
         times = self.of_labelled(self.times)
@@ -111,6 +114,14 @@ class Examples:
         """Take the user's word that some `columns` are known before the answer."""
         names = [columns] if isinstance(columns, str) else columns
         return replace(self, known_before=tuple(_column_name(self.data, name) for name in names))
+
+    def with_guesses(self, column: NamedColumn | None) -> "Examples":
+        """Add any guesses. If the `data` is a part of the user's rows, they may be of all those."""
+        if column is None:
+            return self
+        if len(column.cells) != len(self.data):
+            column = column.only(self.data.positions(np.arange(len(self.data))))
+        return replace(self, guesses=read_to_learn_from(column, self.labels))
 
     def of_labelled(self, values: Any) -> Array | None:
         """Return the labelled rows' entries of one of the fields, or None if that is None."""

@@ -20,6 +20,7 @@ from contextures.encoders.specs import format_spec, parse_spec, unused_name
 from contextures.encoders.stack import Stack
 from contextures.encoders.thinning import Thinned
 from contextures.predictors.defaults import COMPONENTS
+from contextures.predictors.guidance import Guidance
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.contextures import (
@@ -34,6 +35,7 @@ from contextures.predictors.learners.series import series_learners
 from contextures.predictors.learners.tuned_text import TunedTextLearner, known_text_embedder
 from contextures.predictors.prepare import Problem, Scaling
 from contextures.predictors.settings import Settings
+from contextures.predictors.student import learn_student
 from contextures.runtime.errors import InputError
 from contextures.runtime.progress import stage
 from contextures.solvers.choice import as_solver, for_default_context, for_unasked_network
@@ -55,6 +57,7 @@ class Candidates:
     contextures: list[ContextureLearner]
     raw: list[Learner]
     left_out: list[str]
+    guidance: Guidance | None = None
 
     def n_rows_used(self) -> int:
         """Count the input rows that the contextures were learned from."""
@@ -92,7 +95,30 @@ def learn(problem: Problem, scaling: Scaling, settings: Settings) -> Candidates:
     for learner in (*contextures, *raw):
         if learner.is_costly:
             learner.most_labels = settings.budget.affordable_labels(width, costly=True)
-    return Candidates(scaling.preparation, sample, scaling.labelled, contextures, raw, left_out)
+    guidance = None
+    if problem.guesses:
+        study = partial(_guidance, problem, scaling, sample)
+        guidance = settings.budget.for_further_contexts().attempt(study)
+        if guidance is None:
+            left_out.append("learning from the guesses of other rows")
+            guidance = Guidance(problem.guesses)
+    return Candidates(
+        scaling.preparation, sample, scaling.labelled, contextures, raw, left_out, guidance
+    )
+
+
+def _guidance(problem: Problem, scaling: Scaling, sample: Sample) -> Guidance:
+    assert problem.guesses
+    guessed, labelled = problem.guesses.as_labels(), problem.labels.rows
+    with stage("Learning from the guesses"):
+        student = learn_student(
+            problem.data, scaling.preparation, sample, guessed, labelled, problem.groups
+        )
+    if student is None:
+        return Guidance(problem.guesses)
+    return Guidance(
+        problem.guesses, student, labelled, student(problem.prepared(scaling, labelled))
+    )
 
 
 def trains_network(data: Input, settings: Settings) -> bool:

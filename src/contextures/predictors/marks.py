@@ -12,6 +12,9 @@ import pandas as pd
 
 from contextures.data.cells.cells import distinct_text
 from contextures.data.columns.embedded import holds_vectors
+from contextures.data.columns.table import find_column
+from contextures.data.labels.guesses import may_be_guesses
+from contextures.data.labels.merging import NamedColumn
 from contextures.encoders.thinning import spread_rows
 from contextures.predictors.examples import Examples
 from contextures.runtime.advice import also, in_lines, rerun
@@ -136,8 +139,20 @@ def warn_of(suspect: Suspect, examples: Examples) -> None:
         f"{name!r} {suspect.finding}. {effect}",
         dropping,
         rerun("If it is known before, vouch for it", known_before=also(name)),
+        _if_a_guess(name, examples),
     )
     notify(Code.LEAK, text, name)
+
+
+def _if_a_guess(name: str, examples: Examples) -> str:
+    """Offer to take the column for guesses, if it mostly holds values that the labels have."""
+    table = examples.data.table()
+    label = None if table is None else find_column(table.frame, name)
+    if table is None or label is None or examples.guesses:
+        return ""
+    if not may_be_guesses(NamedColumn(table.frame[label], table.conventions), examples.labels):
+        return ""
+    return rerun("If it holds guesses, such as a language model's, say so", guess=name)
 
 
 def _is_mostly_zero(frame: pd.DataFrame) -> bool:

@@ -9,14 +9,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from contextures.core.context import Context
 from contextures.core.labels import check_one_each, label_array, labels_for
+from contextures.core.maps import RowMap
 from contextures.core.solver import Solver
 from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
+from contextures.data.kinds import for_each_row
+from contextures.data.labels.guesses import Guesses
 from contextures.data.labels.reading import as_amounts, settled_in_memory
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.model import Model, outputs_of, resources_of
 from contextures.predictors.examples import Examples
 from contextures.predictors.fitted import FittedModel
+from contextures.predictors.guessing import take_training_guesses
 from contextures.predictors.settings import Settings
 from contextures.predictors.stages import fit_stages
 from contextures.runtime.advice.python import advising
@@ -75,7 +79,7 @@ class Predictor(Model):
         self.random_state = random_state
 
     @advising()
-    @row_by_row("X", "y", "groups", "self")
+    @row_by_row("X", "y", "groups", "guess", "self")
     def fit(
         self,
         X: Any,
@@ -84,6 +88,7 @@ class Predictor(Model):
         X_unlabelled: Any = None,
         real_labels: Sequence[Any] = (),
         known_before: Sequence[str] = (),
+        guess: Any = None,
     ) -> Self:
         """Learn from all the rows, and fit the labels.
 
@@ -106,6 +111,10 @@ class Predictor(Model):
         known_before : sequence of str
             Columns that are known before the answer, though they seem to give it away. A message
             names any that were left out for that.
+        guess : array-like of shape (n_rows,) or str, optional
+            Cheap labels, such as a language model's, with NaN or None where there is none; or the
+            name of their column, which is then no feature. The model learns from them, and `y`
+            corrects them.
 
         Returns
         -------
@@ -114,8 +123,9 @@ class Predictor(Model):
         with resources_of(self):
             settings = Settings.of(self)
             y, _ = settled_in_memory(y, self.task, real_labels)
+            X, guesses = take_training_guesses(X, guess, X_unlabelled)
             examples = Examples.of(X, y, groups, self.task, settings, X_unlabelled)
-            examples = examples.vouching_for(known_before)
+            examples = examples.vouching_for(known_before).with_guesses(guesses)
             return self.adopt(examples.data, fit_stages(examples, settings).model)
 
     def adopt(self, data: Input, fitted: FittedModel) -> Self:
@@ -148,8 +158,25 @@ class Predictor(Model):
         check_is_fitted(self)
         return self.fitted_
 
-    def _predicted(self, X: Any, finish: Callable[[Array], Array]) -> Array:
-        return outputs_of(self, self._fitted().watched(), X, finish)
+    def _predicted(self, X: Any, finish: Callable[[Array], Array], guess: Any = None) -> Array:
+        return self._answered(self._fitted().watched(), X, guess, lambda out, _: finish(out))
+
+    @row_by_row("X", "guess")
+    def _answered(
+        self,
+        function: RowMap,
+        X: Any,
+        guess: Any,
+        finish: Callable[[Array, Guesses | None], Array],
+    ) -> Array:
+        """Return `finish` of the outputs, once any guesses have corrected them, and of those."""
+        fitted = self._fitted()
+
+        def in_memory(rows: Any) -> Array:
+            guesses = fitted.guesses_of(rows, guess)
+            return finish(fitted.with_guesses(outputs_of(self, function, rows), guesses), guesses)
+
+        return for_each_row(in_memory, X)
 
     @row_by_row("X", "y", "sample_weight")
     def _score(self, metric: Callable[..., float], X: Any, y: Any, sample_weight: Any) -> float:

@@ -11,6 +11,7 @@ from contextures.core.kernels import Gaussian, mean_squared_spread
 from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample, distinct
 from contextures.data.input import HoldOut, Input
+from contextures.data.labels.guesses import Guesses
 from contextures.data.preparation import Preparation
 from contextures.data.sequences.samples import model_input
 from contextures.encoders.thinning import spread_rows
@@ -49,6 +50,9 @@ class Problem:
     scalings: list[Scaling]
     sample: Sample
     hold_out: HoldOut
+    #: Any guesses, and any groups of the user's, by input row.
+    guesses: Guesses | None = None
+    groups: Array | None = None
 
     def prepared(self, scaling: Scaling, rows: Array) -> Any:
         """Return some input rows as the functions that were fitted under `scaling` take them."""
@@ -100,7 +104,8 @@ def prepare(examples: Examples, settings: Settings, revise: Revise | None = None
         scalings.append(
             Scaling(other, LabelledRows(rescaled, labels, tuning_groups, settings.seed))
         )
-    return Problem(data, labels, scalings, sample, HoldOut(test_groups, together.timeline))
+    hold_out = HoldOut(test_groups, together.timeline)
+    return Problem(data, labels, scalings, sample, hold_out, examples.guesses, examples.groups)
 
 
 def best_scaling(problem: Problem, subset: Array | slice = slice(None)) -> Scaling:

@@ -1,7 +1,7 @@
 """Stage 3, select: try each learner on labels that it has not seen, weigh them, and refit."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -13,6 +13,7 @@ from contextures.predictors.defaults import (
     LABELS_PER_SPARED,
     MOST_CROSS_VALIDATED,
 )
+from contextures.predictors.guidance import Corrections
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learn import Candidates
 from contextures.predictors.learners.base import Head, Learner, Trial
@@ -41,6 +42,8 @@ class Selection:
     left_out: list[str]
     #: The labels that only weighed the learners, since there was no time to fit those again.
     n_spared: int = 0
+    #: How the blend is corrected by guesses, if there are any.
+    corrections: Corrections | None = None
 
     def held_out(self) -> Array:
         """Return the mean of the learners' outputs for the rows `judged_on`, by their weights."""
@@ -61,6 +64,9 @@ class FoldSelection:
     blend: Blend
     labelled_only: Blend
     heads: dict[str, Head]
+    corrections: Corrections | None = None
+    #: These use a row's own guess alone, since the student learns from unlabelled rows.
+    of_labelled_only: Corrections | None = None
 
 
 @dataclass(frozen=True)
@@ -94,7 +100,9 @@ def select(candidates: Candidates, settings: Settings) -> Selection:
     heads = spared | refit(_lacking(used, spared), candidates.labelled)
     ranked = _ranked_contextures(trials, validation)
     n_spared = len(validation.judged_on) if spared else 0
-    return Selection(blend, heads, ranked, validation.judged_on, left_out, n_spared)
+    guidance = candidates.guidance
+    corrections = guidance.fit(blend, validation.judged_on) if guidance else None
+    return Selection(blend, heads, ranked, validation.judged_on, left_out, n_spared, corrections)
 
 
 def select_in_fold(
@@ -115,7 +123,12 @@ def select_in_fold(
     if model.n_spared or LABELS_PER_SPARED * len(validation.judged_on) < len(rows):
         heads = _heads_of(needed.values())
     heads |= refit(_lacking(needed.values(), heads), rows)
-    return FoldSelection(blend, labelled_only, heads)
+    guidance = candidates.guidance
+    if guidance is None:
+        return FoldSelection(blend, labelled_only, heads)
+    corrections = guidance.fit(blend, validation.judged_on)
+    without_student = replace(guidance, student=None).fit(labelled_only, validation.judged_on)
+    return FoldSelection(blend, labelled_only, heads, corrections, without_student)
 
 
 def _heads_of(trials: Iterable[Trial]) -> dict[str, Head]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from contextures.core.context import Context
 from contextures.core.solver import Solver
+from contextures.data.labels.merging import NamedColumn
 from contextures.diagnostics.probes import PROBES
 from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder
@@ -22,7 +23,8 @@ class Settings:
 
     `budget` covers learning and selecting, but no test. `training` is for networks, and `keep`
     names the method that the model predicts with. `is_tested` says that a test will follow, and
-    `tunes_text` that the fit has decided to fine-tune a known model of text.
+    `tunes_text` that the fit has decided to fine-tune a known model of text. A choice of rows to
+    label has no `Examples`, and so finds any `guesses` of the input rows here.
     """
 
     seed: int
@@ -40,6 +42,7 @@ class Settings:
     keep: str = "model"
     is_tested: bool = False
     tunes_text: bool = False
+    guesses: NamedColumn | None = None
 
     @classmethod
     def of(cls, estimator: Any) -> "Settings":

@@ -12,6 +12,7 @@ from contextures.predictors.examples import Examples
 from contextures.predictors.familiarity import Familiarity, RowlessFamiliarity
 from contextures.predictors.fine_tuning import FineTuning, announce, plan_fine_tuning
 from contextures.predictors.fitted import FittedModel
+from contextures.predictors.guessing import Guessing
 from contextures.predictors.learn import Candidates, learn
 from contextures.predictors.marks import Suspect, marking_columns, without_traces
 from contextures.predictors.methods import Baselines
@@ -39,6 +40,11 @@ class Fit:
     suspects: list[Suspect]
     with_suspects: Input
     fine_tuning: FineTuning | None
+
+    def with_own_guesses(self, outputs: Array, rows: Array) -> Array:
+        """Correct what the model's function gives for some input rows by any guesses of theirs."""
+        guesses = self.problem.guesses
+        return self.model.with_guesses(outputs, guesses and guesses[rows])
 
     def embedded(self, rows: Array) -> Array:
         """Return the model's embedding of some input rows."""
@@ -90,6 +96,7 @@ def fit_stages(examples: Examples, settings: Settings) -> Fit:
         familiarity=assemble.familiarity(problem, scaling, candidates, kind),
         record=None,
         id_column=examples.id_column,
+        guessing=Guessing.of(selection.corrections) if keeps_blend else None,
     )
     return Fit(
         examples,

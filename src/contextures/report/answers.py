@@ -3,6 +3,7 @@
 from typing import Any
 
 from contextures.evaluation.plan import LEAST_LABELS
+from contextures.report.guesses import against_guesses
 from contextures.report.words import METHODS, Answer, answer, gain_text, score_text
 from contextures.runtime.errors import listing
 from contextures.targets.metrics import METRICS
@@ -33,6 +34,7 @@ def answers(summary: dict[str, Any]) -> dict[str, Answer]:
     found = {
         "baselines": answer(question, *_against_baselines(summary)),
         "unlabelled": answer(_UNLABELLED, *_of_unlabelled(summary)),
+        **against_guesses(summary),
     }
     return {key: _unless_undermined(each, summary) for key, each in found.items()}
 
@@ -102,6 +104,9 @@ def _against_baselines(summary: dict[str, Any]) -> tuple[str, str, str]:
     facts = (
         f"The model's {score_text(metric, evaluation['scores']['model'])}. That is {comparisons}."
     )
+    if summary["guesses"]:
+        is_read = summary["saved"] == "model"
+        facts += " Those read the guess as a column." if is_read else " Those read no guess."
     closest = closest_first[0]
     rival = METHODS[closest].lower()
     verdict = _direction(evaluation, closest)
@@ -197,7 +202,9 @@ def _of_unlabelled(summary: dict[str, Any]) -> tuple[str, str, str]:
         verdict = "no difference"
     headlines = {"better": "Yes.", "worse": "No, they hurt."}
     headline = headlines.get(verdict, "No detectable difference.")
-    if verdict == "no difference" and summary["saved"] == "model":
+    if summary["guesses"]:
+        detail += " That counts what it learned from their guesses."
+    elif verdict == "no difference" and summary["saved"] == "model":
         share = sum(each["weight"] for each in summary["mix"] if each["uses_unlabelled"])
         detail += f" The learners that use them carry {share:.0%} of its weight."
     if summary["given_contexts"]:

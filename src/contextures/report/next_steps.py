@@ -71,11 +71,12 @@ def _rival(summary: Summary) -> str:
 
 def _save_the_rival(summary: Summary, reason: str) -> str:
     rival = _rival(summary)
-    return rerun(f"{reason} save the {METHODS[rival].lower()}", keep=rival)
+    as_tested = {"guess": None} if summary["guesses"] else {}  # it read the guess as a column
+    return rerun(f"{reason} save the {METHODS[rival].lower()}", keep=rival, **as_tested)
 
 
 def _simplify(summary: Summary) -> str:
-    if _verdict(summary) != "no difference" or summary["saved"] != "model":
+    if _verdict(summary) != "no difference" or summary["saved"] != "model" or summary["guesses"]:
         return ""
     return _save_the_rival(summary, "If you would rather have a simpler model,")
 

@@ -49,6 +49,10 @@ def _how_good(summary: Summary) -> dict[str, str]:
     if has_notice(summary, Code.TRANSDUCTIVE):
         alone = shown(scores["labelled_only"]["value"])
         detail = f"Rows from elsewhere have only their columns, which alone give {alone}. {detail}"
+    if "without_guess" in scores and summary["saved"] == "model":
+        detail = (
+            f"For rows without a guess, that is {shown(scores['without_guess']['value'])}. {detail}"
+        )
     for method, lead in _OTHER_SCORES.items():
         if method in scores:
             detail = f"{lead} {shown(scores[method]['value'])}. {detail}"

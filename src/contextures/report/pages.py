@@ -6,7 +6,7 @@ import jinja2
 from markupsafe import Markup
 
 from contextures.data.kinds import media_of
-from contextures.report import audit, plots, questions, size, words
+from contextures.report import audit, guesses, plots, questions, size, words
 from contextures.report.filled import filled_answer
 from contextures.report.fine_tuning import fine_tuning_text
 from contextures.report.overview import overview
@@ -32,6 +32,7 @@ _PAGES = jinja2.Environment(
 _PAGES.globals.update(audit=audit, plots=plots, questions=questions, size=size, words=words)
 _PAGES.globals.update(media_of=media_of, overview=overview, version=VERSION)
 _PAGES.globals.update(filled_answer=filled_answer, fine_tuning_text=fine_tuning_text)
+_PAGES.globals.update(guesses=guesses)
 _PAGES.globals.update(also=advice.also, next_step=advice.next_step, rerun=advice.rerun)
 _PAGES.filters["advice"] = _with_lines_to_copy
 _PAGES.filters["count"] = "{:,}".format

@@ -44,7 +44,11 @@ def _what_to_trust(summary: Summary) -> str:
         return "None, while the model reads a column that may give the answer away."
     if summary["withheld"]:
         return "None, until the model is tested on rows that are drawn at random."
-    return wording_of(summary).what_to_trust(summary["trust"])
+    text = wording_of(summary).what_to_trust(summary["trust"])
+    is_for_guessed = (
+        summary["guesses"] and summary["guesses"]["score"] and summary["saved"] == "model"
+    )
+    return f"{text} That is for rows with a guess." if is_for_guessed else text
 
 
 def _labels_to_check(evaluation: Summary) -> str:

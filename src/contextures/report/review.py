@@ -65,7 +65,7 @@ def review_of_fit(fit: Fit, examination: Examination | None, unit: str | None) -
     if not are_unlabelled:
         rows = spread_rows(len(data), _LOOKED_AT_ROWS)
     prepared = problem.prepared(fit.scaling, rows)
-    outputs = model.function(prepared)
+    outputs = fit.with_own_guesses(model.function(prepared), rows)
     target = model.target
     wording = WORDINGS[target.task](Amount(target.decimals, unit))
     sections = _suspects(data, examination, wording) if examination else []

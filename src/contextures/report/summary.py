@@ -15,6 +15,7 @@ from contextures.encoders.encoder import Encoder
 from contextures.encoders.specs import format_spec
 from contextures.evaluation.context_scores import ContextScore, scores_of_fit
 from contextures.evaluation.examination import Examination
+from contextures.evaluation.guesses import count_guesses
 from contextures.evaluation.networks import group_shortcut, training_record
 from contextures.evaluation.retention import measure_retention
 from contextures.predictors.examples import Examples
@@ -36,6 +37,7 @@ UNANSWERED: Sections = {
     "random_labels": None,
     "skipped_rows": 0,
     "leaks": [],
+    "guesses": None,
     "withheld": None,
     "evaluation": None,
     "mistakes": None,
@@ -68,6 +70,7 @@ def sections_of_fit(fit: Fit, given: Examples) -> Sections:
         "saved": fit.settings.keep,
         "random_labels": None if is_random is None else int(is_random.sum()),
         "skipped_rows": len(given.skipped_rows()),
+        "guesses": given.guesses and count_guesses(given.guesses),
         "mix": model.learners,
         "fine_tuning": fit.fine_tuning and fit.fine_tuning.record(fit.selection),
         "linear_features": linear_features(model.preparation),

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 import pandas as pd
 
-from contextures.report.words import Amount
+from contextures.report.words import Amount, Table
 from contextures.runtime.errors import counted
 from contextures.runtime.types import Array
 from contextures.targets import Classes, Numbers, Tags, Target
@@ -48,6 +48,13 @@ class Wording(ABC):
 
     @abstractmethod
     def where_wrong(self, mistakes: dict[str, Any]) -> str: ...
+
+    def where_guesses_err(self, errors: list[dict[str, Any]]) -> str:
+        """Word the `errors` of a target that takes guesses."""
+        raise NotImplementedError
+
+    def guess_table(self, errors: list[dict[str, Any]]) -> Table:
+        raise NotImplementedError
 
     @abstractmethod
     def what_to_trust(self, trust: dict[str, Any]) -> str: ...
@@ -89,6 +96,22 @@ class ClassWording(Wording):
         first = mistakes["confusions"][0]
         times = "once" if first["rows"] == 1 else f"{first['rows']:,} times"
         return f"Most often it takes “{first['label']}” for “{first['prediction']}” ({times})."
+
+    def where_guesses_err(self, errors: list[dict[str, Any]]) -> str:
+        if not errors:
+            return ""
+        first = errors[0]
+        return (
+            f"They most often take “{first['label']}” for {_guessed(first)}: {first['rows']:,} of "
+            f"{counted(first['of'], 'time')}."
+        )
+
+    def guess_table(self, errors: list[dict[str, Any]]) -> Table:
+        rows = [
+            [f"“{each['label']}”", _guessed(each), f"{each['rows']:,} of {each['of']:,}"]
+            for each in errors
+        ]
+        return ["True class", "Guessed as", "Tested rows"], rows
 
     def what_to_trust(self, trust: dict[str, Any]) -> str:
         if best := _usual_promise(trust):
@@ -169,6 +192,10 @@ def _with_chances(target: Target, outputs: Array, places: Iterable[int]) -> str:
     return ", ".join(f"“{target.classes[at]}” ({outputs[at]:.0%})" for at in places)
 
 
+def _guessed(error: dict[str, Any]) -> str:
+    return "a class that no label has" if error["guess"] is None else f"“{error['guess']}”"
+
+
 def _usual_promise(trust: dict[str, Any]) -> dict[str, Any] | None:
     kept = [each for each in trust["promises"] if each["share"]]
     return min(kept, key=lambda each: abs(each["accuracy"] - _USUAL_ACCURACY), default=None)
@@ -190,6 +217,18 @@ class NumberWording(Wording):
     def where_wrong(self, mistakes: dict[str, Any]) -> str:
         widest = max(mistakes["residuals"], key=lambda band: band["high"] - band["low"])
         return f"It misses most where it predicts about {self.amount(widest['prediction'])}."
+
+    def where_guesses_err(self, errors: list[dict[str, Any]]) -> str:
+        worst = max(errors, key=lambda band: band["miss"])
+        guess, label = self.amount(worst["guess"]), self.amount(worst["label"])
+        return f"They miss most where they are about {guess}. The labels there average {label}."
+
+    def guess_table(self, errors: list[dict[str, Any]]) -> Table:
+        rows = [
+            [self.amount(each["guess"]), self.amount(each["label"]), self.amount.miss(each["miss"])]
+            for each in errors
+        ]
+        return ["Guesses of about", "Mean true label", "Mean miss"], rows
 
     def what_to_trust(self, trust: dict[str, Any]) -> str:
         best = _usual_interval(trust)

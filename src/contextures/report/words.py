@@ -25,6 +25,9 @@ _MOST_NAMED_COLUMNS = 6  # the report's table of columns has the rest
 
 METHODS = {
     "model": "This model",
+    "without_guess": "This model, for rows without a guess",
+    "guesses_alone": "The guesses alone",
+    "labels_alone": "A model of the labels alone",
     "labelled_only": "This model without unlabelled rows",
     "with_suspects": "With the suspect columns",
     "without_suspects": "Without the suspect columns",

@@ -39,6 +39,7 @@ class Code(StrEnum):
     LABEL_MARKER = auto()
     MERGED_CLASSES = auto()
     NO_PRETRAINED_MODEL = auto()
+    ODD_GUESSES = auto()
     ROW_ORDER = auto()
     TARGET_UNIT = auto()
     TASK_IN_DOUBT = auto()
@@ -85,6 +86,7 @@ class Code(StrEnum):
     DRIFT = auto()
     GUARDED_CELLS = auto()
     NAME_TAKEN = auto()
+    NO_GUESSES = auto()
     UNFAMILIAR_ROWS = auto()
 
     # Diagnostics

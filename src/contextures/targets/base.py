@@ -14,6 +14,7 @@ from contextures.runtime.advice import (
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
+from contextures.targets.corrections import Correction
 from contextures.targets.leaks import Leaks
 from contextures.targets.links import Link
 from contextures.targets.metrics import METRICS, Metric
@@ -62,6 +63,8 @@ class Target(ABC):
 
     #: Whether each row has exactly one of the classes.
     are_exclusive: ClassVar[bool] = False
+    #: Whether it has a `correction`, and `errors_of_guesses`.
+    takes_guesses: ClassVar[bool] = False
 
     #: The classes that there are, which may be none.
     classes: Array
@@ -97,6 +100,18 @@ class Target(ABC):
 
     @abstractmethod
     def leaks(self, values: Array) -> Leaks: ...
+
+    def correction(
+        self, held_out: Array, opinion: Array, values: Array, is_student: bool = False
+    ) -> Correction:
+        """Learn how to join held-out outputs with guesses, or with what a student made of those."""
+        raise NotImplementedError
+
+    def errors_of_guesses(
+        self, values: Array, guessed: Array, is_other: Array
+    ) -> list[dict[str, Any]]:
+        """Say where some `guessed` values err. One that `is_other` names no class of these."""
+        raise NotImplementedError
 
     def answering_for(self, metric: str, held_out: Array) -> "Target":
         """Return the target that answers as the `metric` judged these `held_out` outputs."""

@@ -1,5 +1,6 @@
 """The target that gives each row one of several classes."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
 from contextures.targets.base import HasValues, Loss, Target
 from contextures.targets.class_outcome import ClassOutcome
+from contextures.targets.corrections import ClassCorrection
 from contextures.targets.leaks import ClassLeaks
 from contextures.targets.links import Link
 from contextures.targets.metrics import BRIER, CLASS_METRICS, answer_codes, usual_probabilities
@@ -21,6 +23,7 @@ _RARE_SLACK = 3
 # Up to this many labels seldom show a class to be rare, even where one has this share of them.
 _MOST_LOPSIDED_LABELS = 30
 _LOPSIDED_SHARE = 0.75
+_MOST_CONFUSIONS = 10
 
 
 @saved_as("Classes")
@@ -43,6 +46,7 @@ class Classes(Target):
     loss = Loss.LOGISTIC
     unseen_mistakes = 3
     are_exclusive = True
+    takes_guesses = True
 
     @property
     def n_outputs(self) -> int:
@@ -72,6 +76,24 @@ class Classes(Target):
 
     def link(self, held_out: Array, values: Array) -> Link:
         return Link.to_probabilities(held_out, self.encode(values), self.has_rare_class(values))
+
+    def correction(
+        self, held_out: Array, opinion: Array, values: Array, is_student: bool = False
+    ) -> ClassCorrection:
+        return ClassCorrection.fit(held_out, opinion, self.encode(values), is_student)
+
+    def errors_of_guesses(
+        self, values: Array, guessed: Array, is_other: Array
+    ) -> list[dict[str, Any]]:
+        """List which `label` is taken for which `guess`, in how many `rows` `of` that class's."""
+        names = [*self.classes.tolist(), None]
+        pairs = zip(values.tolist(), np.where(is_other, -1, guessed).tolist(), strict=True)
+        counts = Counter(pair for pair in pairs if pair[0] != pair[1])
+        sizes = np.bincount(values).tolist()
+        return [
+            {"label": names[label], "guess": names[guess], "rows": count, "of": sizes[label]}
+            for (label, guess), count in counts.most_common(_MOST_CONFUSIONS)
+        ]
 
     def outcome(self, values: Array, outputs: Array, groups: Array) -> ClassOutcome:
         return ClassOutcome(values, outputs, groups, self.classes.tolist(), self.usual)

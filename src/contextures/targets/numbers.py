@@ -1,17 +1,20 @@
 """The target that gives each row a number."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
 from contextures.targets.base import Loss, Target
+from contextures.targets.corrections import NumberCorrection
 from contextures.targets.digits import amount_text
 from contextures.targets.leaks import NumberLeaks
 from contextures.targets.links import Link
 from contextures.targets.metrics import NUMBER_METRICS
 from contextures.targets.number_outcome import NumberOutcome
+from contextures.targets.outcome import bands
 
 
 @saved_as("Numbers")
@@ -29,6 +32,7 @@ class Numbers(Target):
     promise = "coverage"
     loss = Loss.SQUARE
     least_to_tune = 15
+    takes_guesses = True
     stretch_range = (0.8, 1.25)  # averaging cautious learners shrinks numbers too far
     classes = np.empty(0, object)
 
@@ -51,6 +55,25 @@ class Numbers(Target):
     def link(self, held_out: Array, values: Array) -> Link:
         link = Link.to_range(values, extrapolates=len(values) >= self.least_to_tune)
         return replace(link, low=max(link.low, self.least))
+
+    def correction(
+        self, held_out: Array, opinion: Array, values: Array, is_student: bool = False
+    ) -> NumberCorrection:
+        return NumberCorrection.fit(held_out, opinion, values, self.least)
+
+    def errors_of_guesses(
+        self, values: Array, guessed: Array, is_other: Array
+    ) -> list[dict[str, Any]]:
+        """For bands of guesses, give the mean `guess`, the mean `label` and the mean `miss`."""
+        return [
+            {
+                "guess": float(guessed[band].mean()),
+                "label": float(values[band].mean()),
+                "miss": float(abs(guessed - values)[band].mean()),
+                "rows": len(band),
+            }
+            for band in bands(guessed)
+        ]
 
     def outcome(self, values: Array, outputs: Array, groups: Array) -> NumberOutcome:
         return NumberOutcome(values, outputs, groups)

@@ -1,7 +1,7 @@
 """What held-out predictions show: mistakes, suspect labels, and which answers to trust."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -76,6 +76,11 @@ class Outcome(ABC):
     def skipped(self) -> Array:
         """The outputs for the skipped rows, of which there may be none."""
         return self.outputs[:0] if self.of_skipped is None else self.of_skipped
+
+    def only(self, places: Array) -> "Outcome":
+        """Return the outcome of some of the tested rows, and of all the skipped ones."""
+        groups = np.unique(self.groups[places], return_inverse=True)[1]
+        return replace(self, truth=self.truth[places], outputs=self.outputs[places], groups=groups)
 
     def suspects(self) -> Array:
         """Return the places of the labels that the model doubts, the most suspect first.

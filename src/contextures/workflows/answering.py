@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from contextures.data.cells.cells import are_gaps
 from contextures.data.cells.nested import with_derived
@@ -32,26 +33,34 @@ class Answers:
         return Answers(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
-def answers_in_file(model: Any, data: DataFile) -> Answers:
-    """Read the file as `predict` does. A folder's files that cannot be read get no answer."""
+def answers_in_file(model: Any, data: DataFile, guesses: pd.Series | None = None) -> Answers:
+    """Read the file as `predict` does. A folder's files that cannot be read get no answer.
+
+    Any `guesses` from another file are indexed by the rows' positions, or a folder's by path.
+    """
     reader = Reader(model.preparation_, None)
     parts = []
     with resources_of(model), holding(), stage("Filling in the target") as advance:
-        for chunk in source_for_model(data, reader.preparation).chunks(reader):
-            parts.append((chunk.positions, *_answered(model, chunk.rows)))
+        source = source_for_model(data, reader.preparation)
+        for chunk in source.chunks(reader):
+            keys = chunk.positions if source.folder_of_rows() is None else chunk.ids
+            guess = None if guesses is None else guesses.reindex(np.asarray(keys))
+            parts.append((chunk.positions, *_answered(model, chunk.rows, guess)))
             advance()
     return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def answers_in_memory(model: Any, X: Any) -> Answers:
+def answers_in_memory(model: Any, X: Any, guess: Any = None) -> Answers:
     with holding():
-        predictions, confidences, are_blank = _answered(model, X)
+        predictions, confidences, are_blank = _answered(model, X, guess)
     return Answers(np.arange(len(predictions)), predictions, confidences, are_blank)
 
 
-def _answered(model: Any, X: Any) -> tuple[Array, Array, Array]:
+def _answered(model: Any, X: Any, guess: Any) -> tuple[Array, Array, Array]:
     fitted = model.fitted_
     outputs = np.asarray(outputs_of(model, fitted.function, X))
+    if fitted.guessing:
+        outputs = fitted.with_guesses(outputs, fitted.guesses_of(X, guess))
     predictions = fitted.target.columns(outputs)["prediction"].to_numpy()
     return predictions, fitted.target.confidences(outputs), _are_blank(model, X, len(outputs))
 

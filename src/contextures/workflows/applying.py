@@ -108,19 +108,21 @@ def predict_file(
     cut = None if threshold is None else fitted.cut_at(threshold)
     if unfamiliar:
         fitted.check_familiarity()
-    least = None if accuracy is None else fitted.least_confidence(accuracy)
+    least = None if accuracy is None else fitted.sure_from(accuracy)
     needs_marks = unfamiliar or least is not None
     function = fitted.marked(fitted.watched()) if needs_marks else fitted.watched()
+    guess = as_data_file(data).guess
 
     def columns(model: Any, X: Any) -> pd.DataFrame:
-        outputs = outputs_of(model, function, X)
+        guesses = fitted.guesses_of(X, guess)
+        outputs = fitted.with_guesses(outputs_of(model, function, X), guesses)
         frame = fitted.target.columns(outputs[:, :-1] if needs_marks else outputs)
         if cut is not None:
             frame["prediction"] = cut(outputs)
         if coverage is not None:
-            frame[["low", "high"]] = fitted.interval(outputs, coverage)
+            frame[["low", "high"]] = fitted.interval(outputs, coverage, guesses)
         if least is not None:
-            frame["sure"] = fitted.sure(outputs, least)
+            frame["sure"] = fitted.sure(outputs, least(guesses))
         if unfamiliar:
             frame["unfamiliar"] = outputs[:, -1] > 0
         return frame

@@ -87,7 +87,7 @@ def filled_rows(result: FitResult) -> OwnRows:
     column = None if name is None else own.column(name)
     cells = [None] * len(own) if column is None else python_cells(column)
     given = _labels_of_file(source, labelled, None if column is None else cells)
-    answers = answers_in_file(result.model, data)
+    answers = answers_in_file(result.model, data, _guesses_apart(source, own))
     answers = replace(answers, places=places[answers.places])
     kind = None if column is None else _arrow_type(column)
     holds_text = own.layout.is_text or (kind is not None and _is_text_type(kind))
@@ -143,7 +143,7 @@ def fill(result: FitResult, X: Any) -> pd.DataFrame:
     if not isinstance(source, MemoryInput):
         raise InputError("fill needs what evaluate returned for some labels. Files have fill_file.")
     source.check_rows(X)
-    answers = answers_in_memory(result.model, X)
+    answers = answers_in_memory(result.model, X, source.guesses)
     n_rows = len(source.values)
     frame = X.copy() if isinstance(X, pd.DataFrame) else pd.DataFrame(index=source.cells.index)
     cells = python_cells(source.cells)
@@ -225,6 +225,17 @@ def _file_input(result: FitResult) -> FileInput:
             "fill_file needs what fit_file returned for a target. Data in memory has fill."
         )
     return source
+
+
+def _guesses_apart(source: FileInput, own: OwnRows) -> pd.Series | None:
+    """Return the fit's guesses, unless the data has them itself."""
+    if source.guesses is None or own.find(source.data.guess or ""):
+        return None
+    if not own.are_paths and len(source.positions) < own.is_data.sum():
+        raise InputError("To fill in data of this size, its guesses must be one of its columns.")
+    return source.guesses.cells.set_axis(
+        np.asarray(source.ids if own.are_paths else source.positions)
+    )
 
 
 def _labels_of_file(source: FileInput, places: Array, own: list[Any] | None) -> GivenLabels:

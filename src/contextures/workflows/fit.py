@@ -14,7 +14,7 @@ from sklearn.base import clone
 
 from contextures.contexts import Linear
 from contextures.core.context import Trait
-from contextures.core.labels import check_one_each, label_array
+from contextures.core.labels import are_unlabelled, check_one_each, label_array
 from contextures.core.solver import Solver
 from contextures.data.columns.table import require_column
 from contextures.data.dataset import Dataset, Wanted
@@ -23,6 +23,7 @@ from contextures.data.forms import as_table
 from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
+from contextures.data.labels.guesses import check_has_true_labels, check_is_not_the_target
 from contextures.data.labels.merging import NamedColumn
 from contextures.data.labels.reading import Evidence, settled_in_memory, tags_for_task
 from contextures.data.timeline import read_times_with_gaps
@@ -34,7 +35,12 @@ from contextures.encoders.large_piles import Allowance
 from contextures.encoders.model import resources_of
 from contextures.encoders.pretrained import embedded_dataset, input_with_vectors
 from contextures.encoders.resources import resources
-from contextures.evaluation.examination import examine, record_to_save, sections_of_findings
+from contextures.evaluation.examination import (
+    examine,
+    guessing_to_save,
+    record_to_save,
+    sections_of_findings,
+)
 from contextures.evaluation.leaks import name_leaks
 from contextures.evaluation.whole_file import TestedAnswers
 from contextures.learning.folds import group_codes
@@ -44,6 +50,7 @@ from contextures.predictors.estimators import (
     ContextureTagger,
 )
 from contextures.predictors.examples import Examples
+from contextures.predictors.guessing import take_training_guesses
 from contextures.predictors.learn import trains_network
 from contextures.predictors.methods import SAVABLE
 from contextures.predictors.predictor import Predictor
@@ -91,7 +98,8 @@ def _fit_and_test(
     examination = examine(fit, metric, budget, leaks)
     record = record_to_save(examination, leaks)
     target = examination.target if examination else fit.model.target
-    fit = replace(fit, model=replace(fit.model, target=target, record=record))
+    guessing = guessing_to_save(fit, examination)
+    fit = replace(fit, model=replace(fit.model, target=target, record=record, guessing=guessing))
 
     estimator.adopt(examples.data, fit.model)
     if settings.keep != "model" and any_has(settings.contexts, Trait.SIDE):
@@ -107,7 +115,7 @@ def _fit_and_test(
 
 
 @advising()
-@row_by_row("X", "y", "groups", "forward", "estimator")
+@row_by_row("X", "y", "groups", "forward", "guess", "estimator")
 def evaluate(
     estimator: Any,
     X: Any,
@@ -121,6 +129,7 @@ def evaluate(
     keep: str = "model",
     real_labels: Sequence[Any] = (),
     known_before: Sequence[str] = (),
+    guess: Any = None,
 ) -> FitResult:
     """Fit a model, and test it against a linear model and boosted trees, as the command `fit` does.
 
@@ -156,6 +165,8 @@ def evaluate(
     known_before : sequence of str
         Columns that are known before the answer, though they seem to give it away. Any other such
         column is left out, or else the model promises nothing.
+    guess : array-like of shape (n_rows,) or str, optional
+        As for the estimator's `fit`. The report says how right the guesses are.
 
     Returns
     -------
@@ -177,11 +188,15 @@ def evaluate(
     [1, 0]
     """
     budget = Budget.of(getattr(estimator, "time_limit", None) if time_limit is None else time_limit)
+    if isinstance(guess, str) and isinstance(y, str):
+        check_is_not_the_target(guess, y)
     X, y = _take_column(X, y)
+    X, guesses = take_training_guesses(X, guess)
     X, groups = _take_column(X, groups)
     _, forward = _take_column(X, forward)
     of_labels = {"metric": metric, "forward": forward, "random_rows": random_rows}
     of_labels["known_before"] = known_before or None
+    of_labels["guess"] = guess
     _check_labels_are_given(y, keep, of_labels)
     times_name = None if forward is None else _name_of(forward) or "time"
     names = Names(target=_name_of(y), group=_name_of(groups), forward=times_name)
@@ -194,6 +209,8 @@ def evaluate(
             )
         read = tags_for_task(y, model and model.task, real_labels)
         y, as_typed = read, y if isinstance(y, pd.Series) else read
+        if guesses:
+            check_has_true_labels(~are_unlabelled(label_array(y).ravel()))
         if model is None:
             y, classify = settled_in_memory(y, None, real_labels, _evidence(X, y, groups))
             model = _ESTIMATORS[task_of(classify, y)](random_state=0)
@@ -208,11 +225,11 @@ def evaluate(
         with resources_of(model), calling(with_default_estimator(model)):
             settings = replace(Settings.of(model), keep=keep, budget=budget)
             examples = Examples.of(X, y, groups, model.task, settings, None, times, chances)
-            examples = examples.vouching_for(known_before)
+            examples = examples.vouching_for(known_before).with_guesses(guesses)
             cells = pd.Series(label_array(as_typed).ravel())
             job = job.with_unit(examples.labels.target, NamedColumn(cells))
             result = _fit_and_test(model, examples, settings, metric, job)
-            INPUTS[result] = MemoryInput.of(X, as_typed, y)
+            INPUTS[result] = MemoryInput.of(X, as_typed, y, guesses)
             return result
 
 
@@ -278,6 +295,7 @@ def fit_file(
         argument("task"): task,
         argument("metric"): metric,
         argument("forward"): data.forward,
+        argument("guess"): data.guess,
         argument("fine_tune"): fine_tune or None,
         argument("known_before"): known_before or None,
     }
@@ -309,6 +327,9 @@ def fit_file(
             if target is None:
                 request = EncoderRequest(parsed, n_components, shared)
                 return learn_without_labels(request, dataset, groups, job, data.id)
+            guesses = dataset.guesses(data.guess)
+            if guesses:
+                check_has_true_labels(dataset.named[target].are_filled(target))
             y, classify = labels_of(dataset, target, task, group)
             kind = _ESTIMATORS[task_of(classify, y)]
             model = kind(parsed or None, n_components, probe=probe, raw=raw, **shared)
@@ -321,6 +342,7 @@ def fit_file(
                 ids=dataset.ids,
                 id_column=data.id,
             ).vouching_for(known_before)
+            examples = examples.with_guesses(guesses)
             job = job.with_unit(examples.labels.target, dataset.named[target])
             result = _fit_and_test(model, examples, settings, metric, job)
             INPUTS[result] = FileInput.of(data, target, task, dataset, version)

@@ -35,6 +35,7 @@ class FileInput:
     ids: pd.Series | None
     positions: Array
     version: list[tuple[int, int]]
+    guesses: NamedColumn | None
 
     @classmethod
     def of(
@@ -51,7 +52,9 @@ class FileInput:
         if isinstance(whole.X, Input):  # it may be read a part at a time
             positions = whole.X.positions(positions)
         data = replace(data, path=data.location.absolute(), scheduler=None)
-        return cls(data, target, task, column, whole.ids, positions, version)
+        return cls(
+            data, target, task, column, whole.ids, positions, version, whole.guesses(data.guess)
+        )
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,14 @@ class MemoryInput:
     cells: pd.Series
     values: Array
     index: pd.Index | None
+    guesses: pd.Series | None
 
     @classmethod
-    def of(cls, X: Any, given: Any, read: Any) -> "MemoryInput":
+    def of(cls, X: Any, given: Any, read: Any, guesses: NamedColumn | None) -> "MemoryInput":
         has_type = isinstance(given, pd.Series | pd.api.extensions.ExtensionArray)
         cells = pd.Series(given if has_type else label_array(given).ravel())
-        return cls(cells.copy(), label_array(read).ravel().copy(), _index_of(X))
+        guessed = None if guesses is None else guesses.cells.copy()
+        return cls(cells.copy(), label_array(read).ravel().copy(), _index_of(X), guessed)
 
     def check_rows(self, X: Any) -> None:
         """Refuse rows that are plainly not those of the fit."""

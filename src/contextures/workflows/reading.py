@@ -12,6 +12,11 @@ from contextures.data.files.data_file import DataFile
 from contextures.data.images.input import ImageFolder
 from contextures.data.kinds import as_input, source_to_learn_from
 from contextures.data.labels.filled import refuse_filled_answers
+from contextures.data.labels.guesses import (
+    check_is_not_the_target,
+    check_some_are_given,
+    check_takes_guesses,
+)
 from contextures.data.labels.reading import Evidence
 from contextures.data.matrix.input import MatrixFile
 from contextures.data.pretrained.recognising import are_photos
@@ -31,6 +36,7 @@ from contextures.encoders.specs import outline_spec, read_named_files
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
+from contextures.targets import Tags
 
 
 def open_source(
@@ -109,7 +115,14 @@ def read_for_contexts(
     Those files may name rows by their IDs, and a context may ask for the rows in order. Without
     `embed`, a table's embedders are decided, and the caller embeds the rows that it needs.
     """
-    dataset = read_dataset(source, replace(wanted, others=[group, source.data.forward]))
+    guess = source.data.guess
+    if guess is not None and source.data.tags is not None:
+        check_takes_guesses(Tags)
+    if guess is not None and wanted.target is not None:
+        check_is_not_the_target(guess, wanted.target)
+    dataset = read_dataset(source, replace(wanted, others=[group, source.data.forward, guess]))
+    if guesses := dataset.guesses(guess):
+        check_some_are_given(guesses)
     if embed:
         dataset = embed(dataset)
     for context in contexts:

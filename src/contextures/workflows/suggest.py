@@ -31,6 +31,7 @@ from contextures.data.labels.turns import TURN_COLUMN
 from contextures.encoders.on_demand import EmbeddedOnDemand, on_demand
 from contextures.encoders.pretrained import input_with_embedders
 from contextures.encoders.resources import resources
+from contextures.predictors.guessing import take_training_guesses
 from contextures.predictors.settings import Settings
 from contextures.runtime.advice import (
     also,
@@ -58,7 +59,7 @@ MOST_SUGGESTED = 2000
 
 
 @advising()
-@row_by_row("X", "y")
+@row_by_row("X", "y", "guess")
 def suggest(
     X: Any,
     y: Any = None,
@@ -78,6 +79,7 @@ def suggest(
     recall: float | None = None,
     like: str | None = None,
     earlier: pd.DataFrame | Sequence[pd.DataFrame] = (),
+    guess: Any = None,
 ) -> pd.DataFrame:
     """Name the next rows to label.
 
@@ -103,7 +105,7 @@ def suggest(
         By default text is classes, and for whole numbers the rows say whether near ones are alike.
     random_state, scale, pretrained, columns, memory, n_jobs
         As for `ContextureClassifier`.
-    real_labels : sequence
+    real_labels, guess
         As for its `fit`.
     find : a class, optional
         Name the rows that are likeliest to be of this class, among all the unlabelled ones. Copies
@@ -139,6 +141,7 @@ def suggest(
     if task is not None:
         check_choice(argument("task"), task, TASKS)
     with recording(), resources("cpu", memory, n_jobs):
+        X, guesses = take_training_guesses(X, guess)
         data = as_input(X).for_labels()
         if columns:
             data = data.with_kinds(columns)
@@ -150,7 +153,7 @@ def suggest(
             if not are_unlabelled(y).all():
                 evidence = _evidence(data, n, aim)
                 labels = read_labels(*settled_in_memory(y, task, real_labels, evidence))
-        settings = Settings(as_seed(random_state), scale=scale)
+        settings = Settings(as_seed(random_state), scale=scale, guesses=guesses)
         so_far = LabelsSoFar.of(labels)
         trail = trail_of_batches(earlier, so_far.closed, len(data))
         return _picks(data, replace(so_far, trail=trail), n, aim, settings)
@@ -221,7 +224,8 @@ def suggest_file(
         with source.connected():
             rows = read_to_label(source, target, task)
             so_far = LabelsSoFar.of(rows.labels(_evidence(rows.data, n, aim)))
-            settings = Settings(as_seed(random_state), scale=scale)
+            guesses = rows.dataset.guesses(data.guess)
+            settings = Settings(as_seed(random_state), scale=scale, guesses=guesses)
             so_far = replace(so_far, trail=rows.dataset.trail)
             picks = _picks(rows.data, so_far, n, aim, settings)
         if found is not None and isinstance(aim, FindAim):

@@ -67,6 +67,8 @@ class DataFile:
     tags : str, optional
         The separator, such as ";", if the target holds several tags for each row. A lone separator
         means no tag, and an empty cell is unlabelled. A cell of Parquet or JSON may be a list.
+    guess : str, optional
+        The column of cheap labels, such as a language model's, which is empty where there is none.
     """
 
     path: str | PathLike[str]
@@ -89,6 +91,7 @@ class DataFile:
     unlabelled: Sequence[str | float] = ()
     real_labels: Sequence[str | float] = ()
     tags: str | None = None
+    guess: str | None = None
 
     def __post_init__(self) -> None:
         if self.image_size is not None:

@@ -20,8 +20,11 @@ class SpaceRidge(Learner):
 
     takes_prepared = True
 
-    def __init__(self, space: Space, essential: bool = False) -> None:
+    def __init__(
+        self, space: Space, essential: bool = False, most_exact: int = _MOST_EXACT_LABELS
+    ) -> None:
         self.space = space
+        self.most_exact = most_exact
         self.essential = essential
         self.name = f"linear model of {space.name}"
 
@@ -47,7 +50,7 @@ class SpaceRidge(Learner):
 
     def _row_weights(self, positions: Array, Y: Array, penalty: float) -> Array:
         """Solve (gram + 1 + penalty·I)·weights = Y, where the 1 gives the intercept."""
-        if len(positions) <= _MOST_EXACT_LABELS:
+        if len(positions) <= self.most_exact:
             return np.linalg.solve(self.space.gram(positions) + 1 + penalty * np.eye(len(Y)), Y)
         labelled = self.space.only(positions)
 

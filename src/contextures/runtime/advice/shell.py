@@ -29,6 +29,7 @@ FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES.split()} | 
     "columns": "--column",
     "contexts": "--context",
     "groups": "--group",
+    "guess": "--guess",
     "max_rows": "--rows",
     "n": "-n",
     "n_components": "--dim",

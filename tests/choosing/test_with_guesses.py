@@ -1,0 +1,44 @@
+"""Guesses guide the choice of rows, and are never shown to whoever labels them."""
+
+import numpy as np
+import pandas as pd
+
+from contextures import suggest
+from contextures.cli import main
+
+
+def test_the_first_rows_include_a_class_that_only_the_guesses_name():
+    X = np.random.default_rng(0).normal(size=(600, 5))
+    guess = np.array(["common"] * 588 + ["Rare.", "rare"] * 3 + ["scarce"] * 6)
+    rows = suggest(X, n=6, check=0, guess=guess)["row"]
+    assert rows.between(588, 593).any()
+    assert (rows >= 594).any()
+
+
+def test_doubt_is_spent_where_the_guesses_leave_it():
+    """The columns say nothing, so only the rows without a guess are in doubt."""
+    rng = np.random.default_rng(0)
+    X, truth = rng.normal(size=(600, 5)), rng.choice(["a", "b"], 600).astype(object)
+    has_none = rng.random(600) < 0.2
+    y = np.where(np.arange(600) < 60, truth, None)
+    rows = suggest(X, y, n=20, check=0, guess=np.where(has_none, None, truth))["row"]
+    assert has_none[rows].mean() > 0.7
+
+
+def test_a_search_starts_among_the_guessed_rows_and_stays_while_they_pay():
+    X, y = np.random.default_rng(0).normal(size=(400, 5)), np.full(400, None)
+    guess = np.where(np.arange(400) < 40, "Spam.", "ham")
+    first = suggest(X, y, n=10, find="spam", guess=guess)["row"]
+    y[first], y[390:] = "spam", "ham"
+    second = suggest(X, y, n=10, find="spam", guess=guess)["row"]
+    assert first.max() < 40
+    assert (second < 40).mean() >= 0.8
+
+
+def test_a_sheet_does_not_show_the_guess(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(80, 2)), columns=["a", "b"])
+    table.assign(llm=np.where(table["a"] > 0, "spam", "ham")).to_csv(tmp_path / "pile.csv")
+    sheet = tmp_path / "sheet.csv"
+    assert main(["suggest", str(tmp_path / "pile.csv"), "--guess", "llm", "-o", str(sheet)]) == 0
+    assert len(pd.read_csv(sheet)) == 20
+    assert not {"llm", "spam", "ham"} & set(sheet.read_text().replace("\n", ",").split(","))
