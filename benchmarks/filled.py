@@ -14,32 +14,33 @@ TABLES = [
 ]  # fmt: skip
 LABELS = 160
 BATCHES = 2
-#: The number of rows, and the share of the labels that is drawn at random.
+#: The number of rows, and the options of `suggest`, or None for labels that are all random.
 CASES = {
-    "random labels": (1000, 1.0),
-    "random labels, 20 rows left": (LABELS + 20, 1.0),
-    "chosen labels": (1000, 0.3),
-    "chosen labels, 400 rows": (400, 0.3),
+    "random labels": (1000, None),
+    "random labels, 20 rows left": (LABELS + 20, None),
+    "chosen labels": (1000, {"check": 0.3}),
+    "chosen labels, 400 rows": (400, {"check": 0.3}),
+    "labels of the goal count": (1000, {"goal": "count"}),
 }
 
 
-def labelled_rows(X, y, task, random_share, seed):
-    """Return the rows that get labels, and those of them that were drawn at random."""
-    if random_share == 1:
+def labelled_rows(X, y, task, options, seed):
+    """Return the rows that get labels, and how they were picked."""
+    if options is None:
         return np.arange(LABELS), None
-    picks = pd.DataFrame({"row": np.zeros(0, int), "pick": ""})
+    picks = None
     for _ in range(BATCHES):
-        known = hide(y, picks["row"]) if len(picks) else None
-        batch = suggest(X, known, LABELS // BATCHES, random_share, task, seed)
+        known = None if picks is None else hide(y, picks["row"])
+        batch = suggest(X, known, LABELS // BATCHES, task=task, random_state=seed, **options)
         picks = pd.concat([picks, batch])
-    return picks["row"].to_numpy(), picks["row"][picks["pick"] == "random"].to_numpy()
+    return picks["row"].to_numpy(), picks
 
 
 def draw(data, name, case, seed):
-    n_rows, random_share = CASES[case]
+    n_rows, options = CASES[case]
     X, y = table(data, name, n_rows, seed)
     kind = ContextureRegressor if name in REGRESSION else ContextureClassifier
-    labelled, random_rows = labelled_rows(X, y, kind.task, random_share, seed)
+    labelled, random_rows = labelled_rows(X, y, kind.task, options, seed)
     estimator = kind(random_state=seed, fine_tune=False)
     result = evaluate(estimator, X, hide(y, labelled), random_rows=random_rows)
     answers = fill(result, X)["target"].to_numpy()

@@ -22,7 +22,7 @@ def test_it_covers_the_accuracy_of_few_rows_and_of_many(rng, n_predicted, accura
     n_right = rng.binomial(TESTED, accuracy, RUNS)
     for count, n_runs in zip(*np.unique(n_right, return_counts=True), strict=True):
         tested = wilson(count / TESTED, 0.64 * TESTED)
-        stated = rows.score(METRICS["accuracy"], tested, np.zeros(1))
+        stated = rows.score(METRICS["accuracy"], tested)
         truths = (TESTED + rng.binomial(n_predicted, accuracy, n_runs)) / (TESTED + n_predicted)
         n_covered += sum(covers(stated, truth) for truth in truths)
         assert stated.high - stated.low <= tested.high - tested.low
@@ -44,5 +44,5 @@ def test_it_allows_for_the_hard_rows_having_been_chosen():
     tested = wilson(1 - (200 * 0.5 + 400 * 0.1) / 600, TESTED)
     truth = 1 - 400 * 0.1 / (600 + TESTED)
     for n_chosen, is_covered in [(200, True), (0, False)]:
-        stated = FileRows(200 + TESTED, 400, n_chosen).score(METRICS["accuracy"], tested, None)
+        stated = FileRows(200 + TESTED, 400, n_chosen).score(METRICS["accuracy"], tested)
         assert covers(stated, truth) == is_covered

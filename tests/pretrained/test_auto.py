@@ -299,6 +299,17 @@ def test_a_fit_on_a_part_of_the_pile_names_rows_by_their_own_positions(cli, note
     assert ranking.rows_used < 54
 
 
+def test_the_filled_file_has_the_rows_and_labels_that_the_fit_left_out(cli, notes, slow_model):
+    notes = notes[::-1].reset_index(drop=True)
+    notes.to_csv("notes.csv", index=False)
+    flags = ["--target", "kind", *QUICK, "--time-limit", 100, "--out", "run", "--json"]
+    done = cli("fit", "notes.csv", *flags, "--fill", "filled.csv").json
+    assert (done["rows_used"], done["filled"]["given"], done["filled"]["predicted"]) == (30, 40, 24)
+    filled = pd.read_csv("filled.csv")
+    assert filled[["note", "kind"]][24:].equals(pd.read_csv("notes.csv")[["note", "kind"]][24:])
+    assert filled["kind"][:24].tolist() == load("run").predict(notes[:24]).tolist()
+
+
 def test_a_time_limit_cuts_the_labels_too_and_the_advice_lifts_it(cli, notes, slow_model):
     flags = ["--target", "kind", *QUICK, "--time-limit", 100, "--out", "run", "--json"]
     cut = cli("fit", "notes.csv", *flags).json

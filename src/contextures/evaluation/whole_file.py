@@ -14,13 +14,17 @@ from contextures.targets.metrics import METRICS, Estimate, Metric, Z
 
 _DRAWS = 20_000
 # The test stands for the chosen rows and the unlabelled ones together. Rows are chosen for being
-# hard, so those that are left are easier. A chosen row's loss is between these times another's.
-_HARDNESS_OF_CHOSEN = (1.0, 8.0)
+# hard, so those that are left are easier. A chosen row's loss is from 1 to these times another's.
+_HARDNESS_OF_ANSWERS = 8.0
+_HARDNESS_OF_AMOUNTS = 3.0  # a model knows less well where it will miss
+# A file holds large misses that are too rare to show in a test. So as far as the test's width
+# allows, an error's interval leaves only this share of the draws above it.
+_RARE_MISSES = 0.005
 
 
 @dataclass(frozen=True)
 class TestedAnswers:
-    """What a test says of the `target`'s answers. `n_chosen` labels were not drawn at random."""
+    """What a test says of the `target`'s answers. `n_chosen` labels went to hard rows."""
 
     held: HeldOut
     target: Target
@@ -28,23 +32,27 @@ class TestedAnswers:
 
     @classmethod
     def of(cls, examination: Examination, examples: Examples) -> "TestedAnswers":
-        n_chosen = len(examples.labels) - examples.n_random_labels()
         held = replace(examination.held, fitted=[])
+        if held.weights is not None:  # the doubtful rows had the higher chances
+            return cls(held, examination.target, n_chosen=len(examples.labels))
+        n_chosen = len(examples.labels) - examples.n_random_labels()
         return cls(held, examination.target, 0 if examples.is_random is None else n_chosen)
 
     def of_whole_file(
         self, metric: Metric, n_given: int, n_predicted: int, step: float | None
     ) -> Estimate:
         """Score the file. Its predicted amounts, if it has such, are rounded to a `step`."""
-        answers = self.target.as_answered(self.held.of_kept)
-        if step:
-            answers = np.round(answers / step) * step
+        answers, truth = self.target.as_answered(self.held.of_kept), self.held.labels.values
         tested = paired_scores(self.held, metric).score(answers)
         tested = on_new_rows(self.held, metric, tested, answers)
-        losses = abs(answers - self.held.labels.targets)[:, 0] ** (metric.power or 1)
         rows_a_group = len(answers) / len(np.unique(self.held.plan.groups))
         rows = FileRows(n_given, n_predicted, self.n_chosen, rows_a_group)
-        return rows.score(metric, tested, losses)
+        if not metric.power:
+            return rows.score(metric, tested)
+        rounded = np.round(answers / step) * step if step else answers
+        exact, losses = (abs(each[:, 0] - truth) ** metric.power for each in (answers, rounded))
+        rounding = float(np.average(losses - exact, weights=self.held.weights))
+        return rows.score(metric, tested, losses, rounding)
 
 
 @dataclass(frozen=True)
@@ -56,32 +64,40 @@ class FileRows:
     n_chosen: int = 0
     rows_a_group: float = 1.0
 
-    def score(self, metric: Metric, tested: Estimate, losses: Array) -> Estimate:
-        """Turn the `tested` score into the file's. For amounts, `losses` shows how rows vary.
+    def score(
+        self, metric: Metric, tested: Estimate, losses: Array | None = None, rounding: float = 0.0
+    ) -> Estimate:
+        """Turn the `tested` score into the file's.
 
         Three things are unknown, and are drawn together: the model's mean loss, how much easier
-        the rows are that nobody chose, and the luck of just these rows.
+        the rows are that nobody chose, and the luck of just these rows. Amounts have the tested
+        rows' `losses`. That the file's answers are rounded adds `rounding` to their mean.
         """
         rng = np.random.default_rng(0)
         value, *ends = (_loss(each, metric) for each in (tested.value, tested.low, tested.high))
-        means = _mean_losses(value, min(ends), max(ends), rng)
-        least, most = np.log(_HARDNESS_OF_CHOSEN)
-        hardness = np.exp(rng.uniform(least, most, _DRAWS))
-        of_rows = self._with_luck(means * self._ease(hardness), metric, losses, rng)
+        means = np.maximum(_mean_losses(value, min(ends), max(ends), rng) + rounding, 0)
+        most_hardness = _HARDNESS_OF_AMOUNTS if metric.power else _HARDNESS_OF_ANSWERS
+        of_rows = self._with_luck(
+            means * self._ease(most_hardness ** rng.random(_DRAWS)), losses, rng
+        )
+        usual = max(value + rounding, 0) * self._ease(np.sqrt(most_hardness))
         share = self.n_predicted / (self.n_given + self.n_predicted)
-        usual = value * self._ease(np.exp((least + most) / 2))
-        return Estimate.of(float(_score(share * usual, metric)), _score(share * of_rows, metric))
+        scores = _score(share * of_rows, metric)
+        found = Estimate.of(float(_score(share * usual, metric)), scores)
+        width = tested.high - tested.low
+        if metric.power:
+            rare = min(float(np.quantile(scores, 1 - _RARE_MISSES)), found.low + width)
+            found = replace(found, high=max(found.high, rare))
+        return _no_wider(found, width, metric)
 
     def _ease(self, hardness: Array) -> Array:
         """Return the predicted rows' mean loss, over that of them and the chosen rows."""
         return (self.n_predicted + self.n_chosen) / (self.n_predicted + hardness * self.n_chosen)
 
-    def _with_luck(
-        self, means: Array, metric: Metric, losses: Array, rng: np.random.Generator
-    ) -> Array:
+    def _with_luck(self, means: Array, losses: Array | None, rng: np.random.Generator) -> Array:
         """Draw the mean loss of the predicted rows, for each of the model's `means`."""
         n_independent = max(round(self.n_predicted / self.rows_a_group), 1)
-        if not metric.power:
+        if losses is None:
             return rng.binomial(n_independent, means.clip(0, 1)) / n_independent
         if not losses.var():
             return means
@@ -100,6 +116,13 @@ def metric_of_file(target: Target, judged_by: str | None) -> str:
 def perfect_score(metric: Metric) -> Estimate:
     best = float(_score(np.zeros(()), metric))
     return Estimate(best, best, best)
+
+
+def _no_wider(found: Estimate, width: float, metric: Metric) -> Estimate:
+    """Take any excess off the good end, where a miss does no harm."""
+    if metric.higher_is_better:
+        return replace(found, high=min(found.high, max(found.low + width, found.value)))
+    return replace(found, low=max(found.low, min(found.high - width, found.value)))
 
 
 def _mean_losses(value: float, low: float, high: float, rng: np.random.Generator) -> Array:
