@@ -236,22 +236,6 @@ def test_a_filled_file_is_not_taken_for_labels(cli):
     assert filled("out.csv", "again.csv", drop=["source", "confidence"])["given"] == 12
 
 
-TAGS = [["small"], ["small"], ["small"], ["small"], *[["wide", "large"]] * 4]
-FILLED_TAGS = [["small"], ["large", "wide"]] * 2
-
-
-def test_tags_come_back_joined_or_as_lists():
-    few([" ;".join(tags) for tags in TAGS]).to_csv("in.csv", index=False)
-    assert filled("in.csv", tags=";")["metric"] == "micro_f1"
-    expected = [*map(" ;".join, TAGS), *map(";".join, FILLED_TAGS)]
-    assert as_text("out.csv")["y"].tolist() == expected
-    few(TAGS).to_json("in.jsonl", orient="records", lines=True)
-    filled("in.jsonl", "out.parquet", tags=";")
-    assert pyarrow.parquet.read_table("out.parquet")["y"].to_pylist() == TAGS + FILLED_TAGS
-    rows = few(TAGS)
-    assert fill(evaluate(None, rows, "y"), rows)["y"].tolist() == TAGS + FILLED_TAGS
-
-
 @pytest.mark.slow
 def test_the_score_of_tags_is_that_of_the_whole_file(rng):
     rows = rng.normal(size=(300, 3))

@@ -149,6 +149,16 @@ def test_parquet_keeps_its_types_and_a_workbook_makes_text_of_what_it_would_roun
     ]
 
 
+def test_a_sheets_mixed_cells_lose_nothing_in_parquet(tmp_path):
+    moments = [datetime.datetime(2024, 3, 31), datetime.datetime(2024, 3, 31, 8, 30)]
+    book = openpyxl.Workbook()
+    for row in [["at", "mixed"], *zip(moments, [1.5, True], strict=True)]:
+        book.active.append(row)
+    book.save(tmp_path / "in.xlsx")
+    table = pyarrow.parquet.read_table(copied(tmp_path / "in.xlsx", "out.parquet"))
+    assert table.to_pydict() == {"at": moments, "mixed": ["1.5", "True"]}
+
+
 def test_the_files_of_a_parquet_folder_may_differ_in_their_columns(tmp_path):
     for city, columns in {"Oslo": {"a": [1]}, "Ulm": {"a": [2.5], "b": ["x"]}}.items():
         (tmp_path / "in" / f"city={city}").mkdir(parents=True)

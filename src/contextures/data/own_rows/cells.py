@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from datetime import date, datetime, time
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,11 @@ def plain_numbers(texts: Sequence[str | None], decimal: str | None) -> list[Any]
 
 def arrow_column(values: list[Any], kind: Any = None) -> Any:
     """Return an Arrow array of this `kind`, or else of any that holds the values, or of text."""
-    for attempt in (kind, None):
+    types = set(map(type, values)) - {type(None)}
+    if {date, datetime} <= types:  # a workbook's midnights are dates, and Arrow would cut the rest
+        values = [datetime.combine(cell, time()) if type(cell) is date else cell for cell in values]
+    mixes_truth = bool in types and len(types) > 1  # Arrow would make 1.0 of True
+    for attempt in () if mixes_truth else (kind, None):
         try:
             array = pyarrow.array(values, attempt)
         except _ARROW_ERRORS:
