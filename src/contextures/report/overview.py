@@ -15,7 +15,7 @@ _MEANINGS = {
     "balanced_accuracy": "It finds about {} of a class's rows, on average over the classes.",
     "average_precision": "Its average precision for the rarer class is about {}, out of 1.",
     "roc_auc": "It ranks the two classes with an area under the ROC curve of about {}, out of 1.",
-    "micro_f1": "Its F1 score is about {}, which balances the tags found with those rightly given.",
+    "micro_f1": "Its F1 score, which counts missed and wrong tags, is about {}.",
     "macro_f1": "Its F1 score for a tag is about {}, on average over the tags.",
     "rmse": "It misses by about {} (RMSE, in which large misses count most).",
     "mae": "It misses by about {} on average.",

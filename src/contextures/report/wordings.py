@@ -17,6 +17,7 @@ _USUAL_ACCURACY = 0.95
 _USUAL_COVERAGE = 0.9
 _MOST_CLASSES = 30
 _NAMED_TAGS = 3
+_WORTH_NAMING = 0.3  # a tag that a row lacks is named from this probability on
 _RANGES = ("The lowest", "Middling", "The highest")
 
 
@@ -163,9 +164,9 @@ class TagWording(ClassWording):
         given = set(label.split(cast(Tags, target).separator))
         is_given = np.array([str(name) in given for name in target.classes])
         lacking = [at for at in np.argsort(-outputs) if not is_given[at]][:_NAMED_TAGS]
-        likely = [at for at in lacking if outputs[at] >= 0.5] or lacking[:1]
+        likely = [at for at in lacking if outputs[at] >= _WORTH_NAMING]
         labelled = _with_chances(target, outputs, np.flatnonzero(is_given)) or "with no tag"
-        others = f" It may also be {_with_chances(target, outputs, likely)}." if likely else ""
+        others = f" It may lack {_with_chances(target, outputs, likely)}." if likely else ""
         return f"Labelled {labelled}.{others}"
 
     def unsure(self, outputs: Array, are_unfamiliar: Array, are_unlabelled: bool) -> Array:
