@@ -5,8 +5,10 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 from sklearn.model_selection import cross_val_score
+from sklearn.multiclass import OneVsRestClassifier
 
 from contextures import ContextureTagger, InputError, LabelledKFold, evaluate, fill, load, suggest
 from contextures.contexts import Labels, Linear
@@ -158,6 +160,15 @@ def test_a_tag_on_every_row_and_tags_with_one_label(X, keep):
     chances = pd.DataFrame(load("run").predict_proba(X), columns=result.model.classes_)
     assert chances["all"].min() > 0.9 and chances.filter(like="only").mean().max() < 0.1
     assert np.mean((chances["right"] > 0.5) == (X["a"] > 0)) > 0.75
+
+
+@pytest.mark.slow
+def test_rare_tags_that_follow_lines_are_learned_as_well_as_by_logistic_regression(rng):
+    X = rng.normal(size=(1100, 10))
+    marks = X @ rng.normal(size=(10, 12)) > 3.5
+    peer = OneVsRestClassifier(LogisticRegression(C=10)).fit(X[:100], marks[:100])
+    expected = f1_score(marks[100:], peer.predict_proba(X[100:]) > 0.4, average="micro")
+    assert tagger().fit(X[:100], marks[:100]).score(X[100:], marks[100:]) > expected - 0.02
 
 
 @pytest.mark.slow

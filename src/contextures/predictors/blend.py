@@ -173,7 +173,7 @@ def _evidence(rows: LabelledRows) -> int:
 
 def _link(trial: Trial, rows: LabelledRows) -> Link:
     if trial.learner.gives_probabilities:
-        return Link(passes_probabilities=True)
+        return rows.target.link_of_probabilities(trial.held_out, rows.labels.values)
     return rows.target.link(trial.held_out, rows.labels.values)
 
 

@@ -188,6 +188,11 @@ def _labels(y: Any, n_rows: int, task: str) -> EncodedLabels:
         message = "A column-vector y was passed when a 1d array was expected."
         warnings.warn(message, DataConversionWarning, stacklevel=5)
         y = y[:, 0]
+    if y.ndim == 2 and len(y) == n_rows:
+        raise InputError(
+            f"y has the shape {y.shape}. Give one label for each row, or use ContextureTagger if "
+            "the columns mark tags."
+        )
     if y.shape != (n_rows,):
         raise InputError(f"y has the shape {y.shape}, but X has {n_rows:,} rows. Give one each.")
     labels = labels_for(y, task)

@@ -113,6 +113,10 @@ class Target(ABC):
         """Say where some `guessed` values err. One that `is_other` names no class of these."""
         raise NotImplementedError
 
+    def link_of_probabilities(self, held_out: Array, values: Array) -> Link:
+        """Do as `link`, for a learner whose scores are probabilities already."""
+        return Link(passes_probabilities=True)
+
     def answering_for(self, metric: str, held_out: Array) -> "Target":
         """Return the target that answers as the `metric` judged these `held_out` outputs."""
         return self

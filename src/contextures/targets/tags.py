@@ -105,6 +105,9 @@ class Tags(Target):
     def link(self, held_out: Array, values: Array) -> TagLink:
         return TagLink.of_scores(held_out, self.encode(values))
 
+    def link_of_probabilities(self, held_out: Array, values: Array) -> TagLink:
+        return TagLink.of_probabilities(held_out, self.encode(values))
+
     def outcome(self, values: Array, outputs: Array, groups: Array) -> TagOutcome:
         return TagOutcome(values, outputs, groups, self.classes.tolist(), self._cuts_for(outputs))
 

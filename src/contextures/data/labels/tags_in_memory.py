@@ -26,7 +26,7 @@ def with_tags_read(y: Any, has_tags: bool | None = None) -> Any:
         return y
     matrix = _as_matrix(y)
     if matrix is not None and (has_tags or matrix.shape[1] > 1):
-        return _of_matrix(matrix, y.columns if isinstance(y, pd.DataFrame) else None)
+        return _of_matrix(matrix, pd.Index(y.columns) if hasattr(y, "columns") else None)
     if not has_tags and not _may_hold_lists(y):
         return y
     rows = y.to_list() if hasattr(y, "to_list") else _rows(y)

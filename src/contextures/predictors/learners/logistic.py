@@ -1,4 +1,4 @@
-"""Logistic regression, for labels in which a class is rare."""
+"""Logistic regression, for labels in which a class is rare, and for tags."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,8 @@ import numpy as np
 from contextures.core.kernels import mean_squared_spread
 from contextures.core.maps import affine
 from contextures.learning.logistic import logistic_path
-from contextures.learning.probabilities import Softmax
+from contextures.learning.probabilities import Logistic, Softmax
+from contextures.learning.tag_logistic import tag_logistic_path
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Learner, Trial
 from contextures.runtime.types import Array
@@ -18,6 +19,9 @@ _PULL = 0.05
 _MOST_STEPS = 100  # of the solver; stopping there also regularises
 _ABSENT_LOGIT = -30.0  # for a class that a fold's training rows lack
 _MOST_WEIGHTS = 20_000  # beyond these, the folds cost more than all the other learners
+_TAG_STRENGTHS = (1.5, 12, 100)
+_PULL_FOR_TAGS = 0.25  # it is the one learner of its kind, beside many of least squares
+_MOST_WEIGHTS_FOR_TAGS = 5000
 
 
 class LogisticLearner(Learner):
@@ -38,6 +42,38 @@ class LogisticLearner(Learner):
             held_out[:, test] = [head.on(rows[test]) for head in _fits(rows[train], _STRENGTHS)]
         best = int(np.argmin([_log_loss(each, rows.targets) for each in held_out]))
         return Trial(self, held_out[best], lambda rows: _fits(rows, [_STRENGTHS[best]])[0])
+
+
+class TagLogisticLearner(Learner):
+    """Most tags are rare, so the same holds for them. They all share one strength."""
+
+    name = "logistic regression of each tag"
+    pull = _PULL_FOR_TAGS
+    is_costly = True
+    gives_probabilities = True
+
+    def suits(self, rows: LabelledRows) -> bool:
+        is_small = rows.X.shape[1] * rows.targets.shape[1] <= _MOST_WEIGHTS_FOR_TAGS
+        return rows.target.takes_several and is_small and len(np.unique(rows.groups)) > 1
+
+    def trial(self, rows: LabelledRows) -> Trial:
+        held_out = np.empty((len(_TAG_STRENGTHS), *rows.targets.shape))
+        for train, test in rows.trial_folds():
+            heads = _tag_fits(rows[train], _TAG_STRENGTHS)
+            held_out[:, test] = [head.on(rows[test]) for head in heads]
+        best = int(((held_out - rows.targets) ** 2).sum(axis=(1, 2)).argmin())
+        return Trial(self, held_out[best], lambda rows: _tag_fits(rows, [_TAG_STRENGTHS[best]])[0])
+
+
+def _tag_fits(rows: LabelledRows, strengths: Sequence[float]) -> list[Head]:
+    unit = np.sqrt(mean_squared_spread(rows.X))
+    is_dense = isinstance(rows.X, np.ndarray)
+    centre = rows.X.mean(axis=0) if is_dense else np.zeros(rows.X.shape[1])
+    X = (rows.X - centre if is_dense else rows.X) / unit
+    return [
+        Head(Logistic(affine(None, weights / unit), levels - centre @ weights / unit))
+        for weights, levels in tag_logistic_path(X, rows.targets, strengths)
+    ]
 
 
 def _fits(rows: LabelledRows, strengths: Sequence[float]) -> list[Head]:

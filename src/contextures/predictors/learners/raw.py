@@ -6,7 +6,7 @@ from contextures.learning.warps import Unskew
 from contextures.predictors.defaults import MOST_CROSS_VALIDATED
 from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.kernels import GaussianLearner, LinearLearner, MetricLearner
-from contextures.predictors.learners.logistic import LogisticLearner
+from contextures.predictors.learners.logistic import LogisticLearner, TagLogisticLearner
 from contextures.predictors.learners.trees import BoostedLearner, ExtraTreesLearner
 from contextures.runtime.types import Matrix
 
@@ -20,7 +20,7 @@ _MOST_CELLS_FOR_KERNELS_FIRST = 100_000
 def raw_learners(rows: Matrix, standardised: bool, n_labels: int) -> list[Learner]:
     """List them for all the prepared `rows`, cheap and strong first, since time cuts the last."""
     unskew = _unskew(rows, standardised)
-    plain = [LinearLearner(), GaussianLearner(unskew), LogisticLearner()]
+    plain = [LinearLearner(), GaussianLearner(unskew), LogisticLearner(), TagLogisticLearner()]
     weighted = MetricLearner("kernel with column weights", freedom=0.5)
     trees = [BoostedLearner(deep=True), ExtraTreesLearner()]
     others = [
