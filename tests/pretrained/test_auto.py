@@ -19,6 +19,7 @@ from contextures import (
     ContextEncoder,
     ContextureClassifier,
     ContextureWarning,
+    DataFile,
     InputError,
     evaluate,
     load,
@@ -30,6 +31,7 @@ from contextures.neural import Neural
 from contextures.pretrained import fetching
 from contextures.pretrained.catalogue import ENGLISH, PHOTOS
 from contextures.runtime.advice import passages
+from contextures.workflows import fill_file, fit_file
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("auto")]
 
@@ -308,6 +310,15 @@ def test_the_filled_file_has_the_rows_and_labels_that_the_fit_left_out(cli, note
     filled = pd.read_csv("filled.csv")
     assert filled[["note", "kind"]][24:].equals(pd.read_csv("notes.csv")[["note", "kind"]][24:])
     assert filled["kind"][:24].tolist() == load("run").predict(notes[:24]).tolist()
+
+
+def test_the_filled_file_leaves_a_missing_photo_empty(photos):
+    paths = sorted(Path(photos).rglob("*.png"))[2:-2]
+    kinds = [None, *(path.parent.name for path in paths[1:]), None]
+    pd.DataFrame({"photo": [*paths, "gone.png"], "kind": kinds}).to_csv("list.csv", index=False)
+    fill_file(fit_file(DataFile("list.csv", files="photo"), "kind"), "filled.csv")
+    sources = pd.read_csv("filled.csv")["source"].fillna("")
+    assert sources.tolist() == ["model", *["label"] * 7, ""]
 
 
 def test_a_time_limit_cuts_the_labels_too_and_the_advice_lifts_it(cli, notes, slow_model):

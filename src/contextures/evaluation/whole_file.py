@@ -24,7 +24,7 @@ _RARE_MISSES = 0.005
 
 @dataclass(frozen=True)
 class TestedAnswers:
-    """What a test says of the `target`'s answers. `n_chosen` labels went to hard rows."""
+    """What a test says of the `target`'s answers. `n_chosen` labels had no known chance."""
 
     held: HeldOut
     target: Target
@@ -33,8 +33,6 @@ class TestedAnswers:
     @classmethod
     def of(cls, examination: Examination, examples: Examples) -> "TestedAnswers":
         held = replace(examination.held, fitted=[])
-        if held.weights is not None:  # the doubtful rows had the higher chances
-            return cls(held, examination.target, n_chosen=len(examples.labels))
         n_chosen = len(examples.labels) - examples.n_random_labels()
         return cls(held, examination.target, 0 if examples.is_random is None else n_chosen)
 

@@ -6,14 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.data.cells.cells import are_gaps
-from contextures.data.cells.nested import with_derived
-from contextures.data.columns.embedded import holds_vectors
-from contextures.data.columns.table import Table
 from contextures.data.files.data_file import DataFile
 from contextures.data.forms import as_table
 from contextures.data.kinds import source_for_model
 from contextures.data.source import Reader
+from contextures.data.table.preparation import TablePreparation
 from contextures.encoders.model import outputs_of, resources_of
 from contextures.runtime.notices import holding
 from contextures.runtime.progress import stage
@@ -59,26 +56,18 @@ def answers_in_memory(model: Any, X: Any, guess: Any = None) -> Answers:
 def _answered(model: Any, X: Any, guess: Any) -> tuple[Array, Array, Array]:
     fitted = model.fitted_
     outputs = np.asarray(outputs_of(model, fitted.function, X))
-    if fitted.guessing:
-        outputs = fitted.with_guesses(outputs, fitted.guesses_of(X, guess))
+    are_blank = _are_blank(model, X, len(outputs))
+    if fitted.guessing and (guesses := fitted.guesses_of(X, guess)):
+        outputs = fitted.with_guesses(outputs, guesses)
+        are_blank &= ~guesses.is_given
     predictions = fitted.target.columns(outputs)["prediction"].to_numpy()
-    return predictions, fitted.target.confidences(outputs), _are_blank(model, X, len(outputs))
+    return predictions, fitted.target.confidences(outputs), are_blank
 
 
 def _are_blank(model: Any, X: Any, n_rows: int) -> Array:
     if isinstance(X, np.ndarray) and X.dtype.kind == "f":
         return np.asarray(np.isnan(X).reshape(n_rows, -1).all(axis=1))
-    table: Table | None = as_table(X)
-    if table is None:
+    if not isinstance(model.preparation_, TablePreparation) or as_table(X) is None:
         return np.zeros(n_rows, bool)
-    read = [each["column"] for each in model.preparation_.decisions() if each["features"]]
-    frame = with_derived(table.frame.rename(columns=str), read)
-    frame = frame[[name for name in read if name in frame]] if table.named else frame
-    are_blank = np.full(n_rows, not frame.columns.empty)
-    for _, column in frame.items():
-        if not are_blank.any():
-            break
-        are_blank &= (
-            column.isna().to_numpy() if holds_vectors(column) else are_gaps(column.to_frame())[:, 0]
-        )
-    return are_blank
+    with resources_of(model):
+        return model.preparation_.are_blank(X)

@@ -141,6 +141,22 @@ class TablePreparation(Preparation):
         cells = [table.frame[column.name] for column in self._numbers()]
         return np.column_stack([read_numbers(each, table.conventions) for each in cells])
 
+    def are_blank(self, X: Any) -> Array:
+        """Mark the rows in which each cell that is read is a gap, or names an unreadable file."""
+        table, used = self._named(X), self._used()
+        are_blank = np.ones(len(table), bool)
+        for column, label in zip(used, self._labels(table.frame, used), strict=True):
+            cells = table.frame[label]
+            if holds_vectors(cells):
+                are_blank &= cells.isna().to_numpy()
+            elif isinstance(column, Vectors) and column.embedder and column.embedder.files:
+                are_blank &= np.isnan(_vectors_of(column, cells, table)[:, 0])
+            else:
+                are_blank &= are_gaps(cells.to_frame())[:, 0]
+            if not are_blank.any():
+                break
+        return are_blank
+
     def with_sums(self, sums: Array, shift: Array) -> Preparation:
         centres, spreads = moments_from_sums(sums, shift)
         updated: dict[Column, Column] = {
