@@ -68,11 +68,11 @@ def outcome_of(held: HeldOut, target: Target | None = None) -> Outcome:
     return replace(outcome, of_skipped=held.of_skipped)
 
 
-def paired_scores(held: HeldOut, metric: Metric) -> PairedScores:
+def paired_scores(held: HeldOut, metric: Metric, is_trained: bool = True) -> PairedScores:
     """Return the resamples of the tested rows, which are the same each time."""
     rng = held.plan.rows.rng("bootstrap")
     tests_every_label = len(held.plan.tested) == len(held.plan.rows.labels)
-    worth = _WORTH_IN_CROSS_VALIDATION if tests_every_label else 1.0
+    worth = _WORTH_IN_CROSS_VALIDATION if tests_every_label and is_trained else 1.0
     values, groups = held.labels.values, held.plan.groups
     return PairedScores(metric, values, groups, rng, worth=worth, row_weights=held.weights)
 
@@ -101,6 +101,9 @@ def compare(held: HeldOut, metric: str) -> Comparison:
     rivals = [name for name in predictions if name != "model"]
     skipped = _skipped_share(held)
     _note_rough_intervals(held, metric)
+    if "guesses_alone" in predictions:  # they learned nothing from the labels that test them
+        untrained = paired_scores(held, METRICS[metric], is_trained=False)
+        judge.scores["guesses_alone"] = untrained.score(predictions["guesses_alone"])
     return Comparison(
         metric=metric,
         scores={

@@ -103,7 +103,7 @@ def judge_guesses(fit: Fit, held: HeldOut, places: Array, cases: Cases | None) -
     wrong = np.roll(labels.targets, 1, axis=1)
     outputs = np.where(own.is_other[:, None], wrong, own.as_outputs())
     rng, weights = (
-        held.plan.rows.rng("guesses"),
+        held.plan.rows.rng("bootstrap"),
         None if held.weights is None else held.weights[given],
     )
     paired = PairedScores(metric, labels.values, groups, rng, row_weights=weights)

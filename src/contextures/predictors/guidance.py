@@ -16,7 +16,7 @@ from contextures.runtime.types import Array, Matrix
 from contextures.store.registry import saved_as
 from contextures.targets.corrections import Correction
 
-_LEAST_LABELS = 5  # fewer cannot bear out any opinion
+_LEAST_LABELS = 3  # fewer leave nothing to hold out
 
 
 @saved_as("Corrected")

@@ -43,7 +43,7 @@ def against_guesses(summary: Summary) -> dict[str, Answer]:
     if summary["guesses"]["tested"] < evaluation["n_held_out"]:
         detail += "An empty guess counts there as ignoring the columns. "
     detail += (
-        f"Beside a model of the labels alone, it is {gain_text(metric, gains['labels_alone'])}."
+        f"The model is {gain_text(metric, gains['labels_alone'])} than one of the labels alone."
     )
     return {"guesses": answer(_QUESTION, verdict, headline, detail)}
 

@@ -145,6 +145,14 @@ def score_bars(summary: dict[str, Any]) -> list[dict[str, str]]:
 
 def basis_text(summary: dict[str, Any]) -> str:
     """Say which columns the model rests on, and through what, unless there is nothing to tell."""
+    text = _basis_in_columns(summary)
+    if not summary["guesses"] or summary["saved"] != "model":
+        return text
+    where = f" in “{name}”" if (name := summary["guesses"]["column"]) else ""
+    return f"{text} It draws on the guesses{where}.".lstrip()
+
+
+def _basis_in_columns(summary: dict[str, Any]) -> str:
     lacking = [
         each["column"] for each in summary["notices"] if each["code"] == Code.NO_PRETRAINED_MODEL
     ]

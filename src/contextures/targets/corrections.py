@@ -27,6 +27,10 @@ _BULK = 0.05
 # The opinion is believed by half if it raises the labels' log-likelihood by this much.
 _GAIN_FOR_HALF_BELIEF = 2.0
 _BELIEF_SLOPE = 2.0
+# On fewer labels than these, it is also believed for being as right as opinions usually are.
+_LABELS_TO_JUDGE = 30
+_USUAL_SAY = 0.6
+_PRIOR_LOG_ODDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,7 @@ class ClassCorrection(Correction):
         shares = np.tile(one_hot.mean(axis=0), (len(one_hot), 1))
         _, alone = _likeliest(shares, opinion, one_hot, _OF_OPINION_ALONE)
         belief = _belief(-xlogy(one_hot, shares).sum() - alone)
+        belief = max(belief, _benefit_of_the_doubt(opinion, one_hot))
         full, _ = _likeliest(held_out, opinion, one_hot, _OF_STUDENT if is_student else _OF_GUESS)
         confusions = None if full.confusions is None else belief * full.confusions
         own = 1 + belief * (full.own - 1)
@@ -86,6 +91,15 @@ class ClassCorrection(Correction):
     def logits(self, logarithms: Array, opinion: Array) -> Array:
         logits = self.own * logarithms[0] + self.other * logarithms[1] + self.levels
         return logits if self.confusions is None else logits + opinion @ self.confusions
+
+
+def _benefit_of_the_doubt(opinion: Array, one_hot: Array) -> float:
+    """Most guesses are of some use, so a handful of labels must show that these are not."""
+    n_labels, n_classes = one_hot.shape
+    shares = (one_hot.sum(axis=0) + 1) / (n_labels + n_classes)
+    if_useful = _USUAL_SAY * opinion + (1 - _USUAL_SAY) * shares
+    evidence = xlogy(one_hot, if_useful / shares).sum()
+    return float(expit(_PRIOR_LOG_ODDS + evidence) * max(0, 1 - (n_labels / _LABELS_TO_JUDGE) ** 2))
 
 
 def _logarithms(outputs: Array, opinion: Array) -> Array:
