@@ -36,6 +36,7 @@ nav:
   - Quick start: index.md
   - Tutorials:
       - tutorials/labelling.md
+      - tutorials/counting.md
       - tutorials/export.md
       - tutorials/catalogue.md
       - tutorials/recordings.md
@@ -50,6 +51,7 @@ nav:
       - guesses.md
       - model.md
       - report.md
+      - counting.md
       - filling.md
       - contexts.md
       - neural.md

@@ -18,6 +18,12 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from contextures.diagnostics.composition import coloured_digits
 
 NOTES = ["leave at the door", "please call first", "gift wrap for a birthday", "café on the corner"]
+GOODS = ["The kettle", "My boots", "This lamp", "Our tent", "The blue rug", "A desk chair"]
+COMMENTS = {
+    "price": ["far too expensive", "not worth the money", "cheaper elsewhere", "costs too much"],
+    "delivery": ["came a week late", "the parcel was torn", "left in the rain", "never arrived"],
+    "praise": ["just what I wanted", "very well made", "I would buy it again", "looks lovely"],
+}
 COLOURS = np.array(["red", "yellow", "green", "cyan", "blue", "pink"])
 
 
@@ -27,6 +33,20 @@ def digits(data, rng):
     bundled.data.astype(int).to_csv("digits.csv", index=False)
     np.save("digits.npy", (255 - 255 / 16 * bundled.images).astype(np.uint8))
     bundled.target.rename("digit").to_csv("digits-truth.csv", index=False)
+
+
+def comments(data, rng):
+    """Made-up comments, with their topics kept apart. The north complains of the price most."""
+    n, topics = 3000, np.array(list(COMMENTS))
+    regions = rng.choice(["north", "south", "west", "islands"], n, p=[0.35, 0.35, 0.28, 0.02])
+    usual = rng.choice(topics, n, p=[0.12, 0.3, 0.58])
+    topic = np.where((regions == "north") & (rng.random(n) < 0.35), "price", usual)
+    texts = [
+        f"{rng.choice(GOODS)} from order {rng.integers(10_000)}: {rng.choice(COMMENTS[each])}"
+        for each in np.where(rng.random(n) < 0.08, rng.choice(topics, n), topic)  # some mislead
+    ]
+    pd.DataFrame({"region": regions, "comment": texts}).to_csv("comments.csv", index=False)
+    pd.DataFrame({"topic": topic}).to_csv("comments-truth.csv", index=False)
 
 
 def export(data, rng):
@@ -158,7 +178,7 @@ def recordings(data, rng):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (digits, export, catalogue, recordings)}
+    jobs = {job.__name__: job for job in (digits, comments, export, catalogue, recordings)}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("job", choices=jobs)
     arguments.add_argument("--data", type=Path, help="the folder of data sets")

@@ -77,6 +77,18 @@ def test_labelling(follow):
     assert np.mean(pd.read_csv("predictions.csv")["prediction"] == truth) > 0.95
 
 
+def test_counting(follow):
+    follow("tutorials/counting.md")
+    summary = json.loads(Path("run/summary.json").read_text())
+    truth = pd.read_csv("comments-truth.csv")["topic"].value_counts(normalize=True)
+    whole = [each for each in summary["shares"] if each["by"] is None]
+    assert len(whole) == 3 and summary["evaluation"]["n_held_out"] == 150
+    assert all(each["low"] < truth[each["class"]] < each["high"] for each in whole)
+    assert {d["higher"] for d in summary["counting"]["differences"] if d["class"] == "price"} == {
+        "north"
+    }
+
+
 def test_export(follow):
     assert "unseen in training" in follow("tutorials/export.md")
     scores, truth = (

@@ -321,6 +321,17 @@ def test_the_filled_file_leaves_a_missing_photo_empty(photos):
     assert sources.tolist() == ["model", *["label"] * 7, ""]
 
 
+def test_shares_are_of_the_rows_that_the_fit_left_out_too(cli, notes, slow_model):
+    notes = notes.assign(desk=np.where(notes.index < 40, "early", "late"))
+    notes.to_csv("notes.csv", index=False)
+    flags = ["--target", "kind", "--drop", "desk", "--by", "desk", "--time-limit", 100]
+    done = cli("fit", "notes.csv", *flags, *QUICK, "--out", "run", "--json").json
+    assert done["rows_used"] == 30
+    assert [each["rows"] for each in done["counting"]["segments"]] == [40, 24]
+    early = {each["class"]: each["low"] for each in done["shares"] if each["segment"] == "early"}
+    assert early == pytest.approx(notes["kind"].value_counts(normalize=True).to_dict())
+
+
 def test_a_time_limit_cuts_the_labels_too_and_the_advice_lifts_it(cli, notes, slow_model):
     flags = ["--target", "kind", *QUICK, "--time-limit", 100, "--out", "run", "--json"]
     cut = cli("fit", "notes.csv", *flags).json

@@ -34,7 +34,7 @@ class Lottery:
         `places` has the place of each of the `rows` in the `opinion`.
         """
         outputs = opinion.outputs[places]
-        if len(opinion.labelled.target.classes):
+        if opinion.labelled.target.gives_shares:
             variances, even = (outputs * (1 - outputs)).sum(axis=1), _EVEN_SHARE
         else:
             variances, even = opinion.disagreement[places], _EVEN_SHARE_FOR_NUMBERS

@@ -19,6 +19,7 @@ from contextures.cli.options import (
     TaskName,
     TrainOptions,
 )
+from contextures.cli.shares import print_shares
 from contextures.cli.terminal import WIDTH, print_answers, print_json, print_table
 from contextures.runtime.advice import (
     calling,
@@ -42,6 +43,7 @@ def fit(
     out: Output,
     target: str | None = None,
     fill: Path | None = None,
+    by: Repeated = (),
     task: TaskName | None = None,
     group: str | None = None,
     forward: str | None = None,
@@ -75,6 +77,7 @@ def fit(
         target: The column to predict. An empty cell marks an unlabelled row. Without a target,
             only an encoder is learned.
         fill: Also write your own rows with the target filled in: .csv, .tsv, .parquet or .xlsx.
+        by: A column, such as a region, in whose segments to count too. Repeat it for several.
         task: By default, text and up to 20 whole numbers that repeat are classes.
         group: A column, such as a customer, whose rows are held out together.
         forward: A column of times. The model is tested on rows later than those it trains on.
@@ -122,6 +125,7 @@ def fit(
             target,
             task=task,
             group=group,
+            by=by,
             known_before=known_before,
             metric=metric,
             keep=keep,
@@ -220,6 +224,7 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         return
     for finding in undermining(summary):
         print(wrapped(f"Before you trust the score: {finding}", WIDTH), end="\n\n")
+    print_shares(summary, at_top=True)
     if summary["saved"] in ("linear", "trees"):
         print("All but the two verdicts and the table of scores is about the saved baseline.\n")
     if basis := basis_text(summary):
@@ -234,6 +239,7 @@ def _print_summary(summary: dict[str, Any], out: Path, json: bool) -> None:
         print_table(*ranking_table(summary["contexts"]))
     if summary["guesses"]:
         print(f"\n{textwrap.fill(guesses.in_words(summary), WIDTH)}")
+    print_shares(summary, at_top=False)
     if summary["kept"]:
         print(f"\nIt keeps {retention_text(summary['kept'])[0]}")
     if summary["group_shortcut"]:

@@ -17,11 +17,12 @@ from contextures.data.files.data_file import DataFile
 from contextures.data.files.matrices import is_matrix
 from contextures.data.joining.digests import Contents
 from contextures.data.joining.rows import KnownRows
-from contextures.data.labels.files import join_files
+from contextures.data.labels.files import JoinedFile, join_files
 from contextures.data.labels.hints import Hints
 from contextures.data.labels.merging import NamedColumn, merged_column
 from contextures.data.labels.reading import Evidence, reading_task, without_markers
 from contextures.data.labels.turns import Trail
+from contextures.data.segments import Segments
 from contextures.data.timeline import read_times_with_gaps
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
@@ -32,12 +33,14 @@ class Wanted:
     """The columns to set apart from the rows: any `target`, and `others` such as the groups.
 
     `task` is the user's. A target that `is_new` is about to be filled in, and need not exist yet.
+    The columns to count `by` stay among the rows.
     """
 
     target: str | None = None
     others: Sequence[str | None] = ()
     task: str | None = None
     is_new: bool = False
+    by: Sequence[str] = ()
 
     @property
     def names(self) -> list[str]:
@@ -59,12 +62,15 @@ class Dataset:
     known: KnownRows | None = None
     whole: "Dataset | None" = None
     trail: Trail = ()
+    segments: Sequence[Segments] = ()
 
     def only(self, rows: Array) -> "Dataset":
         ids = None if self.ids is None else self.ids.iloc[rows]
         named = {name: column.only(rows) for name, column in self.named.items()}
-        whole = self.whole or Dataset(None, self.ids, self.named)
-        return Dataset(self.X[rows], ids, named, self.known and self.known.only(rows), whole)
+        whole = self.whole or Dataset(None, self.ids, self.named, segments=self.segments)
+        known = self.known and self.known.only(rows)
+        segments = [each.only(rows) for each in self.segments]
+        return Dataset(self.X[rows], ids, named, known, whole, segments=segments)
 
     def target(
         self, name: str, task: str | None, evidence: Evidence | None = None
@@ -136,9 +142,20 @@ def with_named_columns(X: Any, data: DataFile, known: KnownRows, wanted: Wanted)
                 known.table.frame[label], known.table.conventions, hints=hints
             )
     if not wanted.is_new:
-        return Dataset(X, known.ids, named)
+        segments = [_segments(name, known, files) for name in wanted.by]
+        return Dataset(X, known.ids, named, segments=segments)
     trails = (file.trail(names[0]) for file in files if file.has(names[0]))
     return Dataset(X, known.ids, named, known, trail=sum(trails, ()))
+
+
+def _segments(name: str, known: KnownRows, files: list[JoinedFile]) -> Segments:
+    """The data's own column counts before a sheet's copy of it, which a spreadsheet may respell."""
+    frame, holders = known.table.frame, [file for file in files if file.has(name)]
+    if holders and find_column(frame, name) is None:
+        column = merged_column(holders, known, name, must_agree=False)
+        return Segments.of(name, column.cells, column.conventions.decimal)
+    label = require_column(frame, name, known.path)
+    return Segments.of(str(label), frame[label], known.table.conventions.decimal)
 
 
 def unused_columns(frame: pd.DataFrame, data: DataFile, names: Sequence[str]) -> set[Any]:

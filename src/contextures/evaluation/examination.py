@@ -16,7 +16,7 @@ from contextures.evaluation.importances import importances
 from contextures.evaluation.leaks import names_read, other_inputs, predict_from
 from contextures.evaluation.nested import HeldOut, Refitter, hold_out, quietly
 from contextures.evaluation.plan import Plan, plan_test
-from contextures.evaluation.representative import warn_of_unlike_labels
+from contextures.evaluation.representative import Likeness, warn_of_unlike_labels
 from contextures.evaluation.skips import predict_skipped
 from contextures.evaluation.time_order import (
     Drift,
@@ -51,6 +51,7 @@ class Examination:
     The other fields are about the method that is kept. `suspects` holds the places of the tested
     labels that it doubts, the most suspect first. `target` answers as the metric judged.
     `is_flattering` says that the tested rows were chosen, and may be easier than the others.
+    `are_unlike` says whether they differ from those at all, or is None if that was not asked.
     """
 
     held: HeldOut
@@ -62,6 +63,7 @@ class Examination:
     is_flattering: bool = False
     #: If the model reads guesses, `record` is for rows without one, and this has the others.
     cases: Cases | None = None
+    are_unlike: bool | None = None
 
 
 def examine(fit: Fit, metric: str, budget: Budget, leaks: list[Suspect]) -> Examination | None:
@@ -85,9 +87,9 @@ def examine(fit: Fit, metric: str, budget: Budget, leaks: list[Suspect]) -> Exam
     if held is None:
         return None
     _note_side_data(fit)
-    drift, are_easier = None, False
+    drift, likeness = None, Likeness()
     if times is None:  # a forward test's rows are later than the rest by design
-        drift, are_easier = _check_mixed_folds(refitter, held, metric, budget, leaks)
+        drift, likeness = _check_mixed_folds(refitter, held, metric, budget, leaks)
     if drift is not None:
         plan = plan_test(problem, examples, drift_times=drift.times)
         held = _tested(refitter, plan, metric, budget)
@@ -99,8 +101,9 @@ def examine(fit: Fit, metric: str, budget: Budget, leaks: list[Suspect]) -> Exam
         examination = _answered(fit, held, metric, budget)
     sections = examination.sections | ({} if drift is None else {"forward": drift.column})
     # Random rows differ only by luck or by skips, and a forward test allows for what moves in time.
-    is_flattering = are_easier and examples.is_random is None and drift is None
-    return replace(examination, sections=sections, is_flattering=is_flattering)
+    is_flattering = likeness.may_flatter and examples.is_random is None and drift is None
+    examination = replace(examination, sections=sections, are_unlike=likeness.are_unlike)
+    return replace(examination, is_flattering=is_flattering)
 
 
 def record_to_save(examination: Examination | None, leaks: list[Suspect]) -> Any:
@@ -146,20 +149,20 @@ def _tested(refitter: Refitter, plan: Plan | None, metric: str, budget: Budget) 
 
 def _check_mixed_folds(
     refitter: Refitter, held: HeldOut, metric: str, budget: Budget, leaks: list[Suspect]
-) -> tuple[Drift | None, bool]:
+) -> tuple[Drift | None, Likeness]:
     """Name what makes a test on rows from all times mislead, and return any drift.
 
-    Also return whether the tested rows may be easier than the others.
+    Also return how the tested rows compare with the others.
     """
-    problem, drift = refitter.fit.problem, None
+    problem, drift, likeness = refitter.fit.problem, None, Likeness()
     with stage("Checking the test"), quietly():
         if has_times(problem):
             drift = _in_time(budget, "check for drift", partial(find_drift, refitter, held))
         if drift is not None:
             note_drift(drift, held, metric)
-        is_even = held.weights is None  # else they are unlike the others by design
-        are_easier = is_even and warn_of_unlike_labels(problem, held, excused=names_read(leaks))
-    return drift, are_easier
+        if held.weights is None:  # else they are unlike the others by design
+            likeness = warn_of_unlike_labels(problem, held, excused=names_read(leaks))
+    return drift, likeness
 
 
 def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examination:

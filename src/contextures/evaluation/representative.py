@@ -52,14 +52,31 @@ class _Contrast(NamedTuple):
     is_higher: bool
 
 
-def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[str]) -> bool:
+class Likeness(NamedTuple):
+    """Whether the tested rows `are_unlike` the others, if that was asked, and so may flatter."""
+
+    are_unlike: bool | None = None
+    may_flatter: bool = False
+
+
+def have_unlike_columns(problem: Problem) -> bool:
+    """Say whether the labelled rows differ from the others in some column. It needs no test."""
+    others, labelled = problem.unlabelled(_COMPARED_ROWS), problem.labels.rows
+    if min(len(others), len(labelled)) < _LEAST_ROWS:
+        return False
+    compared = spread_rows(len(labelled), _COMPARED_ROWS)
+    n_independent = _n_independent(problem.hold_out.groups[compared])
+    return bool(_differing_columns(problem, labelled[compared], n_independent, others))
+
+
+def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[str]) -> Likeness:
     """Say how the tested rows differ from the unlabelled, other than in the `excused` columns.
 
-    Return whether the model itself treats them differently, in a way that may flatter it.
+    They may flatter the model only if it treats them differently itself.
     """
     others = problem.unlabelled(_COMPARED_ROWS)
     if len(others) < _LEAST_ROWS or len(held.labels) < _LEAST_ROWS:
-        return False
+        return Likeness()
     compared = spread_rows(len(held.labels), _COMPARED_ROWS)
     n_independent = _n_independent(held.plan.groups[compared])
     columns = _differing_columns(problem, held.labels.rows[compared], n_independent, others)
@@ -72,7 +89,7 @@ def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[s
     if contrast:
         findings.append(outcome_of(held).contrast(*contrast))
     if not findings:
-        return False
+        return Likeness(are_unlike=False)
     text = in_lines(
         f"The labelled rows are unlike the others: {'; '.join(findings)}. So the score may not "
         "hold on the rest.",
@@ -87,7 +104,7 @@ def warn_of_unlike_labels(problem: Problem, held: HeldOut, excused: Collection[s
         text = in_lines(text, rerun("Or test on later rows", forward=dated[0]))
     quoting = " ".join(columns[name].quoting for name in named if columns[name].quoting)
     notify(Code.UNREPRESENTATIVE_LABELS, text, next(iter(columns), None), quoting=quoting)
-    return contrast is not None and outcome_of(held).may_flatter(contrast.is_higher)
+    return Likeness(True, contrast is not None and outcome_of(held).may_flatter(contrast.is_higher))
 
 
 def _n_independent(groups: Array) -> float:

@@ -66,13 +66,12 @@ class Tally:
     @classmethod
     def of(cls, asked: Asked, unasked: Unasked, n_unasked: float, target: Target) -> "Tally":
         """A number has no limits, so the range of its labels stands in for them."""
-        are_shares = len(target.classes) > 0
         known = asked[~asked.are_skipped]
         drawn = known[known.chances > 0]
         shown = drawn if len(drawn) > 1 else known
-        spread = Spread.of(shown.truth - shown.predicted, are_shares)
+        spread = Spread.of(shown.truth - shown.predicted, target.gives_shares)
         limits = known.truth.min(axis=0), known.truth.max(axis=0)
-        if are_shares:
+        if target.gives_shares:
             limits = np.zeros_like(limits[0]), np.ones_like(limits[1])
         return cls(asked, unasked, n_unasked, spread, limits)
 
@@ -184,9 +183,9 @@ def share_records(
     """Return the lines of shares.csv for the whole pile, or for one segment."""
     value, low, high = means.value, means.low, means.high
     names = target.classes.tolist()
-    if not names:  # the target knows the least that its number can be
+    if not target.gives_shares:  # the target knows the least that its number can be
         value, low, high = (target.decode(each[:, None]) for each in (value, low, high))
-    elif target.are_exclusive:  # no share is below 0, so their sum may have passed 1
+    elif not target.takes_several:  # no share is below 0, so their sum may have passed 1
         value = (value / value.sum()).clip(low, high)
     return [
         {"class": name, "by": by, "segment": segment}

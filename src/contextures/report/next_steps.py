@@ -2,6 +2,7 @@
 
 from contextures.report.answers import LABELS_TO_TELL, closest_baseline, sharper_metric
 from contextures.report.fine_tuning import fine_tuning_step
+from contextures.report.shares import leads
 from contextures.report.wordings import wording_of
 from contextures.report.words import METHODS, Summary, has_notice
 from contextures.runtime.advice import next_step, rerun
@@ -99,6 +100,9 @@ def _more_labels(summary: Summary) -> str:
         return rerun("Allow more time, for a fair test of the baselines", time_limit=seconds)
     if n_lacking and not summary["withheld"] and _was_test_cut_short(summary):
         return rerun("Allow more time, to test on more of the labels", time_limit=seconds)
+    if leads(summary) and summary["counting"]["labels_to_halve"] != 0:
+        n_wanted = max(summary["counting"]["labels_to_halve"] or 0, n_lacking, LABELS_TO_TELL)
+        return _label(summary, n_wanted, "to count more closely", goal="count")
     if n_lacking:
         return _label(summary, n_lacking, "at random, so that the test can say more", check=1.0)
     curve = summary["learning_curve"]
@@ -113,7 +117,7 @@ def _was_test_cut_short(summary: Summary) -> bool:
     return was_hurried and n_tested < _n_testable(summary)
 
 
-def _label(summary: Summary, n_wanted: int, purpose: str, **more: float) -> str:
+def _label(summary: Summary, n_wanted: int, purpose: str, **more: object) -> str:
     n_unlabelled = summary["rows"] - summary["labelled"]
     if not n_unlabelled:
         return f"Collect and label more rows {purpose}."

@@ -6,10 +6,11 @@ import jinja2
 from markupsafe import Markup
 
 from contextures.data.kinds import media_of
-from contextures.report import audit, guesses, plots, questions, size, words
+from contextures.report import audit, guesses, plots, questions, shares, size, words
 from contextures.report.filled import filled_answer
 from contextures.report.fine_tuning import fine_tuning_text
 from contextures.report.overview import overview
+from contextures.report.share_plots import share_chart
 from contextures.runtime import advice
 from contextures.runtime.version import VERSION
 
@@ -34,6 +35,7 @@ _PAGES.globals.update(media_of=media_of, overview=overview, version=VERSION)
 _PAGES.globals.update(filled_answer=filled_answer, fine_tuning_text=fine_tuning_text)
 _PAGES.globals.update(guesses=guesses)
 _PAGES.globals.update(also=advice.also, next_step=advice.next_step, rerun=advice.rerun)
+_PAGES.globals.update(shares=shares, share_chart=share_chart)
 _PAGES.filters["advice"] = _with_lines_to_copy
 _PAGES.filters["count"] = "{:,}".format
 

@@ -45,6 +45,8 @@ UNANSWERED: Sections = {
     "importances": [],
     "trust": None,
     "learning_curve": None,
+    "shares": None,
+    "counting": None,
     "mix": [],
     "fine_tuning": None,
     "linear_features": None,

@@ -111,6 +111,7 @@ def _summary_of_format_4(summary: dict[str, Any]) -> dict[str, Any]:
     if evaluation := summary.get("evaluation"):
         summary = summary | {"evaluation": {"cut_short": [], "is_weighted": False} | evaluation}
     unknown = dict.fromkeys(["decimals", "filled", "fine_tuning", "guesses", "unit", "withheld"])
+    unknown |= dict.fromkeys(["shares", "counting"])
     return {**unknown, "skipped_rows": 0, "leaks": [], **summary}
 
 

@@ -32,10 +32,15 @@ from contextures.store.stamps import is_stamped
 
 SUMMARY = "summary.json"
 REPORT = "report.html"
-#: These two hold the user's rows. Each has a spare name, for when the user has a file of the first.
+#: The first two hold the user's rows. Each has a spare name, for when the user has such a file.
 HELD_OUT = "held-out.csv"
 REVIEW = "review.html"
-_SPARE_NAMES = {HELD_OUT: "held-out.contextures.csv", REVIEW: "review.contextures.html"}
+SHARES = "shares.csv"
+_SPARE_NAMES = {
+    HELD_OUT: "held-out.contextures.csv",
+    REVIEW: "review.contextures.html",
+    SHARES: "shares.contextures.csv",
+}
 
 #: Every report ends with these words, which tell it from a user's own page of the same name.
 _REPORT_MARK = b"<footer>Made by contextures"

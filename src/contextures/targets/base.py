@@ -61,8 +61,8 @@ class Target(ABC):
     #: Whether a row may have any number of the classes, and not just one.
     takes_several: ClassVar[bool] = False
 
-    #: Whether each row has exactly one of the classes.
-    are_exclusive: ClassVar[bool] = False
+    #: Whether each output lies from 0 to 1, so that its mean over rows is a share of them.
+    gives_shares: ClassVar[bool] = False
     #: Whether it has a `correction`, and `errors_of_guesses`.
     takes_guesses: ClassVar[bool] = False
 

@@ -45,7 +45,7 @@ class Classes(Target):
     promise = "accuracy"
     loss = Loss.LOGISTIC
     unseen_mistakes = 3
-    are_exclusive = True
+    gives_shares = True
     takes_guesses = True
 
     @property

@@ -64,6 +64,7 @@ class Tags(Target):
     loss = Loss.LOGISTIC
     unseen_mistakes = 3
     takes_several = True
+    gives_shares = True
 
     @property
     def n_outputs(self) -> int:

@@ -41,7 +41,9 @@ from contextures.evaluation.examination import (
     record_to_save,
     sections_of_findings,
 )
-from contextures.evaluation.leaks import name_leaks
+from contextures.evaluation.leaks import name_leaks, names_read
+from contextures.evaluation.pile import Pile
+from contextures.evaluation.shares import sections_of_shares
 from contextures.evaluation.whole_file import TestedAnswers
 from contextures.learning.folds import group_codes
 from contextures.predictors.estimators import (
@@ -72,6 +74,12 @@ from contextures.runtime.seeds import RandomState
 from contextures.solvers.choice import Training
 from contextures.store.vector_cache import keeping_vectors
 from contextures.targets.reading import task_of
+from contextures.workflows.counting import (
+    names_to_count_by,
+    pile_in_memory,
+    pile_of_file,
+    segments_in_memory,
+)
 from contextures.workflows.draws import chances_in_memory
 from contextures.workflows.fit_inputs import INPUTS, TESTS, FileInput, MemoryInput, version_of
 from contextures.workflows.job import Job, Names
@@ -87,7 +95,12 @@ ESTIMATOR_NAMES.update({task: each.__name__ for task, each in _ESTIMATORS.items(
 
 
 def _fit_and_test(
-    estimator: Predictor, examples: Examples, settings: Settings, metric: str | None, job: Job
+    estimator: Predictor,
+    examples: Examples,
+    pile: Pile,
+    settings: Settings,
+    metric: str | None,
+    job: Job,
 ) -> FitResult:
     metric = examples.labels.target.checked_metric(metric)
     budget = job.budget.before_report()
@@ -107,6 +120,7 @@ def _fit_and_test(
     picture, review = Picture.of(fit), review_of_fit(fit, examination, job.names.unit)
     sections = sections_of_fit(fit, examples) | (examination.sections if examination else {})
     sections |= sections_of_findings(record, leaks)
+    sections |= sections_of_shares(fit, examination, pile, budget, bool(names_read(leaks)))
     held_out = held_out_table(examples, examination)
     result = FitResult(estimator, job.summary(sections), held_out, picture, review)
     if examination:
@@ -115,7 +129,7 @@ def _fit_and_test(
 
 
 @advising()
-@row_by_row("X", "y", "groups", "forward", "guess", "estimator")
+@row_by_row("X", "y", "groups", "forward", "guess", "by", "estimator")
 def evaluate(
     estimator: Any,
     X: Any,
@@ -125,6 +139,7 @@ def evaluate(
     forward: Any = None,
     random_rows: Any = None,
     *,
+    by: Any = None,
     time_limit: float | None = None,
     keep: str = "model",
     real_labels: Sequence[Any] = (),
@@ -156,6 +171,8 @@ def evaluate(
         with all its batches concatenated; or positions, or a boolean for each row. The model learns
         from all, and is tested on these. Only the DataFrame holds the chances of `goal="count"`.
         One without a label counts as skipped, which widens the intervals and promises.
+    by : str, list of str, array-like of shape (n_rows,) or DataFrame, optional
+        Columns of `X`, which stay features, or other values. Each segment gets `shares` too.
     time_limit : float, optional
         Seconds for the fit, the test and the report together. By default the estimator's own.
     keep : {"model", "linear", "trees"}
@@ -190,11 +207,12 @@ def evaluate(
     budget = Budget.of(getattr(estimator, "time_limit", None) if time_limit is None else time_limit)
     if isinstance(guess, str) and isinstance(y, str):
         check_is_not_the_target(guess, y)
+    segments = segments_in_memory(by, X, y)
     X, y = _take_column(X, y)
     X, guesses = take_training_guesses(X, guess)
     X, groups = _take_column(X, groups)
     _, forward = _take_column(X, forward)
-    of_labels = {"metric": metric, "forward": forward, "random_rows": random_rows}
+    of_labels = {"metric": metric, "forward": forward, "random_rows": random_rows, "by": by}
     of_labels["known_before"] = known_before or None
     of_labels["guess"] = guess
     _check_labels_are_given(y, keep, of_labels)
@@ -228,7 +246,8 @@ def evaluate(
             examples = examples.vouching_for(known_before).with_guesses(guesses)
             cells = pd.Series(label_array(as_typed).ravel())
             job = job.with_unit(examples.labels.target, NamedColumn(cells))
-            result = _fit_and_test(model, examples, settings, metric, job)
+            pile = pile_in_memory(examples, y, chances, segments, random_rows)
+            result = _fit_and_test(model, examples, pile, settings, metric, job)
             INPUTS[result] = MemoryInput.of(X, as_typed, y, guesses)
             return result
 
@@ -240,6 +259,7 @@ def fit_file(
     *,
     task: str | None = None,
     group: str | None = None,
+    by: str | Sequence[str] = (),
     metric: str | None = None,
     contexts: Sequence[Any] = (),
     n_components: int | None = None,
@@ -271,6 +291,8 @@ def fit_file(
         By default text is classes, and for whole numbers the rows say whether near ones are alike.
     group : str, optional
         A column, such as a customer, whose rows are held out together.
+    by : str or list of str
+        Columns, such as a region, in whose segments to count the classes too.
     metric, time_limit, keep, known_before
         As for `evaluate`. The time includes the reading.
     contexts : list of Context or str
@@ -293,6 +315,7 @@ def fit_file(
         check_components(n_components)
     of_labels = {
         argument("task"): task,
+        argument("by"): by or None,
         argument("metric"): metric,
         argument("forward"): data.forward,
         argument("guess"): data.guess,
@@ -314,7 +337,7 @@ def fit_file(
         version = version_of(data.location)
         source = open_source(streamed_if_large(data, parsed, solver), parsed, solver)
         with source.connected():
-            wanted = Wanted(target, task=task)
+            wanted = Wanted(target, task=task, by=names_to_count_by(by, target))
             with keeping_vectors(training.checkpoints):
                 embed = partial(
                     embedded_dataset, allowance=Allowance(budget, parsed), target=target
@@ -344,7 +367,8 @@ def fit_file(
             ).vouching_for(known_before)
             examples = examples.with_guesses(guesses)
             job = job.with_unit(examples.labels.target, dataset.named[target])
-            result = _fit_and_test(model, examples, settings, metric, job)
+            pile = pile_of_file(examples, dataset, target)
+            result = _fit_and_test(model, examples, pile, settings, metric, job)
             INPUTS[result] = FileInput.of(data, target, task, dataset, version)
             return result
 

@@ -17,6 +17,7 @@ from contextures.store.registry import saved_as
 from contextures.store.runs import (
     HELD_OUT,
     REVIEW,
+    SHARES,
     SUMMARY,
     as_json,
     free_name,
@@ -136,6 +137,9 @@ class FitResult(Result):
     held_out : DataFrame or None
         For each labelled row: its ID or `row`, its `label`, the `prediction` of a model that
         never saw that label, and the `suspicion` that the label is wrong. None without labels.
+    shares : DataFrame or None
+        The content of shares.csv: the `value` of each `class`, with its interval from `low` to
+        `high`, for all rows and for each `segment` of the columns in `by`. None without labels.
     """
 
     _holds_model = True
@@ -154,6 +158,13 @@ class FitResult(Result):
         self.held_out = held_out
         self._picture = picture
         self._review = review
+
+    @property
+    def shares(self) -> pd.DataFrame | None:
+        if not self.exact["shares"]:
+            return None
+        table = pd.DataFrame(self.exact["shares"], dtype=object)
+        return table.astype(dict.fromkeys(["value", "low", "high"], float))
 
     def review(self) -> str:
         """Render the page that shows rows: suspect labels, unsure rows and typical ones.
@@ -191,6 +202,8 @@ class FitResult(Result):
                 (folder / page).write_text(self.review(), encoding="utf-8")
             if table:
                 write_chunks(folder / table, [self.held_out])
+            if self.shares is not None and (name := free_name(path, SHARES)):
+                write_chunks(folder / name, [self.shares])
             report = self._page("fit", review_file=page, held_out_file=table or HELD_OUT)
             self._write(folder, report)
             write_model(self.model, folder, carry_model)

@@ -46,6 +46,8 @@ class NamedColumn:
     hints: Hints = NO_HINTS
     #: The values that files of labels gave: the `row`, the `cell` as written, and its `decimal`.
     of_files: pd.DataFrame | None = None
+    #: Whether some of the values come from the goal `count`.
+    is_for_counting: bool = False
 
     @property
     def is_random(self) -> Array | None:
@@ -107,7 +109,8 @@ def merged_column(
     chances = first_chances(drawn, len(known)) if drawn else None
     settled = replace(hints or NO_HINTS, gaps_are_empty=True)
     merged = pd.Series(values, dtype=object, name=name)
-    return NamedColumn(merged, PLAIN, chances, settled, of_files=of_files)
+    counts = any(file.is_for_counting() for file in files)
+    return NamedColumn(merged, PLAIN, chances, settled, of_files=of_files, is_for_counting=counts)
 
 
 def plain_cells(

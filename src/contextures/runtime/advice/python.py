@@ -178,7 +178,7 @@ class MemoryCall(_KnownCall):
         rows = {"X": Source("X"), "y": Source("y") if labels else None}
         if labels and not isinstance(labels, Source):
             rows = {"X": Source(f"X.drop(columns={labels!r})"), "y": Source(f"X[{labels!r}]")}
-        return MemoryCall(Callee("suggest", ("X", "y", "n"), ("X", "y")), rows, {})
+        return MemoryCall(Callee("suggest", ("X", "y", "n", "goal"), ("X", "y")), rows, {})
 
 
 @dataclass(frozen=True)
@@ -255,6 +255,7 @@ def _spelt(arguments: Mapping[str, Any]) -> dict[str, Any]:
     spelt = {}
     for name, value in arguments.items():
         holds_rows = name in _OF_ROWS and not isinstance(value, str | None)
+        holds_rows |= name == "by" and "X" in arguments and not isinstance(value, str | None)
         try:
             spelt[name] = Source(name) if holds_rows else _plain(value)
         except TypeError:

@@ -18,8 +18,8 @@ from contextures.runtime.advice.call import (
 )
 
 _SAME_NAMES = """
-    accuracy batch_size carry_model check coverage date_order decimal device drop encoding factors
-    files fine_tune forward goal group header id image_size k keep known_before labels layer
+    accuracy batch_size by carry_model check coverage date_order decimal device drop encoding
+    factors files fine_tune forward goal group header id image_size k keep known_before labels layer
     learning_rate max_length memory metric model network objective out overwrite pooling port prefix
     raw resume revision scale scheduler solver steps tags target task text threshold time time_limit
     unfamiliar unlabelled find found like recall

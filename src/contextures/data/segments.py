@@ -1,0 +1,82 @@
+"""Cutting the rows into segments by one column, so that each segment can be counted."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from contextures.data.cells import cells
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.types import Array
+
+_EMPTY, _RARE = "(empty)", "(rare values)"
+_MOST_SEGMENTS = 200
+# The report names the segments. A value of fewer rows than these would name those rows.
+_LEAST_ROWS = 3
+# More numbers than these are amounts, and are cut into bands. Whole ones may be codes for longer.
+_MOST_WHOLE_NUMBERS, _MOST_FRACTIONS = 50, 12
+_BANDS = 4
+
+
+@dataclass(frozen=True)
+class Segments:
+    """Each row's place in `names`, the values of the column that is called `by`."""
+
+    by: str
+    names: list[str]
+    codes: Array
+
+    @classmethod
+    def of(cls, by: str, column: pd.Series, decimal: str | None = None) -> "Segments":
+        """Spellings that differ only by case are one segment, under the commonest of them."""
+        codes, texts = cells.written_text(column)
+        sizes = np.bincount(codes)
+        numbers = cells.parse_numbers(texts, decimal)
+        is_gap = np.asarray(cells.is_number_gap(texts)) | (texts == "").to_numpy(bool)
+        values = pd.DataFrame({"name": texts.to_numpy(object), "size": sizes})
+        if (np.isfinite(numbers) | is_gap).all() and not is_gap.all():
+            values["key"] = numbers = np.where(is_gap, np.inf, numbers)
+            values.loc[is_gap, "name"] = ""
+            if _are_amounts(numbers[~is_gap], sizes[~is_gap]):
+                values = _in_bands(values)
+        else:
+            values["key"] = cells.folded(texts).to_numpy(object)
+        commonest = values.sort_values("size", ascending=False, kind="stable").groupby("key")
+        segments = commonest.agg({"name": "first", "size": "sum"})
+        is_rare = (segments["size"] < _LEAST_ROWS) & (segments["name"] != "")
+        if 2 * segments["size"][is_rare].sum() > len(codes) or (~is_rare).sum() > _MOST_SEGMENTS:
+            raise InputError(
+                f"{by!r} has {len(segments):,} different values in {len(codes):,} rows, so its "
+                f"segments would be too small to count. Give {argument('by')} a column with few "
+                "values, such as a region or a month."
+            )
+        named = segments["name"].mask(is_rare, _RARE).replace("", _EMPTY)
+        names = sorted(named.unique(), key=(_RARE, _EMPTY).__contains__)
+        return cls(by, names, pd.Index(names).get_indexer(named.loc[values["key"]])[codes])
+
+    def only(self, rows: Array) -> "Segments":
+        return replace(self, codes=self.codes[rows])
+
+
+def _are_amounts(numbers: Array, sizes: Array) -> bool:
+    """Whole numbers that count through the rows are IDs, and no amounts."""
+    if not (numbers == numbers.round()).all():
+        return len(np.unique(numbers)) > _MOST_FRACTIONS
+    return len(np.unique(numbers)) > _MOST_WHOLE_NUMBERS and sizes.max() > 1
+
+
+def _in_bands(values: pd.DataFrame) -> pd.DataFrame:
+    """Give each value the key and the name of its band. The cuts are round, and so no cells."""
+    known = values[np.isfinite(values["key"])]
+    numbers = np.repeat(known["key"].to_numpy(), known["size"])
+    cuts = np.quantile(numbers, np.arange(1, _BANDS) / _BANDS, method="higher")
+    if cuts[-1] == numbers.min():  # most rows have the least value, such as 0
+        cuts = np.array([np.median(numbers[numbers > cuts[-1]])])
+    spread = np.ptp(cuts) or cuts[0] - numbers.min()
+    cuts = np.unique(cuts.round(1 - int(np.floor(np.log10(spread)))))
+    texts = [np.format_float_positional(cut + 0.0, trim="-") for cut in cuts]
+    between = (f"{low} to under {high}" for low, high in pairwise(texts))
+    names = np.array([f"under {texts[0]}", *between, f"{texts[-1]} or more", ""], object)
+    bands = np.searchsorted([*cuts, np.inf], values["key"], side="right")
+    return values.assign(key=bands, name=names[bands])

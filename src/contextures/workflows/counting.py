@@ -1,0 +1,76 @@
+"""The rows that a fit's shares are of, from a file or from memory."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contextures.core.labels import check_one_each, labels_for
+from contextures.data.columns.table import find_column, name_key, require_column
+from contextures.data.dataset import Dataset
+from contextures.data.forms import as_table
+from contextures.data.labels.picks import are_for_counting
+from contextures.data.labels.sheets import PICK_COLUMN
+from contextures.data.segments import Segments
+from contextures.evaluation.pile import Pile, is_part
+from contextures.predictors.examples import Examples
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import holding
+from contextures.runtime.types import Array
+
+_UNNAMED = "segment"
+
+
+def names_to_count_by(by: Any, target: str | None) -> list[str]:
+    """Return the names of one column or several, each once."""
+    names = {name_key(name): name for name in ([by] if isinstance(by, str) else by)}
+    if target is not None and name_key(target) in names:
+        raise InputError(f"{argument('by')} names the target, {target!r}. Name another column.")
+    return list(names.values())
+
+
+def segments_in_memory(by: Any, X: Any, y: Any) -> list[Segments]:
+    """Take the names of columns of `X`, or a table of other columns, or one column's values."""
+    if by is None or y is None:
+        return []
+    n_rows = _n_rows(X if isinstance(y, str) else y)
+    if isinstance(by, pd.DataFrame):
+        frame = by
+    elif isinstance(by, str) or (isinstance(by, list | tuple) and len(by) != n_rows):
+        table = as_table(X)
+        if table is None:
+            raise InputError("by names columns, but X is no table. Pass a value for each row.")
+        names = names_to_count_by(by, y if isinstance(y, str) else None)
+        flat = table.flat().frame
+        frame = flat[[require_column(flat, str(name), "X") for name in names]]
+    else:
+        frame = pd.Series(np.ravel(np.asarray(by, object))).to_frame(
+            getattr(by, "name", None) or _UNNAMED
+        )
+    check_one_each("by", frame, n_rows)
+    return [Segments.of(str(name), column) for name, column in frame.items()]
+
+
+def pile_in_memory(
+    examples: Examples, y: Any, chances: Array | None, segments: list[Segments], random_rows: Any
+) -> Pile:
+    pile = Pile.of(examples, chances, segments)
+    if examples.data.n_labels_left_out():
+        pile = replace(pile, labels=labels_for(np.ravel(y), examples.labels.target.task))
+    label = find_column(random_rows, PICK_COLUMN) if isinstance(random_rows, pd.DataFrame) else None
+    return replace(pile, is_for_counting=label is not None and are_for_counting(random_rows[label]))
+
+
+def pile_of_file(examples: Examples, dataset: Dataset, target: str) -> Pile:
+    listed = dataset.whole if is_part(examples) and dataset.whole else dataset
+    column, task = listed.named[target], examples.labels.target.task
+    pile = Pile.of(examples, column.chances, listed.segments)
+    if examples.data.n_labels_left_out():
+        with holding():  # the user has had the notices about these cells
+            pile = replace(pile, labels=labels_for(column.as_target(target, task)[0], task))
+    return replace(pile, is_for_counting=column.is_for_counting)
+
+
+def _n_rows(rows: Any) -> int:
+    return rows.shape[0] if hasattr(rows, "shape") else len(rows)
