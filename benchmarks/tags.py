@@ -3,7 +3,9 @@
 Each peer has its penalty and one threshold tuned in five folds, or else keeps the threshold 0.5.
 """
 
+import sys
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -86,12 +88,11 @@ def main():
     arguments.add_argument("--test", action="store_true", help="also check the model's own test")
     given = arguments.parse_args()
     warnings.simplefilter("ignore")
-    rows = [
-        row
-        for name in SETS
-        for seed in given.seeds
-        for row in run(given.data, name, seed, given.labels, given.test)
-    ]
+    rows = []
+    for seed, name in product(given.seeds, SETS):
+        found = run(given.data, name, seed, given.labels, given.test)
+        print(seed, found, file=sys.stderr)
+        rows += found
     means = pd.DataFrame(rows).groupby(["set", "method"]).mean()
     errors = 1 - means["micro-F1"]
     means["error ratio"] = errors / errors.xs("logistic regression", level="method")
