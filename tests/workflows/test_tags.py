@@ -101,12 +101,20 @@ def test_python_fills_in_lists(X):
 
 
 @pytest.mark.slow
-def test_one_tag_is_found(cli, X):
+def test_one_tag_is_found_and_all_are_counted(cli, X):
     X.assign(y=cells(X, 40)).to_csv("d.csv", index=False)
     asking = ["suggest", "d.csv", "--target", "y", "--tags", ";", "--json"]
     search = cli(*asking, "--find", "far", "-n", 10, "-o", "found.csv").json
     assert search["found"] == truth(X)[:40, 0].sum()
     assert truth(X)[pd.read_csv("found.csv")["row"], 0].mean() > 0.7
+
+    cli(*asking, "--goal", "count", "-n", 40, "-o", "s.csv")
+    sheet = pd.read_csv("s.csv")
+    sheet.assign(y=np.array(cells(X, len(X)))[sheet["row"]]).to_csv("s.csv", index=False)
+    shares = pd.DataFrame(cli(*FIT, "--labels", "s.csv", "--json").json["shares"])
+    assert list(shares["class"]) == list(NAMES)
+    true_shares = truth(X).mean(axis=0)
+    assert ((shares["low"] < true_shares) & (true_shares < shares["high"])).all()
 
 
 @pytest.mark.slow
