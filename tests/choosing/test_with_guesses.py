@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from contextures import suggest
 from contextures.cli import main
+from contextures.runtime.errors import InputError
 
 
 def test_the_first_rows_include_a_class_that_only_the_guesses_name():
@@ -25,14 +27,9 @@ def test_doubt_is_spent_where_the_guesses_leave_it():
     assert has_none[rows].mean() > 0.7
 
 
-def test_a_search_starts_among_the_guessed_rows_and_stays_while_they_pay():
-    X, y = np.random.default_rng(0).normal(size=(400, 5)), np.full(400, None)
-    guess = np.where(np.arange(400) < 40, "Spam.", "ham")
-    first = suggest(X, y, n=10, find="spam", guess=guess)["row"]
-    y[first], y[390:] = "spam", "ham"
-    second = suggest(X, y, n=10, find="spam", guess=guess)["row"]
-    assert first.max() < 40
-    assert (second < 40).mean() >= 0.8
+def test_a_search_takes_no_guesses():
+    with pytest.raises(InputError, match="guess does not work with find"):
+        suggest(np.eye(20), find="spam", guess=["spam", "ham"] * 10)
 
 
 def test_a_sheet_does_not_show_the_guess(tmp_path):

@@ -241,11 +241,13 @@ def test_guesses_of_rows_that_are_given_apart_teach_too():
 
 
 @pytest.mark.slow
-def test_filled_rows_follow_guesses_that_come_apart_from_the_data(tmp_path):
+def test_filled_rows_and_shares_follow_guesses_that_come_apart_from_the_data(tmp_path):
     table, amount, _ = pile(200)
     table, truth = table.iloc[:, :2], names(amount)
     result = evaluate(quick(), table, few(truth, 40), guess=truth.to_numpy())
     assert (fill(result, table)["target"] == truth).all()
+    (spam,) = (each for each in result.summary["shares"] if each["class"] == "spam")
+    assert spam["value"] == pytest.approx((truth == "spam").mean(), abs=0.02)
 
     data, labels, out = (str(tmp_path / name) for name in ("pile.csv", "labels.csv", "out.csv"))
     table.to_csv(data, index_label="id")

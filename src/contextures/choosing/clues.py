@@ -43,8 +43,6 @@ class Clues:
     vectors: Array | None = None
     has_example: bool = False
     unreadable: tuple[int, ...] = ()
-    #: Marks the rows whose guess is the class that is sought.
-    guessed: Array | None = None
 
     @classmethod
     def of(cls, data: Input, settings: Settings, example: str | None = None) -> "Clues":

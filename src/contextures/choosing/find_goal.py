@@ -1,6 +1,6 @@
 """The goal of finding all the rows of one class: the likeliest first, until few can be left."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,12 @@ from contextures.choosing.clues import Clues
 from contextures.choosing.goal import Goal, LabelsSoFar, NextRows
 from contextures.choosing.ranker import Ranker
 from contextures.choosing.search import Finds, Search
-from contextures.choosing.sought import are_guessed, are_relevant, as_words, check_is_class
+from contextures.choosing.sought import are_relevant, as_words, check_is_class
 from contextures.data.input import Input
 from contextures.data.labels.picks import INFORMATIVE
 from contextures.data.labels.turns import Turn
 from contextures.predictors.settings import Settings
+from contextures.runtime.advice import in_lines, retry
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
@@ -32,10 +33,12 @@ class FindAim(Aim):
     ends_by_itself = True
 
     def goal(self, data: Input, answered: Array, settings: Settings) -> "FindGoal":
+        _refuse_guesses(settings)
         return FindGoal(data, self, settings)
 
     def batch(self, data: Input, so_far: LabelsSoFar, n: int, settings: Settings) -> Batch:
         """Skipped rows come again once they are all that keeps the search from its end."""
+        _refuse_guesses(settings)
         search = Search.of(self.name, len(data), so_far)
         check_is_class(self.name, so_far.labels, is_meant=bool(self.like or search.turns))
         finds = search.finds(self.recall)
@@ -45,7 +48,7 @@ class FindAim(Aim):
             goal = self.goal(data, so_far.closed, settings)
             new = goal.likeliest(search, n - len(again))
             basis = goal.clues.basis
-            if not len(search.relevant) and not self.like and not settings.guesses:
+            if not len(search.relevant) and not self.like:
                 _note_no_example(self.name, goal.clues)
         rows = np.concatenate([again, new])
         turns = [*map(search.turns.get, again.tolist()), *search.next_turns(len(new))]
@@ -64,8 +67,6 @@ class FindGoal(Goal):
         self.aim = aim
         self.seed = settings.seed
         self.clues = Clues.of(data, settings, aim.like or as_words(aim.name))
-        if settings.guesses:
-            self.clues = replace(self.clues, guessed=are_guessed(aim.name, settings.guesses))
         if aim.like and not self.clues.has_example:
             raise InputError(
                 f"{argument('like')} needs a column of text, and the data has none. Label one "
@@ -91,9 +92,6 @@ class FindGoal(Goal):
             unread = np.setdiff1d(unread, self.clues.unreadable)
         rng = np.random.default_rng([self.seed, search.n_passed])
         by_chance = rng.choice(unread, min(count, len(unread)), replace=False)
-        if self.clues.guessed is not None and not len(search.relevant) and not self.aim.like:
-            first = rng.permutation(unread[self.clues.guessed[unread]])
-            return pd.unique(np.concatenate([first, by_chance]))[:count]
         has_only_name = not len(search.relevant) and not self.aim.like
         if not len(unread) or (has_only_name and not self.clues.has_example):
             return by_chance
@@ -107,6 +105,12 @@ class FindGoal(Goal):
 
     def _search(self, so_far: LabelsSoFar) -> Search:
         return Search.of(self.aim.name, self.clues.n_rows, so_far)
+
+
+def _refuse_guesses(settings: Settings) -> None:
+    if settings.guesses:
+        cause = f"{argument('guess')} does not work with {argument('find')}."
+        raise InputError(in_lines(cause, retry("To read the guesses as a column", guess=None)))
 
 
 def _note_no_example(name: str, clues: Clues) -> None:

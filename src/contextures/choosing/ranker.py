@@ -24,7 +24,6 @@ from contextures.runtime.types import Array, Matrix, inner_products, squared_nor
 _LINEAR_WEIGHT = 0.15
 _GAUSSIAN_WEIGHT = 0.4
 _SIDE_COLUMNS_WEIGHT = 0.1  # beside texts or photos, columns are mostly such as a paper's volume
-_GUESS_WEIGHT = 0.3
 _COST = 0.2
 # The relevant rows together weigh this many times the others, so the boundary lies far from them.
 _RELEVANT_WEIGHT = 10
@@ -117,9 +116,6 @@ class Ranker:
         if clues.columns is not None:
             weight = 1 / _GAUSSIAN_WEIGHT if self.has_only_columns else _SIDE_COLUMNS_WEIGHT
             self.spaces.append(_Space.of(clues.columns, weight))
-        if clues.guessed is not None:
-            marks = clues.guessed[:, None].astype(np.float32)
-            self.spaces.append(_Space(marks, marks.mean(axis=0), 1.0, _GUESS_WEIGHT, 0.0))
 
     def likeliest(
         self,

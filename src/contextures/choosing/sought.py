@@ -10,8 +10,6 @@ import pandas as pd
 from contextures.core.labels import EncodedLabels
 from contextures.data.cells.cells import cell_text
 from contextures.data.cells.spellings import class_meanings
-from contextures.data.labels.guesses import are_guessed_as
-from contextures.data.labels.merging import NamedColumn
 from contextures.runtime.advice import in_lines, retry
 from contextures.runtime.errors import InputError, argument, listing
 from contextures.runtime.types import Array
@@ -69,17 +67,6 @@ def are_relevant(name: str, labels: EncodedLabels | None) -> Array:
     marks = np.zeros(0 if labels is None else len(labels), bool)
     for spelling in spelt_as(name, list(classes)):
         marks |= classes[spelling]
-    return marks
-
-
-def are_guessed(name: str, guesses: NamedColumn) -> Array:
-    """Mark the rows that are guessed to be of the class `name`."""
-    marks = are_guessed_as(name, guesses.cells)
-    if not marks.any():
-        raise InputError(
-            f"No guess is {name!r}, so the guesses cannot help to find it. Check the column, "
-            "or write them as the labels are."
-        )
     return marks
 
 

@@ -135,7 +135,8 @@ def _tests_all_times(fit: Fit, held: HeldOut) -> bool:
 def _only_predicted(fit: Fit, counted: PileTally, unasked: Array) -> PileTally:
     """No label can correct anything, so the saved model's word stands."""
     with holding():
-        predicted = fit.model.function(fit.problem.prepared(fit.scaling, unasked))
+        outputs = fit.model.function(fit.problem.prepared(fit.scaling, unasked))
+    predicted = fit.with_own_guesses(outputs, unasked)
     tally = replace(counted.tally, unasked=replace(counted.tally.unasked, predicted=predicted))
     return replace(counted, tally=tally, uses_model=True)
 

@@ -160,12 +160,6 @@ def guessed_names(column: pd.Series) -> Array:
     return pd.factorize(names)[0][codes]
 
 
-def are_guessed_as(name: str, column: pd.Series) -> Array:
-    """Mark the guesses of one class."""
-    codes, text = cells.written_text(column)
-    return _class_positions(text, np.array([name], object))[codes] == 0
-
-
 def _class_positions(text: pd.Series, classes: Array) -> Array:
     names = [cells.cell_text(each) for each in classes.tolist()]
     exact = {name: position for position, name in enumerate(names)}
