@@ -37,6 +37,7 @@ nav:
   - Tutorials:
       - tutorials/labelling.md
       - tutorials/counting.md
+      - tutorials/finding.md
       - tutorials/export.md
       - tutorials/catalogue.md
       - tutorials/recordings.md

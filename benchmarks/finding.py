@@ -24,7 +24,7 @@ from contextures.encoders.resources import resources
 from contextures.predictors.settings import Settings
 
 RECALL = 0.95
-#: The ranker's constants were chosen on the first three, and on other classes and sets than OTHERS.
+#: The ranker's constants were chosen on these and on some other sets, but not on OTHERS.
 SCREENING = ("ace_inhibitors", "nagtegaal", "opioids", "radjenovic")
 OTHERS = {
     "trec": None,
@@ -119,9 +119,9 @@ def our_stop(order, truth):
         read = order[:n_read]
         turns = {row: Turn(at + 1, len(order), 1, "1") for at, row in enumerate(read) if at > 1}
         search = Search("1", len(order), read[truth[read]], read[~truth[read]], read[:0], turns)
-        finds = search.finds(RECALL)
-        has_held &= finds.found + finds.left_high >= truth.sum()
-        if finds.stop:
+        highest_total = len(search.relevant) + search.most_unread(RECALL)
+        has_held &= highest_total >= truth.sum()
+        if len(search.relevant) >= RECALL * highest_total - 1e-9:
             break
     return n_read, has_held
 
@@ -176,7 +176,6 @@ def searches(data, names, read_set, runs, model):
             "ratio": ours / theirs,
         }
         stopped[name] = stopping(orders, truth)
-        print(name, found[name], stopped[name], flush=True)
     show(pd.DataFrame(found).T, digits=4)
     print(f"Geometric mean: {geometric_mean(pd.DataFrame(found).T['ratio'].dropna()):.2f}\n")
     show(pd.DataFrame(stopped).T)

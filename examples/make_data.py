@@ -1,8 +1,8 @@
 """Writes the input of a tutorial into the working folder.
 
 With --data it is full size, and built from the public data sets of the benchmarks. Without, it is
-small, and built from what scikit-learn bundles or from tones. IDs, dates, postcodes, colours and
-links are made up either way.
+small, and built from what scikit-learn bundles or from tones. Papers, IDs, dates, postcodes,
+colours and links are made up either way.
 """
 
 import argparse
@@ -47,6 +47,32 @@ def comments(data, rng):
     ]
     pd.DataFrame({"region": regions, "comment": texts}).to_csv("comments.csv", index=False)
     pd.DataFrame({"topic": topic}).to_csv("comments-truth.csv", index=False)
+
+
+def papers(data, rng):
+    """A search's 1,200 records, of which 60 are on reminders for doctors, and others nearly are."""
+    doctors = ["doctors", "physicians", "prescribers", "clinics", "prescriptions"]
+    reminders = ["reminders", "alerts", "prompts", "pop-ups", "checklists"]
+    others = ["pupils", "drivers", "shoppers", "farmers", "parents", "voters", "schools", "roads"]
+    measures = ["fines", "bonuses", "lectures", "audits", "prices", "bans", "taxes", "rankings"]
+    outcomes = ["costs", "errors", "waiting times", "satisfaction", "uptake", "safety"]
+    topics = [(doctors, reminders), (others, reminders), (doctors, measures), (others, measures)]
+    topic_of = rng.permutation(np.repeat(range(4), [60, 90, 90, 960]))
+    is_relevant = topic_of == 0
+    records = []
+    for topic in topic_of:
+        who, what, outcome = (
+            rng.choice(each, 3, replace=False) for each in (*topics[topic], outcomes)
+        )
+        records.append(
+            f"TY  - JOUR\nTI  - The effect of {what[0]} for {who[0]} on {outcome[0]}\n"
+            f"AB  - We compared {what[0]} with {what[1]} and {what[2]}, for {who[0]}, {who[1]} and "
+            f"{who[2]}. The trial measured {outcome[0]} and {outcome[1]}.\n"
+            f"PY  - {rng.integers(1995, 2025)}\nER  - \n\n"
+        )
+    Path("papers.ris").write_text("".join(records))
+    truth = pd.DataFrame({"include": np.where(is_relevant, "yes", "no")})
+    truth.to_csv("papers-truth.csv", index=False)
 
 
 def export(data, rng):
@@ -178,7 +204,7 @@ def recordings(data, rng):
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (digits, comments, export, catalogue, recordings)}
+    jobs = {job.__name__: job for job in (digits, comments, papers, export, catalogue, recordings)}
     arguments = argparse.ArgumentParser(description=__doc__)
     arguments.add_argument("job", choices=jobs)
     arguments.add_argument("--data", type=Path, help="the folder of data sets")

@@ -324,3 +324,17 @@ def test_the_found_rows_replace_nothing(pile, found, message):
     with pytest.raises(InputError, match=message):
         suggest_file("pile.csv", "next.csv", find="rare", found=found)
     assert not Path("next.csv").exists()
+
+
+def test_copies_that_lie_very_far_out_do_no_harm():
+    X, truth = measurements(6000)
+    X[[1, 4]] = 1e9
+    y = one_example(truth)
+    y[[1, 4]] = "usual"
+    assert share_rare(suggest(X, y, n=10, find="rare", scale=False), truth) >= 0.8
+
+
+def test_a_slip_among_the_answers_is_pointed_out():
+    y = ["yes", "no", "yse", *[None] * (N_ROWS - 3)]
+    with pytest.warns(ContextureWarning, match="nearly 'yes'.*'yse'"):
+        assert suggest(measurements()[0], y, find="yes").attrs["found"] == 1

@@ -89,6 +89,13 @@ def test_counting(follow):
     }
 
 
+def test_finding(follow):
+    follow("tutorials/finding.md")
+    records = np.array(Path("papers.ris").read_text().split("\n\n")[:-1])
+    wanted = records[pd.read_csv("papers-truth.csv")["include"] == "yes"]
+    assert Path("included.ris").read_text().split("\n\n")[:-1] == list(wanted)
+
+
 def test_export(follow):
     assert "unseen in training" in follow("tutorials/export.md")
     scores, truth = (

@@ -24,6 +24,7 @@ from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array, Matrix
 
 _ROWS_AT_ONCE = 20_000  # bounds the memory of a model's middle layers, and of rare words
+_MOST_WORDS = 25_000  # the commonest; rarer pairs of words mostly add noise
 # Wider rows are pixels or an embedding, in which no single column means much.
 _WIDEST_MEASUREMENTS = 200
 
@@ -125,7 +126,10 @@ def _weighted_words(frame: pd.DataFrame, example: str | None) -> sp.csr_array:
     n_rows_with = np.bincount(counts.indices, minlength=counts.shape[1])
     rarity = np.log((1 + counts.shape[0]) / (1 + n_rows_with)) + 1
     counts.data = ((1 + np.log(counts.data)) * rarity[counts.indices]).astype(np.float32)
-    shared = counts[:, np.flatnonzero(n_rows_with > 1)]
+    commonest = np.argsort(-n_rows_with, kind="stable")[:_MOST_WORDS]
+    given_words = counts[len(frame) :].indices  # however rare, they say what to look for
+    kept = np.union1d(commonest, given_words)
+    shared = counts[:, kept[n_rows_with[kept] > 1]]
     return sp.csr_array(normalize(shared)) if shared.shape[1] else shared
 
 

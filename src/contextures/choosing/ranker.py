@@ -18,7 +18,7 @@ from contextures.data.matrix.preparation import spaced_rows
 from contextures.runtime.resources import blocks, parallel, row_blocks
 from contextures.runtime.types import Array, Matrix, inner_products, squared_norms
 
-# These constants were chosen on the sets of benchmarks/finding.py that it marks as seen.
+# These constants were chosen on the screening sets of benchmarks/finding.py, among others.
 
 # The weights of the kernels, beside that of the words.
 _LINEAR_WEIGHT = 0.15
@@ -28,10 +28,13 @@ _COST = 0.2
 # The relevant rows together weigh this many times the others, so the boundary lies far from them.
 _RELEVANT_WEIGHT = 10
 _NEWTON_STEPS = 3
+_ROUNDING = 1e-3
 # Unread rows stand in for irrelevant ones, until there are so many of those.
 _STAND_INS = 100
 _MOST_STAND_IN_SHARE = 0.2
-_MOST_OF_EACH_SIDE = 400  # more examples would only slow the ranking down
+# Each batch draws at most so many examples, since all pairs of them are compared.
+_MOST_RELEVANT = 200
+_MOST_IRRELEVANT = 400
 _TREES = 60
 # Beside texts or photos, the forest counts from the first of these AUCs, and fully from the second.
 _TELLING_AUCS = (0.65, 0.9)
@@ -81,7 +84,8 @@ class _Space:
         if is_linear or not self.gaussian_weight:
             return self.linear_weight * products
         squares = (squared_norms(left)[:, None] + squared_norms(right)) / self.spread - 2 * products
-        return self.linear_weight * products + self.gaussian_weight * np.exp(-squares)
+        likeness = np.exp(-np.abs(squares))  # rounding may leave a square below zero
+        return self.linear_weight * products + self.gaussian_weight * likeness
 
     def scores(self, rows: Array, examples: Array, weights: Array) -> Array:
         if not self.gaussian_weight:
@@ -128,8 +132,8 @@ class Ranker:
         """Return `count` of the `unread` rows, or all of them. Copies of relevant rows lead."""
         n_stand_ins = int(np.clip(_MOST_STAND_IN_SHARE * len(unread), 1, _STAND_INS))
         stand_ins = _some(unread, n_stand_ins, rng)
-        positive = _some(relevant, _MOST_OF_EACH_SIDE, rng)
-        negative = _some(irrelevant, _MOST_OF_EACH_SIDE, rng)
+        positive = _some(relevant, _MOST_RELEVANT, rng)
+        negative = _some(irrelevant, _MOST_IRRELEVANT, rng)
         examples = np.concatenate([positive, negative, stand_ins[len(negative) :]])
         is_relevant = np.arange(len(examples)) < len(positive)
         if len(unread) > _MOST_RANKED_IN_FULL:
@@ -144,7 +148,7 @@ class Ranker:
         found = relevant[relevant < self.clues.n_rows]
         if self.clues.measurements is not None and len(found):
             others = np.concatenate([negative, stand_ins])
-            scores += self._by_forest(_some(found, _MOST_OF_EACH_SIDE, rng), others, unread, rng)
+            scores += self._by_forest(_some(found, _MOST_RELEVANT, rng), others, unread, rng)
         return unread[np.lexsort((-scores, ~self._are_copies(unread, found)))[:count]]
 
     def _shortlist(self, examples: Array, is_relevant: Array, unread: Array, count: int) -> Array:
@@ -203,12 +207,15 @@ def _machine_weights(kernel: Array, is_relevant: Array) -> Array:
     share = is_relevant.mean()
     costs = np.where(is_relevant, _RELEVANT_WEIGHT / share, 1 / (1 - share))
     costs *= _COST / costs.mean()
-    signs = np.where(is_relevant, 1.0, -1.0)
-    kernel = kernel.astype(np.float64) + 1  # the constant is the intercept's
+    signs = np.where(is_relevant, 1, -1).astype(np.float32)
+    kernel = kernel.astype(np.float32) + 1  # the constant is the intercept's
     is_active = np.ones(len(signs), bool)
     for _ in range(_NEWTON_STEPS):
-        system = kernel[np.ix_(is_active, is_active)] + np.diag(0.5 / costs[is_active])
-        weights = np.zeros(len(signs))
+        system = kernel[is_active][:, is_active]
+        # Beside a row that lies very far out, rounding would swallow the penalty.
+        penalties = np.maximum(0.5 / costs[is_active], _ROUNDING * system.diagonal())
+        system[np.diag_indices_from(system)] += penalties
+        weights = np.zeros_like(signs)
         weights[is_active] = scipy.linalg.cho_solve(
             scipy.linalg.cho_factor(system), signs[is_active]
         )
@@ -216,4 +223,4 @@ def _machine_weights(kernel: Array, is_relevant: Array) -> Array:
         if (is_within_margin == is_active).all():
             break
         is_active = is_within_margin
-    return weights.astype(np.float32)
+    return weights

@@ -1,7 +1,8 @@
 """How far a search for one class has come: what was read, in which order, and what is left."""
 
+import math
 from bisect import bisect_left
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -52,6 +53,8 @@ class Finds(Standing):
             f"Found {counted(self.found, 'row')} of {self.name!r}, in {self.n_read:,} read of "
             f"{self.n_rows:,}."
         )
+        if not self.n_read and not self.n_skipped:
+            return f"None of the {self.n_rows:,} rows has been read yet."
         if self.n_read == self.n_rows:
             return f"{lead} Every row has been read, so you can stop."
         left = f"At most {self.left_high:,} more are left, with {1 - RISK:.0%} confidence"
@@ -133,28 +136,40 @@ class Search:
         return [Turn(first + at, self.n_rows, self.n_elsewhere, self.name) for at in range(count)]
 
     def finds(self, recall: float) -> Finds:
-        """A skipped row may be relevant, so it counts as a find in the rule, and as one left."""
-        found_at = sorted(
-            self.turns[row].number if row in self.turns else 0 for row in self.relevant.tolist()
+        turns = map(self.turns.get, self.relevant.tolist())
+        found_at = tuple(sorted(turn.number if turn else 0 for turn in turns))
+        n_skipped = len(self.skipped)
+        return Finds(
+            self.name,
+            recall,
+            self.n_rows,
+            self.n_passed - n_skipped,
+            n_skipped,
+            found_at,
+            left_high=n_skipped + self.most_unread(recall),
+            n_to_read=self._n_to_read(recall) if found_at else None,
         )
-        n_read, n_skipped = len(self.relevant) + len(self.irrelevant), len(self.skipped)
+
+    def most_unread(self, recall: float, n_more: int = 0) -> int:
+        """Bound the relevant rows among the unread, now or after `n_more` without a find."""
         n_unread = self.n_rows - self.n_passed
-        n_possible = len(found_at) + n_skipped
-        stretches = self._stretches()
+        if n_more >= n_unread:
+            return 0
+        stretches = self._stretches.after(math.log(n_unread / (n_unread - n_more)))
+        return most_left(stretches, self._n_possible, n_unread - n_more, recall)
 
-        def left_after(n_more: int) -> int:
-            later = stretches.after(float(np.log(n_unread / max(n_unread - n_more, 1) or 1)))
-            return most_left(later, n_possible, n_unread - n_more, recall)
+    @property
+    def _n_possible(self) -> int:
+        """A skipped row may be relevant, so the rule counts it as a find."""
+        return len(self.relevant) + len(self.skipped)
 
+    def _n_to_read(self, recall: float) -> int:
         def is_enough_after(n_more: int) -> bool:
-            return _is_enough(n_possible, left_after(n_more), recall)
+            return _is_enough(self._n_possible, self.most_unread(recall, n_more), recall)
 
-        left_high = n_skipped + left_after(0)
-        finds = Finds(self.name, recall, self.n_rows, n_read, n_skipped, (*found_at,), left_high)
-        if not found_at:
-            return finds
-        return replace(finds, n_to_read=bisect_left(range(n_unread), True, key=is_enough_after))
+        return bisect_left(range(self.n_rows - self.n_passed), True, key=is_enough_after)
 
+    @cached_property
     def _stretches(self) -> Stretches:
         """Rows that were read before the pile changed its size say nothing of the new ones."""
         offered = sorted(self.turns.items(), key=lambda pair: pair[1].number)

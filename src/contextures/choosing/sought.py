@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,13 @@ from contextures.data.cells.cells import cell_text
 from contextures.data.cells.spellings import class_meanings
 from contextures.runtime.advice import in_lines, retry
 from contextures.runtime.errors import InputError, argument, listing
+from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 from contextures.targets import Loss
 
 _TYPO_LIKENESS = 0.8
 _MOST_WHOLE_CLASSES = 20  # few labels that are whole numbers may have been taken for amounts
+_MOST_SLIPS = 2  # a spelling with more labels is a class of its own
 _MOST_LISTED = 12
 _NEGATION = r"(?:ir|in|im|un|non|not|no)[ _-]?"
 # These names of a class say nothing of what its rows are about.
@@ -71,19 +73,22 @@ def are_relevant(name: str, labels: EncodedLabels | None) -> Array:
 
 
 def check_is_class(name: str, labels: EncodedLabels | None, is_meant: bool) -> None:
-    """Refuse a name that no label has, if it looks like a slip.
+    """Refuse a name that no label has, if it looks like a slip. Warn of slips among the labels.
 
-    Unless it `is_meant`, so does any name beside labels of several other classes.
+    Unless it `is_meant`, any name beside labels of several other classes looks like one.
     """
-    known = list(classes_of(labels))
-    if spelt_as(name, known):
+    classes = classes_of(labels)
+    known = list(classes)
+    own = spelt_as(name, known)
+    near = [each for each in known if each not in own and _may_be_slip(each, name)]
+    if own:
+        if rare := [each for each in near if classes[each].sum() <= _MOST_SLIPS]:
+            text = f"Labels that are nearly {name!r} count as other classes. Correct any slips."
+            notify(Code.CLASS_IN_DOUBT, text, quoting=f"They are {listing(rare)}.")
         return
-    candidates = {each.casefold(): each for each in known if not _is_another_class(each, name)}
     lead = f"No row has the label {name!r}."
-    for close in get_close_matches(name.casefold(), candidates, 1, _TYPO_LIKENESS):
-        raise InputError(
-            in_lines(lead, retry(f"If you mean {candidates[close]!r}", find=candidates[close]))
-        )
+    if near:
+        raise InputError(in_lines(lead, retry(f"If you mean {near[0]!r}", find=near[0])))
     if len(known) > 1 and not is_meant:
         raise InputError(
             f"{lead} The labels are {listing(known, _MOST_LISTED)}. For a new class, label one row "
@@ -91,10 +96,14 @@ def check_is_class(name: str, labels: EncodedLabels | None, is_meant: bool) -> N
         )
 
 
-def _is_another_class(label: str, name: str) -> bool:
+def _may_be_slip(label: str, name: str) -> bool:
     """Spellings as near as irrelevant and relevant, or type 1 and type 2, are no slips."""
-    is_opposite = re.fullmatch(_NEGATION + re.escape(name), label, re.IGNORECASE)
-    return bool(is_opposite) or re.findall(r"\d+", label) != re.findall(r"\d+", name)
+    label, name = label.casefold(), name.casefold()
+    is_opposite = re.fullmatch(_NEGATION + re.escape(name), label)
+    if is_opposite or re.findall(r"\d+", label) != re.findall(r"\d+", name):
+        return False
+    is_jumbled = sorted(label) == sorted(name)
+    return is_jumbled or SequenceMatcher(None, label, name).ratio() >= _TYPO_LIKENESS
 
 
 def as_words(name: str) -> str | None:

@@ -20,6 +20,7 @@ from contextures.runtime.advice import (
     also,
     next_step,
     rerun,
+    unused_name,
 )
 from contextures.runtime.errors import counted
 
@@ -94,6 +95,12 @@ def suggest(
     if found:
         print(f"Wrote the found rows to {found}.")
     if sheet.empty:
+        return
+    if sheet.attrs.get("stop"):
+        print(f"If you want to read on, {out} has the next {counted(len(sheet), 'row')}.")
+        if not found:
+            suffix = ".ris" if data.suffix.lower() == ".ris" else ".csv"
+            print(rerun("To write the found rows", found=unused_name(Path("found" + suffix))))
         return
     how = "the likeliest first" if find else f"{n_random:,} of them drawn at random"
     print(f"Wrote {counted(len(sheet), 'row')} to {out}, {how}.")

@@ -32,6 +32,7 @@ class Code(StrEnum):
     UNKNOWN_IDS = auto()
 
     # Columns and targets
+    CLASS_IN_DOUBT = auto()
     COLUMN_IN_DOUBT = auto()
     COLUMN_LEFT_OUT = auto()
     EMPTY_COLUMN = auto()
