@@ -338,3 +338,23 @@ def test_a_slip_among_the_answers_is_pointed_out():
     y = ["yes", "no", "yse", *[None] * (N_ROWS - 3)]
     with pytest.warns(ContextureWarning, match="nearly 'yes'.*'yse'"):
         assert suggest(measurements()[0], y, find="yes").attrs["found"] == 1
+
+
+def test_a_pile_of_doubles_needs_the_stretch_of_its_distinct_rows():
+    X, truth = (np.concatenate([each, each]) for each in measurements())
+    y = one_example(truth)
+    first = suggest(X, y, n=60, find="rare")
+    y[first["row"]] = truth[first["row"]]
+    standing = suggest(X, y, find="rare", earlier=first).attrs
+    assert standing["found"] == 2 * N_RARE
+    # Three rows too few may be two distinct ones, which chance leaves unread with this share.
+    share_unread = (2 * N_ROWS - standing["read"] - standing["to_read"]) / (2 * N_ROWS - 48)
+    assert share_unread**2 < 0.05
+
+
+def test_a_find_in_a_sheet_from_the_side_starts_the_quiet_stretch_anew(pile):
+    pile.search(340)
+    unread = pd.read_csv(pile.standing()["out"])[:1]
+    unread.assign(find_turn="#5/400+1 rare", label="rare").to_csv("side.csv", index=False)
+    pile.sheets.append("side.csv")
+    assert not pile.standing()["stop"]

@@ -41,11 +41,11 @@ class FindAim(Aim):
         _refuse_guesses(settings)
         search = Search.of(self.name, len(data), so_far)
         check_is_class(self.name, so_far.labels, is_meant=bool(self.like or search.turns))
-        finds = search.finds(self.recall)
+        goal = self.goal(data, so_far.closed, settings) if search.n_passed < len(data) else None
+        finds = goal.estimate(so_far) if goal else search.finds(self.recall)
         again = search.skipped[: n if finds.waits_for_skipped else 0]
         new, basis = again[:0], []
-        if len(again) < n and search.n_passed < len(data):
-            goal = self.goal(data, so_far.closed, settings)
+        if goal and len(again) < n:
             new = goal.likeliest(search, n - len(again))
             basis = goal.clues.basis
             if not len(search.relevant) and not self.like:
@@ -80,7 +80,9 @@ class FindGoal(Goal):
         return NextRows(np.zeros(0, np.int64), rows, None)
 
     def estimate(self, so_far: LabelsSoFar) -> Finds:
-        return self._search(so_far).finds(self.aim.recall)
+        search = self._search(so_far)
+        n_copies = self._ranker.mean_copies(search.relevant)
+        return replace(search, n_copies=n_copies).finds(self.aim.recall)
 
     def next_turn(self, so_far: LabelsSoFar) -> Turn:
         """Return what the line of the next row must hold, to count for the rule to stop."""

@@ -151,6 +151,12 @@ class Ranker:
             scores += self._by_forest(_some(found, _MOST_RELEVANT, rng), others, unread, rng)
         return unread[np.lexsort((-scores, ~self._are_copies(unread, found)))[:count]]
 
+    def mean_copies(self, rows: Array) -> float:
+        """Say how often each of the `rows` occurs among them. If there are words, those decide."""
+        if not len(rows):
+            return 1.0
+        return len(rows) / len(np.unique(_digests(self.spaces[:1], rows)))
+
     def _shortlist(self, examples: Array, is_relevant: Array, unread: Array, count: int) -> Array:
         kernel = sum(space.kernel(examples, examples, is_linear=True) for space in self.spaces)
         weights = _machine_weights(np.asarray(kernel), is_relevant)
@@ -186,12 +192,16 @@ class Ranker:
 
     def _are_copies(self, rows: Array, originals: Array) -> Array:
         """Mark the `rows` whose clues are all those of one of the `originals`."""
-        both = np.concatenate([rows, originals])
-        digests = np.zeros(len(both), np.uint64)
-        for space in self.spaces:
-            contents = MatrixContents(space.rows[both])
-            digests = mixed(digests) + contents.digests(contents.outline())
+        digests = _digests(self.spaces, np.concatenate([rows, originals]))
         return np.isin(digests[: len(rows)], digests[len(rows) :])
+
+
+def _digests(spaces: list[_Space], rows: Array) -> Array:
+    digests = np.zeros(len(rows), np.uint64)
+    for space in spaces:
+        contents = MatrixContents(space.rows[rows])
+        digests = mixed(digests) + contents.digests(contents.outline())
+    return digests
 
 
 def _some(rows: Array, most: int, rng: np.random.Generator) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -94,7 +95,11 @@ def _is_enough(found: int, left: int, recall: float) -> bool:
 
 @dataclass(frozen=True)
 class Search:
-    """The rows of a pile of `n_rows` by their answers, and the `turns` of those that it offered."""
+    """The rows of a pile of `n_rows` by their answers, and the `turns` of those that it offered.
+
+    A relevant row occurs `n_copies` times on the mean. Copies sink together in a ranking, so they
+    have only one chance to be found, and time counts that much less.
+    """
 
     name: str
     n_rows: int
@@ -102,6 +107,7 @@ class Search:
     irrelevant: Array
     skipped: Array
     turns: dict[int, Turn]
+    n_copies: float = 1.0
 
     @classmethod
     def of(cls, name: str, n_rows: int, so_far: LabelsSoFar) -> "Search":
@@ -122,8 +128,10 @@ class Search:
 
     @cached_property
     def n_elsewhere(self) -> int:
-        """Count the relevant rows that this search did not offer."""
-        return sum(row not in self.turns for row in self.relevant.tolist())
+        """Count the relevant rows that have no turn, or one that another line has too."""
+        n_lines = Counter(turn.number for turn in self.turns.values())
+        turns = map(self.turns.get, self.relevant.tolist())
+        return sum(turn is None or n_lines[turn.number] > 1 for turn in turns)
 
     def unread(self) -> Array:
         is_unread = np.ones(self.n_rows, bool)
@@ -155,7 +163,7 @@ class Search:
         n_unread = self.n_rows - self.n_passed
         if n_more >= n_unread:
             return 0
-        stretches = self._stretches.after(math.log(n_unread / (n_unread - n_more)))
+        stretches = self._stretches.after(math.log(n_unread / (n_unread - n_more)) / self.n_copies)
         return most_left(stretches, self._n_possible, n_unread - n_more, recall)
 
     @property
@@ -181,6 +189,7 @@ class Search:
         # Of two sheets that were written side by side, a find counts as the later.
         order = np.lexsort((~is_miss, numbers))
         times = np.where(is_miss & (sizes == self.n_rows), time_of(sizes - numbers + 1), 0)[order]
+        times /= self.n_copies
         finds_before = np.cumsum(~is_miss[order])
         n_finds = int((~is_miss).sum())
         is_quiet = (finds_before == n_finds) & (n_elsewhere[order] >= self.n_elsewhere)
