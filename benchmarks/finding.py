@@ -3,11 +3,12 @@
 Both sides start from the same relevant and irrelevant row, and read batches of the same sizes.
 """
 
+import time
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from common import geometric_mean, parser, show, table, timed
+from common import geometric_mean, parser, show, table
 from scipy.stats import hypergeom
 from texts import text_set
 
@@ -197,6 +198,12 @@ def by_chance(runs, n_rows=400):
     show(pd.DataFrame(figures).T)
 
 
+def processor_seconds(work):
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
 def speed(runs, n_rows=1_000_000, width=384):
     rng = np.random.default_rng(0)
     X = rng.standard_normal((n_rows, width), np.float32)
@@ -213,8 +220,8 @@ def speed(runs, n_rows=1_000_000, width=384):
             "a batch": lambda labels=labels: goal.next_batch(labels, 0, 20),
             "all of suggest": lambda y=y: suggest(X, y, find=1, n_jobs=1),
         }
-        seconds = [{name: timed(each) for name, each in work.items()} for _ in range(runs)]
-        figures[n_read] = pd.DataFrame(seconds).min()
+        seconds = [{name: processor_seconds(each) for name, each in work.items()} for _ in range(runs)]
+        figures[n_read] = pd.DataFrame(seconds).median()
     show(pd.DataFrame(figures).T)
 
 

@@ -44,6 +44,7 @@ _LEAST_TO_JUDGE = 5
 _MOST_RANKED_IN_FULL = 30_000
 _SHORTLIST_CELLS = 1_000_000
 _LEAST_SHORTLIST = 2000
+_SHORTLIST_EXAMPLES = 300  # a rough order is enough there
 _BLOCK_ROWS = 4096
 
 
@@ -158,6 +159,8 @@ class Ranker:
         return len(rows) / len(np.unique(_digests(self.spaces[:1], rows)))
 
     def _shortlist(self, examples: Array, is_relevant: Array, unread: Array, count: int) -> Array:
+        step = 1 + len(examples) // _SHORTLIST_EXAMPLES
+        examples, is_relevant = examples[::step], is_relevant[::step]
         kernel = sum(space.kernel(examples, examples, is_linear=True) for space in self.spaces)
         weights = _machine_weights(np.asarray(kernel), is_relevant)
         scores = sum(space.linear_scores(examples, weights)[unread] for space in self.spaces)
