@@ -220,7 +220,9 @@ def speed(runs, n_rows=1_000_000, width=384):
             "a batch": lambda labels=labels: goal.next_batch(labels, 0, 20),
             "all of suggest": lambda y=y: suggest(X, y, find=1, n_jobs=1),
         }
-        seconds = [{name: processor_seconds(each) for name, each in work.items()} for _ in range(runs)]
+        seconds = [
+            {name: processor_seconds(each) for name, each in work.items()} for _ in range(runs)
+        ]
         figures[n_read] = pd.DataFrame(seconds).median()
     show(pd.DataFrame(figures).T)
 
