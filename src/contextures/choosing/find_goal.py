@@ -1,6 +1,6 @@
 """The goal of finding all the rows of one class: the likeliest first, until few can be left."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
