@@ -108,14 +108,13 @@ def test_sure_rows_keep_their_promise_with_a_guess_an_empty_one_and_none(classes
 
 @pytest.mark.slow
 def test_a_rows_own_guess_does_not_reach_what_works_without_it():
-    """The columns are noise, and wide enough for a student to learn each guess by heart."""
-    rng = np.random.default_rng(0)
-    X, truth = rng.normal(size=(240, 310)), names(rng.normal(size=240))
-    result = evaluate(quick(), X, few(truth, 40), guess=truth)
-    scores = result.summary["evaluation"]["scores"]
-    assert scores["model"]["value"] > 0.95
-    assert scores["without_guess"]["value"] < 0.7
-    assert result.model.score(X[40:], truth[40:]) < 0.65
+    """The guesses are right, and the rows so wide that a student learns each by heart."""
+    X = np.random.default_rng(0).normal(size=(2400, 310))
+    truth = names(X.sum(axis=1))
+    result = evaluate(quick(), X[:400], few(truth[:400], 40), guess=truth[:400])
+    on_new = result.model.score(X[400:], truth[400:])
+    assert result.model.score(X[40:400], truth[40:400]) < on_new + 0.07
+    assert result.summary["evaluation"]["scores"]["without_guess"]["low"] < on_new
     assert result.summary["answers"]["guesses"]["headline"] == "No. The guesses alone do as well."
     assert not result.summary["leaks"]
 
