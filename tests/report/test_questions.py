@@ -156,7 +156,7 @@ def test_a_users_own_or_edited_file_is_never_replaced(classes, tmp_path):
     assert (run / "review.contextures.html").exists()
     classes[0].save(run, overwrite=True, review=False)
     assert {name: (run / name).read_text() for name in mine} == mine
-    assert len(list(run.iterdir())) == 6
+    assert len(list(run.iterdir())) == 7
 
 
 def test_predict_marks_sure_rows_only_when_asked(classes, cli, tmp_path):

@@ -17,8 +17,8 @@ from contextures.runtime.notices import holding
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array
 
-# Only some rows are predicted, which the interval allows for. With these for each drawn label, it
-# is a few percent wider than with all. Where shares are the point of the fit, more are worth it.
+# Only some rows are predicted, which the interval allows for. These for each drawn label add a
+# tenth of the variance of a plain count. Where shares are the point of the fit, more are worth it.
 _ROWS_A_LABEL, _ROWS_A_LABEL_TO_COUNT = 10, 50
 _LEAST_PREDICTED, _MOST_PREDICTED = 1000, 20_000
 _MOST_FOR_A_TUNED_NETWORK = 2000  # each fold's network must read them anew
