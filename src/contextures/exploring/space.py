@@ -1,0 +1,150 @@
+"""The space in which rows are alike or apart, found without labels."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import scipy.sparse as sp
+
+from contextures.contexts import Neighbors
+from contextures.core.maps import RowMap, affine
+from contextures.core.sample import Sample
+from contextures.core.sequences import PreparedSequences
+from contextures.data.input import Input
+from contextures.data.preparation import Preparation
+from contextures.data.table.preparation import TablePreparation
+from contextures.encoders.weighting import component_weights
+from contextures.exploring.deciding import deciding_part
+from contextures.exploring.neighbours import Neighbours
+from contextures.runtime.notices import holding
+from contextures.runtime.types import Array, Matrix, dense
+from contextures.search.cells import principal_axes
+from contextures.search.graph import search_sample
+from contextures.search.index import Found, Index
+from contextures.solvers.auto import EXACT_ROWS
+from contextures.solvers.iterative import Iterative
+
+N_NEIGHBOURS = 15
+# Wider rows, such as pixels or counts, are searched by their leading principal components.
+_WIDEST_SEARCHED = 1024
+_PRINCIPAL_COMPONENTS = 128
+_CONTEXT_NEIGHBOURS = 10
+_COMPONENTS = 32
+_LEAST_ROWS_TO_LEARN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """All that is known of some rows' likeness. Each part is worked out on first use.
+
+    Exact copies are one distinct row. `vectors`, `neighbours` and `contexture` have a line for each
+    distinct row, and `inverse` spreads such lines over the input rows.
+    """
+
+    sample: Sample
+    preparation: Preparation | None = None
+
+    @classmethod
+    def of(
+        cls, data: Input, *, text: str | None = None, scale: bool | None = None, seed: int = 0
+    ) -> "Space":
+        """Prepare rows whose pretrained models, if any, have embedded them already."""
+        data = deciding_part(data, text)
+        preparation = data.preparation(data.scale_without_labels() if scale is None else scale)
+        return cls(data.sample(preparation, seed), preparation)
+
+    @classmethod
+    def of_vectors(cls, vectors: Matrix, seed: int = 0) -> "Space":
+        return cls(Sample.of(vectors, seed=seed))
+
+    def __len__(self) -> int:
+        """Count the distinct rows."""
+        return len(self.sample)
+
+    @property
+    def inverse(self) -> Array:
+        """For each input row, its position among the distinct rows."""
+        return self.sample.inverse
+
+    @property
+    def counts(self) -> Array:
+        """For each distinct row, the number of its copies, itself included."""
+        return self.sample.counts
+
+    @cached_property
+    def first_rows(self) -> Array:
+        """For each distinct row, the first input row that is a copy of it."""
+        return np.unique(self.inverse, return_index=True)[1]
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns of a table that decide. Other data has none."""
+        if not isinstance(self.preparation, TablePreparation):
+            return []
+        return [each["column"] for each in self.preparation.decisions() if each["features"]]
+
+    @property
+    def features(self) -> Matrix:
+        """The prepared distinct rows. `sample.sources` says which column gave each feature."""
+        return self.sample.rows
+
+    @cached_property
+    def vectors(self) -> Array:
+        """The distinct rows as dense vectors, between which distances are measured."""
+        return self._as_vectors(self.features)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        """The 15 nearest other distinct rows of each, or all the others if they are fewer."""
+        _, found = self._search
+        return Neighbours.of(found, min(N_NEIGHBOURS, len(self) - 1), skip_own=True)
+
+    @cached_property
+    def contexture(self) -> Array:
+        """The weighted components of the neighbour context, which the shared search gives."""
+        if len(self) < _LEAST_ROWS_TO_LEARN:
+            return np.zeros((len(self), 0))
+        context = Neighbors(min(_CONTEXT_NEIGHBOURS, len(self) // 2))
+        sample = replace(self._searched, dimension=min(_COMPONENTS, len(self) // 2))
+        solution = Iterative(exact=sample.exact_search, tol=0.01).solve(context, sample)
+        return solution.embedding * component_weights(solution.spectrum)
+
+    def place(self, other: Input) -> Array:
+        """Return a vector in this space for each row of `other`, which needs the same columns."""
+        if self.preparation is None:
+            return self._as_vectors(other.rows)
+        with holding():  # the notices would speak of a model
+            prepared = self.preparation(other.rows)
+        is_sequences = isinstance(prepared, PreparedSequences)
+        return self._as_vectors(prepared.features if is_sequences else prepared)
+
+    def nearest(self, vectors: Array) -> Neighbours:
+        """Find the 15 nearest distinct rows for each of some `vectors` of this space."""
+        index, _ = self._search
+        return Neighbours.of(index.search(vectors), min(N_NEIGHBOURS, len(self)), skip_own=False)
+
+    def subset(self, distinct_rows: Array) -> "Space":
+        """Return the space of some distinct rows, with the same vectors and a search of its own."""
+        return Space(self._searched.subset(distinct_rows))
+
+    def _as_vectors(self, features: Matrix) -> Array:
+        reduced = features if self._reduce is None else self._reduce(features)
+        return np.ascontiguousarray(dense(reduced), np.float32)
+
+    @cached_property
+    def _reduce(self) -> RowMap | None:
+        width = self.features.shape[1]
+        if width <= (_PRINCIPAL_COMPONENTS if sp.issparse(self.features) else _WIDEST_SEARCHED):
+            return None
+        mean, axes, _ = principal_axes(self.features, _PRINCIPAL_COMPONENTS, self.sample.rng("pca"))
+        return affine(None, axes, -mean @ axes)
+
+    @cached_property
+    def _searched(self) -> Sample:
+        sample = self.sample.with_rows(self.vectors)
+        sample.shared.widest_search = N_NEIGHBOURS + 1  # a row finds itself too
+        return replace(sample, exact_search=len(self) <= EXACT_ROWS, sequences=None)
+
+    @cached_property
+    def _search(self) -> tuple[Index, Found]:
+        return search_sample(self._searched, N_NEIGHBOURS + 1)
