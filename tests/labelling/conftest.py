@@ -28,12 +28,15 @@ def browser():
 class Desk:
     """A page and a tab on it. The data's first rows have the labels `own`."""
 
-    def __init__(self, browser, folder, stack, own=(), decimal=None, task=None, **columns):
+    def __init__(
+        self, browser, folder, stack, own=(), decimal=None, task=None, options=None, **columns
+    ):
         table = pd.DataFrame(np.random.default_rng(0).normal(size=(N_ROWS, 2)), columns=["a", "b"])
         table = table.assign(**columns, y=[*own, *[""] * (N_ROWS - len(own))])
         table.to_csv(folder / "data.csv", index=False, sep=";", decimal=decimal or ".")
         self.data = DataFile(folder / "data.csv", labels=folder / "answers.csv", decimal=decimal)
         self.task = task
+        self.options = {"check": 1} if options is None else options
         self.tab = stack.enter_context(browser.new_page())
         self.errors = []
         self.tab.on("pageerror", lambda error: self.errors.append(error))
@@ -45,7 +48,7 @@ class Desk:
     def restart(self):
         if self.page:
             self.page.close()
-        self.page = LabellingPage(self.data, "y", task=self.task, check=1)
+        self.page = LabellingPage(self.data, "y", task=self.task, **self.options)
         self.tab.goto(self.page.address)
         self.tab.wait_for_selector("#row[data-row]")
 

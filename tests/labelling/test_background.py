@@ -137,8 +137,8 @@ def test_an_early_answer_in_a_large_pile_finds_its_row_after_a_sort(model, tmp_p
         model.may_run.set()
     pd.read_csv(data.path)[::-1].to_csv(data.path, index=False)
     with LabellingPage(data, "topic") as page:
-        cards = call(page.address, "answers/0")[1]["cards"]
-    assert {5999 - card["row"] for card in cards} == set(sheet["row"])
+        rows = call(page.address, "answers", {"query": ""})[1]["rows"]
+    assert {5999 - row for row in rows} == set(sheet["row"])
 
 
 def test_broken_photos_are_not_offered_and_shift_no_row(auto, tmp_path, rng, monkeypatch):

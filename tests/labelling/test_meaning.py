@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from contextures.data.labels.reading import read_target
-from contextures.labelling.keys import Keys
+from contextures.labelling.keys import with_new_keys
 from contextures.labelling.known import KnownLabels
 from contextures.labelling.meaning import meaning_of
 
@@ -71,9 +71,6 @@ def test_a_single_rare_genotype_is_a_class():
     assert list(read_target(pd.Series(labels), "y", None)[0]) == labels
 
 
-@pytest.mark.parametrize("stored", ["", "[1]", '{"cat": "x"}'])
-def test_a_damaged_file_of_keys_is_ignored(stored, tmp_path):
-    (tmp_path / ".a.csv.keys").write_text(stored)
-    keys = Keys(tmp_path / "a.csv", is_resumed=True)
-    keys.give_to(KnownLabels(["cat", "1", "25", "5 stars"], "y", "classification"))
-    assert keys.by_class == {"1": "1", "cat": "3", "5 stars": "5"}
+def test_a_class_that_is_a_number_gets_no_other_digit():
+    known = KnownLabels(["cat", "1", "25", "5 stars"], "y", "classification")
+    assert with_new_keys({}, known) == {"1": "1", "cat": "3", "5 stars": "5"}

@@ -84,7 +84,7 @@ def test_images_are_shown_and_a_wrong_answer_comes_first_for_correcting(browser,
         expect(first).to_contain_text(f"{row:02}.png")
         first.locator("input").fill(truth[row])
         first.locator("input").press("Enter")
-        expect(first.locator("button")).to_have_text("Saved")
+        expect(first.locator(".save")).to_have_text("Saved")
         tab.click("#fit")
         tab.wait_for_url("**/report.html", timeout=120_000)
         expect(tab.locator("body")).to_contain_text("Too few random labels")

@@ -55,8 +55,8 @@ def test_a_decimal_comma_holds_for_answers_and_corrections(open_desk):
     desk.shows("#note", "Saves 2.375")
     desk.answer("\n", "1.200\n", "4\n", "4\n")
     rows = desk.lines()["row"]
-    expect(desk.correct(rows[0], None).locator("button")).to_have_text("Saved")
-    expect(desk.correct(rows[2], "7,125").locator("button")).to_have_text("Saved")
+    expect(desk.correct(rows[0], None).locator(".save")).to_have_text("Saved")
+    expect(desk.correct(rows[2], "7,125").locator(".save")).to_have_text("Saved")
     assert desk.read_by_fit() == ([2.375, 1200, 7.125, 4], False)
     desk.restart()
     desk.answer("0,5\n")
@@ -68,7 +68,7 @@ def test_keys_never_move(open_desk):
     desk.answer("cat\n", "dog\n", "owl\n")
     keys = {"1": "cat", "2": "dog", "3": "owl"}
     first = desk.lines()["row"][0]
-    expect(desk.correct(first, "owl").locator("button")).to_have_text("Saved")  # the last cat
+    expect(desk.correct(first, "owl").locator(".save")).to_have_text("Saved")  # the last cat
     desk.tab.click("#show-earlier")
     desk.answer("2")
     assert desk.keys() == keys
@@ -191,7 +191,7 @@ def test_no_click_or_key_is_used_twice(open_desk):
 def test_genotypes_stay_apart_for_the_page_and_for_fit(open_desk):
     desk = open_desk(["AA"] * 30)
     desk.answer("aa\n", "Aa\n", "AA\n", "AA\n")
-    expect(desk.correct(desk.lines()["row"][3], "Aa").locator("button")).to_have_text("Saved")
+    expect(desk.correct(desk.lines()["row"][3], "Aa").locator(".save")).to_have_text("Saved")
     assert desk.read_by_fit() == (["aa", "Aa", "AA", "Aa"], True)
 
 
@@ -199,7 +199,7 @@ def test_a_change_of_case_respells_the_class_and_keeps_its_key(open_desk):
     desk = open_desk()
     desk.answer("paris\n", "rome\n", "PARIS\n")
     card = desk.correct(desk.lines()["row"][0], "Paris")
-    expect(card.locator("button")).to_have_text("Saved")
+    expect(card.locator(".save")).to_have_text("Saved")
     expect(card).to_contain_text("in 2 answers")
     desk.tab.click("#show-earlier")
     desk.answer("1")

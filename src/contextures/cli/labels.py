@@ -118,6 +118,7 @@ def label(
     /,
     *,
     target: str,
+    classes: str | None = None,
     port: int = 0,
     check: float = 0.2,
     task: TaskName | None = None,
@@ -133,7 +134,8 @@ def label(
     Args:
         data: A table, a matrix, or a folder of images or recordings.
         target: The column of labels, which need not exist yet.
-        port: The port to listen on. By default, any free one.
+        classes: The classes in the order of their keys, as A,B,C or a file with one on each line.
+        port: The port to listen on. By default the last one of these answers, or any free one.
         check: The share of the rows to draw at random. The report's test rests on those.
         task: By default, text and up to 20 whole numbers that repeat are classes.
         guess: A column of cheap labels, as for fit. It guides the choice, and is not shown.
@@ -145,6 +147,7 @@ def label(
     with LabellingPage(
         source.file(data, guess=guess, **pretrained.arguments()),
         target,
+        classes=classes,
         port=port,
         check=check,
         task=task,

@@ -53,6 +53,13 @@ class Line:
     label: str = ""
     is_skipped: bool = False
 
+    @property
+    def is_done(self) -> bool:
+        return bool(self.label) or self.is_skipped
+
+    def emptied(self) -> "Line":
+        return replace(self, label="", is_skipped=False)
+
 
 @dataclass(frozen=True)
 class _Entry:
@@ -161,13 +168,20 @@ class AnswerFile:
         """Add or replace lines. They are on disk when this returns. A failure changes nothing."""
         self.refresh()
         columns, entries = self._content.columns, dict(self._content.entries)
+        new = [line for line in lines if line.row not in entries]
         for line in lines:
             if line.row in entries:
-                entries[line.row] = entries[line.row].changed_to(line)
-            else:
-                new = self.rows.sheet(np.array([line.row]), [line.pick])
-                columns = columns or list(new.columns)
-                entries[line.row] = _Entry(line, [new.iloc[0].to_dict()])
+                # The file's order is that of the picks, so a row that is picked anew goes last.
+                is_picked_anew = entries[line.row].line.pick != line.pick
+                entry = entries.pop(line.row) if is_picked_anew else entries[line.row]
+                entries[line.row] = entry.changed_to(line)
+        if new:
+            sheet = self.rows.sheet(
+                np.array([each.row for each in new]), [each.pick for each in new]
+            )
+            columns = columns or list(sheet.columns)
+            for line, cells in zip(new, sheet.to_dict("records"), strict=True):
+                entries[line.row] = _Entry(line, [cells])
         self._write(_Content(columns, entries, self._content.strays))
 
     def settle(self) -> None:

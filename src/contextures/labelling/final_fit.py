@@ -12,10 +12,9 @@ from typing import Any
 from contextures.data.files.data_file import DataFile
 from contextures.labelling.progress import Progress
 from contextures.labelling.threads import Threads
-from contextures.runtime.advice import (
-    calling,
-)
+from contextures.runtime.advice import calling
 from contextures.runtime.advice.call import UNKNOWN_CALL, Call
+from contextures.runtime.deadline import until
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.runtime.progress import listening
@@ -56,9 +55,11 @@ class PageRun:
     def is_free(self) -> bool:
         return not self.folder.is_file() and (is_unused(self.folder) or self.may_replace())
 
+    def is_ours(self) -> bool:
+        return self.record.is_file() and self.record.read_text("ascii") == self.model_digest()
+
     def may_replace(self) -> bool:
-        saved_last = self.record.read_text(encoding="ascii") if self.record.is_file() else None
-        return self.model_digest() in (saved_last, self.allowed)
+        return self.is_ours() or self.model_digest() == self.allowed
 
     def check(self) -> None:
         check_run(self.folder, with_model=True, overwrite=self.may_replace())
@@ -75,7 +76,7 @@ class PageRun:
 
 @dataclass
 class FinalFit:
-    """`status` is "none", "running", "done" or "failed", and `message` says why it failed.
+    """`status` is "none", "running", "done", "cancelled" or "failed", and `message` says more.
 
     `settle` brings the file of answers up to date. `call` is the same fit, as advice repeats it.
     The fit runs inside `sharing_vectors`, so that it and the page embed no row twice.
@@ -93,6 +94,7 @@ class FinalFit:
     message: str = ""
     progress: Progress = field(default_factory=Progress)
     _lock: threading.Lock = field(default_factory=threading.Lock)
+    _cancelling: threading.Event = field(default_factory=threading.Event)
 
     @property
     def out(self) -> Path:
@@ -102,21 +104,38 @@ class FinalFit:
         with self._lock:
             if self.status != "running":
                 self.settle()
-                self.status, self.message = "running", ""
+                self._cancelling.clear()
+                self.status, self.message = "running", "Fitting and testing the model…"
                 self.threads.start(self._run)
 
+    def cancel(self) -> None:
+        with self._lock:
+            if self.status == "running":
+                self._cancelling.set()
+                self.message = "Cancelling…"
+
     def _run(self) -> None:
-        status, self.message = "failed", "The fit failed. The terminal says why."
+        status, message = "failed", "The fit failed. The terminal says why."
         try:
-            # The report shows the notices.
-            with calling(self.call), holding(), listening(self.progress):
-                self.run.check()
-                with self.sharing_vectors():
-                    result = fit_file(self.data, self.target, **self.options)
-                result.save(self.out, overwrite=self.run.may_replace())
-            self.run.note_saved()
-            status, self.message = "done", f"The model and its report are in {self.out}."
+            if self._fit_and_save():
+                status, message = "done", f"The model and its report are in {self.out}."
+            else:
+                status, message = "cancelled", "The fit was cancelled, and saved nothing."
         except (InputError, OSError) as error:
-            self.message = str(error)
+            message = str(error)
         finally:
-            self.status = status
+            with self._lock:
+                self.status, self.message = status, message
+
+    def _fit_and_save(self) -> bool:
+        """Return False if it was cancelled. Saving, once begun, goes to its end."""
+        result = None
+        with calling(self.call), holding(), listening(self.progress):  # the report has the notices
+            self.run.check()
+            with until(self._cancelling), self.sharing_vectors():
+                result = fit_file(self.data, self.target, **self.options)
+            if result is None or self._cancelling.is_set():
+                return False
+            result.save(self.out, overwrite=self.run.may_replace())
+        self.run.note_saved()
+        return True

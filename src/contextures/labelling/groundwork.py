@@ -1,6 +1,7 @@
 """What the page does in the background, once, so that no row waits for it.
 
-It makes the goal, which embeds the goal's pool. Then it embeds the final fit's other rows.
+It makes the goal, which embeds the goal's pool. Then it embeds the final fit's other rows, and
+all the rest once the user searches by likeness.
 """
 
 import threading
@@ -10,8 +11,10 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 import numpy as np
 
 from contextures.choosing.goal import Goal
+from contextures.choosing.pool import Pool
 from contextures.encoders.on_demand import EmbeddedOnDemand
 from contextures.labelling.adviser import Adviser
+from contextures.labelling.likeness import Likeness
 from contextures.labelling.progress import Progress
 from contextures.labelling.threads import Threads
 from contextures.runtime.clock import now
@@ -52,6 +55,8 @@ class Groundwork:
         self.is_over = threading.Event()
         self.failure: InputError | None = None
         self.notices: list[Notice] = []
+        self.likeness: Likeness | None = None
+        self._has_searched = threading.Event()
         self._stop = threads.stopping
         self._turn_to_embed = threading.Lock()
         self._is_fit_waiting = False
@@ -70,17 +75,40 @@ class Groundwork:
         finally:
             self._is_fit_waiting = False
 
+    @contextmanager
+    def searching(self) -> Iterator[Likeness]:
+        """Rows that need no pretrained model are taken in by the first search."""
+        if self.likeness is None:
+            raise InputError(
+                self.problem or "The model is not ready yet. Search by words until it is."
+            )
+        self._has_searched.set()
+        with self.resources(), holding():
+            if not self._embeds():
+                self.likeness.add(self.likeness.missing())
+            yield self.likeness
+
     def run(self) -> None:
         with listening(self.progress):
             goal = self._goal()
             self.rows.keys.survey()
-            data = self.rows.data
-            if goal and isinstance(data, EmbeddedOnDemand) and data.fetched.embedders:
+            if goal and self._embeds():
                 # The fit meets any fault with these rows again, and says what it is.
                 with self.resources(), holding(), suppress(InputError):
-                    pool = goal.pool
-                    needed = data.rows_of_a_fit(np.delete(pool.rows, pool.order))
-                    self._embed_all(data, np.setdiff1d(needed, pool.rows))
+                    self._embed_the_rest(goal.pool)
+
+    def _embeds(self) -> bool:
+        data = self.rows.data
+        return isinstance(data, EmbeddedOnDemand) and bool(data.fetched.embedders)
+
+    def _embed_the_rest(self, pool: Pool) -> None:
+        data, likeness = self.rows.data, self.likeness
+        assert isinstance(data, EmbeddedOnDemand) and likeness is not None
+        needed = data.rows_of_a_fit(np.delete(pool.rows, pool.order))
+        self._embed_all(np.intersect1d(needed, likeness.missing()), "for the fit")
+        while not self._has_searched.wait(_WAITING_SECONDS):
+            stop_if_late()
+        self._embed_all(likeness.missing(), "for the search")
 
     def _goal(self) -> Goal | None:
         # This one stands if an error of our own ends the thread, with a traceback.
@@ -91,6 +119,10 @@ class Groundwork:
                     goal = self.make_goal()
                 with listening(None):  # its many short stages would only flicker
                     self.adviser.start(goal)
+                likeness = Likeness(goal.pool, self.rows.data)
+                if self._embeds():
+                    likeness.add_pool()
+            self.likeness = likeness
             self.notices, failure = merged(notices), None
             return goal
         except InputError as error:
@@ -102,11 +134,12 @@ class Groundwork:
             self.is_over.set()
         return None
 
-    def _embed_all(self, data: EmbeddedOnDemand, rows: Array) -> None:
-        """Fill the cache, on half of the cores, and only while the adviser rests."""
+    def _embed_all(self, rows: Array, purpose: str) -> None:
+        """Work on half of the cores, and only while the adviser rests."""
+        assert self.likeness is not None
         size = _FIRST_BLOCK_ROWS
         with (
-            stage("Embedding more rows, for the fit", len(rows)) as advance,
+            stage(f"Embedding more rows, {purpose}", len(rows)) as advance,
             listening(None),
             using(n_jobs=max(1, current().threads // 2)),
         ):
@@ -115,7 +148,7 @@ class Groundwork:
                 block, rows = rows[:size], rows[size:]
                 with self._turn_to_embed:
                     start = now()
-                    data.fill_cache(block)
+                    self.likeness.add(block)
                     is_quick = now() - start < _BLOCK_SECONDS
                 size = 2 * size if is_quick else max(1, size // 2)
                 for _ in block:

@@ -31,12 +31,20 @@ def as_numbers(texts: list[str]) -> Array:
 
 @dataclass(frozen=True)
 class KnownLabels:
-    """`texts` has one entry for each labelled row."""
+    """`texts` has one entry for each labelled row, after one for each of `n_listed` classes."""
 
     texts: list[str]
     target: str
     task: str | None
     real_labels: Sequence[Any] = ()
+    n_listed: int = 0
+
+    def __len__(self) -> int:
+        return len(self.texts) - self.n_listed
+
+    def with_listed(self, names: Sequence[str]) -> "KnownLabels":
+        """Add classes that exist even without a label. They come first."""
+        return replace(self, texts=[*names, *self.texts], n_listed=self.n_listed + len(names))
 
     @cached_property
     def numbers(self) -> Array:
@@ -81,7 +89,18 @@ class KnownLabels:
         for (value, text), count in Counter(zip(values, self.texts, strict=True)).items():
             if not pd.isna(value):
                 spellings.setdefault(value, Counter())[text] = count
-        return {each.most_common(1)[0][0]: each.total() for each in spellings.values()}
+        listed = Counter(values[: self.n_listed])
+        return {
+            each.most_common(1)[0][0]: each.total() - listed[value]
+            for value, each in spellings.items()
+        }
+
+    def spellings_of(self, name: str) -> set[str]:
+        """Return all the texts that `fit` reads as this class."""
+        if name not in self.texts:
+            return {name}
+        values = self._read()[0]
+        return {self.texts[at] for at in np.flatnonzero(values == values[self.texts.index(name)])}
 
     def class_of(self, text: str) -> str:
         """Return the class that `fit` would put one more label in, which is `text` if it is new."""

@@ -50,7 +50,7 @@ class Meaning:
 def meaning_of(typed: str, known: KnownLabels, keys: Mapping[str, str], decimal: str) -> Meaning:
     """`keys` holds the key of each class that has one, even if the class has no label now."""
     try:
-        text = _tidied(typed)
+        text = tidied(typed)
         if known.are_numbers or _is_first_number(text, known):
             return _as_number(text, known, decimal)
         return _as_class(text, known, keys)
@@ -62,7 +62,7 @@ def checked_choice(label: str, known: KnownLabels) -> str:
     """Return a label that was chosen, and so is not to be understood a second time."""
     if known.task and known.are_numbers and not _has_unit(label, known):
         return stored_number(label, ".")
-    text = _tidied(label)
+    text = tidied(label)
     known.class_of(text)  # it refuses what would be read as a gap
     return text
 
@@ -71,7 +71,7 @@ def _has_unit(text: str, known: KnownLabels) -> bool:
     return known.have_units and not _is_number(text) and known.reads_as_amount(text)
 
 
-def _tidied(typed: str) -> str:
+def tidied(typed: str) -> str:
     if _UNWRITABLE.search(typed):
         raise InputError("That holds a broken character, which a file cannot store.")
     (text,) = cells.written_text(pd.Series([typed]))[1]

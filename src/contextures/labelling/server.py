@@ -1,8 +1,5 @@
 """Starting and stopping the page."""
 
-import errno
-import secrets
-import socket
 import threading
 import time
 from collections.abc import Iterator
@@ -15,26 +12,29 @@ from typing import Any, Self
 
 from werkzeug.serving import WSGIRequestHandler, make_server
 
+from contextures.choosing.asking import aim_of
 from contextures.choosing.basis import basis_in_words
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.outputs import check_apart
 from contextures.data.labels.sheets import check_sheet_suffix
 from contextures.encoders.resources import resources
+from contextures.labelling.address import LOOPBACK, listen
 from contextures.labelling.answers import USUAL_ANSWERS, AnswerFile, locked, read_answers
 from contextures.labelling.app import make_app
+from contextures.labelling.classes import ClassFile
 from contextures.labelling.final_fit import FinalFit, PageRun
+from contextures.labelling.given_classes import GivenClasses, read_classes
+from contextures.labelling.known import KnownLabels
 from contextures.labelling.session import Session
 from contextures.labelling.threads import Threads
 from contextures.predictors.settings import Settings
 from contextures.runtime.advice import (
     current_call,
-    in_lines,
     retry,
     unused_name,
 )
 from contextures.runtime.advice.python import advising
-from contextures.runtime.checks import check_between, check_count
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.errors import InputError
 from contextures.runtime.notices import announce, recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.seeds import RandomState, as_seed
@@ -43,8 +43,6 @@ from contextures.store.vector_cache import keeping_vectors
 from contextures.workflows.reading import open_source
 from contextures.workflows.unlabelled import read_to_label
 
-_LOOPBACK = "127.0.0.1"
-_LAST_PORT = 65_535
 _WAKING_SECONDS = 0.5  # on Windows, Ctrl-C cannot end a wait that has no limit
 _POLLING_SECONDS = 0.1  # how soon the server notices its end
 # In more rows than these, the first answers are saved before their copies have been looked for.
@@ -68,8 +66,11 @@ class LabellingPage:
         The data. The answers go to the last of its `labels`, which need not exist yet.
     target : str
         The column of labels.
+    classes : list of str, dict, str or path, optional
+        The classes, in the order of their keys. A dict gives each one's description. Text is a
+        list with commas, or else the name of a file with a class on each line.
     port : int
-        The port to listen on, or 0 for any free one.
+        The port to listen on. With 0, the last one of these answers if it is free, or else any.
     out : str or path, optional
         Where the page's button saves the model. By default it is beside the answers. The button
         replaces a model that it saved itself for these answers.
@@ -90,6 +91,7 @@ class LabellingPage:
         data: DataFile,
         target: str,
         *,
+        classes: GivenClasses | None = None,
         port: int = 0,
         out: str | PathLike[str] | None = None,
         overwrite: bool = False,
@@ -101,8 +103,13 @@ class LabellingPage:
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
-        check_between(argument("check"), check)
+        aim = aim_of(check=check)
         path = _answer_file(data)
+        if classes is not None:
+            task = _task_of_classes(task)
+        given = read_classes(
+            classes, data.encoding, KnownLabels([], target, task, data.real_labels)
+        )
         run = PageRun.of(path, None if out is None else Path(out), overwrite)
         seed = as_seed(random_state)
         limits = partial(resources, device, memory, n_jobs)
@@ -127,11 +134,11 @@ class LabellingPage:
 
         with ExitStack() as stack, recording(), private_as(*data.sources), limits():
             stack.enter_context(locked(path))
-            listener = stack.enter_context(_listening_on(port))
-            port = listener.getsockname()[1]
+            listener, address = listen(path, port)
+            stack.enter_context(listener)
             answers = _answers(data, target, task)
             settings = Settings(seed, scale=scale, guesses=answers.rows.dataset.guesses(data.guess))
-            session = Session(answers.rows, answers, check, settings, threads, working)
+            session = Session(answers, ClassFile(path, given), aim, settings, threads, working)
             stack.callback(claims.clear)
             stack.callback(threads.stop)
             stack.callback(_leave, session)
@@ -141,10 +148,13 @@ class LabellingPage:
             final = FinalFit(
                 data, target, run, options, answers.settle, sharing_vectors, threads, fitting
             )
-            token = secrets.token_urlsafe(18)
-            app = make_app(session, final, token, port)
             server = make_server(
-                _LOOPBACK, port, app, True, request_handler=_QuietHandler, fd=listener.fileno()
+                LOOPBACK,
+                address.port,
+                make_app(session, final, address),
+                threaded=True,
+                request_handler=_QuietHandler,
+                fd=listener.fileno(),
             )
             self._thread = threading.Thread(
                 target=server.serve_forever, args=[_POLLING_SECONDS], daemon=True
@@ -156,7 +166,7 @@ class LabellingPage:
             threads.start(session.groundwork.run)
             self._session = session
             self._stack = stack.pop_all()
-        self.address = f"http://{_LOOPBACK}:{port}/{token}/"
+        self.address = str(address)
 
     def wait_for_model(self) -> str:
         """Wait until rows can be chosen, give the warnings about the data, and say how they are.
@@ -190,6 +200,12 @@ class LabellingPage:
         self.close()
 
 
+def _task_of_classes(task: str | None) -> str:
+    if task == "regression":
+        raise InputError(retry("Numbers have no classes. To label with those", task=None))
+    return task or "classification"
+
+
 def _answer_file(data: DataFile) -> Path:
     if not data.label_files:
         answers = unused_name(USUAL_ANSWERS)
@@ -213,13 +229,3 @@ def _leave(session: Session) -> None:
     """A spreadsheet may have saved its older copy of the answers since the page last looked."""
     with session.lock:
         session.answers.settle()
-
-
-def _listening_on(port: int) -> socket.socket:
-    check_count(argument("port"), port, 0, _LAST_PORT)
-    try:
-        return socket.create_server((_LOOPBACK, port))
-    except OSError as error:
-        why = "is in use" if error.errno == errno.EADDRINUSE else "cannot be opened"
-        remedy = retry("To take any free one", port=None)
-        raise InputError(in_lines(f"Port {port} {why}.", remedy)) from error

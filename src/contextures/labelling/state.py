@@ -8,6 +8,8 @@ import numpy as np
 from contextures.choosing.basis import basis_in_words
 from contextures.choosing.opinion import LEAST_RANDOM_LABELS
 from contextures.data.kinds import shown_of
+from contextures.data.labels.sheets import SEARCHED
+from contextures.data.views import RowView
 from contextures.labelling.answers import Line
 from contextures.labelling.keys import starts_of_numbers
 from contextures.labelling.progress import Progress
@@ -15,40 +17,44 @@ from contextures.labelling.session import Session
 from contextures.labelling.typed_numbers import as_typed
 from contextures.runtime.notices import Code
 
-_MOST_LISTED = 60  # earlier answers at a time
 _MOST_CHARACTERS = 20_000  # of a cell
 
 
 def page_state(session: Session) -> dict[str, Any]:
-    current = session.current()
+    current, labels = session.current(), session.labels
+    likeness = session.groundwork.likeness
     return {
         "target": session.rows.target,
-        "numbers": session.known.are_numbers,
+        "numbers": labels.known.are_numbers,
         "current": current and _card(session, current),
-        "classes": _classes(session),
+        "classes": list(labels.sizes().items()),
+        "descriptions": list(labels.classes.listed.items()),
         "keys": _keys(session),
-        "labels": len(session.known.texts),
+        "labels": len(labels.known),
+        "note": session.note,
         "estimate": _estimate(session),
         "busy": session.adviser.is_busy and session.groundwork.failure is None,
         "problem": session.problem or session.adviser.advice.problem,
         "failure": session.groundwork.problem,
         "choice": _choice(session),
         "work": shown_work(session.groundwork.progress),
+        "reads_text": likeness is not None and likeness.reads_text,
     }
+
+
+def cards(session: Session, rows: list[int]) -> list[dict[str, Any]]:
+    """A row that was never offered shows no guess, since it may yet be drawn for the test."""
+    lines = session.answers.lines
+    views = session.rows.views(np.array(rows, np.int64)) if rows else []
+    return [
+        _card(session, lines.get(row) or Line(row, SEARCHED), view)
+        for row, view in zip(rows, views, strict=True)
+    ]
 
 
 def shown_work(progress: Progress) -> dict[str, Any] | None:
     current = progress.current
     return None if current is None else asdict(current)
-
-
-def earlier_answers(session: Session, start: int) -> dict[str, Any]:
-    lines = session.by_suspicion()
-    listed = lines[start : start + _MOST_LISTED]
-    return {
-        "cards": [_card(session, line) for line in listed],
-        "more": len(lines) > start + len(listed),
-    }
 
 
 def _choice(session: Session) -> str:
@@ -60,33 +66,29 @@ def _choice(session: Session) -> str:
     return "\n\n".join([basis_in_words(goal.pool.basis()), *missing])
 
 
-def _classes(session: Session) -> list[tuple[str, int]]:
-    """Count each class. Those with keys come first, and stay when they lose their last label."""
-    keyed = [] if session.known.are_numbers else session.keys.by_class
-    return list((dict.fromkeys(keyed, 0) | session.known.classes).items())
-
-
 def _keys(session: Session) -> list[dict[str, Any]]:
-    if session.known.are_numbers:
+    labels = session.labels
+    if labels.known.are_numbers:
         return []
-    waiting = starts_of_numbers(session.known)
+    waiting = starts_of_numbers(labels.known)
     return [
         {"key": key, "label": label, "waits": key in waiting}
-        for label, key in session.keys.by_class.items()
+        for label, key in labels.classes.keys.items()
     ]
 
 
-def _card(session: Session, line: Line) -> dict[str, Any]:
-    (view,) = session.rows.views(np.array([line.row]))
-    shown = shown_of(view)
-    ids = session.rows.dataset.ids
+def _card(session: Session, line: Line, view: RowView | None = None) -> dict[str, Any]:
+    view = view or session.rows.views(np.array([line.row]))[0]
+    shown, labels = shown_of(view), session.labels
+    label = labels.label_of(line.row)
     return {
         "row": line.row,
-        "name": f"Row {line.row}" if ids is None else str(ids.iloc[line.row]),
+        "name": session.rows.name_of(line.row),
         "pick": line.pick,
-        "label": line.label,
-        "typed": as_typed(line.label, session.decimal) if session.known.are_numbers else line.label,
-        "guess": None if line.label else session.guess(line),
+        "label": label,
+        "open": labels.is_open(line.row),
+        "typed": as_typed(label, labels.decimal) if labels.known.are_numbers else label,
+        "guess": None if label else session.guess(line),
         "cells": [[name, text[:_MOST_CHARACTERS]] for name, text in view.cells.items()],
         "media": shown and shown.form,
     }

@@ -17,7 +17,7 @@ from contextures.runtime.scope import setting
 T = TypeVar("T")
 
 _deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
-_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+_stops: ContextVar[tuple[threading.Event, ...]] = ContextVar("stops", default=())
 
 
 class _Late(BaseException):
@@ -29,7 +29,7 @@ class _Stopped(BaseException):
 
 
 def stop_if_late() -> None:
-    if (stop := _stop.get()) is not None and stop.is_set():
+    if any(stop.is_set() for stop in _stops.get()):
         raise _Stopped
     if now() > _deadline.get():
         raise _Late
@@ -47,5 +47,5 @@ def unless_late(deadline: float, work: Callable[[], T]) -> T | None:
 @contextmanager
 def until(stop: threading.Event) -> Iterator[None]:
     """Leave the work inside once another thread sets `stop`. Ctrl-C reaches only the main one."""
-    with setting(_stop, stop), suppress(_Stopped):
+    with setting(_stops, (*_stops.get(), stop)), suppress(_Stopped):
         yield

@@ -70,6 +70,10 @@ class RowsToLabel:
             return [RowView({"path": path} | view.cells) for path, view in views]
         return [RowView({"path": path}, file=self.folder / path) for path in paths]
 
+    def name_of(self, row: int) -> str:
+        ids = self.dataset.ids
+        return f"Row {row}" if ids is None else str(ids.iloc[row])
+
     @property
     def known(self) -> KnownRows:
         assert self.dataset.known is not None

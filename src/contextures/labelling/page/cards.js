@@ -1,26 +1,51 @@
 // Showing one row of the data.
 
 import { element } from "./elements.js";
+import { zoom } from "./zoom.js";
 
 const SMALL_PICTURE = 100; // pixels; smoothing would blur one as small as this
+const LONG_TEXT = 80; // characters; a longer cell is read as a paragraph, and not in a table
+const WHY = { random: ", drawn at random for the test" };
 
-export function contents(card, { autoplay = false } = {}) {
-  const why = card.pick === "random" ? ", drawn at random for the test" : "";
+/** `size` is that of a picture: "small" in a list, or "usual". */
+export function contents(card, { autoplay = false, size = "usual" } = {}) {
   const guess = card.guess === null ? "" : `. The model guesses: ${card.guess}`;
-  const parts = [element("p", { className: "quiet" }, card.name + why + guess)];
-  const src = `media/${card.row}`;
-  if (card.media === "sound") {
-    parts.push(element("audio", { src, controls: true, autoplay }));
-  } else if (card.media) {
-    const onload = ({ target }) => target.classList.toggle("small", target.naturalWidth < SMALL_PICTURE);
-    parts.push(element("img", { src, onload, alt: `The picture of ${card.name}` }));
-  }
+  const heading = element("p", { className: "quiet name" }, card.name + (WHY[card.pick] ?? "") + guess);
   const cells = card.cells.filter(([, text]) => !card.media || text !== card.name);
-  if (cells.length === 1) {
-    parts.push(element("p", { className: "text" }, cells[0][1]));
-  } else {
-    const line = ([name, text]) => element("tr", {}, element("th", {}, name), element("td", {}, text));
-    parts.push(element("table", {}, ...cells.map(line)));
-  }
-  return parts;
+  return [heading, ...media(card, autoplay, size), ...shownCells(cells)];
 }
+
+/** Play a card's recording again, or zoom its picture. Say whether it has either. */
+export function lookAgain(card) {
+  const audio = card.querySelector("audio");
+  if (audio) {
+    audio.currentTime = 0;
+    audio.play();
+  }
+  const picture = card.querySelector("img");
+  if (picture) zoom(picture);
+  return Boolean(audio ?? picture);
+}
+
+function media(card, autoplay, size) {
+  const src = `media/${card.row}/${size}`;
+  if (card.media === "sound") {
+    return [element("audio", { src, controls: true, autoplay, preload: autoplay ? "auto" : "none" })];
+  }
+  if (!card.media) return [];
+  const onload = ({ target }) => target.classList.toggle("small", target.naturalWidth < SMALL_PICTURE);
+  const picture = element("img", { loading: "lazy", src, onload, alt: `The picture of ${card.name}` });
+  picture.dataset.whole = `media/${card.row}/whole`;
+  return [picture];
+}
+
+function shownCells(cells) {
+  if (cells.length === 1) return [paragraph(cells[0][1])];
+  const isLong = ([, text]) => text.length > LONG_TEXT;
+  const titled = ([name, text]) => [element("p", { className: "quiet" }, name), paragraph(text)];
+  const line = ([name, text]) => element("tr", {}, element("th", {}, name), element("td", {}, text));
+  const short = cells.filter((cell) => !isLong(cell));
+  return [element("table", {}, ...short.map(line)), ...cells.filter(isLong).flatMap(titled)];
+}
+
+const paragraph = (text) => element("p", { className: "text", dir: "auto" }, text);

@@ -11,7 +11,8 @@ export let shownChoices = [];
 /** Show the known classes. `pressed` is the one whose key is being saved, if any. */
 export function showClasses(note, pressed) {
   const keys = new Map(state.keys.map(({ label, key, waits }) => [label, waits ? `${key} Enter` : key]));
-  const choice = ([label]) => ({ label, caption: label, key: keys.get(label) });
+  const descriptions = new Map(state.descriptions);
+  const choice = ([label]) => ({ label, caption: label, key: keys.get(label), description: descriptions.get(label) });
   const choices = state.classes.slice(0, MOST_CLASSES).map(choice);
   showButtons(choices, choices.findIndex(({ label }) => label === pressed));
   showNote(byId("note"), note);
@@ -33,10 +34,11 @@ function showButtons(choices, marked) {
   if (description === shown) return; // a button that is replaced would lose its click
   shown = description;
   shownChoices = choices;
-  const button = ({ caption, key }, place) => {
+  const button = ({ caption, key, description }, place) => {
     const className = place === marked ? "marked" : "";
     const hint = key ? [element("kbd", {}, key), " "] : [];
-    return element("button", { className, value: place }, ...hint, caption);
+    const described = description ? [element("small", {}, description)] : [];
+    return element("button", { className, value: place }, ...hint, caption, ...described);
   };
   byId("choices").replaceChildren(...choices.map(button));
 }

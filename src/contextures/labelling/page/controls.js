@@ -1,9 +1,12 @@
 // Turning keys and clicks into steps. Text goes into the box by itself, as in any form.
 
+import { lookAgain } from "./cards.js";
 import { shownChoices } from "./choices.js";
 import { byId } from "./elements.js";
 import { add, endHalt, isBusy, isHalted, onTyping } from "./queue.js";
 import { state } from "./state.js";
+import { isOpen, open } from "./views.js";
+import { isZoomed } from "./zoom.js";
 
 const COMPOSING = 229; // the `keyCode` of the Enter with which Safari ends a composition
 const COMPOSERS = ["Dead", "Process"]; // an accent, and a key that an input method takes
@@ -12,21 +15,24 @@ const WITH_TEXT = { ArrowDown: "Next", Tab: "Next", ArrowUp: "Previous" };
 const WITHOUT_TEXT = { ArrowRight: "Right", ArrowLeft: "Left", Backspace: "Backspace" };
 const BUTTONS = { save: "Enter", skip: "Skip", undo: "Undo" };
 
+const SCROLLED_SHARE = 0.5; // of a long row, by one key
+
 const box = byId("typed");
 
 export function listen() {
   box.addEventListener("input", onTyping);
   document.addEventListener("keydown", onKey);
-  document.addEventListener("paste", () => byId("labelling").hidden || box.focus());
+  document.addEventListener("paste", () => isOpen("labelling") && box.focus());
   document.addEventListener("pointerdown", endHalt);
   document.addEventListener("click", guardButtons, { capture: true });
   byId("labelling").addEventListener("click", onClick);
 }
 
 function onKey(event) {
-  if (byId("labelling").hidden) return;
+  if (!isOpen("labelling") || isZoomed()) return;
   if (COMPOSERS.includes(event.key)) box.focus();
   if (isForTheBrowser(event)) return;
+  if (!box.value && !isBusy() && looksAround(event)) return event.preventDefault();
   const isCharacter = [...event.key].length === 1;
   const name = stepOf(event);
   if (name === "Escape") endHalt();
@@ -39,6 +45,19 @@ function onKey(event) {
   } else if (document.activeElement !== box) {
     onCharacterOutsideBox(event);
   }
+}
+
+/** Take the keys that save nothing, and say whether this is one. */
+function looksAround({ key }) {
+  const row = byId("row");
+  const scroll = (by) => row.scrollBy(0, by * SCROLLED_SHARE * row.clientHeight);
+  const acts = {
+    ArrowUp: () => (!row.scrollTop && lookAgain(row)) || scroll(-1),
+    ArrowDown: () => scroll(1),
+    "/": () => open("search"),
+  };
+  acts[key]?.();
+  return key in acts;
 }
 
 function isForTheBrowser(event) {
@@ -81,7 +100,7 @@ function queue(event, step) {
 /** No button is pressed twice by a double click, nor by a later Space or Enter. */
 function guardButtons(event) {
   const button = event.target.closest("button");
-  button?.blur();
+  if (isOpen("labelling") && !isZoomed()) button?.blur();
   if (button && event.detail > 1) {
     event.stopPropagation();
     event.preventDefault();
@@ -89,8 +108,9 @@ function guardButtons(event) {
 }
 
 function onClick(event) {
+  if (event.target.closest("img, #look")) return lookAgain(byId("row"));
   const button = event.target.closest("button");
   if (!button) return;
-  if (button.id) queue(event, { name: BUTTONS[button.id] });
-  else queue(event, { name: "Choose", choice: shownChoices[button.value] });
+  if (button.id in BUTTONS) queue(event, { name: BUTTONS[button.id] });
+  else if (!button.id) queue(event, { name: "Choose", choice: shownChoices[button.value] });
 }

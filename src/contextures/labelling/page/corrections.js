@@ -1,53 +1,72 @@
-// The list of earlier answers, each with a box in which to correct it.
+// The view of earlier answers, each of which can be corrected or withdrawn.
 
-import { contents } from "./cards.js";
-import { byId, element, showNote, warn } from "./elements.js";
-import { change, meaningOf, request } from "./server.js";
-import { show, state } from "./state.js";
+import { contents, lookAgain } from "./cards.js";
+import { explain, save } from "./edits.js";
+import { byId, element, showNote } from "./elements.js";
+import { RowList } from "./lists.js";
+import { state } from "./state.js";
+import { isOpen, onOpening } from "./views.js";
 
-let lastSave = Promise.resolve(); // each waits for the one before, so that they arrive in order
+const list = new RowList({
+  holder: byId("cards"),
+  more: byId("more"),
+  note: byId("earlier-note"),
+  makeCard: correctable,
+});
 
-export async function showEarlier(start) {
-  if (!start) byId("cards").replaceChildren();
-  const reply = await request(`answers/${start}`);
-  if (reply.error) return warn(reply.error);
-  const names = state.numbers ? [] : state.classes.map(([name]) => name);
-  byId("classes").replaceChildren(...names.map((value) => element("option", { value })));
-  byId("cards").append(...reply.cards.map(correctable));
-  byId("more").hidden = !reply.more;
+let filters = [null]; // the label of each option: null for all, and "" for the skipped rows
+
+const chosenLabel = () => filters[byId("earlier-class").selectedIndex] ?? null;
+
+function fillFilter() {
+  const [names, chosen] = [state.classes.map(([name]) => name), chosenLabel()];
+  if (JSON.stringify([null, "", ...names]) === JSON.stringify(filters)) return;
+  filters = [null, "", ...names];
+  const option = (caption, at) => element("option", { selected: filters[at] === chosen }, caption);
+  byId("earlier-class").replaceChildren(...["All answers", "Skipped rows", ...names].map(option));
+}
+
+function filter() {
+  return list.find("answers", { query: byId("earlier-words").value, label: chosenLabel() });
 }
 
 function correctable(card) {
-  const input = element("input", { value: card.typed, placeholder: "Skipped", ariaLabel: card.name });
-  input.setAttribute("list", "classes");
-  const button = element("button", {}, "Save");
+  const placeholder = card.open ? "No answer" : "Skipped";
+  const input = element("input", { value: card.typed, placeholder, ariaLabel: card.name });
+  input.setAttribute("list", "class-names");
+  const saving = element("button", { className: "save" }, "Save");
+  const withdrawing = element("button", { type: "button", ariaLabel: `Withdraw the answer for ${card.name}` }, "Withdraw");
   const note = element("p", { className: "note", role: "status" });
+  const explained = explain(input, note, card.row);
 
-  async function explain(text) {
-    const { choices, refusal } = await meaningOf(text, card.row);
-    if (input.value === text) showNote(note, refusal || choices[0].note, Boolean(refusal));
-  }
-
-  async function save(text, explained) {
-    await explained;
-    const reply = await request("correct", change({ row: card.row, label: text }));
-    if (reply.error) return showNote(note, reply.error, true);
-    warn("");
-    show(reply);
-    if (input.value === text) button.textContent = "Saved";
-  }
-
-  let explained;
-  input.oninput = () => {
-    button.textContent = "Save";
-    showNote(note, "");
-    if (input.value.trim()) explained = explain(input.value);
-  };
-  const onsubmit = (event) => {
+  input.oninput = () => (saving.textContent = "Save");
+  async function correct(event) {
     event.preventDefault();
-    const submitted = [input.value, explained];
-    lastSave = lastSave.then(() => save(...submitted));
+    const label = input.value;
+    await explained();
+    const isSaved = await save("correct", { row: card.row, label }, note);
+    if (isSaved && input.value === label) saving.textContent = "Saved";
+  }
+  withdrawing.onclick = async () => {
+    if (!(await save("withdraw", { row: card.row }, note))) return;
+    Object.assign(input, { value: "", placeholder: "No answer" });
+    saving.textContent = "Save";
+    showNote(note, card.pick === "searched" ? "Withdrawn" : "Withdrawn. The row will be offered again");
   };
-  const form = element("form", { onsubmit }, input, button);
-  return element("div", { className: "card" }, ...contents(card), form, note);
+  const form = element("form", { onsubmit: correct }, input, saving, withdrawing);
+  const shown = element("div", { className: "contents" }, ...contents(card, { size: "small" }));
+  shown.onclick = ({ target }) => target.matches("img") && lookAgain(shown);
+  return element("div", { className: "card" }, shown, form, note);
 }
+
+onOpening("earlier", () => {
+  byId("earlier-words").focus();
+  filter();
+});
+byId("earlier-class").onchange = filter;
+byId("earlier-filter").onsubmit = (event) => {
+  event.preventDefault();
+  filter();
+};
+document.addEventListener("shown", fillFilter);
+document.addEventListener("undone", () => isOpen("earlier") && list.refresh());

@@ -87,7 +87,7 @@ const STEPS = {
     clear(draft);
     if (!state.current) return null;
     const body = change({ row: rowOnOffer() });
-    return { changes: [{ address: "skip", body, note: `Skipped ${state.current.name}` }] };
+    return { changes: [{ address: "skip", body }] };
   },
 
   Undo(draft) {
@@ -105,11 +105,10 @@ function move(draft, offer, by) {
   draft.marked = Math.max(0, Math.min(markedIn(draft, offer) + by, offer.choices.length - 1));
 }
 
-function answer({ row, name }, label) {
-  const body = change({ row, label, chosen: true });
-  return { address: "answer", body, note: `Saved “${label}” for ${name}` };
+function answer({ row }, label) {
+  return { address: "answer", body: change({ row, label, chosen: true }) };
 }
 
 function undo() {
-  return { address: "undo", body: change(), note: "Took back the last change" };
+  return { address: "undo", body: change() };
 }

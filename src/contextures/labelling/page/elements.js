@@ -13,6 +13,14 @@ export function warn(text) {
   byId("message").textContent = text;
 }
 
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** A new text would end a selection in it, and a screen reader would say it again. */
+export function showText(id, text) {
+  if (byId(id).textContent !== text) byId(id).textContent = text;
+  byId(id).hidden = !text;
+}
+
 /** Show beside a box what Enter saves, or why it saves nothing. */
 export function showNote(note, text, isRefusal = false) {
   if (note.textContent !== text) note.textContent = text; // a screen reader would say it again

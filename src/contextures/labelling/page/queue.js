@@ -5,8 +5,9 @@ import { allowClicks, showClasses, showOffer } from "./choices.js";
 import { emptyDraft, hasText, markedIn, prepare, setText, take } from "./draft.js";
 import { byId, warn } from "./elements.js";
 import { offerFor } from "./offers.js";
-import { LOST, pause, request } from "./server.js";
+import { isAboutTheConnection, LOST, pause, request } from "./server.js";
 import { rowOnOffer, show, state } from "./state.js";
+import { onOpening } from "./views.js";
 
 // Someone who was typing ahead of a failure has noticed it when they stop for so long.
 const NOTICING_MILLISECONDS = 1000;
@@ -24,6 +25,14 @@ let meantRow = null; // the row that was on offer before a reload
 let stepsTaken = 0;
 
 export const isBusy = () => isWorking;
+
+/** Another view may have changed the row or the classes. */
+onOpening("labelling", () => {
+  lastNote = state.note;
+  asked = null;
+  if (state.numbers) box.focus();
+  showDraft();
+});
 
 /** Queue a step, together with the text that was typed before it. */
 export function add(step) {
@@ -71,10 +80,11 @@ export async function poll() {
   const reply = await request("state");
   if (before[0] !== stepsTaken || before[1] !== state) return; // the reply is out of date
   if (reply.error) return warn(reply.error);
-  if (byId("message").textContent === LOST) warn("");
+  const message = byId("message").textContent;
+  if (isAboutTheConnection(message)) warn(message.startsWith(LOST) ? message.slice(LOST.length).trim() : "");
   const row = rowOnOffer();
   show(reply);
-  if (row !== rowOnOffer()) abandonDraft();
+  if (row !== null && row !== rowOnOffer()) abandonDraft();
   showDraft();
 }
 
@@ -112,7 +122,7 @@ async function takeNext() {
 }
 
 async function saveNext() {
-  const [{ address, body, note, typed = "", showsAt = 0 }] = changes;
+  const [{ address, body, typed = "", showsAt = 0 }] = changes;
   const reply = await request(address, body);
   asked = null;
   if (reply.error) {
@@ -124,7 +134,7 @@ async function saveNext() {
   }
   if (showsAt > Date.now()) await pause(showsAt - Date.now());
   changes.shift();
-  lastNote = note;
+  lastNote = reply.note;
   warn("");
   show(reply);
   showClasses(lastNote);

@@ -1,71 +1,46 @@
-// The server's last word on the labelling, and the parts of the page that only show it.
+// The server's last word on the labelling. Other modules hear of a new one by the event "shown".
 
 import { contents } from "./cards.js";
-import { byId, element, warn } from "./elements.js";
-import { change, request } from "./server.js";
+import { byId, counted, element, showText } from "./elements.js";
 
 const ENDING = "No row is left to offer. If the data has more, run the command again.";
+const LOOKING = { sound: "Replay", picture: "Zoom" };
 
-export let state = { current: null, classes: [], keys: [], numbers: false };
+export let state = { current: null, classes: [], descriptions: [], keys: [], numbers: false };
 let shownRow;
-let awaitsReport = false;
+let shownClasses;
 
 export const rowOnOffer = () => state.current?.row ?? null;
 
 export function show(next) {
   state = next;
   document.title = byId("title").textContent = `Labelling “${state.target}”`;
-  byId("total").textContent = `${state.labels} label${state.labels === 1 ? "" : "s"}`;
-  byId("estimate").textContent = state.estimate;
-  if (state.problem) warn(state.problem);
-  const count = ([name, n]) => element("tr", {}, element("th", {}, name), element("td", {}, `${n}`));
-  byId("counts").replaceChildren(...state.classes.map(count));
+  byId("total").textContent = counted(state.labels, "label");
+  for (const id of ["problem", "failure", "choice"]) showText(id, state[id]);
+  showText("last-note", state.note);
   byId("typed").placeholder = state.numbers ? "Type a number" : "Type to find a class, or to add one";
   byId("rule").hidden = !state.keys.length;
+  byId("show-classes").hidden = state.numbers;
+  showCounts();
   showRow();
-  showFit();
-  showBackground();
+  document.dispatchEvent(new Event("shown"));
 }
 
-export async function fit() {
-  const reply = await request("fit", change());
-  warn(reply.error ?? "");
-  if (reply.error) return;
-  awaitsReport = true;
-  state.fit = reply.fit;
-  showFit();
+function showCounts() {
+  if (JSON.stringify(state.classes) === shownClasses) return; // a new list would close an open one
+  shownClasses = JSON.stringify(state.classes);
+  const count = ([name, n]) => element("tr", {}, element("th", {}, name), element("td", {}, `${n}`));
+  byId("counts").replaceChildren(...state.classes.map(count));
+  byId("class-names").replaceChildren(...state.classes.map(([value]) => element("option", { value })));
 }
 
 function showRow() {
   if (rowOnOffer() === shownRow) return;
   shownRow = rowOnOffer();
-  byId("row").replaceChildren(...(state.current ? contents(state.current, { autoplay: true }) : [ENDING]));
+  const autoplay = !byId("labelling").hidden;
+  byId("row").replaceChildren(...(state.current ? contents(state.current, { autoplay }) : [ENDING]));
   byId("row").dataset.row = shownRow;
-}
-
-/** Show what the server is doing meanwhile, or why it cannot. */
-function showBackground() {
-  const { work, failure, choice } = state;
-  for (const [id, text] of Object.entries({ failure, choice })) {
-    // A new text would end the selection of a command in it, and a screen reader would say it again.
-    if (byId(id).textContent !== text) byId(id).textContent = text;
-    byId(id).hidden = !text;
-  }
-  byId("work").hidden = !work;
-  if (!work) return;
-  const [done, steps] = [work.done, work.steps].map((count) => count?.toLocaleString("en"));
-  byId("work-title").textContent = work.steps ? `${work.title}: ${done} of ${steps}` : `${work.title}…`;
-  if (work.steps) byId("work-done").value = work.done / work.steps;
-  else byId("work-done").removeAttribute("value");
-}
-
-function showFit() {
-  const [status, message] = state.fit;
-  byId("fit").disabled = status === "running";
-  byId("fit-status").textContent = status === "running" ? "Fitting and testing the model…" : message;
-  byId("report").hidden = status !== "done";
-  if (awaitsReport && status !== "running") {
-    awaitsReport = false;
-    if (status === "done") location.href = byId("report").href;
-  }
+  byId("row").scrollTop = 0;
+  byId("look").hidden = !state.current?.media;
+  byId("look-caption").textContent = LOOKING[state.current?.media] ?? "";
 }

@@ -1,0 +1,153 @@
+"""The labels of a sitting: the data's own, those of earlier files, and the page's answers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from contextures.choosing.goal import LabelsSoFar
+from contextures.data.columns.table import Table
+from contextures.data.labels.merging import NamedColumn, plain_cells
+from contextures.data.labels.sheets import RANDOM
+from contextures.labelling.answers import AnswerFile, Line
+from contextures.labelling.classes import Classes
+from contextures.labelling.keys import with_new_keys
+from contextures.labelling.known import KnownLabels
+from contextures.labelling.meaning import Meaning, meaning_of
+from contextures.runtime.advice import retry
+from contextures.runtime.errors import InputError, counted
+from contextures.runtime.notices import holding
+from contextures.runtime.types import Array
+from contextures.workflows.unlabelled import labels_in
+
+
+class AllLabels:
+    """`earlier` holds each row's label as text from all but the answer file, or "".
+
+    `decimal` is the mark with which numbers are typed. Call `update` after any change.
+    """
+
+    def __init__(self, answers: AnswerFile, classes: Classes) -> None:
+        self.answers = answers
+        self.rows = rows = answers.rows
+        column = rows.dataset.named[rows.target]
+        own = Table(column.cells.to_frame(rows.target), column.conventions)
+        self.earlier = plain_cells(own, rows.target, rows.task, column.hints).to_numpy(object)
+        self._earlier_rows = np.flatnonzero(self.earlier != "")
+        self._hints = replace(column.hints, gaps_are_empty=True)
+        with holding():  # a doubt that the data raises cannot be corrected on the page
+            labels_in(column, rows.target, rows.task)
+        self._were_random = column.is_random
+        table = rows.data.table()
+        own_mark = None if table is None else table.conventions.decimal
+        self.decimal = answers.data.decimal or column.conventions.decimal or own_mark or "."
+        self.update(classes)
+
+    def update(self, classes: Classes) -> None:
+        self.classes = classes
+        self.known = self._known(self.answered())
+        self.classes = replace(classes, keys=with_new_keys(classes.keys, self.known))
+
+    def taken(self) -> Array:
+        """Return the rows that have a label, or a line among the answers."""
+        return np.union1d(self._earlier_rows, list(self.answers.lines)).astype(np.int64)
+
+    def answered(self) -> list[Line]:
+        return [line for line in self.answers.lines.values() if line.label]
+
+    def line_of(self, row: int) -> Line:
+        if row not in self.answers.lines:
+            raise InputError("That row has no answer here to correct.")
+        return self.answers.lines[row]
+
+    def label_of(self, row: int) -> str:
+        line = self.answers.lines.get(row)
+        return (line and line.label) or str(self.earlier[row])
+
+    def is_open(self, row: int) -> bool:
+        line = self.answers.lines.get(row)
+        return not (self.earlier[row] or (line and line.is_done))
+
+    def are_open(self) -> Array:
+        are_open = np.ones(len(self.earlier), bool)
+        are_open[self._earlier_rows] = False
+        are_open[[line.row for line in self.answers.lines.values() if line.is_done]] = False
+        return are_open
+
+    def sizes(self) -> dict[str, int]:
+        """Count each class. Those with keys come first, and stay even without a label."""
+        keyed = [] if self.known.are_numbers else self.classes.keys
+        return dict.fromkeys(keyed, 0) | self.known.classes
+
+    def is_fixed(self, name: str) -> bool:
+        """Say whether a class has labels in a file that is not the page's to change."""
+        return not self.known.spellings_of(name).isdisjoint(self.earlier[self._earlier_rows])
+
+    def known_without(self, name: str) -> KnownLabels:
+        spellings = self.known.spellings_of(name)
+        others = [text for text in self.known.texts if text not in spellings]
+        unused = [each for each in self.sizes() if each != name and each not in others]
+        return replace(self.known, texts=others, n_listed=0).with_listed(unused)
+
+    def way_to_classes(self) -> str:
+        return retry("If numbers name classes, start the page anew", task="classification")
+
+    def meaning(self, text: str, row: int | None = None) -> Meaning:
+        """Say what the text would save: for a new row, or as a correction of `row`."""
+        if row is None:
+            return meaning_of(text, self.known, self.classes.keys, self.decimal)
+        before = self.line_of(row)
+        text = " ".join(text.split())
+        if self.known.only_changes_case(before.label, text):
+            return self._change_of_case(before, text)
+        others = self._known([line for line in self.answered() if line.row != row])
+        return meaning_of(text, others, self.classes.keys, self.decimal)
+
+    def respelt_with(self, line: Line) -> list[Line]:
+        """Return the lines that follow this one's case, so that their class has one spelling."""
+        if line.label in self.earlier:  # the data's own labels are not ours to change
+            return [line]
+        return [each for each in self.answered() if each.label == line.label]
+
+    def _change_of_case(self, line: Line, text: str) -> Meaning:
+        if line.label in self.earlier:
+            note = f"Saves “{text}”, as one class with the data's “{line.label}”"
+            return Meaning.only(text, note)
+        lines = counted(len(self.respelt_with(line)), "answer")
+        return Meaning.only(text, f"Saves “{text}” in place of “{line.label}”, in {lines}")
+
+    def _known(self, answers: list[Line]) -> KnownLabels:
+        """Return all labels in the order of their first use, with these among the page's."""
+        overruled = [line.row for line in self.answered()]
+        earlier = self.earlier[np.setdiff1d(self._earlier_rows, overruled)]
+        texts = [*earlier, *(line.label for line in answers)]
+        known = KnownLabels(texts, self.rows.target, self.rows.task, self._hints.real_labels)
+        return known.with_listed(list(self.classes.listed))
+
+    def so_far(self, rows: Array) -> tuple[LabelsSoFar, str]:
+        """Return what a goal is told of these rows, and any reason that it gets no labels."""
+        texts = self.earlier[rows]
+        is_random = np.zeros(len(texts), bool)
+        if self._were_random is not None:
+            is_random = self._were_random[rows]
+        # A line that was added by hand may lie outside the pool. The final fit still reads it.
+        lines = [line for line in self.answers.lines.values() if line.row in rows]
+        for line in lines:
+            place = np.searchsorted(rows, line.row)
+            if line.label:
+                texts[place], is_random[place] = line.label, line.pick == RANDOM
+            elif line.is_skipped and line.pick == RANDOM:
+                is_random[place] = True
+        closed = np.array([line.row for line in lines if line.is_skipped], np.int64)
+        closed = np.union1d(closed, rows[texts != ""])
+        try:
+            with holding():
+                column = NamedColumn(pd.Series(texts), hints=self._hints)
+                labels = labels_in(column, self.rows.target, self.rows.task)
+        except InputError as error:  # such as one word among numbers, which can be corrected
+            return LabelsSoFar(None, np.zeros(0, bool), closed), str(error)
+        if labels is None:
+            return LabelsSoFar(None, np.zeros(0, bool), closed), ""
+        n_skipped = int((is_random & (texts == "")).sum())
+        of_all_rows = replace(labels, rows=rows[labels.rows])
+        return LabelsSoFar(of_all_rows, is_random[labels.rows], closed, n_skipped), ""

@@ -1,0 +1,82 @@
+"""Lists of rows for the page: those that a search finds, and earlier answers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contextures.labelling.session import Session
+from contextures.labelling.word_search import WordSearch
+from contextures.runtime.errors import InputError, counted
+from contextures.runtime.types import Array
+
+_MOST_FOUND = 2000  # nobody reads further
+
+
+@dataclass(frozen=True)
+class Found:
+    """The page keeps the `rows` and asks for their cards, so no later change shifts the list."""
+
+    rows: list[int]
+    note: str
+
+
+class Search:
+    """Its methods take the session's lock themselves, since a search must hold up no answer."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._words = WordSearch(session.rows)
+
+    def by_words(self, query: str, only_open: bool) -> Found:
+        rows = self._words.find(_checked(query))
+        among = rows[self._among(only_open)[rows]]
+        note = f"Found {counted(len(among), 'row')}"
+        if len(among) < len(rows):
+            note += f", and {len(rows) - len(among):,} more with an answer"
+        if len(among) > _MOST_FOUND:
+            note += f". The first {_MOST_FOUND:,} are listed"
+        return Found(among[:_MOST_FOUND].tolist(), f"{note}.")
+
+    def by_meaning(self, query: str, only_open: bool) -> Found:
+        with self.session.groundwork.searching() as likeness:
+            rows = likeness.like_text(_checked(query), self._among(only_open), _MOST_FOUND)
+        return Found(rows.tolist(), self._with_reach("The closest in meaning come first"))
+
+    def like(self, row: int, only_open: bool) -> Found:
+        with self.session.groundwork.searching() as likeness:
+            rows = likeness.like_row(row, self._among(only_open), _MOST_FOUND)
+        name = self.session.rows.name_of(row)
+        return Found(rows.tolist(), self._with_reach(f"Those most like {name} come first"))
+
+    def answers(self, query: str, label: str | None) -> Found:
+        """List the page's answers with those words and that label, where "" is a skip."""
+        with self.session.lock:
+            lines = self.session.by_suspicion()
+            if label is not None:
+                spellings = self.session.labels.known.spellings_of(label)
+                lines = [line for line in lines if line.label in spellings]
+        rows = np.array([line.row for line in lines], np.int64)
+        if query.strip():
+            rows = rows[np.isin(rows, self._words.find(query))]
+        note = f"{counted(len(rows), 'answer')}. Those that surprise the model most come first."
+        return Found(rows.tolist(), note)
+
+    def _among(self, only_open: bool) -> Array:
+        with self.session.lock:
+            return self.session.labels.are_open() | (not only_open)
+
+    def _with_reach(self, note: str) -> str:
+        likeness = self.session.groundwork.likeness
+        assert likeness is not None
+        n_rows, n_missing = len(likeness.data), len(likeness.missing())
+        if not n_missing:
+            return f"{note}."
+        return (
+            f"{note}, among the {n_rows - n_missing:,} of {n_rows:,} rows that are embedded so far."
+        )
+
+
+def _checked(query: str) -> str:
+    if not query.strip():
+        raise InputError("Type some words first.")
+    return query.encode(errors="replace").decode()  # half of an emoji is no text
