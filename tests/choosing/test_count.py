@@ -88,7 +88,8 @@ def test_one_row_at_a_time_gives_live_shares(pile):
     so_far, drawn, opinion = LabelsSoFar.of(None), {}, None
     assert goal.estimate(so_far) is None
     for turn in range(80):
-        row, pick = goal.draw_one(opinion, so_far.closed)
+        offer = goal.offer(so_far, batch, [])
+        row, pick = offer.row, offer.pick
         drawn[row] = chance_of(pick)
         so_far = replace(LabelsSoFar.of(labels_for(only(y, list(drawn)), None)), drawn=drawn)
         if turn == 30:

@@ -23,7 +23,7 @@ def given(classes):
         (
             "a.csv",
             '\ufeffClass,Description\r\nbilling,"Bills, and refunds"\r\n'
-            'größe,\r\n\'=other,The rest\r\n',
+            "größe,\r\n'=other,The rest\r\n",
         ),
         ("a.csv", "billing;Bills, and refunds\ngröße ;\n=other;The rest\n;\n"),
     ],

@@ -4,6 +4,7 @@ It makes the `Goal` that the page keeps asking, and the one `Batch` that `sugges
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -14,6 +15,7 @@ from contextures.choosing.basis import Basis
 from contextures.choosing.goal import Goal, LabelsSoFar, Standing
 from contextures.data.files.outputs import POSITION_COLUMN
 from contextures.data.input import Input
+from contextures.data.labels.picks import RANDOM
 from contextures.data.labels.sheets import PICK_COLUMN
 from contextures.data.labels.turns import TURN_COLUMN, Turn
 from contextures.predictors.settings import Settings
@@ -45,6 +47,8 @@ class Batch:
 class Aim(ABC):
     #: Whether a short or an empty batch is the end of the work, and no cause for a complaint.
     ends_by_itself: ClassVar[bool] = False
+    #: The pick of the rows that the page draws at random, until the goal is ready.
+    blind_pick: ClassVar[str] = RANDOM
 
     @abstractmethod
     def goal(self, data: Input, answered: Array, settings: Settings) -> Goal:
@@ -57,3 +61,7 @@ class Aim(ABC):
     def needs_model(self, n: int) -> bool:
         """Say whether a batch of `n` rests on the labels, so that rows must be embedded for it."""
         return True
+
+    def first_classes(self, known: Sequence[str], are_tags: bool) -> list[str]:
+        """Return the classes that the page needs from the start, beside the `known` ones."""
+        return []

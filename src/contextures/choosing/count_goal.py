@@ -1,5 +1,6 @@
 """The goal of counting: each row is drawn with a known chance, so that it teaches and tests."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from contextures.choosing.aims import Aim, Batch
 from contextures.choosing.draw import Draw
-from contextures.choosing.goal import Goal, LabelsSoFar, NextRows, Standing
+from contextures.choosing.goal import Goal, LabelsSoFar, NextRows, Offer, Standing
 from contextures.choosing.lottery import Lottery
 from contextures.choosing.opinion import LEAST_RANDOM_LABELS, Opinion, can_learn, form_opinion
 from contextures.core.labels import EncodedLabels
@@ -70,10 +71,9 @@ class CountGoal(Goal):
         rows, chances = self._lottery(opinion).draw(so_far.closed, count, seed)
         return NextRows(rows, rows[:0], opinion, chances)
 
-    def draw_one(self, opinion: Opinion | None, closed: Array) -> tuple[int, str] | None:
-        """Return a row and its pick, by the `opinion` of an earlier batch. Nothing is fitted."""
-        rows, chances = self._lottery(opinion).draw(closed, 1, self.pool.settings.seed)
-        return (int(rows[0]), pick_of(chances[0])) if len(rows) else None
+    def offer(self, so_far: LabelsSoFar, batch: NextRows, picks: Sequence[str]) -> Offer | None:
+        rows, chances = self._lottery(batch.opinion).draw(so_far.closed, 1, self.pool.settings.seed)
+        return Offer(int(rows[0]), pick_of(chances[0])) if len(rows) else None
 
     def estimate(self, so_far: LabelsSoFar) -> LiveShares | None:
         tally = self.tally(so_far)
@@ -126,6 +126,8 @@ class CountGoal(Goal):
 
 
 class CountAim(Aim):
+    blind_pick = pick_of(1)
+
     def goal(self, data: Input, answered: Array, settings: Settings) -> CountGoal:
         return CountGoal(data, answered, settings)
 

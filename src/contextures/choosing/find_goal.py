@@ -1,19 +1,22 @@
 """The goal of finding all the rows of one class: the likeliest first, until few can be left."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from contextures.choosing.aims import Aim, Batch
+from contextures.choosing.basis import Basis
 from contextures.choosing.clues import Clues
-from contextures.choosing.goal import Goal, LabelsSoFar, NextRows
+from contextures.choosing.goal import Goal, LabelsSoFar, NextRows, Offer
+from contextures.choosing.pool import Pool
 from contextures.choosing.ranker import Ranker
 from contextures.choosing.search import Finds, Search
-from contextures.choosing.sought import are_relevant, as_words, check_is_class
+from contextures.choosing.sought import are_relevant, as_words, check_is_class, spelt_as
 from contextures.data.input import Input
 from contextures.data.labels.picks import INFORMATIVE
-from contextures.data.labels.turns import Turn
 from contextures.predictors.settings import Settings
 from contextures.runtime.advice import in_lines, retry
 from contextures.runtime.errors import InputError, argument
@@ -21,6 +24,7 @@ from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 
 USUAL_RECALL = 0.95
+_OPPOSITES = {"1": "0", "yes": "no", "true": "false", "include": "exclude"}
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,12 @@ class FindAim(Aim):
         turns = [*map(search.turns.get, again.tolist()), *search.next_turns(len(new))]
         return Batch(rows, [INFORMATIVE] * len(rows), basis, finds, turns)
 
+    def first_classes(self, known: Sequence[str], are_tags: bool) -> list[str]:
+        own = spelt_as(self.name, known)
+        opposite = _OPPOSITES.get(self.name.lower(), f"not {self.name}")
+        has_other_answer = are_tags or len(known) > len(own)
+        return ([] if own else [self.name]) + ([] if has_other_answer else [opposite])
+
     def found_rows(self, so_far: LabelsSoFar) -> Array:
         if so_far.labels is None:
             return np.zeros(0, np.int64)
@@ -66,6 +76,7 @@ class FindGoal(Goal):
     def __init__(self, data: Input, aim: FindAim, settings: Settings) -> None:
         self.aim = aim
         self.seed = settings.seed
+        self._draw_pool = partial(Pool.draw, data, np.zeros(0, np.int64), settings)
         self.clues = Clues.of(data, settings, aim.like or as_words(aim.name))
         if aim.like and not self.clues.has_example:
             raise InputError(
@@ -84,9 +95,22 @@ class FindGoal(Goal):
         n_copies = self._ranker.mean_copies(search.relevant)
         return replace(search, n_copies=n_copies).finds(self.aim.recall)
 
-    def next_turn(self, so_far: LabelsSoFar) -> Turn:
-        """Return what the line of the next row must hold, to count for the rule to stop."""
-        return self._search(so_far).next_turns(1)[0]
+    def offer(self, so_far: LabelsSoFar, batch: NextRows, picks: Sequence[str]) -> Offer | None:
+        search = self._search(so_far)
+        rows = batch.informative[~np.isin(batch.informative, so_far.closed)]
+        rows = rows if len(rows) else self.likeliest(search, 1)
+        return Offer(int(rows[0]), INFORMATIVE, search.next_turns(1)[0]) if len(rows) else None
+
+    def basis(self) -> list[Basis]:
+        return self.clues.basis
+
+    def knows(self, rows: Array) -> bool:
+        return True
+
+    @cached_property
+    def pool(self) -> Pool:  # type: ignore[override]
+        """Only the page asks for one, for its search and its groups."""
+        return self._draw_pool()
 
     def likeliest(self, search: Search, count: int) -> Array:
         unread = search.unread()

@@ -1,18 +1,19 @@
 """A goal: what the user is labelling for, which decides the rows that come next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from contextures.choosing.basis import Basis
 from contextures.choosing.opinion import Opinion
 from contextures.choosing.pool import Pool
 from contextures.core.labels import EncodedLabels
 from contextures.data.input import Input
 from contextures.data.labels.picks import INFORMATIVE, RANDOM, pick_of
-from contextures.data.labels.turns import Trail
+from contextures.data.labels.turns import Trail, Turn
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
 
@@ -62,6 +63,15 @@ class NextRows:
         return [*drawn, *[INFORMATIVE] * len(self.informative)]
 
 
+@dataclass(frozen=True)
+class Offer:
+    """One input `row` for the page, with what its line must hold."""
+
+    row: int
+    pick: str
+    turn: Turn | None = None
+
+
 class Standing(ABC):
     """How near a goal is: a score, the shares, or the finds."""
 
@@ -83,6 +93,17 @@ class Goal(ABC):
     @abstractmethod
     def next_batch(self, so_far: LabelsSoFar, n_random: int, n_informative: int) -> NextRows:
         """Choose among the rows that are neither closed, nor a near-copy of one that is."""
+
+    @abstractmethod
+    def offer(self, so_far: LabelsSoFar, batch: NextRows, picks: Sequence[str]) -> Offer | None:
+        """Return the next row at once, by a `batch` from fewer labels and the `picks` so far."""
+
+    def basis(self) -> list[Basis]:
+        return self.pool.basis()
+
+    def knows(self, rows: Array) -> bool:
+        """Say whether it can learn from these rows. If not, a new goal must be made."""
+        return bool(np.isin(rows, self.pool.rows).all())
 
     @abstractmethod
     def estimate(self, so_far: LabelsSoFar) -> Standing | None:

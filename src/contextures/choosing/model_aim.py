@@ -24,7 +24,7 @@ class ModelAim(Aim):
     check: float
 
     def goal(self, data: Input, answered: Array, settings: Settings) -> ModelGoal:
-        return ModelGoal(data, answered, settings)
+        return ModelGoal(data, answered, settings, self.check)
 
     def batch(self, data: Input, so_far: LabelsSoFar, n: int, settings: Settings) -> Batch:
         if not self.needs_model(n):

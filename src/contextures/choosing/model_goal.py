@@ -1,22 +1,25 @@
 """The goal of a good model: some rows at random for its test, and the rest for what they teach."""
 
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import scipy.linalg
 from scipy.stats import rankdata
 from sklearn.preprocessing import normalize
 
-from contextures.choosing.goal import Goal, LabelsSoFar, NextRows, Standing
+from contextures.choosing.goal import Goal, LabelsSoFar, NextRows, Offer
 from contextures.choosing.greedy import Picks, cover, cut_variance
-from contextures.choosing.opinion import Opinion, can_learn, estimate_score, form_opinion
+from contextures.choosing.live_score import Score, live_score
+from contextures.choosing.opinion import Opinion, can_learn, form_opinion
 from contextures.choosing.pool import Pool
+from contextures.data.input import Input
+from contextures.data.labels.picks import INFORMATIVE, RANDOM
 from contextures.learning.gaussian_process import METRIC_ROWS, Matern, column_weights
 from contextures.predictors.labelled import LabelledRows
+from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array, dense, squared_norms
 from contextures.targets import Loss
-from contextures.targets.metrics import METRICS, Estimate
 
 # These constants were chosen on the sets of benchmarks/chosen_labels.py, with other seeds.
 
@@ -39,29 +42,26 @@ _COLUMN_FREEDOM = 0.8  # how far the labels may move the columns' weights
 # Part of what looks like noise on few labels is signal, which more labels will resolve.
 _TRUE_NOISE_SHARE = 0.4
 _LEAST_NUMBER_WEIGHT = 0.2  # of the mean, so that no region is given up where the learners agree
-
-
-@dataclass(frozen=True)
-class Score(Standing):
-    """The model's score by the named `metric`, on `n_random` labels."""
-
-    metric: str
-    estimate: Estimate
-    n_random: int
-
-    def in_words(self) -> str:
-        metric = METRICS[self.metric]
-        value, low, high = map(metric.shown, vars(self.estimate).values())
-        return (
-            f"The {metric.title} is about {value} ({low} to {high}), "
-            f"on {self.n_random:,} random rows."
-        )
-
-    def as_json(self) -> dict[str, Any]:
-        return {"score": {"metric": self.metric} | asdict(self.estimate)}
+_ROUNDING = 1e-9
 
 
 class ModelGoal(Goal):
+    """`check` is the share of its offers to draw at random."""
+
+    def __init__(self, data: Input, answered: Array, settings: Settings, check: float = 0) -> None:
+        super().__init__(data, answered, settings)
+        self.check = check
+
+    def offer(self, so_far: LabelsSoFar, batch: NextRows, picks: Sequence[str]) -> Offer | None:
+        """Without an informative row at hand, draw one."""
+        pool = self.pool
+        is_open = ~np.isin(pool.copies, pool.copies[np.isin(pool.rows, so_far.closed)])
+        if picks.count(RANDOM) + 1 > self.check * (len(picks) + 1) + _ROUNDING:
+            for row in batch.informative[is_open[pool.places(batch.informative)]]:
+                return Offer(int(row), INFORMATIVE)
+        drawable = pool.order[is_open[pool.order]]
+        return Offer(int(pool.rows[drawable[0]]), RANDOM) if len(drawable) else None
+
     def next_batch(self, so_far: LabelsSoFar, n_random: int, n_informative: int) -> NextRows:
         pool, labels = self.pool, so_far.labels
         opinion = form_opinion(pool, labels) if labels and can_learn(pool, labels) else None
@@ -86,13 +86,7 @@ class ModelGoal(Goal):
         return NextRows(rows[:n_drawn], rows[n_drawn:], opinion)
 
     def estimate(self, so_far: LabelsSoFar) -> Score | None:
-        """Return the model's score on the random labels."""
-        if so_far.labels is None:
-            return None
-        estimate = estimate_score(self.pool, so_far.labels, so_far.is_random, so_far.n_skipped)
-        if estimate is None:
-            return None
-        return Score(so_far.labels.target.default_metric, estimate, int(so_far.is_random.sum()))
+        return live_score(self.pool, so_far)
 
 
 def _by_doubt(pool: Pool, known: Array, opinion: Opinion | None, count: int, picks: Picks) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 
 from contextures.choosing.pool import Pool
 from contextures.core.labels import EncodedLabels
-from contextures.learning.scores import PairedScores
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learn import Candidates
 from contextures.predictors.learners.in_spaces import learners_in_spaces
@@ -14,11 +13,9 @@ from contextures.predictors.learners.raw import quick_learners
 from contextures.predictors.select import Selection, select
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
-from contextures.targets.metrics import METRICS, Estimate
-from contextures.targets.skips import SkippedShare
 
-_MOST_LABELS = 1500  # more would only slow the choice down
-_LEAST_GROUPS = 3
+MOST_LABELS = 1500  # more would only slow the choice down
+LEAST_GROUPS = 3
 #: With fewer random labels than these, an estimate says nothing.
 LEAST_RANDOM_LABELS = 10
 
@@ -40,12 +37,12 @@ class Opinion:
 def can_learn(pool: Pool, labels: EncodedLabels | None) -> bool:
     if labels is None or labels.are_all_alike():
         return False
-    return len(np.unique(pool.copies[pool.places(labels.rows)])) >= _LEAST_GROUPS
+    return len(np.unique(pool.copies[pool.places(labels.rows)])) >= LEAST_GROUPS
 
 
 def form_opinion(pool: Pool, labels: EncodedLabels) -> Opinion:
-    labelled = _labelled(pool, labels).at_most(_MOST_LABELS)
-    selection = _selected(pool, labelled)
+    labelled = labelled_rows(pool, labels).at_most(MOST_LABELS)
+    selection = quick_selection(pool, labelled)
     everywhere = np.arange(len(pool.rows))
     members = selection.blend.used()
     weights = np.array([member.weight for member in members])
@@ -62,39 +59,12 @@ def form_opinion(pool: Pool, labels: EncodedLabels) -> Opinion:
     return Opinion(labelled, outputs, disagreement, pool.rows[judged.rows], surprise)
 
 
-def estimate_score(
-    pool: Pool, labels: EncodedLabels, is_random: Array, n_skipped: int = 0
-) -> Estimate | None:
-    """Return the accuracy or the RMSE on the random labels, each predicted without its own."""
-    rows = _labelled(pool, labels)
-    tested = np.flatnonzero(is_random)
-    if len(tested) < LEAST_RANDOM_LABELS:
-        return None
-    predictions = np.zeros((len(rows), labels.target.n_outputs))
-    for _, held in rows[tested].folds("estimate"):
-        train = rows[~np.isin(rows.groups, rows.groups[tested[held]])]
-        if len(np.unique(train.groups)) < _LEAST_GROUPS:
-            return None
-        selection = _selected(pool, train.at_most(_MOST_LABELS))
-        test = rows[tested[held]]
-        outputs = selection.blend.predict(selection.heads, test)
-        if selection.corrections:
-            outputs = selection.corrections.after_both(outputs, test.labels.rows)
-        predictions[tested[held]] = outputs
-    metric = METRICS[labels.target.default_metric]
-    paired = PairedScores(metric, labels.values[tested], rows.groups[tested], rows.rng("estimate"))
-    outcome = labels.target.outcome(labels.values[tested], predictions[tested], rows.groups[tested])
-    guessed = np.tile(labels.targets[tested].mean(axis=0), (len(tested), 1))
-    skipped = SkippedShare(len(tested), n_skipped)
-    return skipped.of_score(paired.score(outcome.outputs), metric, outcome, guessed)
-
-
-def _labelled(pool: Pool, labels: EncodedLabels) -> LabelledRows:
+def labelled_rows(pool: Pool, labels: EncodedLabels) -> LabelledRows:
     local = pool.local(labels)
     return LabelledRows(pool.features(local.rows), local, pool.copies[local.rows], pool.sample.seed)
 
 
-def _selected(pool: Pool, rows: LabelledRows) -> Selection:
+def quick_selection(pool: Pool, rows: LabelledRows) -> Selection:
     raw = [
         *learners_in_spaces(pool.data, pool.preparation, pool.sample, rows.labels, len(pool.rows)),
         *quick_learners(pool.sample.rows, pool.preparation.standardises),

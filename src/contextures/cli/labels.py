@@ -119,6 +119,10 @@ def label(
     *,
     target: str,
     classes: str | None = None,
+    goal: Literal["model", "count"] = "model",
+    find: str | None = None,
+    recall: float | None = None,
+    like: str | None = None,
     port: int = 0,
     check: float = 0.2,
     task: TaskName | None = None,
@@ -135,6 +139,10 @@ def label(
         data: A table, a matrix, or a folder of images or recordings.
         target: The column of labels, which need not exist yet.
         classes: The classes in the order of their keys, as A,B,C or a file with one on each line.
+        goal: A good model, or a count of the classes, for which each row has a known chance.
+        find: A class. Offer its likeliest rows, and say how many are left and when to stop.
+        recall: The share of that class to find before stopping. By default it is 0.95.
+        like: A few words like the texts to find.
         port: The port to listen on. By default the last one of these answers, or any free one.
         check: The share of the rows to draw at random. The report's test rests on those.
         task: By default, text and up to 20 whole numbers that repeat are classes.
@@ -148,6 +156,10 @@ def label(
         source.file(data, guess=guess, **pretrained.arguments()),
         target,
         classes=classes,
+        goal=goal,
+        find=find,
+        recall=recall,
+        like=like,
         port=port,
         check=check,
         task=task,

@@ -7,10 +7,11 @@ import numpy as np
 
 from contextures.evaluation.comparison import on_new_rows, outcome_of, paired_scores
 from contextures.evaluation.nested import HeldOut, quietly
+from contextures.learning.error_decay import decay_exponent, more_labels_pay, skill_of
 from contextures.predictors.methods import FittedMethod
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array
-from contextures.targets.metrics import METRICS, Estimate, squared_misses
+from contextures.targets.metrics import METRICS, Estimate
 
 #: The curve's earlier points have one in this many of a fold's training labels.
 _FRACTIONS = (4, 2)
@@ -18,18 +19,10 @@ _LEAST_LABELS = 8  # at the curve's first point
 _MOST_LABELS = 2000  # at its second point, which bounds the cost
 _GROWTH = (2, 4)
 
-# Error falls as a power of the labels. The measured exponent is noisy, and the fall slows as the
-# error nears its floor, so the forecast takes only a share of it, and adds a usual one. These
-# were fitted on the tables of benchmarks/verdicts.py, with other seeds.
-_MEASURED_EXPONENT_SHARE = 0.35
-# A model that removes less than this share of a guess's error may have nothing to learn.
-_CLEAR_SKILL = 0.15
 # The exponent's standard error is this, and this share of its size.
 _EXPONENT_ERROR = 0.05
 _RELATIVE_EXPONENT_ERROR = 0.3
 _Z = 1.96
-#: If four times the labels would remove under this share of the error, they have stopped paying.
-_WORTHWHILE_GAIN = 0.1
 
 
 @dataclass(frozen=True)
@@ -64,7 +57,6 @@ def learning_curve(held: HeldOut, metric: str) -> dict[str, Any] | None:
         for factor in _GROWTH
         for error in [_forecast(errors[-1], factor * n_labels / n_training, exponent)]
     ]
-    gain = errors[-1].value * (1 - _GROWTH[-1] ** -exponent)
     return {
         "points": [
             {"labels": round(point.n_labels), "error": stated(error, point.predictions)}
@@ -72,7 +64,7 @@ def learning_curve(held: HeldOut, metric: str) -> dict[str, Any] | None:
         ],
         "forecast": forecast,
         "exponent": exponent,
-        "more_labels_pay": bool(gain > _WORTHWHILE_GAIN * errors[-1].value),
+        "more_labels_pay": more_labels_pay(errors[-1].value, exponent),
     }
 
 
@@ -99,15 +91,9 @@ def _as_error(score: Estimate, metric: str) -> Estimate:
 
 
 def _exponent(held: HeldOut, points: list[_Point]) -> float:
-    """Estimate b in error ∝ labels⁻ᵇ, from steadier errors than the metric's own."""
-    outcome = outcome_of(held)
-    errors = [replace(outcome, outputs=point.predictions).steady_error() for point in points]
-    sizes = np.log([point.n_labels for point in points])
-    slope = np.polyfit(sizes, np.log(np.maximum(errors, 1e-300)), 1)[0]
-    of_guess = float(held.labels.targets.var(axis=0).sum()) or 1.0
-    skill = 1 - squared_misses(outcome.truth, held.of_kept).mean() / of_guess
-    usual = outcome.usual_exponent * float(np.clip(skill / _CLEAR_SKILL, 0, 1))
-    return float(usual + _MEASURED_EXPONENT_SHARE * np.clip(-slope, 0, 1))
+    outcomes = [replace(outcome_of(held), outputs=point.predictions) for point in points]
+    skill = skill_of(outcomes[-1], held.labels.targets)
+    return decay_exponent(outcomes, [point.n_labels for point in points], skill)
 
 
 def _forecast(now: Estimate, growth: float, exponent: float) -> Estimate:

@@ -4,51 +4,54 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from contextures.choosing.goal import Goal, LabelsSoFar, Standing
-from contextures.choosing.opinion import Opinion
+from contextures.choosing.goal import Goal, LabelsSoFar, NextRows, Standing
 from contextures.labelling.threads import Threads
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.runtime.progress import listening
+from contextures.runtime.types import Array
 
 #: So many rows are lined up at a time. A fast labeller takes about that many during a refit.
 _LINED_UP = 20
 # An estimate costs five fits, so it waits until the labels have grown by this share.
 _GROWTH_BETWEEN_ESTIMATES = 0.05
+_NO_ROWS = NextRows(np.zeros(0, np.int64), np.zeros(0, np.int64), None)
 
 
 @dataclass(frozen=True)
 class Advice:
-    """The informative rows to offer next, best first, and what the model made of the labels."""
+    """The `batch` that a `goal` has lined up, and its `estimate` from the labels `estimated`."""
 
-    queue: list[int]
-    opinion: Opinion | None = None
+    goal: Goal
+    batch: NextRows = _NO_ROWS
     estimate: Standing | None = None
-    n_estimated: int = 0
+    estimated: LabelsSoFar | None = None
     problem: str = ""
 
 
-def advise(goal: Goal, so_far: LabelsSoFar) -> Advice:
-    batch = goal.next_batch(so_far, 0, _LINED_UP)
-    return Advice(batch.informative.tolist(), batch.opinion)
+def advise(goal: Goal, so_far: LabelsSoFar) -> NextRows:
+    return goal.next_batch(so_far, 0, _LINED_UP)
 
 
 class Adviser:
-    """Once it has a `goal`, it keeps `advice` up to date with the labels that it is told of."""
+    """Once it is started, it keeps `advice` up to date with the labels that it is told of.
+
+    `make_goal` takes the rows that have an answer.
+    """
 
     def __init__(
         self,
         so_far: LabelsSoFar,
+        make_goal: Callable[[Array], Goal],
         threads: Threads,
         resources: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        self.goal: Goal | None = None
+        self.make_goal = make_goal
         self.resources = resources
-        self.advice = Advice([])
+        self.advice: Advice | None = None
         self.is_busy = True
         self._waiting: LabelsSoFar | None = so_far
         self._threads = threads
@@ -57,11 +60,13 @@ class Adviser:
 
     def start(self, goal: Goal) -> None:
         """Line up the first rows in this thread, and later ones in a thread of its own."""
-        assert self._waiting is not None
-        with self._showing_problems():
-            self.advice = advise(goal, self._waiting)
-        self.goal = goal
-        self._threads.start(partial(self._work, goal))
+        so_far = self._waiting
+        assert so_far is not None
+        with self._showing_problems(goal):
+            self.advice = Advice(
+                goal, advise(goal, so_far) if goal.knows(so_far.closed) else _NO_ROWS
+            )
+        self._threads.start(self._work)
 
     def tell(self, so_far: LabelsSoFar) -> None:
         with self._changed:
@@ -74,18 +79,20 @@ class Adviser:
             self._stop.set()
             self._changed.notify()
 
-    def _work(self, goal: Goal) -> None:
+    def _work(self) -> None:
         while so_far := self._next():
-            with self._showing_problems(), self.resources(), holding(), listening(None):
-                self._refit(goal, so_far)
+            old = self.advice
+            assert old is not None
+            with self._showing_problems(old.goal), self.resources(), holding(), listening(None):
+                self._refit(old, so_far)
 
     @contextmanager
-    def _showing_problems(self) -> Iterator[None]:
+    def _showing_problems(self, goal: Goal) -> Iterator[None]:
         """The next labels may mend what went wrong with these."""
         try:
             yield
         except (InputError, MemoryError, np.linalg.LinAlgError) as error:
-            self.advice = Advice([], problem=f"The model could not be fitted. {error}")
+            self.advice = Advice(goal, problem=f"The model could not be fitted. {error}")
 
     def _next(self) -> LabelsSoFar | None:
         with self._changed:
@@ -94,15 +101,11 @@ class Adviser:
             so_far, self._waiting = self._waiting, None
             return None if self._stop.is_set() else so_far
 
-    def _refit(self, goal: Goal, so_far: LabelsSoFar) -> None:
-        old = self.advice
-        advice = advise(goal, so_far)
-        self.advice = replace(advice, estimate=old.estimate, n_estimated=old.n_estimated)
-        if advice.opinion is None or so_far.labels is None:
-            self.advice = advice
-            return
-        n_labels = len(so_far.labels)
-        is_due = n_labels > (1 + _GROWTH_BETWEEN_ESTIMATES) * old.n_estimated
+    def _refit(self, old: Advice, so_far: LabelsSoFar) -> None:
+        """A search may have labelled rows outside the goal's pool, which a new pool takes in."""
+        goal = old.goal if old.goal.knows(so_far.closed) else self.make_goal(so_far.closed)
+        self.advice = advice = replace(old, goal=goal, batch=advise(goal, so_far), problem="")
+        n_before = 0 if old.estimated is None else len(old.estimated.closed)
+        is_due = len(so_far.closed) > (1 + _GROWTH_BETWEEN_ESTIMATES) * n_before
         if (is_due or self._waiting is None) and not self._stop.is_set():
-            estimate = goal.estimate(so_far)
-            self.advice = replace(advice, estimate=estimate, n_estimated=n_labels)
+            self.advice = replace(advice, estimate=goal.estimate(so_far), estimated=so_far)

@@ -8,12 +8,13 @@ import pandas as pd
 from contextures.choosing.goal import LabelsSoFar
 from contextures.data.columns.table import Table
 from contextures.data.labels.merging import NamedColumn, plain_cells
-from contextures.data.labels.sheets import RANDOM
+from contextures.data.labels.picks import chance_of
 from contextures.labelling.answers import AnswerFile, Line
 from contextures.labelling.classes import Classes
 from contextures.labelling.keys import with_new_keys
 from contextures.labelling.known import KnownLabels
-from contextures.labelling.meaning import Meaning, meaning_of
+from contextures.labelling.label_parts import LabelParts
+from contextures.labelling.meaning import Meaning, checked_choice, meaning_of, meaning_of_tags
 from contextures.runtime.advice import retry
 from contextures.runtime.errors import InputError, counted
 from contextures.runtime.notices import holding
@@ -37,7 +38,9 @@ class AllLabels:
         self._hints = replace(column.hints, gaps_are_empty=True)
         with holding():  # a doubt that the data raises cannot be corrected on the page
             labels_in(column, rows.target, rows.task)
-        self._were_random = column.is_random
+        chances = np.zeros(0) if column.chances is None else column.chances
+        self._drawn_earlier = {int(row): float(chances[row]) for row in np.flatnonzero(chances)}
+        self.parts = LabelParts(answers.data.tags)
         table = rows.data.table()
         own_mark = None if table is None else table.conventions.decimal
         self.decimal = answers.data.decimal or column.conventions.decimal or own_mark or "."
@@ -49,8 +52,12 @@ class AllLabels:
         self.classes = replace(classes, keys=with_new_keys(classes.keys, self.known))
 
     def taken(self) -> Array:
-        """Return the rows that have a label, or a line among the answers."""
-        return np.union1d(self._earlier_rows, list(self.answers.lines)).astype(np.int64)
+        """Return the rows that have a label, were drawn, or have a line among the answers."""
+        lines = [*self._drawn_earlier, *self.answers.lines]
+        return np.union1d(self._earlier_rows, lines).astype(np.int64)
+
+    def count(self) -> int:
+        return len(np.union1d(self._earlier_rows, [line.row for line in self.answered()]))
 
     def answered(self) -> list[Line]:
         return [line for line in self.answers.lines.values() if line.label]
@@ -81,7 +88,17 @@ class AllLabels:
 
     def is_fixed(self, name: str) -> bool:
         """Say whether a class has labels in a file that is not the page's to change."""
-        return not self.known.spellings_of(name).isdisjoint(self.earlier[self._earlier_rows])
+        fixed = self.parts.all_in(set(self.earlier[self._earlier_rows]))
+        return not self.known.spellings_of(name).isdisjoint(fixed)
+
+    def lines_with(self, name: str) -> list[Line]:
+        spellings = self.known.spellings_of(name)
+        return [line for line in self.answered() if spellings & set(self.parts.split(line.label))]
+
+    def chosen(self, label: str) -> str:
+        """Return a label that the page offered, and that is not to be understood again."""
+        names = [label] if self.parts.separator is None else self.parts.split(label)
+        return self.parts.join(checked_choice(name, self.known) for name in names)
 
     def known_without(self, name: str) -> KnownLabels:
         spellings = self.known.spellings_of(name)
@@ -94,6 +111,8 @@ class AllLabels:
 
     def meaning(self, text: str, row: int | None = None) -> Meaning:
         """Say what the text would save: for a new row, or as a correction of `row`."""
+        if self.parts.separator is not None:
+            return meaning_of_tags(text, self.known, self.classes.keys, self.parts)
         if row is None:
             return meaning_of(text, self.known, self.classes.keys, self.decimal)
         before = self.line_of(row)
@@ -120,34 +139,31 @@ class AllLabels:
         """Return all labels in the order of their first use, with these among the page's."""
         overruled = [line.row for line in self.answered()]
         earlier = self.earlier[np.setdiff1d(self._earlier_rows, overruled)]
-        texts = [*earlier, *(line.label for line in answers)]
-        known = KnownLabels(texts, self.rows.target, self.rows.task, self._hints.real_labels)
+        texts = self.parts.all_in([*earlier, *(line.label for line in answers)])
+        task = self.rows.task if self.parts.separator is None else "classification"
+        known = KnownLabels(texts, self.rows.target, task, self._hints.real_labels)
         return known.with_listed(list(self.classes.listed))
 
-    def so_far(self, rows: Array) -> tuple[LabelsSoFar, str]:
-        """Return what a goal is told of these rows, and any reason that it gets no labels."""
-        texts = self.earlier[rows]
-        is_random = np.zeros(len(texts), bool)
-        if self._were_random is not None:
-            is_random = self._were_random[rows]
-        # A line that was added by hand may lie outside the pool. The final fit still reads it.
-        lines = [line for line in self.answers.lines.values() if line.row in rows]
-        for line in lines:
-            place = np.searchsorted(rows, line.row)
-            if line.label:
-                texts[place], is_random[place] = line.label, line.pick == RANDOM
-            elif line.is_skipped and line.pick == RANDOM:
-                is_random[place] = True
-        closed = np.array([line.row for line in lines if line.is_skipped], np.int64)
-        closed = np.union1d(closed, rows[texts != ""])
+    def so_far(self) -> tuple[LabelsSoFar, str]:
+        """Return what a goal is told, and any reason that it gets no labels."""
+        done = [line for line in self.answers.lines.values() if line.is_done]
+        drawn = {line.row: chance for line in done if (chance := chance_of(line.pick)) > 0}
+        drawn |= self._drawn_earlier
+        passed = [*self._drawn_earlier, *(line.row for line in done)]
+        closed = np.union1d(self._earlier_rows, passed).astype(np.int64)
+        trail = (*self.rows.dataset.trail, *((line.row, line.turn) for line in done if line.turn))
+        nothing = LabelsSoFar(None, np.zeros(0, bool), closed, trail=trail)
+        texts = pd.Series([self.label_of(row) for row in closed.tolist()], dtype=object)
         try:
             with holding():
-                column = NamedColumn(pd.Series(texts), hints=self._hints)
+                column = NamedColumn(texts, hints=self._hints)
                 labels = labels_in(column, self.rows.target, self.rows.task)
         except InputError as error:  # such as one word among numbers, which can be corrected
-            return LabelsSoFar(None, np.zeros(0, bool), closed), str(error)
+            return nothing, str(error)
         if labels is None:
-            return LabelsSoFar(None, np.zeros(0, bool), closed), ""
-        n_skipped = int((is_random & (texts == "")).sum())
-        of_all_rows = replace(labels, rows=rows[labels.rows])
-        return LabelsSoFar(of_all_rows, is_random[labels.rows], closed, n_skipped), ""
+            return nothing, ""
+        labels = replace(labels, rows=closed[labels.rows])
+        uniform = [row for row, chance in drawn.items() if chance == 1]
+        is_random = np.isin(labels.rows, uniform)
+        n_skipped = len(uniform) - int(is_random.sum())
+        return LabelsSoFar(labels, is_random, closed, n_skipped, trail, drawn), ""

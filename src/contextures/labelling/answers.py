@@ -25,6 +25,7 @@ from contextures.data.labels.sheets import (
     Sheet,
     read_sheet,
 )
+from contextures.data.labels.turns import TURN_COLUMN, Turn
 from contextures.runtime.advice import (
     also,
     in_lines,
@@ -52,6 +53,7 @@ class Line:
     pick: str
     label: str = ""
     is_skipped: bool = False
+    turn: Turn | None = None
 
     @property
     def is_done(self) -> bool:
@@ -197,15 +199,16 @@ class AnswerFile:
         for row, entry in content.entries.items():
             line = entry.line
             naming = self.rows.naming(row, line.pick, entry.revision)
-            answer = {SKIPPED_COLUMN: _SKIPPED * line.is_skipped}
+            answer = {TURN_COLUMN: str(line.turn or ""), SKIPPED_COLUMN: _SKIPPED * line.is_skipped}
             if line.label or entry.before:  # otherwise the cell stays, though N/A reads as empty
                 answer[target] = line.label
             records += [cells | naming | answer for cells in entry.cells]
         missing = [name for name in naming if name not in columns]
         after_pick = columns.index(PICK_COLUMN) + 1
         columns[after_pick:after_pick] = missing
-        if SKIPPED_COLUMN not in columns and any(each.get(SKIPPED_COLUMN) for each in records):
-            columns.insert(columns.index(target), SKIPPED_COLUMN)
+        for name in (TURN_COLUMN, SKIPPED_COLUMN):
+            if name not in columns and any(each.get(name) for each in records):
+                columns.insert(columns.index(target), name)
         frame = pd.DataFrame(records, columns=columns, dtype=object).fillna("").astype(str)
         with private_as(self):
             write_sheet(self.path, frame, is_replaceable=False)
@@ -219,12 +222,12 @@ class AnswerFile:
         target = self.rows.target
         require_column(sheet.frame, target, self.path)
         rows = join_sheet(sheet, self.rows.known, [target]).rows
-        hints = Hints(self.data.real_labels, gaps_are_empty=True)
+        hints = Hints(self.data.real_labels, gaps_are_empty=True, tags=self.data.tags)
         labels = plain_cells(sheet.answers(target, self.rows.task), target, self.rows.task, hints)
         given = pd.DataFrame({"row": rows, "value": labels, "file": self.path.name})
         check_agreement(given[(rows != NO_ROW) & (labels != "")], self.rows.known, target)
 
-        ours = [*self.rows.naming(0, INFORMATIVE), SKIPPED_COLUMN, target]
+        ours = [*self.rows.naming(0, INFORMATIVE), TURN_COLUMN, SKIPPED_COLUMN, target]
         frame = sheet.frame.rename(columns={find_column(sheet.frame, name): name for name in ours})
         content = _Content(list(frame.columns))
         records = frame.to_dict("records")
@@ -236,7 +239,9 @@ class AnswerFile:
                 continue
             is_skipped = bool(cells.get(SKIPPED_COLUMN)) and not label
             key = RowKey.parse(cells.get(KEY_COLUMN, ""))
-            line = Line(row, pick or INFORMATIVE, label, is_skipped)
+            line = Line(
+                row, pick or INFORMATIVE, label, is_skipped, Turn.parse(cells.get(TURN_COLUMN))
+            )
             entry = _Entry(line, [cells], key.revision if key else 0)
             if earlier := content.entries.get(row):
                 answered = earlier if earlier.line.label else entry

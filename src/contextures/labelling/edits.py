@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from contextures.data.labels.sheets import SEARCHED
+from contextures.data.labels.picks import SEARCHED
 from contextures.labelling.all_labels import AllLabels
 from contextures.labelling.answers import Line
 from contextures.labelling.classes import Classes
@@ -29,11 +29,11 @@ class Edit:
 def correction(labels: AllLabels, row: int, text: str) -> Edit:
     line = labels.line_of(row)
     label = labels.meaning(text, row).label()
-    name = labels.rows.name_of(row)
-    note = f"Changed {name} from “{line.label}” to “{label}”"
+    name, shown = labels.rows.name_of(row), labels.parts.in_words
+    note = f"Changed {name} from {shown(line.label)} to {shown(label)}"
     if not line.label:
-        note = f"Saved “{label}” for {name}"
-    if not labels.known.only_changes_case(line.label, label):
+        note = f"Saved {shown(label)} for {name}"
+    if labels.parts.separator or not labels.known.only_changes_case(line.label, label):
         return Edit(note, [replace(line, label=label, is_skipped=False)])
     lines = [replace(each, label=label) for each in labels.respelt_with(line)]
     return Edit(note, lines, labels.classes.renamed(line.label, label))
@@ -52,14 +52,14 @@ def many_answers(labels: AllLabels, rows: Sequence[int], text: str) -> Edit:
     if not all(map(labels.is_open, rows)):
         raise Conflict("Some of those rows have an answer by now, so nothing was saved.")
     lines = [Line(row, SEARCHED, label) for row in dict.fromkeys(rows)]
-    return Edit(f"Saved “{label}” for {counted(len(lines), 'row')}", lines)
+    return Edit(f"Saved {labels.parts.in_words(label)} for {counted(len(lines), 'row')}", lines)
 
 
 def new_classes(labels: AllLabels, texts: Sequence[str]) -> Edit:
     classes, known = labels.classes, labels.known
     names = []
     for text in texts:
-        name = known.class_of(tidied(text))
+        name = known.class_of(_one_name(labels, text))
         if name not in known.classes:
             classes, known = classes.describing(name, ""), known.with_listed([name])
             names.append(f"“{name}”")
@@ -82,10 +82,10 @@ def renaming(labels: AllLabels, old: str, text: str) -> Edit:
     """Under the name of another class, the two are merged."""
     lines = _own_lines(labels, old)
     others = labels.known_without(old)
-    new = others.class_of(tidied(text))
+    new = others.class_of(_one_name(labels, text))
     if new == old:
         raise InputError("That is its name already.")
-    renamed = [replace(line, label=new) for line in lines]
+    renamed = _with_class_replaced(labels, lines, old, [new])
     size = counted(len(lines), "answer")
     if new in others.classes:
         return Edit(f"Merged “{old}” into “{new}”, in {size}", renamed, labels.classes.without(old))
@@ -96,8 +96,8 @@ def renaming(labels: AllLabels, old: str, text: str) -> Edit:
 
 
 def deletion(labels: AllLabels, name: str) -> Edit:
-    lines = [line.emptied() for line in _own_lines(labels, name)]
-    note = f"Deleted “{name}”, and withdrew {counted(len(lines), 'answer')}"
+    lines = _with_class_replaced(labels, _own_lines(labels, name), name, [])
+    note = f"Deleted “{name}”, from {counted(len(lines), 'answer')}"
     return Edit(note, lines, labels.classes.without(name))
 
 
@@ -113,5 +113,21 @@ def _own_lines(labels: AllLabels, name: str) -> list[Line]:
         raise InputError(
             f"“{name}” comes from the data or an earlier file, which stay as they are."
         )
-    spellings = labels.known.spellings_of(name)
-    return [line for line in labels.answered() if line.label in spellings]
+    return labels.lines_with(name)
+
+
+def _with_class_replaced(
+    labels: AllLabels, lines: list[Line], old: str, new: list[str]
+) -> list[Line]:
+    spellings, parts = labels.known.spellings_of(old), labels.parts
+    return [
+        replace(line, label=parts.join([*set(parts.split(line.label)) - spellings, *new]))
+        for line in lines
+    ]
+
+
+def _one_name(labels: AllLabels, text: str) -> str:
+    name = tidied(text)
+    if labels.parts.split(name) != [name]:
+        raise InputError(f"A tag cannot hold the separator {labels.parts.separator!r}.")
+    return name

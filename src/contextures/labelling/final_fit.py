@@ -5,13 +5,16 @@ import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from contextures.data.files.data_file import DataFile
+from contextures.labelling.downloads import Downloads
 from contextures.labelling.progress import Progress
 from contextures.labelling.threads import Threads
+from contextures.report.filled import filled_answer
 from contextures.runtime.advice import calling
 from contextures.runtime.advice.call import UNKNOWN_CALL, Call
 from contextures.runtime.deadline import until
@@ -22,6 +25,7 @@ from contextures.store.atomic import is_unused, new_file
 from contextures.store.runs import check_run
 from contextures.store.saved import MANIFEST
 from contextures.workflows import fit_file
+from contextures.workflows.results import FitResult
 
 
 @dataclass
@@ -89,6 +93,7 @@ class FinalFit:
     settle: Callable[[], None]
     sharing_vectors: Callable[[], AbstractContextManager[None]]
     threads: Threads
+    downloads: Downloads
     call: Call = UNKNOWN_CALL
     status: str = "none"
     message: str = ""
@@ -100,13 +105,13 @@ class FinalFit:
     def out(self) -> Path:
         return self.run.folder
 
-    def start(self) -> None:
+    def start(self, fills: bool) -> None:
         with self._lock:
             if self.status != "running":
                 self.settle()
                 self._cancelling.clear()
                 self.status, self.message = "running", "Fitting and testing the model…"
-                self.threads.start(self._run)
+                self.threads.start(partial(self._run, fills))
 
     def cancel(self) -> None:
         with self._lock:
@@ -114,28 +119,34 @@ class FinalFit:
                 self._cancelling.set()
                 self.message = "Cancelling…"
 
-    def _run(self) -> None:
+    def _run(self, fills: bool) -> None:
         status, message = "failed", "The fit failed. The terminal says why."
         try:
-            if self._fit_and_save():
-                status, message = "done", f"The model and its report are in {self.out}."
-            else:
+            if (result := self._fit_and_save(fills)) is None:
                 status, message = "cancelled", "The fit was cancelled, and saved nothing."
+            else:
+                status, message = "done", f"The model and its report are in {self.out}."
+                if fills:
+                    message = f"{filled_answer(result.exact)['headline']}\n{message}"
         except (InputError, OSError) as error:
             message = str(error)
         finally:
             with self._lock:
                 self.status, self.message = status, message
 
-    def _fit_and_save(self) -> bool:
-        """Return False if it was cancelled. Saving, once begun, goes to its end."""
+    def _fit_and_save(self, fills: bool) -> FitResult | None:
+        """Return None if it was cancelled. Saving, once begun, goes to its end."""
         result = None
         with calling(self.call), holding(), listening(self.progress):  # the report has the notices
             self.run.check()
+            if fills:
+                self.downloads.check_filled(self.target)
             with until(self._cancelling), self.sharing_vectors():
                 result = fit_file(self.data, self.target, **self.options)
+                if fills:
+                    self.downloads.write_filled(result)
             if result is None or self._cancelling.is_set():
-                return False
+                return None
             result.save(self.out, overwrite=self.run.may_replace())
         self.run.note_saved()
-        return True
+        return result

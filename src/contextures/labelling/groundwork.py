@@ -42,13 +42,13 @@ class Groundwork:
     def __init__(
         self,
         rows: RowsToLabel,
-        make_goal: Callable[[], Goal],
+        answered: Array,
         adviser: Adviser,
         threads: Threads,
         resources: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self.rows = rows
-        self.make_goal = make_goal
+        self.answered = answered
         self.adviser = adviser
         self.resources = resources
         self.progress = Progress()
@@ -116,10 +116,10 @@ class Groundwork:
         try:
             with self.resources(), holding() as notices, stage("Preparing to choose rows"):
                 with self._turn_to_embed:
-                    goal = self.make_goal()
+                    goal = self.adviser.make_goal(self.answered)
+                    likeness = Likeness(goal.pool, self.rows.data)
                 with listening(None):  # its many short stages would only flicker
                     self.adviser.start(goal)
-                likeness = Likeness(goal.pool, self.rows.data)
                 if self._embeds():
                     likeness.add_pool()
             self.likeness = likeness

@@ -31,16 +31,13 @@ def as_numbers(texts: list[str]) -> Array:
 
 @dataclass(frozen=True)
 class KnownLabels:
-    """`texts` has one entry for each labelled row, after one for each of `n_listed` classes."""
+    """`texts` has one entry for each label or tag, after one for each of `n_listed` classes."""
 
     texts: list[str]
     target: str
     task: str | None
     real_labels: Sequence[Any] = ()
     n_listed: int = 0
-
-    def __len__(self) -> int:
-        return len(self.texts) - self.n_listed
 
     def with_listed(self, names: Sequence[str]) -> "KnownLabels":
         """Add classes that exist even without a label. They come first."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from contextures.data.cells import cells
 from contextures.labelling.known import KnownLabels, as_numbers
+from contextures.labelling.label_parts import LabelParts
 from contextures.labelling.typed_numbers import stored_number
 from contextures.runtime.errors import InputError
 
@@ -56,6 +57,20 @@ def meaning_of(typed: str, known: KnownLabels, keys: Mapping[str, str], decimal:
         return _as_class(text, known, keys)
     except InputError as error:
         return Meaning([], str(error))
+
+
+def meaning_of_tags(
+    typed: str, known: KnownLabels, keys: Mapping[str, str], parts: LabelParts
+) -> Meaning:
+    """One tag is read as a class is. Of several, each is taken as `fit` would read it."""
+    names = parts.split(typed)
+    if len(names) == 1 or not typed.strip():
+        return meaning_of("".join(names), known, keys, ".")
+    try:
+        label = parts.join(known.class_of(tidied(name)) for name in names)
+    except InputError as error:
+        return Meaning([], str(error))
+    return Meaning.only(label, f"Saves {parts.in_words(label)}")
 
 
 def checked_choice(label: str, known: KnownLabels) -> str:

@@ -5,8 +5,9 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from flask import Blueprint, Response, abort, jsonify, request
+from flask import Blueprint, Response, abort, jsonify, request, send_file
 
+from contextures.choosing.find_goal import FindAim
 from contextures.data.kinds import media_of
 from contextures.labelling import edits
 from contextures.labelling.final_fit import FinalFit
@@ -99,9 +100,9 @@ def _changes(session: Session, final: FinalFit) -> Blueprint:
 
     @routes.post("/fit")
     def fit() -> Response:
-        if not len(session.labels.known):
+        if not session.labels.count():
             raise InputError("Label some rows first.")
-        return once(final.start)
+        return once(final.start, bool(_sent("fills", bool, is_needed=False)))
 
     @routes.post("/cancel")
     def cancel() -> Response:
@@ -156,6 +157,20 @@ def _files(session: Session, final: FinalFit) -> Blueprint:
         response = Response(found.content, mimetype=found.mime)
         response.make_conditional(request, accept_ranges=True, complete_length=len(found.content))
         return response
+
+    @routes.get("/filled")
+    def filled() -> Response:
+        if not final.downloads.filled.is_file():
+            abort(404)
+        return send_file(final.downloads.filled, as_attachment=True)
+
+    @routes.get("/found")
+    def found() -> Response:
+        if not isinstance(session.aim, FindAim):
+            abort(404)
+        with session.lock, holding():
+            path = final.downloads.found(session.rows, session.aim.found_rows(session.so_far))
+        return send_file(path, as_attachment=True)
 
     @routes.get("/run/<name>")
     def report(name: str) -> Response:

@@ -53,8 +53,8 @@ class Search:
         with self.session.lock:
             lines = self.session.by_suspicion()
             if label is not None:
-                spellings = self.session.labels.known.spellings_of(label)
-                lines = [line for line in lines if line.label in spellings]
+                of_class = set(self.session.labels.lines_with(label)) if label else set()
+                lines = [line for line in lines if (line in of_class if label else line.is_skipped)]
         rows = np.array([line.row for line in lines], np.int64)
         if query.strip():
             rows = rows[np.isin(rows, self._words.find(query))]

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from werkzeug.serving import WSGIRequestHandler, make_server
@@ -22,6 +23,7 @@ from contextures.labelling.address import LOOPBACK, listen
 from contextures.labelling.answers import USUAL_ANSWERS, AnswerFile, locked, read_answers
 from contextures.labelling.app import make_app
 from contextures.labelling.classes import ClassFile
+from contextures.labelling.downloads import Downloads
 from contextures.labelling.final_fit import FinalFit, PageRun
 from contextures.labelling.given_classes import GivenClasses, read_classes
 from contextures.labelling.known import KnownLabels
@@ -76,7 +78,7 @@ class LabellingPage:
         replaces a model that it saved itself for these answers.
     overwrite : bool
         Whether it may replace another model in `out` too.
-    check, task, scale, device, memory, n_jobs, random_state
+    goal, find, recall, like, check, task, scale, device, memory, n_jobs, random_state
         As for `workflows.suggest_file`.
 
     Attributes
@@ -95,6 +97,10 @@ class LabellingPage:
         port: int = 0,
         out: str | PathLike[str] | None = None,
         overwrite: bool = False,
+        goal: str = "model",
+        find: Any = None,
+        recall: float | None = None,
+        like: str | None = None,
         check: float = 0.2,
         task: str | None = None,
         scale: bool | None = None,
@@ -103,12 +109,12 @@ class LabellingPage:
         n_jobs: int | None = None,
         random_state: RandomState = 0,
     ) -> None:
-        aim = aim_of(check=check)
+        aim = aim_of(check=check, goal=goal, find=find, recall=recall, like=like)
         path = _answer_file(data)
-        if classes is not None:
+        if (classes is not None or find is not None) and data.tags is None:
             task = _task_of_classes(task)
         given = read_classes(
-            classes, data.encoding, KnownLabels([], target, task, data.real_labels)
+            classes, data.encoding, KnownLabels([], target, "classification", data.real_labels)
         )
         run = PageRun.of(path, None if out is None else Path(out), overwrite)
         seed = as_seed(random_state)
@@ -139,14 +145,24 @@ class LabellingPage:
             answers = _answers(data, target, task)
             settings = Settings(seed, scale=scale, guesses=answers.rows.dataset.guesses(data.guess))
             session = Session(answers, ClassFile(path, given), aim, settings, threads, working)
+            scratch = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
             stack.callback(claims.clear)
             stack.callback(threads.stop)
             stack.callback(_leave, session)
             shared = {"device": device, "memory": memory, "n_jobs": n_jobs, "random_state": seed}
             options = {"task": task, "scale": scale, **shared}
             fitting = current_call().followed_by("fit", run.folder)
+            downloads = Downloads(data, scratch)
             final = FinalFit(
-                data, target, run, options, answers.settle, sharing_vectors, threads, fitting
+                data,
+                target,
+                run,
+                options,
+                answers.settle,
+                sharing_vectors,
+                threads,
+                downloads,
+                fitting,
             )
             server = make_server(
                 LOOPBACK,
@@ -181,8 +197,8 @@ class LabellingPage:
         groundwork.progress.relay(groundwork.is_over.is_set)
         for notice in groundwork.notices:
             announce(notice)
-        goal = self._session.adviser.goal
-        return groundwork.problem if goal is None else basis_in_words(goal.pool.basis())
+        advice = self._session.adviser.advice
+        return groundwork.problem if advice is None else basis_in_words(advice.goal.basis())
 
     def wait(self) -> None:
         """Return when the page has been closed, or raise on Ctrl-C."""

@@ -6,22 +6,20 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from contextures.choosing.aims import Aim
 from contextures.choosing.blind import BlindChoice
 from contextures.choosing.draw import Draw
 from contextures.choosing.pool import check_some_are_left
-from contextures.data.labels.sheets import INFORMATIVE, RANDOM, SEARCHED
+from contextures.data.labels.picks import INFORMATIVE, SEARCHED
 from contextures.labelling.adviser import Adviser
 from contextures.labelling.all_labels import AllLabels
 from contextures.labelling.answers import AnswerFile, Line
 from contextures.labelling.classes import Classes, ClassFile
 from contextures.labelling.edits import Conflict, Edit
 from contextures.labelling.groundwork import Groundwork
-from contextures.labelling.meaning import checked_choice
 from contextures.labelling.threads import Threads
 from contextures.predictors.settings import Settings
+from contextures.runtime.notices import holding
 from contextures.runtime.privacy import private_as
 
 
@@ -48,17 +46,19 @@ class Session:
         self.note = ""
         self._class_file = class_file
         self.labels = AllLabels(answers, class_file.read(has_answers=bool(answers.lines)))
+        for name in aim.first_classes(list(self.labels.sizes()), answers.data.tags is not None):
+            self.labels.update(self.labels.classes.describing(name, ""))
         self._undoable: list[Edit] = []  # each puts back what an edit changed, under its note
         self._current: Line | None = None
         taken = self.labels.taken()
         if not answers.lines:  # otherwise there are still answers to correct
             check_some_are_left(rows.data, taken)
-        self.draw = Draw.of(len(rows.data), taken, settings.seed)  # the goal's pool will be these
-        self._blind = BlindChoice(rows.data, self.draw, rows.known.contents)
-        self.so_far, self.problem = self.labels.so_far(self.draw.rows)
-        self.adviser = Adviser(self.so_far, threads, resources)
-        make_goal = partial(aim.goal, rows.data, taken, settings)
-        self.groundwork = Groundwork(rows, make_goal, self.adviser, threads, resources)
+        draw = Draw.of(len(rows.data), taken, settings.seed)  # the goal's pool will be these
+        self._blind = BlindChoice(rows.data, draw, rows.known.contents)
+        self.so_far, self.problem = self.labels.so_far()
+        make_goal = partial(aim.goal, rows.data, settings=settings)
+        self.adviser = Adviser(self.so_far, make_goal, threads, resources)
+        self.groundwork = Groundwork(rows, taken, self.adviser, threads, resources)
 
     def current(self) -> Line | None:
         """Return the row on offer, which stays the same until it is answered or skipped."""
@@ -72,9 +72,12 @@ class Session:
         """Answer the row on offer with a typed text, or with a choice that the page showed."""
         line = self._on_offer(row)
         labels = self.labels
-        label = checked_choice(text, labels.known) if is_chosen else labels.meaning(text).label()
+        label = labels.chosen(text) if is_chosen else labels.meaning(text).label()
         self._save(
-            Edit(f"Saved “{label}” for {self.rows.name_of(row)}", [replace(line, label=label)])
+            Edit(
+                f"Saved {labels.parts.in_words(label)} for {self.rows.name_of(row)}",
+                [replace(line, label=label)],
+            )
         )
 
     def skip(self, row: int) -> None:
@@ -98,18 +101,18 @@ class Session:
 
     def guess(self, line: Line) -> str | None:
         """Return the model's answer, but never for a random row, whose label it would sway."""
-        opinion = self.adviser.advice.opinion
-        if opinion is None or line.pick != INFORMATIVE or line.row not in self.draw.rows:
+        advice = self.adviser.advice
+        opinion = advice and advice.batch.opinion
+        if not (advice and opinion) or line.pick != INFORMATIVE:
             return None
-        outputs = opinion.outputs[self.draw.places(np.array(line.row))]
-        return opinion.labelled.target.shown(outputs)
+        outputs = opinion.outputs[advice.goal.pool.rows == line.row]
+        return opinion.labelled.target.shown(outputs[0]) if len(outputs) else None
 
     def by_suspicion(self) -> list[Line]:
         """Return the answers and the skipped rows. The most suspect come first."""
-        opinion = self.adviser.advice.opinion
-        surprise = (
-            {} if opinion is None else dict(zip(opinion.judged, opinion.surprise, strict=True))
-        )
+        advice = self.adviser.advice
+        opinion = advice and advice.batch.opinion
+        surprise = dict(zip(opinion.judged, opinion.surprise, strict=True)) if opinion else {}
         done = [line for line in reversed(self.answers.lines.values()) if line.is_done]
         return sorted(done, key=lambda line: -surprise.get(line.row, -1))
 
@@ -146,7 +149,7 @@ class Session:
         # The answers are on disk by now, so a failure here only waits for the next one.
         with private_as(self.answers), suppress(OSError):
             self._class_file.write(self.labels.classes)
-        self.so_far, self.problem = self.labels.so_far(self.draw.rows)
+        self.so_far, self.problem = self.labels.so_far()
         self.adviser.tell(self.so_far)
 
     def _is_waiting(self, line: Line) -> bool:
@@ -154,23 +157,18 @@ class Session:
         return line.pick != SEARCHED and self.labels.is_open(line.row)
 
     def _next(self) -> Line | None:
-        """Offer the file's open lines first. Without an informative row at hand, draw one."""
+        """Offer the file's open lines first."""
         lines = [line for line in self.answers.lines.values() if line.pick != SEARCHED]
         for line in lines:
             if self._is_waiting(line):
                 return line
-        if self.adviser.goal is None:
+        advice = self.adviser.advice
+        if advice is None:
             row = next(self._blind.open_rows(self.so_far.closed), None)
-            return None if row is None else Line(row, RANDOM)
-        pool = self.adviser.goal.pool
-        is_open = ~np.isin(pool.copies, pool.copies[pool.places(self.so_far.closed)])
-        n_random = sum(line.pick == RANDOM for line in lines)
-        if n_random + 1 > self.aim.check * (len(lines) + 1) + 1e-9:
-            for row in self.adviser.advice.queue:
-                if is_open[pool.places(np.array(row))]:
-                    return Line(row, INFORMATIVE)
-        drawable = pool.order[is_open[pool.order]]
-        return Line(int(pool.rows[drawable[0]]), RANDOM) if len(drawable) else None
+            return None if row is None else Line(row, self.aim.blind_pick)
+        with holding():
+            offer = advice.goal.offer(self.so_far, advice.batch, [line.pick for line in lines])
+        return None if offer is None else Line(offer.row, offer.pick, turn=offer.turn)
 
 
 def _as_it_was(line: Line, stored: Line | None) -> Line:

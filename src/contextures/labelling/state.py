@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from contextures.choosing.basis import basis_in_words
+from contextures.choosing.find_goal import FindAim
 from contextures.choosing.opinion import LEAST_RANDOM_LABELS
 from contextures.data.kinds import shown_of
-from contextures.data.labels.sheets import SEARCHED
+from contextures.data.labels.picks import SEARCHED, chance_of
 from contextures.data.views import RowView
 from contextures.labelling.answers import Line
 from contextures.labelling.keys import starts_of_numbers
@@ -22,7 +23,7 @@ _MOST_CHARACTERS = 20_000  # of a cell
 
 def page_state(session: Session) -> dict[str, Any]:
     current, labels = session.current(), session.labels
-    likeness = session.groundwork.likeness
+    likeness, advice = session.groundwork.likeness, session.adviser.advice
     return {
         "target": session.rows.target,
         "numbers": labels.known.are_numbers,
@@ -30,11 +31,15 @@ def page_state(session: Session) -> dict[str, Any]:
         "classes": list(labels.sizes().items()),
         "descriptions": list(labels.classes.listed.items()),
         "keys": _keys(session),
-        "labels": len(labels.known),
+        "labels": labels.count(),
         "note": session.note,
+        "separator": labels.parts.separator and (labels.parts.separator.strip() or " "),
+        "no_tags": labels.parts.join([]),
         "estimate": _estimate(session),
+        "standing": advice.estimate.as_json() if advice and advice.estimate else {},
+        "finds": isinstance(session.aim, FindAim),
         "busy": session.adviser.is_busy and session.groundwork.failure is None,
-        "problem": session.problem or session.adviser.advice.problem,
+        "problem": session.problem or (advice.problem if advice else ""),
         "failure": session.groundwork.problem,
         "choice": _choice(session),
         "work": shown_work(session.groundwork.progress),
@@ -59,11 +64,11 @@ def shown_work(progress: Progress) -> dict[str, Any] | None:
 
 def _choice(session: Session) -> str:
     """Say what the choice of rows rests on, and why a model that it should use is missing."""
-    groundwork, goal = session.groundwork, session.adviser.goal
-    if goal is None:
+    groundwork, advice = session.groundwork, session.adviser.advice
+    if advice is None:
         return "" if groundwork.failure else "Rows are drawn at random until the model is ready."
     missing = [each.text for each in groundwork.notices if each.code == Code.NO_PRETRAINED_MODEL]
-    return "\n\n".join([basis_in_words(goal.pool.basis()), *missing])
+    return "\n\n".join([basis_in_words(advice.goal.basis()), *missing])
 
 
 def _keys(session: Session) -> list[dict[str, Any]]:
@@ -85,6 +90,7 @@ def _card(session: Session, line: Line, view: RowView | None = None) -> dict[str
         "row": line.row,
         "name": session.rows.name_of(line.row),
         "pick": line.pick,
+        "is_drawn": chance_of(line.pick) > 0,
         "label": label,
         "open": labels.is_open(line.row),
         "typed": as_typed(label, labels.decimal) if labels.known.are_numbers else label,
@@ -95,10 +101,10 @@ def _card(session: Session, line: Line, view: RowView | None = None) -> dict[str
 
 
 def _estimate(session: Session) -> str:
-    n_random = int(session.so_far.is_random.sum())
     advice = session.adviser.advice
-    if advice.estimate is None or advice.opinion is None:
-        if n_random < LEAST_RANDOM_LABELS:
-            return f"An estimate needs {LEAST_RANDOM_LABELS - n_random} more of the random rows."
-        return "There is no estimate yet."
-    return advice.estimate.in_words()
+    if advice and advice.estimate:
+        return advice.estimate.in_words()
+    n_drawn = sum(bool(session.labels.label_of(row)) for row in session.so_far.chances_by_row())
+    if n_drawn < LEAST_RANDOM_LABELS and not isinstance(session.aim, FindAim):
+        return f"An estimate needs {LEAST_RANDOM_LABELS - n_drawn} more of the random rows."
+    return "There is no estimate yet."

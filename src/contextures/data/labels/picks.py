@@ -12,6 +12,8 @@ from contextures.runtime.types import Array
 
 INFORMATIVE = "informative"
 RANDOM = "random"
+#: The user found the row on the page, and labelled it among others.
+SEARCHED = "searched"
 _CHANCE = "chance x"
 
 
@@ -23,7 +25,7 @@ def pick_of(chance: float) -> str:
 
 def chance_of(pick: str) -> float:
     """Return the chance that a pick states: 0 if it states none, and NaN if it is no pick."""
-    if pick in ("", INFORMATIVE, RANDOM):
+    if pick in ("", INFORMATIVE, RANDOM, SEARCHED):
         return float(pick == RANDOM)
     digits = pick.removeprefix(_CHANCE).replace(",", ".")  # after a careless "replace all"
     if not (pick.startswith(_CHANCE) and digits.replace(".", "", 1).isdecimal()):

@@ -5,12 +5,12 @@ import { zoom } from "./zoom.js";
 
 const SMALL_PICTURE = 100; // pixels; smoothing would blur one as small as this
 const LONG_TEXT = 80; // characters; a longer cell is read as a paragraph, and not in a table
-const WHY = { random: ", drawn at random for the test" };
 
 /** `size` is that of a picture: "small" in a list, or "usual". */
 export function contents(card, { autoplay = false, size = "usual" } = {}) {
   const guess = card.guess === null ? "" : `. The model guesses: ${card.guess}`;
-  const heading = element("p", { className: "quiet name" }, card.name + (WHY[card.pick] ?? "") + guess);
+  const why = card.is_drawn ? ", drawn at random" : "";
+  const heading = element("p", { className: "quiet name" }, card.name + why + guess);
   const cells = card.cells.filter(([, text]) => !card.media || text !== card.name);
   return [heading, ...media(card, autoplay, size), ...shownCells(cells)];
 }

@@ -13,7 +13,7 @@ const COMPOSERS = ["Dead", "Process"]; // an accent, and a key that an input met
 const ANYWHERE = { Enter: "Enter", Escape: "Escape" };
 const WITH_TEXT = { ArrowDown: "Next", Tab: "Next", ArrowUp: "Previous" };
 const WITHOUT_TEXT = { ArrowRight: "Right", ArrowLeft: "Left", Backspace: "Backspace" };
-const BUTTONS = { save: "Enter", skip: "Skip", undo: "Undo" };
+const BUTTONS = { save: "Enter", skip: "Skip", undo: "Undo", none: "None" };
 
 const SCROLLED_SHARE = 0.5; // of a long row, by one key
 
@@ -82,6 +82,9 @@ function onCharacterOutsideBox(event) {
     box.focus();
   } else if (event.key === " ") {
     queue(event, { name: "Space" }); // and it scrolls the page
+  } else if (event.key === "-" && state.separator) {
+    event.preventDefault();
+    queue(event, { name: "None" });
   } else if (/\d/.test(event.key)) {
     event.preventDefault();
     queue(event, { name: "Digit", digit: event.key });

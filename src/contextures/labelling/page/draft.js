@@ -9,9 +9,10 @@ export const WORD_MILLISECONDS = 300;
 
 /**
  * `marked` is the place of the choice that the user moved to, or null. `run` is the keys that were
- * just pressed without a pause, and `lead` is such a run if the text went on from it.
+ * just pressed without a pause, and `lead` is such a run if the text went on from it. `tags` are
+ * those that have been ticked, where a row takes several.
  */
-export const emptyDraft = () => ({ text: "", marked: null, run: null, lead: null });
+export const emptyDraft = () => ({ text: "", marked: null, run: null, lead: null, tags: [] });
 
 export const hasText = (draft) => Boolean(draft.text.trim() || draft.lead);
 
@@ -38,7 +39,8 @@ export function prepare(draft, step) {
 export function take(draft, step, offer) {
   const run = draft.run;
   draft.run = null;
-  return STEPS[step.name](draft, { ...step, offer, run }) ?? {};
+  const act = (state.separator && TAG_STEPS[step.name]) || STEPS[step.name];
+  return act(draft, { ...step, offer, run }) ?? {};
 }
 
 const STEPS = {
@@ -95,6 +97,40 @@ const STEPS = {
     return { changes: [undo()] };
   },
 };
+
+/** Where a row takes several tags, these steps only tick one, until Enter saves them all. */
+const TAG_STEPS = {
+  Digit(draft, { digit }) {
+    const keyed = state.keys.find(({ key, waits }) => key === digit && !waits);
+    if (draft.text || !keyed) setText(draft, draft.text + digit);
+    else toggle(draft, keyed.label);
+  },
+
+  Choose(draft, { choice }) {
+    if (!draft.text) return toggle(draft, choice.label);
+    const tags = [...new Set([...draft.tags, ...choice.label.split(state.separator).map((tag) => tag.trim())])];
+    Object.assign(draft, emptyDraft(), { tags });
+  },
+
+  Enter(draft, { offer }) {
+    if (!offer) return draft.tags.length ? saveTags(draft, draft.tags.join(state.separator)) : setText(draft, "");
+    const choice = offer.choices[markedIn(draft, offer)];
+    return choice ? TAG_STEPS.Choose(draft, { choice }) : { refusal: offer.refusal };
+  },
+
+  None: (draft) => saveTags(draft, state.no_tags),
+  Escape: (draft) => (draft.text ? setText(draft, "") : clear(draft)),
+};
+
+function toggle(draft, tag) {
+  draft.tags = draft.tags.includes(tag) ? draft.tags.filter((each) => each !== tag) : [...draft.tags, tag];
+}
+
+function saveTags(draft, label) {
+  const { tags } = draft;
+  clear(draft);
+  return state.current ? { changes: [{ ...answer(state.current, label), tags }] } : null;
+}
 
 function clear(draft) {
   Object.assign(draft, emptyDraft());

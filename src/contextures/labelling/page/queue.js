@@ -1,7 +1,7 @@
 // The user's steps are taken one at a time, in order, and each change is saved before the next step.
 // While they wait, the box holds only what was typed after the last of them.
 
-import { allowClicks, showClasses, showOffer } from "./choices.js";
+import { allowClicks, showClasses, showOffer, showTicked } from "./choices.js";
 import { emptyDraft, hasText, markedIn, prepare, setText, take } from "./draft.js";
 import { byId, warn } from "./elements.js";
 import { offerFor } from "./offers.js";
@@ -122,14 +122,14 @@ async function takeNext() {
 }
 
 async function saveNext() {
-  const [{ address, body, typed = "", showsAt = 0 }] = changes;
+  const [{ address, body, typed = "", tags = [], showsAt = 0 }] = changes;
   const reply = await request(address, body);
   asked = null;
   if (reply.error) {
     const fresh = await request("state");
     if (!fresh.error) show(fresh);
     fail(reply.error);
-    draft = { ...emptyDraft(), text: body.row === rowOnOffer() ? typed : "" };
+    draft = { ...emptyDraft(), ...(body.row === rowOnOffer() && { text: typed, tags }) };
     return;
   }
   if (showsAt > Date.now()) await pause(showsAt - Date.now());
@@ -172,7 +172,7 @@ function currentOffer() {
 }
 
 async function showDraft() {
-  if (!hasText(draft)) return showClasses(lastNote);
+  if (!hasText(draft)) return draft.tags.length ? showTicked(draft.tags) : showClasses(lastNote);
   const promised = currentOffer();
   const offer = await promised;
   if (isWorking || !hasText(draft) || promised !== asked?.offer) return; // the user has gone on

@@ -18,8 +18,10 @@ export function show(next) {
   byId("total").textContent = counted(state.labels, "label");
   for (const id of ["problem", "failure", "choice"]) showText(id, state[id]);
   showText("last-note", state.note);
-  byId("typed").placeholder = state.numbers ? "Type a number" : "Type to find a class, or to add one";
-  byId("rule").hidden = !state.keys.length;
+  const noun = state.separator ? "tag" : "class";
+  byId("typed").placeholder = state.numbers ? "Type a number" : `Type to find a ${noun}, or to add one`;
+  byId("rule").hidden = !state.keys.length || Boolean(state.separator);
+  byId("rule-for-tags").hidden = byId("none").hidden = !state.separator;
   byId("show-classes").hidden = state.numbers;
   showCounts();
   showRow();

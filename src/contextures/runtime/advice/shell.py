@@ -18,11 +18,11 @@ from contextures.runtime.advice.call import (
 )
 
 _SAME_NAMES = """
-    accuracy batch_size by carry_model check coverage date_order decimal device drop encoding
-    factors files fine_tune forward goal group header id image_size k keep known_before labels layer
-    learning_rate max_length memory metric model network objective out overwrite pooling port prefix
-    raw resume revision scale scheduler solver steps tags target task text threshold time time_limit
-    unfamiliar unlabelled find found like recall
+    accuracy batch_size by carry_model check classes coverage date_order decimal device drop
+    encoding factors files find fine_tune forward found goal group header id image_size k keep
+    known_before labels layer learning_rate like max_length memory metric model network objective
+    out overwrite pooling port prefix raw recall resume revision scale scheduler solver steps tags
+    target task text threshold time time_limit unfamiliar unlabelled
 """
 #: The flag that stands for each of Python's arguments.
 FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES.split()} | {
