@@ -85,7 +85,8 @@ def test_the_test_weighs_doubtful_rows_less(pile, rng):
 def test_one_row_at_a_time_gives_live_shares(pile):
     X, y = pile
     goal = CountGoal(as_input(X), np.zeros(0, int), Settings(0))
-    so_far, drawn, opinion = LabelsSoFar.of(None), {}, None
+    so_far, drawn = LabelsSoFar.of(None), {}
+    batch = goal.next_batch(so_far, 1, 0)
     assert goal.estimate(so_far) is None
     for turn in range(80):
         offer = goal.offer(so_far, batch, [])
@@ -93,7 +94,7 @@ def test_one_row_at_a_time_gives_live_shares(pile):
         drawn[row] = chance_of(pick)
         so_far = replace(LabelsSoFar.of(labels_for(only(y, list(drawn)), None)), drawn=drawn)
         if turn == 30:
-            opinion = goal.next_batch(so_far, 1, 0).opinion
+            batch = goal.next_batch(so_far, 1, 0)
     live = goal.estimate(so_far)
     yes = live.shares[1]
     assert len(drawn) == live.n_drawn == 80 and "“yes”" in live.in_words()
