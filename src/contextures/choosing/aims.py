@@ -58,6 +58,9 @@ class Aim(ABC):
     def batch(self, data: Input, so_far: LabelsSoFar, n: int, settings: Settings) -> Batch:
         """Choose up to `n` rows."""
 
+    def check(self, so_far: LabelsSoFar, settings: Settings) -> None:  # noqa: B027
+        """Refuse at once what does not go with this aim."""
+
     def needs_model(self, n: int) -> bool:
         """Say whether a batch of `n` rests on the labels, so that rows must be embedded for it."""
         return True

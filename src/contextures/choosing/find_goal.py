@@ -37,14 +37,20 @@ class FindAim(Aim):
     ends_by_itself = True
 
     def goal(self, data: Input, answered: Array, settings: Settings) -> "FindGoal":
-        _refuse_guesses(settings)
         return FindGoal(data, self, settings)
+
+    def check(self, so_far: LabelsSoFar, settings: Settings) -> None:
+        if settings.guesses:
+            cause = f"{argument('guess')} does not work with {argument('find')}."
+            remedy = retry("To read the guesses as a column", guess=None)
+            raise InputError(in_lines(cause, remedy))
+        has_begun = any(spelt_as(self.name, [turn.name]) for _, turn in so_far.trail)
+        check_is_class(self.name, so_far.labels, is_meant=bool(self.like) or has_begun)
 
     def batch(self, data: Input, so_far: LabelsSoFar, n: int, settings: Settings) -> Batch:
         """Skipped rows come again once they are all that keeps the search from its end."""
-        _refuse_guesses(settings)
+        self.check(so_far, settings)
         search = Search.of(self.name, len(data), so_far)
-        check_is_class(self.name, so_far.labels, is_meant=bool(self.like or search.turns))
         goal = self.goal(data, so_far.closed, settings) if search.n_passed < len(data) else None
         finds = goal.estimate(so_far) if goal else search.finds(self.recall)
         again = search.skipped[: n if finds.waits_for_skipped else 0]
@@ -131,12 +137,6 @@ class FindGoal(Goal):
 
     def _search(self, so_far: LabelsSoFar) -> Search:
         return Search.of(self.aim.name, self.clues.n_rows, so_far)
-
-
-def _refuse_guesses(settings: Settings) -> None:
-    if settings.guesses:
-        cause = f"{argument('guess')} does not work with {argument('find')}."
-        raise InputError(in_lines(cause, retry("To read the guesses as a column", guess=None)))
 
 
 def _note_no_example(name: str, clues: Clues) -> None:

@@ -33,13 +33,6 @@ class EmbeddedOnDemand(TableInput):
             drawn = affordable_part(self.fetched, Allowance(), is_labelled).drawn
         return np.arange(len(self)) if drawn is None else drawn.positions
 
-    def fill_cache(self, rows: Array) -> None:
-        """Embed these rows for later work. It is no fault if none of their files can be read."""
-        part = self.fetched[rows]
-        for label in part.frame:
-            if embedder := part.embedders.get(str(label)):
-                embedder(part.inputs(label, embedder))
-
     def by_words(self) -> Input | None:
         """Return the rows with n-grams in place of vectors, or None if a model reads files."""
         if any(embedder.files for embedder in self.rows.embedders.values()):

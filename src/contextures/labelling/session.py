@@ -56,6 +56,7 @@ class Session:
         draw = Draw.of(len(rows.data), taken, settings.seed)  # the goal's pool will be these
         self._blind = BlindChoice(rows.data, draw, rows.known.contents)
         self.so_far, self.problem = self.labels.so_far()
+        aim.check(self.so_far, settings)
         make_goal = partial(aim.goal, rows.data, settings=settings)
         self.adviser = Adviser(self.so_far, make_goal, threads, resources)
         self.groundwork = Groundwork(rows, taken, self.adviser, threads, resources)
@@ -106,7 +107,9 @@ class Session:
         if not (advice and opinion) or line.pick != INFORMATIVE:
             return None
         outputs = opinion.outputs[advice.goal.pool.rows == line.row]
-        return opinion.labelled.target.shown(outputs[0]) if len(outputs) else None
+        target = opinion.labelled.target
+        answering = target.answering_for(target.default_metric, opinion.outputs)
+        return answering.shown(outputs[0]) if len(outputs) else None
 
     def by_suspicion(self) -> list[Line]:
         """Return the answers and the skipped rows. The most suspect come first."""
