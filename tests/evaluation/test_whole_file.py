@@ -46,3 +46,12 @@ def test_it_allows_for_the_hard_rows_having_been_chosen():
     for n_chosen, is_covered in [(200, True), (0, False)]:
         stated = FileRows(200 + TESTED, 400, n_chosen).score(METRICS["accuracy"], tested)
         assert covers(stated, truth) == is_covered
+
+
+def test_it_allows_for_the_plain_rows_having_been_labelled_from_a_search():
+    """Of 2,000 rows, the 1,400 searched ones would seldom be wrong, and the others often."""
+    tested = wilson(1 - (1400 * 0.06 + 600 * 0.4) / 2000, TESTED)
+    truth = 1 - 600 * 0.4 / (2000 + TESTED)
+    for n_searched, is_covered in [(1400, True), (0, False)]:
+        rows = FileRows(1400 + TESTED, 600, n_searched=n_searched)
+        assert covers(rows.score(METRICS["accuracy"], tested), truth) == is_covered

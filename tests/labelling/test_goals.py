@@ -17,7 +17,8 @@ from contextures.data.kinds import as_input
 from contextures.data.labels.picks import chances_of
 from contextures.labelling import LabellingPage
 from contextures.predictors.settings import Settings
-from contextures.workflows import suggest_file
+from contextures.runtime.errors import InputError
+from contextures.workflows import fit_file, suggest_file
 
 pytestmark = pytest.mark.slow
 
@@ -74,6 +75,40 @@ def test_searched_rows_outside_the_pool_are_counted_as_known(tmp_path, rng, monk
         answer(page, np.where(is_big, "big", "small"), 30)
         big, _ = settled(page)["standing"]["shares"]
     assert 0.3 < big["low"] < 0.4 < big["high"] < 0.5
+
+
+def test_a_fit_counts_right_when_a_search_came_after_the_draws(tmp_path, rng):
+    """The rows say nothing of their class, so only the labels can tell its share of 40%."""
+    pd.DataFrame(rng.normal(size=(600, 2)), columns=["a", "b"]).to_csv(
+        tmp_path / "pile.csv", index=False
+    )
+    data = DataFile(tmp_path / "pile.csv", labels=tmp_path / "answers.csv")
+    truth = np.where(np.arange(600) < 240, "big", "small")
+    with LabellingPage(data, "size", check=1, n_jobs=1) as page:
+        answer(page, truth, 60)
+        found = np.setdiff1d(np.arange(220), pd.read_csv(data.labels)["row"])
+        call(page.address, "answer-many", {"rows": found.tolist(), "label": "big"})
+    big = fit_file(data, "size").shares.iloc[0]
+    assert big["low"] < 0.4 < big["high"]
+
+
+def test_the_guesses_are_neither_shown_nor_searched(tmp_path, rng):
+    table = pd.DataFrame({"a": rng.normal(size=40), "rule": ["sparrow", "finch"] * 20})
+    table.to_csv(tmp_path / "pile.csv", index=False)
+    data = DataFile(tmp_path / "pile.csv", labels=tmp_path / "answers.csv", guess="rule")
+    with LabellingPage(data, "bird") as page:
+        assert [name for name, _ in call(page.address)[1]["current"]["cells"]] == ["a"]
+        assert (
+            call(page.address, "by-words", {"query": "finch", "only_open": True})[1]["rows"] == []
+        )
+
+
+def test_a_slip_in_the_class_to_find_is_refused_at_the_start(tmp_path, rng):
+    table = pd.DataFrame({"a": rng.normal(size=40), "y": ["relevant", "other", *[""] * 38]})
+    table.to_csv(tmp_path / "pile.csv", index=False)
+    data = DataFile(tmp_path / "pile.csv", labels=tmp_path / "answers.csv")
+    with pytest.raises(InputError, match="If you mean 'relevant'"):
+        LabellingPage(data, "y", find="relevent")
 
 
 def test_a_search_plots_its_finds_and_stops_as_suggest_would(browser, tmp_path, rng):

@@ -14,11 +14,12 @@ CLASSES = Classes(np.array(["no", "yes"]))
 N_RUNS = 300
 
 
-def tally_of(truth, predicted, rows, chances=1.0, copies=None, target=CLASSES, skipped=()):
+def tally_of(truth, predicted, rows, chances=1.0, copies=None, target=CLASSES, skipped=(), late=()):
     truth, predicted = truth[:, None].astype(float), predicted[:, None]
     copies = np.arange(len(truth)) if copies is None else copies
     labels = np.where(np.isin(rows, skipped)[:, None], np.nan, truth[rows])
-    asked = Asked(predicted[rows], copies[rows], labels, chances * np.ones(len(rows)), rows)
+    is_late = np.isin(rows, late)
+    asked = Asked(predicted[rows], copies[rows], labels, chances * ~is_late, rows, is_late)
     others = np.delete(np.arange(len(truth)), rows)
     return Tally.of(asked, Unasked(predicted[others], copies[others]), len(others), target)
 
@@ -60,6 +61,23 @@ def test_unequal_chances_and_a_biased_model_give_a_true_interval(rng, offset, n_
 
     coverage, bias = coverage_and_bias(map(run, range(N_RUNS)), truth)
     assert coverage >= 0.93 and abs(bias) < 0.005 < abs(predicted.mean() - truth.mean())
+
+
+@pytest.mark.parametrize("n_drawn_first", [0, 50, 100])
+def test_rows_that_are_labelled_in_bulk_before_or_after_the_draws_leave_the_interval_true(
+    rng, n_drawn_first
+):
+    truth = np.arange(2000) < 600
+    predicted = np.where(truth, 0.6, 0.4)
+
+    def run():
+        first = rng.permutation(2000)[:n_drawn_first]
+        searched = np.setdiff1d(np.arange(500), first)
+        left = np.setdiff1d(np.arange(500, 2000), first)
+        rows = np.concatenate([first, searched, rng.permutation(left)[: 100 - n_drawn_first]])
+        return tally_of(truth, predicted, rows, late=searched)
+
+    assert coverage_and_bias((run() for _ in range(N_RUNS)), truth)[0] >= 0.93
 
 
 def test_a_skewed_numbers_mean_is_covered(rng):

@@ -58,7 +58,7 @@ class Aim(ABC):
     def batch(self, data: Input, so_far: LabelsSoFar, n: int, settings: Settings) -> Batch:
         """Choose up to `n` rows."""
 
-    def check(self, so_far: LabelsSoFar, settings: Settings) -> None:  # noqa: B027
+    def check_start(self, so_far: LabelsSoFar, settings: Settings) -> None:  # noqa: B027
         """Refuse at once what does not go with this aim."""
 
     def needs_model(self, n: int) -> bool:

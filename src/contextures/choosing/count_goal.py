@@ -95,8 +95,9 @@ class CountGoal(Goal):
         predicted = self._cross_fitted(labels)
         asked = pool.places(rows)
         others = np.setdiff1d(pool.order, asked)
+        may_be_late = so_far.picks.are_chosen(rows)
         return Tally.of(
-            Asked(predicted[asked], pool.copies[asked], truth, chances, groups=asked),
+            Asked(predicted[asked], pool.copies[asked], truth, chances, asked, may_be_late),
             Unasked(predicted[others], pool.copies[others]),
             self.n_rows - len(asked),
             labels.target,

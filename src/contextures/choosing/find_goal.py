@@ -39,7 +39,7 @@ class FindAim(Aim):
     def goal(self, data: Input, answered: Array, settings: Settings) -> "FindGoal":
         return FindGoal(data, self, settings)
 
-    def check(self, so_far: LabelsSoFar, settings: Settings) -> None:
+    def check_start(self, so_far: LabelsSoFar, settings: Settings) -> None:
         if settings.guesses:
             cause = f"{argument('guess')} does not work with {argument('find')}."
             remedy = retry("To read the guesses as a column", guess=None)
@@ -49,7 +49,7 @@ class FindAim(Aim):
 
     def batch(self, data: Input, so_far: LabelsSoFar, n: int, settings: Settings) -> Batch:
         """Skipped rows come again once they are all that keeps the search from its end."""
-        self.check(so_far, settings)
+        self.check_start(so_far, settings)
         search = Search.of(self.name, len(data), so_far)
         goal = self.goal(data, so_far.closed, settings) if search.n_passed < len(data) else None
         finds = goal.estimate(so_far) if goal else search.finds(self.recall)

@@ -12,7 +12,7 @@ from contextures.choosing.opinion import Opinion
 from contextures.choosing.pool import Pool
 from contextures.core.labels import EncodedLabels
 from contextures.data.input import Input
-from contextures.data.labels.picks import INFORMATIVE, RANDOM, pick_of
+from contextures.data.labels.picks import INFORMATIVE, NO_PICKS, RANDOM, Picks, pick_of
 from contextures.data.labels.turns import Trail, Turn
 from contextures.predictors.settings import Settings
 from contextures.runtime.types import Array
@@ -33,6 +33,7 @@ class LabelsSoFar:
     n_skipped: int = 0
     trail: Trail = ()
     drawn: Mapping[int, float] | None = None
+    picks: Picks = NO_PICKS
 
     @classmethod
     def of(cls, labels: EncodedLabels | None) -> "LabelsSoFar":

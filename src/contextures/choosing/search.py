@@ -71,7 +71,7 @@ class Finds(Standing):
                 "worse than chance."
             )
         if self.waits_for_skipped:
-            return "Answer the skipped rows, which may be relevant. Of the others, enough are read."
+            return "Enough of the others are read. Answer the skipped rows, which may be relevant."
         if self.n_to_read is None:
             return f"Go on, to be sure of {share} of them."
         rows = counted(self.n_to_read, "more row")

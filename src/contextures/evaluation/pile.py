@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from contextures.core.labels import EncodedLabels
+from contextures.data.labels.picks import NO_PICKS, Picks
 from contextures.data.segments import Segments
 from contextures.predictors.examples import Examples
 from contextures.runtime.types import Array
@@ -25,8 +26,7 @@ class Pile:
     places: Array
     n_listed: int
     n_rows: int
-    #: Whether some labels came from the goal `count`.
-    is_for_counting: bool = False
+    picks: Picks = NO_PICKS
 
     @classmethod
     def of(cls, examples: Examples, chances: Array | None, segments: Sequence[Segments]) -> "Pile":

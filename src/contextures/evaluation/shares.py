@@ -65,7 +65,7 @@ def sections_of_shares(
             shares += share_records(each.tally.means(), target, each.by, each.name)
         is_bounded = origin not in (Origin.UNLIKE, Origin.CHOSEN)
         counting = {
-            "is_asked_for": pile.is_for_counting or bool(pile.segments),
+            "is_asked_for": pile.picks.are_for_counting() or bool(pile.segments),
             "are_shares": target.gives_shares,
             "origin": origin.value,
             "uses_model": counted.uses_model,

@@ -80,6 +80,7 @@ def _counted(fit: Fit, pile: Pile, held_at: Array) -> PileTally:
             truth,
             chances,
             _drawn_together(fit, pile, held_at[asked], held_at[unasked]),
+            pile.picks.are_chosen(asked),
         ),
         Unasked(np.tile(usual, (len(unasked), 1)), copies[len(asked) :]),
         pile.n_rows - len(asked),
@@ -89,7 +90,7 @@ def _counted(fit: Fit, pile: Pile, held_at: Array) -> PileTally:
 
 
 def _n_to_predict(fit: Fit, pile: Pile, n_drawn: int) -> int:
-    is_the_point = pile.is_for_counting or bool(pile.segments)
+    is_the_point = pile.picks.are_for_counting() or bool(pile.segments)
     wanted = n_drawn * (_ROWS_A_LABEL_TO_COUNT if is_the_point else _ROWS_A_LABEL)
     most = _MOST_FOR_A_TUNED_NETWORK if fit.settings.tunes_text else _MOST_PREDICTED
     return min(max(wanted, _LEAST_PREDICTED), most, _MOST_OUTPUTS // pile.labels.target.n_outputs)
@@ -150,7 +151,7 @@ def _corrected(
     is_tested = np.isin(asked, held.labels.rows)
     chances = old.asked.chances * (is_tested | old.asked.are_skipped)
     predicted = np.concatenate([old.asked.predicted, old.unasked.predicted])
-    is_needed = np.concatenate([chances > 0, np.ones(len(unasked), bool)])
+    is_needed = np.concatenate([(chances > 0) | old.asked.may_be_late, np.ones(len(unasked), bool)])
 
     def fill(job: tuple[int, FittedMethod]) -> None:
         number, fitted = job

@@ -4,10 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from contextures.data.labels.picks import INFORMATIVE, SEARCHED
 from contextures.evaluation.comparison import on_new_rows, paired_scores
 from contextures.evaluation.examination import Examination
 from contextures.evaluation.nested import HeldOut
-from contextures.predictors.examples import Examples
+from contextures.evaluation.pile import Pile
 from contextures.runtime.types import Array
 from contextures.targets import Target
 from contextures.targets.metrics import METRICS, Estimate, Metric, Z
@@ -17,6 +18,8 @@ _DRAWS = 20_000
 # hard, so those that are left are easier. A chosen row's loss is from 1 to these times another's.
 _HARDNESS_OF_ANSWERS = 8.0
 _HARDNESS_OF_AMOUNTS = 3.0  # a model knows less well where it will miss
+# Rows that are labelled from a search are mostly plain cases, so those that are left are harder.
+_HARDNESS_OF_SEARCHED = (0.1, 1.5)
 # A file holds large misses that are too rare to show in a test. So as far as the test's width
 # allows, an error's interval leaves only this share of the draws above it.
 _RARE_MISSES = 0.005
@@ -24,17 +27,20 @@ _RARE_MISSES = 0.005
 
 @dataclass(frozen=True)
 class TestedAnswers:
-    """What a test says of the `target`'s answers. `n_chosen` labels had no known chance."""
+    """What a test says of the `target`'s answers, and how many labels had two of the picks."""
 
     held: HeldOut
     target: Target
     n_chosen: int
+    n_searched: int
 
     @classmethod
-    def of(cls, examination: Examination, examples: Examples) -> "TestedAnswers":
-        held = replace(examination.held, fitted=[])
-        n_chosen = len(examples.labels) - examples.n_random_labels()
-        return cls(held, examination.target, 0 if examples.is_random is None else n_chosen)
+    def of(cls, examination: Examination, pile: Pile) -> "TestedAnswers":
+        held, labelled = replace(examination.held, fitted=[]), pile.labels.rows
+        n_chosen, n_searched = (
+            pile.picks.are(labelled, each).sum() for each in (INFORMATIVE, SEARCHED)
+        )
+        return cls(held, examination.target, int(n_chosen), int(n_searched))
 
     def of_whole_file(
         self, metric: Metric, n_given: int, n_predicted: int, step: float | None
@@ -44,7 +50,7 @@ class TestedAnswers:
         tested = paired_scores(self.held, metric).score(answers)
         tested = on_new_rows(self.held, metric, tested, answers)
         rows_a_group = len(answers) / len(np.unique(self.held.plan.groups))
-        rows = FileRows(n_given, n_predicted, self.n_chosen, rows_a_group)
+        rows = FileRows(n_given, n_predicted, self.n_chosen, self.n_searched, rows_a_group)
         if not metric.power:
             return rows.score(metric, tested)
         rounded = np.round(answers / step) * step if step else answers
@@ -55,11 +61,12 @@ class TestedAnswers:
 
 @dataclass(frozen=True)
 class FileRows:
-    """`n_chosen` counts some of the given labels. About `rows_a_group` rows err together."""
+    """`n_chosen` and `n_searched` are among the given. About `rows_a_group` rows err together."""
 
     n_given: int
     n_predicted: int
     n_chosen: int = 0
+    n_searched: int = 0
     rows_a_group: float = 1.0
 
     def score(
@@ -67,18 +74,16 @@ class FileRows:
     ) -> Estimate:
         """Turn the `tested` score into the file's.
 
-        Three things are unknown, and are drawn together: the model's mean loss, how much easier
-        the rows are that nobody chose, and the luck of just these rows. Amounts have the tested
-        rows' `losses`. That the file's answers are rounded adds `rounding` to their mean.
+        Three things are unknown, and are drawn together: the model's mean loss, how much easier or
+        harder the rows are that nobody chose, and the luck of just these rows. Amounts have the
+        tested rows' `losses`. That the file's answers are rounded adds `rounding` to their mean.
         """
         rng = np.random.default_rng(0)
         value, *ends = (_loss(each, metric) for each in (tested.value, tested.low, tested.high))
         means = np.maximum(_mean_losses(value, min(ends), max(ends), rng) + rounding, 0)
-        most_hardness = _HARDNESS_OF_AMOUNTS if metric.power else _HARDNESS_OF_ANSWERS
-        of_rows = self._with_luck(
-            means * self._ease(most_hardness ** rng.random(_DRAWS)), losses, rng
-        )
-        usual = max(value + rounding, 0) * self._ease(np.sqrt(most_hardness))
+        ease = self._ease(metric, rng.random(_DRAWS), rng.random(_DRAWS))
+        of_rows = self._with_luck(means * ease, losses, rng)
+        usual = max(value + rounding, 0) * self._ease(metric, *np.full((2, 1), 0.5))[0]
         share = self.n_predicted / (self.n_given + self.n_predicted)
         scores = _score(share * of_rows, metric)
         found = Estimate.of(float(_score(share * usual, metric)), scores)
@@ -88,9 +93,16 @@ class FileRows:
             found = replace(found, high=max(found.high, rare))
         return _no_wider(found, width, metric)
 
-    def _ease(self, hardness: Array) -> Array:
-        """Return the predicted rows' mean loss, over that of them and the chosen rows."""
-        return (self.n_predicted + self.n_chosen) / (self.n_predicted + hardness * self.n_chosen)
+    def _ease(self, metric: Metric, of_chosen: Array, of_searched: Array) -> Array:
+        """Return the predicted rows' mean loss, over that of all the rows that the test stands for.
+
+        The two arrays say where each hardness lies in its range, from 0 to 1.
+        """
+        chosen = (_HARDNESS_OF_AMOUNTS if metric.power else _HARDNESS_OF_ANSWERS) ** of_chosen
+        least, most = _HARDNESS_OF_SEARCHED
+        searched = least * (most / least) ** of_searched
+        losses = self.n_predicted + chosen * self.n_chosen + searched * self.n_searched
+        return (self.n_predicted + self.n_chosen + self.n_searched) / losses
 
     def _with_luck(self, means: Array, losses: Array | None, rng: np.random.Generator) -> Array:
         """Draw the mean loss of the predicted rows, for each of the model's `means`."""

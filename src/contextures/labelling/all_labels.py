@@ -8,7 +8,7 @@ import pandas as pd
 from contextures.choosing.goal import LabelsSoFar
 from contextures.data.columns.table import Table
 from contextures.data.labels.merging import NamedColumn, plain_cells
-from contextures.data.labels.picks import chance_of
+from contextures.data.labels.picks import Picks, chance_of
 from contextures.labelling.answers import AnswerFile, Line
 from contextures.labelling.classes import Classes
 from contextures.labelling.keys import with_new_keys
@@ -40,6 +40,7 @@ class AllLabels:
             labels_in(column, rows.target, rows.task)
         chances = np.zeros(0) if column.chances is None else column.chances
         self._drawn_earlier = {int(row): float(chances[row]) for row in np.flatnonzero(chances)}
+        self._earlier_picks = column.picks.of_rows
         self.parts = LabelParts(answers.data.tags)
         table = rows.data.table()
         own_mark = None if table is None else table.conventions.decimal
@@ -166,4 +167,5 @@ class AllLabels:
         uniform = [row for row, chance in drawn.items() if chance == 1]
         is_random = np.isin(labels.rows, uniform)
         n_skipped = len(uniform) - int(is_random.sum())
-        return LabelsSoFar(labels, is_random, closed, n_skipped, trail, drawn), ""
+        picks = Picks.of([*self._earlier_picks.items(), *((line.row, line.pick) for line in done)])
+        return LabelsSoFar(labels, is_random, closed, n_skipped, trail, drawn, picks), ""

@@ -56,7 +56,7 @@ class Session:
         draw = Draw.of(len(rows.data), taken, settings.seed)  # the goal's pool will be these
         self._blind = BlindChoice(rows.data, draw, rows.known.contents)
         self.so_far, self.problem = self.labels.so_far()
-        aim.check(self.so_far, settings)
+        aim.check_start(self.so_far, settings)
         make_goal = partial(aim.goal, rows.data, settings=settings)
         self.adviser = Adviser(self.so_far, make_goal, threads, resources)
         self.groundwork = Groundwork(rows, taken, self.adviser, threads, resources)

@@ -8,6 +8,7 @@ import numpy as np
 from contextures.choosing.basis import basis_in_words
 from contextures.choosing.find_goal import FindAim
 from contextures.choosing.opinion import LEAST_RANDOM_LABELS
+from contextures.choosing.search import Finds
 from contextures.data.kinds import shown_of
 from contextures.data.labels.picks import SEARCHED, chance_of
 from contextures.data.views import RowView
@@ -103,7 +104,8 @@ def _card(session: Session, line: Line, view: RowView | None = None) -> dict[str
 def _estimate(session: Session) -> str:
     advice = session.adviser.advice
     if advice and advice.estimate:
-        return advice.estimate.in_words()
+        waits = isinstance(advice.estimate, Finds) and advice.estimate.waits_for_skipped
+        return advice.estimate.in_words() + (" They are under Answers." if waits else "")
     n_drawn = sum(bool(session.labels.label_of(row)) for row in session.so_far.chances_by_row())
     if n_drawn < LEAST_RANDOM_LABELS and not isinstance(session.aim, FindAim):
         return f"An estimate needs {LEAST_RANDOM_LABELS - n_drawn} more of the random rows."

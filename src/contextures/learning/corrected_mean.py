@@ -26,6 +26,11 @@ class Means:
     low: Array
     high: Array
 
+    def spanning(self, other: "Means") -> "Means":
+        """Return the means between the two, with intervals that hold both of theirs."""
+        low, high = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
+        return Means((self.value + other.value) / 2, low, high)
+
 
 @dataclass(frozen=True)
 class Spread:

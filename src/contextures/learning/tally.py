@@ -3,9 +3,13 @@
 The pile has three parts. The labelled rows are known. A copy of one is counted as that is labelled,
 since a draw may have passed over it. The rest are predicted, and that is corrected by the labels
 that were drawn with a known chance.
+
+A draw stands for the rows that were open at its time, and so for any that were chosen later. Files
+of labels may be sorted and mixed, so that order is not known, and the interval allows for either.
 """
 
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -41,12 +45,13 @@ class Asked(_Rows):
     """Rows with a label, whose outputs are the `truth`, and drawn rows that were skipped (NaN).
 
     A row's chance is relative to that of a uniform draw, and 0 if it is not known. The rows of one
-    of the `groups` were drawn together.
+    of the `groups` were drawn together. Those that `may_be_late` were chosen, perhaps after draws.
     """
 
     truth: Array
     chances: Array
     groups: Array
+    may_be_late: Array
 
     @property
     def are_skipped(self) -> Array:
@@ -159,22 +164,32 @@ class Tally:
         exponents = np.minimum(rate * asked.chances[drawn] * sizes[drawn], _LARGEST_EXPONENT)
         weights = sizes[drawn] / np.expm1(exponents)
         if len(predicted) > 1 or len(predicted) == n_rows:
-            residuals = truth[drawn] - asked.predicted[drawn]
+            residuals = truth - asked.predicted
             mean = predicted.mean(axis=0)
             of_mean = predicted.var(axis=0) * max(1 / len(predicted) - 1 / n_rows, 0)
         else:  # too few of these rows were predicted, so their labels are only counted
-            residuals = truth[drawn]
+            residuals = truth
             mean, of_mean = np.zeros((2, truth.shape[1]))
-        return corrected_mean(
+        corrected_by = partial(
+            corrected_mean,
             mean,
-            residuals,
-            weights,
-            self.spread,
+            weights=weights,
+            spread=self.spread,
             n_rows=n_rows,
             groups=asked.groups[drawn],
             of_predicted=of_mean,
             risk=risk,
         )
+        if_drawn_last = corrected_by(residuals[drawn])
+        late = np.flatnonzero(asked.may_be_late)
+        if not len(late):
+            return if_drawn_last
+        late = late[np.unique(asked.copies[late], return_index=True)[1]]
+        # Early draws stand for the late rows too, whose known residuals are then taken out.
+        of_late = np.average(residuals[late], axis=0, weights=sizes[late])
+        late_a_row = sizes[late].sum() / n_rows
+        if_drawn_first = corrected_by(residuals[drawn] + late_a_row * (residuals[drawn] - of_late))
+        return if_drawn_last.spanning(if_drawn_first)
 
 
 def share_records(

@@ -7,17 +7,16 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.labels import check_one_each, labels_for
-from contextures.data.columns.table import find_column, name_key, require_column
+from contextures.data.columns.table import name_key, require_column
 from contextures.data.dataset import Dataset
 from contextures.data.forms import as_table
-from contextures.data.labels.picks import are_for_counting
-from contextures.data.labels.sheets import PICK_COLUMN
 from contextures.data.segments import Segments
 from contextures.evaluation.pile import Pile, is_part
 from contextures.predictors.examples import Examples
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
+from contextures.workflows.draws import picks_in_memory
 
 _UNNAMED = "segment"
 
@@ -58,8 +57,7 @@ def pile_in_memory(
     pile = Pile.of(examples, chances, segments)
     if examples.data.n_labels_left_out():
         pile = replace(pile, labels=labels_for(np.ravel(y), examples.labels.target.task))
-    label = find_column(random_rows, PICK_COLUMN) if isinstance(random_rows, pd.DataFrame) else None
-    return replace(pile, is_for_counting=label is not None and are_for_counting(random_rows[label]))
+    return replace(pile, picks=picks_in_memory(random_rows))
 
 
 def pile_of_file(examples: Examples, dataset: Dataset, target: str) -> Pile:
@@ -69,7 +67,7 @@ def pile_of_file(examples: Examples, dataset: Dataset, target: str) -> Pile:
     if examples.data.n_labels_left_out():
         with holding():  # the user has had the notices about these cells
             pile = replace(pile, labels=labels_for(column.as_target(target, task)[0], task))
-    return replace(pile, is_for_counting=column.is_for_counting)
+    return replace(pile, picks=column.picks)
 
 
 def _n_rows(rows: Any) -> int:

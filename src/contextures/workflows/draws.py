@@ -8,7 +8,7 @@ import pandas as pd
 from contextures.core.labels import check_one_each
 from contextures.data.files.outputs import POSITION_COLUMN
 from contextures.data.in_memory import in_one_order
-from contextures.data.labels.picks import chances_of, first_chances
+from contextures.data.labels.picks import NO_PICKS, Picks, chances_of, first_chances
 from contextures.data.labels.sheets import PICK_COLUMN
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
@@ -17,7 +17,7 @@ from contextures.runtime.types import Array
 def chances_in_memory(given: Any, X: Any, y: Any) -> Array:
     """Return each row's chance, or 0. Take the table of `suggest`, booleans or positions."""
     n_rows = len(y)
-    if isinstance(given, pd.DataFrame) and {POSITION_COLUMN, PICK_COLUMN} <= set(given):
+    if _is_table_of_picks(given):
         rows, chances = given[POSITION_COLUMN].to_numpy(), chances_of(given[PICK_COLUMN])
         if np.isnan(chances).any():
             raise InputError(f"In random_rows, {PICK_COLUMN!r} must stay as suggest gave it.")
@@ -30,3 +30,13 @@ def chances_in_memory(given: Any, X: Any, y: Any) -> Array:
     if not np.isin(rows, np.arange(n_rows)).all():
         raise InputError(f"random_rows must hold positions from 0 to {n_rows - 1:,}, or booleans.")
     return first_chances([(rows.astype(np.int64), chances)], n_rows)
+
+
+def picks_in_memory(given: Any) -> Picks:
+    if not _is_table_of_picks(given):
+        return NO_PICKS
+    return Picks.of(zip(given[POSITION_COLUMN], given[PICK_COLUMN], strict=True))
+
+
+def _is_table_of_picks(given: Any) -> bool:
+    return isinstance(given, pd.DataFrame) and {POSITION_COLUMN, PICK_COLUMN} <= set(given)

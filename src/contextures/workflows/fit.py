@@ -124,7 +124,7 @@ def _fit_and_test(
     held_out = held_out_table(examples, examination)
     result = FitResult(estimator, job.summary(sections), held_out, picture, review)
     if examination:
-        TESTS[result] = TestedAnswers.of(examination, examples)
+        TESTS[result] = TestedAnswers.of(examination, pile)
     return result
 
 

@@ -18,7 +18,7 @@ from contextures.data.joining.by_order import ids_for_matrix, place_by_order
 from contextures.data.joining.by_sheet import place_sheet
 from contextures.data.joining.matching import NO_ROW, Doubt, Placement
 from contextures.data.joining.rows import KnownRows
-from contextures.data.labels.picks import are_for_counting, chances_of
+from contextures.data.labels.picks import chances_of
 from contextures.data.labels.sheets import KEY_COLUMN, Sheet, read_sheet
 from contextures.data.labels.turns import TURN_COLUMN, Trail, Turn
 from contextures.runtime.advice import (
@@ -60,8 +60,11 @@ class JoinedFile:
             return None
         return (chances_of(self.content.picks()) * self.content.were_reached(name))[self.lines]
 
-    def is_for_counting(self) -> bool:
-        return isinstance(self.content, Sheet) and are_for_counting(self.content.picks())
+    def picks(self) -> list[tuple[int, str]]:
+        """In a sheet, list the `rows` with their picks."""
+        if not isinstance(self.content, Sheet):
+            return []
+        return list(zip(self.rows, self.content.picks().iloc[self.lines], strict=True))
 
     def trail(self, name: str) -> Trail:
         """In a sheet, list the rows that a search offered, and that were answered or skipped."""

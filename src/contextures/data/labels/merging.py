@@ -17,7 +17,7 @@ from contextures.data.joining.rows import KnownRows
 from contextures.data.labels.amounts import unit_of
 from contextures.data.labels.files import JoinedFile
 from contextures.data.labels.hints import NO_HINTS, Hints
-from contextures.data.labels.picks import first_chances
+from contextures.data.labels.picks import NO_PICKS, Picks, first_chances
 from contextures.data.labels.reading import (
     Evidence,
     decimal_mark,
@@ -46,8 +46,7 @@ class NamedColumn:
     hints: Hints = NO_HINTS
     #: The values that files of labels gave: the `row`, the `cell` as written, and its `decimal`.
     of_files: pd.DataFrame | None = None
-    #: Whether some of the values come from the goal `count`.
-    is_for_counting: bool = False
+    picks: Picks = NO_PICKS
 
     @property
     def is_random(self) -> Array | None:
@@ -55,7 +54,8 @@ class NamedColumn:
 
     def only(self, rows: Array) -> "NamedColumn":
         chances = None if self.chances is None else self.chances[rows]
-        return replace(self, cells=self.cells.iloc[rows], chances=chances, of_files=None)
+        cells, picks = self.cells.iloc[rows], self.picks.only(rows)
+        return replace(self, cells=cells, chances=chances, of_files=None, picks=picks)
 
     def are_filled(self, name: str) -> Array:
         """Mark the rows that have a label."""
@@ -109,8 +109,8 @@ def merged_column(
     chances = first_chances(drawn, len(known)) if drawn else None
     settled = replace(hints or NO_HINTS, gaps_are_empty=True)
     merged = pd.Series(values, dtype=object, name=name)
-    counts = any(file.is_for_counting() for file in files)
-    return NamedColumn(merged, PLAIN, chances, settled, of_files=of_files, is_for_counting=counts)
+    picks = Picks.of(pair for file in files for pair in file.picks())
+    return NamedColumn(merged, PLAIN, chances, settled, of_files=of_files, picks=picks)
 
 
 def plain_cells(

@@ -4,7 +4,8 @@ A chance is written within words, as in "chance x0.42", so that no spreadsheet r
 a decimal comma. It is relative to that of a uniform draw. The form is stored in users' files.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -37,9 +38,35 @@ def chances_of(picks: Iterable[str]) -> Array:
     return np.array([chance_of(str(pick)) for pick in picks], float)
 
 
-def are_for_counting(picks: Iterable[str]) -> bool:
-    """Only the goal `count` writes chances out."""
-    return any(str(pick).startswith(_CHANCE) for pick in picks)
+@dataclass(frozen=True)
+class Picks:
+    """The pick of each row that a sheet has."""
+
+    of_rows: Mapping[int, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, pairs: Iterable[tuple[int, str]]) -> "Picks":
+        """Where several lines have a row, one with a chance counts."""
+        drawn_last = sorted(pairs, key=lambda pair: chance_of(str(pair[1])) > 0)
+        return cls({int(row): str(pick) for row, pick in drawn_last})
+
+    def only(self, rows: Array) -> "Picks":
+        """Keep those of some `rows`, and name each by its place among them."""
+        places = np.flatnonzero(np.isin(rows, list(self.of_rows)))
+        return Picks({int(place): self.of_rows[int(rows[place])] for place in places})
+
+    def are(self, rows: Array, *picks: str) -> Array:
+        return np.array([self.of_rows.get(row) in picks for row in rows.tolist()], bool)
+
+    def are_chosen(self, rows: Array) -> Array:
+        return self.are(rows, INFORMATIVE, SEARCHED)
+
+    def are_for_counting(self) -> bool:
+        """Only the goal `count` writes chances out."""
+        return any(pick.startswith(_CHANCE) for pick in self.of_rows.values())
+
+
+NO_PICKS = Picks()
 
 
 def first_chances(draws: Iterable[tuple[Array, Array]], n_rows: int) -> Array:
