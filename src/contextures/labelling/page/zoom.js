@@ -1,25 +1,26 @@
 // A picture as large as the window, or larger. The arrow keys move it.
 
-import { byId } from "./elements.js";
+import { byId, element } from "./elements.js";
 
 const STEP = 1.5;
 const LARGEST = STEP ** 6;
 
 const dialog = byId("zoom");
-const shown = dialog.querySelector("img");
+const frame = dialog.querySelector("div");
+const shown = element("img");
 let scale = 1;
 
 export const isZoomed = () => dialog.open;
 
 export function zoom(picture) {
   Object.assign(shown, { src: picture.dataset.whole, alt: picture.alt, className: picture.className });
+  frame.replaceChildren(shown);
   dialog.showModal();
   scaleTo(1);
 }
 
 /** The point of the window at `x` and `y` stays where it is. */
 function scaleTo(next, x = innerWidth / 2, y = innerHeight / 2) {
-  const frame = shown.parentElement;
   const growth = next / scale;
   const [left, top] = [(frame.scrollLeft + x) * growth - x, (frame.scrollTop + y) * growth - y];
   scale = next;
