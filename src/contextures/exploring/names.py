@@ -35,8 +35,8 @@ class Name:
     """What a group is called, and how well that fits.
 
     A name is true of a row that has any of its phrases, meets all of its conditions, or has all of
-    its words in its path. A group of which nothing can be said goes by its number, and has no
-    parts and no shares.
+    its words in its path. Conditions and words are true of about 80% of the group or more. A group
+    of which nothing can be said goes by its number, and has no parts and no shares.
 
     Attributes:
         text: the name, which no other group of its level has.

@@ -13,6 +13,8 @@ from contextures.exploring.naming import little_words
 
 # The patterns that are not compiled are RE2's, which knows scripts and combining marks.
 _NO_WORDS = r"https?://\S+|www\.\S+|\S*@\S+|</?[A-Za-z][^<>]{0,80}>|&#?\w{2,6};|\\[nrt]"
+# Read as "not", so that a group is called "not working", and never just "working".
+_SHORTENED_NOT = r"(?i)\b(?:is|are|was|were|has|have)n'?t\b"
 _BREAK = "|"  # no phrase goes across it
 _UNSPACED = "~"  # marks the start of a run of letters without spaces
 # A word may hold a mark, as ASP.NET and e-mail do, or end in one, as C# and C++ do.
@@ -48,7 +50,7 @@ def without_boilerplate(texts: list[str]) -> list[str]:
 def spaced_out(texts: list[str]) -> list[str]:
     """Return each text as words between single spaces, with a mark wherever phrases break."""
     text = pd.Series(texts, dtype="string[pyarrow]").str.normalize("NFKC")
-    text = replaced(text, "’", "'")
+    text = replaced(replaced(text, "’", "'"), _SHORTENED_NOT, "not")
     text = replaced(text, f"{_NO_WORDS}|[{_UNSPACED}<>]", _BREAK)
     text = replaced(text, rf"((?:{UNSPACED_LETTER}[\p{{M}}ー]*)+)", rf"{_BREAK}~\1{_BREAK}")
     text = replaced(text, f"({_UNSPACED}?{_WORD})", r"<\1>")
@@ -62,8 +64,7 @@ class Cutter:
 
     def __init__(self, texts: list[str]) -> None:
         some = texts[:: 1 + len(texts) // _TEXTS_TO_TELL_LANGUAGE]
-        self.is_english = are_english(some)
-        self.little = little_words.ENGLISH if self.is_english else little_words.OF_ANY_LANGUAGE
+        self.little = little_words.ENGLISH if are_english(some) else little_words.OF_ANY_LANGUAGE
 
     def __call__(self, text: str) -> list[str]:
         phrases: list[str] = []
@@ -88,10 +89,13 @@ class Cutter:
                 continue
             for last in range(first, min(first + _MOST_WORDS, len(words))):
                 follows_meaning = last > first and have_meaning[last - 1]
-                if have_meaning[last] or (
-                    follows_meaning and words[last] in little_words.PARTICLES
-                ):
+                if have_meaning[last] or (follows_meaning and self._may_end(words[last])):
                     yield " ".join(words[first : last + 1])
+
+    def _may_end(self, word: str) -> bool:
+        """Say whether a word completes the one before it, as in "top up" and "OS X"."""
+        is_a_letter = len(word) == 1 and word.isalpha() and word not in self.little
+        return is_a_letter or word in little_words.PARTICLES
 
 
 def _pieces(run: str) -> Iterator[str]:

@@ -32,6 +32,7 @@ _COST_OF_A_SECOND_BOUND = 0.03
 _COST_OF_ANOTHER_VALUE = 0.03
 _COST_OF_A_DENIAL = 0.02
 
+_LEAST_SHARE_KEPT = 0.8  # of a group, or the name would not be true of it
 _MOST_THRESHOLDS = 60
 _MOST_VALUES = 3
 _LONGEST_VALUE = 40  # characters
@@ -73,8 +74,9 @@ class Tally:
         return np.bincount(codes, self.own, n_codes), np.bincount(codes, self.others, n_codes)
 
     def fit(self, own: Array, others: Array) -> Array:
-        """Return the F1 score of conditions that keep these weights, or 0 if they lose the group."""
-        return np.where(own > self.size / 2, 2 * own / (self.size + own + others), 0)
+        """Return the F1 score of conditions that keep these weights, or 0 if they keep too few."""
+        keeps_group = own >= _LEAST_SHARE_KEPT * self.size
+        return np.where(keeps_group, 2 * own / (self.size + own + others), 0)
 
 
 class Facet(ABC):

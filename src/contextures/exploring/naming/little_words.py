@@ -3,7 +3,8 @@
 #: These may end a phrase, as in "top up".
 PARTICLES = frozenset({"up", "out", "off", "down", "back", "away"})
 #: These may start one, as in "not working".
-DENIALS = frozenset({"not", "no", "nicht", "kein", "keine", "pas", "não", "non", "не"})
+_DENIALS = "not no can't won't don't doesn't didn't nicht kein keine pas não non не"
+DENIALS = frozenset(_DENIALS.split())
 #: With the word after them, these tell one kind of question from another.
 QUESTIONS = frozenset({"how", "who", "where", "when", "why", "what", "which"})
 

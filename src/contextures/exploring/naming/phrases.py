@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from scipy.special import rel_entr
 from sklearn.feature_extraction import DictVectorizer
 
 from contextures.data.cells.patterns import count_matches
@@ -93,17 +94,19 @@ class Phrases:
         inside = own @ self._has / own.sum()
         outside = others @ self._has / max(others.sum(), 1)
         rarities = np.log((inside + _RARE_SHARE) / (outside + _RARE_SHARE))
-        counts = members.inside.astype(np.float32) @ self._has
-        overall = members.weights @ self._has / members.weights.sum()
-        expected = overall * members.inside.sum()
-        evidence = counts * np.log(np.maximum(counts, 1) / expected) - (counts - expected)
         # In a tiny group, nothing is beyond chance. What most of its texts have is still true.
-        is_sure = (evidence >= _LEAST_EVIDENCE) | (inside > 1 / 2)
+        is_sure = (self._evidence(members.inside) >= _LEAST_EVIDENCE) | (inside > 1 / 2)
         is_telling = is_sure & (inside > _LEAST_LIFT * outside)
         scores = np.where(is_telling, inside * rarities, 0)
         best = np.argsort(-scores, kind="stable")[:_CANDIDATES]
         best = best[scores[best] > 0]
         return best, rarities[best]
+
+    def _evidence(self, inside: Array) -> Array:
+        """Return the log-likelihood ratio against each phrase's being as common inside as out."""
+        own, others = inside @ self._has, ~inside @ self._has
+        expected = (own + others) * inside.mean()
+        return rel_entr(own, expected) + rel_entr(others, own + others - expected)
 
     def _overlap(self, phrase: str, other: str) -> bool:
         if phrase == other:
