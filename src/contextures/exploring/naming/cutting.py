@@ -12,7 +12,7 @@ from contextures.data.pretrained.languages import are_english
 from contextures.exploring.naming import little_words
 
 # The patterns that are not compiled are RE2's, which knows scripts and combining marks.
-_NO_WORDS = r"https?://\S+|www\.\S+|\S*@\S+|</?[A-Za-z][^<>]{0,80}>|&#?\w{2,6};|\\[nrt]"
+_NO_WORDS = r"\bhttps?\b\S*|www\.\S+|\S*@\S+|</?[A-Za-z][^<>]{0,80}>|&#?\w{2,6};|\\[nrt]"
 # Read as "not", so that a group is called "not working", and never just "working".
 _SHORTENED_NOT = r"(?i)\b(?:is|are|was|were|has|have)n'?t\b"
 _BREAK = "|"  # no phrase goes across it

@@ -4,6 +4,7 @@ import calendar
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -135,7 +136,7 @@ def _thresholds(values: Array, scale: Scale) -> list[Threshold]:
         common = quantiles[1:][np.diff(quantiles) == 0]
         next_ones = marks[np.minimum(np.searchsorted(marks, common) + 1, len(marks) - 1)]
         marks = np.union1d(quantiles, next_ones)
-    return [scale.threshold(*pair) for pair in zip(marks[:-1], marks[1:], strict=True)]
+    return [scale.threshold(*pair) for pair in pairwise(marks)]
 
 
 class Listed(Facet):
@@ -221,10 +222,11 @@ def _listed(column: Category | Number, values: pd.Series) -> Listed:
 def _numbers(column: Number | Amount, values: pd.Series, conventions: Conventions) -> Ordered:
     number = column.number if isinstance(column, Amount) else column
     conventions = replace(conventions, decimal=conventions.decimal or number.decimal)
+    unit = "s" if values.dtype.kind == "m" else None
     if isinstance(column, Amount):
         numbers, unit = read_amounts(values, conventions, column.family, column.unit), column.unit
     else:
-        numbers, unit = read_numbers(values, conventions), "s" if values.dtype.kind == "m" else None
+        numbers = read_numbers(values, conventions)
     text = cells.distinct_text(values.iloc[:: 1 + len(values) // 1000])[1]
     return Ordered(column.name, numbers, Numbers.like(text, conventions.decimal, unit))
 

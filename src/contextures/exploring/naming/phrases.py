@@ -1,9 +1,8 @@
 """Naming a group of texts by the phrases that many of them have, and few other texts."""
 
-import os
 import re
 from collections import Counter
-from itertools import product
+from itertools import product, takewhile
 
 import numpy as np
 import pandas as pd
@@ -138,7 +137,7 @@ def _is_unspaced(phrase: str) -> bool:
 
 def _share_a_stem(word: str, other: str) -> bool:
     """Say whether two words differ only in their endings, as "charged" and "charges" do."""
-    shared = len(os.path.commonprefix([word, other]))
+    shared = len(list(takewhile(bool, map(str.__eq__, word, other))))
     shorter, longer = sorted([len(word), len(other)])
     if shared == shorter:
         return shared >= _SHORTEST_STEM or longer - shared <= _LONGEST_ENDING
