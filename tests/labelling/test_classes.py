@@ -26,11 +26,22 @@ def given(classes):
             "größe,\r\n'=other,The rest\r\n",
         ),
         ("a.csv", "billing;Bills, and refunds\ngröße ;\n=other;The rest\n;\n"),
+        ("a.csv", "class\tnote\nbilling\tBills, and\xa0refunds\ngröße\t\n=other\tThe rest\n"),
+        (
+            "a.csv",
+            "sep=;\nOur codebook\n\nDescription;Label;Checked\nBills, and refunds;billing;yes\n"
+            ";größe;no\nThe rest;=other;no\n",
+        ),
     ],
 )
 def test_a_file_has_a_class_on_each_line(name, content, tmp_path):
     (tmp_path / name).write_bytes(content.encode())
     assert list(given(str(tmp_path / name)).items()) == list(DESCRIBED.items())
+
+
+def test_a_class_called_label_is_no_header(tmp_path):
+    (tmp_path / "a.csv").write_text("box\nlabel\ntape,Sticky\nlid\n")
+    assert given(tmp_path / "a.csv") == {"box": "", "label": "", "tape": "Sticky", "lid": ""}
 
 
 def test_a_list_may_be_typed():

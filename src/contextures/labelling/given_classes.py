@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 
+from contextures.data.files.dialect import NO_SEPARATOR, SPACE, find_separator
 from contextures.data.files.folders import check_file
 from contextures.data.files.outputs import from_text
 from contextures.data.files.tables import Reading, read_table
@@ -18,7 +19,8 @@ GivenClasses = Sequence[str] | Mapping[str, str] | str | PathLike[str]
 
 _WORKBOOKS = (".xlsx", ".ods")
 _SUFFIXES = (".txt", ".csv", ".tsv", *_WORKBOOKS)
-_HEADERS = ("class", "classes", "label", "labels", "tag", "tags")
+_CLASS_HEADERS = ("class", "classes", "label", "labels", "tag", "tags", "category", "categories")
+_DESCRIPTION_HEADERS = ("description", "definition", "meaning")
 _MOST_CLASSES = 1000  # a longer file is probably the data
 
 
@@ -37,7 +39,7 @@ def read_classes(given: GivenClasses | None, encoding: str, nothing: KnownLabels
             raise InputError(
                 f"{name[:40]!r} of {argument('classes')} is no class's name."
             ) from error
-        classes[name] = " ".join(filter(None, description))
+        classes[name] = " ".join(" ".join(description).split())
     known = nothing.with_listed(list(classes))
     for name in classes:
         if name not in known.classes:
@@ -77,11 +79,24 @@ def _file_lines(path: Path, encoding: str) -> list[list[str]]:
     else:
         with opened_text(path, encoding) as file:
             texts = file.read().removeprefix("\ufeff").splitlines(keepends=True)
+        separator = "\t"
         if path.suffix.lower() == ".csv":
-            has_semicolons = all(";" in text for text in texts if text.strip())
-            lines = list(csv.reader(texts, delimiter=";" if has_semicolons else ","))
-        else:
-            lines = list(csv.reader(texts, delimiter="\t"))
+            separator, texts = find_separator(texts)
+            separator = "," if separator in (SPACE, NO_SEPARATOR) else separator
+        lines = list(csv.reader(texts, delimiter=separator))
     lines = [[from_text(cell) for cell in line] for line in lines if any(map(str.strip, line))]
-    has_header = bool(lines) and lines[0][0].strip().lower() in _HEADERS
-    return lines[has_header:]
+    return _under_header(lines)
+
+
+def _under_header(lines: list[list[str]]) -> list[list[str]]:
+    """Below the first line, a lone `label` is a class, so a header there needs both its names."""
+    for position, line in enumerate(lines):
+        names = [cell.strip().lower() for cell in line]
+        of_class = [at for at, name in enumerate(names) if name in _CLASS_HEADERS]
+        described = [at for at, name in enumerate(names) if name in _DESCRIPTION_HEADERS]
+        if of_class and (described or position == 0):
+            others = [at for at in range(len(names)) if at != of_class[0]]
+            columns = [of_class[0], *(described or others)]
+            body = lines[position + 1 :]
+            return [[each[at] if at < len(each) else "" for at in columns] for each in body]
+    return lines

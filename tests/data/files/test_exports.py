@@ -338,3 +338,9 @@ def test_a_sheet_from_when_the_first_sentence_was_a_header_finds_its_rows(tmp_pa
     data = DataFile(tmp_path / "d.txt", labels=tmp_path / "sheet.csv")
     labels, _ = source_to_learn_from(data).read(Wanted("label")).target("label", None)
     assert list(labels[:10]) == [None, *topics[1:9], None]
+
+
+@pytest.mark.parametrize("marker", ["\xa0\xa0-\xa0", "  \u2013 "])
+def test_ris_that_was_pasted_keeps_its_fields(read, marker):
+    found = read("d.ris", f"TY{marker}JOUR\nTI{marker}Nudges\nAB{marker}A trial.\nER{marker}\n")
+    assert (found["title"], found["abstract"]) == (["Nudges"], ["A trial."])

@@ -14,6 +14,8 @@ from contextures.runtime.errors import InputError
 
 _START_OF_RECORD = re.compile(r"TY  -( |$)")
 _END_OF_RECORD = re.compile(r"ER  -( |$)")
+# A word processor or a web page changes the spaces and the dash after a tag.
+_RETYPED_TAG = re.compile(r"^([A-Z][A-Z0-9])[ \xa0]{2}[-\u2013\u2014](?:[ \xa0]|$)")
 # Databases differ in their tags for these fields, and a search often joins several databases.
 _SYNONYMS = {"T1": "title", "N2": "abstract", "A1": "authors", "Y1": "year"}
 _FIELDS = rispy.TAG_KEY_MAPPING | _SYNONYMS
@@ -36,7 +38,7 @@ def holds_references(path: Path, encoding: str) -> bool:
 def read_references(path: Path, encoding: str, with_absent_fields: bool) -> TextCells:
     """Return a row for each record, and a column for each field that occurs, or for all."""
     with opened_text(path, encoding) as file:
-        lines = [line for line in lines_of(file) if line.strip()]
+        lines = [_with_plain_tag(line) for line in lines_of(file) if line.strip()]
     # Of a repeated tag, rispy keeps every value only if it is among the `list_tags`.
     found = rispy.loads("\n".join(lines), mapping=_FIELDS, list_tags=list(_FIELDS))
     n_started = sum(bool(_START_OF_RECORD.match(line)) for line in lines)
@@ -61,7 +63,7 @@ def some_references(path: Path, encoding: str, places: Iterable[int]) -> bytes:
     records: list[str] = []
     is_inside = False
     for line in lines:
-        bare = line.rstrip("\r\n")
+        bare = _with_plain_tag(line.rstrip("\r\n"))
         if _START_OF_RECORD.match(bare):
             records.append("")
             is_inside = True
@@ -69,6 +71,10 @@ def some_references(path: Path, encoding: str, places: Iterable[int]) -> bytes:
             records[-1] += line
         is_inside = is_inside and not _END_OF_RECORD.match(bare)
     return mark + "".join(records[place] for place in sorted(places)).encode(encoding)
+
+
+def _with_plain_tag(line: str) -> str:
+    return _RETYPED_TAG.sub(r"\1  - ", line)
 
 
 def _mark_and_encoding(start: bytes, encoding: str) -> tuple[bytes, str]:
