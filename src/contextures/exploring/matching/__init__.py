@@ -1,0 +1,1 @@
+"""Which pairs of rows are copies, for each kind of content."""

@@ -1,0 +1,70 @@
+"""Rows that are far from all the others, and what makes them so."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from contextures.data.input import Input
+from contextures.exploring.contents import Content, content_of
+from contextures.exploring.reasons.cells import odd_cells
+from contextures.exploring.reasons.traits import odd_traits
+from contextures.exploring.space import Space
+from contextures.runtime.types import Array
+
+N_LISTED = 30
+_N_AVERAGED = 10  # neighbours, so that a few odd rows cannot vouch for each other
+_FENCE = 2.0  # in interquartile ranges above the upper quartile, of the oddness' logarithm
+_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class OddRow:
+    """One of the oddest rows. Rows are positions among the input rows.
+
+    Attributes:
+        reason: what makes it odd, in sentences that may quote the data.
+        nearest: the row most like it.
+        stands_out: False if it is only the far end of the ordinary rows, which any data has.
+    """
+
+    row: int
+    reason: str
+    nearest: int
+    stands_out: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Oddness:
+    """How odd the rows are.
+
+    Attributes:
+        of_rows: each input row's distance from its neighbours, where the median row has 1.
+        oddest: up to 30 rows, the oddest first and none an exact copy of another.
+        n_standing_out: how many of all the input rows stand out.
+    """
+
+    of_rows: Array
+    oddest: list[OddRow]
+    n_standing_out: int
+
+
+def find_oddness(data: Input, space: Space) -> Oddness:
+    """Measure the oddness of the rows of `data`, of which `space` was made."""
+    if len(space) < 3:
+        return Oddness(np.ones(len(data)), [], 0)
+    distances = space.neighbours.distances[:, :_N_AVERAGED].mean(axis=1) + _TINY
+    oddness = distances / np.median(distances)
+    lower, upper = np.quantile(oddness, [0.25, 0.75])
+    stands_out = oddness > upper * (upper / lower) ** _FENCE
+    n_listed = min(N_LISTED, 1 + len(space) // 10)
+    listed = np.argsort(-oddness, kind="stable")[:n_listed]
+    rows = space.first_rows[listed]
+    nearest = space.first_rows[space.neighbours.rows[listed, 0]]
+    content = content_of(data, space)
+    if content is Content.CELLS:
+        reasons = odd_cells(data, space, rows)
+    else:
+        reasons = odd_traits(data, space, rows, content)
+    parts = rows.tolist(), reasons, nearest.tolist(), stands_out[listed].tolist()
+    oddest = [OddRow(*each) for each in zip(*parts, strict=True)]
+    return Oddness(oddness[space.inverse], oddest, int(space.counts @ stands_out))

@@ -1,0 +1,1 @@
+"""What makes a row odd, in plain words, for each kind of content."""

@@ -1,0 +1,108 @@
+"""The cells that set a row of a table or a matrix apart from the rows most like it."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from contextures.data.input import Input
+from contextures.exploring.contents import column_kinds
+from contextures.exploring.space import Space
+from contextures.runtime.types import Array
+
+_N_COMPARED = 10  # neighbours
+_MOST_NAMED = 3
+_LEAST_PART = 0.3  # of what the first named column adds to the distance
+_JUDGED_ROWS = 100_000
+_RARE_SHARE = 0.01
+_LONGEST_QUOTE = 40
+_NO_COLUMNS = "Its numbers are far from those of every other row."
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """`features` marks those of the space's vectors that the column gave."""
+
+    name: str
+    kind: str
+    features: Array
+
+
+def odd_cells(data: Input, space: Space, rows: Array) -> list[str]:
+    """Say for each of some input `rows` which cells make it odd."""
+    columns = _columns(data, space)
+    if not columns:
+        return [_NO_COLUMNS] * len(rows)
+    return [_reason(data, space, columns, space.inverse[row]) for row in rows]
+
+
+def _columns(data: Input, space: Space) -> list[_Column]:
+    sources = space.sample.sources
+    if space.preparation is None or len(sources) != space.vectors.shape[1]:
+        return []
+    if kinds := column_kinds(space):
+        names = space.preparation.column_names() or []
+    elif data.views(np.array([0]))[0].cells.keys() <= {f"x{at}" for at in sources}:
+        names = [f"x{at}" for at in sources]
+    else:
+        return []
+    return [
+        _Column(names[source], kinds.get(names[source], "number"), sources == source)
+        for source in np.unique(sources)
+    ]
+
+
+def _reason(data: Input, space: Space, columns: list[_Column], distinct: int) -> str:
+    compared = np.append(distinct, space.neighbours.rows[distinct, :_N_COMPARED])
+    vectors = space.vectors[compared]
+    squares = np.square(vectors[1:] - vectors[0]).mean(axis=0)
+    parts = np.array([squares[column.features].sum() for column in columns])
+    largest = np.argsort(-parts, kind="stable")[:_MOST_NAMED]
+    named = [columns[at] for at in largest if parts[at] >= _LEAST_PART * parts.max()]
+    views = data.views(space.first_rows[compared])
+    if not views[0].cells:
+        names = ", ".join(column.name for column in named)
+        return f"{_NO_COLUMNS} They differ most in {names}."
+    return " ".join(
+        _sentence(space, column, compared, [view.cells[column.name] for view in views])
+        for column in named
+    )
+
+
+def _sentence(space: Space, column: _Column, compared: Array, cells: list[str]) -> str:
+    """The first of the `compared` rows and of their `cells` is the odd one."""
+    if column.kind in ("text", "vectors"):
+        return f"Its {column.name} is unlike that of the rows most like it."
+    own, *others = map(_short, cells)
+    start = f"{column.name} is {own}"
+    if column.kind == "category" or not cells[0] or not any(cells[1:]):
+        return start + _among_categories(space, column, compared[0], own, others)
+    values = space.vectors[:, column.features.argmax()]
+    in_order = [others[at] for at in np.argsort(values[compared[1:]]) if cells[1 + at]]
+    if np.count_nonzero(values >= values[compared[0]]) == 1:
+        start += ", the highest of all"
+    elif np.count_nonzero(values <= values[compared[0]]) == 1:
+        start += ", the lowest of all"
+    usual = " to ".join(dict.fromkeys([in_order[0], in_order[-1]]))
+    return f"{start}, where similar rows have {usual}."
+
+
+def _among_categories(
+    space: Space, column: _Column, distinct: int, own: str, others: list[str]
+) -> str:
+    judged = space.inverse[:: 1 + len(space.inverse) // _JUDGED_ROWS]
+    features = space.vectors[np.ix_(judged, column.features)]
+    if (features == space.vectors[distinct, column.features]).all(axis=1).mean() <= _RARE_SHARE:
+        return ", which is rare."
+    usual = Counter(other for other in others if other != own).most_common(1)
+    return f", where similar rows have {usual[0][0]}." if usual else "."
+
+
+def _short(cell: str) -> str:
+    """Round a number with a long tail of digits, and cut a long text."""
+    whole, _, fraction = cell.lstrip("-").partition(".")
+    if whole.isdecimal() and fraction.isdecimal() and len(fraction) > 4:
+        return f"{float(cell):.{max(4, len(whole))}g}"
+    if len(cell) > _LONGEST_QUOTE:
+        return cell[:_LONGEST_QUOTE] + "…"
+    return cell or "blank"
