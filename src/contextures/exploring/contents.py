@@ -32,9 +32,9 @@ def content_of(data: Input, space: Space) -> Content:
     table = data.table()
     if table is None:
         shown = data.views(np.array([0]))[0].shown
-        return {ShownImage: Content.PHOTOS, Sound: Content.RECORDINGS}.get(
-            type(shown), Content.CELLS
-        )
+        if isinstance(shown, ShownImage):
+            return Content.PHOTOS
+        return Content.RECORDINGS if isinstance(shown, Sound) else Content.CELLS
     for name in space.columns:
         if name in table.embedders and table.embedders[name].files:
             is_photo = table.embedders[name].reads() == "images"

@@ -1,0 +1,71 @@
+"""Which groups really grew or shrank since the older data."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+import numpy as np
+from scipy.stats import hypergeom
+
+from contextures.exploring.comparing.surplus import FALSE_ALARMS
+from contextures.runtime.types import Array
+
+_LEAST_FACTOR = 1.25  # a smaller change is no news, however many rows show it
+_NEW_FACTOR = 5.0
+
+
+class Trend(StrEnum):
+    NEW = auto()
+    GREW = auto()
+    SHRANK = auto()
+    SAME = auto()  # or too little changed to tell
+
+
+@dataclass(frozen=True)
+class Change:
+    """A group's share of the older rows, and of the newer."""
+
+    old_share: float
+    new_share: float
+    trend: Trend
+
+
+@dataclass(frozen=True, eq=False)
+class Counterparts:
+    """For rows of both sets, the nearest other newer row, whose group they are counted in.
+
+    A group was drawn around its own rows, so only this count treats both sets alike. `of_older`
+    leaves out the rows of a kind that is gone, which `n_older` includes.
+    """
+
+    of_newer: Array
+    of_older: Array
+    n_older: int
+
+    def changes(self, groups: Array, is_new: Array, n_levels: int) -> list[Change]:
+        """Compare each group's size, given every newer row's group and whether it `is_new`."""
+        sizes = np.bincount(groups)
+        newer = np.bincount(groups[self.of_newer], minlength=len(sizes))
+        older = np.bincount(groups[self.of_older], minlength=len(sizes))
+        new_shares, old_shares = sizes / len(groups), older / self.n_older
+        has_new_rows = np.bincount(groups, is_new) > 0
+        are_new = has_new_rows & (new_shares >= _NEW_FACTOR * old_shares)
+
+        # A new group takes share from all the others, which have not shrunk for that.
+        n_newer, n_older = (max(counts[~are_new].sum(), 1) for counts in (newer, older))
+        chance = hypergeom(n_newer + n_older, n_newer, np.where(are_new, 0, newer + older))
+        level = FALSE_ALARMS / (2 * len(sizes) * n_levels)
+        now, before = sizes / max(sizes[~are_new].sum(), 1), older / n_older
+        grew = (chance.sf(newer - 1) <= level) & _is_much_more(now, before)
+        shrank = (chance.cdf(newer) <= level) & _is_much_more(before, now)
+        trends = np.select(
+            [are_new, grew & (new_shares > old_shares), shrank & (new_shares < old_shares)],
+            [Trend.NEW, Trend.GREW, Trend.SHRANK],
+            Trend.SAME,
+        )
+        parts = old_shares.tolist(), new_shares.tolist(), map(Trend, trends)
+        return [Change(*each) for each in zip(*parts, strict=True)]
+
+
+def _is_much_more(shares: Array, others: Array) -> Array:
+    """Compare the odds, so that a group that holds most of the rows can grow too."""
+    return shares * (1 - others) >= _LEAST_FACTOR * others * (1 - shares)

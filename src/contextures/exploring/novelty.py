@@ -1,0 +1,146 @@
+"""What is new in some rows since older ones, and which groups grew or shrank."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from contextures.core.sample import row_keys
+from contextures.data.input import Input
+from contextures.exploring.comparing.changes import Change, Counterparts, Trend
+from contextures.exploring.comparing.contrast import Contrast
+from contextures.exploring.comparing.older import drawn, placed, timeless_features
+from contextures.exploring.comparing.surplus import in_surplus
+from contextures.exploring.groups import Groups
+from contextures.exploring.space import Space
+from contextures.runtime.types import Array
+
+__all__ = ["Change", "Novelty", "Trend", "find_novelty"]
+
+N_NEWEST = 30
+_TESTED_ROWS = 30_000  # of each side
+_N_CENTRES = 500  # of the newest rows, and as many drawn at random
+_SEARCHED_OLDER_ROWS = 20_000
+_N_NEAREST = 5
+# A row in a thin place is far from the older rows too, so the distances there are discounted.
+_DISCOUNT_OF_NEWER = 0.5
+_DISCOUNT_OF_OLDER = 0.25
+_N_SMOOTHED = 10  # neighbours, which together weigh as much as the row
+_SMOOTHING_STEPS = 3
+_TINY = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """How the rows differ from `n_old` older ones.
+
+    Attributes:
+        of_rows: each input row's novelty. Higher is newer, and the median is near 0.
+        is_new: marks the input rows of a kind that the older data has next to none of.
+        newest: up to 30 input rows, the newest first and none an exact copy of another.
+        gone_share: the share of the older rows of a kind that the newer data has next to none of.
+        changes: for each level of the groups, the change of each group.
+    """
+
+    of_rows: Array
+    is_new: Array
+    newest: Array
+    n_old: int
+    gone_share: float
+    changes: list[list[Change]]
+
+    @property
+    def n_new(self) -> int:
+        return int(self.is_new.sum())
+
+    @property
+    def is_alarming(self) -> bool:
+        """Whether a new kind of row has turned up, in numbers that chance cannot explain."""
+        return self.n_new > 0
+
+
+def find_novelty(space: Space, old: Input | Iterable[Input], groups: Groups) -> Novelty:
+    """Compare the rows of `space` with the `old` ones, which may come in parts."""
+    older = placed(space, [old] if isinstance(old, Input) else old)
+    if not (kept := timeless_features(space)).all():
+        older = np.ascontiguousarray(older[:, kept])
+        space = Space.of_vectors(space.vectors[:, kept][space.inverse], space.sample.seed)
+    rng = space.sample.rng("novelty")
+    is_known = np.isin(row_keys(space.vectors), row_keys(older))
+    n_old, older = len(older), drawn(older, _TESTED_ROWS, rng)
+
+    contrast = Contrast.of(space.vectors, older, rng)
+    scores = [
+        _remoteness(space, Space.of_vectors(older[:_SEARCHED_OLDER_ROWS], space.sample.seed)),
+        contrast.towards(space.vectors, np.arange(len(space)), rng),
+    ]
+    is_new = _of_new_kind(space, older, _blended(scores, is_known), rng) & ~is_known
+    if is_new.any():
+        scores.append(contrast.towards(space.vectors, np.flatnonzero(is_new), rng))
+    novelty = _blended(scores, is_known)
+
+    newer = space.vectors[drawn(space.inverse, _TESTED_ROWS, rng)]
+    is_gone = in_surplus(older, newer, np.arange(min(len(older), _N_CENTRES)), rng)
+    counterparts = _counterparts(space, older, is_gone)
+    is_new = is_new[space.inverse]
+    return Novelty(
+        of_rows=novelty[space.inverse],
+        is_new=is_new,
+        newest=space.first_rows[np.argsort(-novelty, kind="stable")[:N_NEWEST]],
+        n_old=n_old,
+        gone_share=float(is_gone.mean()),
+        changes=[
+            counterparts.changes(level.of_rows, is_new, len(groups.levels))
+            for level in groups.levels
+        ],
+    )
+
+
+def _remoteness(space: Space, older: Space) -> Array:
+    """Say how far each distinct row and its neighbours are from the older rows."""
+    nearest = older.nearest(space.vectors)
+    around_older = _log_mean(older.neighbours.distances)[nearest.rows[:, :_N_NEAREST]].mean(axis=1)
+    own = _log_mean(nearest.distances) - _DISCOUNT_OF_OLDER * around_older
+    own -= _DISCOUNT_OF_NEWER * _log_mean(space.neighbours.distances)
+    smoothed = own
+    for _ in range(_SMOOTHING_STEPS if len(space) > 1 else 0):
+        smoothed = (own + smoothed[space.neighbours.rows[:, :_N_SMOOTHED]].mean(axis=1)) / 2
+    return smoothed
+
+
+def _log_mean(distances: Array) -> Array:
+    return np.log(distances[:, :_N_NEAREST].sum(axis=1) / _N_NEAREST + _TINY)
+
+
+def _blended(scores: list[Array], is_known: Array) -> Array:
+    """Average the scores on one scale. A row that the older data holds too gets the lowest."""
+    blend = np.mean([_standardised(score) for score in scores], axis=0)
+    return np.where(is_known, min(blend.min(), 0), blend)
+
+
+def _standardised(score: Array) -> Array:
+    lower, median, upper = np.quantile(score, [0.25, 0.5, 0.75])
+    return (score - median) / (upper - lower or score.std() or 1)
+
+
+def _of_new_kind(space: Space, older: Array, novelty: Array, rng: np.random.Generator) -> Array:
+    """Mark the distinct rows in places where the older data has next to none."""
+    tested = drawn(space.inverse, _TESTED_ROWS, rng)
+    centres = np.union1d(np.argsort(-novelty[tested])[:_N_CENTRES], range(len(tested))[:_N_CENTRES])
+    is_new = np.zeros(len(space), bool)
+    is_new[tested[in_surplus(space.vectors[tested], older, centres, rng)]] = True
+    untested = np.setdiff1d(np.arange(len(space)), tested)
+    if is_new.any() and len(untested):
+        known = Space.of_vectors(space.vectors[tested], space.sample.seed)
+        nearest = known.nearest(space.vectors[untested]).rows[:, 0]
+        is_new[untested] = is_new[tested[known.first_rows[nearest]]]
+    return is_new
+
+
+def _counterparts(space: Space, older: Array, is_gone: Array) -> Counterparts:
+    of_newer = np.arange(len(space))
+    if len(space) > 1:  # a row with a copy is nearest to that
+        of_newer = np.where(space.counts > 1, of_newer, space.neighbours.rows[:, 0])
+    of_older = space.nearest(older).rows[~is_gone, 0]
+    first_rows = space.first_rows
+    return Counterparts(first_rows[of_newer[space.inverse]], first_rows[of_older], len(older))
