@@ -47,6 +47,7 @@ nav:
       - theory/applications.md
   - Reference:
       - commands.md
+      - exploring.md
       - labelling.md
       - finding.md
       - guesses.md

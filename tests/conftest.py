@@ -1,5 +1,7 @@
 import json
 import math
+import os
+import shutil
 import uuid
 from types import SimpleNamespace
 
@@ -59,6 +61,17 @@ def bert(tmp_path_factory):
     from tiny_models import known_bert  # only the tests that ask for it import torch
 
     return known_bert(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    chromium = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
+    if not chromium and not os.environ.get("CI"):
+        pytest.skip("no Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ from .predictors.loading import load as load
 from .predictors.splitting import LabelledKFold as LabelledKFold
 from .runtime.errors import InputError as InputError
 from .runtime.notices import ContextureWarning as ContextureWarning
+from .workflows.explore import explore as explore
 from .workflows.filling import fill as fill
 from .workflows.fit import evaluate as evaluate
 from .workflows.suggest import suggest as suggest

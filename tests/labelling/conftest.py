@@ -1,28 +1,17 @@
-import os
-import shutil
 import time
 from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from contextures import DataFile
 from contextures.data.dataset import Wanted
 from contextures.data.kinds import source_to_learn_from
 from contextures.labelling import LabellingPage
 
-CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser"])), None)
 N_ROWS = 80
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not CHROMIUM and not os.environ.get("CI"):
-        pytest.skip("no Chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM)
 
 
 class Desk:

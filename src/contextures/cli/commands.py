@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError
 
 from contextures.cli.apply import embed, predict, transform
+from contextures.cli.explore import explore
 from contextures.cli.fit import TrainingFailed, demo, fit
 from contextures.cli.labels import label, suggest
 from contextures.cli.studies import audit, compare, score, size
@@ -25,7 +26,7 @@ _BAD_INPUT = 2
 _SAFE_MEMORY_SHARE = 0.4  # of the default budget, which proved too much
 _USERS_MISTAKES = (PermissionError, FileNotFoundError, NotADirectoryError, FileExistsError)
 _COMMANDS: list[Callable[..., None]] = [
-    demo, suggest, label, fit, predict, transform, score, embed, size, audit, compare,
+    demo, explore, suggest, label, fit, predict, transform, score, embed, size, audit, compare,
 ]  # fmt: skip
 
 app = App(

@@ -29,8 +29,8 @@ _MULTILINGUAL_WORDS_A_SECOND = 2500
 _PHOTOS_A_SECOND = 25
 # Without a time limit, the rows without labels get this long. More of them add little to a fit.
 _CORE_SECONDS_FOR_UNLABELLED = 300
-# A search needs the vectors of all rows or of none, and saves a reader hours with them.
-_CORE_SECONDS_FOR_A_SEARCH = 3600
+# A search or a map needs the vectors of all rows or of none, and saves a reader hours with them.
+_CORE_SECONDS_FOR_ALL_ROWS = 3600
 # A vector with its middle layers: as it was found, as it is stacked, and as the learners hold it.
 _BYTES_A_VECTOR = 20_000
 _MINUTES_WORTH_A_WORD = 5
@@ -83,13 +83,13 @@ def affordable_whole(table: Table) -> Table:
     texts = {name: model for name, model in models.items() if model and model.reads == "text"}
     minutes = seconds / current().threads / 60
     wait = f"The pretrained model takes about {minutes:,.0f} minutes for {len(table):,} new rows"
-    if seconds <= _CORE_SECONDS_FOR_A_SEARCH or not texts:
+    if seconds <= _CORE_SECONDS_FOR_ALL_ROWS or not texts:
         if minutes > _MINUTES_WORTH_A_WORD:
-            say(f"{wait}. Later batches find their vectors in the cache.")
+            say(f"{wait}. Later runs find their vectors in the cache.")
         return table
     name, model = next(iter(texts.items()))
     remedy = rerun("To have it read them all", model=model.name, text=name)
-    text = in_lines(f"{wait}, so the texts are ranked by their words alone.", remedy)
+    text = in_lines(f"{wait}, so the texts are read by their words alone.", remedy)
     notify(Code.NO_PRETRAINED_MODEL, text)
     others = {name: each for name, each in table.embedders.items() if name not in texts}
     return replace(table, embedders=others).with_kinds(dict.fromkeys(texts, "text"))

@@ -58,9 +58,9 @@ class Groups:
 
 def find_groups(space: Space, n_groups: int | None = None) -> Groups:
     """Find nested groups. The chosen level has `n_groups`, or else as many as the rows suggest."""
-    if n_groups is not None and check_count("groups", n_groups) > len(space):
+    if n_groups is not None and check_count(argument("n_groups"), n_groups) > len(space):
         raise InputError(
-            f"{argument('groups')} asks for {n_groups:,} groups, but only {len(space):,} rows "
+            f"{argument('n_groups')} asks for {n_groups:,} groups, but only {len(space):,} rows "
             "differ from each other. Ask for fewer."
         )
     points = space.contexture if space.contexture.size else space.vectors

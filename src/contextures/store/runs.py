@@ -1,10 +1,8 @@
 """The folder that holds a model or a report, and which files in it are ours to replace."""
 
 import filecmp
-import hashlib
 import json
 import math
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os.path import lexists
@@ -27,6 +25,7 @@ from contextures.store.atomic import (
     keep_beside,
     update_folder,
 )
+from contextures.store.receipts import Receipts, write_with_receipts
 from contextures.store.saved import ARRAYS, MANIFEST, holds_model
 from contextures.store.stamps import is_stamped
 
@@ -41,10 +40,10 @@ _SPARE_NAMES = {
     REVIEW: "review.contextures.html",
     SHARES: "shares.contextures.csv",
 }
+_BESIDE_REPORT = (*_SPARE_NAMES, *_SPARE_NAMES.values(), SUMMARY)
 
 #: Every report ends with these words, which tell it from a user's own page of the same name.
 _REPORT_MARK = b"<footer>Made by contextures"
-_RECEIPT = re.compile(rb"<!-- (\S+) ([0-9a-f]{64}) -->")
 #: Every summary has "notes", and one of these.
 _SUMMARY_KEYS = {"data", "first"}
 
@@ -55,19 +54,11 @@ def our_files(folder: Path) -> set[str]:
     A report ends with a receipt for each page and table of its run, and for itself. Earlier
     releases gave none for the summary and the report, which are then known by their form.
     """
-    report = (folder / REPORT).read_bytes() if (folder / REPORT).is_file() else b""
-    receipts = {name.decode(): digest.decode() for name, digest in _RECEIPT.findall(report)}
-    ours = set()
-    for name in (*_SPARE_NAMES, *_SPARE_NAMES.values(), SUMMARY):
-        if (folder / name).is_file() and receipts.get(name) == _digest(
-            (folder / name).read_bytes()
-        ):
-            ours.add(name)
-    if SUMMARY not in receipts and _is_summary(folder / SUMMARY):
+    receipts = Receipts(folder / REPORT)
+    ours = set(filter(receipts.vouch_for, (*_BESIDE_REPORT, REPORT)))
+    if SUMMARY not in receipts.digests and _is_summary(folder / SUMMARY):
         ours.add(SUMMARY)
-    signed = report.rpartition(f"<!-- {REPORT} ".encode())[0]
-    is_unchanged = report == signed + _receipt(REPORT, signed)
-    if is_unchanged or (_REPORT_MARK in report and not receipts.keys() & {SUMMARY, REPORT}):
+    if _REPORT_MARK in receipts.page and not receipts.digests.keys() & {SUMMARY, REPORT}:
         ours.add(REPORT)
     # In a run, a damaged model is still ours, and fitting again is how to mend it.
     if holds_model(folder) or (ours >= {SUMMARY, REPORT} and (folder / ARRAYS).exists()):
@@ -77,19 +68,7 @@ def our_files(folder: Path) -> set[str]:
 
 def write_report(folder: Path, page: str) -> None:
     """Write the report last, with the receipts that show the run's files to be ours."""
-    names = (*_SPARE_NAMES, *_SPARE_NAMES.values(), SUMMARY)
-    files = [folder / name for name in names if (folder / name).exists()]
-    receipts = [_receipt(file.name, file.read_bytes()) for file in files]
-    signed = b"".join([page.encode(), b"\n", *receipts])
-    (folder / REPORT).write_bytes(signed + _receipt(REPORT, signed))
-
-
-def _receipt(name: str, content: bytes) -> bytes:
-    return f"<!-- {name} {_digest(content)} -->\n".encode()
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+    write_with_receipts(folder / REPORT, page, _BESIDE_REPORT)
 
 
 def free_name(folder: Path, name: str) -> str | None:
@@ -105,22 +84,26 @@ def free_name(folder: Path, name: str) -> str | None:
 
 def check_run(folder: Path, *, with_model: bool, overwrite: bool, with_report: bool = True) -> None:
     """Refuse a folder that could not be written to. Call this before the work, too."""
-    _check_place(folder)
+    check_folder(folder)
     if is_unused(folder):
         return
     ours = our_files(folder)
     if not ours & {MANIFEST, SUMMARY, REPORT}:
-        raise _taken(folder, "holds other files, and no model or report")
+        raise taken(folder, "holds other files, and no model or report")
     names = [MANIFEST, ARRAYS] * with_model + [SUMMARY, REPORT] * with_report
-    _check_not_the_users(folder, set(names) - ours)
+    check_not_the_users(folder, set(names) - ours)
     if MANIFEST in ours and not with_model:
-        raise _taken(folder, "holds a model and its report")
+        raise taken(folder, "holds a model and its report")
+    check_may_replace(folder, overwrite)
+
+
+def check_may_replace(folder: Path, overwrite: bool) -> None:
     if not overwrite:
         remedy = retry("To replace it", overwrite=True)
         raise InputError(in_lines(f"{folder} already exists.", remedy))
 
 
-def _taken(folder: Path, why: str) -> InputError:
+def taken(folder: Path, why: str) -> InputError:
     remedy = retry("Or take this one", out=unused_name(folder)) if in_shell() else ""
     return InputError(in_lines(f"{folder} {why}. Name a new or empty folder.", remedy))
 
@@ -132,7 +115,7 @@ def new_run(folder: Path, *, with_model: bool, overwrite: bool) -> Iterator[Path
     Another process may have taken `folder` in the meantime. Then the files are kept beside it,
     and the error says where.
     """
-    _check_place(folder)
+    check_folder(folder)
     with draft_folder(folder) as draft:
         yield draft
         if create_folder(draft, folder):
@@ -140,7 +123,7 @@ def new_run(folder: Path, *, with_model: bool, overwrite: bool) -> Iterator[Path
         try:
             check_run(folder, with_model=with_model, overwrite=overwrite, with_report=False)
             written = {file.name for file in draft.iterdir() if not _is_replaceable(folder, file)}
-            _check_not_the_users(folder, written - our_files(folder))
+            check_not_the_users(folder, written - our_files(folder))
         except InputError as error:
             kept = keep_beside(draft, folder)
             raise InputError(in_lines(str(error), f"This result was kept in {kept}.")) from error
@@ -165,7 +148,7 @@ def plain(value: Any) -> Any:
     return value
 
 
-def _check_place(folder: Path) -> None:
+def check_folder(folder: Path) -> None:
     if folder.is_file():
         raise InputError(f"{folder} is a file. Name a folder to write to.")
     if folder.resolve() in (Path.cwd(), *Path.cwd().parents):
@@ -188,7 +171,7 @@ def _is_replaceable(folder: Path, new: Path) -> bool:
     return old.is_file() and (is_stamped(old) or filecmp.cmp(old, new, shallow=False))
 
 
-def _check_not_the_users(folder: Path, names: set[str]) -> None:
+def check_not_the_users(folder: Path, names: set[str]) -> None:
     """Refuse to write files of these `names`, which are not ours, if the user has any."""
     for name in sorted(names):
         if lexists(folder / name):

@@ -120,7 +120,8 @@ def read_for_contexts(
         check_takes_guesses(Tags)
     if guess is not None and wanted.target is not None:
         check_is_not_the_target(guess, wanted.target)
-    dataset = read_dataset(source, replace(wanted, others=[group, source.data.forward, guess]))
+    others = [*wanted.others, group, source.data.forward, guess]
+    dataset = read_dataset(source, replace(wanted, others=others))
     if guesses := dataset.guesses(guess):
         check_some_are_given(guesses)
     if embed:

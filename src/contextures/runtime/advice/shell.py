@@ -21,8 +21,8 @@ _SAME_NAMES = """
     accuracy batch_size by carry_model check classes coverage date_order decimal device drop
     encoding factors files find fine_tune forward found goal group header id image_size k keep
     known_before labels layer learning_rate like max_length memory metric model network objective
-    out overwrite pooling port prefix raw recall resume revision scale scheduler solver steps tags
-    target task text threshold time time_limit unfamiliar unlabelled
+    out overwrite pooling port prefix raw recall resume revision scale scheduler show since solver
+    steps tags target task text threshold time time_limit unfamiliar unlabelled
 """
 #: The flag that stands for each of Python's arguments.
 FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES.split()} | {
@@ -33,6 +33,7 @@ FLAGS = {name: f"--{name.replace('_', '-')}" for name in _SAME_NAMES.split()} | 
     "max_rows": "--rows",
     "n": "-n",
     "n_components": "--dim",
+    "n_groups": "--groups",
     "n_jobs": "--threads",
     "n_neighbors": "--neighbors",
     "random_state": "--seed",

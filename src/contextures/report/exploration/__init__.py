@@ -1,0 +1,1 @@
+"""The page of `explore`. Unlike the reports, it holds the user's rows and runs scripts."""

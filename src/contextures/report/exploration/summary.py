@@ -1,0 +1,61 @@
+"""The record of an exploration, which the terminal, the JSON and the page all render."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from contextures.exploring.novelty import Novelty
+from contextures.report.exploration.findings import FIRST_GROUP, Findings
+from contextures.report.summary import notice_records
+from contextures.runtime.notices import Notice
+from contextures.runtime.version import VERSION
+
+_TYPICAL_ROWS = 5
+
+
+def summary_of(
+    findings: Findings, notices: list[Notice], data: Path | None = None, older: Path | None = None
+) -> dict[str, Any]:
+    copies, oddness = findings.copies, findings.oddness
+    return {
+        "version": VERSION,
+        "data": _name(data),
+        "rows": len(findings.pile.data),
+        "rests_on": findings.space.columns if findings.pile.has_named_columns else [],
+        "groups_are_found": findings.groups.are_found,
+        "groups": _groups(findings),
+        "levels": [len(level) for level in findings.groups.levels],
+        "copies": {"exact": copies.n_exact, "near": copies.n_near},
+        "odd_rows": oddness.n_standing_out,
+        "oddest": [asdict(odd) for odd in oddness.oddest],
+        "since": findings.novelty and _since(findings.novelty, older),
+        **notice_records(notices),
+    }
+
+
+def _name(path: Path | None) -> str | None:
+    return None if path is None else path.absolute().name
+
+
+def _since(novelty: Novelty, older: Path | None) -> dict[str, Any]:
+    return {
+        "data": _name(older),
+        "rows": novelty.n_old,
+        "alarm": novelty.is_alarming,
+        "new_rows": novelty.n_new,
+        "gone_share": novelty.gone_share,
+        "newest": novelty.newest.tolist(),
+    }
+
+
+def _groups(findings: Findings) -> list[dict[str, Any]]:
+    level, chosen = findings.groups.level, findings.groups.chosen
+    sizes, groups = level.sizes.tolist(), []
+    for at, name in enumerate(findings.names[chosen]):
+        group = {"group": at + FIRST_GROUP, "name": name.text, "size": sizes[at]}
+        group["share"] = sizes[at] / len(level.of_rows)
+        if findings.novelty:
+            change = findings.novelty.changes[chosen][at]
+            group |= {"share_before": change.old_share, "change": change.trend.value}
+        groups.append(group | {"typical_rows": level.typical[at][:_TYPICAL_ROWS].tolist()})
+    return groups

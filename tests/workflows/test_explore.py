@@ -1,0 +1,145 @@
+"""The command `explore` and its Python twins: the tables, the JSON, and what may be replaced."""
+
+import shlex
+import shutil
+import stat
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from piles import write_photos, write_recordings
+from sklearn.metrics import adjusted_rand_score
+
+from contextures import InputError, explore
+from contextures.cli.commands import app
+from contextures.workflows import explore_file
+
+SIZES = (120, 80, 50)
+KIND = np.repeat(range(len(SIZES)), SIZES)
+ORIGINAL, COPY, ODD = 3, 100, 7
+FILES = {"explore.html", "groups.csv", "rows.csv"}
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def parcels(kinds, seed=0):
+    """Each kind is large in a measure of its own."""
+    measures = np.random.default_rng(seed).normal(size=(len(kinds), 5)) + 12 * np.eye(5)[kinds]
+    table = pd.DataFrame(measures.round(3), columns=["length", "width", "weight", "cost", "days"])
+    return table.assign(key=[f"p{row}" for row in range(len(kinds))], kind=kinds)
+
+
+@pytest.fixture
+def table():
+    table = parcels(KIND)
+    table.iloc[COPY, :5] = table.iloc[ORIGINAL, :5]
+    table.loc[ODD, "days"] = 9
+    table.to_csv("parcels.csv", index=False)
+    return table
+
+
+OPTIONS = ("parcels.csv", "--id", "key", "--show", "kind", "--out", "seen")
+
+
+def test_the_number_of_groups_can_be_given(cli, table):
+    assert len(cli("explore", *OPTIONS, "--groups", 7, "--json").json["groups"]) == 7
+    assert pd.read_csv("seen/rows.csv")["group"].nunique() == 7
+    for bad in (0, len(table) + 1):
+        assert "--groups" in cli("explore", *OPTIONS, "--overwrite", "--groups", bad, status=2).err
+
+
+def test_older_data_that_cannot_be_compared_is_refused(cli, table):
+    table.drop(columns="cost").to_csv("old.csv", index=False)
+    assert "'cost'" in cli("explore", *OPTIONS, "--since", "old.csv", status=2).err
+    assert "--since" in cli("explore", *OPTIONS, "--since", "lost.csv", status=2).err
+    assert not Path("seen").exists()
+
+
+def test_it_ends_with_the_command_that_labels(cli, table):
+    words = shlex.split(cli("explore", *OPTIONS).out.splitlines()[-1])
+    command, call, _ = app.parse_args(words[1:], exit_on_error=False)
+    source = call.arguments["source"]
+    assert command.__name__ == "label"
+    assert (source.id, source.drop, source.labels) == ("key", ("kind",), (Path("labels.csv"),))
+
+
+def test_a_dropped_column_stays_off_the_page(cli, table):
+    table.assign(owner="Ida Secret", note="plain to see").to_csv("parcels.csv", index=False)
+    cli("explore", *OPTIONS, "--drop", "owner")
+    page = Path("seen/explore.html").read_text()
+    assert "plain to see" in page and "Ida Secret" not in page
+
+
+def test_a_file_of_labels_gives_a_column_to_show(cli, table):
+    table[["key"]].assign(verdict="sent back")[::-2].to_csv("labels.csv", index=False)
+    assert (
+        "--show" in cli("explore", "parcels.csv", "--labels", "labels.csv", "-o", "x", status=2).err
+    )
+    printed = cli("explore", *OPTIONS, "--labels", "labels.csv", "--show", "verdict").out
+    assert Path("seen/explore.html").read_text().count('"sent back"') > len(table) // 2
+    assert "--drop kind" in printed and "--drop verdict" not in printed
+
+
+def test_cells_are_no_formulas_and_move_no_cursor(cli, table):
+    names = np.array(["=cmd|calc", "@sum\x1b[2J", "plain"])[KIND]
+    ids = [f"=A{row}" for row in table.index]
+    pd.DataFrame({"=what": names, "x": ids, "n": table["cost"]}).to_csv("t.csv", index=False)
+    assert "\x1b" not in cli("explore", "t.csv", "--id", "x", "--out", "seen", "--groups", 3).out
+    rows = pd.read_csv("seen/rows.csv")
+    assert rows["x (data)"].tolist() == [f"'{each}" for each in ids] and rows["x"].dtype == float
+    assert not pd.read_csv("seen/groups.csv")["name"].str.startswith(("=", "@")).any()
+
+
+def test_only_our_own_unchanged_files_are_replaced(cli, table):
+    cli("explore", *OPTIONS)
+    assert "--overwrite" in cli("explore", *OPTIONS, status=2).err
+    shutil.move(shutil.copytree("seen", "copy", copy_function=shutil.copy), "moved")
+    Path("moved/notes.txt").write_text("mine")
+    cli("explore", *OPTIONS[:-1], "moved", "--overwrite", "--groups", 2)
+    assert len(pd.read_csv("moved/groups.csv")) == 2 and Path("moved/notes.txt").exists()
+    Path("seen/groups.csv").write_text("my own names")
+    assert "groups.csv" in cli("explore", *OPTIONS, "--overwrite", status=2).err
+    assert Path("seen/groups.csv").read_text() == "my own names"
+
+
+def test_the_output_keeps_away_from_the_data_and_other_folders(cli, table):
+    cli("explore", *OPTIONS)
+    assert "input" in cli("explore", "seen/rows.csv", "-o", "seen", "--overwrite", status=2).err
+    write_photos(Path("photos"), 2)
+    assert "inside" in cli("explore", "photos", "-o", "photos/seen", status=2).err
+    assert "other files" in cli("explore", *OPTIONS[:-1], "photos", "--overwrite", status=2).err
+
+
+def test_a_result_that_may_not_replace_another_is_kept_beside_it(table):
+    result = explore(table)
+    result.save("seen")
+    with pytest.raises(InputError, match="seen-2"):
+        result.save("seen")
+    assert {file.name for file in Path("seen-2").iterdir()} == FILES
+
+
+def test_the_files_are_as_private_as_the_data(table):
+    Path("parcels.csv").chmod(0o600)
+    explore_file("parcels.csv").save("seen")
+    assert {stat.S_IMODE(file.stat().st_mode) for file in Path("seen").iterdir()} == {0o600}
+
+
+@pytest.mark.parametrize("write", [write_photos, write_recordings])
+def test_a_folders_rows_are_named_by_their_paths(cli, write):
+    write(Path("files"), 25)
+    shutil.copytree(min(Path("files").iterdir()), "old")
+    cli("explore", "files", "--out", "seen", "--groups", 2, "--since", "old")
+    rows = pd.read_csv("seen/rows.csv")
+    assert adjusted_rand_score(rows["path"].str.partition("/")[0], rows["group"]) == 1
+    assert rows["novelty"][:25].max() < rows["novelty"][25:].min()
+
+
+@pytest.mark.parametrize("rows", [[[1, 2], [3, 5]], [[1, 2], [3, 5], [3, 5]], [[1.5, 2]] * 9])
+def test_very_few_distinct_rows_form_no_groups(rows):
+    result = explore(np.array(rows))
+    assert not result.summary["groups_are_found"] and set(result.rows["group"]) == {1}
+    assert "no clearer groups" in result.page()
