@@ -10,6 +10,8 @@ from contextures.contexts import Neighbors
 from contextures.core.maps import RowMap, affine
 from contextures.core.sample import Sample
 from contextures.core.sequences import PreparedSequences
+from contextures.core.solver import Solution
+from contextures.data.columns.table import Table
 from contextures.data.input import Input
 from contextures.data.preparation import Preparation
 from contextures.data.table.preparation import TablePreparation
@@ -17,11 +19,12 @@ from contextures.encoders.weighting import component_weights
 from contextures.exploring.deciding import deciding_part
 from contextures.exploring.neighbours import Neighbours
 from contextures.runtime.notices import holding
+from contextures.runtime.progress import in_parts
+from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array, Matrix, dense
 from contextures.search.cells import principal_axes
 from contextures.search.graph import search_sample
 from contextures.search.index import Found, Index
-from contextures.solvers.auto import EXACT_ROWS
 from contextures.solvers.iterative import Iterative
 
 N_NEIGHBOURS = 15
@@ -29,8 +32,12 @@ N_NEIGHBOURS = 15
 _WIDEST_SEARCHED = 1024
 _PRINCIPAL_COMPONENTS = 128
 _CONTEXT_NEIGHBOURS = 10
-_COMPONENTS = 32
+_COMPONENTS = 64
+_TOLERANCE = 0.05
 _LEAST_ROWS_TO_LEARN = 8
+_MOST_CORE_ROWS = 40_000  # a group of one row in a thousand still has 40 of them
+_CORE_NEIGHBOURS = 5
+_QUERIES_AT_ONCE = 250_000  # bounds the memory of a search
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +50,7 @@ class Space:
 
     sample: Sample
     preparation: Preparation | None = None
+    table: Table | None = None
 
     @classmethod
     def of(
@@ -51,7 +59,7 @@ class Space:
         """Prepare rows whose pretrained models, if any, have embedded them already."""
         data = deciding_part(data, text)
         preparation = data.preparation(data.scale_without_labels() if scale is None else scale)
-        return cls(data.sample(preparation, seed), preparation)
+        return cls(data.sample(preparation, seed), preparation, data.table())
 
     @classmethod
     def of_vectors(cls, vectors: Matrix, seed: int = 0) -> "Space":
@@ -84,6 +92,14 @@ class Space:
         return [each["column"] for each in self.preparation.decisions() if each["features"]]
 
     @property
+    def is_text(self) -> bool:
+        """Whether only texts decide."""
+        if not isinstance(self.preparation, TablePreparation):
+            return False
+        used = [each for each in self.preparation.decisions() if each["features"]]
+        return all(each["kind"] == "text" for each in used)
+
+    @property
     def features(self) -> Matrix:
         """The prepared distinct rows. `sample.sources` says which column gave each feature."""
         return self.sample.rows
@@ -104,10 +120,35 @@ class Space:
         """The weighted components of the neighbour context, which the shared search gives."""
         if len(self) < _LEAST_ROWS_TO_LEARN:
             return np.zeros((len(self), 0))
-        context = Neighbors(min(_CONTEXT_NEIGHBOURS, len(self) // 2))
-        sample = replace(self._searched, dimension=min(_COMPONENTS, len(self) // 2))
-        solution = Iterative(exact=sample.exact_search, tol=0.01).solve(context, sample)
+        solution = self.learn(min(_CONTEXT_NEIGHBOURS, len(self) // 2), min(_COMPONENTS, len(self) // 2))
         return solution.embedding * component_weights(solution.spectrum)
+
+    @cached_property
+    def core_rows(self) -> Array:
+        """The distinct rows in which the groups and the map are found: all, or a random 40,000."""
+        if len(self) <= _MOST_CORE_ROWS:
+            return np.arange(len(self))
+        return np.sort(self.sample.rng("core").choice(len(self), _MOST_CORE_ROWS, replace=False))
+
+    @property
+    def core(self) -> "Space":
+        """The space of the `core_rows`, which is this very one if they are all the rows."""
+        return self if len(self) <= _MOST_CORE_ROWS else self._drawn_core
+
+    @cached_property
+    def nearest_in_core(self) -> Array:
+        """For each distinct row, the positions in the `core` of its nearest few rows there."""
+        index = Index.build(self.core.vectors, _CORE_NEIGHBOURS, False, self.sample.seed)
+        parts = [
+            Neighbours.of(index.search(self.vectors[at]), index.width, skip_own=False).rows
+            for at in in_parts(blocks(len(self), _QUERIES_AT_ONCE))
+        ]
+        return np.concatenate(parts)
+
+    def learn(self, n_neighbours: int, n_components: int) -> Solution:
+        """Solve the neighbour context on the shared search. A row's copies add no weight."""
+        sample = replace(self._searched, dimension=n_components, counts=np.ones(len(self)))
+        return Iterative(exact=False, tol=_TOLERANCE).solve(Neighbors(n_neighbours), sample)
 
     def place(self, other: Input) -> Array:
         """Return a vector in this space for each row of `other`, which needs the same columns."""
@@ -132,6 +173,10 @@ class Space:
         return np.ascontiguousarray(dense(reduced), np.float32)
 
     @cached_property
+    def _drawn_core(self) -> "Space":
+        return self.subset(self.core_rows)
+
+    @cached_property
     def _reduce(self) -> RowMap | None:
         width = self.features.shape[1]
         if width <= (_PRINCIPAL_COMPONENTS if sp.issparse(self.features) else _WIDEST_SEARCHED):
@@ -143,7 +188,7 @@ class Space:
     def _searched(self) -> Sample:
         sample = self.sample.with_rows(self.vectors)
         sample.shared.widest_search = N_NEIGHBOURS + 1  # a row finds itself too
-        return replace(sample, exact_search=len(self) <= EXACT_ROWS, sequences=None)
+        return replace(sample, exact_search=False, sequences=None)
 
     @cached_property
     def _search(self) -> tuple[Index, Found]:
