@@ -20,12 +20,14 @@ _JUDGED_TEXTS = 1000  # their shuffled twins must be embedded
 _COMPONENTS = 16
 _ROWS_A_NEIGHBOUR = 6  # among few rows, the neighbours must not reach beyond a group
 _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS = 4, 10
+# In few dimensions, even noise leaks next to nothing unless the steps are longer.
+_FEW_FEATURES, _MOST_NEIGHBOURS_IN_FEW = 3, 30
 _JITTER = 1e-3  # of the rows' spread. It keeps equal rows from being merged.
 
 # Rows hold groups if they leak at most this share of what noise does,
 _TELLING_SHARE = 0.7
-# and that is this many standard deviations of the draws of noise, on the scale of logarithms.
-_TELLING_DEVIATIONS = 4.0
+# with this many standard deviations of the draws of noise to spare, on a scale of logarithms.
+_TELLING_DEVIATIONS = 3.0
 _FEWEST_DRAWS, _MOST_DRAWS = 4, 24
 _DRAWN_ROWS = 6000  # in all draws together, since few rows vary more and cost less
 # One draw settles it if the share is far beyond chance, which needs enough rows and features.
@@ -64,11 +66,16 @@ def _beat_noise(rows: Array, draw: Callable[[], Array], rng: np.random.Generator
         return True
     n_draws = np.clip(_DRAWN_ROWS // len(rows), _FEWEST_DRAWS, _MOST_DRAWS)
     draws += [_log_leaks(draw(), rng) for _ in range(n_draws - 1)]
-    excess = own - np.mean(draws, axis=0)
-    # Tight groups also make the next component leak more than that of noise.
-    excess[:-1] -= np.maximum(excess[1:], 0)
-    chance = _TELLING_DEVIATIONS * np.std(draws, axis=0, ddof=1)
-    return bool((excess < np.log(_TELLING_SHARE) - chance / 2).any())
+    usual = np.mean(draws, axis=0)
+    by_chance = np.std([_excess(each, usual) for each in draws], axis=0, ddof=1)
+    limits = np.log(_TELLING_SHARE) - _TELLING_DEVIATIONS * by_chance
+    return bool((_excess(own, usual) < limits).any())
+
+
+def _excess(log_leaks: Array, usual: Array) -> Array:
+    """Tight groups leak little, and also leave the next component to leak more than usual."""
+    excess = log_leaks - usual
+    return excess - np.maximum(np.append(excess[1:], 0), 0)
 
 
 def _beat_shuffled_words(space: Space, judged: Array, rng: np.random.Generator) -> bool:
@@ -85,7 +92,8 @@ def _beat_shuffled_words(space: Space, judged: Array, rng: np.random.Generator) 
 
 def _log_leaks(rows: Array, rng: np.random.Generator) -> Array:
     n_rows = len(rows)
-    n_neighbours = int(np.clip(n_rows // _ROWS_A_NEIGHBOUR, _FEWEST_NEIGHBOURS, _MOST_NEIGHBOURS))
+    most = _MOST_NEIGHBOURS if rows.shape[1] > _FEW_FEATURES else _MOST_NEIGHBOURS_IN_FEW
+    n_neighbours = int(np.clip(n_rows // _ROWS_A_NEIGHBOUR, _FEWEST_NEIGHBOURS, most))
     n_components = min(_COMPONENTS, n_rows // _FEWEST_NEIGHBOURS)
     jitter = _JITTER * rows.std(axis=0) * rng.standard_normal(rows.shape, np.float32)
     solution = Space.of_vectors(rows + jitter).learn(n_neighbours, n_components)

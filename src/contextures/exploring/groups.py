@@ -1,19 +1,33 @@
-"""Groups of rows that belong together, at nested levels from coarse to fine."""
+"""Groups of rows that belong together, at nested levels from coarse to fine.
+
+The contexture is cut into small pieces, and those are joined into a tree. One cut of the tree is
+chosen and its borders are mended. The other levels are cuts of a second tree, grown around those.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import cut_tree, linkage
-from sklearn.cluster import KMeans
-from sklearn.metrics import silhouette_score
 
+from contextures.exploring.borders import mended_groups
+from contextures.exploring.evidence import holds_groups
+from contextures.exploring.links import neighbour_links, sketch_contexture
+from contextures.exploring.pieces import cut_into_pieces, pieces_within
 from contextures.exploring.space import Space
+from contextures.exploring.tree import Tree
+from contextures.exploring.typical import typical_of
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
+from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
+from contextures.search.cells import principal_axes
 
-N_TYPICAL = 12
-_LEVEL_SIZES = (2, 3, 5, 8, 12, 20, 32, 50)
+MOST_GROUPS = 1000  # the tree's cost grows with the square of their number
+_FEWEST_PIECES, _MOST_PIECES = 40, 200
+_ROWS_A_PIECE = 10
+_PIECES_A_GROUP = 2  # at least, so that the borders have room to move
+_ROWS_A_GROUP = 5  # at least, on average, unless more groups are asked for
+_LEVEL_STEP = 1.7  # each level has about this many times the groups of the one before
+_COMPARED_AXES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,32 +72,67 @@ class Groups:
 
 def find_groups(space: Space, n_groups: int | None = None) -> Groups:
     """Find nested groups. The chosen level has `n_groups`, or else as many as the rows suggest."""
-    if n_groups is not None and check_count(argument("n_groups"), n_groups) > len(space):
-        raise InputError(
-            f"{argument('n_groups')} asks for {n_groups:,} groups, but only {len(space):,} rows "
-            "differ from each other. Ask for fewer."
-        )
-    points = space.contexture if space.contexture.size else space.vectors
-    n_pieces = max(n_groups or 1, min(100, len(space) // 8))
-    if n_pieces < 2:
-        return Groups([_level(space, np.zeros(len(space), int))], 0, False)
-    pieces = KMeans(n_pieces, n_init=1, random_state=space.sample.seed).fit(points)
-    sizes = sorted({size for size in _LEVEL_SIZES if size <= n_pieces} | {n_groups or 2})
-    tree = linkage(pieces.cluster_centers_, "ward")
-    cuts = [cut_tree(tree, [size])[pieces.labels_, 0] for size in sizes]
-    if n_groups is None:
-        scores = [silhouette_score(points, cut, sample_size=2000, random_state=0) for cut in cuts]
-        n_groups = sizes[int(np.argmax(scores))]
-    return Groups([_level(space, cut) for cut in cuts], sizes.index(n_groups), True)
+    if n_groups is not None:
+        _check_possible(check_count("groups", n_groups), len(space))
+    if len(space) == 1:
+        return Groups([_level(space, np.zeros(1, int))], 0, False)
+    with stage("Finding groups"):
+        are_found = holds_groups(space)
+        cuts, n_groups = _nested_cuts(space.core, n_groups or (None if are_found else 1))
+        levels = [_level(space, cut) for cut in cuts]
+    return Groups(levels, [len(level) for level in levels].index(n_groups), are_found)
 
 
-def _level(space: Space, of_distinct: Array) -> Level:
+def _check_possible(n_groups: int, n_distinct: int) -> None:
+    asked = f"{argument('groups')} asks for {n_groups:,} groups"
+    if n_groups > n_distinct:
+        differ = "all rows are the same" if n_distinct == 1 else f"only {n_distinct:,} rows differ"
+        raise InputError(f"{asked}, but {differ}. Ask for fewer.")
+    if n_groups > MOST_GROUPS:
+        raise InputError(f"{asked}, but at most {MOST_GROUPS:,} can be shown. Ask for fewer.")
+
+
+def _nested_cuts(space: Space, n_groups: int | None) -> tuple[list[Array], int]:
+    """Return each distinct row's group at each level, and the number at the chosen one."""
+    links = neighbour_links(space)
+    centred = _on_leading_axes(space)
+    contexture = sketch_contexture(links, centred, space.sample.rng("sketch"))
+    usual = int(np.clip(len(space) // _ROWS_A_PIECE, _FEWEST_PIECES, _MOST_PIECES))
+    n_pieces = min(max(usual, _PIECES_A_GROUP * (n_groups or 1)), len(space))
+    finest = max(2, min(usual // _PIECES_A_GROUP, len(space) // _ROWS_A_GROUP))
+    pieces = cut_into_pieces(contexture, n_pieces)
+    tree = Tree.of(pieces, links, centred)
+    n_groups = n_groups or tree.best_count(finest)
+    if n_groups > 1:
+        price = tree.price_of_leaks(finest)
+        groups = mended_groups(tree.cut(n_groups), pieces, links, centred, price)
+        pieces = pieces_within(groups, pieces, contexture)
+        first_rows = np.unique(pieces, return_index=True)[1]
+        tree = Tree.of(pieces, links, centred, within=groups[first_rows])
+    return [tree.cut(count)[pieces] for count in _counts_around(n_groups, finest)], n_groups
+
+
+def _on_leading_axes(space: Space) -> Array:
+    mean, axes, _ = principal_axes(space.vectors, _COMPARED_AXES, space.sample.rng("axes"))
+    return ((space.vectors - mean.astype(np.float32)) @ axes).astype(np.float32)
+
+
+def _counts_around(chosen: int, finest: int) -> list[int]:
+    """Return the number of groups at each level, from 2 or the `chosen` 1 upwards."""
+    most_steps = int(np.log(MOST_GROUPS) / np.log(_LEVEL_STEP)) + 1
+    counts = np.round(chosen * _LEVEL_STEP ** np.arange(-most_steps, most_steps)).astype(int)
+    return sorted({chosen, *counts[(counts >= 2) & (counts <= max(finest, chosen))].tolist()})
+
+
+def _level(space: Space, of_core: Array) -> Level:
+    """Spread the groups of the core's rows over all rows, and number them by their sizes."""
+    of_distinct = of_core
+    if space.core is not space:
+        of_distinct = of_core[space.nearest_in_core[:, 0]]
+        of_distinct[space.core_rows] = of_core
     by_size = np.argsort(-np.bincount(of_distinct, space.counts), kind="stable")
-    of_distinct = np.argsort(by_size)[of_distinct]
     typical = []
-    for group in range(of_distinct.max() + 1):
-        members = np.flatnonzero(of_distinct == group)
-        vectors = space.vectors[members]
-        distances = np.linalg.norm(vectors - vectors.mean(axis=0), axis=1)
-        typical.append(space.first_rows[members[np.argsort(distances)[:N_TYPICAL]]])
-    return Level(of_distinct[space.inverse], typical)
+    for group in by_size:
+        members = space.core_rows[of_core == group]
+        typical.append(space.first_rows[members[typical_of(space.vectors[members])]])
+    return Level(np.argsort(by_size).astype(np.int32)[of_distinct][space.inverse], typical)

@@ -17,9 +17,9 @@ from contextures.search.cells import principal_axes
 _LEAST_ROWS_TO_MOVE = 8  # fewer stay on their principal axes
 _START_SPREAD = 3.0  # in units of the distance at which attraction is strongest
 _START_JITTER = 0.01  # parts the rows that would start on one spot or one line
-_ROUNDS = 200
+_ROUNDS = 400
 # At first the repulsion is weak, so that a group gathers before others can get in its way.
-_GATHERING_ROUNDS = 50
+_GATHERING_ROUNDS = 80
 _GATHERING_REPULSION = 0.2
 _REPELLERS = 16  # for each row in each round
 _SOFTENING = 0.02  # bounds the push between two rows on one spot

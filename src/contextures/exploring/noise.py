@@ -1,18 +1,22 @@
 """Rows that resemble the user's and hold no groups, to compare theirs with."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from contextures.data.cells.cells import distinct_text
 from contextures.data.columns.ngrams import maskable_pieces
 from contextures.data.columns.table import Table
 from contextures.runtime.types import Array
 
-# A feature's shape is judged on this many stretches of equally many rows. More would be noisy.
-_STRETCHES = 16
+# A feature's shape is judged on a few stretches of rows. More would keep its chance gaps.
+_ROWS_A_STRETCH, _FEWEST_STRETCHES, _MOST_STRETCHES = 12, 3, 16
+# A feature of few distinct values, such as a rating, keeps its ties and its gaps.
+_MOSTLY_DISTINCT, _MOST_STEPS = 0.7, 30
 # Shorter texts are much the same after a shuffle. Longer ones turn into a plain cloud.
 _FEWEST_WORDS, _MOST_WORDS = 4, 60
 
@@ -23,46 +27,47 @@ class Cloud:
     It is a Gaussian copula, in whose margins any valley between two peaks has been closed.
     """
 
-    def __init__(self, rows: Array, are_smoothed: Array, rng: np.random.Generator) -> None:
-        """The features that `are_smoothed` become normal, whatever their shape was."""
-        rows = rng.permutation(rows)  # so that ties are broken at random
-        order = np.argsort(rows.T, axis=1)
-        normal = ndtri((np.arange(len(rows)) + 0.5) / len(rows))
-        self._margins = np.take_along_axis(rows.T, order, axis=1)
-        _close_valleys(self._margins)
-        self._margins[are_smoothed] = np.outer(rows.std(axis=0)[are_smoothed], normal)
-        scores = _in_order(np.broadcast_to(normal.astype(np.float32), order.shape), order)
-        scores[are_smoothed] = (rows - rows.mean(axis=0)).T[are_smoothed]
-        self._root = np.linalg.qr(scores.T, mode="r").T
+    def __init__(self, rows: Array, are_normal: Array, rng: np.random.Generator) -> None:
+        """The features that `are_normal` become so, whatever their shape was."""
+        spreads = rows.std(axis=0)
+        scores = (rows - rows.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
+        self._root = np.linalg.qr(scores, mode="r") / len(rows) ** 0.5
+        self._margins = [
+            partial(np.multiply, spread) if is_normal else _margin(np.sort(values))
+            for values, spread, is_normal in zip(rows.T, spreads, are_normal, strict=True)
+        ]
+        self._n_rows = len(rows)
         self._rng = rng
 
     def draw(self) -> Array:
         """Return as many rows as it was made of."""
-        shape = (self._root.shape[1], self._margins.shape[1])
-        correlated = self._root @ self._rng.standard_normal(shape, np.float32)
-        return _in_order(self._margins, np.argsort(correlated, axis=1)).T
+        independent = self._rng.standard_normal((len(self._root), self._n_rows), np.float32)
+        scores = self._root.T @ independent
+        features = [margin(each) for margin, each in zip(self._margins, scores, strict=True)]
+        return np.array(features, np.float32).T
 
 
-def _in_order(ascending: Array, order: Array) -> Array:
-    """Put each line's `ascending` values at the positions that `order` gives."""
-    placed = np.empty(order.shape, ascending.dtype)
-    np.put_along_axis(placed, order, ascending, axis=1)
-    return placed
+def _margin(ascending: Array) -> Callable[[Array], Array]:
+    """Return a function that turns standard normal values into values like these."""
+    last = len(ascending) - 1
+    n_stretches = int(np.clip(last // _ROWS_A_STRETCH, _FEWEST_STRETCHES, _MOST_STRETCHES))
+    n_distinct = 1 + np.count_nonzero(np.diff(ascending))
+    if n_distinct < min(_MOSTLY_DISTINCT * last, _MOST_STEPS):
+        return lambda scores: ascending[np.round(last * ndtr(scores)).astype(int)]
+    furthest = -ndtri(0.5 / len(ascending))
+    knots = np.linspace(-furthest, furthest, n_stretches + 1)
+    values = _with_one_peak(ascending, n_stretches)[np.round(last * ndtr(knots)).astype(int)]
+    return lambda scores: np.interp(scores, knots, values)
 
 
-def _close_valleys(margins: Array) -> None:
-    """Squeeze each line's ascending values in place, so that their density rises to one peak."""
-    knots_at = np.linspace(0, margins.shape[1] - 1, _STRETCHES + 1).round().astype(int)
-    for values in margins:
-        knots = values[knots_at].astype(np.float64)
-        widths = np.diff(knots)
-        if not widths.all():  # a feature of a few values has gaps that mean nothing
-            continue
-        from_left = np.minimum.accumulate(widths)
-        from_right = np.minimum.accumulate(widths[::-1])[::-1]
-        closed = np.append(0, np.maximum(from_left, from_right).cumsum())
-        squeezed = np.interp(values, knots, closed)
-        values[:] = squeezed * (values.std(dtype=np.float64) / squeezed.std())
+def _with_one_peak(ascending: Array, n_stretches: int) -> Array:
+    """Squeeze stretches of equally many values until their density rises to a single peak."""
+    ends = ascending[np.linspace(0, len(ascending) - 1, n_stretches + 1).round().astype(int)]
+    widths = np.diff(ends.astype(np.float64))
+    from_left = np.minimum.accumulate(widths)
+    from_right = np.minimum.accumulate(widths[::-1])[::-1]
+    squeezed = np.interp(ascending, ends, np.append(0, np.maximum(from_left, from_right).cumsum()))
+    return squeezed * (ascending.std(dtype=np.float64) / (squeezed.std() or 1))
 
 
 def with_words_shuffled(table: Table, columns: list[str], rng: np.random.Generator) -> Table | None:

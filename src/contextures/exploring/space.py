@@ -15,7 +15,6 @@ from contextures.data.columns.table import Table
 from contextures.data.input import Input
 from contextures.data.preparation import Preparation
 from contextures.data.table.preparation import TablePreparation
-from contextures.encoders.weighting import component_weights
 from contextures.exploring.deciding import deciding_part
 from contextures.exploring.neighbours import Neighbours
 from contextures.runtime.notices import holding
@@ -28,13 +27,11 @@ from contextures.search.index import Found, Index
 from contextures.solvers.iterative import Iterative
 
 N_NEIGHBOURS = 15
+_WIDER_NEIGHBOURS = 30
 # Wider rows, such as pixels or counts, are searched by their leading principal components.
 _WIDEST_SEARCHED = 1024
 _PRINCIPAL_COMPONENTS = 128
-_CONTEXT_NEIGHBOURS = 10
-_COMPONENTS = 64
 _TOLERANCE = 0.05
-_LEAST_ROWS_TO_LEARN = 8
 _MOST_CORE_ROWS = 40_000  # a group of one row in a thousand still has 40 of them
 _CORE_NEIGHBOURS = 5
 _QUERIES_AT_ONCE = 250_000  # bounds the memory of a search
@@ -44,8 +41,8 @@ _QUERIES_AT_ONCE = 250_000  # bounds the memory of a search
 class Space:
     """All that is known of some rows' likeness. Each part is worked out on first use.
 
-    Exact copies are one distinct row. `vectors`, `neighbours` and `contexture` have a line for each
-    distinct row, and `inverse` spreads such lines over the input rows.
+    Exact copies are one distinct row. `vectors` and `neighbours` have a line for each distinct
+    row, and `inverse` spreads such lines over the input rows.
     """
 
     sample: Sample
@@ -115,13 +112,11 @@ class Space:
         _, found = self._search
         return Neighbours.of(found, min(N_NEIGHBOURS, len(self) - 1), skip_own=True)
 
-    @cached_property
-    def contexture(self) -> Array:
-        """The weighted components of the neighbour context, which the shared search gives."""
-        if len(self) < _LEAST_ROWS_TO_LEARN:
-            return np.zeros((len(self), 0))
-        solution = self.learn(min(_CONTEXT_NEIGHBOURS, len(self) // 2), min(_COMPONENTS, len(self) // 2))
-        return solution.embedding * component_weights(solution.spectrum)
+    @property
+    def wider_neighbours(self) -> Neighbours:
+        """Like `neighbours`, but 30 of them. Only a `core` has searched for so many."""
+        _, found = self._search
+        return Neighbours.of(found, min(self._search_width, len(self)) - 1, skip_own=True)
 
     @cached_property
     def core_rows(self) -> Array:
@@ -184,12 +179,17 @@ class Space:
         mean, axes, _ = principal_axes(self.features, _PRINCIPAL_COMPONENTS, self.sample.rng("pca"))
         return affine(None, axes, -mean @ axes)
 
+    @property
+    def _search_width(self) -> int:
+        """A row finds itself too."""
+        return 1 + (_WIDER_NEIGHBOURS if len(self) <= _MOST_CORE_ROWS else N_NEIGHBOURS)
+
     @cached_property
     def _searched(self) -> Sample:
         sample = self.sample.with_rows(self.vectors)
-        sample.shared.widest_search = N_NEIGHBOURS + 1  # a row finds itself too
+        sample.shared.widest_search = self._search_width
         return replace(sample, exact_search=False, sequences=None)
 
     @cached_property
     def _search(self) -> tuple[Index, Found]:
-        return search_sample(self._searched, N_NEIGHBOURS + 1)
+        return search_sample(self._searched, self._search_width)
