@@ -55,5 +55,7 @@ def peer_seconds(vectors):
     from umap import UMAP
 
     start = time.perf_counter()
-    HDBSCAN(min_cluster_size=25).fit(UMAP(force_approximation_algorithm=True).fit_transform(vectors))
+    HDBSCAN(min_cluster_size=25).fit(
+        UMAP(force_approximation_algorithm=True).fit_transform(vectors)
+    )
     return time.perf_counter() - start

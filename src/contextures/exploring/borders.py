@@ -17,7 +17,9 @@ _MOST_LEAK_GROWTH = 1.06
 _BENEFIT_OF_DOUBT = 0.03  # the share of a row's links that a group is given without having any
 
 
-def mended_groups(of_pieces: Array, pieces: Array, links: Any, centred: Array, price: float) -> Array:
+def mended_groups(
+    of_pieces: Array, pieces: Array, links: Any, centred: Array, price: float
+) -> Array:
     """Return each row's group, starting from those `of_pieces`. Leaks have this `price`."""
     groups = _move_pieces(of_pieces, links_between(pieces, links), price)[pieces]
     for _ in range(_ROUNDS):

@@ -26,8 +26,8 @@ _JITTER = 1e-3  # of the rows' spread. It keeps equal rows from being merged.
 
 # Rows hold groups if they leak at most this share of what noise does,
 _TELLING_SHARE = 0.7
-# with this many standard deviations of the draws of noise to spare, on a scale of logarithms.
-_TELLING_DEVIATIONS = 3.0
+# in each of its draws, and lie this many of their standard deviations below their mean.
+_TELLING_DEVIATIONS = 4.0
 _FEWEST_DRAWS, _MOST_DRAWS = 4, 24
 _DRAWN_ROWS = 6000  # in all draws together, since few rows vary more and cost less
 # One draw settles it if the share is far beyond chance, which needs enough rows and features.
@@ -67,8 +67,9 @@ def _beat_noise(rows: Array, draw: Callable[[], Array], rng: np.random.Generator
     n_draws = np.clip(_DRAWN_ROWS // len(rows), _FEWEST_DRAWS, _MOST_DRAWS)
     draws += [_log_leaks(draw(), rng) for _ in range(n_draws - 1)]
     usual = np.mean(draws, axis=0)
-    by_chance = np.std([_excess(each, usual) for each in draws], axis=0, ddof=1)
-    limits = np.log(_TELLING_SHARE) - _TELLING_DEVIATIONS * by_chance
+    by_chance = np.array([_excess(each, usual) for each in draws])
+    margins = np.hypot(np.log(_TELLING_SHARE), _TELLING_DEVIATIONS * by_chance.std(axis=0, ddof=1))
+    limits = np.minimum(-margins, by_chance.min(axis=0) + np.log(_TELLING_SHARE))
     return bool((_excess(own, usual) < limits).any())
 
 

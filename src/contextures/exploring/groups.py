@@ -73,7 +73,7 @@ class Groups:
 def find_groups(space: Space, n_groups: int | None = None) -> Groups:
     """Find nested groups. The chosen level has `n_groups`, or else as many as the rows suggest."""
     if n_groups is not None:
-        _check_possible(check_count("groups", n_groups), len(space))
+        _check_possible(check_count(argument("n_groups"), n_groups), len(space))
     if len(space) == 1:
         return Groups([_level(space, np.zeros(1, int))], 0, False)
     with stage("Finding groups"):
@@ -84,7 +84,7 @@ def find_groups(space: Space, n_groups: int | None = None) -> Groups:
 
 
 def _check_possible(n_groups: int, n_distinct: int) -> None:
-    asked = f"{argument('groups')} asks for {n_groups:,} groups"
+    asked = f"{argument('n_groups')} asks for {n_groups:,} groups"
     if n_groups > n_distinct:
         differ = "all rows are the same" if n_distinct == 1 else f"only {n_distinct:,} rows differ"
         raise InputError(f"{asked}, but {differ}. Ask for fewer.")

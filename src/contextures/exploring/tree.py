@@ -97,7 +97,7 @@ class _Forest:
         self._sums = membership(pieces).T @ centred
         self._directions = unit_rows(self._sums)
         self._within = np.zeros_like(self.owners) if within is None else within
-        self._closeness = np.array([self._closeness_to(group) for group in self.owners])
+        self._closeness = np.array([self._closeness_to(group) for group in range(len(self.sizes))])
         self._closest = self._closeness.argmax(axis=1)
 
     def join_closest(self) -> float:
