@@ -80,6 +80,16 @@ def test_rows_that_are_labelled_in_bulk_before_or_after_the_draws_leave_the_inte
     assert coverage_and_bias((run() for _ in range(N_RUNS)), truth)[0] >= 0.93
 
 
+@pytest.mark.parametrize(("n_rows", "n_labels"), [(3, 1), (5, 3), (10, 8), (25, 5), (25, 20)])
+@pytest.mark.parametrize("share", [0.08, 0.5])
+def test_a_segment_with_few_rows_left_is_covered(rng, n_rows, n_labels, share):
+    predicted, n_covered = np.full(n_rows, share), 0
+    for truth in rng.random((N_RUNS, n_rows)) < share:
+        found = tally_of(truth, predicted, np.arange(n_labels)).means()
+        n_covered += found.low[0] <= truth.mean() <= found.high[0]
+    assert n_covered / N_RUNS >= 0.93
+
+
 def test_a_skewed_numbers_mean_is_covered(rng):
     x = rng.normal(size=2000)
     truth = np.exp(x + 0.5 * rng.normal(size=2000))

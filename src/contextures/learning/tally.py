@@ -19,6 +19,7 @@ from contextures.runtime.types import Array
 from contextures.targets import Target
 
 _LARGEST_EXPONENT = 50.0  # a weight is as good as 0 from here on
+_ROUNDING_ERROR = 1e-9
 
 
 @dataclass(frozen=True)
@@ -134,7 +135,12 @@ class Tally:
         total = truth.sum(axis=0) + sum(count * part.value for count, part in parts)
         below = np.sqrt(sum((count * (part.value - part.low)) ** 2 for count, part in parts))
         above = np.sqrt(sum((count * (part.high - part.value)) ** 2 for count, part in parts))
-        return Means(*(each / self.n_rows for each in (total, total - below, total + above)))
+        low, high = total - below, total + above
+        if self.spread.are_shares:
+            # A class has a whole number of rows. Among few, an end between two would often miss.
+            low, high = np.floor(low + _ROUNDING_ERROR), np.ceil(high - _ROUNDING_ERROR)
+            high = np.minimum(high, self.n_rows)
+        return Means(*(each / self.n_rows for each in (total, low, high)))
 
     def _of_copies(self, truth: Array, kinds: Array, n_copies: Array, risk: float) -> Means:
         """Equal rows need not have equal labels, so one label for many copies says little."""
