@@ -252,8 +252,17 @@ def test_new_rows_reopen_a_search(pile):
 @pytest.mark.slow
 def test_a_fit_tests_on_no_row_of_a_search(pile):
     pile.search(80)
-    summary = pile.run("--context", "linear", "-o", "run", command="fit")
+    summary = pile.run("--context", "linear", "-o", "run", "--fill", "filled.csv", command="fit")
     assert summary["labelled"] == 81 and summary["evaluation"] is None
+    assert "Too few of the labels were drawn at random" in Path("run/report.html").read_text()
+
+
+def test_a_search_without_an_example_claims_no_ranking_and_no_finds(pile, capsys):
+    pile.frame.drop(columns="label").to_csv("new.csv", index=False)
+    line = "suggest new.csv --target label --find rare --found found.csv -o next.csv"
+    assert not main(line.split())
+    said = capsys.readouterr().out
+    assert "found.csv has no rows" in said and "likeliest" not in said and "rests on" not in said
 
 
 def references(line_end):

@@ -60,6 +60,7 @@ class FindAim(Aim):
             basis = goal.clues.basis
             if not len(search.relevant) and not self.like:
                 _note_no_example(self.name, goal.clues)
+                basis = basis if goal.clues.has_example else []
         rows = np.concatenate([again, new])
         turns = [*map(search.turns.get, again.tolist()), *search.next_turns(len(new))]
         return Batch(rows, [INFORMATIVE] * len(rows), basis, finds, turns)

@@ -92,8 +92,10 @@ def suggest(
         return
     if in_words:
         print(in_words)
-    if found:
-        print(f"Wrote the found rows to {found}.")
+    if found and sheet.attrs["found"]:
+        print(f"Wrote {counted(sheet.attrs['found'], 'found row')} to {found}.")
+    elif found:
+        print(f"Nothing is found yet, so {found} has no rows.")
     if sheet.empty:
         return
     if sheet.attrs.get("stop"):
@@ -102,9 +104,12 @@ def suggest(
             suffix = ".ris" if data.suffix.lower() == ".ris" else ".csv"
             print(rerun("To write the found rows", found=unused_name(Path("found" + suffix))))
         return
-    how = "the likeliest first" if find else f"{n_random:,} of them drawn at random"
+    is_blind = bool(find) and not (sheet.attrs["found"] or like)
+    how = f"{n_random:,} of them drawn at random"
+    if find:
+        how = "to look for a first find" if is_blind else "the likeliest first"
     print(f"Wrote {counted(len(sheet), 'row')} to {out}, {how}.")
-    if basis or n_random < len(sheet):
+    if basis or (n_random < len(sheet) and not is_blind):
         print(basis_in_words([Basis(**each) for each in basis]))
     answered = {"labels": also(out), "target": sheet.columns[-1]}
     print(f"Fill in its column {sheet.columns[-1]!r}.")

@@ -32,11 +32,14 @@ def filled_answer(summary: Summary) -> dict[str, str]:
 
 
 def _why_unknown(summary: Summary) -> str:
+    if summary["evaluation"] is None:
+        were_some_chosen = summary["random_labels"] not in (None, summary["labelled"])
+        if were_some_chosen:
+            return "Too few of the labels were drawn at random for a test."
+        return "The labels are too few for a test."
     if summary["withheld"] == Code.LEAK:
         return "The model reads a column that may give the answer away."
-    if summary["withheld"]:
-        return "The tested rows are unlike those that the model filled."
-    return "The labels are too few for a test."
+    return "The tested rows are unlike those that the model filled."
 
 
 def _score_text(summary: Summary) -> str:
