@@ -94,7 +94,18 @@ def test_tags_get_shares_that_need_not_add_up(pile):
     tags = pd.DataFrame({"high": X["x"] > -1, "loud": X["noise"] > -1}).astype(float)
     result = evaluate(None, X, tags.where(pd.Series(range(N_ROWS)) < 60, axis=0), by="region")
     assert all(covers(share(result, name), tags[name].mean(), widest=0.2) for name in tags)
-    assert "How many?" in result.report()
+    assert "How many?" in result.report() and " have “high”" in result.report()
+
+
+@pytest.mark.slow
+def test_the_batches_of_suggest_may_come_as_a_list(pile):
+    X, y = pile
+    batches = [
+        pd.DataFrame({"row": range(start, start + 20), "pick": pick})
+        for start, pick in [(0, "chance x1"), (20, "informative"), (40, "random")]
+    ]
+    counting = quickly(X, y, range(60), random_rows=batches).summary["counting"]
+    assert counting["drawn_labels"] == 40 and counting["is_asked_for"]
 
 
 @pytest.mark.slow
@@ -104,6 +115,7 @@ def test_labels_that_are_unlike_the_rest_or_all_chosen_give_no_interval(pile, ra
     result = quickly(X, y, np.flatnonzero(X["x"] > 0.8)[:80], random_rows=random_rows, by="region")
     assert result.shares[["low", "high"]].isna().all(axis=None)
     assert "no interval" in result.report()
+    assert "Only a guess, which may be far off: of all 1,500 rows" in result.report()
 
 
 @pytest.mark.slow
@@ -160,6 +172,32 @@ def test_amounts_are_cut_into_bands_at_round_numbers(rng):
     assert (segments.codes == 3).sum() == (amounts >= int(last.removesuffix(" or more"))).sum()
     assert empty == "(empty)" and np.bincount(segments.codes)[:4].min() > 800
     assert len(Segments.of("c", amounts.where(amounts > 360, 0)).names) == 2
+
+
+@pytest.mark.parametrize("spelling", [None, "%Y-%m-%d %H:%M", "%d/%m/%Y %H:%M"])
+@pytest.mark.parametrize(
+    ("n_days", "first", "last", "n_in_first"),
+    [
+        (20, "2024-01-01", "2024-01-20", 1),
+        (70, "week of 2024-01-01", "week of 2024-03-04", 7),
+        (366, "2024-01", "2024-12", 31),
+        (1000, "2024 Q1", "2026 Q3", 91),
+        (3000, "2024", "2032", 366),
+    ],
+)
+def test_many_dates_are_gathered_into_periods(spelling, n_days, first, last, n_in_first):
+    moments = pd.Series(pd.date_range("2024-01-01", periods=4 * n_days, freq="6h"))[::-1]
+    column = moments.dt.strftime(spelling) if spelling else moments
+    segments = Segments.of("c", column.reindex([*column.index, -1]))
+    assert [segments.names[at] for at in (0, -2, -1)] == [first, last, "(empty)"]
+    assert (segments.codes == 0).sum() == 4 * n_in_first and segments.codes[-2] == 0
+
+
+@pytest.mark.parametrize(
+    "dates", [["31/01/2024", "01/02/2024", "15/02/2024"], ["01/02/2024", "01/03/2024"]]
+)
+def test_a_few_dates_stay_as_they_are_written_and_in_order(dates):
+    assert Segments.of("c", pd.Series(dates[::-1] * 3)).names == dates
 
 
 @pytest.mark.parametrize(

@@ -153,9 +153,9 @@ def _segments(name: str, known: KnownRows, files: list[JoinedFile]) -> Segments:
     frame, holders = known.table.frame, [file for file in files if file.has(name)]
     if holders and find_column(frame, name) is None:
         column = merged_column(holders, known, name, must_agree=False)
-        return Segments.of(name, column.cells, column.conventions.decimal)
+        return Segments.of(name, column.cells, column.conventions)
     label = require_column(frame, name, known.path)
-    return Segments.of(str(label), frame[label], known.table.conventions.decimal)
+    return Segments.of(str(label), frame[label], known.table.conventions)
 
 
 def unused_columns(frame: pd.DataFrame, data: DataFile, names: Sequence[str]) -> set[Any]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from contextures.data.cells import cells
+from contextures.data.columns.base import PLAIN, Conventions
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.types import Array
 
@@ -17,6 +18,16 @@ _LEAST_ROWS = 3
 # More numbers than these are amounts, and are cut into bands. Whole ones may be codes for longer.
 _MOST_WHOLE_NUMBERS, _MOST_FRACTIONS = 50, 12
 _BANDS = 4
+# More dates than these are gathered into the shortest periods of which a chart can show all.
+_MOST_DATES, _MOST_PERIODS = 50, 24
+#: For each length of period, its code in pandas and how it is named by its first day.
+_PERIODS = {
+    "D": "{0:%Y-%m-%d}",
+    "W": "week of {0:%Y-%m-%d}",
+    "M": "{0:%Y-%m}",
+    "Q": "{0.year} Q{0.quarter}",
+    "Y": "{0.year}",
+}
 
 
 @dataclass(frozen=True)
@@ -28,11 +39,11 @@ class Segments:
     codes: Array
 
     @classmethod
-    def of(cls, by: str, column: pd.Series, decimal: str | None = None) -> "Segments":
+    def of(cls, by: str, column: pd.Series, conventions: Conventions = PLAIN) -> "Segments":
         """Spellings that differ only by case are one segment, under the commonest of them."""
         codes, texts = cells.written_text(column)
         sizes = np.bincount(codes)
-        numbers = cells.parse_numbers(texts, decimal)
+        numbers = cells.parse_numbers(texts, conventions.decimal)
         is_gap = np.asarray(cells.is_number_gap(texts)) | (texts == "").to_numpy(bool)
         values = pd.DataFrame({"name": texts.to_numpy(object), "size": sizes})
         if (np.isfinite(numbers) | is_gap).all() and not is_gap.all():
@@ -40,6 +51,11 @@ class Segments:
             values.loc[is_gap, "name"] = ""
             if _are_amounts(numbers[~is_gap], sizes[~is_gap]):
                 values = _in_bands(values)
+        elif (days := _as_days(texts, is_gap, conventions)) is not None:
+            values["key"] = np.where(is_gap, np.inf, days)
+            values.loc[is_gap, "name"] = ""
+            if len(np.unique(days[~is_gap])) > _MOST_DATES:
+                values = _in_periods(values)
         else:
             values["key"] = cells.folded(texts).to_numpy(object)
         commonest = values.sort_values("size", ascending=False, kind="stable").groupby("key")
@@ -80,3 +96,29 @@ def _in_bands(values: pd.DataFrame) -> pd.DataFrame:
     names = np.array([f"under {texts[0]}", *between, f"{texts[-1]} or more", ""], object)
     bands = np.searchsorted([*cuts, np.inf], values["key"], side="right")
     return values.assign(key=bands, name=names[bands])
+
+
+def _as_days(texts: pd.Series, is_gap: Array, conventions: Conventions) -> Array | None:
+    """Return days since 1970, if all the `texts` but the gaps are dates that can be read."""
+    if is_gap.all() or not cells.looks_like_dates(texts[~is_gap]).all():
+        return None
+    try:
+        order = cells.date_order(texts, "", conventions.date_order)
+    except InputError:  # as plain values they can be counted all the same
+        return None
+    days = cells.parse_dates(texts, order)
+    return None if np.isnan(days[~is_gap]).any() else days
+
+
+def _in_periods(values: pd.DataFrame) -> pd.DataFrame:
+    """Give each date the key and the name of its day, week, month, quarter or year."""
+    is_date = np.isfinite(values["key"])
+    moments = pd.DatetimeIndex(np.floor(values["key"][is_date]).to_numpy(int).astype("M8[D]"))
+    few_enough = (each for each in _PERIODS if moments.to_period(each).nunique() <= _MOST_PERIODS)
+    length = next(few_enough, "Y")
+    places, periods = moments.to_period(length).factorize(sort=True)
+    names = np.array([_PERIODS[length].format(each.start_time) for each in periods], object)
+    values = values.copy()
+    values.loc[is_date, "key"] = places
+    values.loc[is_date, "name"] = names[places]
+    return values

@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from matplotlib.ticker import PercentFormatter
-
 from contextures.report.plots import BLUE, WIDE, figure, short
 from contextures.report.shares import Panel, are_shares, with_ends
 from contextures.report.words import Summary
@@ -38,7 +36,7 @@ def share_chart(axes: Any, summary: Summary, panel: Panel) -> None:
     axes.set_ylim(len(lines) - 0.4, -0.6)
     axes.locator_params(axis="x", nbins=4)
     if are_shares(summary):
-        axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     of_what = "the segment" if panel.by else "all rows"
     axes.set_xlabel(f"{'share' if are_shares(summary) else 'mean'} of {of_what}")
     axes.figure.set_figheight(_AXIS_HEIGHT + _LINE_HEIGHT * len(lines))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from contextures.evaluation.shares import Origin
 from contextures.report.words import Amount, Summary, Table, bars, span
 from contextures.runtime.errors import counted
+from contextures.targets import Tags
 
 CLASSES_IN_A_HEADLINE = 3
 _MOST_CLASSES = 30
@@ -53,11 +54,14 @@ def how_many(summary: Summary) -> dict[str, str]:
     whole, rows = _of_whole(summary), counted(summary["rows"], "row")
     if are_shares(summary):
         named = whole[:CLASSES_IN_A_HEADLINE]
-        parts = [f"{with_ends(summary, each)} are “{each['class']}”" for each in named]
+        verb = "have" if summary["task"] == Tags.task else "are"
+        parts = [f"{with_ends(summary, each)} {verb} “{each['class']}”" for each in named]
         question, headline = "How many?", f"Of all {rows}, {'; '.join(parts)}."
     else:
         question = "How much?"
         headline = f"The mean of all {rows} is {with_ends(summary, whole[0])}."
+    if whole[0]["low"] is None:
+        headline = f"Only a guess, which may be far off: {headline[0].lower()}{headline[1:]}"
     detail = " ".join(filter(None, [_basis(summary["counting"]), _to_narrow(summary["counting"])]))
     return {"question": question, "headline": headline, "detail": detail}
 
@@ -173,11 +177,12 @@ def _basis(counting: Summary) -> str:
     if origin == Origin.ALL:
         return "Every row has a label, so that is exact."
     if origin == Origin.CHOSEN:
-        return "No label was drawn at random, so that is only the model's word, with no interval."
-    if origin == Origin.UNLIKE:
         return (
-            "The labelled rows are unlike the others, so that may be far off, and has no interval."
+            "No label was drawn at random, so that is only the model's word, with no interval. "
+            "It tends to overstate whatever the labelled rows were chosen for, as after a search."
         )
+    if origin == Origin.UNLIKE:
+        return "The labelled rows are unlike the others, so there is no interval."
     how = "are counted from"
     if counting["uses_model"]:
         how = "are the model's predictions, corrected by its misses on"

@@ -177,7 +177,7 @@ def _way_of_reading(column: dict[str, Any], lacking: list[str]) -> str:
         return f", through the pretrained model {column['model']}"
     if column["column"] in lacking:
         return ", by its n-grams alone, since its pretrained model could not be downloaded"
-    return ", by its n-grams" if column["kind"] == "text" else ""
+    return ", by n-grams" if column["kind"] == "text" else ""
 
 
 def _quoted(names: list[str]) -> str:

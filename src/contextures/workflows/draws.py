@@ -15,8 +15,8 @@ from contextures.runtime.types import Array
 
 
 def chances_in_memory(given: Any, X: Any, y: Any) -> Array:
-    """Return each row's chance, or 0. Take the table of `suggest`, booleans or positions."""
-    n_rows = len(y)
+    """Return each row's chance, or 0. Take the tables of `suggest`, booleans or positions."""
+    n_rows, given = len(y), _joined(given)
     if _is_table_of_picks(given):
         rows, chances = given[POSITION_COLUMN].to_numpy(), chances_of(given[PICK_COLUMN])
         if np.isnan(chances).any():
@@ -33,9 +33,16 @@ def chances_in_memory(given: Any, X: Any, y: Any) -> Array:
 
 
 def picks_in_memory(given: Any) -> Picks:
+    given = _joined(given)
     if not _is_table_of_picks(given):
         return NO_PICKS
     return Picks.of(zip(given[POSITION_COLUMN], given[PICK_COLUMN], strict=True))
+
+
+def _joined(given: Any) -> Any:
+    """Make one table of a list of them, such as `suggest` takes as `earlier`."""
+    is_list = isinstance(given, list | tuple) and len(given) > 0
+    return pd.concat(given) if is_list and all(map(_is_table_of_picks, given)) else given
 
 
 def _is_table_of_picks(given: Any) -> bool:

@@ -166,10 +166,10 @@ def evaluate(
     forward : array-like of shape (n_rows,) or str, optional
         Each row's time, or the name of that column in `X`, which stays a feature. The model is
         then tested on rows that are later than those it trains on.
-    random_rows : DataFrame or array-like, optional
+    random_rows : DataFrame, list of DataFrame or array-like, optional
         If some labelled rows were chosen, those that were drawn at random: what `suggest` returned,
-        with all its batches concatenated; or positions, or a boolean for each row. The model learns
-        from all, and is tested on these. Only the DataFrame holds the chances of `goal="count"`.
+        in a list or concatenated; or positions, or a boolean for each row. The model learns
+        from all, and is tested on these. Only the tables hold the chances of `goal="count"`.
         One without a label counts as skipped, which widens the intervals and promises.
     by : str, list of str, array-like of shape (n_rows,) or DataFrame, optional
         Columns of `X`, which stay features, or other values. Each segment gets `shares` too.
