@@ -10,7 +10,7 @@ from contextures.data.input import Input
 from contextures.exploring.comparing.changes import Change, Counterparts, Trend
 from contextures.exploring.comparing.contrast import Contrast
 from contextures.exploring.comparing.older import drawn, placed, timeless_features
-from contextures.exploring.comparing.surplus import in_surplus
+from contextures.exploring.comparing.surplus import along_contrasts, around_centres, whole_kind
 from contextures.exploring.groups import Groups
 from contextures.exploring.space import Space
 from contextures.runtime.types import Array
@@ -68,19 +68,27 @@ def find_novelty(space: Space, old: Input | Iterable[Input], groups: Groups) -> 
     rng = space.sample.rng("novelty")
     is_known = np.isin(row_keys(space.vectors), row_keys(older))
     n_old, older = len(older), drawn(older, _TESTED_ROWS, rng)
+    tested = drawn(space.inverse, _TESTED_ROWS, rng)
+    newer = space.vectors[tested]
 
-    contrast = Contrast.of(space.vectors, older, rng)
+    contrast = Contrast.of(newer, older, rng)
     scores = [
         _remoteness(space, Space.of_vectors(older[:_SEARCHED_OLDER_ROWS], space.sample.seed)),
-        contrast.towards(space.vectors, np.arange(len(space)), rng),
+        contrast.towards(space.vectors, np.unique(tested)),
     ]
-    is_new = _of_new_kind(space, older, _blended(scores, is_known), rng) & ~is_known
-    if is_new.any():
-        scores.append(contrast.towards(space.vectors, np.flatnonzero(is_new), rng))
+    newest = np.argsort(-_blended(scores, is_known)[tested])[:_N_CENTRES]
+    centres = np.union1d(newest, range(len(tested))[:_N_CENTRES])
+    found = np.union1d(around_centres(newer, older, centres, rng), along_contrasts(newer, older, rng))
+    is_new = np.zeros(len(space), bool)
+    if len(found):
+        found = np.unique(tested[found])
+        scores.append(contrast.towards(space.vectors, found))
+        of_older = contrast.scores(older, contrast.direction(space.vectors[found]))
+        is_new[space.inverse] = whole_kind(scores[-1][space.inverse], of_older)
+        is_new &= ~is_known
     novelty = _blended(scores, is_known)
 
-    newer = space.vectors[drawn(space.inverse, _TESTED_ROWS, rng)]
-    is_gone = in_surplus(older, newer, np.arange(min(len(older), _N_CENTRES)), rng)
+    is_gone = _are_gone(older, newer, rng)
     counterparts = _counterparts(space, older, is_gone)
     is_new = is_new[space.inverse]
     return Novelty(
@@ -123,18 +131,14 @@ def _standardised(score: Array) -> Array:
     return (score - median) / (upper - lower or score.std() or 1)
 
 
-def _of_new_kind(space: Space, older: Array, novelty: Array, rng: np.random.Generator) -> Array:
-    """Mark the distinct rows in places where the older data has next to none."""
-    tested = drawn(space.inverse, _TESTED_ROWS, rng)
-    centres = np.union1d(np.argsort(-novelty[tested])[:_N_CENTRES], range(len(tested))[:_N_CENTRES])
-    is_new = np.zeros(len(space), bool)
-    is_new[tested[in_surplus(space.vectors[tested], older, centres, rng)]] = True
-    untested = np.setdiff1d(np.arange(len(space)), tested)
-    if is_new.any() and len(untested):
-        known = Space.of_vectors(space.vectors[tested], space.sample.seed)
-        nearest = known.nearest(space.vectors[untested]).rows[:, 0]
-        is_new[untested] = is_new[tested[known.first_rows[nearest]]]
-    return is_new
+def _are_gone(older: Array, newer: Array, rng: np.random.Generator) -> Array:
+    """Mark the older rows of a kind that the newer data has next to none of."""
+    found = around_centres(older, newer, np.arange(len(older))[:_N_CENTRES], rng)
+    if not len(found):
+        return np.zeros(len(older), bool)
+    contrast = Contrast.of(older, newer, rng)
+    of_newer = contrast.scores(newer, contrast.direction(older[found]))
+    return whole_kind(contrast.towards(older, found), of_newer)
 
 
 def _counterparts(space: Space, older: Array, is_gone: Array) -> Counterparts:

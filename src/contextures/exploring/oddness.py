@@ -13,7 +13,7 @@ from contextures.runtime.types import Array
 
 N_LISTED = 30
 _N_AVERAGED = 10  # neighbours, so that a few odd rows cannot vouch for each other
-_FENCE = 2.0  # in interquartile ranges above the upper quartile, of the oddness' logarithm
+_FENCE = 3.0  # in interquartile ranges above the upper quartile: Tukey's "far out"
 _TINY = 1e-12
 
 
@@ -55,7 +55,7 @@ def find_oddness(data: Input, space: Space) -> Oddness:
     distances = space.neighbours.distances[:, :_N_AVERAGED].mean(axis=1) + _TINY
     oddness = distances / np.median(distances)
     lower, upper = np.quantile(oddness, [0.25, 0.75])
-    stands_out = oddness > upper * (upper / lower) ** _FENCE
+    stands_out = oddness > upper + _FENCE * (upper - lower)
     n_listed = min(N_LISTED, 1 + len(space) // 10)
     listed = np.argsort(-oddness, kind="stable")[:n_listed]
     rows = space.first_rows[listed]

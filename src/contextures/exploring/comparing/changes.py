@@ -6,11 +6,11 @@ from enum import StrEnum, auto
 import numpy as np
 from scipy.stats import hypergeom
 
-from contextures.exploring.comparing.surplus import FALSE_ALARMS
+from contextures.exploring.comparing.surplus import LEAST_FACTOR
 from contextures.runtime.types import Array
 
-_LEAST_FACTOR = 1.25  # a smaller change is no news, however many rows show it
-_NEW_FACTOR = 5.0
+_FALSE_CHANGES = 0.01  # in all, between two draws from one source
+_LEAST_CHANGE = 1.25  # a smaller change is no news, however many rows show it
 
 
 class Trend(StrEnum):
@@ -48,12 +48,12 @@ class Counterparts:
         older = np.bincount(groups[self.of_older], minlength=len(sizes))
         new_shares, old_shares = sizes / len(groups), older / self.n_older
         has_new_rows = np.bincount(groups, is_new) > 0
-        are_new = has_new_rows & (new_shares >= _NEW_FACTOR * old_shares)
+        are_new = has_new_rows & (new_shares >= LEAST_FACTOR * old_shares)
 
         # A new group takes share from all the others, which have not shrunk for that.
         n_newer, n_older = (max(counts[~are_new].sum(), 1) for counts in (newer, older))
         chance = hypergeom(n_newer + n_older, n_newer, np.where(are_new, 0, newer + older))
-        level = FALSE_ALARMS / (2 * len(sizes) * n_levels)
+        level = _FALSE_CHANGES / (2 * len(sizes) * n_levels)
         now, before = sizes / max(sizes[~are_new].sum(), 1), older / n_older
         grew = (chance.sf(newer - 1) <= level) & _is_much_more(now, before)
         shrank = (chance.cdf(newer) <= level) & _is_much_more(before, now)
@@ -68,4 +68,4 @@ class Counterparts:
 
 def _is_much_more(shares: Array, others: Array) -> Array:
     """Compare the odds, so that a group that holds most of the rows can grow too."""
-    return shares * (1 - others) >= _LEAST_FACTOR * others * (1 - shares)
+    return shares * (1 - others) >= _LEAST_CHANGE * others * (1 - shares)

@@ -14,7 +14,7 @@ from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array
 
 _N_LANDMARKS = 512
-_FITTED_ROWS = 5000  # of each side
+FITTED_ROWS = 5000  # of each side
 _SHARPNESS = 1.5  # the kernel is exp(−1.5) at the median distance
 _SHRINKAGE = 3.0  # added to each variance, in units of their mean
 _LEAST_EIGENVALUE = 1e-4
@@ -32,7 +32,7 @@ class Contrast:
 
     @classmethod
     def of(cls, newer: Array, older: Array, rng: np.random.Generator) -> "Contrast":
-        newer, older = drawn(newer, _FITTED_ROWS, rng), drawn(older, _FITTED_ROWS, rng)
+        newer, older = drawn(newer, FITTED_ROWS, rng), drawn(older, FITTED_ROWS, rng)
         landmarks = drawn(np.vstack([newer, older]), _N_LANDMARKS, rng)
         squares = euclidean_distances(landmarks.astype(np.float64), squared=True)
         squared_width = float(np.median(squares) or squares.mean() or 1) / _SHARPNESS
@@ -43,15 +43,20 @@ class Contrast:
         whitening = to_features @ _inverse_root(spread, _TINY)
         return cls(landmarks, squared_width, kernel.mean(axis=0), whitening.astype(np.float32))
 
-    def towards(self, newer: Array, chosen: Array, rng: np.random.Generator) -> Array:
-        """Score the `newer` rows along the direction in which the `chosen` ones of them lie."""
-        fitted = drawn(chosen, _FITTED_ROWS, rng)
-        features = self._centred(newer[fitted]) @ self.whitening
-        weights = self.whitening @ features.sum(axis=0)
-        spans = row_blocks(len(newer), len(self.landmarks))
-        scores = np.concatenate(parallel(lambda at: self._centred(newer[at]) @ weights, spans))
-        # Without this, each fitted row would score high just for having pulled the direction.
-        scores[fitted] -= np.square(features).sum(axis=1)
+    def direction(self, rows: Array) -> Array:
+        """Return the direction in which some newer rows lie, for `scores`."""
+        return self.whitening @ (self._centred(rows).mean(axis=0) @ self.whitening)
+
+    def scores(self, rows: Array, direction: Array) -> Array:
+        spans = row_blocks(len(rows), len(self.landmarks))
+        return np.concatenate(parallel(lambda at: self._centred(rows[at]) @ direction, spans))
+
+    def towards(self, newer: Array, chosen: Array) -> Array:
+        """Score the `newer` rows along the direction of the `chosen` ones of them."""
+        scores = self.scores(newer, self.direction(newer[chosen]))
+        # Without this, each chosen row would score high just for having pulled the direction.
+        features = self._centred(newer[chosen]) @ self.whitening
+        scores[chosen] -= np.square(features).sum(axis=1) / len(chosen)
         return scores
 
     def _centred(self, rows: Array) -> Array:

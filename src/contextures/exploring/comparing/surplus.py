@@ -1,52 +1,101 @@
 """Places where one data set has many rows and the other next to none.
 
-Around some rows, balls of growing size are tested. If both sets came from one source, the number
-of a ball's rows that belong to each would be hypergeometric. The level of the test allows for
-a ball of each size around every row, so it holds however the tested rows were picked.
+Rows of both sets are put in some order, and the first few are counted. If both sets came from one
+source, the count of each would be hypergeometric. Each test's level allows for all the others.
 """
 
 import numpy as np
 from scipy.stats import hypergeom
 
+from contextures.exploring.comparing.contrast import FITTED_ROWS, Contrast
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, squared_norms
 
-FALSE_ALARMS = 0.01  # at most this share of comparisons between two draws from one source
-_BALL_SIZES = (12, 18, 27, 40, 60, 90, 135, 200, 300, 450, 700, 1000, 1500, 2300)
-_MOST_OTHERS = 0.2  # the other set's share of rows in the ball, over this set's
+FALSE_ALARMS = 0.005  # for each of the two ways, between two draws from one source
+#: In such a place, the one set has at least this many times the other's share of rows.
+LEAST_FACTOR = 5.0
+_FACTOR_AT_EDGE = 3.0
+_COUNTS = np.array([6, 9, 13, 18, 27, 40, 60, 90, 135, 200, 300, 450, 700, 1000, 1500, 2300])
+_FOCUSED_SHARES = (0.2, 0.05, 0.02)  # of the rows, to which a direction is fitted in turn
+_LEAST_FOCUSED = 5
 
 
-def in_surplus(rows: Array, others: Array, centres: Array, rng: np.random.Generator) -> Array:
-    """Mark the `rows` in such places. `centres` holds the positions of those to test around."""
+def around_centres(rows: Array, others: Array, centres: Array, rng: np.random.Generator) -> Array:
+    """Return the `rows` in such places around some of them, which finds small, tight kinds.
+
+    The level allows for every row as a centre, so it holds however the `centres` were picked.
+    """
     order = rng.permutation(len(rows) + len(others))  # so that ties favour neither set
     pooled = np.vstack([rows, others])[order] - rows[0]
     norms = squared_norms(pooled)
-    sizes = np.array([size for size in _BALL_SIZES if size < len(pooled)])
-    most_others = _most_others(sizes, len(rows), len(others))
+    test = _Test(len(rows), len(others), n_orders=len(rows), n_given=1)
 
-    def marked_around(at: slice) -> Array:
+    def found_around(at: slice) -> Array:
         distances = norms - 2 * (rows[centres[at]] - rows[0]) @ pooled.T
-        nearest = order[_nearest_first(distances, sizes[-1])]
-        n_others = (nearest >= len(rows)).cumsum(axis=1)[:, sizes - 1]
-        largest = (sizes * (n_others <= most_others)).max(axis=1)
-        return nearest[np.arange(sizes[-1]) < largest[:, None]]
+        return test.found(order[_least_first(distances, test.counts[-1])])
 
-    is_marked = np.zeros(len(pooled), bool)
-    for marked in parallel(marked_around, row_blocks(len(centres), len(pooled))):
-        is_marked[marked] = True
-    return is_marked[: len(rows)]
+    return np.unique(np.concatenate(parallel(found_around, row_blocks(len(centres), len(pooled)))))
 
 
-def _most_others(sizes: Array, n_rows: int, n_others: int) -> Array:
-    """For each size of ball, return how many of the other set it may hold, or −1."""
-    level = FALSE_ALARMS / (n_rows * len(sizes))
-    n_pooled = n_rows + n_others
-    # The row at the centre is known to be this set's.
-    beyond_chance = hypergeom.ppf(level, n_pooled - 1, n_others, sizes - 1) - 1
-    few_enough = sizes * _MOST_OTHERS * n_others / (n_rows + _MOST_OTHERS * n_others)
-    return np.minimum(beyond_chance, few_enough)
+def along_contrasts(rows: Array, others: Array, rng: np.random.Generator) -> Array:
+    """Return the `rows` at the far end of some direction, which finds large, loose kinds.
+
+    Both sets must be in random order. Directions are fitted to one half and tested on the other.
+    """
+    found = []
+    for fitted, tested in ((0, 1), (1, 0)):
+        own, rival = rows[tested::2], others[tested::2]
+        contrast = Contrast.of(rows[fitted::2], others[fitted::2], rng)
+        order = rng.permutation(len(own) + len(rival))
+        pooled = np.vstack([own, rival])[order]
+        directions = _ever_more_focused(contrast, rows[fitted::2][:FITTED_ROWS])
+        test = _Test(len(own), len(rival), n_orders=2 * directions.shape[1], n_given=0)
+        scores = contrast.scores(pooled, directions).T
+        found.append(tested + 2 * test.found(order[_least_first(-scores, test.counts[-1])]))
+    return np.unique(np.concatenate(found))
 
 
-def _nearest_first(distances: Array, count: int) -> Array:
-    nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
-    return np.take_along_axis(nearest, np.take_along_axis(distances, nearest, 1).argsort(), 1)
+def _ever_more_focused(contrast: Contrast, rows: Array) -> Array:
+    """Fit directions to the rows that lie furthest along the one before. Each is a column."""
+    chosen, directions = np.arange(len(rows)), []
+    for share in _FOCUSED_SHARES:
+        count = max(round(share * len(rows)), _LEAST_FOCUSED)
+        chosen = np.argsort(-contrast.towards(rows, chosen))[:count]
+        directions.append(contrast.direction(rows[chosen]))
+    return np.column_stack(directions)
+
+
+class _Test:
+    """For each of `counts` of first rows, the `most_others` that may be among them.
+
+    There are `n_orders` to test. In each, the first `n_given` rows are known to be no others.
+    """
+
+    def __init__(self, n_rows: int, n_others: int, n_orders: int, n_given: int) -> None:
+        self.n_rows = n_rows
+        self.counts = _COUNTS[: np.searchsorted(_COUNTS, n_rows + n_others)]
+        level = FALSE_ALARMS / (n_orders * len(self.counts))
+        chance = hypergeom(n_rows + n_others - n_given, n_others, self.counts - n_given)
+        few_enough = self.counts * n_others / (LEAST_FACTOR * n_rows + n_others)
+        self.most_others = np.minimum(chance.ppf(level) - 1, few_enough)
+
+    def found(self, orders: Array) -> Array:
+        """Return the rows that lead some order. In the `orders`, the others follow our rows."""
+        n_others = (orders >= self.n_rows).cumsum(axis=1)[:, self.counts - 1]
+        least = np.where(n_others <= self.most_others, self.counts, np.inf).min(axis=1)
+        leading = orders[np.isfinite(least)[:, None] & (np.arange(orders.shape[1]) < least[:, None])]
+        return leading[leading < self.n_rows]
+
+
+def whole_kind(scores: Array, scores_of_others: Array) -> Array:
+    """Mark the rows down to the score at which they no longer outnumber the others by the factor."""
+    descending = np.sort(scores)[::-1]
+    n_others = len(scores_of_others) - np.searchsorted(np.sort(scores_of_others), descending)
+    shares = np.arange(1, len(scores) + 1) / len(scores)
+    surplus = shares - _FACTOR_AT_EDGE * n_others / len(scores_of_others)
+    return scores >= descending[surplus.argmax()]
+
+
+def _least_first(values: Array, count: int) -> Array:
+    least = np.argpartition(values, count - 1, axis=1)[:, :count]
+    return np.take_along_axis(least, np.take_along_axis(values, least, 1).argsort(), 1)

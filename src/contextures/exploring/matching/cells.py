@@ -22,7 +22,7 @@ from contextures.runtime.types import Array
 _MOST_COLUMNS = 200  # enough to tell whether two rows agree by chance
 _JUDGED_ROWS = 50_000  # enough to tell how rare a value is
 _RARE_SHARE = 0.05  # commoner values often go together, so agreeing in them says little
-_CHANCE_OF_AGREEING = 0.01  # for one row, with any other
+_CHANCE_OF_AGREEING = 0.1  # for any two of all the rows, were the columns independent
 _MOST_SLIGHT_COPIES = 4  # of one row; more would leave too few neighbours to compare with
 _LEAST_GAP = 4.0  # the next neighbour is this many times as far as a slight copy
 _FALSE_SHARE = 0.02  # of the slight copies
@@ -51,7 +51,7 @@ class _Columns:
 
     def are_beyond_chance(self, pairs: Array, rare_share: float = _RARE_SHARE) -> Array:
         """Mark the pairs whose cells are closer than those of unrelated rows would be."""
-        log_chance = np.full(len(pairs), np.log(len(self.values)))
+        log_chance = np.full(len(pairs), np.log(len(self.values) ** 2 / 2))
         for values, in_order in zip(self.values.T, self.in_order, strict=True):
             own = values[pairs[:, 0]]
             apart = abs(own - values[pairs[:, 1]])

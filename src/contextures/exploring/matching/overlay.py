@@ -46,13 +46,15 @@ class Details:
         rows = small.reshape(len(small), -1)
         return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + _TINY)
 
-    def differences(self, first: Array, second: Array) -> Array:
-        """For pairs of pictures, return 1 less the correlation of their details."""
+    def differences(self, rows: Array, others: Array) -> Array:
+        """Compare each picture with its line of `others`: 1 less the correlation of details."""
+        first, second = np.repeat(rows, others.shape[1]), others.ravel().astype(np.int64)
 
         def of_block(at: slice) -> Array:
             return _differences(self.fine, self.coarse, first[at], second[at])
 
-        return np.concatenate(parallel(of_block, blocks(len(first), _PAIRS_AT_ONCE)))
+        found = parallel(of_block, blocks(len(first), _PAIRS_AT_ONCE))
+        return np.concatenate(found).reshape(others.shape)
 
 
 def _details(squares: Array, blurs: tuple[float, float]) -> Array:

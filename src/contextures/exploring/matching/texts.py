@@ -12,12 +12,15 @@ from contextures.exploring.matching.matches import (
     pairs_of,
 )
 from contextures.exploring.space import Space
+from contextures.runtime.types import Array
 
-# Texts are near-copies if they differ by the first share of their letters. They may differ by up
-# to the second, as long as that is a small part of what their other neighbours differ by.
+# Texts are near-copies if they differ by the first share of their letters, or by a single typo.
 _ALWAYS_NEAR = 0.04
-_NEVER_NEAR = 0.2
-_SHARE_OF_USUAL = 0.35
+_LEAST_LETTERS_FOR_TYPO = 10
+# They may differ by up to this share if that is little beside what other neighbours differ by.
+_NEVER_NEAR = 0.25
+_SHARE_OF_THIRD = 0.3  # so texts of one pattern, such as "Who is X?", are no copies
+_SHARE_OF_MEDIAN = 0.17  # for a text with three or more copies
 
 
 def match_texts(texts: pd.Series, space: Space) -> Matches:
@@ -28,9 +31,22 @@ def match_texts(texts: pd.Series, space: Space) -> Matches:
     letters = Letters.of(texts)
     same_letters = first_equal(letters.excerpts)[rows]
     same_vector = space.first_rows[space.inverse[rows]]
-    others = np.column_stack([same_letters, same_vector, nearest_rows(space, rows)])
+    nearest = nearest_rows(space, rows)
+    others = np.column_stack([same_letters, same_vector, nearest])
     differences = letters.differences(np.repeat(rows, others.shape[1]), others.ravel())
     differences = differences.reshape(others.shape)
-    usual = np.median(differences, axis=1, keepdims=True)
-    is_near = differences <= np.clip(_SHARE_OF_USUAL * usual, _ALWAYS_NEAR, _NEVER_NEAR)
-    return Matches(same_as, pairs_of(rows, others, is_near & ~is_blank[others]))
+    limits = _limits(differences[:, 2:], letters.lengths[rows])
+    is_near = (differences <= limits[:, None]) & ~is_blank[others]
+    return Matches(same_as, pairs_of(rows, others, is_near))
+
+
+def _limits(to_neighbours: Array, lengths: Array) -> Array:
+    """Return the largest difference at which each text has a near-copy."""
+    one_typo = np.where(lengths >= _LEAST_LETTERS_FOR_TYPO, 1 / np.maximum(lengths, 1), 0)
+    always_near = np.maximum(one_typo, _ALWAYS_NEAR)
+    if to_neighbours.shape[1] < 3:
+        return always_near
+    third = np.sort(to_neighbours)[:, 2]
+    median = np.median(to_neighbours, axis=1)
+    standing_out = np.maximum(_SHARE_OF_THIRD * third, _SHARE_OF_MEDIAN * median)
+    return np.clip(standing_out, always_near, _NEVER_NEAR)

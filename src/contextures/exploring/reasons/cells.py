@@ -13,8 +13,10 @@ from contextures.runtime.types import Array
 _N_COMPARED = 10  # neighbours
 _MOST_NAMED = 3
 _LEAST_PART = 0.3  # of what the first named column adds to the distance
+_WEIGHT_OF_DISTANCE = 0.2  # which decides where several odd rows are alike
 _JUDGED_ROWS = 100_000
 _RARE_SHARE = 0.01
+_EXTREME_SHARE = 0.002
 _LONGEST_QUOTE = 40
 _NO_COLUMNS = "Its numbers are far from those of every other row."
 
@@ -55,7 +57,10 @@ def _columns(data: Input, space: Space) -> list[_Column]:
 def _reason(data: Input, space: Space, columns: list[_Column], distinct: int) -> str:
     compared = np.append(distinct, space.neighbours.rows[distinct, :_N_COMPARED])
     vectors = space.vectors[compared]
-    squares = np.square(vectors[1:] - vectors[0]).mean(axis=0)
+    # A cell within the middle half of the neighbours' cells is not what sets the row apart.
+    lows, highs = np.quantile(vectors[1:], [0.25, 0.75], axis=0, method="nearest")
+    squares = np.square(vectors[0] - vectors[0].clip(lows, highs))
+    squares += _WEIGHT_OF_DISTANCE * np.square(vectors[1:] - vectors[0]).mean(axis=0)
     parts = np.array([squares[column.features].sum() for column in columns])
     largest = np.argsort(-parts, kind="stable")[:_MOST_NAMED]
     named = [columns[at] for at in largest if parts[at] >= _LEAST_PART * parts.max()]
@@ -78,13 +83,16 @@ def _sentence(space: Space, column: _Column, compared: Array, cells: list[str]) 
     if column.kind == "category" or not cells[0] or not any(cells[1:]):
         return start + _among_categories(space, column, compared[0], own, others)
     values = space.vectors[:, column.features.argmax()]
+    for words, as_far in (("high", np.greater_equal), ("low", np.less_equal)):
+        n_as_far = space.counts @ as_far(values, values[compared[0]])
+        if n_as_far == space.counts[compared[0]]:
+            start += f", the {words}est of all"
+        elif n_as_far <= _EXTREME_SHARE * len(space.inverse):
+            return f"{start}, and only {n_as_far:,.0f} rows are as {words}."
     in_order = [others[at] for at in np.argsort(values[compared[1:]]) if cells[1 + at]]
-    if np.count_nonzero(values >= values[compared[0]]) == 1:
-        start += ", the highest of all"
-    elif np.count_nonzero(values <= values[compared[0]]) == 1:
-        start += ", the lowest of all"
-    usual = " to ".join(dict.fromkeys([in_order[0], in_order[-1]]))
-    return f"{start}, where similar rows have {usual}."
+    n_trimmed = len(in_order) // 4
+    usual = " to ".join(dict.fromkeys([in_order[n_trimmed], in_order[-1 - n_trimmed]]))
+    return f"{start}, where similar rows mostly have {usual}."
 
 
 def _among_categories(
