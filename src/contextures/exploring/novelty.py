@@ -8,9 +8,10 @@ import numpy as np
 from contextures.core.sample import row_keys
 from contextures.data.input import Input
 from contextures.exploring.comparing.changes import Change, Counterparts, Trend
-from contextures.exploring.comparing.contrast import Contrast
-from contextures.exploring.comparing.older import drawn, placed, timeless_features
-from contextures.exploring.comparing.surplus import along_contrasts, around_centres, whole_kind
+from contextures.learning.contrast import Contrast
+from contextures.exploring.comparing.older import placed, timeless_features
+from contextures.learning.surplus import find_surplus
+from contextures.runtime.seeds import drawn
 from contextures.exploring.groups import Groups
 from contextures.exploring.space import Space
 from contextures.runtime.types import Array
@@ -19,7 +20,7 @@ __all__ = ["Change", "Novelty", "Trend", "find_novelty"]
 
 N_NEWEST = 30
 _TESTED_ROWS = 30_000  # of each side
-_N_CENTRES = 500  # of the newest rows, and as many drawn at random
+_N_SUSPECTS = 500  # the newest rows, around which a new kind is looked for
 _SEARCHED_OLDER_ROWS = 20_000
 _N_NEAREST = 5
 # A row in a thin place is far from the older rows too, so the distances there are discounted.
@@ -76,19 +77,16 @@ def find_novelty(space: Space, old: Input | Iterable[Input], groups: Groups) -> 
         _remoteness(space, Space.of_vectors(older[:_SEARCHED_OLDER_ROWS], space.sample.seed)),
         contrast.towards(space.vectors, np.unique(tested)),
     ]
-    newest = np.argsort(-_blended(scores, is_known)[tested])[:_N_CENTRES]
-    centres = np.union1d(newest, range(len(tested))[:_N_CENTRES])
-    found = np.union1d(around_centres(newer, older, centres, rng), along_contrasts(newer, older, rng))
+    newest = np.argsort(-_blended(scores, is_known)[tested])[:_N_SUSPECTS]
+    new_kind = find_surplus(newer, older, rng, suspects=newest)
     is_new = np.zeros(len(space), bool)
-    if len(found):
-        found = np.unique(tested[found])
-        scores.append(contrast.towards(space.vectors, found))
-        of_older = contrast.scores(older, contrast.direction(space.vectors[found]))
-        is_new[space.inverse] = whole_kind(scores[-1][space.inverse], of_older)
-        is_new &= ~is_known
+    if new_kind:
+        scores.append(contrast.towards(space.vectors, np.unique(tested[new_kind.found])))
+        is_new = new_kind.holds(space.vectors) & ~is_known
     novelty = _blended(scores, is_known)
 
-    is_gone = _are_gone(older, newer, rng)
+    gone_kind = find_surplus(older, newer, rng)
+    is_gone = gone_kind.holds(older) if gone_kind else np.zeros(len(older), bool)
     counterparts = _counterparts(space, older, is_gone)
     is_new = is_new[space.inverse]
     return Novelty(
@@ -129,16 +127,6 @@ def _blended(scores: list[Array], is_known: Array) -> Array:
 def _standardised(score: Array) -> Array:
     lower, median, upper = np.quantile(score, [0.25, 0.5, 0.75])
     return (score - median) / (upper - lower or score.std() or 1)
-
-
-def _are_gone(older: Array, newer: Array, rng: np.random.Generator) -> Array:
-    """Mark the older rows of a kind that the newer data has next to none of."""
-    found = around_centres(older, newer, np.arange(len(older))[:_N_CENTRES], rng)
-    if not len(found):
-        return np.zeros(len(older), bool)
-    contrast = Contrast.of(older, newer, rng)
-    of_newer = contrast.scores(newer, contrast.direction(older[found]))
-    return whole_kind(contrast.towards(older, found), of_newer)
 
 
 def _counterparts(space: Space, older: Array, is_gone: Array) -> Counterparts:

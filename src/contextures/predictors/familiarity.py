@@ -13,6 +13,7 @@ from contextures.core.maps import RowMap
 from contextures.core.sequences import UsualFeatures
 from contextures.data.preparation import Preparation
 from contextures.learning.ellipsoid import Ellipsoid, held_out_distances
+from contextures.runtime.advice import in_shell
 from contextures.runtime.errors import listing
 from contextures.runtime.notices import Code, notify, notify_count
 from contextures.runtime.resources import parallel, row_blocks
@@ -229,7 +230,8 @@ class BaseFamiliarity(ABC):
         strange = self.are_unfamiliar(prepared)
         count = int(strange.sum())
         if count and bdtrc(count - 1, len(strange), _ALARMING_SHARE) < _ALARMING_CHANCE:
-            detail = "in all. Do not trust their predictions, however confident those look."
+            detail = "in all. Do not trust their predictions, however confident those look. "
+            detail += how_to_see_what_is_new()
             notify_count(Code.UNFAMILIAR_ROWS, "Rows unlike any in training", count, detail)
 
     def _named_moved_columns(self, rows: Any, preparation: Preparation) -> bool:
@@ -342,6 +344,13 @@ class Marked(RowMap):
         if self.familiarity is not None:
             marks += self.familiarity.are_unfamiliar(X)
         return marks[:, None] if self.inner is None else np.column_stack([self.inner(X), marks])
+
+
+def how_to_see_what_is_new() -> str:
+    """A model does not know where its training data is, so this is no line to copy."""
+    if in_shell():
+        return "To see what is new, run explore --since OLD on this data. OLD is the training data."
+    return "To see what is new, call explore(X, since=old), where old holds the training rows."
 
 
 def _squared_distances(rows: Matrix, others: Matrix) -> Array:

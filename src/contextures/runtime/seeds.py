@@ -1,8 +1,10 @@
-"""From scikit-learn's `random_state` to the one whole number that seeds a job."""
+"""From scikit-learn's `random_state` to the number that seeds a job, and seeded draws."""
 
 import numbers
 
 import numpy as np
+
+from contextures.runtime.types import Array
 from sklearn.utils import check_random_state
 
 from contextures.runtime.checks import check_count
@@ -17,3 +19,8 @@ def as_seed(random_state: RandomState) -> int:
     if isinstance(random_state, numbers.Integral):
         return check_count(argument("random_state"), random_state, 0, _LARGEST_SEED)
     return int(check_random_state(random_state).randint(2**31))
+
+
+def drawn(rows: Array, most: int, rng: np.random.Generator) -> Array:
+    """Return at most so many of the rows, in random order."""
+    return rows[rng.choice(len(rows), min(most, len(rows)), replace=False)]

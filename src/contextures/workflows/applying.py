@@ -27,6 +27,7 @@ from contextures.encoders.model import (
 )
 from contextures.encoders.pretrained import source_to_embed
 from contextures.encoders.resources import resources
+from contextures.predictors.lookout import Lookout
 from contextures.runtime.advice import (
     in_lines,
     next_step,
@@ -34,7 +35,7 @@ from contextures.runtime.advice import (
 )
 from contextures.runtime.advice.python import advising
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import recording
+from contextures.runtime.notices import Code, recording
 from contextures.runtime.privacy import private_as
 from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
 from contextures.store.vector_cache import keeping_vectors
@@ -111,6 +112,8 @@ def predict_file(
     least = None if accuracy is None else fitted.sure_from(accuracy)
     needs_marks = unfamiliar or least is not None
     function = fitted.marked(fitted.watched()) if needs_marks else fitted.watched()
+    if lookout := Lookout.around(function, fitted.familiarity):
+        function = lookout
     guess = as_data_file(data).guess
 
     def columns(model: Any, X: Any) -> pd.DataFrame:
@@ -127,7 +130,12 @@ def predict_file(
             frame["unfamiliar"] = outputs[:, -1] > 0
         return frame
 
-    return _apply(model, columns, data, Path(out), overwrite, fitted.preparation.identifiers())
+    with recording() as notices:
+        count = _apply(model, columns, data, Path(out), overwrite, fitted.preparation.identifiers())
+        if lookout and all(notice.code != Code.UNFAMILIAR_ROWS for notice in notices):
+            with resources_of(model):
+                lookout.warn()
+    return count
 
 
 @advising("transform")

@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 import numpy as np
 from scipy.stats import hypergeom
 
-from contextures.exploring.comparing.surplus import LEAST_FACTOR
+from contextures.learning.surplus import LEAST_FACTOR
 from contextures.runtime.types import Array
 
 _FALSE_CHANGES = 0.01  # in all, between two draws from one source

@@ -79,8 +79,3 @@ def timeless_features(space: Space) -> Array:
     if space.preparation is not None and len(space.sample.sources) == len(are_timeless):
         are_timeless = ~np.isin(space.sample.sources, space.preparation.columns_of("date"))
     return are_timeless if are_timeless.any() else ~are_timeless
-
-
-def drawn(rows: Array, most: int, rng: np.random.Generator) -> Array:
-    """Return at most so many of the rows, in random order."""
-    return rows[rng.choice(len(rows), min(most, len(rows)), replace=False)]

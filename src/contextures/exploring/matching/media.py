@@ -26,7 +26,7 @@ _DECODED_SIDE = 4 * SIDE  # a JPEG that is shrunk further as it is decoded gets 
 _N_TINTS = 6  # the least and the most of each
 _TINTED_SIDE = 8
 _LEAST_TINT = 0.01
-_MOST_TINT_CHANGE = 0.1
+_TINT_SLACK = 0.05  # compression may change a tint by this, and by half of the strongest one
 # In the logarithm of power. What is 26 dB below a recording's peak may be lost in hiss.
 _HEARD_RANGE = 6.0
 
@@ -79,7 +79,7 @@ def _resized(values: Array) -> Array:
     return np.asarray(Image.fromarray(values.astype(np.float32)).resize((SIDE, SIDE)))
 
 
-PHOTOS = Medium(_of_photo, always_near=0.002, never_near=0.15, share_of_usual=0.14)
+PHOTOS = Medium(_of_photo, always_near=0.002, never_near=0.06, share_of_usual=0.15)
 RECORDINGS = Medium(_of_recording, always_near=0.002, never_near=0.05, share_of_usual=0.08)
 
 
@@ -90,7 +90,8 @@ def match_media(data: Input, space: Space, medium: Medium) -> Matches:
     same_as = np.where(is_read[space.inverse], space.first_rows[space.inverse], range(len(data)))
     pairs = _alike_in_details(Details.of(np.nan_to_num(squares, copy=False)), space, medium)
     # The same thing in another colour is no copy. A grey picture has NaN, so it may be one.
-    is_recoloured = abs(tints[pairs[:, 0]] - tints[pairs[:, 1]]).max(axis=1) > _MOST_TINT_CHANGE
+    changes = abs(tints[pairs[:, 0]] - tints[pairs[:, 1]]).max(axis=1)
+    is_recoloured = changes > _TINT_SLACK + abs(tints[pairs]).max(axis=(1, 2)) / 2
     return Matches(same_as, space.first_rows[pairs[~is_recoloured]])
 
 

@@ -4,10 +4,12 @@ Rows of both sets are put in some order, and the first few are counted. If both 
 source, the count of each would be hypergeometric. Each test's level allows for all the others.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.stats import hypergeom
 
-from contextures.exploring.comparing.contrast import FITTED_ROWS, Contrast
+from contextures.learning.contrast import FITTED_ROWS, Contrast
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, squared_norms
 
@@ -18,9 +20,55 @@ _FACTOR_AT_EDGE = 3.0
 _COUNTS = np.array([6, 9, 13, 18, 27, 40, 60, 90, 135, 200, 300, 450, 700, 1000, 1500, 2300])
 _FOCUSED_SHARES = (0.2, 0.05, 0.02)  # of the rows, to which a direction is fitted in turn
 _LEAST_FOCUSED = 5
+_RANDOM_CENTRES = 300
 
 
-def around_centres(rows: Array, others: Array, centres: Array, rng: np.random.Generator) -> Array:
+@dataclass(frozen=True, eq=False)
+class Surplus:
+    """A kind of row that the other set has next to none of.
+
+    Attributes:
+        found: the positions of the rows that showed it.
+        contrast, direction: what scores a row by how much it is like those.
+        edge: the least score of a row of this kind.
+        others_at_core: the share of the other set that scores as high as this kind's median row.
+    """
+
+    found: Array
+    contrast: Contrast
+    direction: Array
+    edge: float
+    others_at_core: float
+
+    def holds(self, rows: Array) -> Array:
+        """Mark the rows of this kind."""
+        return self.contrast.scores(rows, self.direction) >= self.edge
+
+
+def find_surplus(
+    rows: Array, others: Array, rng: np.random.Generator, suspects: Array | None = None
+) -> Surplus | None:
+    """Look for a kind of row that `others` lacks, also around any `suspects` among the `rows`.
+
+    Both sets must be in random order. If they come from one source, a kind is found in at most
+    1 of 100 searches.
+    """
+    centres = np.arange(min(len(rows), _RANDOM_CENTRES))
+    if suspects is not None:
+        centres = np.union1d(centres, suspects)
+    tight = _around_centres(rows, others, centres, rng)
+    found = np.union1d(tight, _along_contrasts(rows, others, rng))
+    if not len(found):
+        return None
+    contrast = Contrast.of(rows, others, rng)
+    direction = contrast.direction(rows[found])
+    scores, of_others = (contrast.scores(each, direction) for each in (rows, others))
+    edge = _edge(scores, of_others)
+    others_at_core = np.mean(of_others >= np.median(scores[scores >= edge]))
+    return Surplus(found, contrast, direction, edge, float(others_at_core))
+
+
+def _around_centres(rows: Array, others: Array, centres: Array, rng: np.random.Generator) -> Array:
     """Return the `rows` in such places around some of them, which finds small, tight kinds.
 
     The level allows for every row as a centre, so it holds however the `centres` were picked.
@@ -37,7 +85,7 @@ def around_centres(rows: Array, others: Array, centres: Array, rng: np.random.Ge
     return np.unique(np.concatenate(parallel(found_around, row_blocks(len(centres), len(pooled)))))
 
 
-def along_contrasts(rows: Array, others: Array, rng: np.random.Generator) -> Array:
+def _along_contrasts(rows: Array, others: Array, rng: np.random.Generator) -> Array:
     """Return the `rows` at the far end of some direction, which finds large, loose kinds.
 
     Both sets must be in random order. Directions are fitted to one half and tested on the other.
@@ -87,13 +135,13 @@ class _Test:
         return leading[leading < self.n_rows]
 
 
-def whole_kind(scores: Array, scores_of_others: Array) -> Array:
-    """Mark the rows down to the score at which they no longer outnumber the others by the factor."""
+def _edge(scores: Array, scores_of_others: Array) -> float:
+    """Return the score below which the rows no longer far outnumber the others."""
     descending = np.sort(scores)[::-1]
     n_others = len(scores_of_others) - np.searchsorted(np.sort(scores_of_others), descending)
     shares = np.arange(1, len(scores) + 1) / len(scores)
     surplus = shares - _FACTOR_AT_EDGE * n_others / len(scores_of_others)
-    return scores >= descending[surplus.argmax()]
+    return float(descending[surplus.argmax()])
 
 
 def _least_first(values: Array, count: int) -> Array:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
-from contextures.exploring.comparing.older import drawn
+from contextures.runtime.seeds import drawn
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array
 
-_N_LANDMARKS = 512
+_MOST_LANDMARKS = 512
 FITTED_ROWS = 5000  # of each side
 _SHARPNESS = 1.5  # the kernel is exp(−1.5) at the median distance
 _SHRINKAGE = 3.0  # added to each variance, in units of their mean
@@ -33,7 +33,8 @@ class Contrast:
     @classmethod
     def of(cls, newer: Array, older: Array, rng: np.random.Generator) -> "Contrast":
         newer, older = drawn(newer, FITTED_ROWS, rng), drawn(older, FITTED_ROWS, rng)
-        landmarks = drawn(np.vstack([newer, older]), _N_LANDMARKS, rng)
+        n_landmarks = min(_MOST_LANDMARKS, len(older) // 2)  # whose spread the older rows must show
+        landmarks = drawn(np.vstack([newer, older]), n_landmarks, rng)
         squares = euclidean_distances(landmarks.astype(np.float64), squared=True)
         squared_width = float(np.median(squares) or squares.mean() or 1) / _SHARPNESS
         to_features = _inverse_root(np.exp(-squares / squared_width), _LEAST_EIGENVALUE)
@@ -55,8 +56,9 @@ class Contrast:
         """Score the `newer` rows along the direction of the `chosen` ones of them."""
         scores = self.scores(newer, self.direction(newer[chosen]))
         # Without this, each chosen row would score high just for having pulled the direction.
-        features = self._centred(newer[chosen]) @ self.whitening
-        scores[chosen] -= np.square(features).sum(axis=1) / len(chosen)
+        for at in row_blocks(len(chosen), len(self.landmarks)):
+            features = self._centred(newer[chosen[at]]) @ self.whitening
+            scores[chosen[at]] -= np.square(features).sum(axis=1) / len(chosen)
         return scores
 
     def _centred(self, rows: Array) -> Array:
