@@ -45,7 +45,7 @@ def test_edited_texts_are_copies_and_shuffled_words_are_not(rng):
 
 
 def test_texts_of_one_pattern_are_no_copies(rng):
-    names = [text.replace(" ", "") for text in sentences(rng, 100, n_words=2)]
+    names = ["".join(rng.choice(list("abcdefghijklmnopqrstuvwxyz"), 10)) for _ in range(100)]
     texts = [f"Who was the first president of the republic of {name}?" for name in names]
     assert not named(copies_in(pd.DataFrame({"text": texts})))
 

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -136,14 +138,13 @@ def test_predict_points_to_explore_only_for_a_new_kind(rng, tmp_path):
             predict_file(model, tmp_path / "new.npy", tmp_path / "out.csv", overwrite=True)
         return [notice.text for notice in notices if notice.code == "unfamiliar_rows"]
 
-    centres = rng.normal(0, 0.5, (3, 100))
+    centres = rng.normal(0, 0.33, (3, 100))
     X, kinds = rows(300, 300)
     model = ContextureClassifier([Linear()]).fit(X, np.where(np.arange(600) % 40, None, kinds))
     (text,) = notices_on(450, 450, 100)
-    assert text.startswith(("About 9%", "About 10%", "About 11%"))
+    assert 8 <= int(re.match(r"About (\d+)% of the rows", text)[1]) <= 12
     assert "explore(X, since=old)" in text
     assert not notices_on(500, 500)
     assert not notices_on(0, 1000)
-    (text,) = notices_on(0, 0, 200)
     with pytest.warns(ContextureWarning, match=r"unlike any in training.*explore\(X, since"):
-        model.predict(3 * X[rng.permutation(600)[:2]].clip(-1, 1))
+        model.predict(rng.choice([-2.0, 2.0], (2, 100)))

@@ -76,7 +76,7 @@ def test_odd_photos_say_how(rng):
     photos = (150 + 150 * smooth).clip(0, 255).astype(np.uint8)
     photos[0] = 255
     photos[1] //= 4
-    photos[2] = rng.integers(256, size=(32, 32, 3))
+    photos[2] = rng.integers(256, size=(32, 32, 1))
     reasons = reasons_of(photos)
     assert "blank" in reasons[0]
     assert "darker" in reasons[1]

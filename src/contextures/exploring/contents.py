@@ -39,8 +39,7 @@ def content_of(data: Input, space: Space) -> Content:
         if name in table.embedders and table.embedders[name].files:
             is_photo = table.embedders[name].reads() == "images"
             return Content.PHOTOS if is_photo else Content.RECORDINGS
-    kinds = set(column_kinds(space).values())
-    return Content.TEXTS if kinds == {"text"} else Content.CELLS
+    return Content.TEXTS if space.is_text else Content.CELLS
 
 
 def column_kinds(space: Space) -> dict[str, str]:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
 from contextures.data.input import Input
 from contextures.exploring.contents import Content, content_of, joined_cells
 from contextures.exploring.matching.cells import match_cells
-from contextures.exploring.matching.matches import Matches
+from contextures.exploring.matching.matches import Matches, first_equal
 from contextures.exploring.matching.media import PHOTOS, RECORDINGS, match_media
 from contextures.exploring.matching.texts import match_texts
 from contextures.exploring.space import Space
@@ -53,11 +55,20 @@ def find_copies(data: Input, space: Space) -> Copies:
     """Find the copies among the rows of `data`, of which `space` was made."""
     matches = _matches(data, space)
     rows = np.arange(len(data))
-    earliest = rows.copy()
-    np.minimum.at(earliest, matches.near.max(axis=1), matches.near.min(axis=1))
+    earliest = _earliest_matches(matches.near, len(data))
     is_exact = matches.same_as != rows
     duplicate_of = np.where(is_exact, matches.same_as, earliest)
     return Copies(np.where(duplicate_of == rows, NO_ROW, duplicate_of), is_exact)
+
+
+def _earliest_matches(pairs: Array, n_rows: int) -> Array:
+    """For each row, return the earliest that it is paired with, or else linked to through others."""
+    rows = np.arange(n_rows)
+    paired = rows.copy()
+    np.minimum.at(paired, pairs.max(axis=1), pairs.min(axis=1))
+    links = sp.coo_array((np.ones(len(pairs)), tuple(pairs.T)), (n_rows, n_rows))
+    _, families = connected_components(links, directed=False)
+    return np.where(paired < rows, paired, first_equal(families))
 
 
 def _matches(data: Input, space: Space) -> Matches:

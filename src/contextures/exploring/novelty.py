@@ -9,7 +9,7 @@ from contextures.core.sample import row_keys
 from contextures.data.input import Input
 from contextures.exploring.comparing.changes import Change, Counterparts, Trend
 from contextures.learning.contrast import Contrast
-from contextures.exploring.comparing.older import placed, timeless_features
+from contextures.exploring.comparing.older import in_one_space
 from contextures.learning.surplus import find_surplus
 from contextures.runtime.seeds import drawn
 from contextures.exploring.groups import Groups
@@ -62,10 +62,7 @@ class Novelty:
 
 def find_novelty(space: Space, old: Input | Iterable[Input], groups: Groups) -> Novelty:
     """Compare the rows of `space` with the `old` ones, which may come in parts."""
-    older = placed(space, [old] if isinstance(old, Input) else old)
-    if not (kept := timeless_features(space)).all():
-        older = np.ascontiguousarray(older[:, kept])
-        space = Space.of_vectors(space.vectors[:, kept][space.inverse], space.sample.seed)
+    space, older = in_one_space(space, [old] if isinstance(old, Input) else old)
     rng = space.sample.rng("novelty")
     is_known = np.isin(row_keys(space.vectors), row_keys(older))
     n_old, older = len(older), drawn(older, _TESTED_ROWS, rng)

@@ -7,17 +7,18 @@ source, the count of each would be hypergeometric. Each test's level allows for 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import hypergeom
+from scipy.stats import binom, hypergeom
 
 from contextures.learning.contrast import FITTED_ROWS, Contrast
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, squared_norms
 
 FALSE_ALARMS = 0.005  # for each of the two ways, between two draws from one source
+_ALARMS_AT_DOUBLE = 0.1  # the same, if some kind of row has only become twice as common
 #: In such a place, the one set has at least this many times the other's share of rows.
 LEAST_FACTOR = 5.0
-_FACTOR_AT_EDGE = 3.0
-_COUNTS = np.array([6, 9, 13, 18, 27, 40, 60, 90, 135, 200, 300, 450, 700, 1000, 1500, 2300])
+_FACTOR_AT_EDGE = 3.0  # a kind reaches as far as this holds of the rows that it gains
+_COUNTS = np.geomspace(6, 2500, 24).astype(int)
 _FOCUSED_SHARES = (0.2, 0.05, 0.02)  # of the rows, to which a direction is fitted in turn
 _LEAST_FOCUSED = 5
 _RANDOM_CENTRES = 300
@@ -122,10 +123,15 @@ class _Test:
     def __init__(self, n_rows: int, n_others: int, n_orders: int, n_given: int) -> None:
         self.n_rows = n_rows
         self.counts = _COUNTS[: np.searchsorted(_COUNTS, n_rows + n_others)]
-        level = FALSE_ALARMS / (n_orders * len(self.counts))
-        chance = hypergeom(n_rows + n_others - n_given, n_others, self.counts - n_given)
+        n_tests, n_drawn = n_orders * len(self.counts), self.counts - n_given
+        by_chance = hypergeom.ppf(
+            FALSE_ALARMS / n_tests, n_rows + n_others - n_given, n_others, n_drawn
+        )
+        at_double = binom.ppf(
+            _ALARMS_AT_DOUBLE / n_tests, n_drawn, n_others / (2 * n_rows + n_others)
+        )
         few_enough = self.counts * n_others / (LEAST_FACTOR * n_rows + n_others)
-        self.most_others = np.minimum(chance.ppf(level) - 1, few_enough)
+        self.most_others = np.min([by_chance - 1, at_double - 1, few_enough], axis=0)
 
     def found(self, orders: Array) -> Array:
         """Return the rows that lead some order. In the `orders`, the others follow our rows."""

@@ -97,7 +97,10 @@ def is_numeric(column: pd.Series) -> bool:
 
 
 class WrongKind(InputError):
-    """Most of a column's cells are not of the kind that it is read as."""
+    """Most of a `column`'s cells are not of the `kind` that it is read as."""
+
+    column = ""
+    kind = ""
 
 
 def _report_unread(
@@ -107,7 +110,9 @@ def _report_unread(
     count, filled = int(unread[codes].sum()), int((~cells.is_number_gap(text))[codes].sum())
     examples = listing(text[unread], 3)
     if count > filled / 2 and not is_part:
-        raise WrongKind(f"Column {name!r} held {kind}s when fitting, but now holds {examples}.")
+        error = WrongKind(f"Column {name!r} held {kind}s when fitting, but now holds {examples}.")
+        error.column, error.kind = name, kind
+        raise error
     if count:
         notify_count(
             Code.UNREAD_CELLS,

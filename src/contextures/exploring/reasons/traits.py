@@ -65,7 +65,8 @@ def _pixels(photo: Any) -> Array:
 
 
 def _sharpness(photo: Any) -> float:
-    grey = _pixels(photo).mean(axis=2)
+    side = min(_PHOTO_SIDE, *photo.size)  # enlarging would smooth it
+    grey = np.asarray(photo.convert("L").resize((side, side)), np.float32)
     return float((laplace(grey).std() + 1) / (grey.std() + 1))
 
 
@@ -141,7 +142,9 @@ def odd_traits(data: Input, space: Space, rows: Array, content: Content) -> list
             return "It is blank." if content is Content.TEXTS else "Its file cannot be read."
         found = [trait.words_for(item, values) for trait, values in zip(traits, usual, strict=True)]
         if vocabulary:
-            found = [vocabulary.of_script(item), *found, vocabulary.of_words(item)]
+            found = [*found, vocabulary.of_words(item)]
+            if script := vocabulary.of_script(item):
+                return script
         return " ".join([words for words in found if words][:_MOST_NAMED]) or _UNLIKE_ALL[content]
 
     return [reason(item) for item in _items(data, space, rows, content)]
