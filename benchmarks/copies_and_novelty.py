@@ -100,7 +100,7 @@ def samples_of(content):
 
 
 def odd(data, cache):
-    """The AUC for 20 planted rows: texts of the next set, or rows with one cell 100 times too big."""
+    """The AUC for 20 planted rows: texts of the next set, or rows with a cell times 100."""
     results = {}
     names = list(TEXTS)
     for name, other in zip(names, np.roll(names, -1), strict=True):

@@ -37,7 +37,9 @@ def test_no_row_of_even_noise_stands_out(rng):
 
 def test_the_reason_names_the_wrong_cell(rng):
     height = rng.normal(170, 10, 600).round()
-    frame = pd.DataFrame({"height": height, "weight": (height - 100 + rng.normal(size=600)).round()})
+    frame = pd.DataFrame(
+        {"height": height, "weight": (height - 100 + rng.normal(size=600)).round()}
+    )
     frame["age"] = rng.integers(20, 70, 600)
     frame["size"] = np.where(height > 170, "large", "small")
     frame.loc[3, "age"] = 455

@@ -62,7 +62,7 @@ def find_copies(data: Input, space: Space) -> Copies:
 
 
 def _earliest_matches(pairs: Array, n_rows: int) -> Array:
-    """For each row, return the earliest that it is paired with, or else linked to through others."""
+    """For each row, return the earliest that it is paired with, or else linked to by others."""
     rows = np.arange(n_rows)
     paired = rows.copy()
     np.minimum.at(paired, pairs.max(axis=1), pairs.min(axis=1))

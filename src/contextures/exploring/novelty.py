@@ -8,12 +8,12 @@ import numpy as np
 from contextures.core.sample import row_keys
 from contextures.data.input import Input
 from contextures.exploring.comparing.changes import Change, Counterparts, Trend
-from contextures.learning.contrast import Contrast
 from contextures.exploring.comparing.older import in_one_space
-from contextures.learning.surplus import find_surplus
-from contextures.runtime.seeds import drawn
 from contextures.exploring.groups import Groups
 from contextures.exploring.space import Space
+from contextures.learning.contrast import Contrast
+from contextures.learning.surplus import find_surplus
+from contextures.runtime.seeds import drawn
 from contextures.runtime.types import Array
 
 __all__ = ["Change", "Novelty", "Trend", "find_novelty"]

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
-from contextures.runtime.seeds import drawn
 from contextures.runtime.resources import parallel, row_blocks
+from contextures.runtime.seeds import drawn
 from contextures.runtime.types import Array
 
 _MOST_LANDMARKS = 512

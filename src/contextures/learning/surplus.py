@@ -137,7 +137,9 @@ class _Test:
         """Return the rows that lead some order. In the `orders`, the others follow our rows."""
         n_others = (orders >= self.n_rows).cumsum(axis=1)[:, self.counts - 1]
         least = np.where(n_others <= self.most_others, self.counts, np.inf).min(axis=1)
-        leading = orders[np.isfinite(least)[:, None] & (np.arange(orders.shape[1]) < least[:, None])]
+        leading = orders[
+            np.isfinite(least)[:, None] & (np.arange(orders.shape[1]) < least[:, None])
+        ]
         return leading[leading < self.n_rows]
 
 

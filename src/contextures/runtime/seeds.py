@@ -3,12 +3,11 @@
 import numbers
 
 import numpy as np
-
-from contextures.runtime.types import Array
 from sklearn.utils import check_random_state
 
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import argument
+from contextures.runtime.types import Array
 
 RandomState = int | np.random.RandomState | None
 
