@@ -11,7 +11,7 @@ from contextures.core.sequences import UsualFeatures
 from contextures.learning.surplus import find_surplus
 from contextures.predictors.familiarity import Familiarity, how_to_see_what_is_new
 from contextures.runtime.notices import Code, notify
-from contextures.runtime.types import Array
+from contextures.runtime.types import Array, dense
 
 _COMPARED_ROWS = 2000
 _LEAST_ROWS = 50  # on each side
@@ -58,7 +58,7 @@ class Lookout(RowMap):
         """Say if many of the rows so far are of a kind that the training rows lacked."""
         if self._kept is None or len(self._kept[0]) < _LEAST_ROWS:
             return
-        rows, known = self._kept[0], self.familiarity.rows
+        rows, known = self._kept[0], dense(self.familiarity.rows)
         kind = find_surplus(rows, known, self._rng)
         if kind is None or kind.others_at_core > _MOST_TRAINING_SHARE:
             return
