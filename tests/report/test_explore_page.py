@@ -94,6 +94,23 @@ def test_a_search_finds_the_rows_with_all_its_words(opened, page_of_comments, co
     assert 61 in listed(tab, "#copies") and 70 in listed(tab, "#copies")
 
 
+def test_groups_go_coarser_and_finer_and_columns_colour(opened, page_of_comments, comments):
+    tab = opened(page_of_comments)
+    cards = tab.locator("#group-cards .card")
+    expect(cards).to_have_count(3)
+    for card in range(3):
+        (topic,) = set(
+            comments["topic"][listed(tab, f"#group-cards .cards > :nth-child({card + 1})")]
+        )
+        assert re.split(r"\W", cards.nth(card).locator("h3").inner_text())[0] in TOPICS[topic]
+    tab.locator("#map").get_by_text("Finer").click()
+    assert len(set(drawn(tab, "rows")["colour"])) == cards.count() > 3
+    tab.select_option("#colouring", "topic")
+    assert len(set(zip(drawn(tab, "rows")["colour"], comments["topic"], strict=True))) == 3
+    tab.locator("#panel .entry", has_text="sky").click()
+    assert set(comments["topic"][listed(tab)]) == {"sky"}
+
+
 def test_the_users_text_stays_text(opened, page_of_comments):
     tab = opened(page_of_comments)
     tab.select_option("#colouring", HOSTILE)
@@ -173,6 +190,13 @@ def test_recordings_play(opened, tmp_path):
     tab.locator("#group-cards .row").first.click()
     expect(tab.locator("#panel audio")).to_have_js_property("readyState", 4)
     assert tab.locator("#panel audio").evaluate("sound => sound.duration") > 0.2
+
+
+def test_noise_is_not_passed_off_as_groups(opened, rng):
+    tab = opened(explore(rng.normal(size=(400, 5))).page())
+    expect(tab.locator(".alert")).to_contain_text("no clearer groups than noise")
+    tab.locator("#map").get_by_text("Finer").click()
+    expect(tab.locator("#panel h3")).to_contain_text("Arbitrary cuts")
 
 
 def test_a_full_page_keeps_the_rows_that_it_lists_and_says_so(rng, monkeypatch):

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from piles import write_photos, write_recordings
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import adjusted_rand_score, roc_auc_score
 
-from contextures import InputError, explore
+from contextures import DataFile, InputError, explore
 from contextures.cli.commands import app
 from contextures.workflows import explore_file
 
@@ -45,11 +45,48 @@ def table():
 OPTIONS = ("parcels.csv", "--id", "key", "--show", "kind", "--out", "seen")
 
 
+def test_the_tables_hold_what_was_planted(cli, table):
+    printed = cli("explore", *OPTIONS, "--json").json
+    assert {file.name for file in Path("seen").iterdir()} == FILES
+    rows, groups = pd.read_csv("seen/rows.csv"), pd.read_csv("seen/groups.csv")
+    assert list(rows) == ["row", "key", "group", "x", "y", "duplicate_of", "oddness"]
+    assert rows["row"].tolist() == list(range(len(table))) and rows["key"].equals(table["key"])
+    assert rows["group"].tolist() == (KIND + 1).tolist()
+    assert rows["duplicate_of"].dropna().to_dict() == {COPY: ORIGINAL}
+    assert rows["oddness"].idxmax() == ODD == printed["oddest"][0]["row"]
+    assert "days" in printed["oddest"][0]["reason"]
+    assert groups["size"].tolist() == list(SIZES) == [each["size"] for each in printed["groups"]]
+    for group, typical in zip(groups["group"], groups["typical_rows"], strict=True):
+        assert set(rows["group"][list(map(int, typical.split()))]) == {group}
+    assert printed["rests_on"] == list(table)[:5]
+
+
+def test_python_gives_what_the_command_writes(cli, table):
+    cli("explore", *OPTIONS)
+    result = explore(table, id="key", show="kind")
+    result.save("from-python")
+    for name in ("rows.csv", "groups.csv"):
+        assert Path("from-python", name).read_text() == Path("seen", name).read_text()
+    assert explore_file(DataFile("parcels.csv", id="key"), show=["kind"]).rows.equals(result.rows)
+    assert "3 groups" in repr(result) and "suggest(" in result.next_step
+
+
 def test_the_number_of_groups_can_be_given(cli, table):
     assert len(cli("explore", *OPTIONS, "--groups", 7, "--json").json["groups"]) == 7
     assert pd.read_csv("seen/rows.csv")["group"].nunique() == 7
     for bad in (0, len(table) + 1):
         assert "--groups" in cli("explore", *OPTIONS, "--overwrite", "--groups", bad, status=2).err
+
+
+def test_since_shows_a_new_kind_and_the_groups_that_changed(cli, table):
+    parcels(np.repeat([0, 1], [60, 240]), seed=1).drop(columns="kind").to_csv("old.csv")
+    printed = cli("explore", *OPTIONS, "--since", "old.csv", "--json").json
+    rows, groups = pd.read_csv("seen/rows.csv"), pd.read_csv("seen/groups.csv")
+    assert roc_auc_score(KIND == 2, rows["novelty"]) > 0.95 and printed["since"]["alarm"]
+    assert groups["change"].tolist() == ["grew", "shrank", "new"]
+    assert groups["share_before"].tolist() == pytest.approx([0.2, 0.8, 0])
+    same = explore(table, id="key", show="kind", since=parcels(KIND, seed=2))
+    assert not same.summary["since"]["alarm"] and set(same.groups["change"]) == {"same"}
 
 
 def test_older_data_that_cannot_be_compared_is_refused(cli, table):
