@@ -93,7 +93,17 @@ def test_older_data_that_cannot_be_compared_is_refused(cli, table):
     table.drop(columns="cost").to_csv("old.csv", index=False)
     assert "'cost'" in cli("explore", *OPTIONS, "--since", "old.csv", status=2).err
     assert "--since" in cli("explore", *OPTIONS, "--since", "lost.csv", status=2).err
+    write_recordings(Path("sounds"), 1)
+    assert "--since" in cli("explore", *OPTIONS, "--since", "sounds", status=2).err
     assert not Path("seen").exists()
+
+
+def test_the_text_is_shown_however_wide_its_table_and_needs_one(rng):
+    wide = pd.DataFrame(rng.normal(size=(20, 130))).add_prefix("c")
+    page = explore(wide.assign(note=[f"note of {n} words" for n in range(20)]), text="note").page()
+    assert "note of 7 words" in page and "leaves out 10 of the table" in page
+    with pytest.raises(InputError, match="no table"):
+        explore(wide.to_numpy(), text="note")
 
 
 def test_it_ends_with_the_command_that_labels(cli, table):

@@ -13,7 +13,8 @@ from contextures.data.files.outputs import check_apart
 from contextures.data.files.tables import table_chunks
 from contextures.data.input import Input
 from contextures.data.kinds import as_input, source_for_model
-from contextures.data.source import Reader, Source
+from contextures.data.sequences.input import SequenceInput, in_order
+from contextures.data.source import FolderSource, Reader, Source
 from contextures.data.table.input import TableFile, TableInput
 from contextures.encoders.large_piles import affordable_whole
 from contextures.encoders.pretrained import (
@@ -39,7 +40,7 @@ from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoint
 from contextures.store.explorations import FILES, check_exploration
 from contextures.store.vector_cache import keeping_vectors
 from contextures.workflows.exploration import Exploration
-from contextures.workflows.reading import open_source, read_for_contexts
+from contextures.workflows.reading import open_source, read_dataset
 
 _FOLDER_COLUMN = "folder"
 _USUAL_TARGET = "label"
@@ -96,10 +97,10 @@ def explore(
     """
     _check_n_groups(n_groups)
     with recording() as notices, resources("cpu", memory, n_jobs):
-        pile = _set_apart(as_input(X).local(), id, _as_names(show))
+        pile = _set_apart(as_input(X).local(), id, _only_shown(show, text))
         data = pile.data.with_kinds(columns) if columns else pile.data
-        pile = replace(pile, data=_embedded(data, pretrained, text))
-        space = _space(pile, text, scale, random_state)
+        pile = replace(pile, data=_embedded(data, pretrained, text), text=text)
+        space = _space(pile, scale, random_state)
         old = None if since is None else [as_input(since).local()]
         findings = Findings.of(pile, space, n_groups, old)
         step = next_step("Next, label some rows", "suggest")
@@ -145,7 +146,8 @@ def explore_file(
     Exploration
         In a notebook, it shows its page.
     """
-    data, show = as_data_file(data), _as_names(show)
+    data = as_data_file(data)
+    show = _only_shown(show, data.text, data.files)
     older = None if since is None else replace(data, path=since, labels=None)
     sources = [*data.sources, *(older.sources if older else ())]
     _check_n_groups(n_groups)
@@ -162,9 +164,8 @@ def explore_file(
         keeping_vectors(None if out is None else checkpoint_folder(Path(out))),
     ):
         source = open_source(data)
-        dataset = read_for_contexts(source, Wanted(others=show), embed=_embedded_dataset)
-        pile = _pile(dataset, source.folder_of_rows(), show)
-        space = _space(pile, data.text, scale, random_state)
+        pile = _read(source, show)
+        space = _space(pile, scale, random_state)
         findings = Findings.of(pile, space, n_groups, _read_as_for(space, older) if older else None)
         summary = summary_of(findings, notices, data.location, older.location if older else None)
         result = Exploration(findings, summary, _step_to_label(source, show))
@@ -173,8 +174,10 @@ def explore_file(
     return result
 
 
-def _as_names(show: str | Sequence[str]) -> list[str]:
-    return [show] if isinstance(show, str) else list(dict.fromkeys(show))
+def _only_shown(show: str | Sequence[str], *deciding: str | None) -> list[str]:
+    """Return the columns to set apart. Those that are named as deciding are shown anyway."""
+    names = [show] if isinstance(show, str) else dict.fromkeys(show)
+    return [name for name in names if name not in deciding]
 
 
 def _check_n_groups(n_groups: int | None) -> None:
@@ -203,9 +206,11 @@ def _check_is_outside(out: Path, source: Path) -> None:
         check_apart(out / name, source)
 
 
-def _space(pile: Pile, text: str | None, scale: bool | None, random_state: RandomState) -> Space:
+def _space(pile: Pile, scale: bool | None, random_state: RandomState) -> Space:
+    if pile.text is not None and pile.data.table() is None and not isinstance(pile.data, SequenceInput):
+        raise InputError(retry(f"{argument('text')} names a column, and this is no table", text=None))
     with stage("Preparing the rows"):
-        return Space.of(pile.data, text=text, scale=scale, seed=as_seed(random_state))
+        return Space.of(pile.data, text=pile.text, scale=scale, seed=as_seed(random_state))
 
 
 # Rows in memory
@@ -237,13 +242,16 @@ def _embedded(data: Input, model: Any, text: str | None) -> Input:
 # Files
 
 
-def _pile(dataset: Dataset, folder: Path | None, show: Sequence[str]) -> Pile:
+def _read(source: Source, show: Sequence[str]) -> Pile:
+    data, folder = source.data, source.folder_of_rows()
+    dataset = _embedded_dataset(read_dataset(source, Wanted(others=show)))
+    rows = in_order(dataset, data, None, asked=True if data.time else None)
     beside = {name: dataset.named[name].cells for name in show}
     ids = dataset.ids
     if folder is not None and ids is not None:  # a file's folder often says what it is
         folders = ids.str.rpartition("/")[0]
         beside = ({_FOLDER_COLUMN: folders} if folders.nunique() > 1 else {}) | beside
-    return Pile(as_input(dataset.X), ids, beside, folder)
+    return Pile(as_input(rows), ids, beside, folder, data.text)
 
 
 def _embedded_dataset(dataset: Dataset) -> Dataset:
@@ -256,6 +264,11 @@ def _read_as_for(space: Space, older: DataFile) -> Iterator[Input]:
     """Yield the older rows a part at a time, in the form that the newer ones were prepared from."""
     assert space.preparation is not None
     source = source_for_model(replace(older, id=None), space.preparation)
+    if isinstance(source, FolderSource) and not source.suits(space.preparation):
+        raise InputError(
+            f"Only the older data holds {source.holds}, so {argument('since')} cannot compare the "
+            "two. Give both in the same form."
+        )
     for chunk in source.chunks(Reader(space.preparation, None)):
         yield as_input(chunk.rows)
 

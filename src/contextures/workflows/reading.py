@@ -120,8 +120,7 @@ def read_for_contexts(
         check_takes_guesses(Tags)
     if guess is not None and wanted.target is not None:
         check_is_not_the_target(guess, wanted.target)
-    others = [*wanted.others, group, source.data.forward, guess]
-    dataset = read_dataset(source, replace(wanted, others=others))
+    dataset = read_dataset(source, replace(wanted, others=[group, source.data.forward, guess]))
     if guesses := dataset.guesses(guess):
         check_some_are_given(guesses)
     if embed:

@@ -33,6 +33,7 @@ class Findings:
     copies: Copies
     oddness: Oddness
     novelty: Novelty | None
+    n_groups_asked: int | None
 
     @classmethod
     def of(
@@ -52,7 +53,7 @@ class Findings:
             places = lay_out(space)
         with stage("Looking for copies and odd rows"):
             copies, oddness = find_copies(pile.data, space), find_oddness(pile.data, space)
-        return cls(pile, space, groups, names, places, copies, oddness, novelty)
+        return cls(pile, space, groups, names, places, copies, oddness, novelty, n_groups)
 
     @cached_property
     def text(self) -> str | None:

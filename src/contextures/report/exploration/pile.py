@@ -25,13 +25,15 @@ _JUDGED_ROWS = 200
 class Pile:
     """`data` has the columns that may be shown, and `beside` more of them, by their names.
 
-    If each row is a file, the `ids` are paths from the `folder`.
+    If each row is a file, the `ids` are paths from the `folder`. `text` names the column that the
+    user wants to decide alone.
     """
 
     data: Input
     ids: pd.Series | None = None
     beside: dict[str, pd.Series] = field(default_factory=dict)
     folder: Path | None = None
+    text: str | None = None
 
     @property
     def conventions(self) -> Conventions:
@@ -75,10 +77,10 @@ class Pile:
 
     @cached_property
     def _narrow(self) -> Input:
-        """The data with its first columns, and any that a pretrained model reads."""
+        """The data with its first columns, and any that holds its texts or files."""
         table = self.data.table()
         if table is None:
             return self.data
         names = table.frame.columns.map(str)
-        is_kept = (np.arange(len(names)) < MOST_COLUMNS) | names.isin(list(table.embedders))
+        is_kept = (np.arange(len(names)) < MOST_COLUMNS) | names.isin([self.text, *table.embedders])
         return TableInput(table.without(table.frame.columns[~is_kept]))

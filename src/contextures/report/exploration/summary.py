@@ -23,6 +23,7 @@ def summary_of(
         "rows": len(findings.pile.data),
         "rests_on": findings.space.columns if findings.pile.has_named_columns else [],
         "groups_are_found": findings.groups.are_found,
+        "groups_asked": findings.n_groups_asked,
         "groups": _groups(findings),
         "levels": [len(level) for level in findings.groups.levels],
         "copies": {"exact": copies.n_exact, "near": copies.n_near},

@@ -42,9 +42,7 @@ def limits_of_page(has_cut_cells: bool, n_columns_left_out: int) -> list[str]:
     if has_cut_cells:
         limits.append("Long texts are cut at […] on this page, and its search ends there too.")
     if n_columns_left_out:
-        limits.append(
-            f"This page leaves out the table's last {counted(n_columns_left_out, 'column')}."
-        )
+        limits.append(f"This page leaves out {n_columns_left_out:,} of the table's columns.")
     return limits
 
 
@@ -57,7 +55,10 @@ def tally_of_groups(summary: Summary) -> str:
 def of_groups(summary: Summary) -> str:
     rows, n_groups = f"The {summary['rows']:,} rows", len(summary["groups"])
     if summary["groups_are_found"]:
-        return f"{rows} fall into {counted(n_groups, 'group')}."
+        groups = counted(n_groups, "group")
+        if summary["groups_asked"]:
+            return f"{rows} were divided into {groups}, as asked."
+        return f"{rows} fall into {groups}."
     finding = f"{rows} form no clearer groups than noise would."
     if n_groups > 1:
         return f"{finding} So these {n_groups:,} groups are arbitrary cuts, and not kinds of row."
