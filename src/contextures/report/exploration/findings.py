@@ -40,8 +40,7 @@ class Findings:
         cls, pile: Pile, space: Space, n_groups: int | None, older: Iterable[Input] | None
     ) -> "Findings":
         assert space.preparation is not None
-        with stage("Finding groups"):
-            groups = find_groups(space, n_groups)
+        groups = find_groups(space, n_groups)
         novelty = None
         if older is not None:
             with stage("Comparing with the older rows"):
@@ -49,8 +48,7 @@ class Findings:
         with stage("Naming the groups"):
             levels = [level.of_rows for level in groups.levels]
             names = name_groups(pile.data, space.preparation, levels, pile.paths, space.sample.seed)
-        with stage("Drawing the map"):
-            places = lay_out(space)
+        places = lay_out(space)
         with stage("Looking for copies and odd rows"):
             copies, oddness = find_copies(pile.data, space), find_oddness(pile.data, space)
         return cls(pile, space, groups, names, places, copies, oddness, novelty, n_groups)

@@ -83,7 +83,8 @@ def of_name(name: Name) -> str:
 
 def tally_of_copies(summary: Summary) -> str:
     n_copies = sum(summary["copies"].values())
-    return {0: "No copies", 1: "1 copy"}.get(n_copies, f"{n_copies:,} copies")
+    near = "near-" if summary["copies"]["near"] > summary["copies"]["exact"] else ""
+    return {0: "No copies", 1: f"1 {near}copy"}.get(n_copies, f"{n_copies:,} {near}copies")
 
 
 def of_copies(summary: Summary) -> str:

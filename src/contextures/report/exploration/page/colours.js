@@ -14,6 +14,20 @@ export const DIMMED = "#e4e7ec";
 
 export const colourOfKind = (position) => KINDS[position % KINDS.length];
 
+/** With more places than colours, each takes the colour that is only used furthest from it. */
+export function coloursOfPlaces(places) {
+  const colours = [];
+  places.forEach(({ x = 0, y = 0 }, position) => {
+    const gaps = KINDS.map(() => Infinity);
+    places.slice(0, position).forEach((other, earlier) => {
+      const gap = Math.hypot(x - (other.x ?? 0), y - (other.y ?? 0));
+      gaps[colours[earlier]] = Math.min(gaps[colours[earlier]], gap);
+    });
+    colours.push(gaps.indexOf(Math.max(...gaps)));
+  });
+  return colours.map(colourOfKind);
+}
+
 export function colourOfAmount(position, count) {
   return AMOUNTS[Math.round((position * (AMOUNTS.length - 1)) / Math.max(count - 1, 1))];
 }

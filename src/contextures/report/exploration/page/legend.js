@@ -1,8 +1,14 @@
 // What the map's colours stand for: the groups of one level, or the values of a column.
 
-import { NO_COLOUR, colourOfAmount, colourOfKind } from "./colours.js";
+import { NO_COLOUR, colourOfAmount, colourOfKind, coloursOfPlaces } from "./colours.js";
 import { content, rows } from "./content.js";
 import { state } from "./state.js";
+
+const groupColours = new Map(
+  content.levels.flatMap((groups) =>
+    coloursOfPlaces(groups).map((colour, position) => [groups[position], colour]),
+  ),
+);
 
 /** Return the `entries`, each with a name, a colour and a size, and `entryOf` for a row. */
 export function currentLegend() {
@@ -10,7 +16,7 @@ export function currentLegend() {
 }
 
 export function colourOfGroup(group) {
-  return group.isRest ? NO_COLOUR : colourOfKind(group.number);
+  return group.isRest ? NO_COLOUR : groupColours.get(group);
 }
 
 function legendOfGroups(level) {

@@ -85,20 +85,34 @@ function typicalFirst(matching) {
 
 function partsOfLegend() {
   const entries = [...currentLegend().entries.entries()];
+  const largest = Math.max(...entries.map(([, { size }]) => size));
   const title = state.colouring ? `${state.colouring.title}${amongShown}` : titleOfGroups;
   return [
     element("header", {}, element("h3", {}, title)),
-    growingList("legend", entries, ENTRIES_AT_A_TIME, entryButton),
+    growingList("legend", entries, ENTRIES_AT_A_TIME, (entry) => entryButton(entry, largest)),
   ];
 }
 
 const label = (text) => element("span", { className: "label", dir: "auto" }, text);
 
-function entryButton([position, { name, colour, change, typical = [], size, share }]) {
+function entryButton([position, { name, colour, change, typical = [], size, share }], largest) {
   const amount = element("span", { className: "quiet" }, size.toLocaleString("en"));
   if (share) amount.title = percent(share);
-  const choose = () => update({ entry: position });
-  const shown = arePictures ? rowsAt(typical.slice(0, PICTURES_OF_AN_ENTRY)) : [];
-  const parts = [swatch(colour), ...shown.map(picture), label(name), change && badge(change), amount];
-  return button({ className: "entry" }, choose, ...parts);
+  const pictures = arePictures ? rowsAt(typical.slice(0, PICTURES_OF_AN_ENTRY)).map(picture) : [];
+  return button(
+    { className: "entry" },
+    () => update({ entry: position }),
+    swatch(colour),
+    ...pictures,
+    label(name),
+    change && badge(change),
+    !pictures.length && length(size / largest, colour),
+    amount,
+  );
+}
+
+function length(share, colour) {
+  const bar = element("span", { className: "length" });
+  bar.style.background = `linear-gradient(to right, ${colour} ${100 * share}%, var(--wash) 0)`;
+  return bar;
 }

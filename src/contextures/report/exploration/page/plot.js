@@ -3,7 +3,8 @@
 /* global Bokeh */
 import { figure, rows } from "./content.js";
 
-const MARGIN = 1.12;
+const MARGIN = 1.1;
+const MOST_STRETCH = 1.3; // of one side beside the other, to fill the frame
 
 export class Plot {
   /** Draw the empty figure of figure.py, so that it fills `frame`. */
@@ -56,8 +57,10 @@ export class Plot {
       Math.max(...all),
     ]);
     const { clientWidth: width, clientHeight: height } = this.frame;
-    const pixel = MARGIN * Math.max((right - left) / width, (top - bottom) / height) || 1;
-    this.look((left + right) / 2, (bottom + top) / 2, pixel * width, pixel * height);
+    const [across, up] = [(right - left) / width, (top - bottom) / height]; // in a pixel
+    const least = Math.max(across, up) / MOST_STRETCH || 1;
+    const [wide, high] = [Math.max(across, least) * width, Math.max(up, least) * height];
+    this.look((left + right) / 2, (bottom + top) / 2, MARGIN * wide, MARGIN * high);
   }
 
   /** Move by shares of the view, and then zoom in by a factor. */
