@@ -131,8 +131,8 @@ def _level(space: Space, of_core: Array) -> Level:
         of_distinct = of_core[space.nearest_in_core[:, 0]]
         of_distinct[space.core_rows] = of_core
     by_size = np.argsort(-np.bincount(of_distinct, space.counts), kind="stable")
-    typical = []
+    typical, centre = [], space.core.vectors.mean(axis=0)
     for group in by_size:
         members = space.core_rows[of_core == group]
-        typical.append(space.first_rows[members[typical_of(space.vectors[members])]])
+        typical.append(space.first_rows[members[typical_of(space.vectors[members], centre)]])
     return Level(np.argsort(by_size).astype(np.int32)[of_distinct][space.inverse], typical)
