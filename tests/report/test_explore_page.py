@@ -169,6 +169,9 @@ def test_what_is_new_is_said_first_and_marked(opened, rng):
     assert set(kinds[listed(tab, "#new")]) == {2}
     tab.locator("#panel .entry", has=tab.locator(".badge", has_text="new")).click()
     assert set(kinds[listed(tab)]) == {2}
+    tab.get_by_text("Show them").click()
+    expect(tab.locator("#panel h3")).to_have_text("Of a new kind")
+    assert set(kinds[listed(tab)]) == {2}
 
 
 def test_photos_make_contact_sheets(opened, tmp_path):

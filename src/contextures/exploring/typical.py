@@ -13,8 +13,8 @@ _TOO_ALIKE = 0.3
 def typical_of(vectors: Array, centre_of_all: Array) -> Array:
     """Return up to 12 positions, from the group's centre outwards.
 
-    Near-copies of earlier ones go last. So do rows that are even nearer to the `centre_of_all` rows,
-    such as a text of unknown words, which is near every centre.
+    Near-copies of earlier ones go last. So do rows that are even nearer to the `centre_of_all`
+    rows, such as a text of unknown words, which is near every centre.
     """
     offsets = vectors - vectors.mean(axis=0)
     from_centre = squared_norms(offsets)

@@ -207,8 +207,14 @@ def _check_is_outside(out: Path, source: Path) -> None:
 
 
 def _space(pile: Pile, scale: bool | None, random_state: RandomState) -> Space:
-    if pile.text is not None and pile.data.table() is None and not isinstance(pile.data, SequenceInput):
-        raise InputError(retry(f"{argument('text')} names a column, and this is no table", text=None))
+    if (
+        pile.text is not None
+        and pile.data.table() is None
+        and not isinstance(pile.data, SequenceInput)
+    ):
+        raise InputError(
+            retry(f"{argument('text')} names a column, and this is no table", text=None)
+        )
     with stage("Preparing the rows"):
         return Space.of(pile.data, text=pile.text, scale=scale, seed=as_seed(random_state))
 

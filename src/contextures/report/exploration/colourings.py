@@ -47,6 +47,11 @@ def by_score(title: str, scores: Array) -> Colouring:
     return _in_ranges(title, scores, np.char.mod("%.3g", scores), edges)
 
 
+def by_newness(is_new: Array) -> Colouring:
+    names = ["Of a new kind", "Like older rows"]
+    return Colouring("New kind", np.where(is_new, 0, 1), names, n_coloured=1, is_ordered=False)
+
+
 def by_column(title: str, cells: Sequence[str], conventions: Conventions) -> Colouring:
     codes, distinct = distinct_text(pd.Series(cells, dtype="string[pyarrow]"))
     texts = distinct.to_numpy(object)[codes]

@@ -134,9 +134,12 @@ class Content:
 
     def _colourings(self) -> list[colourings.Colouring]:
         findings, rows, records = self.findings, self.packed.rows, self.packed.records
-        found = [colourings.by_score("Oddness", findings.oddness.of_rows[rows])]
+        found = []
+        if findings.novelty and findings.novelty.is_alarming:
+            found.append(colourings.by_newness(findings.novelty.is_new[rows]))
         if findings.novelty:
             found.append(colourings.by_score("Novelty", findings.novelty.of_rows[rows]))
+        found.append(colourings.by_score("Oddness", findings.oddness.of_rows[rows]))
         for at, column in enumerate(self.packed.columns):
             cells = [record["cells"][at] for record in records]
             found.append(colourings.by_column(column, cells, findings.pile.conventions))

@@ -3,11 +3,13 @@
 import { arePictures, rowButton, rowList } from "./cards.js";
 import { content, nameOf, rows, rowsAt } from "./content.js";
 import { byId, element, growingList } from "./elements.js";
+import { openNewRows } from "./navigation.js";
 
 const CARDS_AT_A_TIME = 12;
 
 export function showFindings() {
   fill("new-cards", rowsAt(content.newest), cardOfRow);
+  byId("show-new")?.addEventListener("click", openNewRows);
   fill("odd-cards", content.oddest, cardOfOdd);
   fill("copy-cards", content.copies, cardOfCopies);
 }
@@ -28,7 +30,8 @@ function cardOfRow(row, reason = "", remark = "") {
 }
 
 function cardOfOdd({ place, standsOut }) {
-  return cardOfRow(rows[place], rows[place].reason, standsOut ? "" : " · does not stand out");
+  const isSetApart = !standsOut && content.oddest[0].standsOut;
+  return cardOfRow(rows[place], rows[place].reason, isSetApart ? " · does not stand out" : "");
 }
 
 function cardOfCopies({ title, members }) {

@@ -20,7 +20,7 @@ export function showGroups() {
 function card([entry, group]) {
   const name = button({ dir: "auto", title: "Show on the map" }, () => openGroup(entry), group.name);
   const size = `${counted(group.size, "row")}, ${percent(group.size / content.nRows)}`;
-  const isNumbered = state.level === content.chosenLevel && !group.isRest;
+  const isNumbered = state.level === content.chosenLevel && !/group \d+\)?$/i.test(group.name);
   const made = element(
     "article",
     { className: "card group" },

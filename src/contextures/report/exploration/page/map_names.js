@@ -10,6 +10,7 @@ import { state, watch } from "./state.js";
 
 const MOST_NAMES = 200;
 const GAP = 6;
+const RISE = 4;
 
 export function showNames(plot) {
   let names = [];
@@ -45,7 +46,7 @@ function labelOf(group) {
 
 function arrange(plot, names) {
   const place = plot.placer();
-  const boxes = names.map(({ group, label }) => boxAround(place(group), label));
+  const boxes = names.map(({ group, label }) => boxAbove(place(group), label));
   const taken = [];
   names.forEach(({ label }, position) => {
     const box = boxes[position];
@@ -56,8 +57,10 @@ function arrange(plot, names) {
   });
 }
 
-function boxAround([x, y], { offsetWidth: width, offsetHeight: height }) {
-  return { left: x - width / 2, right: x + width / 2, top: y - height / 2, bottom: y + height / 2 };
+/** A name lies above its place, or it would hide a small group. */
+function boxAbove([x, y], { offsetWidth: width, offsetHeight: height }) {
+  const top = Math.max(y - RISE - height, Math.min(y, 0));
+  return { left: x - width / 2, right: x + width / 2, top, bottom: top + height };
 }
 
 function isInside(box, frame) {

@@ -93,7 +93,7 @@ function partsOfLegend() {
   ];
 }
 
-const label = (text) => element("span", { className: "label", dir: "auto" }, text);
+const label = (...parts) => element("span", { className: "label", dir: "auto" }, ...parts);
 
 function entryButton([position, { name, colour, change, typical = [], size, share }], largest) {
   const amount = element("span", { className: "quiet" }, size.toLocaleString("en"));
@@ -104,8 +104,7 @@ function entryButton([position, { name, colour, change, typical = [], size, shar
     () => update({ entry: position }),
     swatch(colour),
     ...pictures,
-    label(name),
-    change && badge(change),
+    label(name, change && badge(change)),
     !pictures.length && length(size / largest, colour),
     amount,
   );
