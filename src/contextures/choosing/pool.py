@@ -52,7 +52,7 @@ class Pool(Draw):
             settings = replace(settings, scale=data.scale_without_labels())
         preparation, sample = prepare_rows(part, settings)
         copies = near_copies(part, preparation, sample, np.arange(len(part)))
-        order = draw.order[~np.isin(draw.order, _unreadable(part))]
+        order = draw.order[~np.isin(draw.order, unreadable_places(part))]
         return cls(draw.rows, order, copies, part, preparation, sample, settings)
 
     @cached_property
@@ -106,7 +106,7 @@ def check_some_are_left(data: Input, answered: Array) -> None:
         raise InputError(f"No unlabelled row is left: all {len(data):,} have an answer.")
 
 
-def _unreadable(part: Input) -> Array:
+def unreadable_places(part: Input) -> Array:
     table = part.table()
     if table is None or table.files is None:
         return np.zeros(0, np.int64)

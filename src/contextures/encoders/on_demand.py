@@ -45,3 +45,8 @@ def on_demand(data: Input) -> Input:
     """Take an input whose embedders are decided. One without any is returned as it is."""
     has_embedders = isinstance(data, TableInput) and data.rows.embedders
     return EmbeddedOnDemand(data.rows) if has_embedders else data
+
+
+def embeds_on_demand(data: Input) -> bool:
+    """Say whether rows go through a pretrained model. The first call may download it."""
+    return isinstance(data, EmbeddedOnDemand) and bool(data.fetched.embedders)

@@ -1,7 +1,7 @@
 """What the page does in the background, once, so that no row waits for it.
 
-It makes the goal, which embeds the goal's pool. Then it embeds the final fit's other rows, and
-all the rest once the user searches by likeness.
+It makes the goal, which embeds the goal's pool, and finds the groups. Then it embeds the final
+fit's other rows, and all the rest once the user searches by likeness.
 """
 
 import threading
@@ -12,8 +12,9 @@ import numpy as np
 
 from contextures.choosing.goal import Goal
 from contextures.choosing.pool import Pool
-from contextures.encoders.on_demand import EmbeddedOnDemand
+from contextures.encoders.on_demand import EmbeddedOnDemand, embeds_on_demand
 from contextures.labelling.adviser import Adviser
+from contextures.labelling.grouping import FoundGroups, Grouping
 from contextures.labelling.likeness import Likeness
 from contextures.labelling.progress import Progress
 from contextures.labelling.threads import Threads
@@ -36,7 +37,7 @@ _MEANWHILE = "Until that is mended, every row is drawn at random. Your answers a
 class Groundwork:
     """`is_over` is set once the adviser has its goal, or once there is a `failure` to make it.
 
-    `notices` are those of making the goal.
+    `notices` are those of making the goal. Later it has `groups`, or says `why_no_groups`.
     """
 
     def __init__(
@@ -44,18 +45,22 @@ class Groundwork:
         rows: RowsToLabel,
         answered: Array,
         adviser: Adviser,
+        grouping: Grouping,
         threads: Threads,
         resources: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self.rows = rows
         self.answered = answered
         self.adviser = adviser
+        self.grouping = grouping
         self.resources = resources
         self.progress = Progress()
         self.is_over = threading.Event()
         self.failure: InputError | None = None
         self.notices: list[Notice] = []
         self.likeness: Likeness | None = None
+        self.groups: FoundGroups | None = None
+        self.why_no_groups = ""
         self._has_searched = threading.Event()
         self._stop = threads.stopping
         self._turn_to_embed = threading.Lock()
@@ -92,14 +97,36 @@ class Groundwork:
         with listening(self.progress):
             goal = self._goal()
             self.rows.keys.survey()
-            if goal and self._embeds():
+            if goal is None:
+                self.why_no_groups = "The groups need the model, which has failed."
+                return
+            self._find_groups()
+            if self._embeds():
                 # The fit meets any fault with these rows again, and says what it is.
                 with self.resources(), holding(), suppress(InputError):
                     self._embed_the_rest(goal.pool)
 
     def _embeds(self) -> bool:
-        data = self.rows.data
-        return isinstance(data, EmbeddedOnDemand) and bool(data.fetched.embedders)
+        return embeds_on_demand(self.rows.data)
+
+    def _find_groups(self) -> None:
+        assert self.likeness is not None
+        # This one stands if an error of our own ends the thread, with a traceback.
+        failure = "The terminal says why."
+        try:
+            with self.resources(), holding():
+                drawn = self.grouping.drawn
+                if self._embeds():
+                    self._embed_all(np.intersect1d(drawn, self.likeness.missing()), "for the groups")
+                with stage("Finding groups"), listening(None):
+                    with self._turn_to_embed:
+                        part = self.rows.data.plain_part(drawn)
+                    self.groups = self.grouping.find(part)
+        except (InputError, OSError, MemoryError, np.linalg.LinAlgError) as error:
+            failure = str(error)
+        finally:
+            if self.groups is None:
+                self.why_no_groups = f"The groups could not be worked out. {failure}"
 
     def _embed_the_rest(self, pool: Pool) -> None:
         data, likeness = self.rows.data, self.likeness

@@ -11,6 +11,7 @@ from contextures.choosing.find_goal import FindAim
 from contextures.data.kinds import media_of
 from contextures.labelling import edits
 from contextures.labelling.final_fit import FinalFit
+from contextures.labelling.group_lists import level_of_groups
 from contextures.labelling.search import Search
 from contextures.labelling.session import Session
 from contextures.labelling.state import cards, page_state, shown_work
@@ -127,6 +128,16 @@ def _lists(session: Session) -> Blueprint:
     def like() -> Response:
         (row,) = _checked_rows(session, [_sent("row", int)])
         return jsonify(asdict(search.like(row, _sent("only_open", bool))))
+
+    @routes.post("/groups")
+    def groups() -> Response:
+        with holding():
+            return jsonify(level_of_groups(session, _sent("level", int, is_needed=False)))
+
+    @routes.post("/in-group")
+    def in_group() -> Response:
+        level, group = _sent("level", int), _sent("group", int)
+        return jsonify(asdict(search.in_group(level, group, _sent("only_open", bool))))
 
     @routes.post("/answers")
     def answers() -> Response:

@@ -1,9 +1,10 @@
-"""Lists of rows for the page: those that a search finds, and earlier answers."""
+"""Lists of rows for the page: those that a search finds, those of a group, and earlier answers."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from contextures.labelling.group_lists import rows_of_group
 from contextures.labelling.session import Session
 from contextures.labelling.word_search import WordSearch
 from contextures.runtime.errors import InputError, counted
@@ -28,14 +29,11 @@ class Search:
         self._words = WordSearch(session.rows)
 
     def by_words(self, query: str, only_open: bool) -> Found:
-        rows = self._words.find(_checked(query))
-        among = rows[self._among(only_open)[rows]]
-        note = f"Found {counted(len(among), 'row')}"
-        if len(among) < len(rows):
-            note += f", and {len(rows) - len(among):,} more with an answer"
-        if len(among) > _MOST_FOUND:
-            note += f". The first {_MOST_FOUND:,} are listed"
-        return Found(among[:_MOST_FOUND].tolist(), f"{note}.")
+        return self._listed(self._words.find(_checked(query)), only_open, "Found {}")
+
+    def in_group(self, level: int, group: int, only_open: bool) -> Found:
+        rows = rows_of_group(self.session, level, group)
+        return self._listed(rows, only_open, "{}, the most typical first")
 
     def by_meaning(self, query: str, only_open: bool) -> Found:
         with self.session.groundwork.searching() as likeness:
@@ -60,6 +58,15 @@ class Search:
             rows = rows[np.isin(rows, self._words.find(query))]
         note = f"{counted(len(rows), 'answer')}. Those that surprise the model most come first."
         return Found(rows.tolist(), note)
+
+    def _listed(self, rows: Array, only_open: bool, wording: str) -> Found:
+        among = rows[self._among(only_open)[rows]]
+        note = wording.format(counted(len(among), "row"))
+        if len(among) < len(rows):
+            note += f", and {len(rows) - len(among):,} more with an answer"
+        if len(among) > _MOST_FOUND:
+            note += f". The first {_MOST_FOUND:,} are listed"
+        return Found(among[:_MOST_FOUND].tolist(), f"{note}.")
 
     def _among(self, only_open: bool) -> Array:
         with self.session.lock:

@@ -17,6 +17,7 @@ from contextures.labelling.answers import AnswerFile, Line
 from contextures.labelling.classes import Classes, ClassFile
 from contextures.labelling.edits import Conflict, Edit
 from contextures.labelling.groundwork import Groundwork
+from contextures.labelling.grouping import Grouping
 from contextures.labelling.threads import Threads
 from contextures.predictors.settings import Settings
 from contextures.runtime.notices import holding
@@ -59,7 +60,8 @@ class Session:
         aim.check_start(self.so_far, settings)
         make_goal = partial(aim.goal, rows.data, settings=settings)
         self.adviser = Adviser(self.so_far, make_goal, threads, resources)
-        self.groundwork = Groundwork(rows, taken, self.adviser, threads, resources)
+        grouping = Grouping(rows, answers.data.text, settings)
+        self.groundwork = Groundwork(rows, taken, self.adviser, grouping, threads, resources)
 
     def current(self) -> Line | None:
         """Return the row on offer, which stays the same until it is answered or skipped."""

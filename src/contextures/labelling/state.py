@@ -45,6 +45,7 @@ def page_state(session: Session) -> dict[str, Any]:
         "choice": _choice(session),
         "work": shown_work(session.groundwork.progress),
         "reads_text": likeness is not None and likeness.reads_text,
+        "groups": _groups(session),
     }
 
 
@@ -70,6 +71,13 @@ def _choice(session: Session) -> str:
         return "" if groundwork.failure else "Rows are drawn at random until the model is ready."
     missing = [each.text for each in groundwork.notices if each.code == Code.NO_PRETRAINED_MODEL]
     return "\n\n".join([basis_in_words(advice.goal.basis()), *missing])
+
+
+def _groups(session: Session) -> str:
+    groundwork = session.groundwork
+    if groundwork.groups is None:
+        return "none" if groundwork.why_no_groups else "coming"
+    return "found" if groundwork.groups.levels else "none"
 
 
 def _keys(session: Session) -> list[dict[str, Any]]:

@@ -26,3 +26,14 @@ export function showNote(note, text, isRefusal = false) {
   if (note.textContent !== text) note.textContent = text; // a screen reader would say it again
   note.classList.toggle("refused", isRefusal);
 }
+
+/** The arrow keys go from one of the `controls()` to the next, so that Tab need not pass every card. */
+export function moveByArrows(holder, controls) {
+  holder.addEventListener("keydown", (event) => {
+    const all = controls();
+    const by = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
+    if (!by || event.altKey || !all.includes(event.target)) return;
+    all[all.indexOf(event.target) + by]?.focus();
+    event.preventDefault();
+  });
+}

@@ -13,7 +13,7 @@ function download(address) {
 
 /** Someone who has gone on working is not taken away from that. */
 function openReport(labelsAtStart) {
-  const hasWaited = labelsAtStart === state.labels && !byId("typed").value && !isOpen("search");
+  const hasWaited = labelsAtStart === state.labels && !byId("typed").value && !isOpen("search") && !isOpen("groups");
   if (hasWaited) location.href = byId("report").href;
 }
 

@@ -4,6 +4,7 @@ import "./views.js";
 import "./classes.js";
 import "./corrections.js";
 import "./fitting.js";
+import "./groups.js";
 import "./search.js";
 import "./standing.js";
 import { listen } from "./controls.js";

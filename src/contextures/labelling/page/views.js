@@ -25,7 +25,7 @@ export function open(view) {
   openers.get(view)?.();
 }
 
-for (const tab of tabs) tab.onclick = () => open(isOpen(tab.value) ? FIRST : tab.value);
+for (const tab of tabs) tab.onclick = () => open(tab.value);
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || isOpen(FIRST) || isZoomed()) return;
