@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import time
 from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
@@ -17,6 +18,13 @@ def call(address, path="state", body=None, **headers):
     content = response.read()
     connection.close()
     return response.status, json.loads(content) if content[:1] == b"{" else content
+
+
+def wait_until(is_so):
+    deadline = time.monotonic() + 60
+    while not is_so():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def label_in_browser(tab, truth, count):

@@ -2,12 +2,11 @@
 
 import json
 import threading
-import time
 
 import numpy as np
 import pandas as pd
 import pytest
-from page_use import call, label_in_browser
+from page_use import call, label_in_browser, wait_until
 from PIL import Image
 from playwright.sync_api import expect
 from tiny_models import Watched, distinct_texts, known_dinov2
@@ -66,13 +65,6 @@ def answer(page, truth, count):
     for _ in range(count):
         row = call(page.address)[1]["current"]["row"]
         assert call(page.address, "answer", {"row": row, "label": truth[row]})[0] == 200
-
-
-def wait_until(is_so):
-    deadline = time.monotonic() + 60
-    while not is_so():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_random_rows_are_answered_and_fitted_while_the_model_runs(

@@ -57,17 +57,16 @@ def many_answers(labels: AllLabels, rows: Sequence[int], text: str) -> Edit:
 
 def new_classes(labels: AllLabels, texts: Sequence[str]) -> Edit:
     classes, known = labels.classes, labels.known
-    names = []
-    for text in texts:
-        name = known.class_of(_one_name(labels, text))
-        if name not in known.classes:
-            classes, known = classes.describing(name, ""), known.with_listed([name])
-            names.append(f"“{name}”")
-    if known.are_numbers:
+    named = known.classes_of([_one_name(labels, text) for text in texts])
+    names = [name for name in dict.fromkeys(named) if name not in known.classes]
+    if known.with_listed(names).are_numbers:
         raise InputError(f"That would be read as a number. {labels.way_to_classes()}")
     if not names:
         raise InputError("That is a class already.")
-    return Edit(f"Added {', '.join(names)}", classes=classes)
+    for name in names:
+        classes = classes.describing(name, "")
+    added = f"“{names[0]}”" if len(names) == 1 else f"{len(names)} classes"
+    return Edit(f"Added {added}", classes=classes)
 
 
 def description(labels: AllLabels, name: str, text: str) -> Edit:

@@ -108,12 +108,13 @@ def _typical_first(level: Level, group: int, space: Space) -> Array:
 
 
 def _proposals(names: list[Name]) -> list[str]:
-    """A class needs a short name, so one phrase will do unless two groups begin with it."""
+    """A class needs a short name, which is a phrase of several words if no other group has it."""
     firsts = Counter(name.parts[:1] for name in names)
 
     def proposal(name: Name) -> str:
         if name.basis != "phrases":
             return " and ".join(name.parts)
-        return name.parts[0] if firsts[name.parts[:1]] == 1 else " + ".join(name.parts[:2])
+        is_enough = " " in name.parts[0] and firsts[name.parts[:1]] == 1
+        return name.parts[0] if is_enough else " / ".join(name.parts[:2])
 
     return [proposal(name) for name in names]

@@ -101,17 +101,24 @@ class KnownLabels:
 
     def class_of(self, text: str) -> str:
         """Return the class that `fit` would put one more label in, which is `text` if it is new."""
-        more = replace(self, texts=[*self.texts, text])
-        values = more._read()[0] if more._has_label() else np.array([None])
-        if pd.isna(values[-1]):
-            raise InputError(
-                in_lines(
-                    f"Here “{text}” would count as no answer. To give none, skip the row.",
-                    retry("If it is a class, start the page anew", real_labels=also(text)),
+        return self.classes_of([text])[0]
+
+    def classes_of(self, texts: Sequence[str]) -> list[str]:
+        """Return the class of each of several more labels. A new one takes its first spelling."""
+        more, n_known = replace(self, texts=[*self.texts, *texts]), len(self.texts)
+        values = more._read()[0] if more._has_label() else np.full(len(more.texts), None)
+        known = zip(values, self.texts, strict=False)
+        names = {value: text for value, text in known if text in self.classes}
+        for value, text in zip(values[n_known:], texts, strict=True):
+            if pd.isna(value):
+                raise InputError(
+                    in_lines(
+                        f"Here “{text}” would count as no answer. To give none, skip the row.",
+                        retry("If it is a class, start the page anew", real_labels=also(text)),
+                    )
                 )
-            )
-        alike = {self.texts[at] for at in np.flatnonzero(values[:-1] == values[-1])}
-        return next((name for name in self.classes if name in alike), text)
+            names.setdefault(value, text)
+        return [names[value] for value in values[n_known:]]
 
     def only_changes_case(self, old: str, new: str) -> bool:
         """Say whether `new` is the class of `old` in another case. For AA and Aa it is not."""

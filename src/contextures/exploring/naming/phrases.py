@@ -28,7 +28,7 @@ _LEAST_LIFT = 1.5  # a phrase must be this many times as common in the group as 
 _LEAST_EVIDENCE = 8.0  # the log-likelihood ratio that chance seldom gives any of a group's phrases
 _WEIGHT_ONCE_NAMED = 0.5  # later phrases should speak for the rows that earlier ones missed
 _WEAKEST_PHRASE = 0.12  # as a share of the first one's score
-_COMPLETED_SHARE = 0.6  # a longer phrase stands for a shorter one, if it has this share of its rows
+_COMPLETED_SHARE = 0.4  # a longer phrase stands for a shorter one, if it has this share of its rows
 _LOWER_CASE_SHARE = 0.25  # a word that is so often in lower case is no name
 _TEXTS_FOR_SPELLING = 30
 _SHORTEST_STEM = 4
@@ -49,6 +49,10 @@ class Phrases:
         table = DictVectorizer(dtype=np.float32)
         self._has = sp.csc_array(table.fit_transform(repeated))
         self._phrases: list[str] = table.feature_names_
+        # A phrase without, such as "how do", names only a group of which most texts have it.
+        self._have_meaning = np.array(
+            [any(map(self._cutter.has_meaning, each.split())) for each in self._phrases], bool
+        )
 
     def describe(self, members: Members) -> Description:
         chosen = self.best(members, _PHRASES_A_NAME + _SPARE_PHRASES)
@@ -94,8 +98,9 @@ class Phrases:
         outside = others @ self._has / max(others.sum(), 1)
         rarities = np.log((inside + _RARE_SHARE) / (outside + _RARE_SHARE))
         # In a tiny group, nothing is beyond chance. What most of its texts have is still true.
-        is_sure = (self._evidence(members.inside) >= _LEAST_EVIDENCE) | (inside > 1 / 2)
-        is_telling = is_sure & (inside > _LEAST_LIFT * outside)
+        is_most = inside > 1 / 2
+        is_sure = (self._evidence(members.inside) >= _LEAST_EVIDENCE) | is_most
+        is_telling = is_sure & (inside > _LEAST_LIFT * outside) & (is_most | self._have_meaning)
         scores = np.where(is_telling, inside * rarities, 0)
         best = np.argsort(-scores, kind="stable")[:_CANDIDATES]
         best = best[scores[best] > 0]

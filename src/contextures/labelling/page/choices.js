@@ -11,12 +11,12 @@ export let shownChoices = [];
 /** Show the known classes. `pressed` is the one whose key is being saved, if any. */
 export function showClasses(note, pressed) {
   const choices = classChoices([]);
-  showButtons(choices, choices.findIndex(({ label }) => label === pressed));
+  showButtons(choices, choices.findIndex(({ label }) => label === pressed), state.classes.length - MOST_CLASSES);
   showNote(byId("note"), note);
 }
 
 export function showTicked(tags) {
-  showButtons(classChoices(tags), -1);
+  showButtons(classChoices(tags), -1, state.classes.length - MOST_CLASSES);
   showNote(byId("note"), `Enter saves ${tags.map((tag) => `“${tag}”`).join(", ")}`);
 }
 
@@ -45,8 +45,8 @@ export function allowClicks(areAllowed) {
   for (const button of byId("labelling").querySelectorAll("button")) button.disabled = !areAllowed;
 }
 
-function showButtons(choices, marked) {
-  const description = JSON.stringify([choices, marked]);
+function showButtons(choices, marked, nLeftOut = 0) {
+  const description = JSON.stringify([choices, marked, nLeftOut]);
   if (description === shown) return; // a button that is replaced would lose its click
   shown = description;
   shownChoices = choices;
@@ -57,5 +57,6 @@ function showButtons(choices, marked) {
     const described = description ? [element("small", {}, description)] : [];
     return element("button", { className, ariaPressed, value: place }, ...hint, caption, ...described);
   };
-  byId("choices").replaceChildren(...choices.map(button));
+  const rest = nLeftOut > 0 ? [element("span", { className: "quiet" }, `Type to find the other ${nLeftOut}.`)] : [];
+  byId("choices").replaceChildren(...choices.map(button), ...rest);
 }

@@ -38,7 +38,7 @@ function editable(name, size, key, description) {
   };
 
   const hint = key ? [element("kbd", {}, key), " "] : [];
-  const heading = element("p", { className: "quiet" }, ...hint, counted(size, "label"));
+  const heading = element("p", { className: "quiet" }, ...hint, element("span", {}, counted(size, "label")));
   return element("div", { className: "card" }, heading, naming, form(() => {}, text), note);
 }
 

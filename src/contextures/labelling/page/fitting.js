@@ -28,7 +28,7 @@ byId("cancel").onclick = () => save("cancel");
 
 function showFit() {
   const [status, message] = state.fit;
-  byId("fit").disabled = byId("fill").disabled = status === "running";
+  byId("fit").disabled = byId("fill").disabled = status === "running" || !state.labels;
   byId("cancel").hidden = status !== "running";
   byId("found").hidden = !state.finds;
   byId("fill").hidden = state.finds;

@@ -41,14 +41,14 @@ function card(group, number) {
   return element("div", { className: "card", onclick }, opener, size, examples, nameBox(group, keyOf(number)));
 }
 
-function fitOf({ fit }) {
-  if (!fit) return [];
+function fitOf({ fit, examples }) {
+  if (!fit) return examples.length ? [] : [element("p", {}, "No few conditions set these rows apart.")];
   return [element("p", {}, `True of ${percent(fit[0])} of them, and of ${percent(fit[1])} of the others.`)];
 }
 
 function example({ row, name, media, text }) {
   const src = `media/${row}/small`;
-  if (media === "sound") return element("audio", { src, controls: true, preload: "none", ariaLabel: name });
+  if (media === "sound") return element("div", {}, name, element("audio", { src, controls: true, preload: "none", ariaLabel: name }));
   return media ? element("img", { loading: "lazy", src, alt: name }) : element("p", { dir: "auto" }, text);
 }
 

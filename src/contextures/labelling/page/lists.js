@@ -38,6 +38,14 @@ export class RowList {
     this.#changed();
   }
 
+  /** Put the next cards in place of those that are shown. */
+  async moveOn() {
+    this.#asked++;
+    this.rows = this.rows.slice(this.holder.children.length);
+    this.holder.replaceChildren();
+    await this.#showMore();
+  }
+
   /** Return the first of the new cards. */
   async #showMore() {
     const [asked, start] = [this.#asked, this.holder.children.length];

@@ -4,6 +4,7 @@ import { contents, lookAgain } from "./cards.js";
 import { explain, save } from "./edits.js";
 import { byId, counted, element, moveByArrows, showNote } from "./elements.js";
 import { RowList } from "./lists.js";
+import { markWords } from "./marking.js";
 import { isOpen, open } from "./views.js";
 
 const picking = byId("picking");
@@ -15,7 +16,10 @@ const list = new RowList({
   more: byId("more-results"),
   note: byId("search-note"),
   makeCard: selectable,
-  onChange: showSelection,
+  onChange() {
+    showSelection();
+    markWords(results, lastSearch[0] === "by-words" ? lastSearch[1].query : "");
+  },
 });
 
 let lastClicked = null;
@@ -57,7 +61,7 @@ function selectable(card) {
   const like = element("button", { onclick: () => showRowsLike(card.row) }, "More like it");
   const zooms = card.media === "picture" ? [element("button", { onclick: () => lookAgain(shown) }, "Zoom")] : [];
   const status = card.open ? [] : [element("strong", {}, card.label || "Skipped")];
-  const foot = element("div", { className: "foot" }, box, ...status, like, ...zooms);
+  const foot = element("div", { className: "foot" }, ...status, like, ...zooms);
   const onclick = (event) => {
     if (event.target.closest("button, audio") || box.disabled) return;
     if (event.target !== box) box.checked = !box.checked;
@@ -65,7 +69,7 @@ function selectable(card) {
     lastClicked = box;
     showSelection();
   };
-  return element("div", { className: "card", onclick }, shown, foot);
+  return element("div", { className: "card", onclick }, box, shown, foot);
 }
 
 function selectBetween(first, last) {
@@ -79,7 +83,9 @@ function selectBetween(first, last) {
 function showSelection() {
   const count = selected().length;
   byId("many").hidden = !results.children.length;
-  byId("many-save").textContent = `Label ${counted(count, "row")}`;
+  byId("next-rows").hidden = list.more.hidden;
+  byId("many-save").textContent = count ? `Label ${counted(count, "row")}` : "Label";
+  byId("many-save").ariaDisabled = !count;
   byId("select-all").textContent = count && count === boxes().length ? "Select none" : "Select all shown";
 }
 
@@ -107,5 +113,10 @@ byId("many").onsubmit = async (event) => {
   }
 };
 
+byId("next-rows").onclick = async () => {
+  await list.moveOn();
+  scrollTo(0, 0);
+  byId("select-all").focus();
+};
 byId("only-open").onchange = find;
 document.addEventListener("undone", refreshRows);

@@ -46,7 +46,7 @@ export function showProposals() {
   for (const box of boxes()) box.hidden = !areShown;
   byId("propose").hidden = state.numbers;
   byId("propose").ariaPressed = areShown;
-  byId("accept").textContent = `Add ${count} ${count === 1 ? "class" : "classes"}`;
+  byId("accept").textContent = `Add ${count || "the"} ${count === 1 ? "class" : "classes"}`;
 }
 
 form.onsubmit = async (event) => {

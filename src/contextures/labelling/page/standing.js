@@ -54,7 +54,7 @@ function findsChart({ found, found_at: foundAt, read, skipped }) {
 document.addEventListener("shown", () => {
   const { standing, estimate } = state;
   const hasShares = Boolean(standing.shares) && standing.shares[0].class !== null;
-  const halving = standing.labels_to_halve ? ` About ${standing.labels_to_halve} more labels would halve them.` : "";
+  const halving = standing.labels_to_halve ? ` About ${standing.labels_to_halve} more labels would halve the intervals.` : "";
   showText("estimate", hasShares ? `Shares of all the rows, with 95% intervals.${halving}` : estimate);
   byId("estimate").classList.toggle("reached", Boolean(standing.stop));
   if (JSON.stringify(standing) === shown) return;

@@ -18,6 +18,7 @@ export function show(next) {
   byId("total").textContent = counted(state.labels, "label");
   for (const id of ["problem", "failure", "choice"]) showText(id, state[id]);
   showText("last-note", state.note);
+  byId("last").classList.toggle("idle", !state.note && !state.labels);
   const noun = state.separator ? "tag" : "class";
   byId("typed").placeholder = state.numbers ? "Type a number" : `Type to find a ${noun}, or to add one`;
   byId("rule").hidden = !state.keys.length || Boolean(state.separator);
@@ -39,6 +40,8 @@ function showCounts() {
 function showRow() {
   if (rowOnOffer() === shownRow) return;
   shownRow = rowOnOffer();
+  // The card never shrinks, so that the buttons below it stay under the pointer.
+  if (byId("row").offsetHeight) byId("row").style.setProperty("--tallest", `${byId("row").offsetHeight}px`);
   const autoplay = !byId("labelling").hidden;
   byId("row").replaceChildren(...(state.current ? contents(state.current, { autoplay }) : [ENDING]));
   byId("row").dataset.row = shownRow;
