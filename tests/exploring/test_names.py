@@ -50,10 +50,16 @@ def meets(table, condition):
 
 
 def test_texts_are_named_by_whole_phrases_as_they_are_spelt(rng):
-    topics = ["exchange rate", "Mac OS X", "card isn't working/app is not working", "C++"]
+    topics = ["exchange rate", "Mac OS X", "isn't working/is not working", "C++"]
     names = names_of_texts(*sentences(rng, *topics))
     assert [name.parts[0] for name in names] == ["exchange rate", "Mac OS X", "not working", "C++"]
     assert {(name.share_inside, name.share_outside) for name in names} == {(1, 0)}
+
+
+def test_the_capital_that_starts_a_sentence_is_dropped(rng):
+    texts, groups = sentences(rng, "Paris", "parcel")
+    texts[60:] = [f"Refund {at}! Why {at}?" for at in range(60)]
+    assert [name.text for name in names_of_texts(texts, groups)] == ["Paris", "refund"]
 
 
 def test_a_name_has_no_stem_twice(rng):

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from page_use import call
 from playwright.sync_api import expect
 
 from contextures import InputError
@@ -116,6 +117,13 @@ def test_renaming_merging_and_deleting_are_undone_in_turn(open_desk):
 
 
 @pytest.mark.slow
+def test_many_classes_are_added_at_once_in_their_first_spelling_or_not_at_all(open_desk):
+    address = open_desk(["Owl"]).page.address
+    assert call(address, "add-classes", {"names": ["cat", "NaN"]})[0] == 400
+    state = call(address, "add-classes", {"names": ["dog", "owl", "Dog", "eel"]})[1]
+    assert dict(state["classes"]) == {"Owl": 1, "dog": 0, "eel": 0}
+
+
 def test_an_added_class_and_its_description_outlast_a_restart(open_desk):
     desk = open_desk()
     desk.tab.click("#show-classes")

@@ -1,6 +1,7 @@
 """The groups on the page: seeing them, labelling from them, and taking them as classes."""
 
 import threading
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,23 @@ from contextures.choosing import draw
 from contextures.data.dataset import Wanted
 from contextures.data.kinds import source_to_learn_from
 from contextures.encoders import auto_model
+from contextures.exploring.groups import find_groups
 from contextures.labelling import LabellingPage, grouping
 
 pytestmark = pytest.mark.slow
 
 TOPICS = ["my parcel never arrived", "the <b>invoice</b> total looks wrong", "reset the password"]
 FILLERS = ["today", "again", "sadly", "yesterday", "friend", "somehow", "honestly", "lately"]
+
+
+@pytest.fixture
+def ask_for(monkeypatch):
+    """Fixes the number of groups that is shown first, which is not the page's to choose."""
+
+    def fix(count):
+        monkeypatch.setattr(grouping, "find_groups", partial(find_groups, n_groups=count))
+
+    return fix
 
 
 def write(folder, table, **options):
@@ -44,7 +56,8 @@ def rows_of(page, level, group):
     return call(page.address, "in-group", question)[1]["rows"]
 
 
-def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(browser, tmp_path, rng):
+def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(browser, ask_for, tmp_path, rng):
+    ask_for(3)
     truth = np.repeat([0, 1, 2], [50, 40, 30])
     texts = [" ".join([TOPICS[each], *rng.choice(FILLERS, 3)]) for each in truth]
     data = write(tmp_path, pd.DataFrame({"text": texts}))
@@ -82,7 +95,8 @@ def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(brows
     assert set(pd.read_csv(data.labels)["pick"]) == {"searched"} and not np.any(column.is_random)
 
 
-def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(browser, tmp_path, rng):
+def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(browser, ask_for, tmp_path, rng):
+    ask_for(3)
     data, truth, points = write_blobs(tmp_path, rng)
     with (
         LabellingPage(data, "y", task="regression") as page,
@@ -107,7 +121,8 @@ def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(browser, tmp
         assert tab.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_photos_are_grouped_without_the_broken_ones(auto, browser, tmp_path, rng, monkeypatch):
+def test_photos_are_grouped_without_the_broken_ones(auto, browser, ask_for, tmp_path, rng, monkeypatch):
+    ask_for(2)
     monkeypatch.setattr(auto_model, "PHOTOS", known_dinov2(tmp_path / "model"))
     (tmp_path / "photos").mkdir()
     for at in range(80):
@@ -143,12 +158,12 @@ def test_noise_has_no_groups_and_proposes_nothing(browser, tmp_path, rng):
 def test_no_answer_waits_for_the_groups_or_fails_with_them(browser, tmp_path, rng, monkeypatch):
     has_begun, may_end = threading.Event(), threading.Event()
 
-    def find_groups(_):
+    def fail(_):
         has_begun.set()
         may_end.wait(60)
         raise MemoryError("No room.")
 
-    monkeypatch.setattr(grouping, "find_groups", find_groups)
+    monkeypatch.setattr(grouping, "find_groups", fail)
     with LabellingPage(write_blobs(tmp_path, rng)[0], "y") as page, browser.new_page() as tab:
         assert has_begun.wait(60)
         tab.goto(page.address)
@@ -161,7 +176,8 @@ def test_no_answer_waits_for_the_groups_or_fails_with_them(browser, tmp_path, rn
         expect(tab.locator("#groups-note")).to_contain_text("could not be worked out. No room.")
 
 
-def test_random_rows_still_meet_a_group_whose_listed_rows_are_labelled(tmp_path, rng, monkeypatch):
+def test_random_rows_still_meet_a_group_whose_listed_rows_are_labelled(ask_for, tmp_path, rng, monkeypatch):
+    ask_for(2)
     monkeypatch.setattr(draw, "_DRAWN_ROWS", 200)
     monkeypatch.setattr(grouping, "_MOST_ROWS", 200)
     data, truth, _ = write_blobs(tmp_path, rng, (1500, 500))

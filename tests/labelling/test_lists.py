@@ -94,6 +94,19 @@ def test_many_rows_are_labelled_by_keyboard_and_never_count_as_random(open_desk)
     assert desk.lines()["row"].is_unique
 
 
+def test_found_words_are_marked_and_the_next_rows_replace_those_passed_over(open_desk):
+    desk = open_desk(note=["Late (a.b), not axb"] * 80)
+    desk.tab.keyboard.type("/late (a.b\n")
+    cards = desk.tab.locator("#results .card")
+    expect(cards).to_have_count(60)
+    marked = """[...CSS.highlights.get('found')].map(
+        (range) => range.startContainer.data.slice(range.startOffset, range.endOffset))"""
+    assert desk.tab.evaluate(marked) == ["Late", "(a.b"] * 60
+    desk.tab.click("#next-rows")
+    expect(cards.locator(".name")).to_have_text([f"Row {row}" for row in range(60, 80)])
+    expect(desk.tab.locator("#next-rows")).to_be_hidden()
+
+
 def test_a_row_that_has_an_answer_is_not_overwritten_among_many(open_desk):
     desk = open_desk(["own"])
     assert call(desk.page.address, "answer-many", {"rows": [0, 1], "label": "x"})[0] == 409

@@ -8,7 +8,7 @@ from contextures.runtime.types import Array
 
 _MOST_CONDITIONS = 3
 _LEAST_GAIN = 0.02  # in fit, for a condition to be worth reading
-_FACETS_TO_COMBINE = 25  # those that fit best alone, which keeps a wide table quick
+_FACETS_TO_COMBINE = 16  # those that fit best alone, which keeps a wide table quick
 _STARTS = 3  # the condition that fits best alone may not be part of the best three
 # A name must be true of this many times as large a share of the group as of the other rows.
 _LEAST_LIFT = 1.5

@@ -34,7 +34,7 @@ _COST_OF_ANOTHER_VALUE = 0.03
 _COST_OF_A_DENIAL = 0.02
 
 _LEAST_SHARE_KEPT = 0.8  # of a group, or the name would not be true of it
-_MOST_THRESHOLDS = 60
+_MOST_THRESHOLDS = 60  # common values may double these, and a bin's number must fit in a byte
 _MOST_VALUES = 3
 _LONGEST_VALUE = 40  # characters
 _PHRASES_TO_TRY = 5
@@ -71,7 +71,7 @@ class Tally:
 
     def by(self, codes: Array, n_codes: int) -> tuple[Array, Array]:
         """Add up both weights for each code."""
-        codes = codes[self.rows]
+        codes = codes[self.rows].astype(np.intp)
         return np.bincount(codes, self.own, n_codes), np.bincount(codes, self.others, n_codes)
 
     def fit(self, own: Array, others: Array) -> Array:
@@ -97,7 +97,9 @@ class Ordered(Facet):
         self._edges = [None, *thresholds, None]
         self._n_bins = len(thresholds) + 1
         bins = np.searchsorted([each.value for each in thresholds], values)
-        self._codes = np.where(np.isnan(values), self._n_bins, bins)
+        self._codes = np.where(np.isnan(values), self._n_bins, bins).astype(np.uint8)
+        in_bins = pd.Series(values).groupby(self._codes)
+        self._sole_values = in_bins.min()[in_bins.min() == in_bins.max()].to_dict()
         self._starts, self._ends = np.triu_indices(len(self._edges), 1)
         digits = np.array([each.digits if each else 0 for each in self._edges])
         has_two_bounds = (self._starts > 0) & (self._ends < self._n_bins)
@@ -111,19 +113,19 @@ class Ordered(Facet):
         fit_of_gaps = float(tally.fit(own[-1], others[-1]))
         if fit_of_gaps > fits[best]:
             return Condition(f"{self._name} is {_EMPTY}", np.isnan(self._values), fit_of_gaps, 0)
-        start, end = self._starts[best], self._ends[best]
+        start, end = int(self._starts[best]), int(self._ends[best])
         is_true = (start <= self._codes) & (self._codes < end)
-        words = self._words(self._edges[start], self._edges[end], self._values[is_true])
-        return Condition(f"{self._name} {words}", is_true, fits[best], self._costs[best])
+        text = f"{self._name} {self._words(start, end)}"
+        return Condition(text, is_true, fits[best], self._costs[best])
 
     def _in_ranges(self, weights: Array) -> Array:
-        totals = np.cumsum([0, *weights[:-1]])
+        totals = weights.cumsum() - weights
         return totals[self._ends] - totals[self._starts]
 
-    def _words(self, above: Threshold | None, below: Threshold | None, values: Array) -> str:
-        if isinstance(self._scale, Numbers) and len(values) and values.min() == values.max():
-            return f"is {self._scale.spelt(values[0])}"
-        return self._scale.words(above, below) or f"is not {_EMPTY}"
+    def _words(self, start: int, end: int) -> str:
+        if isinstance(self._scale, Numbers) and end == start + 1 and start in self._sole_values:
+            return f"is {self._scale.spelt(self._sole_values[start])}"
+        return self._scale.words(self._edges[start], self._edges[end]) or f"is not {_EMPTY}"
 
 
 def _thresholds(values: Array, scale: Scale) -> list[Threshold]:

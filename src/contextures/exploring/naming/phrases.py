@@ -84,7 +84,9 @@ class Phrases:
     def spelling(self, phrase: int, members: Members) -> str:
         """Return a phrase with the capitals that the group's texts mostly give it."""
         lower = self._phrases[phrase]
-        pattern = re.compile(rf"(?<!\w){re.escape(lower)}(?!\w)", re.IGNORECASE)
+        # Any word has a capital at the start of a sentence.
+        not_a_start = rf"(?!(?<=\| ){re.escape(lower.capitalize())})"
+        pattern = re.compile(rf"(?<!\w){not_a_start}(?i:{re.escape(lower)})(?!\w)")
         rows = np.flatnonzero(self.rows_with(phrase) & members.inside)[:_TEXTS_FOR_SPELLING]
         spellings = Counter(each for row in rows for each in pattern.findall(self._texts[row]))
         if spellings[lower] >= _LOWER_CASE_SHARE * spellings.total():

@@ -61,7 +61,8 @@ async function openGroup(number) {
   byId("group-name").textContent = shown.groups[number].name;
   byId("next-group").hidden = number === shown.groups.length - 1;
   scrollTo(0, 0);
-  await showRows(byId("one-group"), "in-group", { level: shown.level, group: number }, classFor(keyOf(number)));
+  const label = classFor(shown.groups[number], keyOf(number));
+  await showRows(byId("one-group"), "in-group", { level: shown.level, group: number }, label);
   byId(byId("many").hidden ? "back-to-groups" : "select-all").focus();
 }
 

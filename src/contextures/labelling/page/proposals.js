@@ -20,7 +20,7 @@ const names = () => [...new Set(boxes().map((box) => box.value.trim()))].filter(
 const isAClass = (name) => state.classes.some(([each]) => each === name);
 
 /** Return the class that was added for a group, or "". */
-export const classFor = (key) => (isAClass(accepted.get(key)) ? accepted.get(key) : "");
+export const classFor = (group, key) => [accepted.get(key), group.proposal].find(isAClass) ?? "";
 
 export function nameBox(group, key) {
   const value = typed.get(key) ?? group.proposal;

@@ -59,5 +59,5 @@ document.addEventListener("shown", () => {
   byId("estimate").classList.toggle("reached", Boolean(standing.stop));
   if (JSON.stringify(standing) === shown) return;
   shown = JSON.stringify(standing);
-  byId("chart").replaceChildren(...(hasShares ? sharesChart(standing.shares) : standing.found_at ? findsChart(standing) : []));
+  byId("chart").replaceChildren(...(hasShares ? sharesChart(standing.shares) : standing.found_at && standing.read ? findsChart(standing) : []));
 });
