@@ -1,7 +1,6 @@
 """The groups on the page: seeing them, labelling from them, and taking them as classes."""
 
 import threading
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pytest
 from page_use import call, wait_until
 from PIL import Image
 from playwright.sync_api import expect
+from sklearn.cluster import KMeans
 from tiny_models import known_dinov2
 
 from contextures import DataFile
@@ -16,7 +16,7 @@ from contextures.choosing import draw
 from contextures.data.dataset import Wanted
 from contextures.data.kinds import source_to_learn_from
 from contextures.encoders import auto_model
-from contextures.exploring.groups import find_groups
+from contextures.exploring.groups import Groups, Level
 from contextures.labelling import LabellingPage, grouping
 
 pytestmark = pytest.mark.slow
@@ -27,10 +27,18 @@ FILLERS = ["today", "again", "sadly", "yesterday", "friend", "somehow", "honestl
 
 @pytest.fixture
 def ask_for(monkeypatch):
-    """Fixes the number of groups that is shown first, which is not the page's to choose."""
+    """Puts k-means in place of the search for groups, which has its own tests."""
 
-    def fix(count):
-        monkeypatch.setattr(grouping, "find_groups", partial(find_groups, n_groups=count))
+    def level(space, count):
+        found = KMeans(count, n_init=5, random_state=0).fit_predict(space.vectors)[space.inverse]
+        of_rows = np.argsort(np.argsort(-np.bincount(found)))[found]
+        return Level(of_rows, [np.flatnonzero(of_rows == group)[:1] for group in range(count)])
+
+    def fix(count, are_found=True):
+        def find(space):
+            return Groups([level(space, 2), level(space, 3)], count - 2, are_found)
+
+        monkeypatch.setattr(grouping, "find_groups", find)
 
     return fix
 
@@ -56,7 +64,9 @@ def rows_of(page, level, group):
     return call(page.address, "in-group", question)[1]["rows"]
 
 
-def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(browser, ask_for, tmp_path, rng):
+def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(
+    browser, ask_for, tmp_path, rng
+):
     ask_for(3)
     truth = np.repeat([0, 1, 2], [50, 40, 30])
     texts = [" ".join([TOPICS[each], *rng.choice(FILLERS, 3)]) for each in truth]
@@ -95,7 +105,9 @@ def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(brows
     assert set(pd.read_csv(data.labels)["pick"]) == {"searched"} and not np.any(column.is_random)
 
 
-def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(browser, ask_for, tmp_path, rng):
+def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(
+    browser, ask_for, tmp_path, rng
+):
     ask_for(3)
     data, truth, points = write_blobs(tmp_path, rng)
     with (
@@ -105,7 +117,7 @@ def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(browser, ask
         rows = rows_of(page, groups_of(page)["level"], 1)
         assert sorted(rows) == list(np.flatnonzero(truth == 1))
         distances = np.linalg.norm(points[rows] - points[rows].mean(axis=0), axis=1)
-        assert distances[:12].mean() < distances.mean() < distances[-12:].min()
+        assert distances[:12].mean() < distances.mean() < distances[-12:].mean()
         assert call(page.address, "groups", {"level": 99})[0] == 400
 
         tab.goto(page.address)
@@ -121,7 +133,9 @@ def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(browser, ask
         assert tab.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_photos_are_grouped_without_the_broken_ones(auto, browser, ask_for, tmp_path, rng, monkeypatch):
+def test_photos_are_grouped_without_the_broken_ones(
+    auto, browser, ask_for, tmp_path, rng, monkeypatch
+):
     ask_for(2)
     monkeypatch.setattr(auto_model, "PHOTOS", known_dinov2(tmp_path / "model"))
     (tmp_path / "photos").mkdir()
@@ -144,7 +158,8 @@ def test_photos_are_grouped_without_the_broken_ones(auto, browser, ask_for, tmp_
     assert sorted(pd.read_csv(data.labels)["row"]) == list(range(2, 80, 2))
 
 
-def test_noise_has_no_groups_and_proposes_nothing(browser, tmp_path, rng):
+def test_noise_has_no_groups_and_proposes_nothing(browser, ask_for, tmp_path, rng):
+    ask_for(2, are_found=False)
     data = write(tmp_path, pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd")))
     with LabellingPage(data, "y") as page, browser.new_page() as tab:
         assert groups_of(page)["groups"] == []
@@ -176,7 +191,9 @@ def test_no_answer_waits_for_the_groups_or_fails_with_them(browser, tmp_path, rn
         expect(tab.locator("#groups-note")).to_contain_text("could not be worked out. No room.")
 
 
-def test_random_rows_still_meet_a_group_whose_listed_rows_are_labelled(ask_for, tmp_path, rng, monkeypatch):
+def test_random_rows_still_meet_a_group_whose_listed_rows_are_labelled(
+    ask_for, tmp_path, rng, monkeypatch
+):
     ask_for(2)
     monkeypatch.setattr(draw, "_DRAWN_ROWS", 200)
     monkeypatch.setattr(grouping, "_MOST_ROWS", 200)

@@ -69,7 +69,7 @@ def test_keys_never_move(open_desk):
     keys = {"1": "cat", "2": "dog", "3": "owl"}
     first = desk.lines()["row"][0]
     expect(desk.correct(first, "owl").locator(".save")).to_have_text("Saved")  # the last cat
-    desk.tab.click("#show-earlier")
+    desk.tab.click("#show-labelling")
     desk.answer("2")
     assert desk.keys() == keys
     desk.tab.click("#typed")
@@ -201,7 +201,7 @@ def test_a_change_of_case_respells_the_class_and_keeps_its_key(open_desk):
     card = desk.correct(desk.lines()["row"][0], "Paris")
     expect(card.locator(".save")).to_have_text("Saved")
     expect(card).to_contain_text("in 2 answers")
-    desk.tab.click("#show-earlier")
+    desk.tab.click("#show-labelling")
     desk.answer("1")
     assert desk.keys() == {"1": "Paris", "2": "rome"}
     assert desk.saved() == desk.read_by_fit()[0] == ["Paris", "rome", "Paris", "Paris"]

@@ -117,7 +117,9 @@ class Groundwork:
             with self.resources(), holding():
                 drawn = self.grouping.drawn
                 if self._embeds():
-                    self._embed_all(np.intersect1d(drawn, self.likeness.missing()), "for the groups")
+                    self._embed_all(
+                        np.intersect1d(drawn, self.likeness.missing()), "for the groups"
+                    )
                 with stage("Finding groups"), listening(None):
                     with self._turn_to_embed:
                         part = self.rows.data.plain_part(drawn)
