@@ -8,7 +8,6 @@ import pytest
 from page_use import call, wait_until
 from PIL import Image
 from playwright.sync_api import expect
-from sklearn.cluster import KMeans
 from tiny_models import known_dinov2
 
 from contextures import DataFile
@@ -16,31 +15,12 @@ from contextures.choosing import draw
 from contextures.data.dataset import Wanted
 from contextures.data.kinds import source_to_learn_from
 from contextures.encoders import auto_model
-from contextures.exploring.groups import Groups, Level
 from contextures.labelling import LabellingPage, grouping
 
 pytestmark = pytest.mark.slow
 
 TOPICS = ["my parcel never arrived", "the <b>invoice</b> total looks wrong", "reset the password"]
 FILLERS = ["today", "again", "sadly", "yesterday", "friend", "somehow", "honestly", "lately"]
-
-
-@pytest.fixture
-def ask_for(monkeypatch):
-    """Puts k-means in place of the search for groups, which has its own tests."""
-
-    def level(space, count):
-        found = KMeans(count, n_init=5, random_state=0).fit_predict(space.vectors)[space.inverse]
-        of_rows = np.argsort(np.argsort(-np.bincount(found)))[found]
-        return Level(of_rows, [np.flatnonzero(of_rows == group)[:1] for group in range(count)])
-
-    def fix(count, are_found=True):
-        def find(space):
-            return Groups([level(space, 2), level(space, 3)], count - 2, are_found)
-
-        monkeypatch.setattr(grouping, "find_groups", find)
-
-    return fix
 
 
 def write(folder, table, **options):
@@ -65,15 +45,15 @@ def rows_of(page, level, group):
 
 
 def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(
-    browser, ask_for, tmp_path, rng
+    browser, tmp_path, rng
 ):
-    ask_for(3)
     truth = np.repeat([0, 1, 2], [50, 40, 30])
     texts = [" ".join([TOPICS[each], *rng.choice(FILLERS, 3)]) for each in truth]
     data = write(tmp_path, pd.DataFrame({"text": texts}))
     with LabellingPage(data, "topic") as page, browser.new_page() as tab:
         tab.goto(page.address)
-        tab.locator("#to-groups").press("Enter", timeout=60_000)
+        expect(tab.locator("#to-groups")).to_be_visible(timeout=60_000)
+        tab.locator("#to-groups").press("Enter")
         cards = tab.locator("#group-cards .card")
         expect(cards.locator(".quiet")).to_have_text(
             ["50 rows (42%)", "40 rows (33%)", "30 rows (25%)"]
@@ -106,9 +86,8 @@ def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(
 
 
 def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(
-    browser, ask_for, tmp_path, rng
+    browser, tmp_path, rng
 ):
-    ask_for(3)
     data, truth, points = write_blobs(tmp_path, rng)
     with (
         LabellingPage(data, "y", task="regression") as page,
@@ -134,9 +113,8 @@ def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(
 
 
 def test_photos_are_grouped_without_the_broken_ones(
-    auto, browser, ask_for, tmp_path, rng, monkeypatch
+    auto, browser, tmp_path, rng, monkeypatch
 ):
-    ask_for(2)
     monkeypatch.setattr(auto_model, "PHOTOS", known_dinov2(tmp_path / "model"))
     (tmp_path / "photos").mkdir()
     for at in range(80):
@@ -158,8 +136,7 @@ def test_photos_are_grouped_without_the_broken_ones(
     assert sorted(pd.read_csv(data.labels)["row"]) == list(range(2, 80, 2))
 
 
-def test_noise_has_no_groups_and_proposes_nothing(browser, ask_for, tmp_path, rng):
-    ask_for(2, are_found=False)
+def test_noise_has_no_groups_and_proposes_nothing(browser, tmp_path, rng):
     data = write(tmp_path, pd.DataFrame(rng.normal(size=(300, 4)), columns=list("abcd")))
     with LabellingPage(data, "y") as page, browser.new_page() as tab:
         assert groups_of(page)["groups"] == []
@@ -192,9 +169,8 @@ def test_no_answer_waits_for_the_groups_or_fails_with_them(browser, tmp_path, rn
 
 
 def test_random_rows_still_meet_a_group_whose_listed_rows_are_labelled(
-    ask_for, tmp_path, rng, monkeypatch
+    tmp_path, rng, monkeypatch
 ):
-    ask_for(2)
     monkeypatch.setattr(draw, "_DRAWN_ROWS", 200)
     monkeypatch.setattr(grouping, "_MOST_ROWS", 200)
     data, truth, _ = write_blobs(tmp_path, rng, (1500, 500))
