@@ -257,6 +257,14 @@ def test_a_fit_tests_on_no_row_of_a_search(pile):
     assert "Too few of the labels were drawn at random" in Path("run/report.html").read_text()
 
 
+@pytest.mark.parametrize(
+    ("options", "how"), [("", "Write 'rare', or another"), ("--tags ;", "write ';' for none")]
+)
+def test_the_command_says_what_to_write_in_place_of_a_blank(pile, capsys, options, how):
+    assert not main(f"suggest pile.csv --target label --find rare -o next.csv {options}".split())
+    assert how in capsys.readouterr().out
+
+
 def test_a_search_without_an_example_claims_no_ranking_and_no_finds(pile, capsys):
     pile.frame.drop(columns="label").to_csv("new.csv", index=False)
     line = "suggest new.csv --target label --find rare --found found.csv -o next.csv"

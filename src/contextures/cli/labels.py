@@ -112,10 +112,23 @@ def suggest(
     if basis or (n_random < len(sheet) and not is_blind):
         print(basis_in_words([Basis(**each) for each in basis]))
     answered = {"labels": also(out), "target": sheet.columns[-1]}
-    print(f"Fill in its column {sheet.columns[-1]!r}.")
+    print(f"Fill in its column {sheet.columns[-1]!r}.{_how_to_answer(source.tags, find)}")
     print(rerun("Then, for more rows to label", **answered))
     if not find:  # no row of a search can test a model
         print(next_step("Or, to fit a model and test it", "fit", **answered))
+
+
+def _how_to_answer(separator: str | None, find: str | None) -> str:
+    """Say what to write where a blank, which is a skip, would be the natural answer."""
+    from contextures.targets.tags import joined
+
+    if separator is not None:
+        how = f"Join tags by {separator!r}, and write {joined((), separator)!r} for none"
+    elif find:
+        how = f"Write {find!r}, or another label for the other rows"
+    else:
+        return ""
+    return f" {how}. A blank counts as skipped."
 
 
 def label(

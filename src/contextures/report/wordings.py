@@ -116,7 +116,10 @@ class ClassWording(Wording):
 
     def what_to_trust(self, trust: dict[str, Any]) -> str:
         if best := _usual_promise(trust):
-            return f"The surest {best['share']:.0%} are at least {best['accuracy']:.0%} right."
+            which = (
+                "Taken together, they" if best["share"] == 1 else f"The surest {best['share']:.0%}"
+            )
+            return f"{which} are at least {best['accuracy']:.0%} right."
         easiest = trust["promises"][0]["accuracy"]
         if self.labels_for_promise(trust):
             return f"The labels are too few to promise {easiest:.0%} for any."

@@ -66,6 +66,20 @@ def test_spellings_are_joined_and_gaps_are_named():
     assert {each.message.code for each in caught} == {"merged_classes", "unlabelled_cells"}
 
 
+def test_the_wrong_separator_is_refused_unless_such_a_tag_is_vouched_for():
+    table(["a;b", "b;c", "a", ";"]).to_csv("d.csv", index=False)
+    with pytest.raises(InputError, match="To cut them at ';'"):
+        read("d.csv", ",")
+    assert read("d.csv", ",", real_labels=["a;b"])[0] == ["a;b"]
+
+
+def test_a_slip_of_the_separator_gets_a_warning_and_a_name_with_a_slash_does_not():
+    table(["a;b", "a, b", "b", "tcp/ip"]).to_csv("d.csv", index=False)
+    with pytest.warns(ContextureWarning, match="joined by ',' were read as one tag") as caught:
+        read("d.csv")
+    assert len(caught) == 1
+
+
 def test_a_word_for_no_tag_gets_a_warning_and_a_marker_is_refused():
     table(["a;b", "none", "a"]).to_csv("d.csv", index=False)
     with pytest.warns(ContextureWarning, match="without tags, write ';'"):

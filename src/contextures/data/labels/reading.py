@@ -19,7 +19,7 @@ from contextures.data.labels.hints import NO_HINTS, Hints, are_among
 from contextures.data.labels.markers import LabelCounts, check_far_numbers, check_markers
 from contextures.data.labels.nearness import FEWEST_ORDERED_VALUES, near_values_are_alike
 from contextures.data.labels.tag_cells import note_words_for_no_tag, split_tags, tag_text
-from contextures.data.labels.tags import check_lists, check_tags, is_list
+from contextures.data.labels.tags import check_lists, check_separator, check_tags, is_list
 from contextures.data.labels.tags_in_memory import with_tags_read
 from contextures.runtime.advice import (
     also,
@@ -144,6 +144,7 @@ def settled_target(
     """Do as `read_target`, but let the rows say what whole numbers are, and refuse a doubt."""
     if hints.tags is not None:
         y = _read_tags(column, name, hints)
+        check_separator([cell for cell in y if cell], name, hints.tags, hints.real_labels)
         # A marker such as "unsure" is looked for among the cells that hold one tag.
         written = np.array([cell and str(cell) for cell in y], object)
         written[written == joined((), hints.tags)] = EMPTY_LIST

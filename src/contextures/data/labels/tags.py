@@ -11,9 +11,12 @@ from contextures.data.labels.markers import LabelCounts
 from contextures.runtime.advice import (
     also,
     in_lines,
+    rerun,
     retry,
 )
 from contextures.runtime.errors import InputError
+from contextures.runtime.notices import Code, notify
+from contextures.targets.tags import TagCell
 
 # For each separator, how many tags must turn up both first and later. A name seldom holds one of
 # the first three, but may well hold the others.
@@ -33,6 +36,33 @@ def check_tags(labels: LabelCounts) -> None:
         if example := _joined_label(names, separator):
             form = f"joined by {separator!r}"
             _refuse(example, separator, form, labels.name, labels.real_labels, labels.in_file)
+
+
+def check_separator(
+    rows: Sequence[TagCell], name: str, separator: str, real_labels: Sequence[Any]
+) -> None:
+    """Refuse tags that are all joined by another than the `separator`, and warn if some are."""
+    tags = list(dict.fromkeys(tag for row in rows for tag in row.tags))
+    for other in _SEPARATORS:
+        example = _joined_label(tags, other)
+        if not example or any(other in str(value) for value in real_labels):
+            continue
+        vouching = also(example)
+        if all(len(row.tags) < 2 for row in rows):
+            raise InputError(
+                in_lines(
+                    f"No label in {name!r} has tags joined by {separator!r}, so those such as "
+                    f"{example!r} would each become one tag.",
+                    retry(f"To cut them at {other!r}", tags=other),
+                    retry("If each really is one tag", real_labels=vouching),
+                )
+            )
+        text = in_lines(
+            f"In {name!r}, words that are joined by {other!r} were read as one tag. If they are "
+            f"several, join them by {separator!r}.",
+            rerun("If they really are one", real_labels=vouching),
+        )
+        notify(Code.LABEL_MARKER, text, name, quoting=f"One such is {example!r}.")
 
 
 def check_lists(
