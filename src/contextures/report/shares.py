@@ -198,7 +198,7 @@ def _basis(counting: Summary) -> str:
 def _to_narrow(counting: Summary) -> str:
     n_more = counting["labels_to_halve"]
     if n_more is None:
-        return "Draw some rows with the goal “count” to get one."
+        return "Draw some rows with the goal “count” to get an interval."
     if not n_more:
         return ""
     condition = ", if the skipped rows get a label too" if counting["skipped_rows"] else ""
