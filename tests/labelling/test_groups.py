@@ -44,9 +44,7 @@ def rows_of(page, level, group):
     return call(page.address, "in-group", question)[1]["rows"]
 
 
-def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(
-    browser, tmp_path, rng
-):
+def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(browser, tmp_path, rng):
     truth = np.repeat([0, 1, 2], [50, 40, 30])
     texts = [" ".join([TOPICS[each], *rng.choice(FILLERS, 3)]) for each in truth]
     data = write(tmp_path, pd.DataFrame({"text": texts}))
@@ -85,9 +83,7 @@ def test_a_newcomer_makes_classes_of_the_groups_and_labels_one_by_keyboard(
     assert set(pd.read_csv(data.labels)["pick"]) == {"searched"} and not np.any(column.is_random)
 
 
-def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(
-    browser, tmp_path, rng
-):
+def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(browser, tmp_path, rng):
     data, truth, points = write_blobs(tmp_path, rng)
     with (
         LabellingPage(data, "y", task="regression") as page,
@@ -112,9 +108,7 @@ def test_a_table_has_conditions_and_finer_groups_in_a_narrow_window(
         assert tab.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_photos_are_grouped_without_the_broken_ones(
-    auto, browser, tmp_path, rng, monkeypatch
-):
+def test_photos_are_grouped_without_the_broken_ones(auto, browser, tmp_path, rng, monkeypatch):
     monkeypatch.setattr(auto_model, "PHOTOS", known_dinov2(tmp_path / "model"))
     (tmp_path / "photos").mkdir()
     for at in range(80):
@@ -168,9 +162,7 @@ def test_no_answer_waits_for_the_groups_or_fails_with_them(browser, tmp_path, rn
         expect(tab.locator("#groups-note")).to_contain_text("could not be worked out. No room.")
 
 
-def test_random_rows_still_meet_a_group_whose_listed_rows_are_labelled(
-    tmp_path, rng, monkeypatch
-):
+def test_random_rows_still_meet_a_group_whose_listed_rows_are_labelled(tmp_path, rng, monkeypatch):
     monkeypatch.setattr(draw, "_DRAWN_ROWS", 200)
     monkeypatch.setattr(grouping, "_MOST_ROWS", 200)
     data, truth, _ = write_blobs(tmp_path, rng, (1500, 500))
