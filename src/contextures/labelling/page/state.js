@@ -24,6 +24,7 @@ export function show(next) {
   byId("rule").hidden = !state.keys.length || Boolean(state.separator);
   byId("rule-for-tags").hidden = byId("none").hidden = !state.separator;
   byId("show-classes").hidden = state.numbers;
+  showText("counts-title", state.classes.length ? `Labels of each ${noun}` : "");
   showCounts();
   showRow();
   document.dispatchEvent(new Event("shown"));
