@@ -21,10 +21,9 @@ REVIEWS = {"ace_inhibitors": 400, "nagtegaal": 250, "opioids": 100, "radjenovic"
 N_PHOTOS = 800
 
 
-def vectors_of(rows):
-    """Embed and prepare the rows as `explore` does by default."""
-    space = Space.of(input_with_vectors(input_with_embedders(as_input(rows), "auto")))
-    return space.vectors[space.inverse]
+def space_of(rows, model="auto"):
+    """Embed and prepare the rows as `explore` does."""
+    return Space.of(input_with_vectors(input_with_embedders(as_input(rows), model)))
 
 
 def labelled_vectors(data, name, cache):
@@ -33,7 +32,8 @@ def labelled_vectors(data, name, cache):
     if not path.exists():
         rows, labels = labelled_rows(data, name)
         cache.mkdir(parents=True, exist_ok=True)
-        np.savez(path, vectors=vectors_of(rows), labels=np.asarray(labels).astype(str))
+        space = space_of(rows)
+        np.savez(path, vectors=space.vectors[space.inverse], labels=np.asarray(labels).astype(str))
     kept = np.load(path)
     return kept["vectors"], kept["labels"]
 

@@ -12,8 +12,8 @@ from contextures.runtime.types import Array
 
 _ROUNDS = 4
 # A row's own vector gets more and more say beside its links, while that cuts few more of them.
-_SAYS_OF_VECTORS = (0.02, 0.05, 0.15, 0.4)
-_MOST_LEAK_GROWTH = 1.06
+_SAYS_OF_VECTORS = (0.02, 0.05, 0.15, 0.4, 1.0)
+_LEAK_GROWTH = 0.6  # times the leak's square: links that leak much deserve less trust
 _BENEFIT_OF_DOUBT = 0.03  # the share of a row's links that a group is given without having any
 
 
@@ -24,7 +24,8 @@ def mended_groups(
     groups = _move_pieces(of_pieces, links_between(pieces, links), price)[pieces]
     for _ in range(_ROUNDS):
         groups = with_none_empty(_votes(groups, links).argmax(axis=1), groups)
-    most_leak = _MOST_LEAK_GROWTH * _leak(groups, links)
+    leak = _leak(groups, links)
+    most_leak = leak + _LEAK_GROWTH * leak**2
     for say in _SAYS_OF_VECTORS:
         moved = groups
         for _ in range(_ROUNDS):

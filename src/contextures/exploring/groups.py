@@ -104,7 +104,7 @@ def _nested_cuts(space: Space, n_groups: int | None) -> tuple[list[Array], int]:
     tree = Tree.of(pieces, links, centred)
     n_groups = n_groups or tree.best_count(finest)
     if n_groups > 1:
-        price = tree.price_of_leaks(finest)
+        price = tree.price_at(n_groups, finest)
         groups = mended_groups(tree.cut(n_groups), pieces, links, centred, price)
         pieces = pieces_within(groups, pieces, contexture)
         first_rows = np.unique(pieces, return_index=True)[1]

@@ -8,12 +8,8 @@ import scipy.sparse as sp
 from contextures.exploring.space import Space
 from contextures.runtime.types import Array
 
-_MOST_LINKS, _FEWEST_LINKS = 15, 2
+_FEWEST_LINKS = 2
 _ROWS_A_LINK = 6  # among few rows, the links must not reach beyond a group
-# Among many features, a few central rows are near to all and would join every group. So a row
-# counts as further by how crowded it is (Conneau et al., 2018).
-_CROWD = 10
-_CROWD_WEIGHT = 0.5
 
 _SKETCH_WIDTH = 48
 _MEASURED_PAIRS = 2000
@@ -24,18 +20,12 @@ _STAYING = 0.3  # the share that stays put in a step, without which values could
 
 def neighbour_links(space: Space) -> Any:
     """Return a symmetric CSR array that links each distinct row to its nearest, by their rank."""
-    candidates = space.wider_neighbours
-    squared = candidates.distances**2
-    spaciousness = squared[:, :_CROWD].mean(axis=1)
-    # A row that is far from everything must not seem near for it.
-    credit = np.minimum(spaciousness[candidates.rows], 2 * spaciousness[:, None])
     n_rows = len(space)
-    count = min(int(np.clip(n_rows // _ROWS_A_LINK, _FEWEST_LINKS, _MOST_LINKS)), n_rows - 1)
-    ranked = np.argsort(squared - _CROWD_WEIGHT * credit, axis=1, kind="stable")[:, :count]
-    linked = np.take_along_axis(candidates.rows, ranked, axis=1)
+    linked = space.neighbours.rows[:, : max(n_rows // _ROWS_A_LINK, _FEWEST_LINKS)]
+    count = linked.shape[1]
     weights = np.tile(np.arange(1, count + 1, dtype=np.float32) ** -0.5, n_rows)
     starts = np.arange(0, linked.size + 1, count)
-    links = sp.csr_array((weights, linked.ravel(), starts), shape=(n_rows, n_rows))
+    links = sp.csr_array((weights, linked.flatten(), starts), shape=(n_rows, n_rows))
     return sp.csr_array(links + links.T)
 
 

@@ -27,7 +27,6 @@ from contextures.search.index import Found, Index
 from contextures.solvers.iterative import Iterative
 
 N_NEIGHBOURS = 15
-_WIDER_NEIGHBOURS = 30
 # Wider rows, such as pixels or counts, are searched by their leading principal components.
 _WIDEST_SEARCHED = 1024
 _PRINCIPAL_COMPONENTS = 128
@@ -112,12 +111,6 @@ class Space:
         _, found = self._search
         return Neighbours.of(found, min(N_NEIGHBOURS, len(self) - 1), skip_own=True)
 
-    @property
-    def wider_neighbours(self) -> Neighbours:
-        """Like `neighbours`, but 30 of them. Only a `core` has searched for so many."""
-        _, found = self._search
-        return Neighbours.of(found, min(self._search_width, len(self)) - 1, skip_own=True)
-
     @cached_property
     def core_rows(self) -> Array:
         """The distinct rows in which the groups and the map are found: all, or a random 40,000."""
@@ -179,17 +172,12 @@ class Space:
         mean, axes, _ = principal_axes(self.features, _PRINCIPAL_COMPONENTS, self.sample.rng("pca"))
         return affine(None, axes, -mean @ axes)
 
-    @property
-    def _search_width(self) -> int:
-        """A row finds itself too."""
-        return 1 + (_WIDER_NEIGHBOURS if len(self) <= _MOST_CORE_ROWS else N_NEIGHBOURS)
-
     @cached_property
     def _searched(self) -> Sample:
         sample = self.sample.with_rows(self.vectors)
-        sample.shared.widest_search = self._search_width
+        sample.shared.widest_search = N_NEIGHBOURS + 1  # a row finds itself too
         return replace(sample, exact_search=False, sequences=None)
 
     @cached_property
     def _search(self) -> tuple[Index, Found]:
-        return search_sample(self._searched, self._search_width)
+        return search_sample(self._searched, N_NEIGHBOURS + 1)

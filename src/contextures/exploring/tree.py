@@ -16,10 +16,12 @@ _STRAY_LINKS = 1e-5  # of those expected by chance, so that islands too are join
 _ACROSS_GROUPS = 1e3  # puts a join after all others
 
 # The choice weighs what the groups tell of a row, in nats, against the share of links that leak.
-_PRICE_OF_LEAKS = 13.0
+# The power makes the first leaks the dearest, so rows that leak at any cut still get many groups.
+_PRICE_OF_LEAKS, _LEAK_POWER = 10.5, 0.75
 # Many rows in few dimensions leak little however they are cut. The finest cut costs at least this.
-_LEAST_PRICE_OF_FINEST = 2.5
-_LEAST_LEAK = 1e-3
+_LEAST_PRICE_OF_FINEST = 3.0
+_LEAST_LEAK = 1e-4
+_MOST_LEAK = 0.4  # groups that leak more are too vague to show in large numbers
 # Where the rows leave it open, about ten groups show more than two, and are easier than a hundred.
 _USUAL_COUNT, _PULL_TO_USUAL = 10, 0.05
 # A cut is plainly right if the joins above it are far looser than those below. Any rows have some
@@ -68,7 +70,8 @@ class Tree:
         """Return the number of groups, from 2 to `most`, that tells most for the least leak."""
         counts = np.arange(2, most + 1)
         entropies = self.entropies[counts]
-        worth = entropies - self.price_of_leaks(most) * self.leaks[counts]
+        worth = entropies - self._price(most) * self.leaks[counts] ** _LEAK_POWER
+        worth[(self.leaks[counts] > _MOST_LEAK) & (counts > _USUAL_COUNT)] = -np.inf
         worth -= _PULL_TO_USUAL * (entropies - np.log(_USUAL_COUNT)) ** 2
         gaps = self.heights[counts] - self.heights[counts - 1]
         gaps -= _USUAL_GAP + _USUAL_TOP_GAP / (counts - 1)
@@ -76,8 +79,14 @@ class Tree:
         worth += _WORTH_OF_GAP * evenness * np.clip(gaps, 0, _WIDEST_GAP)
         return int(counts[worth.argmax()])
 
-    def price_of_leaks(self, most: int) -> float:
-        return max(_PRICE_OF_LEAKS, _LEAST_PRICE_OF_FINEST / max(self.leaks[most], _LEAST_LEAK))
+    def price_at(self, count: int, most: int) -> float:
+        """Return what `best_count` would charge for a little more leak among `count` groups."""
+        leak = max(self.leaks[count], _LEAST_LEAK)
+        return self._price(most) * _LEAK_POWER * leak ** (_LEAK_POWER - 1)
+
+    def _price(self, most: int) -> float:
+        finest = max(self.leaks[most], _LEAST_LEAK) ** _LEAK_POWER
+        return max(_PRICE_OF_LEAKS, _LEAST_PRICE_OF_FINEST / finest)
 
 
 def links_between(labels: Array, links: Any) -> Array:
