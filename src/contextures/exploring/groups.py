@@ -15,9 +15,11 @@ from contextures.exploring.pieces import cut_into_pieces, pieces_within
 from contextures.exploring.space import Space
 from contextures.exploring.tree import Tree
 from contextures.exploring.typical import typical_of
+from contextures.exploring.worth import Worth
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.progress import stage
+from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array
 from contextures.search.cells import principal_axes
 
@@ -27,7 +29,8 @@ _ROWS_A_PIECE = 10
 _PIECES_A_GROUP = 2  # at least, so that the borders have room to move
 _ROWS_A_GROUP = 5  # at least, on average, unless more groups are asked for
 _LEVEL_STEP = 1.7  # each level has about this many times the groups of the one before
-_COMPARED_AXES = 64
+_ATTEMPTS = 3  # now and then, one tree suggests a number far from that of the others
+_COMPARED_AXES = 64  # on which groups' centres are compared
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,20 +99,26 @@ def _nested_cuts(space: Space, n_groups: int | None) -> tuple[list[Array], int]:
     """Return each distinct row's group at each level, and the number at the chosen one."""
     links = neighbour_links(space)
     centred = _on_leading_axes(space)
-    contexture = sketch_contexture(links, centred, space.sample.rng("sketch"))
     usual = int(np.clip(len(space) // _ROWS_A_PIECE, _FEWEST_PIECES, _MOST_PIECES))
     n_pieces = min(max(usual, _PIECES_A_GROUP * (n_groups or 1)), len(space))
     finest = max(2, min(usual // _PIECES_A_GROUP, len(space) // _ROWS_A_GROUP))
-    pieces = cut_into_pieces(contexture, n_pieces)
-    tree = Tree.of(pieces, links, centred)
-    n_groups = n_groups or tree.best_count(finest)
-    if n_groups > 1:
-        price = tree.price_at(n_groups, finest)
-        groups = mended_groups(tree.cut(n_groups), pieces, links, centred, price)
-        pieces = pieces_within(groups, pieces, contexture)
+
+    def attempt(number: int) -> tuple[Array, Worth]:
+        contexture = sketch_contexture(links, centred, space.sample.rng(f"sketch {number}"))
+        tree = Tree.of(cut_into_pieces(contexture, n_pieces), links, centred)
+        return contexture, Worth(tree, finest)
+
+    attempts = parallel(attempt, range(1 if n_groups == 1 else _ATTEMPTS))
+    chosen = n_groups or int(np.median([worth.best_count() for _, worth in attempts]))
+    contexture, worth = max(attempts, key=lambda each: float(each[1].of(chosen)))
+    tree = worth.tree
+    if chosen > 1:
+        price = worth.marginal_price(chosen)
+        groups = mended_groups(tree.cut(chosen), tree.pieces, links, centred, price)
+        pieces = pieces_within(groups, tree.pieces, contexture)
         first_rows = np.unique(pieces, return_index=True)[1]
         tree = Tree.of(pieces, links, centred, within=groups[first_rows])
-    return [tree.cut(count)[pieces] for count in _counts_around(n_groups, finest)], n_groups
+    return [tree.cut(count)[tree.pieces] for count in _counts_around(chosen, finest)], chosen
 
 
 def _on_leading_axes(space: Space) -> Array:

@@ -10,8 +10,11 @@ from contextures.runtime.types import Array
 
 _FEWEST_LINKS = 2
 _ROWS_A_LINK = 6  # among few rows, the links must not reach beyond a group
+_RANK_POWER = 0.4  # a link to the tenth neighbour weighs 0.4 of one to the first
+# Among many features, a few central rows are near to all, and would join every group.
+_POPULARITY_POWER, _LEAST_POPULARITY = 0.3, 5
 
-_SKETCH_WIDTH = 48
+_SKETCH_WIDTH = 48  # likenesses in the sketch then err by about 1/7
 _MEASURED_PAIRS = 2000
 _WAVE_SHARE, _WAVE_NUMBER = 0.02, 2.0  # a wave turns by 2 radians across the nearest 2% of rows
 _STEPS = 10
@@ -19,11 +22,13 @@ _STAYING = 0.3  # the share that stays put in a step, without which values could
 
 
 def neighbour_links(space: Space) -> Any:
-    """Return a symmetric CSR array that links each distinct row to its nearest, by their rank."""
+    """Return a symmetric CSR array that links each distinct row to its nearest."""
     n_rows = len(space)
     linked = space.neighbours.rows[:, : max(n_rows // _ROWS_A_LINK, _FEWEST_LINKS)]
     count = linked.shape[1]
-    weights = np.tile(np.arange(1, count + 1, dtype=np.float32) ** -0.5, n_rows)
+    popularity = np.bincount(linked.ravel(), minlength=n_rows) + _LEAST_POPULARITY
+    weights = np.arange(1, count + 1) ** -_RANK_POWER * popularity[linked] ** -_POPULARITY_POWER
+    weights = weights.astype(np.float32).ravel()
     starts = np.arange(0, linked.size + 1, count)
     links = sp.csr_array((weights, linked.flatten(), starts), shape=(n_rows, n_rows))
     return sp.csr_array(links + links.T)

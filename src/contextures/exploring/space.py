@@ -24,6 +24,7 @@ from contextures.runtime.types import Array, Matrix, dense
 from contextures.search.cells import principal_axes
 from contextures.search.graph import search_sample
 from contextures.search.index import Found, Index
+from contextures.solvers.auto import EXACT_ROWS
 from contextures.solvers.iterative import Iterative
 
 N_NEIGHBOURS = 15
@@ -176,7 +177,7 @@ class Space:
     def _searched(self) -> Sample:
         sample = self.sample.with_rows(self.vectors)
         sample.shared.widest_search = N_NEIGHBOURS + 1  # a row finds itself too
-        return replace(sample, exact_search=False, sequences=None)
+        return replace(sample, exact_search=len(self) <= EXACT_ROWS, sequences=None)
 
     @cached_property
     def _search(self) -> tuple[Index, Found]:

@@ -1,4 +1,4 @@
-"""Joining pieces two at a time, and choosing where to stop."""
+"""Joining pieces two at a time, until one group is left."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,32 +15,20 @@ _SIZE_POWER = 1.2
 _STRAY_LINKS = 1e-5  # of those expected by chance, so that islands too are joined in the end
 _ACROSS_GROUPS = 1e3  # puts a join after all others
 
-# The choice weighs what the groups tell of a row, in nats, against the share of links that leak.
-# The power makes the first leaks the dearest, so rows that leak at any cut still get many groups.
-_PRICE_OF_LEAKS, _LEAK_POWER = 10.5, 0.75
-# Many rows in few dimensions leak little however they are cut. The finest cut costs at least this.
-_LEAST_PRICE_OF_FINEST = 3.0
-_LEAST_LEAK = 1e-4
-_MOST_LEAK = 0.4  # groups that leak more are too vague to show in large numbers
-# Where the rows leave it open, about ten groups show more than two, and are easier than a hundred.
-_USUAL_COUNT, _PULL_TO_USUAL = 10, 0.05
-# A cut is plainly right if the joins above it are far looser than those below. Any rows have some
-# such gap, and a wider one near the top of the tree.
-_USUAL_GAP, _USUAL_TOP_GAP = 1.0, 1.5
-_WIDEST_GAP, _WORTH_OF_GAP = 3.0, 2.0
-
 
 @dataclass(frozen=True, eq=False)
 class Tree:
-    """Entry k of each array is about the cut into k groups.
+    """Pieces and their joins. Entry k of the other arrays is about the cut into k groups.
 
     Attributes:
+        pieces: each row's piece.
         cuts: each piece's group, named by one of its pieces.
         entropies: of the groups' shares of the links.
         leaks: the share of the links that join different groups, over that share by chance.
         heights: the logarithm of how closely the two groups are linked whose join gives this cut.
     """
 
+    pieces: Array
     cuts: Array
     entropies: Array
     leaks: Array
@@ -60,33 +48,11 @@ class Tree:
             entropies[left] = entr(forest.sizes).sum()
             if left > 1:
                 leaks[left] = max(1 - forest.links.trace(), 0) / (1 - forest.sizes @ forest.sizes)
-        return cls(cuts, entropies, leaks, heights)
+        return cls(pieces, cuts, entropies, leaks, heights)
 
     def cut(self, count: int) -> Array:
         """Return each piece's group, of `count`."""
         return np.unique(self.cuts[count], return_inverse=True)[1]
-
-    def best_count(self, most: int) -> int:
-        """Return the number of groups, from 2 to `most`, that tells most for the least leak."""
-        counts = np.arange(2, most + 1)
-        entropies = self.entropies[counts]
-        worth = entropies - self._price(most) * self.leaks[counts] ** _LEAK_POWER
-        worth[(self.leaks[counts] > _MOST_LEAK) & (counts > _USUAL_COUNT)] = -np.inf
-        worth -= _PULL_TO_USUAL * (entropies - np.log(_USUAL_COUNT)) ** 2
-        gaps = self.heights[counts] - self.heights[counts - 1]
-        gaps -= _USUAL_GAP + _USUAL_TOP_GAP / (counts - 1)
-        evenness = entropies / np.log(counts)  # a gap that only sets a crumb apart means little
-        worth += _WORTH_OF_GAP * evenness * np.clip(gaps, 0, _WIDEST_GAP)
-        return int(counts[worth.argmax()])
-
-    def price_at(self, count: int, most: int) -> float:
-        """Return what `best_count` would charge for a little more leak among `count` groups."""
-        leak = max(self.leaks[count], _LEAST_LEAK)
-        return self._price(most) * _LEAK_POWER * leak ** (_LEAK_POWER - 1)
-
-    def _price(self, most: int) -> float:
-        finest = max(self.leaks[most], _LEAST_LEAK) ** _LEAK_POWER
-        return max(_PRICE_OF_LEAKS, _LEAST_PRICE_OF_FINEST / finest)
 
 
 def links_between(labels: Array, links: Any) -> Array:
