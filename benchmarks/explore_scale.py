@@ -1,7 +1,7 @@
 """The whole command `explore` on many rows, beside one fit of `Neighbors` on the same rows.
 
 Each runs in a process of its own, from its start, after a warm-up that compiles the loops. The rows
-are the smooth 8-dimensional manifold in 32 columns of speed.py, or 20 overlapping clusters on it.
+are the smooth 8-dimensional manifold in 32 columns of speed.py, or 20 clusters on it.
 Peak memory is read from /proc, so this needs Linux.
 """
 
@@ -60,7 +60,7 @@ def measured(program, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--shape", choices=["smooth", "clusters"], default="clusters")
+    parser.add_argument("--shape", choices=["smooth", "clusters"], default="smooth")
     parser.add_argument("--no-warm-up", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -78,6 +78,12 @@ def test_a_table(cli, table, suffix):
     check_commands(cli, f"table.{suffix}", "--id", "key")
 
 
+def test_exploring(cli, table):
+    table.to_csv("table.csv", index=False)
+    cli("explore", "table.csv", "--id", "key", "--show", "level", "--out", "explored")
+    assert pd.read_csv("explored/rows.csv")["key"].equals(pd.read_csv("table.csv")["key"])
+
+
 def test_text(rng):
     words = {False: ["cold", "wet", "grey", "冷たい"], True: ["warm", "dry", "sunny!", "晴れ"]}
     check_estimator([" ".join(rng.choice(words[high], 8)) for high in IS_HIGH.tolist()])

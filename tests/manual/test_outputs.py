@@ -88,6 +88,14 @@ def test_the_keys_of_the_next_questions_and_the_held_out_file(run, folder):
     assert "suspicion" in columns(folder / "classes/held-out.csv")
 
 
+def test_the_keys_and_columns_of_explore(run, folder):
+    summary = run("explore rows.csv --id id --since rows.csv --out explored")
+    assert quoted_under("exploring.md", "JSON key") <= set(summary)
+    for name, others in {"rows.csv": {"id"}, "groups.csv": set()}.items():
+        named = quoted_under("exploring.md", f"Column of `{name}`")
+        assert named == set(columns(folder / "explored" / name)) - others
+
+
 def test_the_keys_of_size(run):
     summary = run(OTHERS["size"])
     assert quoted_under("pretrained.md", "JSON key") <= set(summary)

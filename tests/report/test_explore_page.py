@@ -16,7 +16,7 @@ from contextures import explore
 from contextures.data.columns.base import Conventions
 from contextures.report.exploration import packing
 from contextures.report.exploration.colourings import by_column
-from contextures.workflows import explore_file
+from contextures.workflows import exploration, explore_file
 
 TOPICS = {
     "bank": "card payment account transfer refund cash fee balance loan deposit credit bill",
@@ -217,6 +217,18 @@ def test_a_full_page_keeps_the_rows_that_it_lists_and_says_so(rng, monkeypatch):
     assert sum(group["size"] for group in content["levels"][content["chosenLevel"]]) == 900
     first = content["rows"][0]
     assert first["alike"][0] == cdist(X[rows[:1]], X[rows])[0].argsort()[1]
+
+
+def test_long_texts_are_cut_before_rows_are_left_out(comments, monkeypatch):
+    found = explore(comments.assign(note="many wörds, " * 900), text="comment")
+    sizes = {}
+    for most_bytes in (4e5, 5e4):
+        monkeypatch.setattr(exploration, "_BYTES_OF_ROWS", most_bytes)
+        page = found.page()
+        content = re.search(r'id="content">(.*?)</script>', page)[1]
+        sizes[most_bytes] = len(json.loads(content)["rows"])
+        assert len(content.encode()) < most_bytes + 3e4 and "Long texts are cut" in page
+    assert sizes[4e5] == len(comments) > sizes[5e4]
 
 
 @given(st.lists(st.one_of(st.none(), st.floats(-1e6, 1e6).map(lambda x: round(x, 2))), min_size=1))

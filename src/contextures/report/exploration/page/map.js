@@ -10,11 +10,16 @@ import { Plot } from "./plot.js";
 import { isFiltered, matchingRows } from "./search.js";
 import { state, watch } from "./state.js";
 
+const SMALLEST_SIZE = 3;
+const LARGEST_SIZE = 9;
 const OPEN_ROW_SIZE = 18;
 const ALIKE_ROW_SIZE = 10;
 
-/** Fewer points get more pixels each. */
-const sizeFor = (count) => Math.min(Math.max(400 / Math.sqrt(count), 3), 9);
+/** Fewer points in a wider frame get more pixels each. */
+function sizeFor(count) {
+  const size = (0.42 * byId("plot").clientWidth) / Math.sqrt(count);
+  return Math.min(Math.max(size, SMALLEST_SIZE), LARGEST_SIZE);
+}
 
 export async function showMap() {
   const plot = await Plot.inside(byId("plot"));
