@@ -173,7 +173,7 @@ def test_what_is_new_is_said_first_and_marked(opened, rng):
     tab.get_by_text("Show them").click()
     expect(tab.locator("#panel h3")).to_have_text("Of a new kind")
     expect(tab.locator("#count")).to_have_text(f"{found.summary['since']['new_rows']} rows")
-    assert (kinds[listed(tab)] == 2).mean() > 0.5
+    assert (kinds[listed(tab)] == 2).mean() > 0.9
 
 
 def test_photos_make_contact_sheets(opened, tmp_path):

@@ -16,7 +16,7 @@ from contextures.runtime.resources import blocks
 from contextures.store.explorations import GROUPS, ROWS, new_exploration
 from contextures.store.runs import plain
 
-# With its scripts, and the third that a mail's encoding adds, a page then stays under 25 MB.
+# With its scripts, a page then stays under 20 MB.
 _BYTES_OF_ROWS = 16e6
 _BYTES_OF_ROWS_IN_A_NOTEBOOK = 5e6  # which saves the page each time that it saves itself
 _WRITTEN_ROWS = 100_000
