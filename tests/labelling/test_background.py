@@ -14,8 +14,8 @@ from tiny_models import Watched, distinct_texts, known_dinov2
 from contextures import ContextureWarning, DataFile
 from contextures.choosing import draw
 from contextures.data.joining.row_keys import RowKey
-from contextures.encoders import auto_model
-from contextures.labelling import LabellingPage
+from contextures.encoders import auto_model, large_piles
+from contextures.labelling import LabellingPage, groundwork, grouping
 from contextures.pretrained.catalogue import KnownModel
 from contextures.pretrained.fetching import Unreachable
 from contextures.workflows import fit_file, suggest_file
@@ -96,6 +96,21 @@ def test_random_rows_are_answered_and_fitted_while_the_model_runs(
     summary = json.loads((tmp_path / "answers-run" / "summary.json").read_text())
     assert summary["evaluation"]["n_held_out"] == 12
     assert not list(tmp_path.glob("*.checkpoint"))
+
+
+def test_a_search_of_some_rows_does_not_favour_those_that_the_test_draws_from(
+    model, tmp_path, rng, monkeypatch
+):
+    monkeypatch.setattr(grouping, "_MOST_EMBEDDED_ROWS", 40)
+    monkeypatch.setattr(large_piles, "_CORE_SECONDS_FOR_UNLABELLED", 0)
+    monkeypatch.setattr(large_piles, "_FEWEST_ROWS", 1)
+    data, _, _ = write_texts(tmp_path, rng, 300)
+    pool = draw.Draw.of(300, np.zeros(0, int), 0).rows
+    with LabellingPage(data, "topic") as page:
+        wait_until(lambda: "being worked out" not in call(page.address, "groups", {})[1]["note"])
+        monkeypatch.setattr(groundwork.Groundwork, "_embed_all", lambda *_: None)
+        found = call(page.address, "like", {"row": 0, "only_open": True})[1]["rows"]
+    assert len(found) >= 40 and np.isin(found, pool).mean() < 0.6  # a third of all rows are
 
 
 def test_the_other_rows_are_embedded_for_a_later_fit(model, tmp_path, rng):

@@ -47,7 +47,13 @@ class Likeness:
             self._take(rows, self.data.plain_part(rows))
 
     def add_pool(self) -> None:
-        self._take(self._pool.rows, self._pool.data)
+        """Take in the goal's pool, but only if it is all the rows.
+
+        The random rows come from it. If a class were found and labelled only there, they would
+        miss it in all the other rows, and its share would come out too small.
+        """
+        if len(self._pool.rows) == len(self.data):
+            self._take(self._pool.rows, self._pool.data)
 
     def like_row(self, row: int, among: Array, count: int) -> Array:
         """Return up to `count` of the rows that `among` marks, the likest first."""
