@@ -56,6 +56,13 @@ def test_it_finds_the_handwritten_digits():
     assert agreement(truth, find_groups(Space.of_vectors(rows)).level.of_rows) > 0.82
 
 
+def test_an_island_does_not_hide_the_groups_of_the_mainland(rng):
+    rows, truth = load_digits(return_X_y=True)
+    rows = np.vstack([rows, rng.normal(100, 3, (400, 64))])
+    found = find_groups(Space.of_vectors(rows)).level.of_rows
+    assert agreement(truth, found[: len(truth)]) > 0.8
+
+
 def test_coarser_levels_join_the_groups_that_lie_close(rng):
     rows, truth = blobs(rng, [60] * 6, 8)
     rows[:, -1] += 60 * (truth >= 3)

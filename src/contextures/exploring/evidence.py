@@ -39,12 +39,12 @@ _LEAST_CORRELATION = 0.2
 _MOST_CORRELATED_FEATURES = 128
 
 
-def holds_groups(space: Space) -> bool:
-    """Say whether the rows keep apart more than noise would."""
-    if len(space) < _LEAST_ROWS:
-        return False
+def holds_groups(space: Space, among: Array | None = None) -> bool:
+    """Say whether the distinct rows, or those `among` them, keep apart more than noise would."""
     rng = space.sample.rng("noise")
-    judged = rng.permutation(len(space))[:_JUDGED_ROWS]
+    judged = rng.permutation(np.arange(len(space)) if among is None else among)[:_JUDGED_ROWS]
+    if len(judged) < _LEAST_ROWS:
+        return False
     rows = space.vectors[judged]
     are_codes, sources = _codes_and_sources(space, rows)
     # Each category is a tight group of its own, which says nothing unless it goes with more.

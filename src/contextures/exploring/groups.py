@@ -30,6 +30,7 @@ _PIECES_A_GROUP = 2  # at least, so that the borders have room to move
 _ROWS_A_GROUP = 5  # at least, on average, unless more groups are asked for
 _LEVEL_STEP = 1.7  # each level has about this many times the groups of the one before
 _ATTEMPTS = 3  # now and then, one tree suggests a number far from that of the others
+_MOST_ROWS = 0.6  # the share from which a group is asked whether it hides others
 _COMPARED_AXES = 64  # on which groups' centres are compared
 
 
@@ -81,7 +82,7 @@ def find_groups(space: Space, n_groups: int | None = None) -> Groups:
         return Groups([_level(space, np.zeros(1, int))], 0, False)
     with stage("Finding groups"):
         are_found = holds_groups(space)
-        cuts, n_groups = _nested_cuts(space.core, n_groups or (None if are_found else 1))
+        cuts, n_groups = _nested_cuts(space, n_groups or (None if are_found else 1))
         levels = [_level(space, cut) for cut in cuts]
     return Groups(levels, [len(level) for level in levels].index(n_groups), are_found)
 
@@ -95,8 +96,9 @@ def _check_possible(n_groups: int, n_distinct: int) -> None:
         raise InputError(f"{asked}, but at most {MOST_GROUPS:,} can be shown. Ask for fewer.")
 
 
-def _nested_cuts(space: Space, n_groups: int | None) -> tuple[list[Array], int]:
-    """Return each distinct row's group at each level, and the number at the chosen one."""
+def _nested_cuts(whole: Space, n_groups: int | None) -> tuple[list[Array], int]:
+    """Return the group of each row of the core at each level, and how many the chosen one has."""
+    space = whole.core
     links = neighbour_links(space)
     centred = _on_leading_axes(space)
     usual = int(np.clip(len(space) // _ROWS_A_PIECE, _FEWEST_PIECES, _MOST_PIECES))
@@ -109,7 +111,7 @@ def _nested_cuts(space: Space, n_groups: int | None) -> tuple[list[Array], int]:
         return contexture, Worth(tree, finest)
 
     attempts = parallel(attempt, range(1 if n_groups == 1 else _ATTEMPTS))
-    chosen = n_groups or int(np.median([worth.best_count() for _, worth in attempts]))
+    chosen = n_groups or _suggested_count(whole, [worth for _, worth in attempts])
     contexture, worth = max(attempts, key=lambda each: float(each[1].of(chosen)))
     tree = worth.tree
     if chosen > 1:
@@ -119,6 +121,17 @@ def _nested_cuts(space: Space, n_groups: int | None) -> tuple[list[Array], int]:
         first_rows = np.unique(pieces, return_index=True)[1]
         tree = Tree.of(pieces, links, centred, within=groups[first_rows])
     return [tree.cut(count)[tree.pieces] for count in _counts_around(chosen, finest)], chosen
+
+
+def _suggested_count(space: Space, worths: list[Worth]) -> int:
+    """Take the trees' middle suggestion, unless most rows would share a group that hides others."""
+    count = int(np.median([worth.best_count() for worth in worths]))
+    tree = max(worths, key=lambda worth: float(worth.of(count))).tree
+    groups = tree.cut(count)[tree.pieces]
+    in_largest = groups == np.bincount(groups).argmax()
+    if in_largest.mean() > _MOST_ROWS and holds_groups(space, space.core_rows[in_largest]):
+        return int(np.median([worth.best_count(_MOST_ROWS) for worth in worths]))
+    return count
 
 
 def _on_leading_axes(space: Space) -> Array:

@@ -24,6 +24,7 @@ class Tree:
         pieces: each row's piece.
         cuts: each piece's group, named by one of its pieces.
         entropies: of the groups' shares of the links.
+        largest_shares: the largest of those shares.
         leaks: the share of the links that join different groups, over that share by chance.
         heights: the logarithm of how closely the two groups are linked whose join gives this cut.
     """
@@ -31,6 +32,7 @@ class Tree:
     pieces: Array
     cuts: Array
     entropies: Array
+    largest_shares: Array
     leaks: Array
     heights: Array
 
@@ -40,15 +42,16 @@ class Tree:
         forest = _Forest(pieces, links, centred, within)
         count = len(forest.sizes)
         cuts = np.zeros((count + 1, count), np.int32)
-        entropies, leaks, heights = np.zeros((3, count + 1))
+        entropies, largest_shares, leaks, heights = np.zeros((4, count + 1))
         for left in range(count, 0, -1):
             if left < count:
                 heights[left] = forest.join_closest()
             cuts[left] = forest.owners
             entropies[left] = entr(forest.sizes).sum()
+            largest_shares[left] = forest.sizes.max()
             if left > 1:
                 leaks[left] = max(1 - forest.links.trace(), 0) / (1 - forest.sizes @ forest.sizes)
-        return cls(pieces, cuts, entropies, leaks, heights)
+        return cls(pieces, cuts, entropies, largest_shares, leaks, heights)
 
     def cut(self, count: int) -> Array:
         """Return each piece's group, of `count`."""

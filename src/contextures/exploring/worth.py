@@ -19,7 +19,7 @@ _USUAL_COUNT, _PULL_TO_USUAL = 10, 0.05
 # A cut is plainly right if the joins above it are far looser than those below. Any rows have some
 # such gap, and a wider one near the top of the tree.
 _USUAL_GAP, _USUAL_TOP_GAP = 1.0, 1.5
-_WIDEST_GAP, _WORTH_OF_GAP = 3.0, 2.0
+_WIDEST_GAP, _WORTH_OF_GAP = 1.5, 2.0
 
 
 @dataclass(frozen=True)
@@ -33,13 +33,15 @@ class Worth:
         """Return what the cuts into these numbers of groups tell, less what they leak."""
         return self.tree.entropies[counts] - self._price * self.tree.leaks[counts] ** _LEAK_POWER
 
-    def best_count(self) -> int:
+    def best_count(self, most_share: float = 1.0) -> int:
+        """Choose among the cuts in which no group has more than `most_share` of the links."""
         counts = np.arange(2, self.finest + 1)
         entropies = self.tree.entropies[counts]
         worth = self.of(counts) - _PULL_TO_USUAL * (entropies - np.log(_USUAL_COUNT)) ** 2
         evenness = entropies / np.log(counts)  # a gap that only sets a crumb apart means little
         worth += _WORTH_OF_GAP * evenness * self._unusual_gaps(counts)
         worth[(self.tree.leaks[counts] > _MOST_LEAK) & (counts > _USUAL_COUNT)] = -np.inf
+        worth[self.tree.largest_shares[counts] > most_share] = -np.inf
         return int(counts[worth.argmax()])
 
     def marginal_price(self, count: int) -> float:
