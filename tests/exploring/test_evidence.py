@@ -97,9 +97,8 @@ def test_a_cloud_keeps_correlations_and_ties_and_closes_valleys(rng):
     drawn = Cloud(rows, np.zeros(4, bool), rng).draw()
     assert np.corrcoef(drawn.T)[0, 1] == pytest.approx(0.5**0.5, abs=0.05)
     assert set(drawn[:, 3]) <= set(rows[:, 3])
-    quartiles = np.quantile(drawn[:, 2], [0.25, 0.4, 0.6, 0.75])
-    outer, middle, _ = np.diff(quartiles)
-    assert middle < 2 * outer  # in the rows, it is 13 times as wide
+    own, closed = (np.diff(np.quantile(each[:, 2], [0.2, 0.4, 0.6])) for each in (rows, drawn))
+    assert own[1] > 4 * own[0] and closed[1] < 2 * closed[0]
 
 
 def test_a_shuffle_keeps_the_words_and_the_lengths(rng):

@@ -143,7 +143,7 @@ def test_a_named_text_alone_decides(rng):
 def test_typical_rows_are_central_and_no_near_copies(rng):
     rows = rng.normal(size=(200, 20))
     rows[:10] = 0.5 * rows[0] + 1e-3 * rng.normal(size=(10, 20))
-    typical = typical_of(rows)
+    typical = typical_of(rows, centre_of_all=np.full(20, 5.0))
     assert len(typical) == 12 and np.count_nonzero(typical < 10) == 1
     from_centre = np.linalg.norm(rows - rows.mean(axis=0), axis=1)
     assert from_centre[typical].max() < np.quantile(from_centre, 0.15)
