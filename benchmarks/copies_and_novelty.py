@@ -25,7 +25,7 @@ from contextures.contexts import Neighbors
 from contextures.data.kinds import as_input
 from contextures.encoders.pretrained import input_with_embedders, input_with_vectors
 from contextures.exploring.copies import find_copies
-from contextures.exploring.groups import Groups, Level
+from contextures.exploring.groups import Groups, Level, find_groups
 from contextures.exploring.novelty import Trend, find_novelty
 from contextures.exploring.oddness import find_oddness
 from contextures.exploring.space import Space
@@ -135,17 +135,17 @@ def halves(data, cache, name):
 
 
 def new(data, cache):
-    """Each class in turn is taken out of the older half. The true classes stand for the groups."""
+    """Each class in turn is taken out of the older half."""
     results = []
     for name in WITH_CLASSES:
         for newer, labels, older, old_labels, missing in halves(data, cache, name):
             space = Space.of_vectors(newer)
-            groups = Groups([Level(np.unique(labels, return_inverse=True)[1], [])], 0, True)
+            groups = find_groups(space)
             lacking = older[old_labels != missing]
             found = find_novelty(space, as_input(lacking), groups)
             same = find_novelty(space, as_input(older), groups)
             distances = NearestNeighbors().fit(lacking).kneighbors(newer)[0].mean(axis=1)
-            has_changed = any(change.trend != Trend.SAME for change in same.changes[0])
+            has_changed = any(change.trend != Trend.SAME for each in same.changes for change in each)
             results.append(
                 {
                     "set": name,

@@ -47,6 +47,15 @@ def test_a_kind_that_the_old_rows_lack_is_new_and_the_others_have_not_shrunk(rng
     assert (novelty.n_old, novelty.gone_share) == (300, 0)
 
 
+def test_a_small_group_is_new_though_its_rows_alone_would_not_show_it(rng):
+    new, kinds = blobs(rng, 50, 50, 20)
+    old, _ = blobs(rng, 45, 45)
+    assert not novelty_of(new, old).is_alarming
+    novelty = novelty_of(new, old, kinds)
+    assert trends(novelty) == ["same", "same", "new"]
+    assert (novelty.is_new == (kinds == 2)).all()
+
+
 def test_a_change_of_shares_is_no_alarm(rng):
     new, kinds = blobs(rng, 400, 300, 200)
     novelty = novelty_of(new, blobs(rng, 200, 300, 400)[0], kinds)

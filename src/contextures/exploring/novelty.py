@@ -86,17 +86,27 @@ def find_novelty(space: Space, old: Input | Iterable[Input], groups: Groups) -> 
     is_gone = gone_kind.holds(older) if gone_kind else np.zeros(len(older), bool)
     counterparts = _counterparts(space, older, is_gone)
     is_new = is_new[space.inverse]
+    n_levels = len(groups.levels)
+    changes = [counterparts.changes(level.of_rows, is_new, n_levels) for level in groups.levels]
+    if not is_new.any():  # groups are few, so one of them needs fewer rows to show that it is new
+        is_new = _in_new_groups(groups, changes) & ~is_known[space.inverse]
     return Novelty(
         of_rows=novelty[space.inverse],
         is_new=is_new,
         newest=space.first_rows[np.argsort(-novelty, kind="stable")[:N_NEWEST]],
         n_old=n_old,
         gone_share=float(is_gone.mean()),
-        changes=[
-            counterparts.changes(level.of_rows, is_new, len(groups.levels))
-            for level in groups.levels
-        ],
+        changes=changes,
     )
+
+
+def _in_new_groups(groups: Groups, changes: list[list[Change]]) -> Array:
+    """Mark the rows of the new groups, at the finest level that has any."""
+    for level, of_level in zip(groups.levels[::-1], changes[::-1], strict=True):
+        are_new = np.array([change.trend is Trend.NEW for change in of_level])
+        if are_new.any():
+            return are_new[level.of_rows]
+    return np.zeros(len(groups.level.of_rows), bool)
 
 
 def _remoteness(space: Space, older: Space) -> Array:

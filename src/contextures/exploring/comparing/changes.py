@@ -47,16 +47,15 @@ class Counterparts:
         newer = np.bincount(groups[self.of_newer], minlength=len(sizes))
         older = np.bincount(groups[self.of_older], minlength=len(sizes))
         new_shares, old_shares = sizes / len(groups), older / self.n_older
-        has_new_rows = np.bincount(groups, is_new) > 0
-        are_new = has_new_rows & (new_shares >= LEAST_FACTOR * old_shares)
+        level = _FALSE_CHANGES / (2 * len(sizes) * n_levels)
+        is_evident = (np.bincount(groups, is_new) > sizes / 2) | _are_more(newer, older, level)
+        are_new = is_evident & (new_shares >= LEAST_FACTOR * old_shares)
 
         # A new group takes share from all the others, which have not shrunk for that.
-        n_newer, n_older = (max(counts[~are_new].sum(), 1) for counts in (newer, older))
-        chance = hypergeom(n_newer + n_older, n_newer, np.where(are_new, 0, newer + older))
-        level = _FALSE_CHANGES / (2 * len(sizes) * n_levels)
-        now, before = sizes / max(sizes[~are_new].sum(), 1), older / n_older
-        grew = (chance.sf(newer - 1) <= level) & _is_much_more(now, before)
-        shrank = (chance.cdf(newer) <= level) & _is_much_more(before, now)
+        sizes, newer, older = (np.where(are_new, 0, counts) for counts in (sizes, newer, older))
+        now, before = (counts / max(counts.sum(), 1) for counts in (sizes, older))
+        grew = _are_more(newer, older, level) & _is_much_more(now, before)
+        shrank = _are_more(older, newer, level) & _is_much_more(before, now)
         trends = np.select(
             [are_new, grew & (new_shares > old_shares), shrank & (new_shares < old_shares)],
             [Trend.NEW, Trend.GREW, Trend.SHRANK],
@@ -64,6 +63,11 @@ class Counterparts:
         )
         parts = old_shares.tolist(), new_shares.tolist(), map(Trend, trends)
         return [Change(*each) for each in zip(*parts, strict=True)]
+
+
+def _are_more(counts: Array, others: Array, level: float) -> Array:
+    """Mark the groups whose share of `counts` exceeds that of `others`, by Fisher's exact test."""
+    return hypergeom.sf(counts - 1, counts.sum() + others.sum(), counts.sum(), counts + others) <= level
 
 
 def _is_much_more(shares: Array, others: Array) -> Array:
