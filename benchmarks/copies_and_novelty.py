@@ -108,8 +108,9 @@ def odd(data, cache):
         results[name] = of_first_rows(pd.concat([strangers[:20], own[:2000]]), 20)
     for name in ODD_TABLES:
         frame = table(data, name, 2000)[0].select_dtypes("number").astype(float)
-        for row, column in enumerate(np.random.default_rng(1).integers(frame.shape[1], size=20)):
-            frame.iloc[row, column] *= 100
+        rng = np.random.default_rng(1)
+        for row in range(20):
+            frame.iloc[row, rng.choice(np.flatnonzero(frame.iloc[row].fillna(0)))] *= 100
         results[name] = of_first_rows(frame, 20)
     show(pd.DataFrame(results).T)
 
@@ -145,7 +146,9 @@ def new(data, cache):
             found = find_novelty(space, as_input(lacking), groups)
             same = find_novelty(space, as_input(older), groups)
             distances = NearestNeighbors().fit(lacking).kneighbors(newer)[0].mean(axis=1)
-            has_changed = any(change.trend != Trend.SAME for each in same.changes for change in each)
+            has_changed = any(
+                change.trend != Trend.SAME for each in same.changes for change in each
+            )
             results.append(
                 {
                     "set": name,

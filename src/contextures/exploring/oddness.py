@@ -74,7 +74,8 @@ def find_oddness(data: Input, space: Space) -> Oddness:
     if content is Content.CELLS:
         reasons = odd_cells(data, space, rows)
     else:
-        reasons = odd_traits(data, space, rows, content)
+        reasons, are_empty = odd_traits(data, space, rows, content)
+        stands_out[listed] |= are_empty
     parts = rows.tolist(), reasons, nearest.tolist(), stands_out[listed].tolist()
     oddest = [OddRow(*each) for each in zip(*parts, strict=True)]
     return Oddness(oddness[inverse], oddest, int(stands_out[inverse].sum()))

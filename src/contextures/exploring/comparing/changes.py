@@ -9,7 +9,9 @@ from scipy.stats import hypergeom
 from contextures.learning.surplus import LEAST_FACTOR
 from contextures.runtime.types import Array
 
-_FALSE_CHANGES = 0.01  # in all, between two draws from one source
+# The chance of any change between two draws from one source. It is set low, since rows that share
+# a nearest row are not quite independent.
+_FALSE_CHANGES = 0.002
 _LEAST_CHANGE = 1.25  # a smaller change is no news, however many rows show it
 
 
@@ -54,8 +56,10 @@ class Counterparts:
         # A new group takes share from all the others, which have not shrunk for that.
         sizes, newer, older = (np.where(are_new, 0, counts) for counts in (sizes, newer, older))
         now, before = (counts / max(counts.sum(), 1) for counts in (sizes, older))
-        grew = _are_more(newer, older, level) & _is_much_more(now, before)
-        shrank = _are_more(older, newer, level) & _is_much_more(before, now)
+        grew = _are_more(newer, older, level) & _are_more(sizes, older, level)
+        grew &= _is_much_more(now, before)
+        shrank = _are_more(older, newer, level) & _are_more(older, sizes, level)
+        shrank &= _is_much_more(before, now)
         trends = np.select(
             [are_new, grew & (new_shares > old_shares), shrank & (new_shares < old_shares)],
             [Trend.NEW, Trend.GREW, Trend.SHRANK],
@@ -67,7 +71,10 @@ class Counterparts:
 
 def _are_more(counts: Array, others: Array, level: float) -> Array:
     """Mark the groups whose share of `counts` exceeds that of `others`, by Fisher's exact test."""
-    return hypergeom.sf(counts - 1, counts.sum() + others.sum(), counts.sum(), counts + others) <= level
+    return (
+        hypergeom.sf(counts - 1, counts.sum() + others.sum(), counts.sum(), counts + others)
+        <= level
+    )
 
 
 def _is_much_more(shares: Array, others: Array) -> Array:

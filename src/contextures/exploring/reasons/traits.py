@@ -20,6 +20,7 @@ _USUAL_ROWS = 300  # these show which values of a trait are usual
 _EXTREME_SHARE = 0.01
 _MOST_NAMED = 2
 _PHOTO_SIDE = 96
+_LEAST_CONTRAST = 2.0  # the deviation of values from 0 to 255
 _JUDGED_CHARACTERS = 2000
 _USUAL_TEXTS = 20_000  # these show which words are usual
 _LEAST_WORD_LETTERS = 3
@@ -85,7 +86,6 @@ _TRAITS = {
         Trait(_repeats, None, "It repeats itself."),
     ],
     Content.PHOTOS: [
-        Trait(lambda photo: _pixels(photo).std(axis=(0, 1)).max(), "It is nearly blank.", None, 8),
         Trait(
             lambda photo: _pixels(photo).mean(),
             "It is much darker than most.",
@@ -126,8 +126,8 @@ _UNLIKE_ALL = {
 }
 
 
-def odd_traits(data: Input, space: Space, rows: Array, content: Content) -> list[str]:
-    """Say for each of some input `rows` what makes it odd."""
+def odd_traits(data: Input, space: Space, rows: Array, content: Content) -> tuple[list[str], Array]:
+    """Say for each of some input `rows` what makes it odd, and mark those that hold nothing."""
     drawn = space.sample.rng("usual rows").permutation(len(data))
     usual_items = [item for item in _items(data, space, drawn[:_USUAL_ROWS], content) if item]
     traits = _TRAITS[content] if usual_items else []
@@ -138,8 +138,8 @@ def odd_traits(data: Input, space: Space, rows: Array, content: Content) -> list
         vocabulary = _Vocabulary.of(_items(data, space, others, content))
 
     def reason(item: Any) -> str:
-        if not item:
-            return "It is blank." if content is Content.TEXTS else "Its file cannot be read."
+        if emptiness := _emptiness(item, content):
+            return emptiness
         found = [trait.words_for(item, values) for trait, values in zip(traits, usual, strict=True)]
         if vocabulary:
             found = [*found, vocabulary.of_words(item)]
@@ -147,7 +147,20 @@ def odd_traits(data: Input, space: Space, rows: Array, content: Content) -> list
                 return script
         return " ".join([words for words in found if words][:_MOST_NAMED]) or _UNLIKE_ALL[content]
 
-    return [reason(item) for item in _items(data, space, rows, content)]
+    items = _items(data, space, rows, content)
+    are_empty = np.array([_emptiness(item, content) is not None for item in items])
+    return [reason(item) for item in items], are_empty
+
+
+def _emptiness(item: Any, content: Content) -> str | None:
+    if item is None:
+        return "Its file cannot be read."
+    if content is Content.RECORDINGS:
+        return None if np.ptp(item[0]) else "It is silent."
+    if content is Content.PHOTOS:
+        is_plain = _pixels(item).std(axis=(0, 1)).max() < _LEAST_CONTRAST
+        return "It is blank." if is_plain else None
+    return None if item else "It is blank."
 
 
 def _items(data: Input, space: Space, rows: Array, content: Content) -> list[Any]:
