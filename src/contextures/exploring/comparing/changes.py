@@ -71,10 +71,8 @@ class Counterparts:
 
 def _are_more(counts: Array, others: Array, level: float) -> Array:
     """Mark the groups whose share of `counts` exceeds that of `others`, by Fisher's exact test."""
-    return (
-        hypergeom.sf(counts - 1, counts.sum() + others.sum(), counts.sum(), counts + others)
-        <= level
-    )
+    chances = hypergeom.sf(counts - 1, counts.sum() + others.sum(), counts.sum(), counts + others)
+    return np.asarray(chances <= level)
 
 
 def _is_much_more(shares: Array, others: Array) -> Array:
