@@ -147,6 +147,12 @@ def test_resized_recompressed_and_cropped_photos_are_copies(rng):
     assert named(copies) == {40 + row: row for row in range(4)}
 
 
+def test_a_second_shot_that_has_moved_is_no_copy(rng):
+    scenes = photos(rng, 30)
+    moved = scenes[:1, 3:63, :60]
+    assert not named(copies_in(np.concatenate([scenes[:, :60, :60], moved])))
+
+
 def test_plain_photos_of_different_shades_are_no_copies(rng):
     plain = np.stack([np.full((64, 64, 3), shade, np.uint8) for shade in (0, 90, 255)])
     assert not named(copies_in(np.concatenate([photos(rng, 20), plain])))

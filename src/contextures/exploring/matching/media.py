@@ -44,13 +44,15 @@ class Medium:
     """How a row becomes a picture, and how little two pictures differ if one is a copy.
 
     Up to `always_near` they are copies. They may differ by up to `never_near`, as long as that is
-    within `share_of_usual` of what the other neighbours differ by.
+    within `share_of_usual` of what the other neighbours differ by. A second shot of a scene has
+    moved, so its edges drift further than `most_drift`.
     """
 
     picture: Callable[[RowView], Picture | None]
     always_near: float
     never_near: float
     share_of_usual: float
+    most_drift: float = np.inf
 
 
 def _of_photo(view: RowView) -> Picture | None:
@@ -79,7 +81,7 @@ def _resized(values: Array) -> Array:
     return np.asarray(Image.fromarray(values.astype(np.float32)).resize((SIDE, SIDE)))
 
 
-PHOTOS = Medium(_of_photo, always_near=0.002, never_near=0.06, share_of_usual=0.15)
+PHOTOS = Medium(_of_photo, always_near=0.002, never_near=0.06, share_of_usual=0.15, most_drift=0.02)
 RECORDINGS = Medium(_of_recording, always_near=0.002, never_near=0.05, share_of_usual=0.08)
 
 
@@ -106,7 +108,7 @@ def _alike_in_details(details: Details, space: Space, medium: Medium) -> Array:
     nearest = np.hstack([each[:, :_COMPARED] for each in rankings])
     furthest = np.hstack([each[:, -_FURTHEST:] for each in rankings])
 
-    differences = details.differences(rows, nearest)
+    differences = details.differences(rows, nearest, medium.most_drift)
     in_doubt = rows[differences.min(axis=1) <= medium.never_near]
     usual = np.zeros(len(rows))
     usual[in_doubt] = np.median(details.differences(in_doubt, furthest[in_doubt]), axis=1)

@@ -46,12 +46,15 @@ class Details:
         rows = small.reshape(len(small), -1)
         return rows / (np.linalg.norm(rows, axis=1, keepdims=True) + _TINY)
 
-    def differences(self, rows: Array, others: Array) -> Array:
-        """Compare each picture with its line of `others`: 1 less the correlation of details."""
+    def differences(self, rows: Array, others: Array, most_drift: float = np.inf) -> Array:
+        """Compare each picture with its line of `others`: 1 less the correlation of details.
+
+        It is 1 if each juts out of the other by over `most_drift`, as no crop does.
+        """
         first, second = np.repeat(rows, others.shape[1]), others.ravel().astype(np.int64)
 
         def of_block(at: slice) -> Array:
-            return _differences(self.fine, self.coarse, first[at], second[at])
+            return _differences(self.fine, self.coarse, first[at], second[at], most_drift)
 
         found = parallel(of_block, blocks(len(first), _PAIRS_AT_ONCE))
         return np.concatenate(found).reshape(others.shape)
@@ -63,7 +66,7 @@ def _details(squares: Array, blurs: tuple[float, float]) -> Array:
 
 
 @compiled
-def _differences(fine: Array, coarse: Array, first: Array, second: Array) -> Array:
+def _differences(fine: Array, coarse: Array, first: Array, second: Array, most_drift: float) -> Array:
     differences = np.empty(len(first))
     for pair in range(len(first)):
         one, other = first[pair], second[pair]
@@ -73,7 +76,10 @@ def _differences(fine: Array, coarse: Array, first: Array, second: Array) -> Arr
         best = 0.0
         for _ in range(_FINE_STEPS):
             best = max(best, _improve(fine[one], fine[other], placing))
-        differences[pair] = 1 - best
+        # How far each of the four edges lies outside the fixed picture, in halves of its side.
+        edges = np.concatenate((placing[::2] + placing[1::2], placing[::2] - placing[1::2]))
+        drift = min(edges.max(), -edges.min())
+        differences[pair] = 1 - best if drift <= most_drift else 1
     return differences
 
 
