@@ -6,6 +6,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from contextures.data.columns.table import Table, find_column, id_text, require_column
 from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataFile, DataPath, as_data_file
@@ -250,14 +252,16 @@ def _embedded(data: Input, model: Any, text: str | None) -> Input:
 
 def _read(source: Source, show: Sequence[str]) -> Pile:
     data, folder = source.data, source.folder_of_rows()
-    dataset = _embedded_dataset(read_dataset(source, Wanted(others=show)))
+    listed = read_dataset(source, Wanted(others=show))
+    dataset = _embedded_dataset(listed)  # without the files that the model cannot read
     rows = in_order(dataset, data, None, asked=True if data.time else None)
     beside = {name: dataset.named[name].cells for name in show}
-    ids = dataset.ids
+    ids, files_read = dataset.ids, None
     if folder is not None and ids is not None:  # a file's folder often says what it is
         folders = ids.str.rpartition("/")[0]
         beside = ({_FOLDER_COLUMN: folders} if folders.nunique() > 1 else {}) | beside
-    return Pile(as_input(rows), ids, beside, folder, data.text)
+        files_read = pd.Index(listed.ids).get_indexer(ids)
+    return Pile(as_input(rows), ids, beside, folder, data.text, files_read)
 
 
 def _embedded_dataset(dataset: Dataset) -> Dataset:

@@ -85,13 +85,14 @@ class Content:
         groups = np.column_stack([level.of_rows[rows] for level in findings.groups.levels])
         alike, originals = self._alike(), findings.copies.duplicate_of
         reasons = {odd.row: odd.reason for odd in findings.oddness.oddest}
+        positions = findings.pile.positions
         lines = []
         for place, (row, record) in enumerate(zip(rows, self.packed.records, strict=True)):
             x, y = self._points[place].tolist()
-            line = {"place": place, "row": int(row), "x": x, "y": y, **record}
+            line = {"place": place, "row": int(positions[row]), "x": x, "y": y, **record}
             line |= {"groups": groups[place].tolist(), "alike": alike[place].tolist()}
             if originals[row] != NO_ROW:
-                line["copyOf"] = int(originals[row])
+                line["copyOf"] = int(positions[originals[row]])
             if row in reasons:
                 line["reason"] = reasons[row]
             lines.append(line)

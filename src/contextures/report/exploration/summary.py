@@ -5,9 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from contextures.exploring.novelty import Novelty
+from contextures.exploring.oddness import OddRow
 from contextures.report.exploration.findings import FIRST_GROUP, Findings
 from contextures.report.summary import notice_records
 from contextures.runtime.notices import Notice
+from contextures.runtime.types import Array
 from contextures.runtime.version import VERSION
 
 _TYPICAL_ROWS = 5
@@ -17,6 +19,7 @@ def summary_of(
     findings: Findings, notices: list[Notice], data: Path | None = None, older: Path | None = None
 ) -> dict[str, Any]:
     copies, oddness = findings.copies, findings.oddness
+    positions = findings.pile.positions
     return {
         "version": VERSION,
         "data": _name(data),
@@ -28,8 +31,8 @@ def summary_of(
         "levels": [len(level) for level in findings.groups.levels],
         "copies": {"exact": copies.n_exact, "near": copies.n_near},
         "odd_rows": oddness.n_standing_out,
-        "oddest": [asdict(odd) for odd in oddness.oddest],
-        "since": findings.novelty and _since(findings.novelty, older),
+        "oddest": [_odd_row(odd, positions) for odd in oddness.oddest],
+        "since": findings.novelty and _since(findings.novelty, older, positions),
         **notice_records(notices),
     }
 
@@ -38,14 +41,18 @@ def _name(path: Path | None) -> str | None:
     return None if path is None else path.absolute().name
 
 
-def _since(novelty: Novelty, older: Path | None) -> dict[str, Any]:
+def _odd_row(odd: OddRow, positions: Array) -> dict[str, Any]:
+    return asdict(odd) | {"row": int(positions[odd.row]), "nearest": int(positions[odd.nearest])}
+
+
+def _since(novelty: Novelty, older: Path | None, positions: Array) -> dict[str, Any]:
     return {
         "data": _name(older),
         "rows": novelty.n_old,
         "alarm": novelty.is_alarming,
         "new_rows": novelty.n_new,
         "gone_share": novelty.gone_share,
-        "newest": novelty.newest.tolist(),
+        "newest": positions[novelty.newest].tolist(),
     }
 
 
@@ -58,5 +65,6 @@ def _groups(findings: Findings) -> list[dict[str, Any]]:
         if findings.novelty:
             change = findings.novelty.changes[chosen][at]
             group |= {"share_before": change.old_share, "change": change.trend.value}
-        groups.append(group | {"typical_rows": level.typical[at][:_TYPICAL_ROWS].tolist()})
+        typical = findings.pile.positions[level.typical[at][:_TYPICAL_ROWS]]
+        groups.append(group | {"typical_rows": typical.tolist()})
     return groups

@@ -26,13 +26,14 @@ def table_of_rows(findings: Findings) -> pd.DataFrame:
     scores = {"oddness": findings.oddness.of_rows}
     if findings.novelty:
         scores["novelty"] = findings.novelty.of_rows
+    repeated = pd.Series(pile.positions[originals], dtype="Int64")
     table = pd.DataFrame(
         {
-            POSITION_COLUMN: np.arange(len(originals)),
+            POSITION_COLUMN: pile.positions,
             "group": findings.groups.level.of_rows + FIRST_GROUP,
             "x": _rounded(findings.places[:, 0]),
             "y": _rounded(findings.places[:, 1]),
-            "duplicate_of": pd.Series(originals, dtype="Int64").mask(originals == NO_ROW),
+            "duplicate_of": repeated.mask(originals == NO_ROW),
             **{name: _rounded(values) for name, values in scores.items()},
         }
     )
