@@ -66,7 +66,9 @@ def _details(squares: Array, blurs: tuple[float, float]) -> Array:
 
 
 @compiled
-def _differences(fine: Array, coarse: Array, first: Array, second: Array, most_drift: float) -> Array:
+def _differences(
+    fine: Array, coarse: Array, first: Array, second: Array, most_drift: float
+) -> Array:
     differences = np.empty(len(first))
     for pair in range(len(first)):
         one, other = first[pair], second[pair]
