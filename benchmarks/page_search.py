@@ -14,9 +14,10 @@ from first_row import ask, write_texts
 
 from contextures import DataFile
 from contextures.labelling import LabellingPage
+from contextures.labelling.group_lists import NOT_YET
 
 ROWS, WIDTH, SHOWN = 100_000, 384, 60
-REPEATS = 30
+REPEATS = 200
 
 
 def median_milliseconds(work):
@@ -35,6 +36,13 @@ def exact_pass(vectors, row):
     return best[np.argsort(-scores[best])]
 
 
+def wait_until_at_rest(page):
+    """The page finds its groups in the background, once the model is ready."""
+    page.wait_for_model()
+    while ask(page.address + "groups", {"level": None})["note"] == NOT_YET:
+        time.sleep(0.2)
+
+
 def search(page, kind, **question):
     assert ask(page.address + kind, question | {"only_open": True})["rows"]
 
@@ -47,11 +55,11 @@ def main():
         write_texts(texts, ROWS)
         np.save(matrix, vectors)
         with LabellingPage(DataFile(matrix, labels=[Path(folder, "a.csv")]), "topic") as page:
-            page.wait_for_model()
+            wait_until_at_rest(page)
             times["by likeness"] = median_milliseconds(lambda row: search(page, "like", row=row))
         data = DataFile(texts, labels=[Path(folder, "b.csv")], model=None)
         with LabellingPage(data, "topic") as page:
-            page.wait_for_model()
+            wait_until_at_rest(page)
             times["by words"] = median_milliseconds(
                 lambda _: search(page, "by-words", query="late refund")
             )

@@ -11,7 +11,7 @@ from contextures.runtime.types import Array
 _N_PICTURES = 8
 _N_OTHER_EXAMPLES = 3
 _LONGEST_EXAMPLE = 200  # characters
-_NOT_YET = "The groups are being worked out, and will appear here. You can label meanwhile."
+NOT_YET = "The groups are being worked out, and will appear here. You can label meanwhile."
 _ONLY_NOISE = "These rows fall into groups no more than noise does, so none are shown."
 
 
@@ -19,7 +19,7 @@ def level_of_groups(session: Session, level: int | None) -> dict[str, Any]:
     """Describe a level, or with None the one that the rows suggest."""
     found = session.groundwork.groups
     if found is None or not found.levels:
-        note = _ONLY_NOISE if found else session.groundwork.why_no_groups or _NOT_YET
+        note = _ONLY_NOISE if found else session.groundwork.why_no_groups or NOT_YET
         return {"groups": [], "level": None, "n_levels": 0, "note": note}
     level = found.chosen if level is None else level
     groups = _at(found.levels, level)
@@ -39,7 +39,7 @@ def level_of_groups(session: Session, level: int | None) -> dict[str, Any]:
 def rows_of_group(session: Session, level: int, group: int) -> Array:
     found = session.groundwork.groups
     if found is None:
-        raise InputError(session.groundwork.why_no_groups or _NOT_YET)
+        raise InputError(session.groundwork.why_no_groups or NOT_YET)
     return _at(_at(found.levels, level), group).rows
 
 

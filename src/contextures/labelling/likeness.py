@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 from contextures.choosing.pool import Pool
 from contextures.data.input import Input
 from contextures.runtime.errors import InputError
-from contextures.runtime.resources import blocks, reserve
+from contextures.runtime.resources import blocks, reserve, threaded_blas
 from contextures.runtime.types import Array, dense, squared_norms
 
 _ROWS_AT_ONCE = 20_000
@@ -91,7 +91,8 @@ class Likeness:
 
     def _nearest(self, point: Array, among: Array, count: int) -> Array:
         self._make_room()
-        distances = self._half_squares - self._points @ point  # as far as they differ by row
+        with threaded_blas():  # our own pool may be busy with a refit
+            distances = self._half_squares - self._points @ point  # as far as they differ by row
         distances[~among] = _NOT_YET
         count = min(count, len(distances))
         rows = np.argpartition(distances, count - 1)[:count]
