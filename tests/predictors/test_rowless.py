@@ -24,6 +24,7 @@ from contextures.encoders.model import outputs_of
 from contextures.learning.ellipsoid import Ellipsoid
 from contextures.runtime.types import dense
 from contextures.solvers import Landmarks
+from contextures.store.compact import restored
 
 N_ROWS = 83
 WORDS = [first + rest for first in "bcdfghjklm" for rest in ("ab", "eg", "ip", "ox", "ut", "ynn")]
@@ -92,7 +93,8 @@ def test_only_the_blend_holds_rows(rng, tmp_path, kind, keep):
     X = KINDS[kind](N_ROWS, rng)
     model = kept_model(keep, X, N_ROWS)
     model.save(tmp_path / "model")
-    arrays = [*load_file(tmp_path / "model/model.safetensors").values(), *pickled_arrays(model)]
+    saved = restored(load_file(tmp_path / "model/model.safetensors"))
+    arrays = [*saved.values(), *pickled_arrays(model)]
     rows = outputs_of(model, lambda prepared: dense(UsualFeatures()(prepared)), X)
     if keep == "model":  # which shows that the search would find them
         assert count_readable(rows, arrays) == N_ROWS

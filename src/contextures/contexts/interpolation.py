@@ -1,6 +1,6 @@
 """Embedding new rows from their columns, for contexts that know only the training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -93,6 +93,9 @@ class InverseDistance(RowMap):
         W.check_format()
         return (W @ self.values) / (W.sum(axis=1)[:, None] + _NEIGHBORS)
 
+    def _times(self, matrix: Array) -> RowMap:
+        return replace(self, values=self.values @ matrix.astype(self.values.dtype))
+
 
 def interpolant(sample: Sample, values: Array) -> RowMap:
     """Extend values that are known on the sample's rows to a continuous function of any row.
@@ -118,5 +121,5 @@ def interpolant(sample: Sample, values: Array) -> RowMap:
     to_other_rows = np.where(found.distances > 0, found.distances, np.inf)
     nearest = np.minimum.reduceat(to_other_rows, starts)
     reach = float(np.median(nearest)) if np.isfinite(nearest).all() else 1.0
-    residuals = InverseDistance(index, values - trend(sample.rows), reach)
-    return WeightedSum([trend, residuals], np.ones(2))
+    residuals = (values - trend(sample.rows)).astype(sample.dtype)
+    return WeightedSum([trend, InverseDistance(index, residuals, reach)], np.ones(2))

@@ -32,6 +32,10 @@ class RowMap(ABC):
             The values, in float64.
         """
 
+    def _times(self, matrix: Array) -> "RowMap":
+        """Return this map times a matrix. One that stores values for each row multiplies those."""
+        return affine(self, matrix)
+
 
 @saved_as("Affine")
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,18 @@ def affine(inner: RowMap | None, matrix: Array, offset: Array | None = None) -> 
     return Affine(matrix, offset, inner)
 
 
+def narrowed(function: RowMap) -> RowMap:
+    """Return the same function, storing no more values for each training row than it puts out."""
+    if not isinstance(function, Affine) or function.inner is None:
+        return function
+    n_inputs, n_outputs = function.matrix.shape
+    if not 0 < n_outputs < n_inputs:
+        return function
+    sizes = np.abs(function.matrix).max(axis=0)  # these stay outside, as float32 may not hold them
+    unit_matrix = function.matrix / np.where(sizes > 0, sizes, 1)
+    return affine(function.inner._times(unit_matrix), np.diag(sizes), function.offset)
+
+
 @saved_as("Chain")
 @dataclass(frozen=True, eq=False)
 class Chain(RowMap):
@@ -66,6 +82,9 @@ class Chain(RowMap):
 
     def __call__(self, X: Matrix) -> Array:
         return self.then(self.first(X))
+
+    def _times(self, matrix: Array) -> RowMap:
+        return Chain(self.first, self.then._times(matrix))
 
 
 def after(first: RowMap | None, then: RowMap) -> RowMap:
@@ -84,6 +103,9 @@ class WeightedSum(RowMap):
     def __call__(self, X: Matrix) -> Array:
         terms = (weight * part(X) for weight, part in zip(self.weights, self.parts, strict=True))
         return np.asarray(sum(terms))
+
+    def _times(self, matrix: Array) -> RowMap:
+        return WeightedSum([part._times(matrix) for part in self.parts], self.weights)
 
 
 @saved_as("Joined")

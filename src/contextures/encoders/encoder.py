@@ -11,6 +11,7 @@ from sklearn.base import clone
 from contextures.contexts.teacher import teacher_operator
 from contextures.core.context import Context, Trait
 from contextures.core.labels import check_one_each, label_array, read_labels
+from contextures.core.maps import narrowed
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
@@ -133,6 +134,7 @@ class Encoder(Model):
         self._record_input(data)
         self.preparation_ = preparation
         self.id_column_ = id_column
+        solution = replace(solution, function=narrowed(solution.function))
         self.function_ = self._on_prepared(solution, preparation).function
         self.n_components_ = len(solution.spectrum)
         self.spectrum_ = solution.spectrum

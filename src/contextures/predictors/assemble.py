@@ -4,7 +4,7 @@ from typing import Any
 
 from sklearn.base import clone
 
-from contextures.core.maps import RowMap
+from contextures.core.maps import RowMap, narrowed
 from contextures.core.solver import Solution
 from contextures.data.input import Input
 from contextures.encoders.dimension import leading
@@ -27,7 +27,7 @@ def predicting_function(candidates: Candidates, selection: Selection | FoldSelec
     """Return the blend, as a function of what the preparation makes of new rows."""
     functions = {}
     for member in selection.blend.used():
-        function = selection.heads[member.name].function
+        function = narrowed(selection.heads[member.name].function)
         if not member.trial.learner.takes_prepared:
             function = candidates.preparation.on_features(function)
         functions[member.name] = function

@@ -1,6 +1,6 @@
 """The neighbour rule as conditionals, for training rows and new rows alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -77,3 +77,6 @@ class NeighborMean(RowMap):
             P = conditionals(index.search(X), self.k, self.counts)
             total += weight * sparse_times(P, self.values)
         return total
+
+    def _times(self, matrix: Array) -> RowMap:
+        return replace(self, values=self.values @ matrix.astype(self.values.dtype))

@@ -9,6 +9,7 @@ import safetensors.numpy
 
 from contextures.runtime.errors import InputError
 from contextures.store import migrations
+from contextures.store.compact import compacted, restored
 from contextures.store.packing import Packer, Unpacker
 
 MANIFEST = "model.json"
@@ -20,7 +21,7 @@ _FORMAT = "contextures"
 def write_model(model: Any, folder: Path, carry_model: bool = False) -> None:
     packer = Packer(carry_model)
     tree = packer.pack(model, "model")
-    (folder / ARRAYS).write_bytes(safetensors.numpy.save(packer.arrays))
+    (folder / ARRAYS).write_bytes(safetensors.numpy.save(compacted(packer.arrays)))
     manifest = {
         "format": _FORMAT,
         "format_version": migrations.FORMAT_VERSION,
@@ -50,7 +51,7 @@ def read_model(folder: Path, code: dict[str, Any]) -> Any:
     try:
         manifest = _checked_manifest(folder)
         _check_code(manifest["needs"], code, folder)
-        arrays = safetensors.numpy.load_file(folder / ARRAYS)
+        arrays = restored(safetensors.numpy.load_file(folder / ARRAYS))
         return Unpacker(arrays, code, manifest["format_version"]).unpack(manifest["model"])
     except InputError:
         raise
