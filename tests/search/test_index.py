@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 
 from contextures.core.sample import Sample
 from contextures.operators.transitions import group_sizes
+from contextures.runtime.backend import Backend
 from contextures.runtime.compiled import cutoff
 from contextures.search.cells import Cells, Projection
 from contextures.search.index import Index
@@ -83,3 +84,14 @@ def test_a_thorough_scan_of_cells_is_brute_force(seed, k):
     cells = Cells.fit(rows, Projection.fit(rows, rng), rng)
     index = Index(rows, k, cells=cells, probes=1, candidates=k, thorough=True)
     assert recall(index, queries, rows, k) == 1
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize(("width", "count"), [(1, 1), (40, 40), (700, 3), (4000, 90), (6000, 10)])
+def test_the_smallest_entries_hold_all_within_the_slack(width, count, dtype, rng):
+    values, slack = rng.integers(-900, 900, (20, width)).astype(dtype), rng.integers(3, size=20)
+    lengths, columns = Backend().smallest(values, count, slack.astype(float))
+    picked = np.zeros(values.shape, bool)
+    picked[np.repeat(np.arange(20), lengths), columns] = True
+    assert picked[values <= (np.sort(values)[:, count - 1] + slack)[:, None]].all()
+    assert lengths.mean() <= 2 * count + 6

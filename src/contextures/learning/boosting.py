@@ -14,9 +14,9 @@ from contextures.learning.growing import LEAF, NODE, Boosting, Grower, Output
 from contextures.learning.histogram_boosting import HistogramGrower
 from contextures.learning.probabilities import Logistic, Softmax
 from contextures.learning.small_boosting import MOST_ROWS, ExactGrower
+from contextures.runtime.loss import Loss
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array, Matrix
-from contextures.targets import Loss
 
 
 def boost(X: Matrix, Y: Array, rounds: int, settings: Boosting, rng: np.random.Generator) -> RowMap:

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from contextures.runtime.compiled import compiled
+from contextures.runtime.compiled import part_of_compiled
+from contextures.runtime.loss import Loss
 from contextures.runtime.types import Array
-from contextures.targets import Loss
 
 #: A tree is an array of these, with its root first. A right child follows the left one.
 NODE = np.dtype([("column", "i4"), ("left", "i4"), ("threshold", "f8"), ("step", "f8")])
@@ -60,7 +60,7 @@ def most_nodes(n_rows: int, settings: Boosting) -> int:
     return min(2 * n_rows, 2 << settings.max_depth)
 
 
-@compiled
+@part_of_compiled
 def draw_slopes(
     output: Output, settings: Boosting, rng: np.random.Generator, slopes: Array
 ) -> None:
@@ -82,7 +82,7 @@ def draw_slopes(
         slopes[row, 1] = is_drawn * max(weight, _LEAST_WEIGHT)
 
 
-@compiled
+@part_of_compiled
 def draw_columns(width: int, settings: Boosting, rng: np.random.Generator) -> Array:
     """Return the columns that one level of a tree may split, in ascending order."""
     drawn = np.empty(max(1, int(settings.colsample_bylevel * width)), np.uint32)
@@ -95,18 +95,18 @@ def draw_columns(width: int, settings: Boosting, rng: np.random.Generator) -> Ar
     return drawn
 
 
-@compiled
+@part_of_compiled
 def leaf_step(slope: float, weight: float, eta: float) -> float:
     return -eta * slope / (weight + _PENALTY)
 
 
-@compiled
+@part_of_compiled
 def merit_to_beat(slope: float, weight: float) -> float:
     """The merit that a split needs, of a node whose rows have these sums."""
     return slope**2 / (weight + _PENALTY) + _LEAST_GAIN
 
 
-@compiled
+@part_of_compiled
 def split_merit(
     slope: float, weight: float, other_slope: float, other_weight: float
 ) -> tuple[float, float]:

@@ -16,7 +16,7 @@ from contextures.learning.growing import (
     most_nodes,
     split_merit,
 )
-from contextures.runtime.compiled import compiled
+from contextures.runtime.compiled import compiled, part_of_compiled
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.types import Array
 
@@ -57,7 +57,8 @@ class ExactGrower:
         stop_if_late()
         trees = np.zeros((count, most_nodes(len(output.targets), settings)), NODE)
         trees["column"] = LEAF
-        sizes = _grow_trees(self.by_column, self.columns, output, settings, rng, trees)
+        sizes = np.empty(count, np.int64)
+        _grow_trees(self.by_column, self.columns, output, settings, rng, trees, sizes)
         return [tree[:size] for tree, size in zip(trees, sizes, strict=True)]
 
 
@@ -69,16 +70,17 @@ def _grow_trees(
     settings: Boosting,
     rng: np.random.Generator,
     trees: Array,
-) -> Array:
-    """Grow each of the `trees` in turn, a level at a time. Return their numbers of nodes."""
+    sizes: Array,
+) -> None:
+    """Grow each of the `trees` in turn, a level at a time. Write their numbers of nodes."""
     n_rows = len(output.targets)
     slopes = np.zeros((n_rows, 2))
-    node_of_row = np.empty(n_rows, np.int64)
-    sizes = np.empty(len(trees), np.int64)
+    node_of_row = np.empty(n_rows, np.uint32)
     for number in range(len(trees)):
         tree = trees[number]
         draw_slopes(output, settings, rng, slopes)
-        node_of_row[:] = 0
+        for row in range(n_rows):
+            node_of_row[row] = 0
         # The nodes of a level run from first to end.
         first, end, depth = np.int64(0), np.int64(1), 0
         while first < end:
@@ -102,10 +104,9 @@ def _grow_trees(
         sizes[number] = end
         for row in range(n_rows):
             output.scores[row] += tree[node_of_row[row]]["step"]
-    return sizes
 
 
-@compiled
+@part_of_compiled
 def _totals(slopes: Array, node_of_row: Array, first: int, end: int) -> Array:
     totals = np.zeros((end - first, 2))
     for row in range(len(slopes)):
@@ -115,7 +116,7 @@ def _totals(slopes: Array, node_of_row: Array, first: int, end: int) -> Array:
     return totals
 
 
-@compiled
+@part_of_compiled
 def _find_splits(
     columns: _Sorted,
     tried: Array,

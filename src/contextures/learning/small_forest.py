@@ -4,13 +4,36 @@ A test fits thousands of tiny trees, and a library spends most of each fit on ch
 The loops are spelt out, since Numba takes seconds to compile an expression on whole arrays.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from contextures.learning.forest import Forest
-from contextures.runtime.compiled import compiled
+from contextures.runtime.compiled import compiled, part_of_compiled
 from contextures.runtime.types import Array
 
 _LEAF = -1
+
+
+class _Nodes(NamedTuple):
+    """Room for the largest forest, in the layout of `Forest`."""
+
+    roots: Array
+    columns: Array
+    thresholds: Array
+    children: Array
+    leaves: Array
+
+
+class _Workspace(NamedTuple):
+    """Each node's rows run in `order` from its place in `starts` to that in `ends`."""
+
+    order: Array
+    starts: Array
+    ends: Array
+    candidates: Array
+    totals: Array
+    rows_above: Array
 
 
 def random_forest(
@@ -18,30 +41,46 @@ def random_forest(
 ) -> Forest:
     """Grow each tree until its leaves are pure. A split is the best of `n_tried` random ones."""
     by_column = np.ascontiguousarray(X.T, np.float32)
-    roots, *nodes = _grow(by_column, np.ascontiguousarray(Y, np.float64), n_trees, n_tried, rng)
-    return Forest(roots, *(each.copy() for each in nodes))  # the copies free the unused room
+    Y = np.ascontiguousarray(Y, np.float64)
+    n_rows, n_outputs = Y.shape
+    most_nodes = 2 * n_rows * n_trees
+    nodes = _Nodes(
+        roots=np.empty(n_trees, np.int64),
+        columns=np.empty(most_nodes, np.int32),
+        thresholds=np.zeros(most_nodes),
+        children=np.zeros((most_nodes, 2), np.int32),
+        leaves=np.empty((n_rows * n_trees, n_outputs), np.float32),
+    )
+    space = _Workspace(
+        order=np.arange(n_rows, dtype=np.uint32),
+        starts=np.empty(most_nodes, np.int64),
+        ends=np.empty(most_nodes, np.int64),
+        candidates=np.arange(len(by_column)),
+        totals=np.empty(n_outputs),
+        rows_above=np.empty(n_rows, np.uint32),
+    )
+    n_nodes, n_leaves = _grow(by_column, Y, n_tried, rng, space, nodes)
+    splits = (each[:n_nodes].copy() for each in (nodes.columns, nodes.thresholds, nodes.children))
+    columns, thresholds, children = splits  # the copies free the unused room
+    return Forest(nodes.roots, columns, thresholds, children, nodes.leaves[:n_leaves].copy())
 
 
 @compiled
 def _grow(
-    by_column: Array, Y: Array, n_trees: int, n_tried: int, rng: np.random.Generator
-) -> tuple[Array, Array, Array, Array, Array]:
-    n_rows = len(Y)
-    most_nodes = 2 * n_rows * n_trees
-    roots = np.empty(n_trees, np.int64)
-    columns = np.empty(most_nodes, np.int32)
-    thresholds = np.zeros(most_nodes)
-    children = np.zeros((most_nodes, 2), np.int32)
-    leaves = np.empty((n_rows * n_trees, Y.shape[1]), np.float32)
-    starts = np.empty(most_nodes, np.int64)  # each node's rows are a slice of `order`
-    ends = np.empty(most_nodes, np.int64)
-    order = np.arange(n_rows).astype(np.uint32)
-    candidates = np.arange(len(by_column))
-    totals = np.empty(Y.shape[1])
+    by_column: Array,
+    Y: Array,
+    n_tried: int,
+    rng: np.random.Generator,
+    space: _Workspace,
+    nodes: _Nodes,
+) -> tuple[int, int]:
+    """Fill `nodes`, and return the numbers of nodes and of leaves."""
+    roots, columns, thresholds, children, leaves = nodes
+    order, starts, ends, candidates, totals, rows_above = space
     n_nodes = n_leaves = 0
-    for tree in range(n_trees):
+    for tree in range(len(roots)):
         node = roots[tree] = n_nodes
-        starts[node], ends[node] = 0, n_rows
+        starts[node], ends[node] = 0, len(Y)
         n_nodes += 1
         while node < n_nodes:
             start, end = starts[node], ends[node]
@@ -49,7 +88,7 @@ def _grow(
             column, threshold = _LEAF, 0.0
             if _sum_unless_pure(Y, rows, totals):
                 column, threshold = _best_split(
-                    by_column, Y, rows, totals, candidates, n_tried, rng
+                    by_column, Y, rows, totals, candidates, n_tried, rng, rows_above
                 )
             columns[node] = column
             if column == _LEAF:
@@ -65,13 +104,14 @@ def _grow(
                 starts[n_nodes + 1], ends[n_nodes + 1] = middle, end
                 n_nodes += 2
             node += 1
-    return roots, columns[:n_nodes], thresholds[:n_nodes], children[:n_nodes], leaves[:n_leaves]
+    return n_nodes, n_leaves
 
 
-@compiled
+@part_of_compiled
 def _sum_unless_pure(Y: Array, rows: Array, totals: Array) -> bool:
     """Put the rows' summed targets in `totals`, and say whether any two of them differ."""
-    totals[:] = 0
+    for output in range(len(totals)):
+        totals[output] = 0
     differ = False
     for row in rows:
         for output in range(len(totals)):
@@ -80,7 +120,7 @@ def _sum_unless_pure(Y: Array, rows: Array, totals: Array) -> bool:
     return differ
 
 
-@compiled
+@part_of_compiled
 def _best_split(
     by_column: Array,
     Y: Array,
@@ -89,10 +129,10 @@ def _best_split(
     candidates: Array,
     n_tried: int,
     rng: np.random.Generator,
+    rows_above: Array,
 ) -> tuple[int, float]:
     """Draw columns until `n_tried` are seen and one of them varies, and cut each at random."""
     best_gain, best_column, best_threshold = -1.0, _LEAF, 0.0
-    chosen = np.empty(len(rows), np.uint32)
     for drawn in range(len(candidates)):
         if drawn >= n_tried and best_column != _LEAF:
             break
@@ -108,21 +148,21 @@ def _best_split(
             continue
         n_above = 0
         for row in rows:  # without a branch, which a random cut would make unpredictable
-            chosen[n_above] = row
+            rows_above[n_above] = row
             n_above += values[row] > threshold
         gain = 0.0
         per_above, per_below = 1 / n_above, 1 / (len(rows) - n_above)
         for output in range(len(totals)):
             above = 0.0
             for at in range(n_above):
-                above += Y[chosen[at], output]
+                above += Y[rows_above[at], output]
             gain += above**2 * per_above + (totals[output] - above) ** 2 * per_below
         if gain > best_gain:
             best_gain, best_column, best_threshold = gain, column, threshold
     return best_column, best_threshold
 
 
-@compiled
+@part_of_compiled
 def _partition(rows: Array, values: Array, threshold: float) -> int:
     """Move the rows that are not above the threshold to the front, and count them."""
     count = 0

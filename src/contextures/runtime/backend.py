@@ -9,6 +9,10 @@ from contextures.runtime.types import Array, DeviceArray
 # Floors for exponents, which keep slow subnormal numbers away.
 _LEAST_EXPONENT_FLOAT32 = -40.0
 _LEAST_EXPONENT_FLOAT64 = -300.0
+# Rows up to this long are left to NumPy, which then loses less time than compiling would take.
+_MOST_UNCOMPILED_COLUMNS = 5000
+_LEAST_LANES = 128  # NumPy's loops are slow over fewer
+_LANES_PER_PICK = 4  # so that few of the smallest share a lane
 
 
 class Backend:
@@ -45,6 +49,19 @@ class Backend:
 
     def smallest(self, array: DeviceArray, count: int, slack: Array) -> tuple[Array, Array]:
         """Row lengths and columns of the entries within `slack` of a row's `count` smallest."""
+        if array.shape[1] <= _MOST_UNCOMPILED_COLUMNS:
+            return _smallest_by_numpy(array, count, slack)
         from contextures.runtime.compiled import pick_smallest
 
         return pick_smallest(array, count, slack)
+
+
+def _smallest_by_numpy(values: Array, count: int, slack: Array) -> tuple[Array, Array]:
+    """The `count`-th of the minima of some lanes through a row bounds the row's own."""
+    n_rows, width = values.shape
+    lanes = min(width, max(_LEAST_LANES, _LANES_PER_PICK * count))
+    in_lanes = values[:, : width - width % lanes].reshape(n_rows, width // lanes, lanes)
+    bounds = np.partition(in_lanes.min(axis=1), count - 1)[:, count - 1] + slack
+    rounded_up = np.nextafter(bounds.astype(values.dtype), np.inf)
+    rows, columns = np.divmod(np.flatnonzero(values <= rounded_up[:, None]), width)
+    return np.bincount(rows, minlength=n_rows), columns.astype(np.int32)

@@ -1,7 +1,8 @@
 """Inner loops that NumPy cannot express, compiled by Numba on first use and cached on disk.
 
 They release the GIL and are single-threaded: callers run them on blocks of rows. Loops count
-from zero over slices, which is what lets the compiler vectorise them.
+from zero over slices, which is what lets the compiler vectorise them. The first fit waits for each
+line, and longest for NumPy's functions, so most loops are given the arrays that they fill.
 """
 
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.extending import register_jitable
 
 from contextures.runtime.types import Array
 
@@ -17,6 +19,7 @@ _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "fastmath": {"reassoc", "contract", "nsz"},
     "error_model": "numpy",
+    "no_cfunc_wrapper": True,
 }
 
 
@@ -28,10 +31,20 @@ def compiled(function: Callable[..., Any]) -> Any:
         return numba.njit(**_OPTIONS)(function)
 
 
-@compiled
+def part_of_compiled(function: Callable[..., Any]) -> Any:
+    """For what only compiled loops call. It needs no entry from Python, and no cache of its own."""
+    return register_jitable(**_OPTIONS)(function)
+
+
 def hash_rows(words: Array) -> Array:
     """A 64-bit hash of each row of unsigned words."""
     out = np.empty(len(words), np.uint64)
+    _hash_rows(words, out)
+    return out
+
+
+@compiled
+def _hash_rows(words: Array, out: Array) -> None:
     for i in range(len(words)):
         total = np.uint64(0)
         row = words[i]
@@ -41,10 +54,9 @@ def hash_rows(words: Array) -> Array:
             z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
             total += z ^ (z >> np.uint64(31))
         out[i] = total
-    return out
 
 
-@compiled
+@part_of_compiled
 def _lane_minima(values: Array, lanes: int) -> Array:
     """For each i below `lanes`, the least of values[i::lanes]."""
     least = values[:lanes].copy()
@@ -59,13 +71,17 @@ def _lane_minima(values: Array, lanes: int) -> Array:
 def cutoff(values: Array, count: int, ceiling: float) -> float:
     """A value that at least `count` of `values`, and few more, do not exceed.
 
-    Bisection on a vectorised count is several times faster than a heap, and keeps ties together.
     `ceiling` is a value known to be high enough, or infinity.
     """
     lanes = 16 * (count // 4 + 1)
     if len(values) >= 4 * lanes:  # few of the smallest share a lane, so the lanes' minima will do
         values = _lane_minima(values, lanes)
-    bound = np.empty(1, values.dtype)
+    return bisected_cutoff(values, count, ceiling)
+
+
+@part_of_compiled
+def bisected_cutoff(values: Array, count: int, ceiling: float) -> float:
+    """Bisection on a vectorised count is several times faster than a heap, and keeps ties whole."""
     low = high = values[0]
     for i in range(len(values)):
         low = min(low, values[i])
@@ -73,8 +89,7 @@ def cutoff(values: Array, count: int, ceiling: float) -> float:
     share = np.float64(0.9 if ceiling < high else 0.25)
     high = min(high, ceiling)
     for _ in range(60):
-        bound[0] = low + share * (high - low)
-        middle = bound[0]
+        middle = values.dtype.type(low + share * (high - low))
         if middle >= high:
             break
         below = np.int32(0)
@@ -128,22 +143,26 @@ def pick_smallest(values: Array, count: int, slack: Array) -> tuple[Array, Array
     return lengths, columns[:used]
 
 
-@compiled
 def lowest_linked(starts: Array, columns: Array) -> Array:
     """For each row of a square CSR matrix, the lowest row that a path of links joins it to.
 
     SciPy's `connected_components` would copy and transpose the matrix first.
     """
-    lowest = np.arange(len(starts) - 1).astype(columns.dtype)
+    lowest = np.arange(len(starts) - 1, dtype=columns.dtype)
+    _join_linked(starts, columns, lowest)
+    return lowest
+
+
+@compiled
+def _join_linked(starts: Array, columns: Array, lowest: Array) -> None:
     for row in range(len(lowest)):
-        for other in columns[starts[row] : starts[row + 1]]:
-            a, b = lowest[row], lowest[other]
+        for at in range(starts[row], starts[row + 1]):
+            a, b = lowest[row], lowest[columns[at]]
             while a != b:
                 a, b = min(a, b), max(a, b)
                 lowest[b], b = min(a, lowest[b]), a if lowest[b] == b else lowest[b]
     for row in range(len(lowest)):
         lowest[row] = lowest[lowest[row]]
-    return lowest
 
 
 @compiled

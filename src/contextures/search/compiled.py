@@ -2,8 +2,15 @@
 
 import numpy as np
 
-from contextures.runtime.compiled import MOST_TIES, append, compiled, cutoff, gather
-from contextures.runtime.types import Array
+from contextures.runtime.compiled import (
+    MOST_TIES,
+    append,
+    bisected_cutoff,
+    compiled,
+    cutoff,
+    gather,
+)
+from contextures.runtime.types import Array, Matrix
 
 LANES = 16  # panels are padded to a multiple of this many points, so that loops have no remainder
 
@@ -106,11 +113,18 @@ def scan_cells(
     return lengths, columns[:used]
 
 
-@compiled
-def pair_distances(queries: Array, rows: Array, lengths: Array, columns: Array) -> Array:
+def pair_distances(queries: Matrix, rows: Matrix, lengths: Array, columns: Array) -> Array:
     """Squared distances from each query to its candidates, by differences, so nothing cancels."""
     out = np.empty(len(columns), rows.dtype)
-    zero = np.zeros(1, rows.dtype)[0]
+    _pair_distances(queries, rows, lengths, columns, out)
+    return out
+
+
+@compiled
+def _pair_distances(
+    queries: Array, rows: Array, lengths: Array, columns: Array, out: Array
+) -> None:
+    zero = rows.dtype.type(0)
     at = 0
     for q in range(len(queries)):
         query = queries[q]
@@ -121,10 +135,8 @@ def pair_distances(queries: Array, rows: Array, lengths: Array, columns: Array) 
                 total += difference * difference
             out[at] = total
             at += 1
-    return out
 
 
-@compiled
 def nearest_shares(lengths: Array, distances: Array, k: int, tie: float) -> tuple[Array, Array]:
     """Each candidate's share of a place among the k nearest, and how many have one in each row.
 
@@ -132,12 +144,20 @@ def nearest_shares(lengths: Array, distances: Array, k: int, tie: float) -> tupl
     """
     shares = np.zeros(len(distances), np.float64)
     kept = np.zeros(len(lengths), np.int64)
+    _nearest_shares(lengths, distances, k, tie, kept, shares)
+    return kept, shares
+
+
+@compiled
+def _nearest_shares(
+    lengths: Array, distances: Array, k: int, tie: float, kept: Array, shares: Array
+) -> None:
     start = 0
     for q in range(len(lengths)):
         row, out = distances[start : start + lengths[q]], shares[start : start + lengths[q]]
         start += lengths[q]
         places = min(k, len(row))
-        bound, edge = cutoff(row, places, np.inf), 0.0
+        bound, edge = bisected_cutoff(row, places, np.inf), 0.0
         while True:  # step down from the cutoff to the k-th distance itself
             closer, edge = 0, 0.0
             for i in range(len(row)):
@@ -159,4 +179,3 @@ def nearest_shares(lengths: Array, distances: Array, k: int, tie: float) -> tupl
                 out[i] = (places - closer) / tied
                 room -= 1
         kept[q] = closer + tied
-    return kept, shares

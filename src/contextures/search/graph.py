@@ -13,6 +13,9 @@ from contextures.runtime.types import Array, Matrix
 from contextures.search.index import Found, Index
 from contextures.store.registry import saved_as
 
+# On so few rows, an index saves hundredths of a second, and takes seconds to compile.
+_MOST_ROWS_SEARCHED_EXACTLY = 5000
+
 
 def conditionals(found: Found, k: int, counts: Array) -> Any:
     """P(a | query), CSR: uniform on the k nearest distinct rows, each weighted by its copies."""
@@ -45,7 +48,8 @@ def search_sample(
     reserve(48.0 * width * len(sample), work, "use fewer neighbours")
 
     def search() -> tuple[Index, Found]:
-        index = Index.build(rows, width, sample.exact_search, sample.seed, columns)
+        is_exact = sample.exact_search or len(sample) <= _MOST_ROWS_SEARCHED_EXACTLY
+        index = Index.build(rows, width, is_exact, sample.seed, columns)
         return index, index.search()
 
     index, found = sample.shared.once(("search", key, width, sample.exact_search), search)

@@ -1,7 +1,6 @@
 """What every target can say and do."""
 
 from abc import ABC, abstractmethod
-from enum import IntEnum
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -13,18 +12,13 @@ from contextures.runtime.advice import (
 )
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
+from contextures.runtime.loss import Loss
 from contextures.runtime.types import Array
 from contextures.targets.corrections import Correction
 from contextures.targets.leaks import Leaks
 from contextures.targets.links import Link
 from contextures.targets.metrics import METRICS, Metric
 from contextures.targets.outcome import Outcome
-
-
-class Loss(IntEnum):
-    SQUARE = 0  # of centred numbers
-    LOGISTIC = 1  # of targets from 0 to 1
-    SOFTMAX = 2  # of three or more one-hot classes, which all occur
 
 
 class HasValues(Protocol):

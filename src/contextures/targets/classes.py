@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from contextures.runtime.errors import InputError
+from contextures.runtime.loss import Loss
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
-from contextures.targets.base import HasValues, Loss, Target
+from contextures.targets.base import HasValues, Target
 from contextures.targets.class_outcome import ClassOutcome
 from contextures.targets.corrections import ClassCorrection
 from contextures.targets.leaks import ClassLeaks

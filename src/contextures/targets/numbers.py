@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from contextures.runtime.loss import Loss
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
-from contextures.targets.base import Loss, Target
+from contextures.targets.base import Target
 from contextures.targets.corrections import NumberCorrection
 from contextures.targets.digits import amount_text
 from contextures.targets.leaks import NumberLeaks

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from contextures.runtime.loss import Loss
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
-from contextures.targets.base import HasValues, Loss, Target
+from contextures.targets.base import HasValues, Target
 from contextures.targets.leaks import TagLeaks
 from contextures.targets.metrics import BRIER, TAG_METRICS
 from contextures.targets.tag_link import TagLink
