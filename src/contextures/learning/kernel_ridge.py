@@ -27,7 +27,7 @@ def kernel_ridge(kernel: KernelFunction, X: Matrix, Y: Array, penalty: float) ->
         system = products + penalty * system
         penalty = 1e-12 * system.diagonal().mean()  # only against rounding
     system.flat[:: len(system) + 1] += penalty
-    with threaded_blas():
+    with threaded_blas(len(system)):
         factors = scipy.linalg.lu_factor(system.T, overwrite_a=True, check_finite=False)
         dual = scipy.linalg.lu_solve(factors, right_side)
     return affine(KernelSum(kernel, anchors, dual), np.eye(len(mean)), mean + dual.sum(axis=0))

@@ -34,7 +34,7 @@ def dense_eigenpairs(operator: Operator, count: int) -> Eigenpairs:
 def matrix_eigenpairs(M: Array, count: int) -> Eigenpairs:
     n = len(M)
     count = min(count, n)
-    with threaded_blas():
+    with threaded_blas(n):
         values, vectors = np.zeros(0), np.zeros((n, 0))
         if 8 * count < n:
             values, vectors = scipy.linalg.eigh(M, subset_by_index=[n - count, n - 1])

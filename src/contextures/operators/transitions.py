@@ -52,7 +52,7 @@ class DenseTransition(Operator):
         B = self.P.toarray() * np.sqrt(current().backend.get(self._over_marginal)).T
         B *= self.root
         B[B < np.sqrt(np.finfo(B.dtype).tiny)] = 0  # their products would be slow subnormals
-        with threaded_blas():
+        with threaded_blas(len(B)):
             return B @ B.T
 
     def diagonal(self) -> Array:

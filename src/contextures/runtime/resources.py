@@ -10,11 +10,10 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import joblib
@@ -29,7 +28,9 @@ from contextures.runtime.checks import check_count, check_positive
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.free_memory import free_memory
+from contextures.runtime.notices import Notice, announce, holding
 from contextures.runtime.scope import setting
+from contextures.runtime.team import Team
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -46,6 +47,8 @@ _DEVICE_BLOCK_CELLS = 1 << 26
 # Narrower rows count as this wide, which bounds the number of rows in a block.
 _LEAST_WIDTH = 256
 _LEAST_BLOCK_ROWS = 64
+# A smaller factorisation gains less from BLAS's threads than their spinning afterwards costs.
+_MOST_ROWS_FOR_ONE_BLAS_THREAD = 1000
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Resources:
     memory: float = field(default_factory=lambda: _MEMORY_SHARE * free_memory())
     backend: Backend = field(default_factory=Backend)
     blas_threads: int = 1  # as many as BLAS had when the call began
+    team: Team | None = None  # inside `parallel`, whose idle threads may help
 
 
 _current: ContextVar[Resources | None] = ContextVar("resources", default=None)
@@ -118,7 +122,7 @@ def using(
         if check_count(argument("n_jobs"), n_jobs, -_MOST_JOBS, _MOST_JOBS) == 0:
             raise InputError(f"{argument('n_jobs')} must not be 0. Use -1 for every core.")
         threads = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
-        chosen = replace(chosen, threads=threads)
+        chosen = replace(chosen, threads=threads, team=None)
     if memory is not None:
         chosen = replace(chosen, memory=parse_bytes(memory))
     if backend is not None:
@@ -129,11 +133,11 @@ def using(
 
 
 @contextmanager
-def threaded_blas() -> Iterator[None]:
+def threaded_blas(n_rows: float = math.inf) -> Iterator[None]:
     """Give the threads to BLAS, for one large factorisation that cannot be cut into blocks."""
     # OpenBLAS 0.3.28 can crash when it is given more threads than it started with.
     threads = min(current().threads, current().blas_threads)
-    if threads == 1 or _one_blas_thread.n_calls > 1:
+    if threads == 1 or n_rows <= _MOST_ROWS_FOR_ONE_BLAS_THREAD or _one_blas_thread.n_calls > 1:
         yield
         return
     _blas().limit(limits=threads)
@@ -144,34 +148,42 @@ def threaded_blas() -> Iterator[None]:
 
 
 @cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """One pool for each process, since threads do not survive a fork."""
-    return ThreadPoolExecutor(threads)
+def _team(threads: int, process: int) -> Team:
+    """One team for each process, since threads do not survive a fork."""
+    return Team(threads)
 
 
 def parallel(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    """`function` of each item, in order. Calls nested inside it run in their own thread."""
+    """`function` of each item, in order. Calls nested inside it get the threads that are idle."""
 
     def in_time(item: T) -> R:
         stop_if_late()
         return function(item)
 
     items = list(items)
-    if len(items) < 2 or (resources := current()).threads == 1:
+    if len(items) < 2:
         return [in_time(item) for item in items]
-    share = replace(resources, threads=1, memory=resources.memory / resources.threads)
+    resources = current()
+    team = _team(resources.threads, os.getpid()) if resources.threads > 1 else resources.team
+    if team is None:
+        return [in_time(item) for item in items]
+    share = replace(resources, threads=1, memory=resources.memory / resources.threads, team=team)
+    with setting(_current, share):
+        return team.run([partial(in_time, item) for item in items])
 
-    def alone(item: T) -> R:
-        _current.set(share)
-        return in_time(item)
 
-    pool = _pool(resources.threads, os.getpid())
-    futures = [pool.submit(copy_context().run, alone, item) for item in items]
-    try:
-        return [future.result() for future in futures]
-    finally:
-        for future in futures:
-            future.cancel()
+def side_by_side(*works: Callable[[], Any]) -> list[Any]:
+    """Return the results of some unlike `works`. Their notices come in order, as on one thread."""
+
+    def with_notices(work: Callable[[], Any]) -> tuple[Any, list[Notice]]:
+        with holding() as notices:
+            return work(), notices
+
+    outcomes = parallel(with_notices, works)
+    for _, notices in outcomes:
+        for notice in notices:
+            announce(notice)
+    return [result for result, _ in outcomes]
 
 
 def parallel_sum(function: Callable[[T], Any], items: Iterable[T]) -> Any:

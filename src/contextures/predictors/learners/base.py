@@ -9,9 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from contextures.core.maps import RowMap
+from contextures.learning.folds import Fold
 from contextures.predictors.defaults import CHOICE_LABELS, FOLDS, LEAST_LABELS_TO_REFIT
 from contextures.predictors.labelled import LabelledRows
 from contextures.runtime.deadline import stop_if_late
+from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array, Matrix
 
 # A kernel's head holds its rows, so heads of more cells than this are not kept for a second use.
@@ -122,8 +124,12 @@ class RefittedLearner(Learner):
 
     def cross_validated(self, rows: LabelledRows, n_folds: int) -> Trial:
         held_out = np.empty(rows.targets.shape)
-        for train, test in rows.trial_folds(n_folds):
+
+        def fill(fold: Fold) -> None:
+            train, test = fold
             held_out[test] = self._shared_fit(rows[train], rough=True).on(rows[test])
+
+        parallel(fill, rows.trial_folds(n_folds))
         return Trial(self, held_out, self._shared_fit)
 
     @cached_property
