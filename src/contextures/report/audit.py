@@ -3,11 +3,13 @@
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import ListedColormap
-from matplotlib.patches import Patch
 
 from contextures.diagnostics.composition.auditing import DECODABLE, LINEAR, ORTHOGONAL, ZERO_SHOT
-from contextures.report.plots import WIDE, figure, legend, short
+from contextures.report.charts.axis import Axis
+from contextures.report.charts.chart import Chart
+from contextures.report.charts.pens import Box
+from contextures.report.charts.svg import widest
+from contextures.report.plots import WIDE, short
 from contextures.report.words import Table, answer, span
 
 _METHODS = {"factors": "recovered factors", "linear": "linear probes", "mlp": "MLP probes"}
@@ -43,15 +45,13 @@ MOST_SHOWN = 40  # Cells down, and cells across.
 _MOST_NUMBERED = 99  # A cell holds at most two digits.
 _TICK_CHARACTERS = 20
 _TITLE_CHARACTERS = 50
-_LEVEL_CHARACTERS = 40  # Column names that are longer in all are turned upright.
 
-# The height of the figure, in inches.
-_LEAST_HEIGHT = 2.4
-_MARGIN_HEIGHT = 1.2
-_UPRIGHT_NAMES_HEIGHT = 0.9
-_ROW_HEIGHT = 0.22
-_MARGIN_WIDTH = 1.6
-_COLUMN_WIDTH = 0.19
+# The sizes of the figure, in points.
+_LEAST_HEIGHT = 90
+_ROW_HEIGHT = 16
+_COLUMN_WIDTH = 14
+_MARGIN_WIDTH = 50  # beside the grid and the names of its rows
+_NUMBER_SIZE = 8
 
 
 def answers(summary: dict[str, Any]) -> dict[str, dict[str, str]]:
@@ -141,8 +141,7 @@ def collect_table(summary: dict[str, Any], most: int) -> Table:
     return [*summary["factors"], "Collect it for"], rows
 
 
-@figure(WIDE, 4)
-def grid(axes: Any, summary: dict[str, Any]) -> None:
+def grid(summary: dict[str, Any]) -> str:
     """Draw each cell's status. The first factor runs down, and the others' combinations across."""
     cells = _cells_by_position(summary)
     down = sorted({key[0] for key in cells})[:MOST_SHOWN]
@@ -150,22 +149,19 @@ def grid(axes: Any, summary: dict[str, Any]) -> None:
     order = [tuple(cell["values"]) for cell in summary["collect_next"][:_MOST_NUMBERED]]
     numbers = {values: str(number) for number, values in enumerate(order, 1)}
 
-    states = np.full((len(down), len(across)), np.nan)
-    for i, j in np.ndindex(states.shape):
+    chart = _empty_grid(summary["factors"], down, across)
+    for i, j in np.ndindex(len(down), len(across)):
         cell = cells.get((down[i], *across[j]))
         if cell is None:
             continue
-        states[i, j] = list(_STATES).index(cell["status"])
-        number = numbers.get(tuple(cell["values"]))
-        if number:
+        _, colour = _STATES[cell["status"]]
+        chart.draw(Box(colour, edge="#dde1e8"), [j - 0.5, j + 0.5], [i - 0.5, i + 0.5])
+        if number := numbers.get(tuple(cell["values"])):
             ink = "white" if cell["status"] == "undetermined" else "black"
-            axes.text(j + 0.5, i + 0.5, number, ha="center", va="center", color=ink, fontsize=8)
-    colours = ListedColormap([colour for _, colour in _STATES.values()])
-    top = len(_STATES) - 0.5
-    axes.pcolormesh(states, cmap=colours, vmin=-0.5, vmax=top, edgecolors="#dde1e8", linewidth=0.5)
-    _label_grid(axes, summary["factors"], down, across)
-    keys = [Patch(facecolor=colour, edgecolor="#8a93a3") for _, colour in _STATES.values()]
-    legend(axes, keys, [text for text, _ in _STATES.values()])
+            chart.write(number, j, i, fill=ink, font_size=_NUMBER_SIZE)
+    for name, colour in _STATES.values():
+        chart.explain(Box(colour, edge="#8a93a3"), name)
+    return chart.url()
 
 
 def _cells_by_position(summary: dict[str, Any]) -> dict[tuple[int, ...], dict[str, Any]]:
@@ -178,9 +174,9 @@ def _cells_by_position(summary: dict[str, Any]) -> dict[tuple[int, ...], dict[st
     return cells
 
 
-def _label_grid(
-    axes: Any, factors: dict[str, list[Any]], down: list[int], across: list[tuple[int, ...]]
-) -> None:
+def _empty_grid(
+    factors: dict[str, list[Any]], down: list[int], across: list[tuple[int, ...]]
+) -> Chart:
     """Name the grid's rows and columns, and make the figure large enough for them."""
     first, *others = factors
     row_names = [short(factors[first][i], _TICK_CHARACTERS) for i in down]
@@ -188,12 +184,13 @@ def _label_grid(
         ", ".join(str(factors[name][i]) for name, i in zip(others, key, strict=True))
         for key in across
     ]
-    upright = sum(map(len, column_names)) > _LEVEL_CHARACTERS
     column_names = [short(name, _TICK_CHARACTERS) for name in column_names]
-    axes.set_xticks(np.arange(len(across)) + 0.5, column_names, rotation=90 if upright else 0)
-    axes.set_yticks(np.arange(len(down)) + 0.5, row_names)
-    title = short(", ".join(others), _TITLE_CHARACTERS)
-    axes.set(xlabel=title, ylabel=short(first), ylim=(len(down), 0))
-    margin = _MARGIN_HEIGHT + (_UPRIGHT_NAMES_HEIGHT if upright else 0)
-    axes.figure.set_figheight(max(_LEAST_HEIGHT, margin + _ROW_HEIGHT * len(down)))
-    axes.figure.set_figwidth(max(WIDE, _MARGIN_WIDTH + _COLUMN_WIDTH * len(across)))
+    margin = _MARGIN_WIDTH + widest(row_names)
+    width = max(WIDE, margin + _COLUMN_WIDTH * len(across))
+    return Chart(
+        width,
+        max(_LEAST_HEIGHT, _ROW_HEIGHT * len(down)),
+        Axis.of_names(column_names, short(", ".join(others), _TITLE_CHARACTERS)),
+        Axis.of_names(row_names, short(first), downwards=True),
+        upright=widest(column_names) * (len(across) + 1) > width - margin,
+    )

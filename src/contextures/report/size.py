@@ -5,16 +5,18 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
-from contextures.report.plots import BLUE, GREY, ORANGE, WIDE, figure, legend
+from contextures.report.charts.axis import Axis
+from contextures.report.charts.chart import Chart
+from contextures.report.charts.pens import DASHED, Box, Dots, Line
+from contextures.report.plots import BLUE, DOT, GREY, GUIDE, HEIGHT, ORANGE, SMALL_DOT, WIDE
 from contextures.report.words import Table, answer, number, span, with_interval
 from contextures.runtime.advice import (
     in_lines,
 )
 
 _HEADROOM = 1.5  # The axis ends this far above the error of one component, or of ridge.
-_OFF_THE_CHART = 100  # Errors can be infinite at the peak, so they are cut at this times the axis.
+_PALE_BLUE = "#e9eff6"
 _FORECAST_CASES = ("As it is", "2× the labels", "4× the labels", "2× the rows", "4× the rows")
 
 
@@ -101,27 +103,22 @@ def forecast_table(summary: dict[str, Any]) -> Table:
     return ["Data", "Labels", "Rows", "Dimension", f"Forecast {_metric(summary)}", "Interval"], rows
 
 
-@figure(WIDE, 3.2)
-def curves(axes: Any, summary: dict[str, Any]) -> None:
+def curves(summary: dict[str, Any]) -> str:
     """Plot the predicted and cross-validated errors against the dimension."""
     sizes = np.array([point["dimension"] for point in summary["curve"]])
     predicted = np.array([point["predicted"] for point in summary["curve"]])
     tested = np.array([point["cross_validated"] for point in summary["curve"]])
     top = _HEADROOM * max(predicted[0], tested[0], summary["ridge_error"]["value"])
-    ceiling = _OFF_THE_CHART * top
-    axes.plot(sizes, np.minimum(predicted, ceiling), color=BLUE, label="predicted")
-    axes.plot(sizes, np.minimum(tested, ceiling), ".", color=ORANGE, label="cross-validated")
-    axes.axhline(summary["ridge_error"]["value"], color=GREY, linestyle="--", label="ridge on all")
-    axes.axvspan(*summary["range"], color=BLUE, alpha=0.1, linewidth=0, label="about as good")
-    axes.plot(
-        summary["recommended"], summary["predicted_error"], "o", color=BLUE, label="recommended"
-    )
+    is_rate = summary["metric"] == "error_rate"
+    top = min(top, 1) if is_rate else top
+    x = Axis.doubling([*sizes, *filter(None, [summary["peak"]])], "principal components kept")
+    y = Axis.over([], _metric(summary), start=0, end=top, in_percent=is_rate)
+    chart = Chart(WIDE, HEIGHT, x, y)
+    chart.draw(Box(_PALE_BLUE), summary["range"], [0, y.end], "about as good")
+    chart.draw(Line(BLUE), sizes, predicted, "predicted")
+    chart.draw(Dots(ORANGE, SMALL_DOT), sizes, tested, "cross-validated")
+    chart.draw_level(Line(GREY, dashes=DASHED), summary["ridge_error"]["value"], "ridge on all")
+    chart.draw(Dots(BLUE, DOT), summary["recommended"], summary["predicted_error"], "recommended")
     if summary["peak"]:
-        axes.axvline(summary["peak"], color=GREY, linestyle=":", label="interpolation peak")
-    axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter(ScalarFormatter())
-    if summary["metric"] == "error_rate":
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
-        top = min(top, 1)
-    axes.set(xlabel="principal components kept", ylabel=_metric(summary), ylim=(0, top))
-    legend(axes, *axes.get_legend_handles_labels())
+        chart.draw(GUIDE, [summary["peak"]] * 2, [0, y.end], "interpolation peak")
+    return chart.url()

@@ -96,7 +96,7 @@ class Result:
         write_report(folder, report)
 
     def _page(self, name: str, **more: Any) -> str:
-        from contextures.report.pages import page  # plotting is slow to import
+        from contextures.report.pages import page  # only a report needs Jinja
 
         with calling(call_behind(self)):
             return page(name, self.exact, **more)
