@@ -51,7 +51,7 @@ class Clues:
         if data.total_rows() > len(data):
             raise InputError(
                 f"{argument('find')} ranks all the rows in memory, so it cannot be used with "
-                f"{argument('scheduler')}."
+                f"{argument('scheduler')} or Dask on so many."
             )
         table = data.table()
         if table is None:

@@ -95,6 +95,7 @@ def embed(
     out: Output,
     text: str | None = None,
     resume: bool = True,
+    scheduler: str | None = None,
     pretrained: PretrainedOptions = PretrainedOptions(),
     overwrite: Flag = False,
     source: ReadOptions = ReadOptions(),
@@ -104,13 +105,14 @@ def embed(
 
     Args:
         data: A table with a column of text or of paths, or a folder of images or recordings.
-        out: A .csv, .tsv, .parquet or .npy file.
+        out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder.
         text: The column to embed. By default, the only one of sentences.
         resume: Go on from the checkpoint that an interrupted run left beside --out.
+        scheduler: The address of a Dask scheduler, or "local", to work by partition.
         overwrite: Replace a file at --out even if it is your own, or you have changed it.
     """
     from contextures.workflows import embed_file
 
-    file = source.file(data, text=text, **pretrained.arguments())
+    file = source.file(data, text=text, scheduler=scheduler, **pretrained.arguments())
     n_rows = embed_file(file, out, resume=resume, overwrite=overwrite, **run.resources())
     print_written(n_rows, out, run.json)

@@ -77,6 +77,7 @@ def fit(
         target: The column to predict. An empty cell marks an unlabelled row. Without a target,
             only an encoder is learned.
         fill: Also write your own rows with the target filled in: .csv, .tsv, .parquet or .xlsx.
+            With --scheduler, it may be a new folder.
         by: A column, such as a region, in whose segments to count too. Repeat it for several.
         task: By default, text and up to 20 whole numbers that repeat are classes.
         group: A column, such as a customer, whose rows are held out together.

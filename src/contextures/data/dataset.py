@@ -33,7 +33,8 @@ class Wanted:
     """The columns to set apart from the rows: any `target`, and `others` such as the groups.
 
     `task` is the user's. A target that `is_new` is about to be filled in, and need not exist yet.
-    The columns to count `by` stay among the rows.
+    The columns to count `by` stay among the rows. If only some rows are fetched to choose from,
+    `seed` draws them.
     """
 
     target: str | None = None
@@ -41,6 +42,7 @@ class Wanted:
     task: str | None = None
     is_new: bool = False
     by: Sequence[str] = ()
+    seed: int | None = None
 
     @property
     def names(self) -> list[str]:
@@ -53,7 +55,8 @@ class Dataset:
 
     `known` is kept if a column is about to be filled in, to name the rows in a sheet. If these
     are only some of the rows that were read, `whole` has the IDs and named columns of all.
-    `trail` goes with `known`, and holds the turns of any search.
+    `trail` goes with `known`, and holds the turns of any search. If only some of the rows were
+    read, `fetched` holds their positions.
     """
 
     X: Any
@@ -63,14 +66,16 @@ class Dataset:
     whole: "Dataset | None" = None
     trail: Trail = ()
     segments: Sequence[Segments] = ()
+    fetched: Array | None = None
 
     def only(self, rows: Array) -> "Dataset":
         ids = None if self.ids is None else self.ids.iloc[rows]
         named = {name: column.only(rows) for name, column in self.named.items()}
-        whole = self.whole or Dataset(None, self.ids, self.named, segments=self.segments)
+        whole = self.whole or replace(self, X=None, known=None, trail=())
+        fetched = None if self.fetched is None else self.fetched[rows]
         known = self.known and self.known.only(rows)
         segments = [each.only(rows) for each in self.segments]
-        return Dataset(self.X[rows], ids, named, known, whole, segments=segments)
+        return Dataset(self.X[rows], ids, named, known, whole, segments=segments, fetched=fetched)
 
     def target(
         self, name: str, task: str | None, evidence: Evidence | None = None

@@ -57,6 +57,10 @@ def as_table(X: Any) -> Table | None:
     return None
 
 
+def is_on_dask(X: Any) -> bool:
+    return hasattr(X, "to_delayed")
+
+
 def _from_arrow(X: Any) -> pd.DataFrame:
     # Through its stream, polars gives types that our lowest pyarrow cannot convert.
     table = X.to_arrow() if hasattr(X, "to_arrow") else pyarrow.table(X)

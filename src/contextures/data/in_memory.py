@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from contextures.data.forms import as_table, is_on_dask
 from contextures.data.sequences.sequences import Sequences
 from contextures.runtime.errors import InputError
 
@@ -17,11 +18,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _ROWS_OF_CONTEXTS = ("embeddings", "views")
 
 
-def row_by_row(*names: str) -> Callable[[Function], Function]:
+def row_by_row(*names: str, leaves_texts_lazy: bool = False) -> Callable[[Function], Function]:
     """Mark a function whose arguments of these `names` each have an entry for each row.
 
     It then gets them in one order, or refuses them if their indexes show that they are not. The
-    first is the data. An estimator or a context stands for its teachers and views.
+    first is the data. An estimator or a context stands for its teachers and views. If the function
+    `leaves_texts_lazy`, data on Dask that may hold texts or paths is not computed with the others.
     """
 
     def decorate(function: Function) -> Function:
@@ -32,7 +34,12 @@ def row_by_row(*names: str) -> Callable[[Function], Function]:
         def checked(*positional: Any, **named: Any) -> Any:
             call = signature.bind(*positional, **named)
             given = {name: call.arguments[name] for name in names if name in call.arguments}
-            call.arguments.update(in_one_order(given))
+            data = given[names[0]]
+            if leaves_texts_lazy and _may_hold_texts(data) and not _shuffles(data):
+                only_index = given | {names[0]: data.index.to_series()}
+                call.arguments.update(in_one_order(only_index) | {names[0]: data})
+            else:
+                call.arguments.update(in_one_order(given))
             return function(*call.args, **call.kwargs)
 
         return cast(Function, checked)
@@ -53,6 +60,39 @@ def in_one_order(given: dict[str, Any]) -> dict[str, Any]:
                 f" To match them by position, pass {name}.to_numpy()."
             )
     return given
+
+
+def named_columns(X: Any) -> pd.DataFrame | None:
+    """Return a frame with the columns of a table, which for one on Dask has no rows."""
+    if is_on_dask(X):
+        return pd.DataFrame(columns=X.columns) if hasattr(X, "columns") else None
+    table = as_table(X)
+    return None if table is None else table.frame
+
+
+def take_column(X: Any, label: Any) -> tuple[Any, pd.Series]:
+    """Return a table without one of its `named_columns`, and that column in memory."""
+    if is_on_dask(X):
+        check_keeps_its_order(X)
+        return X.drop(columns=[label]), X[label].compute()
+    table = as_table(X)
+    assert table is not None
+    return table.without([label]), table.frame[label]
+
+
+def check_keeps_its_order(X: Any) -> None:
+    """Refuse data on Dask that is to be read more than once, unless a row keeps its position."""
+    if _shuffles(X):
+        raise InputError(
+            "Dask shuffles X, so its rows may come in another order each time. Call persist() on "
+            "it first, or write it to Parquet."
+        )
+
+
+def _may_hold_texts(X: Any) -> bool:
+    if not (is_on_dask(X) and hasattr(X, "divisions")):
+        return False
+    return any(kind.kind in "OU" for kind in (X.dtypes if X.ndim == 2 else [X.dtype]))
 
 
 def _indexes(name: str, value: Any) -> Iterator[tuple[str, pd.Index]]:
@@ -87,7 +127,7 @@ def _disagree(first: pd.Index, second: pd.Index) -> bool:
 
 def _computed_together(given: dict[str, Any]) -> dict[str, Any]:
     """After a merge, Dask gives the rows in another order each time that it computes them."""
-    lazy = {name: value for name, value in given.items() if hasattr(value, "to_delayed")}
+    lazy = {name: value for name, value in given.items() if is_on_dask(value)}
     if len(lazy) < 2:
         return {}
     import dask

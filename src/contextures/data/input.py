@@ -7,6 +7,7 @@ from typing import Any
 
 from contextures.core.context import Context
 from contextures.core.sample import Sample
+from contextures.data.columns.embedded import Embedder
 from contextures.data.columns.table import Table
 from contextures.data.default_contexts import Purpose, for_plain_rows
 from contextures.data.preparation import Preparation
@@ -88,6 +89,10 @@ class Input(ABC):
         """Return these rows, with the kinds that the user has named for some columns."""
         raise InputError(f"{argument('columns')} needs a table with named columns.")
 
+    def with_embedders(self, embedders: Mapping[str, Embedder]) -> "Input":
+        """Return these rows, with a pretrained model for some columns of their `table`."""
+        return self
+
     def leaving_out(self, reasons: Mapping[str, str]) -> "Input":
         """Return these rows, with some columns of their `table` not to be read."""
         return self
@@ -114,6 +119,13 @@ class Input(ABC):
     def local(self) -> "Input":
         """Return the rows that are on this machine."""
         return self
+
+    def fetched_table(self, needed: Array | None = None, seed: int | None = None) -> Table | None:
+        """If the rows are a table on a cluster, return a random draw of them. Else return None.
+
+        It has the rows at the `needed` positions too. With a `seed`, it is a draw to choose from.
+        """
+        return None
 
     def part(self, rows: Array) -> "Input | None":
         """Return some of the rows, or None if this kind cannot be thinned."""

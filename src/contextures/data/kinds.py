@@ -11,7 +11,7 @@ from contextures.data.files.data_file import DataFile
 from contextures.data.files.folders import files_in
 from contextures.data.files.matrices import is_matrix
 from contextures.data.files.parquet import parquet_files
-from contextures.data.forms import as_table, without_mask
+from contextures.data.forms import as_table, is_on_dask, without_mask
 from contextures.data.images.input import ImageFolder, ImageInput
 from contextures.data.input import Input
 from contextures.data.matrix.input import MatrixFile, MatrixInput
@@ -38,8 +38,8 @@ def as_input(X: Any, ordered: bool = False, groups: Any = None) -> Input:
         return X
     X = without_mask(X)
     if ordered or isinstance(X, Sequences):
-        return SequenceInput(X, groups)
-    if _is_on_dask(X):
+        return SequenceInput(X.compute() if is_on_dask(X) else X, groups)
+    if is_on_dask(X):
         from contextures.data.cluster.input import ClusterInput
         from contextures.data.cluster.rows import ClusterRows
 
@@ -54,7 +54,7 @@ def as_input(X: Any, ordered: bool = False, groups: Any = None) -> Input:
 
 def for_each_row(method: Callable[[Any], Array], X: Any) -> Any:
     """Return `method` of `X`. For a Dask collection, that is a lazy Dask array."""
-    if not _is_on_dask(X):
+    if not is_on_dask(X):
         return method(X)
     from contextures.data.cluster.rows import by_partition
 
@@ -66,7 +66,7 @@ def source_to_learn_from(data: DataFile, embedder: Embedder | None = None) -> So
     if documents := _documents(data):
         return documents
     if embedder and not is_folder_of_media(data):
-        return TableFile(data)
+        return _plain_source(data, on_cluster=data.scheduler is not None)
     folders = _folders(data)
     if embedder:
         return _file_list(data, folders, embedder)
@@ -118,10 +118,6 @@ def _documents(data: DataFile) -> DocumentFolder | None:
     return documents if len(documents.files) > _DOCUMENTS_FOR_EACH_MEDIUM * n_media else None
 
 
-def _is_on_dask(X: Any) -> bool:
-    return hasattr(X, "to_delayed")
-
-
 def _folders(data: DataFile) -> list[FolderSource]:
     """Walk the folder once, and return each kind of which it holds a file."""
     files = files_in(data.location)
@@ -140,7 +136,7 @@ def _file_list(data: DataFile, folders: list[FolderSource], embedder: Embedder) 
 def _plain_source(data: DataFile, on_cluster: bool) -> Source:
     if on_cluster:
         import_extra("dask", "distributed")
-        from contextures.data.cluster.input import ClusterFiles
+        from contextures.data.cluster.files import ClusterFiles
 
         return ClusterFiles(data, as_input)
     return MatrixFile(data) if is_matrix(data.location) else TableFile(data)

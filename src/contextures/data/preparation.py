@@ -8,6 +8,7 @@ import numpy as np
 
 from contextures.core.maps import RowMap
 from contextures.core.sample import Sample
+from contextures.data.columns.embedded import Embedder
 from contextures.data.columns.words import TableWords
 from contextures.runtime.errors import InputError
 from contextures.runtime.resources import blocks
@@ -54,6 +55,10 @@ class Preparation(ABC):
     def columns_of(self, *kinds: str) -> list[int]:
         """Return the numbers of a table's columns of some `kinds`, such as "date"."""
         return []
+
+    def embedders(self) -> dict[str, Embedder]:
+        """Return the pretrained model of each of a table's columns that has one."""
+        return {}
 
     def identifiers(self) -> list[str]:
         """Return a table's columns that were left out because they only name the rows."""

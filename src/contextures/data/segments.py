@@ -32,17 +32,30 @@ _PERIODS = {
 
 @dataclass(frozen=True)
 class Segments:
-    """Each row's place in `names`, the values of the column that is called `by`."""
+    """Each row's place in `names`, the values of the column that is called `by`.
+
+    If only some of the rows are at hand, `sizes` counts all the rows of each segment.
+    """
 
     by: str
     names: list[str]
     codes: Array
+    sizes: Array | None = None
 
     @classmethod
     def of(cls, by: str, column: pd.Series, conventions: Conventions = PLAIN) -> "Segments":
-        """Spellings that differ only by case are one segment, under the commonest of them."""
         codes, texts = cells.written_text(column)
-        sizes = np.bincount(codes)
+        return cls.of_values(by, texts, np.bincount(codes), conventions).only(codes)
+
+    @classmethod
+    def of_values(
+        cls, by: str, texts: pd.Series, sizes: Array, conventions: Conventions
+    ) -> "Segments":
+        """Return the segment of each of some `texts`, of which there are `sizes` rows.
+
+        Spellings that differ only by case are one segment, under the commonest of them.
+        """
+        n_rows = int(sizes.sum())
         numbers = cells.parse_numbers(texts, conventions.decimal)
         is_gap = np.asarray(cells.is_number_gap(texts)) | (texts == "").to_numpy(bool)
         values = pd.DataFrame({"name": texts.to_numpy(object), "size": sizes})
@@ -61,15 +74,22 @@ class Segments:
         commonest = values.sort_values("size", ascending=False, kind="stable").groupby("key")
         segments = commonest.agg({"name": "first", "size": "sum"})
         is_rare = (segments["size"] < _LEAST_ROWS) & (segments["name"] != "")
-        if 2 * segments["size"][is_rare].sum() > len(codes) or (~is_rare).sum() > _MOST_SEGMENTS:
+        if 2 * segments["size"][is_rare].sum() > n_rows or (~is_rare).sum() > _MOST_SEGMENTS:
             raise InputError(
-                f"{by!r} has {len(segments):,} different values in {len(codes):,} rows, so its "
+                f"{by!r} has {len(segments):,} different values in {n_rows:,} rows, so its "
                 f"segments would be too small to count. Give {argument('by')} a column with few "
                 "values, such as a region or a month."
             )
         named = segments["name"].mask(is_rare, _RARE).replace("", _EMPTY)
         names = sorted(named.unique(), key=(_RARE, _EMPTY).__contains__)
-        return cls(by, names, pd.Index(names).get_indexer(named.loc[values["key"]])[codes])
+        return cls(by, names, pd.Index(names).get_indexer(named.loc[values["key"]]))
+
+    def with_empty_rows(self, n_others: int) -> "Segments":
+        """Count some more rows, which are not at hand and have no value."""
+        names = list(dict.fromkeys([*self.names, _EMPTY]))
+        sizes = np.bincount(self.codes, minlength=len(names))
+        sizes[names.index(_EMPTY)] += n_others
+        return replace(self, names=names, sizes=sizes)
 
     def only(self, rows: Array) -> "Segments":
         return replace(self, codes=self.codes[rows])
@@ -84,18 +104,25 @@ def _are_amounts(numbers: Array, sizes: Array) -> bool:
 
 def _in_bands(values: pd.DataFrame) -> pd.DataFrame:
     """Give each value the key and the name of its band. The cuts are round, and so no cells."""
-    known = values[np.isfinite(values["key"])]
-    numbers = np.repeat(known["key"].to_numpy(), known["size"])
-    cuts = np.quantile(numbers, np.arange(1, _BANDS) / _BANDS, method="higher")
-    if cuts[-1] == numbers.min():  # most rows have the least value, such as 0
-        cuts = np.array([np.median(numbers[numbers > cuts[-1]])])
-    spread = np.ptp(cuts) or cuts[0] - numbers.min()
+    known = values[np.isfinite(values["key"])].sort_values("key")
+    least = known["key"].iloc[0]
+    cuts = _quantiles(known, np.arange(1, _BANDS) / _BANDS)
+    if cuts[-1] == least:  # most rows have the least value, such as 0
+        cuts = _quantiles(known[known["key"] > least], np.array([0.5]))
+    spread = np.ptp(cuts) or cuts[0] - least
     cuts = np.unique(cuts.round(1 - int(np.floor(np.log10(spread)))))
     texts = [np.format_float_positional(cut + 0.0, trim="-") for cut in cuts]
     between = (f"{low} to under {high}" for low, high in pairwise(texts))
     names = np.array([f"under {texts[0]}", *between, f"{texts[-1]} or more", ""], object)
     bands = np.searchsorted([*cuts, np.inf], values["key"], side="right")
     return values.assign(key=bands, name=names[bands])
+
+
+def _quantiles(values: pd.DataFrame, shares: Array) -> Array:
+    """The `values` ascend, and each stands for `size` rows. Between two rows, take the higher."""
+    ends = values["size"].to_numpy().cumsum()
+    ranks = np.ceil(shares * (ends[-1] - 1))
+    return values["key"].to_numpy()[np.searchsorted(ends, ranks, side="right")]
 
 
 def _as_days(texts: pd.Series, is_gap: Array, conventions: Conventions) -> Array | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,8 @@ from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,16 @@ class Source(ABC):
         """Count the inputs, if some of them may turn out to be unreadable and be skipped."""
         return None
 
+    def results(
+        self, reader: Reader, work: Callable[[Chunk], T], held: Table | None = None
+    ) -> Iterator[T]:
+        """Yield `work` of each chunk, in order. A fit may have `held` some rows' vectors."""
+        return map(work, self.chunks(reader))
+
     def write_converted(self, reader: Reader, convert: Convert, out: Path, overwrite: bool) -> int:
         """Write `convert` of each chunk to `out`, and return the number of rows written."""
         check_output(out)
-        return self.write(map(convert, self.chunks(reader)), out, overwrite)
+        return self.write(self.results(reader, convert), out, overwrite)
 
     def write(self, frames: Iterator[pd.DataFrame], out: Path, overwrite: bool) -> int:
         """Write `frames`, which are indexed by position. In .npy, skipped inputs keep a row."""
@@ -131,9 +139,15 @@ class FolderSource(Source):
 
     def read(self, wanted: Wanted) -> Dataset:
         refuse_dropping(self.data)
-        if self.data.scheduler:
-            raise InputError(f"{argument('scheduler')} needs Parquet files or a .npy file.")
+        self.refuse_scheduler()
         return self.dataset(*self.read_all(), wanted)
+
+    def refuse_scheduler(self) -> None:
+        if self.data.scheduler:
+            raise InputError(
+                f"{argument('scheduler')} needs Parquet files or a .npy file, and {self.path} "
+                f"holds {self.holds}. Give it a Parquet table of their paths or texts."
+            )
 
     def chunks(self, reader: Reader) -> Iterator[Chunk]:
         if not self.suits(reader.preparation):

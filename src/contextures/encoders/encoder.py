@@ -15,10 +15,12 @@ from contextures.core.maps import narrowed
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.core.solver import Solution, Solver
+from contextures.data.forms import is_on_dask
 from contextures.data.in_memory import in_one_order
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.preparation import Preparation
+from contextures.encoders.large_piles import Allowance
 from contextures.encoders.model import Model, resources_of
 from contextures.encoders.pretrained import input_with_embedders, input_with_vectors
 from contextures.runtime.advice.python import advising
@@ -73,7 +75,7 @@ class Encoder(Model):
         ndarray of shape (n_rows, n_components_)
         """
         sample, solution = fit_encoder(self, X, y)
-        if sample.partitions:  # the solution holds only a few of the rows
+        if sample.partitions or is_on_dask(X):  # the solution may hold only a few of the rows
             return self.transform(X)
         if len(sample) == len(sample.inverse):
             return solution.embedding
@@ -150,6 +152,14 @@ def input_of(encoder: Encoder, X: Any, groups: Any = None) -> Input:
     return input_with_embedders(data, encoder.pretrained, [encoder])
 
 
+def _with_vectors(encoder: Encoder, X: Any, reads_labels: bool) -> Input:
+    """Labels and a context's own data name rows by position, so for those no row may be missing."""
+    if is_on_dask(X) and reads_labels:
+        X = as_input(X).for_labels()
+    data = input_of(encoder, X)
+    return input_with_vectors(data, Allowance(contexts=[encoder]) if is_on_dask(X) else None)
+
+
 def fit_encoder(
     encoder: Encoder, X: Any, y: Any = None, id_column: str | None = None
 ) -> tuple[Sample, Solution]:
@@ -157,7 +167,7 @@ def fit_encoder(
     reads_labels = y is not None and encoder.has(Trait.LABELS)
     X, y, _ = in_one_order({"X": X, "y": y if reads_labels else None, "encoder": encoder}).values()
     with resources_of(encoder):
-        data = X if isinstance(X, Input) else input_with_vectors(input_of(encoder, X))
+        data = X if isinstance(X, Input) else _with_vectors(encoder, X, reads_labels)
         if reads_labels:
             data = data.for_labels()
         is_kernel_matrix = encoder.has(Trait.PAIRWISE)

@@ -15,9 +15,9 @@ from contextures.data.columns.table import Drawn, Table
 from contextures.data.pretrained.recognising import sampled_texts
 from contextures.encoders.auto_model import chosen_model, have
 from contextures.pretrained.catalogue import MULTILINGUAL
-from contextures.runtime.advice import in_lines, rerun
+from contextures.runtime.advice import in_lines, rerun, retry
 from contextures.runtime.budget import Budget
-from contextures.runtime.errors import argument
+from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import say
 from contextures.runtime.resources import budget_for, current
@@ -33,6 +33,8 @@ _CORE_SECONDS_FOR_UNLABELLED = 300
 _CORE_SECONDS_FOR_ALL_ROWS = 3600
 # A vector with its middle layers: as it was found, as it is stacked, and as the learners hold it.
 _BYTES_A_VECTOR = 20_000
+#: Of a cluster's rows without labels, so many bring their vectors to this machine.
+UNLABELLED_FROM_A_CLUSTER = 20_000
 _MINUTES_WORTH_A_WORD = 5
 _FEWEST_ROWS = 200
 _MARGIN = 1.2  # leaving out fewer rows than this allows for would not be worth a warning
@@ -57,23 +59,28 @@ def affordable_part(
     The rows that test the model come first, then the other labelled ones, and then the rest.
     Among those of one kind, chance decides.
     """
+    if table.embedded and set(table.embedders) <= set(table.embedded):
+        return table
     seconds = _seconds_a_row(table)
-    if not seconds or have(allowance.contexts, Trait.SIDE):
+    is_whole = table.fetched is None or table.fetched.is_whole
+    needs_all_rows = have(allowance.contexts, Trait.SIDE)
+    if needs_all_rows and not is_whole:
+        cause = "A context with data for each row needs all rows on one machine."
+        raise InputError(in_lines(cause, retry("To do without the cluster", scheduler=None)))
+    if is_whole and (needs_all_rows or not seconds):
         return table
     is_labelled, is_random = (_marks(each, len(table)) for each in (is_labelled, is_random))
-    n_labelled = int((is_labelled | is_random).sum())
-    bound = min(_by_time(table, allowance.budget, seconds, n_labelled), _by_memory(table))
+    bound = _lowest_bound(table, allowance.budget, seconds, int((is_labelled | is_random).sum()))
     most = max(int(bound.n_rows), _FEWEST_ROWS)
-    if len(table) <= _MARGIN * most:
-        _warn_of_wait(len(table), seconds)
-        return table
-    _warn_of_wait(most, seconds)
-    chance = np.random.default_rng(0).random(len(table))
-    rows = np.sort(np.lexsort((chance, ~is_labelled & ~is_random, ~is_random))[:most])
-    n_labels_left_out = int(is_labelled.sum() - is_labelled[rows].sum())
-    drawn = Drawn(rows, len(table), n_labels_left_out)
-    _say_what_was_left_out(drawn, int(is_labelled.sum()), bound)
-    return table.only_drawn(drawn)
+    if len(table) > _MARGIN * most:
+        chance = np.random.default_rng(0).random(len(table))
+        rows = np.sort(np.lexsort((chance, ~is_labelled & ~is_random, ~is_random))[:most])
+        n_labels_left_out = int(is_labelled.sum() - is_labelled[rows].sum())
+        table = table.only_drawn(Drawn(rows, len(table), n_labels_left_out))
+    _warn_of_wait(table, seconds)
+    if table.drawn or not is_whole:
+        _say_what_was_left_out(table, int(is_labelled.sum()), bound)
+    return table
 
 
 def affordable_whole(table: Table) -> Table:
@@ -81,7 +88,7 @@ def affordable_whole(table: Table) -> Table:
     seconds = len(table) * _seconds_a_row(table)
     models = {name: chosen_model(each) for name, each in table.embedders.items()}
     texts = {name: model for name, model in models.items() if model and model.reads == "text"}
-    minutes = seconds / current().threads / 60
+    minutes = seconds / _threads(table) / 60
     wait = f"The pretrained model takes about {minutes:,.0f} minutes for {len(table):,} new rows"
     if seconds <= _CORE_SECONDS_FOR_ALL_ROWS or not texts:
         if minutes > _MINUTES_WORTH_A_WORD:
@@ -105,8 +112,25 @@ class _Bound:
     lifted_by: dict[str, Any] = field(compare=False)
 
 
+def _lowest_bound(table: Table, budget: Budget, seconds_a_row: float, n_labelled: int) -> _Bound:
+    bounds = [_by_memory(table)] if table.embedders else []
+    if seconds_a_row:
+        bounds.append(_by_time(table, budget, seconds_a_row, n_labelled))
+    if table.fetched is None:
+        return min(bounds)
+    reason = "To bound what this machine holds"
+    bounds.append(_Bound(n_labelled + UNLABELLED_FROM_A_CLUSTER, Code.ROWS_LEFT_OUT, reason, {}))
+    if table.fetched.n_rows > _MARGIN * bounds[-1].n_rows:  # no option would bring them all here
+        return replace(min(bounds), lifted_by={})
+    return min(bounds)
+
+
+def _threads(table: Table) -> int:
+    return table.workers.n_threads if table.workers else current().threads
+
+
 def _by_time(table: Table, budget: Budget, seconds_a_row: float, n_labelled: int) -> _Bound:
-    threads = current().threads
+    threads = _threads(table)
     enough = {"time_limit": Budget.limit_for_embedding(len(table) * seconds_a_row / threads)}
     allowed = budget.seconds_for_embedding()
     if allowed is None:
@@ -123,8 +147,9 @@ def _by_memory(table: Table) -> _Bound:
     return _Bound(n_rows, Code.ROWS_LEFT_OUT, "To keep within the memory budget", enough)
 
 
-def _warn_of_wait(n_rows: int, seconds_a_row: float) -> None:
-    minutes = n_rows * seconds_a_row / current().threads / 60
+def _warn_of_wait(table: Table, seconds_a_row: float) -> None:
+    n_rows = len(table)
+    minutes = n_rows * seconds_a_row / _threads(table) / 60
     if minutes > _MINUTES_WORTH_A_WORD:
         say(
             f"The pretrained model takes about {minutes:,.0f} minutes for {n_rows:,} rows that it "
@@ -153,14 +178,17 @@ def _seconds_a_row(table: Table) -> float:
     return seconds
 
 
-def _say_what_was_left_out(drawn: Drawn, n_labels: int, bound: _Bound) -> None:
-    used = f"{len(drawn.positions):,} of the {drawn.n_rows:,} rows"
-    if drawn.n_labels_left_out:
+def _say_what_was_left_out(table: Table, n_labels: int, bound: _Bound) -> None:
+    among_all = table.fetched or table.drawn
+    assert among_all
+    used = f"{len(table):,} of the {among_all.n_rows:,} rows"
+    if (drawn := table.drawn) and drawn.n_labels_left_out:
         used += f", with {n_labels - drawn.n_labels_left_out:,} of the {n_labels:,} labels"
     elif n_labels:
         used += ", with all the labels"
+    reader = "pretrained model" if table.embedders else "fit"
     text = in_lines(
-        f"{bound.reason}, the pretrained model read {used}. The others were left out.",
-        rerun("To have it read them all", **bound.lifted_by),
+        f"{bound.reason}, the {reader} read {used}. The others were left out.",
+        rerun("To have it read them all", **bound.lifted_by) if bound.lifted_by else "",
     )
     notify(bound.code, text)

@@ -11,6 +11,7 @@ from contextures.data.pretrained.embedding import with_vectors
 from contextures.data.table.input import TableInput
 from contextures.encoders.auto_model import with_models_fetched
 from contextures.encoders.large_piles import Allowance, affordable_part
+from contextures.encoders.pretrained import has_embedders
 from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
 
@@ -43,8 +44,7 @@ class EmbeddedOnDemand(TableInput):
 
 def on_demand(data: Input) -> Input:
     """Take an input whose embedders are decided. One without any is returned as it is."""
-    has_embedders = isinstance(data, TableInput) and data.rows.embedders
-    return EmbeddedOnDemand(data.rows) if has_embedders else data
+    return EmbeddedOnDemand(data.rows) if has_embedders(data) else data
 
 
 def embeds_on_demand(data: Input) -> bool:

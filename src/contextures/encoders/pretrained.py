@@ -9,12 +9,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 
 from contextures.core.solver import Solver
 from contextures.data.columns.embedded import Embedder, readable_rows
 from contextures.data.columns.table import Table, require_column
 from contextures.data.dataset import Dataset
+from contextures.data.documents.input import DocumentFolder
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.matrices import is_matrix
 from contextures.data.images.input import ImageFolder, ImageInput
@@ -23,9 +25,9 @@ from contextures.data.kinds import is_folder_of_media, source_to_learn_from
 from contextures.data.pretrained.embedding import column_to_embed, no_one_column, with_vectors
 from contextures.data.pretrained.in_torch import TorchEmbedder, cannot_carry
 from contextures.data.pretrained.recognising import is_array_of_photos
-from contextures.data.pretrained.sources import FileList, sample_to_judge
-from contextures.data.source import Source
-from contextures.data.table.input import TableInput
+from contextures.data.pretrained.sources import FileList, some_documents
+from contextures.data.source import FolderSource, Source
+from contextures.data.table.input import TableFile, TableInput
 from contextures.encoders.auto_model import (
     auto_embedders,
     is_auto,
@@ -80,8 +82,6 @@ def _in_torch(model: Any, given_files: bool) -> TorchEmbedder:
 
 def embedder_for(data: DataFile) -> Embedder:
     """Open the model that is named for a file or a folder, before any row is read."""
-    if data.scheduler:
-        raise InputError(f"{argument('model')} does not run on a cluster. Run embed first.")
     _check_has_texts_or_files(data.location)
     return open_embedder(data.model, given_files=is_folder_of_media(data) or bool(data.files))
 
@@ -92,25 +92,40 @@ def _check_has_texts_or_files(path: Path) -> None:
         raise InputError(f"{path} {why}. Give a table, or a folder of images or recordings.")
 
 
-def source_to_embed(data: DataFile) -> tuple[Source, Embedder]:
-    """Return the source and the one model whose vectors `embed` writes."""
+def source_to_embed(data: DataFile) -> tuple[Source, Embedder | None]:
+    """Return the source of `embed`, and its model if that is known before any row is read."""
     if wanted_model(data.model) is None:
         raise InputError(f"Name a pretrained model with {argument('model')}.")
-    if not is_auto(data.model):
-        embedder = embedder_for(data)
-        return source_to_learn_from(data, embedder), embedder
     _check_has_texts_or_files(data.location)
-    source = source_to_learn_from(replace(data, scheduler=None))
+    embedder = None if is_auto(data.model) else embedder_for(data)
+    source = source_to_learn_from(data, embedder)
+    folder = source.folder if isinstance(source, FileList) else source
+    if isinstance(folder, FolderSource):
+        folder.refuse_scheduler()
     if isinstance(source, ImageFolder):
         PHOTOS.fetch()
         return FileList(source, photo_embedder()), photo_embedder()
-    table = sample_to_judge(source)
+    return source, embedder
+
+
+def chosen_for(source: Source) -> Embedder:
+    """Return the one model that `auto` gives a source, which then names the column for it."""
+    table, data = _sample_to_judge(source), source.data
     name, model = _only_column(table, data)
     if table.shape[1] > 1:
         is_text = model.reads == "text"
         source.data = replace(data, text=name if is_text else None, files=None if is_text else name)
     model.fetch()
-    return source, fastest_embedder(model)
+    return fastest_embedder(model)
+
+
+def _sample_to_judge(source: Source) -> Table:
+    if isinstance(source, TableFile):
+        return source.some_rows()
+    if isinstance(source, DocumentFolder):
+        return some_documents(source)
+    assert isinstance(source, FolderSource)
+    raise InputError(f"For {source.holds}, name a pretrained model with {argument('model')}.")
 
 
 def _only_column(table: Table, data: DataFile) -> tuple[str, KnownModel]:
@@ -154,13 +169,22 @@ def input_with_embedders(
     model = wanted_model(model, contexts)
     if model is None:
         return data
-    if isinstance(data, TableInput):
-        return TableInput(with_embedders(data.rows, model))
+    if isinstance(data.local(), TableInput):
+        return data.with_embedders(with_embedders(data.rows, model).embedders)
     if not is_auto(model):
         raise InputError("pretrained needs a list of texts, or a table with a column of them.")
     if not isinstance(data, ImageInput) or (photos := as_photos(data.images())) is None:
         return data
     return data if trains_on_pixels(contexts, solver) else TableInput(photos)
+
+
+def is_embedded_by_workers(data: Input) -> bool:
+    """Say whether it is a table on a cluster, whose embedders are decided, and which has some."""
+    return data.local() is not data and has_embedders(data.local())
+
+
+def has_embedders(data: Input) -> bool:
+    return isinstance(data, TableInput) and bool(data.rows.embedders)
 
 
 def input_with_vectors(
@@ -170,11 +194,27 @@ def input_with_vectors(
     is_random: Array | None = None,
 ) -> Input:
     """Embed the rows of an input whose embedders are decided: all, or its `affordable_part`."""
-    if not isinstance(data, TableInput) or not data.rows.embedders:
+    if is_embedded_by_workers(data):
+        return _draw_with_vectors(data, allowance or Allowance(), is_labelled, is_random)
+    if not has_embedders(data):
         return data
     table = with_models_fetched(data.rows)
     if allowance:
         table = affordable_part(table, allowance, is_labelled, is_random)
+    return TableInput(with_vectors(table))
+
+
+def _draw_with_vectors(data: Input, allowance: Allowance, *marks: Array | None) -> Input:
+    """The `marks` are of all the cluster's rows, so the result is `drawn` from among all those."""
+    needed = [np.flatnonzero(each) for each in marks if each is not None]
+    table = data.fetched_table(np.unique(np.concatenate(needed)) if needed else None)
+    assert table is not None and table.fetched
+    of_fetched = (None if each is None else each[table.fetched.positions] for each in marks)
+    table = affordable_part(with_models_fetched(table), allowance, *of_fetched)
+    assert table.fetched
+    n_labels_left_out = table.drawn.n_labels_left_out if table.drawn else 0
+    drawn = replace(table.fetched, n_labels_left_out=n_labels_left_out)
+    table = replace(table, drawn=None if drawn.is_whole else drawn, fetched=None)
     return TableInput(with_vectors(table))
 
 

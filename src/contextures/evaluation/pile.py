@@ -33,8 +33,8 @@ class Pile:
         """If the examples `is_part` of some rows, the `chances` and `segments` are of those all."""
         data, labels = examples.data, examples.labels
         places, n_listed = np.arange(len(data)), len(data)
-        if is_part(examples):
-            places, n_listed = data.positions(places), data.total_rows()
+        if (table := data.table()) is not None and table.drawn:
+            places, n_listed = table.drawn.positions, table.drawn.n_rows
         labels = replace(labels, rows=places[labels.rows])
         return cls(labels, chances, segments, places, n_listed, data.total_rows())
 

@@ -58,7 +58,7 @@ def sections_of_shares(
         counted = tally_pile(fit, held, pile, budget)
         tally, target = counted.tally, pile.labels.target
         origin = _origin(fit, examination, pile, tally)
-        by_column = [_segments_of(each, counted, pile) for each in pile.segments]
+        by_column = [_segments_of(each, counted) for each in pile.segments]
         segments = [each for column in by_column for each in column]
         shares = share_records(tally.means(), target)
         for each in segments:
@@ -91,11 +91,10 @@ def _origin(fit: Fit, examination: Examination | None, pile: Pile, tally: Tally)
     return Origin.UNLIKE if are_unlike else Origin.UNKNOWN
 
 
-def _segments_of(segments: Segments, counted: PileTally, pile: Pile) -> list[_Segment]:
-    """Each listed row that nobody was asked about stands for as many in every segment."""
-    codes, tally = segments.codes, counted.tally
-    n_listed = np.bincount(np.delete(codes, counted.asked), minlength=len(segments.names))
-    n_unasked = n_listed * (tally.n_unasked / max(pile.n_listed - len(counted.asked), 1))
+def _segments_of(segments: Segments, counted: PileTally) -> list[_Segment]:
+    codes, tally, n_segments = segments.codes, counted.tally, len(segments.names)
+    sizes = np.bincount(codes, minlength=n_segments) if segments.sizes is None else segments.sizes
+    n_unasked = sizes - np.bincount(codes[counted.asked], minlength=n_segments)
     of_asked, of_unasked = codes[counted.asked], codes[counted.unasked]
     parts = (tally.part(of_asked == at, of_unasked == at, n) for at, n in enumerate(n_unasked))
     named = zip(segments.names, parts, strict=True)

@@ -19,7 +19,11 @@ from contextures.data.labels.guesses import Guesses, read_to_learn_from
 from contextures.data.labels.merging import NamedColumn
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.large_piles import Allowance
-from contextures.encoders.pretrained import input_with_embedders, input_with_vectors
+from contextures.encoders.pretrained import (
+    input_with_embedders,
+    input_with_vectors,
+    is_embedded_by_workers,
+)
 from contextures.learning.folds import group_codes
 from contextures.predictors.settings import Settings
 from contextures.runtime.advice import in_lines, retry
@@ -79,21 +83,25 @@ class Examples:
     ) -> "Examples":
         """Check the arguments of `fit`, and bring them into one form."""
         ordered = any_has(settings.contexts, Trait.SEQUENCES)
-        data = as_input(X, ordered, groups if X_unlabelled is None else None).for_labels()
-        labels = _labels(y, len(data), task)
+        data = as_input(X, ordered, groups if X_unlabelled is None else None)
+        stays = X_unlabelled is None and _stays_on_cluster(data, settings)
+        data = data if stays else data.for_labels()
+        n_rows = data.total_rows() if stays else len(data)
+        labels = _labels(y, n_rows, task)
         _check_one_label_a_row(labels, settings)
         if groups is not None:
-            check_one_each("groups", groups, len(data))
+            check_one_each("groups", groups, n_rows)
             groups = group_codes(groups)
         if X_unlabelled is not None and _length(X_unlabelled):
             data = data.with_unlabelled(X_unlabelled)
-        is_labelled = np.isin(np.arange(len(data)), labels.rows)
+            n_rows = len(data)
+        is_labelled = np.isin(np.arange(n_rows), labels.rows)
         allowance = Allowance(settings.budget, settings.contexts)
         is_random = None if chances is None else chances > 0
         part = input_with_vectors(
             as_settings_say(data, settings), allowance, is_labelled, is_random
         )
-        if len(part) == len(data):
+        if len(part) == n_rows:
             return cls(part, labels, groups, times, chances)
         y = np.ravel(label_array(y))
         kept = part.positions(np.arange(len(part)))
@@ -168,6 +176,13 @@ def as_settings_say(data: Input, settings: Settings) -> Input:
     if settings.columns:
         data = data.with_kinds(settings.columns)
     return input_with_embedders(data, settings.pretrained, settings.contexts, settings.solver)
+
+
+def _stays_on_cluster(data: Input, settings: Settings) -> bool:
+    """A pretrained model reads a draw, so the other rows need not be fetched."""
+    if data.local() is data or any_has(settings.contexts, Trait.SIDE):
+        return False
+    return is_embedded_by_workers(as_settings_say(data, settings))
 
 
 def _column_name(data: Input, given: str) -> str:

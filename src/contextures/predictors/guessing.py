@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.labels import check_one_each, label_array
+from contextures.data.columns.base import PLAIN
 from contextures.data.columns.table import find_column, require_column
 from contextures.data.forms import as_table
+from contextures.data.in_memory import named_columns, take_column
 from contextures.data.labels.guesses import Guesses, check_some_are_given, name_of, read_guesses
 from contextures.data.labels.merging import NamedColumn
 from contextures.predictors.guidance import Corrections
@@ -93,19 +95,19 @@ class Guessing:
 
 def take_guesses(X: Any, given: Any) -> tuple[Any, NamedColumn]:
     """Return the rows without their guesses, and those. They are `given` as values or by name."""
-    table = as_table(X)
+    columns = named_columns(X)
     if isinstance(given, str):
-        if table is None:
+        if columns is None:
             raise InputError(f"{given!r} names a column, but the data is no table.")
-        label = require_column(table.frame, given, "The data")
-        return table.without([label]), NamedColumn(table.frame[label], table.conventions)
+        rest, cells = take_column(X, require_column(columns, given, "The data"))
+        return rest, NamedColumn(cells, getattr(rest, "conventions", PLAIN))
     values = label_array(given)
     if values.ndim != 1:
         raise InputError(f"guess must name a column, or have one value a row, not {values.shape}.")
     column = NamedColumn(pd.Series(values, name=getattr(given, "name", None) or None))
     name = name_of(column)
-    if table is not None and name and (label := find_column(table.frame, name)) is not None:
-        X = table.without([label])
+    if columns is not None and name and (label := find_column(columns, name)) is not None:
+        X, _ = take_column(X, label)
     return X, column
 
 

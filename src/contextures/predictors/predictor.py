@@ -79,7 +79,7 @@ class Predictor(Model):
         self.random_state = random_state
 
     @advising()
-    @row_by_row("X", "y", "groups", "guess", "self")
+    @row_by_row("X", "y", "groups", "guess", "self", leaves_texts_lazy=True)
     def fit(
         self,
         X: Any,

@@ -1,5 +1,6 @@
 """The embedders of the known models. In a saved model, one pins all that shapes a vector."""
 
+import threading
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ from contextures.store.vector_cache import Entry
 _CHARACTERS_AT_ONCE = 100_000
 _LEAST_CHARACTERS = 20  # that a text counts for
 _PHOTOS_FOR_EACH_THREAD = 16
+_OPENING = threading.Lock()  # threads that start together would each load the model
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +94,8 @@ class TextEmbedder(KnownEmbedder):
     def _run(self, items: list[Any]) -> Iterator[Found]:
         from contextures.pretrained.texts import text_network  # a warm cache needs no runtime
 
-        network = text_network(self.model, self.precision)
+        with _OPENING:
+            network = text_network(self.model, self.precision)
         for rows in _of_like_lengths(items):
             texts = [items[row] for row in rows]
             yield dict(zip(rows.tolist(), self.entries_by(network, texts), strict=True))
@@ -138,7 +141,8 @@ class PhotoEmbedder(KnownEmbedder):
     def _network(self) -> Any:
         from contextures.pretrained.photos import photo_network
 
-        return photo_network(self.model, self.precision)
+        with _OPENING:
+            return photo_network(self.model, self.precision)
 
     def _run(self, items: list[Any]) -> Iterator[Found]:
         network = self._network()

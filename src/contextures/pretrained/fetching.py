@@ -25,6 +25,8 @@ class Unreachable(InputError):
 def fetched_folder(name: str, revision: str, files: Sequence[str], megabytes: int) -> Path:
     """Return the folder that holds the `files`. With a copy on disk, the network is not used."""
     if Path(name).is_absolute():
+        if not Path(name).is_dir():
+            raise Unreachable(f"The model's folder {name} is not on this machine. Copy it there.")
         return Path(name)
     import huggingface_hub as hub  # this takes a while, and tables never need it
 

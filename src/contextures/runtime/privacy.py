@@ -37,7 +37,7 @@ _remembered: WeakKeyDictionary[Any, set[Gate]] = WeakKeyDictionary()
 @contextmanager
 def private_as(*sources: Any) -> Iterator[None]:
     """Make what is written inside as private as these paths, models or results, and as all read."""
-    with setting(_gates, set(_gates.get() or ())):
+    with setting(_gates, current_gates()):
         note_sources(source for source in sources if isinstance(source, Path))
         for source in sources:
             _add(() if isinstance(source, Path) else _remembered.get(source, ()))
@@ -58,10 +58,21 @@ def note_sources(paths: Iterable[Path]) -> None:
     _add(_gates_of(above, are_above=True))
 
 
+def current_gates() -> set[Gate]:
+    """Return those of all that the work in hand has read, to hand to another process."""
+    return set(_gates.get() or ())
+
+
+def note_gates(gates: Iterable[Gate]) -> None:
+    """Record that another process has read what lies behind these, for the work in hand."""
+    if _gates.get() is not None:
+        _add(gates)
+
+
 def remember_privacy(*made: Any) -> None:
     """Let these models or results stay as private as what the work in hand has read."""
     for each in made:
-        _remembered[each] = set(_gates.get() or ())
+        _remembered[each] = current_gates()
 
 
 def allowed_mode(mode: int, group: int, place: Path) -> int:

@@ -58,6 +58,7 @@ class Resources:
     backend: Backend = field(default_factory=Backend)
     blas_threads: int = 1  # as many as BLAS had when the call began
     team: Team | None = None  # inside `parallel`, whose idle threads may help
+    has_fixed_threads: bool = False
 
 
 _current: ContextVar[Resources | None] = ContextVar("resources", default=None)
@@ -122,7 +123,8 @@ def using(
         if check_count(argument("n_jobs"), n_jobs, -_MOST_JOBS, _MOST_JOBS) == 0:
             raise InputError(f"{argument('n_jobs')} must not be 0. Use -1 for every core.")
         threads = n_jobs if n_jobs > 0 else max(1, _cores() + 1 + n_jobs)
-        chosen = replace(chosen, threads=threads, team=None)
+        if not chosen.has_fixed_threads:
+            chosen = replace(chosen, threads=threads, team=None)
     if memory is not None:
         chosen = replace(chosen, memory=parse_bytes(memory))
     if backend is not None:
@@ -130,6 +132,11 @@ def using(
     blas_limit = nullcontext(chosen.blas_threads) if outer else _one_blas_thread
     with blas_limit as blas_threads, setting(_current, replace(chosen, blas_threads=blas_threads)):
         yield
+
+
+def on_one_thread() -> AbstractContextManager[None]:
+    """Keep the work inside to one thread, whatever `n_jobs` it asks for."""
+    return setting(_current, replace(current(), threads=1, team=None, has_fixed_threads=True))
 
 
 @contextmanager

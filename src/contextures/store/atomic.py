@@ -70,6 +70,25 @@ def draft_folder(path: Path) -> Iterator[Path]:
         shutil.rmtree(draft, ignore_errors=True)
 
 
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty folder to fill, which becomes `path` if all goes well. Nothing is replaced."""
+    check_is_unused(path)
+    with draft_folder(path) as draft:
+        yield draft
+        if not create_folder(draft, path):
+            raise _taken(path)
+
+
+def check_is_unused(folder: Path) -> None:
+    if folder.is_file() or not is_unused(folder):
+        raise _taken(folder)
+
+
+def _taken(folder: Path) -> InputError:
+    return InputError(f"{folder} is not empty. Name a new folder.")
+
+
 def can_write_in(folder: Path) -> bool:
     """Say whether we may add files to `folder`, or create it if it does not exist."""
     existing = next(each for each in (folder, *folder.parents) if each.exists())

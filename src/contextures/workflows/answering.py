@@ -1,20 +1,23 @@
 """A model's answer for each row of its own data, of which the fit may have read only some."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from contextures.data.columns.table import Table
 from contextures.data.files.data_file import DataFile
 from contextures.data.forms import as_table
 from contextures.data.kinds import source_for_model
-from contextures.data.source import Reader
+from contextures.data.source import Chunk, Reader
 from contextures.data.table.preparation import TablePreparation
 from contextures.encoders.model import outputs_of, resources_of
 from contextures.runtime.notices import holding
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
+from contextures.store.spool import Spool
 
 
 @dataclass(frozen=True)
@@ -26,25 +29,37 @@ class Answers:
     confidences: Array
     are_blank: Array
 
+    @classmethod
+    def joined(cls, parts: Iterable["Answers"]) -> "Answers":
+        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
+
     def only(self, rows: Array) -> "Answers":
         return Answers(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
-def answers_in_file(model: Any, data: DataFile, guesses: pd.Series | None = None) -> Answers:
+def answers_in_file(
+    model: Any, data: DataFile, guesses: pd.Series | None = None, held: Table | None = None
+) -> Spool[Answers]:
     """Read the file as `predict` does. A folder's files that cannot be read get no answer.
 
     Any `guesses` from another file are indexed by the rows' positions, or a folder's by path.
     """
     reader = Reader(model.preparation_, None)
-    parts = []
     with resources_of(model), holding(), stage("Filling in the target") as advance:
         source = source_for_model(data, reader.preparation)
-        for chunk in source.chunks(reader):
-            keys = chunk.positions if source.folder_of_rows() is None else chunk.ids
+        are_paths = source.folder_of_rows() is not None
+
+        def of_chunk(chunk: Chunk) -> Answers:
+            keys = chunk.ids if are_paths else chunk.positions
             guess = None if guesses is None else guesses.reindex(np.asarray(keys))
-            parts.append((chunk.positions, *_answered(model, chunk.rows, guess)))
+            return Answers(chunk.positions, *_answered(model, chunk.rows, guess))
+
+        def counted(answers: Answers) -> Answers:
             advance()
-    return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+            return answers
+
+        with source.connected():
+            return Spool(map(counted, source.results(reader, of_chunk, held)))
 
 
 def answers_in_memory(model: Any, X: Any, guess: Any = None) -> Answers:

@@ -1,6 +1,7 @@
 """Applying a model to a file, a chunk at a time, and writing a row of output for each row."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
+from contextures.data.columns.embedded import Embedder
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.files.outputs import (
     POSITION_COLUMN,
@@ -19,13 +21,14 @@ from contextures.data.files.outputs import (
 from contextures.data.kinds import source_for_model
 from contextures.data.pretrained.sources import vector_chunks
 from contextures.data.source import Chunk, Reader
+from contextures.data.table.input import TableFile
 from contextures.encoders.model import (
     component_names,
     needing_its_pretrained_model,
     outputs_of,
     resources_of,
 )
-from contextures.encoders.pretrained import source_to_embed
+from contextures.encoders.pretrained import chosen_for, source_to_embed
 from contextures.encoders.resources import resources
 from contextures.predictors.lookout import Lookout
 from contextures.runtime.advice import (
@@ -184,7 +187,7 @@ def embed_file(
     data : DataFile, str or path
         A table with a column of text or of paths, or a folder.
     out : str or path
-        A .csv, .tsv, .parquet or .npy file.
+        A .csv, .tsv, .parquet or .npy file. With a scheduler, it may be a new folder.
     resume : bool
         Whether to use the vectors that an earlier run left.
     device, memory, n_jobs
@@ -199,14 +202,10 @@ def embed_file(
     """
     data = as_data_file(data)
     out = Path(out)
-    check_output(out)
+    if out.suffix or not data.scheduler:
+        check_output(out)
     check_apart(out, data.location)
     check_place(out, overwrite)
-
-    def frame_of(chunk: Chunk) -> pd.DataFrame:
-        outputs, _ = embedder.split(chunk.rows)
-        vectors = pd.DataFrame(outputs, columns=component_names(outputs.shape[1]))
-        return _with_ids(vectors, chunk, out)
 
     with (
         recording(),
@@ -215,8 +214,18 @@ def embed_file(
         clearing_checkpoints(),
     ):
         source, embedder = source_to_embed(data)
-        with keeping_vectors(checkpoint_folder(out), resume):
+        with source.connected(), keeping_vectors(checkpoint_folder(out), resume):
+            embedder = embedder or chosen_for(source)
+            frame_of = partial(_frame_of_vectors, embedder, out)
+            if isinstance(source, TableFile):
+                return source.write_vectors(embedder, frame_of, out, overwrite)
             return source.write(map(frame_of, vector_chunks(source, embedder)), out, overwrite)
+
+
+def _frame_of_vectors(embedder: Embedder, out: Path, chunk: Chunk) -> pd.DataFrame:
+    outputs, _ = embedder.split(chunk.rows)
+    vectors = pd.DataFrame(outputs, columns=component_names(outputs.shape[1]))
+    return _with_ids(vectors, chunk, out)
 
 
 def _apply(

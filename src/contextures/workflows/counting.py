@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.labels import check_one_each, labels_for
-from contextures.data.columns.table import name_key, require_column
+from contextures.data.columns.table import Table, name_key, require_column
 from contextures.data.dataset import Dataset
-from contextures.data.forms import as_table
+from contextures.data.forms import is_on_dask
+from contextures.data.in_memory import named_columns, take_column
 from contextures.data.segments import Segments
 from contextures.evaluation.pile import Pile, is_part
 from contextures.predictors.examples import Examples
@@ -37,18 +38,24 @@ def segments_in_memory(by: Any, X: Any, y: Any) -> list[Segments]:
     if isinstance(by, pd.DataFrame):
         frame = by
     elif isinstance(by, str) or (isinstance(by, list | tuple) and len(by) != n_rows):
-        table = as_table(X)
-        if table is None:
-            raise InputError("by names columns, but X is no table. Pass a value for each row.")
-        names = names_to_count_by(by, y if isinstance(y, str) else None)
-        flat = table.flat().frame
-        frame = flat[[require_column(flat, str(name), "X") for name in names]]
+        frame = _columns_of(X, names_to_count_by(by, y if isinstance(y, str) else None))
     else:
         frame = pd.Series(np.ravel(np.asarray(by, object))).to_frame(
             getattr(by, "name", None) or _UNNAMED
         )
     check_one_each("by", frame, n_rows)
     return [Segments.of(str(name), column) for name, column in frame.items()]
+
+
+def _columns_of(X: Any, names: list[str]) -> pd.DataFrame:
+    columns = named_columns(X)
+    if columns is None:
+        raise InputError("by names columns, but X is no table. Pass a value for each row.")
+    if is_on_dask(X):
+        labels = [require_column(columns, str(name), "X") for name in names]
+        return pd.concat([take_column(X, label)[1] for label in labels], axis=1)
+    flat = Table(columns).flat().frame
+    return flat[[require_column(flat, str(name), "X") for name in names]]
 
 
 def pile_in_memory(
@@ -71,4 +78,4 @@ def pile_of_file(examples: Examples, dataset: Dataset, target: str) -> Pile:
 
 
 def _n_rows(rows: Any) -> int:
-    return rows.shape[0] if hasattr(rows, "shape") else len(rows)
+    return rows.shape[0] if hasattr(rows, "shape") and not is_on_dask(rows) else len(rows)

@@ -1,5 +1,6 @@
 """Giving the user's own rows back with the target filled in, and saying how right they are."""
 
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -15,7 +16,7 @@ from contextures.data.columns.table import find_column
 from contextures.data.files.data_file import DataPath, as_data_file
 from contextures.data.labels.filled import CONFIDENCE_COLUMN, GIVEN, PREDICTED, SOURCE_COLUMN
 from contextures.data.own_rows.cells import arrow_column, python_cells, written
-from contextures.data.own_rows.filled_column import FilledColumn, GivenLabels
+from contextures.data.own_rows.filled_column import FilledColumn, GivenLabels, within
 from contextures.data.own_rows.filled_tags import FilledTags
 from contextures.data.own_rows.reading import read_own_rows
 from contextures.data.own_rows.rows import Layout, OwnRows, free_name
@@ -27,6 +28,7 @@ from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import holding
 from contextures.runtime.privacy import private_as
 from contextures.runtime.progress import stage
+from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
 from contextures.targets.metrics import METRICS
 from contextures.workflows.answering import Answers, answers_in_file, answers_in_memory
@@ -35,6 +37,7 @@ from contextures.workflows.results import FitResult
 
 _CONFIDENCE_DECIMALS = 3
 _UNNAMED_TARGET = "target"
+_ROWS_A_PART = 50_000  # their cells are held as objects
 
 
 @advising()
@@ -68,7 +71,7 @@ def fill_file(result: FitResult, to: str | PathLike[str]) -> None:
         whole file is, so save it afterwards.
     to : str or path
         A .csv, .tsv, .parquet or .xlsx file. One that is your own, or that you have changed, is
-        never replaced.
+        never replaced. With a scheduler, it may be a new folder.
     """
     check_destination(Path(to), _file_input(result).data)
     write_filled(result, filled_rows(result), Path(to))
@@ -81,29 +84,97 @@ def filled_rows(result: FitResult) -> OwnRows:
     if version_of(data.location) != source.version:
         raise InputError(f"{data.location.name} has changed since it was read. Fit again.")
     own = read_own_rows(data)
-    places = np.flatnonzero(own.is_data)
-    labelled = places[source.positions] if not own.are_paths else own.places_of(source.ids)
+    listed = own.places_of(source.ids) if own.are_paths else own.places_at(source.positions)
     name = own.find(source.target)
-    column = None if name is None else own.column(name)
-    cells = [None] * len(own) if column is None else python_cells(column)
-    given = _labels_of_file(source, labelled, None if column is None else cells)
-    answers = answers_in_file(result.model, data, _guesses_apart(source, own))
-    answers = replace(answers, places=places[answers.places])
+    column = None if name is None else own.cells_at(name, listed)
+    given = _labels_of_file(source, listed, None if column is None else python_cells(column))
+    spool = answers_in_file(result.model, data, _guesses_apart(source, own), source.held)
+
+    def answers() -> Iterator[Answers]:
+        return (replace(each, places=own.places_at(each.places)) for each in spool)
+
     kind = None if column is None else _arrow_type(column)
     holds_text = own.layout.is_text or (kind is not None and _is_text_type(kind))
-    filling = _Filling.of(result, given, answers, own.layout, holds_text)
-    filling.record(result, len(places))
-
-    name = name or source.target
-    columns = {name: filling.target_cells(cells)} | filling.marks([*own.names, name], len(own))
+    filling = _Filling.of(result, given, answers(), own.layout, holds_text)
+    filling.record(result, answers(), int(own.is_data.sum()))
+    ids = {}
     if data.id and own.id_column is None and source.ids is not None:  # a file of labels has them
-        ids = np.full(len(own), None)
-        ids[labelled] = source.ids.to_numpy(object)
-        columns = {data.id: ids.tolist()} | columns
-    series = {
-        key: _series(cells, own, kind if key == name else None) for key, cells in columns.items()
-    }
-    return own.with_columns(series)
+        ids = {data.id: source.ids.set_axis(listed)}
+    filled = _FilledFile(own, filling, name or source.target, kind, ids)
+    return filled.in_parts(answers) if data.scheduler else filled.whole(Answers.joined(answers()))
+
+
+@dataclass(frozen=True)
+class _FilledFile:
+    """The `own` rows' `target` is of this Arrow `kind`. Any `ids` to add are indexed by place."""
+
+    own: OwnRows
+    filling: "_Filling"
+    target: str
+    kind: Any
+    ids: dict[str, pd.Series]
+
+    def whole(self, answers: Answers) -> OwnRows:
+        own = self.own
+        cells = python_cells(own.column(self.target)) if self._is_own else [None] * len(own)
+        columns = self._columns(cells, 0, answers).items()
+        kinds = {self.target: self.kind}
+        return own.with_columns({key: _series(each, own, kinds.get(key)) for key, each in columns})
+
+    def in_parts(self, answers: Callable[[], Iterator[Answers]]) -> OwnRows:
+        """Fill in a part at a time, as it is written. The parts must agree on their types."""
+        extremes = np.concatenate([_extremes(each.predictions) for each in answers()])
+        kinds = dict.fromkeys(self.ids, pyarrow.string())
+        kinds[self.target] = arrow_column(self.filling.column.labels_and(extremes), self.kind).type
+        kinds[free_name(SOURCE_COLUMN, self._names)] = pyarrow.string()
+        kinds[free_name(CONFIDENCE_COLUMN, self._names)] = pyarrow.float64()
+
+        def parts() -> Iterator[pd.DataFrame]:
+            for part, of_part in _with_their_answers(self.own, answers()):
+                cells = python_cells(part[self.target]) if self._is_own else [None] * len(part)
+                for key, each in self._columns(cells, part.index[0], of_part).items():
+                    typed = arrow_column(each, kinds[key]).cast(kinds[key])
+                    part[key] = pd.arrays.ArrowExtensionArray(typed)
+                yield part
+
+        return replace(self.own, names=list(dict.fromkeys([*self.own.names, *kinds])), parts=parts)
+
+    @property
+    def _is_own(self) -> bool:
+        return self.target in self.own.names
+
+    @property
+    def _names(self) -> list[str]:
+        return [*self.own.names, self.target]
+
+    def _columns(self, cells: list[Any], start: int, answers: Answers) -> dict[str, list[Any]]:
+        """Return the new columns of the rows from `start` on, whose target has these `cells`."""
+        places = range(start, start + len(cells))
+        columns = {name: python_cells(each.reindex(places)) for name, each in self.ids.items()}
+        columns[self.target] = self.filling.target_cells(cells, start, answers)
+        return columns | self.filling.marks(self._names, start, len(cells), answers)
+
+
+def _extremes(predictions: Array) -> Array:
+    """Whatever type holds the labels and these, holds all the predictions."""
+    if predictions.dtype.kind != "f":
+        return predictions[:0]
+    return np.array([predictions.min(), predictions.max()])
+
+
+def _with_their_answers(
+    own: OwnRows, answers: Iterator[Answers]
+) -> Iterator[tuple[pd.DataFrame, Answers]]:
+    """Yield the rows in parts of a bounded size. The `answers` come in order, in other parts."""
+    waiting = next(answers)
+    for read in filter(len, own.parts()):
+        for at in blocks(len(read), _ROWS_A_PART):
+            part = read.iloc[at].copy()
+            last = part.index[-1]
+            while not (waiting.places >= last).any() and (more := next(answers, None)):
+                waiting = Answers.joined([waiting, more])
+            yield part, waiting.only(waiting.places <= last)
+            waiting = waiting.only(waiting.places > last)
 
 
 def write_filled(result: FitResult, rows: OwnRows, to: Path) -> None:
@@ -150,8 +221,8 @@ def fill(result: FitResult, X: Any) -> pd.DataFrame:
     places = np.flatnonzero(~are_unlabelled(source.values))
     labels, are_own = [cells[place] for place in places], np.ones(len(places), bool)
     given = GivenLabels(places, source.values[places], labels, are_own, [None] * len(places))
-    filling = _Filling.of(result, given, answers, Layout(), holds_text=False)
-    filling.record(result, n_rows)
+    filling = _Filling.of(result, given, [answers], Layout(), holds_text=False)
+    filling.record(result, [answers], n_rows)
 
     name = result.exact["target"]
     name = (
@@ -159,9 +230,9 @@ def fill(result: FitResult, X: Any) -> pd.DataFrame:
         if name is None
         else find_column(frame, name) or name
     )
-    filled = pd.Series(filling.target_cells(cells), frame.index, object)
+    filled = pd.Series(filling.target_cells(cells, 0, answers), frame.index, object)
     frame[name] = _like(filled, source.cells.dtype)
-    for key, marks in filling.marks(list(frame), n_rows).items():
+    for key, marks in filling.marks(list(frame), 0, n_rows, answers).items():
         frame[key] = pd.Series(
             marks, frame.index, float if key.startswith(CONFIDENCE_COLUMN) else None
         )
@@ -170,41 +241,56 @@ def fill(result: FitResult, X: Any) -> pd.DataFrame:
 
 @dataclass(frozen=True)
 class _Filling:
-    """The given labels in their `column`, and the model's `answers` for just the other rows."""
+    """The given labels in their `column`, and which of the model's answers go beside them.
+
+    A blank row gets an answer only if the labels show what such rows are: if it `knows_blanks`.
+    """
 
     column: FilledColumn
-    answers: Answers
+    knows_blanks: bool
 
     @classmethod
     def of(
-        cls, result: FitResult, given: GivenLabels, every: Answers, layout: Layout, holds_text: bool
+        cls,
+        result: FitResult,
+        given: GivenLabels,
+        answers: Iterable[Answers],
+        layout: Layout,
+        holds_text: bool,
     ) -> "_Filling":
-        """A blank row gets an answer only if the labels show what such rows are."""
-        is_given = np.isin(every.places, given.places)
-        knows_blanks = (every.are_blank & is_given).any()
-        answers = every.only(~is_given & (~every.are_blank | knows_blanks))
+        blanks = (each.places[each.are_blank] for each in answers)
+        knows_blanks = any(np.isin(places, given.places).any() for places in blanks)
         target = result.model.fitted_.target
         kind = FilledTags if target.takes_several else FilledColumn
-        return cls(kind(given, target, layout, holds_text, result.exact["unit"]), answers)
+        return cls(kind(given, target, layout, holds_text, result.exact["unit"]), knows_blanks)
 
-    def target_cells(self, own: list[Any]) -> list[Any]:
-        return self.column.cells(own, self.answers.places, self.answers.predictions)
+    def target_cells(self, own: list[Any], start: int, every: Answers) -> list[Any]:
+        answers = self._needed(every)
+        return self.column.cells(own, answers.places, answers.predictions, start)
 
-    def marks(self, taken: list[Any], n_places: int) -> dict[str, list[Any]]:
+    def marks(
+        self, taken: list[Any], start: int, n_places: int, every: Answers
+    ) -> dict[str, list[Any]]:
         """Return the columns that say where each cell is from, and how sure the model is of it."""
+        answers, given = self._needed(every), self.column.given.places
         sources, confidences = np.full((2, n_places), None)
-        sources[self.column.given.places] = GIVEN
-        sources[self.answers.places] = PREDICTED
+        sources[given[within(given, start, n_places)] - start] = GIVEN
+        sources[answers.places - start] = PREDICTED
         if not self.column.amounts:  # an amount is hardly ever exactly right
-            confidences[self.answers.places] = self.answers.confidences.round(_CONFIDENCE_DECIMALS)
+            confidences[answers.places - start] = answers.confidences.round(_CONFIDENCE_DECIMALS)
         return {
             free_name(SOURCE_COLUMN, taken): sources.tolist(),
             free_name(CONFIDENCE_COLUMN, taken): confidences.tolist(),
         }
 
-    def record(self, result: FitResult, n_rows: int) -> None:
+    def _needed(self, answers: Answers) -> Answers:
+        is_given = np.isin(answers.places, self.column.given.places)
+        return answers.only(~is_given & (~answers.are_blank | self.knows_blanks))
+
+    def record(self, result: FitResult, answers: Iterable[Answers], n_rows: int) -> None:
         """Give the summary its `filled`. That has a score only if a test bears one out."""
-        n_given, n_predicted = len(self.column.given.places), len(self.answers.places)
+        n_given = len(self.column.given.places)
+        n_predicted = sum(len(self._needed(each).places) for each in answers)
         test = result.exact["evaluation"]
         name = metric_of_file(self.column.target, test and test["metric"])
         score: dict[str, Any] = dict.fromkeys(["value", "low", "high"])
@@ -239,14 +325,12 @@ def _guesses_apart(source: FileInput, own: OwnRows) -> pd.Series | None:
 
 
 def _labels_of_file(source: FileInput, places: Array, own: list[Any] | None) -> GivenLabels:
-    """`places` holds that of each row that was read, and `own` any column of the data's own."""
+    """`places` holds that of each row that was read, and `own` any cell of the data's own."""
     column = source.column
     with holding():
         values, _ = column.as_target(source.target, source.task)
     rows = np.flatnonzero(~are_unlabelled(values))
-    cells = (
-        python_cells(column.cells.iloc[rows]) if own is None else [own[at] for at in places[rows]]
-    )
+    cells = python_cells(column.cells.iloc[rows]) if own is None else [own[at] for at in rows]
     are_own = np.full(len(rows), own is not None)
     decimals = [column.conventions.decimal] * len(rows)
     if column.of_files is not None:

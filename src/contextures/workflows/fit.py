@@ -19,8 +19,7 @@ from contextures.core.solver import Solver
 from contextures.data.columns.table import require_column
 from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataPath, as_data_file
-from contextures.data.forms import as_table
-from contextures.data.in_memory import row_by_row
+from contextures.data.in_memory import named_columns, row_by_row, take_column
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
 from contextures.data.labels.guesses import check_has_true_labels, check_is_not_the_target
@@ -129,7 +128,7 @@ def _fit_and_test(
 
 
 @advising()
-@row_by_row("X", "y", "groups", "forward", "guess", "by", "estimator")
+@row_by_row("X", "y", "groups", "forward", "guess", "by", "estimator", leaves_texts_lazy=True)
 def evaluate(
     estimator: Any,
     X: Any,
@@ -369,7 +368,9 @@ def fit_file(
             job = job.with_unit(examples.labels.target, dataset.named[target])
             pile = pile_of_file(examples, dataset, target)
             result = _fit_and_test(model, examples, pile, settings, metric, job)
-            INPUTS[result] = FileInput.of(data, target, task, dataset, version)
+            INPUTS[result] = FileInput.of(
+                replace(data, scheduler=source.data.scheduler), target, task, dataset, version
+            )
             return result
 
 
@@ -409,11 +410,11 @@ def _embedded(X: Any, groups: Any, encoder: Encoder | None, budget: Budget) -> I
 
 
 def _evidence(X: Any, y: Any, groups: Any) -> Evidence:
-    data = as_input(X).for_labels()
-    check_one_each("y", y, len(data))
+    data = as_input(X)
+    check_one_each("y", y, data.total_rows())
     if groups is None:
         return Evidence(lambda: data)
-    check_one_each("groups", groups, len(data))
+    check_one_each("groups", groups, data.total_rows())
     return Evidence(lambda: data, group_codes(groups))
 
 
@@ -421,11 +422,10 @@ def _take_column(X: Any, given: Any) -> tuple[Any, Any]:
     """If `given` names a column, return `X` without that, and the column. Else return both."""
     if not isinstance(given, str):
         return X, given
-    table = as_table(X)
-    if table is None:
+    columns = named_columns(X)
+    if columns is None:
         raise InputError(f"{given!r} names a column, but X is no table. Pass the values instead.")
-    label = require_column(table.frame, given, "X")
-    return table.without([label]), table.frame[label]
+    return take_column(X, require_column(columns, given, "X"))
 
 
 def _name_of(column: Any) -> str | None:

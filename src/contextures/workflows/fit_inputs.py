@@ -13,7 +13,7 @@ from contextures.data.columns.table import Table
 from contextures.data.dataset import Dataset
 from contextures.data.files.data_file import DataFile
 from contextures.data.files.parquet import parquet_files
-from contextures.data.input import Input
+from contextures.data.forms import is_on_dask
 from contextures.data.labels.merging import NamedColumn
 from contextures.evaluation.whole_file import TestedAnswers
 from contextures.runtime.errors import InputError
@@ -26,6 +26,7 @@ class FileInput:
     """The target's `column`, and the `ids`, of the rows of `data` at some `positions`.
 
     Those rows include every labelled one. `task` is the user's, and `version` the file's.
+    The vectors that came from a cluster are `held`, since no cache need have them.
     """
 
     data: DataFile
@@ -36,6 +37,7 @@ class FileInput:
     positions: Array
     version: list[tuple[int, int]]
     guesses: NamedColumn | None
+    held: Table | None
 
     @classmethod
     def of(
@@ -48,13 +50,11 @@ class FileInput:
     ) -> "FileInput":
         whole = dataset.whole or dataset
         column = whole.named[target]
-        positions = np.arange(len(column.cells))
-        if isinstance(whole.X, Input):  # it may be read a part at a time
-            positions = whole.X.positions(positions)
-        data = replace(data, path=data.location.absolute(), scheduler=None)
-        return cls(
-            data, target, task, column, whole.ids, positions, version, whole.guesses(data.guess)
-        )
+        positions = np.arange(len(column.cells)) if whole.fetched is None else whole.fetched
+        data = replace(data, path=data.location.absolute())
+        held = dataset.X if isinstance(dataset.X, Table) and dataset.X.fetched else None
+        guesses = whole.guesses(data.guess)
+        return cls(data, target, task, column, whole.ids, positions, version, guesses, held)
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,11 @@ class MemoryInput:
 
     def check_rows(self, X: Any) -> None:
         """Refuse rows that are plainly not those of the fit."""
+        if is_on_dask(X):
+            raise InputError(
+                "fill returns all the rows in memory. For rows on Dask, write them to Parquet, and "
+                "call fit_file and fill_file with a scheduler."
+            )
         n_rows = X.shape[0] if hasattr(X, "shape") else len(X)
         if n_rows != len(self.values):
             raise InputError(f"X has {n_rows:,} rows, but evaluate had {len(self.values):,}.")

@@ -10,6 +10,7 @@ from contextures.data.columns.table import Table
 from contextures.data.dataset import Dataset, Wanted, refuse_dropping
 from contextures.data.files.data_file import DataFile
 from contextures.data.images.input import ImageFolder
+from contextures.data.input import Input
 from contextures.data.kinds import as_input, source_to_learn_from
 from contextures.data.labels.filled import refuse_filled_answers
 from contextures.data.labels.guesses import (
@@ -47,7 +48,7 @@ def open_source(
     A model that the user has named is checked before any row is read.
     """
     data = replace(data, model=wanted_model(data.model, contexts))
-    if is_auto(data.model) and (data.scheduler or data.time):
+    if is_auto(data.model) and data.time:
         data = replace(data, model=None)
     if data.model is None and data.files:
         raise InputError(f"Name a pretrained model with {argument('model')}.")
@@ -71,16 +72,27 @@ def read_dataset(source: Source, wanted: Wanted) -> Dataset:
         dataset = source.read(wanted)
     if isinstance(dataset.X, Table):
         dataset = replace(dataset, X=with_embedders(dataset.X, data.model, data.text, data.files))
+    elif isinstance(dataset.X, Input):
+        dataset = _with_draw_to_embed(dataset, data)
     elif isinstance(source, MatrixFile) and data.model and (photos := as_photos(dataset.X)):
         dataset = replace(dataset, X=photos)
     if wanted.target is not None:
-        if isinstance(dataset.X, Table):
-            refuse_filled_answers(dataset.X.frame, dataset.named[wanted.target], wanted.target)
+        table = dataset.X.table() if isinstance(dataset.X, Input) else dataset.X
+        if isinstance(table, Table):
+            refuse_filled_answers(table.frame, dataset.named[wanted.target], wanted.target)
         return dataset.without_markers(wanted.target, source.data.unlabelled)
     for name in ("unlabelled", "real_labels", "tags"):
         if getattr(source.data, name):
             raise InputError(f"{argument(name)} needs {argument('target')}.")
     return dataset
+
+
+def _with_draw_to_embed(dataset: Dataset, data: DataFile) -> Dataset:
+    """If a cluster's table needs a pretrained model, go on with the rows that were fetched."""
+    if (table := dataset.X.fetched_table()) is None:
+        return dataset
+    table = with_embedders(table, data.model, data.text, data.files)
+    return replace(dataset, X=table) if table.embedders else dataset
 
 
 def labels_of(

@@ -11,7 +11,6 @@ from contextures.data.files.data_file import FROM_DISK, DataFile
 from contextures.data.files.matrices import read_matrix
 from contextures.data.files.parquet import opened_parquet, parquet_files
 from contextures.data.labels.named_rows import NamedRows
-from contextures.encoders.auto_model import is_auto, wanted_model
 from contextures.runtime.advice import (
     in_lines,
     rerun,
@@ -28,9 +27,7 @@ _LEAST_ROWS = 100_000  # streaming itself holds some tens of thousands
 
 def streamed_if_large(data: DataFile, contexts: Sequence[Any], solver: str | Solver) -> DataFile:
     """Return `data`, set to be read from disk in parts if it is too large and the job allows it."""
-    has_own_model = not is_auto(data.model) and wanted_model(data.model) is not None
-    names_columns = data.time or data.text or data.files
-    needs_all_rows = has_own_model or names_columns or solver not in ("auto", "anchors")
+    needs_all_rows = data.time or solver not in ("auto", "anchors")
     if data.scheduler or needs_all_rows or not find_spec("dask"):
         return data
     n_rows, n_cells = _size(data)
@@ -43,7 +40,8 @@ def streamed_if_large(data: DataFile, contexts: Sequence[Any], solver: str | Sol
         Code.STREAMED,
         in_lines(
             f"{n_rows:,} rows do not fit the memory budget of {format_bytes(current().memory)}, so "
-            "they are read a part at a time, and linked to anchors in place of their neighbours.",
+            "they are read a part at a time. They are linked to anchors in place of their "
+            "neighbours, or a pretrained model reads a draw of them.",
             rerun("To hold them all, if the machine has that much", memory=budget_for(need)),
         ),
     )

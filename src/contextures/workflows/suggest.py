@@ -25,11 +25,13 @@ from contextures.data.files.outputs import POSITION_COLUMN, check_apart, check_p
 from contextures.data.in_memory import row_by_row
 from contextures.data.input import Input
 from contextures.data.kinds import as_input
+from contextures.data.labels.merging import NamedColumn
 from contextures.data.labels.reading import Evidence, settled_in_memory, tags_for_task
 from contextures.data.labels.sheets import KEY_COLUMN, PICK_COLUMN, check_sheet_suffix
 from contextures.data.labels.turns import TURN_COLUMN
+from contextures.data.table.input import TableInput
 from contextures.encoders.on_demand import EmbeddedOnDemand, on_demand
-from contextures.encoders.pretrained import input_with_embedders
+from contextures.encoders.pretrained import input_with_embedders, is_embedded_by_workers
 from contextures.encoders.resources import resources
 from contextures.predictors.guessing import take_training_guesses
 from contextures.predictors.settings import Settings
@@ -59,7 +61,7 @@ MOST_SUGGESTED = 2000
 
 
 @advising()
-@row_by_row("X", "y", "guess")
+@row_by_row("X", "y", "guess", leaves_texts_lazy=True)
 def suggest(
     X: Any,
     y: Any = None,
@@ -142,21 +144,42 @@ def suggest(
         check_choice(argument("task"), task, TASKS)
     with recording(), resources("cpu", memory, n_jobs):
         X, guesses = take_training_guesses(X, guess)
-        data = as_input(X).for_labels()
-        if columns:
-            data = data.with_kinds(columns)
-        data = on_demand(input_with_embedders(data, pretrained))
-        labels = None
+        data = _with_embedders(as_input(X), columns, pretrained)
         if y is not None:
             y = np.ravel(label_array(tags_for_task(y, task, real_labels)))
-            check_one_each("y", y, len(data))
-            if not are_unlabelled(y).all():
-                evidence = _evidence(data, n, aim)
-                labels = read_labels(*settled_in_memory(y, task, real_labels, evidence))
-        settings = Settings(as_seed(random_state), scale=scale, guesses=guesses)
+            check_one_each("y", y, data.total_rows())
+        seed = as_seed(random_state)
+        if is_embedded_by_workers(data):
+            data, y, guesses = _fetched(data, y, guesses, seed)
+        data = on_demand(data)
+        labels = None
+        if y is not None and not are_unlabelled(y).all():
+            labels = read_labels(*settled_in_memory(y, task, real_labels, _evidence(data, n, aim)))
         so_far = LabelsSoFar.of(labels)
-        trail = trail_of_batches(earlier, so_far.closed, len(data))
-        return _picks(data, replace(so_far, trail=trail), n, aim, settings)
+        trail = trail_of_batches(earlier, so_far.closed, data.total_rows())
+        settings = Settings(seed, scale=scale, guesses=guesses)
+        picks = _picks(data, replace(so_far, trail=trail), n, aim, settings)
+        picks[POSITION_COLUMN] = data.positions(picks[POSITION_COLUMN].to_numpy())
+        return picks
+
+
+def _with_embedders(data: Input, kinds: Mapping[str, str] | None, model: Any) -> Input:
+    """A cluster's rows stay there if they need a pretrained model. Otherwise all are fetched."""
+    decided = input_with_embedders(data.with_kinds(kinds) if kinds else data, model)
+    if data.local() is data or is_embedded_by_workers(decided):
+        return decided
+    return _with_embedders(data.for_labels(), kinds, model)
+
+
+def _fetched(
+    data: Input, y: Any, guesses: NamedColumn | None, seed: int
+) -> tuple[Input, Any, NamedColumn | None]:
+    """Return a cluster's labelled rows and a draw of the others, with their labels and guesses."""
+    labelled = np.zeros(0, np.int64) if y is None else np.flatnonzero(~are_unlabelled(y))
+    table = data.fetched_table(labelled, seed)
+    assert table is not None and table.fetched
+    rows = table.fetched.positions
+    return TableInput(table), None if y is None else y[rows], guesses and guesses.only(rows)
 
 
 @advising("suggest")
@@ -222,10 +245,11 @@ def suggest_file(
     ):
         source = open_source(data)
         with source.connected():
-            rows = read_to_label(source, target, task)
+            seed = as_seed(random_state)
+            rows = read_to_label(source, target, task, seed)
             so_far = LabelsSoFar.of(rows.labels(_evidence(rows.data, n, aim)))
             guesses = rows.dataset.guesses(data.guess)
-            settings = Settings(as_seed(random_state), scale=scale, guesses=guesses)
+            settings = Settings(seed, scale=scale, guesses=guesses)
             so_far = replace(so_far, trail=rows.dataset.trail)
             picks = _picks(rows.data, so_far, n, aim, settings)
         if found is not None and isinstance(aim, FindAim):

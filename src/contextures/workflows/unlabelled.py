@@ -122,14 +122,17 @@ def labels_in(
     return read_labels(*column.as_target(name, task, evidence))
 
 
-def read_to_label(source: Source, target: str | None, task: str | None = None) -> RowsToLabel:
+def read_to_label(
+    source: Source, target: str | None, task: str | None = None, seed: int = 0
+) -> RowsToLabel:
     target = target or _USUAL_TARGET
     id_column = source.data.id
     for name in filter(None, (target, id_column)):
         if name_key(name) in (PICK_COLUMN, KEY_COLUMN) or name_key(target) == POSITION_COLUMN:
             raise InputError(f"A file of labels has its own column {name!r}. Rename the data's.")
     task = reading_task(task, source.data.tags)
-    dataset = read_for_contexts(source, Wanted(target, task=task, is_new=True), embed=None)
+    wanted = Wanted(target, task=task, is_new=True, seed=seed)
+    dataset = read_for_contexts(source, wanted, embed=None)
     if id_column and dataset.ids is not None:
         _check_ids(dataset.ids, id_column)
     data = on_demand(as_input(dataset.X))

@@ -5,7 +5,6 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,47 +14,17 @@ import numpy as np
 import pandas as pd
 
 from contextures.core.sample import PILOT_ROWS, Summary, shuffled_keys
-from contextures.data.files.data_file import FROM_DISK
+from contextures.data.cluster.workers import as_task, worker_address
 from contextures.data.files.matrices import read_matrix
 from contextures.data.files.parquet import opened_parquet, parquet_files, row_group_frame
 from contextures.data.files.tables import without_empty_rows
-from contextures.runtime.advice import calling, current_call
-from contextures.runtime.errors import (
-    InputError,
-    argument,
-    import_extra,
-)
-from contextures.runtime.notices import holding
-from contextures.runtime.resources import blocks, parallel_sum, row_blocks, using
+from contextures.runtime.errors import InputError, argument
+from contextures.runtime.notices import Code, holding, notify_count
+from contextures.runtime.resources import blocks, parallel_sum, row_blocks
 from contextures.runtime.types import Array, Matrix, dense, stack_rows
-from contextures.store.atomic import create_folder, draft_folder, is_unused
 
 _FAN_IN = 8  # results that one task combines, which bounds what a worker holds
 _MATRIX_PART_ROWS = 100_000
-_PARTS_IN_FLIGHT = 16  # results that the client holds while it writes them in order
-_CONNECTION_SECONDS = 10
-
-
-@contextmanager
-def joined(address: str) -> Iterator[None]:
-    """Send work to the scheduler at `address`, or for "local" to a new cluster here.
-
-    For "disk", this process reads one part after another.
-    """
-    if address == FROM_DISK:
-        with dask.config.set(scheduler="synchronous"):
-            yield
-        return
-    distributed = import_extra("distributed", "distributed")
-    try:
-        if address == "local":
-            client = distributed.Client(threads_per_worker=1, dashboard_address=None)
-        else:
-            client = distributed.Client(address, timeout=_CONNECTION_SECONDS)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
-    with client:
-        yield
 
 
 @dataclass(frozen=True)
@@ -83,16 +52,21 @@ class ClusterRows:
             spans = blocks(n_rows, _MATRIX_PART_ROWS)
             lengths = [at.stop - at.start for at in spans]
             return cls([dask.delayed(_matrix_part)(path, at) for at in spans], lengths)
+        sizes = {file: _row_group_sizes(file) for file in parquet_files(path)}
         parts = [
             dask.delayed(_parquet_part)(file, group, path, keeps_lists)
-            for file in parquet_files(path)
-            for group in range(_count_row_groups(file))
+            for file in sizes
+            for group in range(len(sizes[file]))
         ]
         if not parts:
             raise InputError(
                 f"{argument('scheduler')} needs Parquet files or a .npy file, and {path} has none."
             )
-        return cls._counted(parts)
+        rows = cls._counted(parts)
+        if n_empty := sum(map(sum, sizes.values())) - rows.n_rows:
+            subject = f"Empty rows of {path.name}"
+            notify_count(Code.SKIPPED_LINES, subject, n_empty, "skipped, so later rows move up.")
+        return rows
 
     def map(self, function: Callable[[Any], Any]) -> "ClusterRows":
         return replace(self, parts=_mapped(function, self.parts))
@@ -110,10 +84,14 @@ class ClusterRows:
     def gather(self, function: Callable[[Any], Any]) -> Any:
         return self.map(function).reduce(_concatenated)
 
-    def some_positions(self) -> Array:
-        """Draw as many rows as a pilot holds, the same each time, in ascending order."""
-        count = min(self.n_rows, PILOT_ROWS)
-        return np.sort(np.random.default_rng(0).choice(self.n_rows, count, replace=False))
+    def some_positions(self, seed: int | None = None, n_labelled: int = 0) -> Array:
+        """Draw as many rows as a pilot holds, in ascending order.
+
+        Rows to label are chosen from a draw with a `seed`. Choosing takes the doubtful rows out
+        of a draw, which then stands for no others. So each number of labels gets a draw of its own.
+        """
+        rng = np.random.default_rng(0 if seed is None else [seed, n_labelled, *b"choose"])
+        return np.sort(rng.choice(self.n_rows, min(self.n_rows, PILOT_ROWS), replace=False))
 
     def positions_where(self, marks: Callable[[Any], Array]) -> Array:
         """Return the positions of the rows for which `marks` of their part is true."""
@@ -139,25 +117,17 @@ class ClusterRows:
 
         return PreparedRows(self.map(quietly), self.n_rows)
 
-    def in_order(self) -> Iterator[Any]:
-        """Fetch the parts in order, a few at a time."""
-        for wave in blocks(len(self.parts), _PARTS_IN_FLIGHT):
-            yield from dask.compute(*self.parts[wave])
-
-    def write_parquet(self, folder: Path) -> int:
-        """Have the workers write a file for each part into a new `folder`. Count the rows."""
-        taken = InputError(f"{folder} is not empty. Name a new folder.")
-        if folder.is_file() or not is_unused(folder):
-            raise taken
-        with draft_folder(folder) as draft:
-            writes = [
-                dask.delayed(_write_part)(part, draft / f"part-{number:07}.parquet")
-                for number, part in enumerate(self.parts)
-            ]
-            n_rows = sum(dask.compute(*writes))
-            if not create_folder(draft, folder):
-                raise taken
-        return n_rows
+    def pieces(self, most_rows: int) -> Iterator[tuple[Any, slice]]:
+        """Yield delayed pieces of the parts in order, each with its place among all the rows."""
+        start = 0
+        for part, length in zip(self.parts, self.lengths, strict=True):
+            if length <= most_rows:
+                yield part, slice(start, start + length)
+            else:
+                kept = part.persist()  # or it would be read again for each piece
+                for at in blocks(length, most_rows):
+                    yield dask.delayed(_rows_at)(kept, at), slice(start + at.start, start + at.stop)
+            start += length
 
     @classmethod
     def _counted(cls, parts: list[Any]) -> "ClusterRows":
@@ -202,11 +172,14 @@ def by_partition(method: Callable[[Any], Array], X: Any) -> Any:
     from dask import array
 
     partitions = _partitions(X)
-    filled = (rows for part in partitions if (rows := part.compute()).shape[0])
-    first = next(filled, None)
-    if first is None:
+
+    def of_first_row(rows: Any) -> Array | None:
+        return method(_rows_at(rows, slice(1))) if rows.shape[0] else None
+
+    examples = (each.compute() for each in _mapped(of_first_row, partitions))
+    example = next((each for each in examples if each is not None), None)
+    if example is None:
         raise InputError("X has no rows.")
-    example = method(first[:1])
     parts = _mapped(lambda rows: method(rows) if rows.shape[0] else example[:0], partitions)
     lengths = X.chunks[0] if hasattr(X, "chunks") else [np.nan] * len(parts)
     pieces = [
@@ -230,40 +203,42 @@ def _flat_rows(rows: Array) -> Array:
 
 
 def _mapped(function: Callable[[Any], Any], parts: list[Any]) -> list[Any]:
-    on_worker = functools.partial(_on_worker, function, current_call())
-    shared = dask.delayed(on_worker, traverse=False)  # sent once, and not with each task
+    shared = dask.delayed(as_task(function), traverse=False)  # sent once, and not with each task
     return [dask.delayed(operator.call)(shared, part) for part in parts]
 
 
-def _on_worker(function: Callable[[Any], Any], call: Any, part: Any) -> Any:
-    with using(), calling(call):
-        return function(part)
-
-
-def _rows_at(part: Any, positions: Array) -> Any:
-    return part.iloc[positions] if isinstance(part, pd.DataFrame) else part[positions]
+def _rows_at(part: Any, positions: Array | slice) -> Any:
+    return part.iloc[positions] if _is_pandas(part) else part[positions]
 
 
 def _concatenated(parts: list[Any]) -> Any:
-    if isinstance(parts[0], pd.DataFrame):
-        return pd.concat(parts, ignore_index=True)
-    return stack_rows(parts)
+    return pd.concat(parts, ignore_index=True) if _is_pandas(parts[0]) else stack_rows(parts)
 
 
-def _count_row_groups(file: Path) -> int:
+def _is_pandas(part: Any) -> bool:
+    return isinstance(part, pd.DataFrame | pd.Series)
+
+
+def _row_group_sizes(file: Path) -> list[int]:
     with opened_parquet(file) as opened:
-        return opened.num_row_groups
+        return [opened.metadata.row_group(at).num_rows for at in range(opened.num_row_groups)]
 
 
 def _matrix_part(path: Path, at: slice) -> Array:
+    _check_is_here(path)
     rows = dense(read_matrix(path)[at])
     return np.array(rows.reshape(len(rows), -1))
 
 
 def _parquet_part(file: Path, group: int, root: Path, keeps_lists: bool) -> pd.DataFrame:
-    return without_empty_rows(row_group_frame(file, group, root, keeps_lists), file)
+    _check_is_here(file)
+    with holding():  # each pass would repeat the notice
+        return without_empty_rows(row_group_frame(file, group, root, keeps_lists), file)
 
 
-def _write_part(frame: pd.DataFrame, file: Path) -> int:
-    frame.to_parquet(file, index=False)
-    return len(frame)
+def _check_is_here(file: Path) -> None:
+    if (worker := worker_address()) and not file.exists():
+        raise InputError(
+            f"The worker {worker} cannot find {file}. Every worker must be able to open the data "
+            "at the path that it has on this machine."
+        )

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -57,6 +57,15 @@ class Embedder(ABC):
         return paths
 
 
+class Workers(Protocol):
+    """Other processes that run an embedder, with `n_threads` in all."""
+
+    @property
+    def n_threads(self) -> int: ...
+
+    def embed(self, embedder: Embedder, inputs: list[Any]) -> Array: ...
+
+
 def path_of(cell: str, folder: str | Path | None) -> Path:
     return Path(folder or "", cell.replace("\\", "/"))
 
@@ -76,10 +85,14 @@ def readable_rows(vectors: Array) -> Array:
 
 def check_some_are_read(column: str, inputs: list[Any], vectors: Array) -> None:
     if not len(readable_rows(vectors)):
-        raise InputError(
-            f"No file in the column {column!r} can be read, such as {inputs[0]}. "
-            "Relative paths start from the table's own folder."
-        )
+        raise no_file_read(column, inputs[0])
+
+
+def no_file_read(column: str, example: Path | None) -> InputError:
+    return InputError(
+        f"No file in the column {column!r} can be read{f', such as {example}' if example else ''}. "
+        "Relative paths start from the table's own folder."
+    )
 
 
 def holds_vectors(column: pd.Series) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from contextures.data.cells import cells
 from contextures.data.cells.nested import unnested
 from contextures.data.columns.base import Conventions
-from contextures.data.columns.embedded import Embedded, Embedder
+from contextures.data.columns.embedded import Embedded, Embedder, Workers
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument, suggestion
 from contextures.runtime.types import Array
@@ -26,7 +26,11 @@ class Drawn:
 
     positions: Array
     n_rows: int
-    n_labels_left_out: int
+    n_labels_left_out: int = 0
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.positions) == self.n_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,10 @@ class Table:
     images: Array | None = None
     #: If it is the part of the user's rows that a fit has time for, which part that is.
     drawn: Drawn | None = None
+    #: If its rows came from a cluster or from disk, which of all the rows there they are.
+    fetched: Drawn | None = None
+    #: Who runs its embedders, if this process does not.
+    workers: Workers | None = None
 
     @classmethod
     def of_images(cls, images: Array, embedder: Embedder) -> "Table":
@@ -86,10 +94,15 @@ class Table:
             files=files,
             images=None if self.images is None else self.images[rows],
             drawn=None,
+            fetched=None,
         )
 
     def only_drawn(self, drawn: Drawn) -> "Table":
-        return replace(self[drawn.positions], conventions=self.conventions, drawn=drawn)
+        fetched = self.fetched and Drawn(
+            self.fetched.positions[drawn.positions], self.fetched.n_rows
+        )
+        part = self[drawn.positions]
+        return replace(part, conventions=self.conventions, drawn=drawn, fetched=fetched)
 
     def flat(self) -> "Table":
         """Return the table with a column for each field of its records."""

@@ -34,7 +34,9 @@ class KnownRows:
     def only(self, rows: Array) -> "KnownRows":
         """Return the data as if it had no other rows."""
         ids = None if self.ids is None else self.ids.iloc[rows].reset_index(drop=True)
-        return replace(self, table=self.table[rows], contents=self.contents.only(rows), ids=ids)
+        fetched = None if self.fetched is None else self.fetched[rows]
+        contents = self.contents.only(rows)
+        return replace(self, table=self.table[rows], contents=contents, ids=ids, fetched=fetched)
 
     def position(self, row: int) -> int:
         """Return a row's position among all the rows."""

@@ -55,7 +55,11 @@ class NamedColumn:
     def only(self, rows: Array) -> "NamedColumn":
         chances = None if self.chances is None else self.chances[rows]
         cells, picks = self.cells.iloc[rows], self.picks.only(rows)
-        return replace(self, cells=cells, chances=chances, of_files=None, picks=picks)
+        of_files = self.of_files
+        if of_files is not None:
+            of_files = of_files.assign(row=pd.Index(rows).get_indexer(of_files["row"]))
+            of_files = of_files[of_files["row"] >= 0]
+        return replace(self, cells=cells, chances=chances, of_files=of_files, picks=picks)
 
     def are_filled(self, name: str) -> Array:
         """Mark the rows that have a label."""

@@ -37,7 +37,7 @@ def near_values_are_alike(
     """Return None if the rows cannot tell. `y` has NaN for a row without a label."""
     chosen = _rows_to_compare(y, groups)
     with holding():  # the fit gives the notices about these rows
-        part = rows().local().plain_part(chosen)
+        part = rows().plain_part(chosen)
         for scale in (None, True):  # one wide column of a matrix may drown the rest
             features = part.preparation(scale)(part.rows)
             if (answer := _judge(features, y[chosen])) is not None:

@@ -45,14 +45,21 @@ class FilledColumn:
     holds_text: bool
     unit: str | None = None
 
-    def cells(self, own: list[Any], places: Array, answers: Array) -> list[Any]:
-        """Return the `own` cells with all the labels, and the model's `answers` at `places`."""
+    def cells(self, own: list[Any], places: Array, answers: Array, start: int = 0) -> list[Any]:
+        """Return the `own` cells with all the labels, and the model's `answers` at `places`.
+
+        The first of the cells is at the place `start`.
+        """
         cells = list(own)
-        for place, cell in zip(self.given.places, self._labels, strict=True):
-            cells[place] = cell
+        for at in within(self.given.places, start, len(own)):
+            cells[self.given.places[at] - start] = self._labels[at]
         for place, answer in zip(places, answers.tolist(), strict=True):
-            cells[place] = self._spelt(answer)
+            cells[place - start] = self._spelt(answer)
         return cells
+
+    def labels_and(self, answers: Array) -> list[Any]:
+        """Return all the labels and some `answers`, as they go into this column."""
+        return [*self._labels, *map(self._spelt, answers.tolist())]
 
     @cached_property
     def amounts(self) -> AmountSpelling | None:
@@ -117,6 +124,11 @@ class FilledColumn:
         pairs = zip(self.given.values.tolist(), cells, strict=True)
         counts = Counter(pair for pair in pairs if not isinstance(pair[1], list | dict))
         return {value: cell for (value, cell), _ in reversed(counts.most_common())}
+
+
+def within(places: Array, start: int, length: int) -> Array:
+    """Return the numbers of those `places` that lie in a stretch of the rows."""
+    return np.flatnonzero((places >= start) & (places < start + length))
 
 
 def _of_type(number: float, label: Any) -> Any:

@@ -58,6 +58,16 @@ class OwnRows:
     def column(self, name: str) -> pd.Series:
         return pd.concat([part[name] for part in self.parts()])
 
+    def places_at(self, positions: Array) -> Array:
+        """Return the place of each of some rows, whose `positions` count only those of data."""
+        others = np.flatnonzero(~self.is_data)
+        return positions + np.searchsorted(others - np.arange(len(others)), positions, "right")
+
+    def cells_at(self, name: str, places: Array) -> pd.Series:
+        """Return a column's cells at some places, without holding all of it."""
+        cells = pd.concat([part[name][part.index.isin(places)] for part in self.parts()])
+        return cells.loc[places]
+
     def places_of(self, paths: pd.Series) -> Array:
         """Return the place of each of a folder's files."""
         return pd.Index(self.column(str(self.id_column))).get_indexer(paths)

@@ -19,7 +19,7 @@ from contextures.data.own_rows.workbooks import check_size, write_workbook
 from contextures.runtime.advice import in_lines, retry, unused_name
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify
-from contextures.store.atomic import new_file
+from contextures.store.atomic import check_is_unused, new_file, new_folder
 from contextures.store.stamps import holds_others_work, stamp
 
 # No formula, though it has a sign: -1,5 or -1.234,50 € or +3%.
@@ -32,9 +32,11 @@ def is_for_excel(path: Path) -> bool:
 
 def check_destination(path: Path, data: DataFile) -> None:
     """Refuse a `path` to which the rows of `data` cannot be written, or must not be."""
-    if path.suffix.lower() not in _WRITERS:
+    if data.scheduler and not path.suffix:
+        check_is_unused(path)
+    elif path.suffix.lower() not in _WRITERS:
         raise InputError(f"The output {path} must end in one of {', '.join(_WRITERS)}.")
-    if path.is_dir():
+    elif path.is_dir():
         raise InputError(f"{path} is a folder. Name a file to write to.")
     if file := next((folder for folder in path.parents if folder.is_file()), None):
         raise InputError(f"{file} is a file, so {path} cannot be written. Name another place.")
@@ -53,7 +55,12 @@ def _check_is_ours(path: Path) -> None:
 
 
 def write_own_rows(path: Path, own: OwnRows) -> None:
-    """Write the whole file or nothing. Only an unchanged file of ours is replaced."""
+    """Write the whole file or folder, or nothing. Only an unchanged file of ours is replaced."""
+    if not path.suffix:
+        with new_folder(path) as folder:
+            for number, table in enumerate(_arrow_tables(own)):
+                pyarrow.parquet.write_table(table, folder / f"part-{number:07}.parquet")
+        return
     if is_for_excel(path):
         check_size(own, path)
     with new_file(path) as draft:
@@ -120,11 +127,13 @@ def _delimited(rows: Sequence[Iterable[str]], separator: str) -> str:
     return text.getvalue()
 
 
+def _arrow_tables(own: OwnRows) -> Iterator[Any]:
+    for part in own.parts():
+        yield pyarrow.table({name: _arrow_column(part[name], own) for name in own.names})
+
+
 def _write_parquet(path: Path, own: OwnRows) -> None:
-    tables = (
-        pyarrow.table({name: _arrow_column(part[name], own) for name in own.names})
-        for part in own.parts()
-    )
+    tables = _arrow_tables(own)
     first = next(tables)
     with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
         writer.write_table(first)

@@ -36,7 +36,7 @@ def with_vectors(table: Table) -> Table:
 
 def _embedded(table: Table, label: Any, embedder: Embedder) -> Embedded:
     inputs = table.inputs(label, embedder)
-    vectors = embedder(inputs)
+    vectors = table.workers.embed(embedder, inputs) if table.workers else embedder(inputs)
     if table.files is not None and not len(readable_rows(vectors)):
         raise InputError(f"No file in {table.conventions.folder} can be read.")
     check_some_are_read(str(label), inputs, vectors)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import pandas as pd
 
 from contextures.data.cells.cells import cell_text
 from contextures.data.cells.nested import with_derived
-from contextures.data.columns.table import Table
+from contextures.data.columns.embedded import Embedder
+from contextures.data.columns.table import Table, id_text, require_column
 from contextures.data.dataset import Dataset, Wanted, known_rows, unused_columns, with_named_columns
 from contextures.data.files.tables import read_table, table_chunks
 from contextures.data.forms import as_table
@@ -17,11 +19,19 @@ from contextures.data.images.showing import ShownImage
 from contextures.data.input import Input
 from contextures.data.joining.digests import TableContents
 from contextures.data.preparation import Preparation
-from contextures.data.source import Chunk, Reader, Source
+from contextures.data.pretrained.embedding import column_to_embed
+from contextures.data.pretrained.recognising import spread
+from contextures.data.source import Chunk, Convert, Reader, Source
 from contextures.data.table.preparation import TablePreparation
 from contextures.data.views import RowView
 from contextures.runtime.errors import InputError
+from contextures.runtime.notices import holding
+from contextures.runtime.progress import in_parts
+from contextures.runtime.resources import blocks
 from contextures.runtime.types import Array
+
+_JUDGED_ROWS = 1000  # of each chunk
+_WRITTEN_ROWS = 50_000  # are embedded before their vectors are written out
 
 
 class TableInput(Input):
@@ -29,10 +39,12 @@ class TableInput(Input):
         self.rows: Table = rows.flat()
 
     def total_rows(self) -> int:
-        return self.rows.drawn.n_rows if self.rows.drawn else len(self)
+        among_all = self.rows.fetched or self.rows.drawn
+        return among_all.n_rows if among_all else len(self)
 
     def positions(self, rows: Array) -> Array:
-        return self.rows.drawn.positions[rows] if self.rows.drawn else rows
+        among_all = self.rows.fetched or self.rows.drawn
+        return among_all.positions[rows] if among_all else rows
 
     def n_labels_left_out(self) -> int:
         return self.rows.drawn.n_labels_left_out if self.rows.drawn else 0
@@ -59,6 +71,9 @@ class TableInput(Input):
 
     def with_kinds(self, kinds: Mapping[str, str]) -> Input:
         return TableInput(self.rows.with_kinds(kinds))
+
+    def with_embedders(self, embedders: Mapping[str, Embedder]) -> Input:
+        return TableInput(replace(self.rows, embedders=embedders))
 
     def leaving_out(self, reasons: Mapping[str, str]) -> Input:
         return TableInput(replace(self.rows, left_out={**self.rows.left_out, **reasons}))
@@ -116,6 +131,33 @@ class TableFile(Source):
         for table in table_chunks(self.path, self.data.reading):
             yield self.chunk(table, reader, start)
             start += len(table)
+
+    def some_rows(self) -> Table:
+        """Return rows from all over the table, without holding the whole."""
+        with holding():  # their notices come when they are read in earnest
+            tables = table_chunks(self.path, self.data.reading)
+            parts = [table[spread(len(table), _JUDGED_ROWS)] for table in tables]
+        return replace(parts[0], frame=pd.concat([part.frame for part in parts], ignore_index=True))
+
+    def write_vectors(
+        self, embedder: Embedder, convert: Convert, out: Path, overwrite: bool
+    ) -> int:
+        """Write `convert` of each chunk of one column's vectors. Count the rows."""
+        return self.write(map(convert, self._vector_chunks(embedder)), out, overwrite)
+
+    def _vector_chunks(self, embedder: Embedder) -> Iterator[Chunk]:
+        label, start = None, 0
+        for table in table_chunks(self.path, self.data.reading):
+            label = label or column_to_embed(table, self.data.files or self.data.text)
+            for at in in_parts(blocks(len(table), _WRITTEN_ROWS)):
+                ids = self.named_ids(table[at])
+                positions = start + np.arange(at.start, at.stop)
+                yield Chunk(embedder(table[at].inputs(label, embedder)), positions, ids)
+            start += len(table)
+
+    def named_ids(self, table: Table) -> pd.Series | None:
+        key = self.data.id and require_column(table.frame, self.data.id, self.path)
+        return id_text(table.frame[key]).rename(key) if key else None
 
     def chunk(self, table: Table, reader: Reader, start: int = 0) -> Chunk:
         id_names = filter(None, [self.data.id or reader.id_column])

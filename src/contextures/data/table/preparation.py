@@ -129,6 +129,10 @@ class TablePreparation(Preparation):
     def on_features(self, function: RowMap) -> RowMap:
         return Chain(UsualFeatures(), function) if self.words else function
 
+    def embedders(self) -> dict[str, Embedder]:
+        vectors = (column for column in self.columns if isinstance(column, Vectors))
+        return {column.name: column.embedder for column in vectors if column.embedder}
+
     def sole_embedder(self) -> Embedder | None:
         """Return the pretrained model, if its vectors are all that is read."""
         first, *others = self.columns
