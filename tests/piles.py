@@ -7,12 +7,12 @@ from PIL import Image
 RATE = 8000
 
 
-def write_photos(folder, n_each):
+def write_photos(folder, n_each, side=16):
     rng = np.random.default_rng(0)
     for kind, tint in {"red": (150, 0, 0), "blue": (0, 0, 150)}.items():
         (folder / kind).mkdir(parents=True)
         for number in range(n_each):
-            pixels = rng.integers(0, 100, (16, 16, 3)) + tint
+            pixels = rng.integers(0, 100, (side, side, 3)) + tint
             Image.fromarray(pixels.astype(np.uint8)).save(folder / kind / f"{number}.png")
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,14 @@ from hypothesis import strategies as st
 from piles import write_photos, write_recordings
 from playwright.sync_api import expect
 from scipy.spatial.distance import cdist
+from tiny_models import known_dinov2
 
 from contextures import explore
 from contextures.data.columns.base import Conventions
+from contextures.encoders import auto_model
 from contextures.report.exploration import packing
 from contextures.report.exploration.colourings import by_column
-from contextures.workflows import exploration, explore_file
+from contextures.workflows import exploration, explore_file, suggest_file
 
 TOPICS = {
     "bank": "card payment account transfer refund cash fee balance loan deposit credit bill",
@@ -246,3 +249,36 @@ def test_any_text_survives_inside_a_script(text):
     written = packing.as_script_data(text + "</script>")
     assert "<" not in written and json.loads(written.encode()).endswith("</script>")
     assert json.loads(written) == json.loads(json.dumps(text)) + "</script>"
+
+
+def test_rows_have_a_sheets_numbers_beside_an_unreadable_photo(auto, opened, tmp_path, monkeypatch):
+    monkeypatch.setattr(auto_model, "PHOTOS", known_dinov2(tmp_path / "model"))
+    photos = tmp_path / "photos"
+    write_photos(photos, 15, side=40)  # large enough for the model
+    (photos / "blue" / "0.png").write_bytes(b"broken")
+    shutil.copy(photos / "red" / "8.png", photos / "red" / "9.png")
+    shutil.copytree(photos / "red", tmp_path / "old" / "a")
+    shutil.copytree(photos / "red", tmp_path / "old" / "b")
+    path_of = sorted(file.relative_to(photos).as_posix() for file in photos.glob("*/*"))
+    sheet = suggest_file(photos, tmp_path / "sheet.csv", n=10, check=1)
+    assert [path_of[row] for row in sheet["row"]] == list(sheet["path"])
+
+    found = explore_file(photos, n_groups=2, since=tmp_path / "old")
+    rows = found.rows.set_index("row")
+    assert rows["path"].to_dict() == {row: path for row, path in enumerate(path_of) if row}
+    assert rows["duplicate_of"][29] == 28
+    for group, typical in zip(found.groups["group"], found.groups["typical_rows"], strict=True):
+        assert set(rows["group"][list(map(int, typical.split()))]) == {group}
+    assert found.summary["oddest"][0]["row"] == rows["oddness"].idxmax()
+    assert found.summary["since"]["newest"][0] == rows["novelty"].idxmax()
+
+    tab = opened(found.page())
+    named = "all => all.map(row => [Number(row.dataset.row), row.title])"
+    assert all(path_of[row] == path for row, path in tab.locator(".row").evaluate_all(named))
+    tab.fill("#search", "red/9")
+    expect(tab.locator("#count")).to_have_text("1 row")
+    tab.locator("#panel .row").click()
+    expect(tab.locator("#panel h3")).to_have_text("red/9.png")
+    expect(tab.locator("#panel")).to_contain_text(
+        "Row 29, counting from 0.A copy or near-copy of red/8.png."
+    )

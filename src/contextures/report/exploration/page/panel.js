@@ -58,11 +58,16 @@ function partsOfRow(row) {
     button({ className: "entry" }, toGroup, swatch(colourOfGroup(group)), label(group.name)),
     rowInFull(row),
     row.id && remark(`Row ${row.row}, counting from 0.`),
-    row.copyOf !== undefined && remark(`A copy or near-copy of row ${row.copyOf}.`),
+    row.copyOf !== undefined && remark(`A copy or near-copy of ${nameOfOriginal(row)}.`),
     row.reason && element("p", { className: "reason" }, row.reason),
     element("h4", {}, `Most like it${amongShown}`),
     rowList(rowsAt(row.alike), ROWS_AT_A_TIME),
   ];
+}
+
+/** The original may not be among the page's rows. */
+function nameOfOriginal({ copyOf }) {
+  return rows.find(({ row }) => row === copyOf)?.id || `row ${copyOf}`;
 }
 
 function partsOfMatches() {
