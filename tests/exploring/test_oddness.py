@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -100,3 +102,10 @@ def test_any_matrix_gets_finite_oddness_and_reasons(n_rows, width, is_sparse, se
     oddness = oddness_of(sp.csr_array(rows) if is_sparse else rows)
     assert np.isfinite(oddness.of_rows).sum() == n_rows
     assert all(odd.reason.endswith(".") and odd.nearest != odd.row for odd in oddness.oddest)
+
+
+def test_no_reason_names_a_cell_that_similar_rows_have_too(rng):
+    frame = pd.DataFrame(rng.integers(0, 3, (150, 14))).add_prefix("n")
+    reasons = " ".join(reasons_of(frame).values())
+    said = re.findall(r"is (\d), where similar rows mostly have (\d)(?: to (\d))?", reasons)
+    assert said and not any(low <= own <= (high or low) for own, low, high in said)

@@ -19,6 +19,7 @@ _RARE_SHARE = 0.01
 _EXTREME_SHARE = 0.002
 _LONGEST_QUOTE = 40
 _NO_COLUMNS = "Its numbers are far from those of every other row."
+_NO_ONE_CELL = "No one cell sets it apart, but few rows combine them as it does."
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +69,22 @@ def _reason(data: Input, space: Space, columns: list[_Column], distinct: int) ->
     if not views[0].cells:
         names = ", ".join(column.name for column in named)
         return f"{_NO_COLUMNS} They differ most in {names}."
-    return " ".join(
+    sentences = [
         _sentence(space, column, compared, [view.cells[column.name] for view in views])
         for column in named
-    )
+    ]
+    return " ".join(filter(None, sentences)) or _NO_ONE_CELL
 
 
 def _sentence(space: Space, column: _Column, compared: Array, cells: list[str]) -> str:
-    """The first of the `compared` rows and of their `cells` is the odd one."""
+    """The first of the `compared` rows and their `cells` is the odd one. A usual cell gets ""."""
     if column.kind in ("text", "vectors"):
         return f"Its {column.name} is unlike that of the rows most like it."
     own, *others = map(_short, cells)
     start = f"{column.name} is {own}"
     if column.kind == "category" or not cells[0] or not any(cells[1:]):
-        return start + _among_categories(space, column, compared[0], own, others)
+        contrast = _among_categories(space, column, compared[0], own, others)
+        return contrast and start + contrast
     values = space.vectors[:, column.features.argmax()]
     for words, as_far in (("high", np.greater_equal), ("low", np.less_equal)):
         n_as_far = space.counts @ as_far(values, values[compared[0]])
@@ -89,9 +92,13 @@ def _sentence(space: Space, column: _Column, compared: Array, cells: list[str]) 
             start += f", the {words}est of all"
         elif n_as_far <= _EXTREME_SHARE * len(space.inverse):
             return f"{start}, and only {n_as_far:,.0f} rows are as {words}."
-    in_order = [others[at] for at in np.argsort(values[compared[1:]]) if cells[1 + at]]
+    in_order = [at for at in np.argsort(values[compared[1:]]) if cells[1 + at]]
     n_trimmed = len(in_order) // 4
-    usual = " to ".join(dict.fromkeys([in_order[n_trimmed], in_order[-1 - n_trimmed]]))
+    ends = [in_order[n_trimmed], in_order[-1 - n_trimmed]]
+    low, high = values[compared[1:]][ends]
+    if low <= values[compared[0]] <= high:
+        return ""
+    usual = " to ".join(dict.fromkeys(others[at] for at in ends))
     return f"{start}, where similar rows mostly have {usual}."
 
 
@@ -102,8 +109,8 @@ def _among_categories(
     features = space.vectors[np.ix_(judged, column.features)]
     if (features == space.vectors[distinct, column.features]).all(axis=1).mean() <= _RARE_SHARE:
         return ", which is rare."
-    usual = Counter(other for other in others if other != own).most_common(1)
-    return f", where similar rows have {usual[0][0]}." if usual else "."
+    usual = Counter(others).most_common(1)[0][0]
+    return "" if usual == own else f", where similar rows have {usual}."
 
 
 def _short(cell: str) -> str:
