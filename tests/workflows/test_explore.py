@@ -190,3 +190,22 @@ def test_very_few_distinct_rows_form_no_groups(rows):
     result = explore(np.array(rows))
     assert not result.summary["groups_are_found"] and set(result.rows["group"]) == {1}
     assert "no clearer groups" in result.page()
+
+
+@pytest.mark.parametrize(
+    ("n_gaps", "options", "target"),
+    [
+        (9, (), "label"),
+        (9, ("--show", "Label"), "label"),
+        (0, (), "new_label"),
+        (0, ("--show", "Label"), "new_label"),
+        (9, ("--drop", "Label"), "new_label"),
+    ],
+)
+def test_the_command_that_labels_has_rows_left_to_label(cli, n_gaps, options, target):
+    table = parcels(KIND[::8]).rename(columns={"kind": "Label"})
+    table.assign(Label=table["Label"].mask(table.index < n_gaps)).to_csv("t.csv", index=False)
+    words = shlex.split(cli("explore", "t.csv", "-o", "seen", *options).out.splitlines()[-1])
+    assert words[words.index("--target") + 1] == target
+    del words[words.index("--labels") : words.index("--labels") + 2]
+    cli("suggest", *words[2:], "--check", 1, "-n", 5, "-o", "sheet.csv")

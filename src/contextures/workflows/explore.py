@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from contextures.data.columns.table import Table, find_column, id_text, require_column
+from contextures.data.cells.cells import distinct_text
+from contextures.data.columns.table import Table, find_column, id_text, name_key, require_column
 from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataFile, DataPath, as_data_file
 from contextures.data.files.outputs import check_apart
@@ -46,6 +47,7 @@ from contextures.workflows.reading import open_source, read_dataset
 
 _FOLDER_COLUMN = "folder"
 _USUAL_TARGET = "label"
+_OTHER_TARGET = "new_label"
 _USUAL_ANSWERS = "labels.csv"
 
 
@@ -170,7 +172,7 @@ def explore_file(
         space = _space(pile, scale, random_state)
         findings = Findings.of(pile, space, n_groups, _read_as_for(space, older) if older else None)
         summary = summary_of(findings, notices, data.location, older.location if older else None)
-        result = Exploration(findings, summary, _step_to_label(source, show))
+        result = Exploration(findings, summary, _step_to_label(source, pile, show))
         if out is not None:
             result.save(out, overwrite)
     return result
@@ -283,15 +285,32 @@ def _read_as_for(space: Space, older: DataFile) -> Iterator[Input]:
         yield as_input(chunk.rows)
 
 
-def _step_to_label(source: Source, show: Sequence[str]) -> str:
+def _step_to_label(source: Source, pile: Pile, show: Sequence[str]) -> str:
     """A table's columns that were only shown here are not to be learned from there either."""
-    dropped = [name for name in _own_columns(source, show) if name != _USUAL_TARGET]
+    shown = _own_columns(source, show)
+    target = _target_to_label(source.data, pile, shown)
+    dropped = [name for name in shown if name_key(name) != target]
     changes: dict[str, Any] = {"drop": also(*dropped)} if dropped else {}
     if not in_shell():
+        changes |= {} if target == _USUAL_TARGET else {"target": target}
         return next_step("Next, label some rows", "suggest", **changes)
     answers = unused_name(_USUAL_ANSWERS)
     lead = "Next, label some rows, and a model learns the rest"
-    return next_step(lead, "label", target=_USUAL_TARGET, labels=[answers], **changes)
+    return next_step(lead, "label", target=target, labels=[answers], **changes)
+
+
+def _target_to_label(data: DataFile, pile: Pile, shown: Sequence[str]) -> str:
+    """A column that has the usual name can take labels only if it has gaps, and no other use."""
+    table = pile.data.table()
+    columns = {} if table is None else dict(table.frame.items())
+    columns |= {name: pile.beside[name] for name in shown}
+    taken = [name for name in (data.id, data.text, *data.drop) if name]
+    taken += [
+        str(name)
+        for name, column in columns.items()
+        if name_key(name) == _USUAL_TARGET and (distinct_text(column)[1] != "").all()
+    ]
+    return _OTHER_TARGET if _USUAL_TARGET in map(name_key, taken) else _USUAL_TARGET
 
 
 def _own_columns(source: Source, names: Sequence[str]) -> Sequence[str]:
