@@ -14,8 +14,11 @@ from contextures import DataFile
 from contextures.choosing import draw
 from contextures.data.dataset import Wanted
 from contextures.data.kinds import source_to_learn_from
+from contextures.data.labels.merging import NamedColumn
 from contextures.encoders import auto_model
+from contextures.exploring.names import Name
 from contextures.labelling import LabellingPage, grouping
+from contextures.workflows.unlabelled import labels_in
 
 pytestmark = pytest.mark.slow
 
@@ -177,3 +180,30 @@ def test_random_rows_still_meet_a_group_whose_listed_rows_are_labelled(tmp_path,
             met.append(state["current"]["row"])
             state = call(page.address, "skip", {"row": met[-1]})[1]
     assert (truth[met] == 0).sum() >= 10
+
+
+def test_proposed_classes_that_share_words_are_not_taken_for_tags():
+    phrases = [("card", "fee"), ("fee", "transfer"), ("transfer", "account")]
+    proposals = grouping._proposals([Name(", ".join(each), "phrases", each) for each in phrases])
+    y = pd.Series(proposals * 4)
+    assert list(labels_in(NamedColumn(y), "y", None).target.classes) == proposals
+
+
+def test_a_group_never_shows_the_rows_of_the_one_before(browser, tmp_path, rng):
+    data, truth, _ = write_blobs(tmp_path, rng)
+    with LabellingPage(data, "y") as page, browser.new_page() as tab:
+        groups_of(page)
+        tab.goto(page.address)
+        tab.click("#show-groups")
+        tab.locator("#group-cards button").first.click()
+        tab.locator("#results input").first.check()
+        tab.fill("#many-typed", "first")
+        tab.route("**/{answer-many,in-group}", lambda _: None)  # a busy server
+        tab.click("#many-save")
+        tab.click("#next-group")
+        expect(tab.locator("#results .card")).to_have_count(0)
+        tab.unroute_all()
+        expect(tab.locator("#total")).to_have_text("1 label")
+        expect(tab.locator("#results input")).to_have_count(60)
+        rows = tab.locator("#results input").evaluate_all("all => all.map(box => +box.value)")
+    assert set(truth[rows]) == {1}

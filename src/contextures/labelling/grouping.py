@@ -20,6 +20,8 @@ from contextures.workflows.unlabelled import RowsToLabel
 _MOST_ROWS = 20_000
 _MOST_EMBEDDED_ROWS = 5000
 _OWN_STREAM = 1  # of random numbers
+# A fit would refuse "card / fee" beside "fee / transfer", or the same with commas, as tags.
+_BETWEEN_PHRASES = " - "
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,6 +117,6 @@ def _proposals(names: list[Name]) -> list[str]:
         if name.basis != "phrases":
             return " and ".join(name.parts)
         is_enough = " " in name.parts[0] and firsts[name.parts[:1]] == 1
-        return name.parts[0] if is_enough else " / ".join(name.parts[:2])
+        return name.parts[0] if is_enough else _BETWEEN_PHRASES.join(name.parts[:2])
 
     return [proposal(name) for name in names]

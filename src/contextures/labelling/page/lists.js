@@ -17,17 +17,18 @@ export class RowList {
 
   async find(address, question) {
     const asked = ++this.#asked;
+    this.#replaceRows([]); // or the old ones could be labelled under the new heading
     showNote(this.note, "Searching…");
     const reply = await request(address, question);
     if (asked !== this.#asked) return;
     this.rows = reply.rows ?? [];
-    this.holder.replaceChildren();
     showNote(this.note, reply.error ?? reply.note, Boolean(reply.error));
     await this.#showMore();
   }
 
-  /** Show the same cards as they are now. */
+  /** Show the same cards as they are now. Without any, a search may be under way, and goes on. */
   async refresh() {
+    if (!this.holder.children.length) return;
     const asked = ++this.#asked;
     const cards = [];
     for (let start = 0; start < this.holder.children.length; start += CARDS_AT_ONCE) {
@@ -41,9 +42,14 @@ export class RowList {
   /** Put the next cards in place of those that are shown. */
   async moveOn() {
     this.#asked++;
-    this.rows = this.rows.slice(this.holder.children.length);
-    this.holder.replaceChildren();
+    this.#replaceRows(this.rows.slice(this.holder.children.length));
     await this.#showMore();
+  }
+
+  #replaceRows(rows) {
+    this.rows = rows;
+    this.holder.replaceChildren();
+    this.#changed();
   }
 
   /** Return the first of the new cards. */

@@ -28,10 +28,7 @@ let readyAnswer = "";
 
 /** List rows at the end of `holder`. `label` is the answer to have ready for them. */
 export function showRows(holder, address, question, label = "") {
-  if (picking.parentElement !== holder) {
-    results.replaceChildren();
-    holder.append(picking);
-  }
+  if (picking.parentElement !== holder) holder.append(picking);
   picking.hidden = false;
   answer.value = readyAnswer = label;
   showNote(byId("many-note"), "");

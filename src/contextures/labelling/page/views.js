@@ -22,6 +22,7 @@ export function open(view) {
   warn("");
   byId("last").hidden = view === FIRST;
   document.activeElement.blur();
+  scrollTo(0, 0);
   openers.get(view)?.();
 }
 
