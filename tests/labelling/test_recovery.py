@@ -1,15 +1,19 @@
 """The page goes on after a failed request or a restart, and its fit can be cancelled."""
 
+import io
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import urlsplit
 
+import pandas as pd
 import pytest
+from page_use import call, wait_until
 from playwright.sync_api import expect
 
 from contextures.labelling import LabellingPage, final_fit
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.progress import stage
+from contextures.workflows import fit_file
 
 pytestmark = pytest.mark.slow
 
@@ -67,3 +71,24 @@ def test_a_fit_shows_its_progress_and_is_cancelled(open_desk, monkeypatch, tmp_p
     desk.shows("#fit-status", "cancelled")
     expect(desk.tab.locator("#fit")).to_be_enabled()
     assert not (tmp_path / "answers-run").exists()
+
+
+def test_the_filled_file_needs_a_new_fit_only_after_a_change(open_desk, monkeypatch):
+    def quick_fit(*arguments, **options):
+        fits.append(options["fine_tune"])
+        return fit_file(*arguments, **options, keep="linear")
+
+    def filled():
+        call(desk.page.address, "fit", {"fills": True})
+        wait_until(lambda: call(desk.page.address)[1]["fit"][0] != "running")
+        status, message = call(desk.page.address)[1]["fit"]
+        assert status == "done", message
+        return pd.read_csv(io.BytesIO(call(desk.page.address, "filled")[1]), sep=";")
+
+    fits = []
+    monkeypatch.setattr(final_fit, "fit_file", quick_fit)
+    desk = open_desk(["cat", "dog"] * 2, options={"check": 1, "n_jobs": 1, "fine_tune": False})
+    assert filled().equals(filled()) and fits == [False]
+    row = desk.row()
+    desk.answer("bird\n")
+    assert filled()["y"][row] == "bird" and len(fits) == 2

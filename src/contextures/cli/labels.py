@@ -147,6 +147,7 @@ def label(
     guess: str | None = None,
     out: Annotated[Path | None, Parameter(name=("--out", "-o"))] = None,
     overwrite: Flag = False,
+    fine_tune: bool | None = None,
     source: DataOptions = DataOptions(),
     pretrained: PretrainedOptions = PretrainedOptions(),
     run: RunOptions = RunOptions(),
@@ -167,6 +168,7 @@ def label(
         guess: A column of cheap labels, as for fit. It guides the choice, and is not shown.
         out: The folder for the model and its report. By default it is beside the answers.
         overwrite: Let the page replace a model there that it did not save itself.
+        fine_tune: As for fit, which the page's buttons run.
     """
     from contextures.labelling import LabellingPage
 
@@ -183,6 +185,7 @@ def label(
         task=task,
         out=out,
         overwrite=overwrite,
+        fine_tune=fine_tune,
         scale=source.scale,
         random_state=run.seed,
         **run.resources(),

@@ -4,7 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -25,6 +25,7 @@ from contextures.store.atomic import is_unused, new_file
 from contextures.store.runs import check_run
 from contextures.store.saved import MANIFEST
 from contextures.workflows import fit_file
+from contextures.workflows.fit_inputs import version_of
 from contextures.workflows.results import FitResult
 
 
@@ -84,6 +85,7 @@ class FinalFit:
 
     `settle` brings the file of answers up to date. `call` is the same fit, as advice repeats it.
     The fit runs inside `sharing_vectors`, so that it and the page embed no row twice.
+    While no file changes, the last fit serves again, as for the filled file after the report.
     """
 
     data: DataFile
@@ -100,6 +102,8 @@ class FinalFit:
     progress: Progress = field(default_factory=Progress)
     _lock: threading.Lock = field(default_factory=threading.Lock)
     _cancelling: threading.Event = field(default_factory=threading.Event)
+    _last: FitResult | None = None
+    _versions_of_last: list[object] = field(default_factory=list)
 
     @property
     def out(self) -> Path:
@@ -120,7 +124,7 @@ class FinalFit:
                 self.message = "Cancelling…"
 
     def _run(self, fills: bool) -> None:
-        status, message = "failed", "The fit failed. The terminal says why."
+        status, message = "failed", "The last fit failed. The terminal says why."
         try:
             if (result := self._fit_and_save(fills)) is None:
                 status, message = "cancelled", "The fit was cancelled, and saved nothing."
@@ -129,24 +133,38 @@ class FinalFit:
                 if fills:
                     message = f"{filled_answer(result.exact)['headline']}\n{message}"
         except (InputError, OSError) as error:
-            message = str(error)
+            message = f"The last fit failed. {error}"
         finally:
             with self._lock:
                 self.status, self.message = status, message
 
     def _fit_and_save(self, fills: bool) -> FitResult | None:
         """Return None if it was cancelled. Saving, once begun, goes to its end."""
-        result = None
+        data = self._as_saved()
+        result, versions = None, _versions(data)
+        kept = self._last if versions and versions == self._versions_of_last else None
+        self._last = kept  # which frees the memory of one that is out of date
         with calling(self.call), holding(), listening(self.progress):  # the report has the notices
             self.run.check()
             if fills:
                 self.downloads.check_filled(self.target)
             with until(self._cancelling), self.sharing_vectors():
-                result = fit_file(self.data, self.target, **self.options)
+                result = kept or fit_file(data, self.target, **self.options)
                 if fills:
                     self.downloads.write_filled(result)
             if result is None or self._cancelling.is_set():
                 return None
             result.save(self.out, overwrite=self.run.may_replace())
         self.run.note_saved()
+        self._last, self._versions_of_last = result, versions
         return result
+
+    def _as_saved(self) -> DataFile:
+        """Before the first answer there is no file of them, but there may be other labels."""
+        *earlier, answers = self.data.label_files
+        return self.data if answers.exists() else replace(self.data, labels=earlier)
+
+
+def _versions(data: DataFile) -> list[object]:
+    """Return what changes with the data or the labels. For a folder, nothing tells that."""
+    return list(map(version_of, data.sources)) if data.location.is_file() else []

@@ -78,6 +78,8 @@ class LabellingPage:
         replaces a model that it saved itself for these answers.
     overwrite : bool
         Whether it may replace another model in `out` too.
+    fine_tune : bool, optional
+        As for `workflows.fit_file`, which the button runs.
     goal, find, recall, like, check, task, scale, device, memory, n_jobs, random_state
         As for `workflows.suggest_file`.
 
@@ -97,6 +99,7 @@ class LabellingPage:
         port: int = 0,
         out: str | PathLike[str] | None = None,
         overwrite: bool = False,
+        fine_tune: bool | None = None,
         goal: str = "model",
         find: Any = None,
         recall: float | None = None,
@@ -150,7 +153,7 @@ class LabellingPage:
             stack.callback(threads.stop)
             stack.callback(_leave, session)
             shared = {"device": device, "memory": memory, "n_jobs": n_jobs, "random_state": seed}
-            options = {"task": task, "scale": scale, **shared}
+            options = {"task": task, "scale": scale, "fine_tune": fine_tune, **shared}
             fitting = current_call().followed_by("fit", run.folder)
             downloads = Downloads(data, scratch)
             final = FinalFit(

@@ -35,6 +35,7 @@ function showFit() {
   byId("fit").classList.toggle("main", !state.finds);
   byId("report").hidden = !state.has_report;
   showText("fit-status", message);
+  byId("fit-status").classList.toggle("refused", status === "failed");
   if (status === "running") return;
   if (status === "done") whenDone?.();
   whenDone = null;
