@@ -33,6 +33,7 @@ def test_words_are_found_in_any_case_and_order_and_are_no_pattern(open_desk):
         '"late parcel"': [0],
         "a.b": [0],
         "cafe\u0301": [2],
+        "CAFE fíne": [2],
         "(": [0],
     }
     for query, places in expected.items():
@@ -47,6 +48,8 @@ def test_rows_of_a_table_are_ranked_by_their_distance(open_desk):
     points = pd.read_csv(desk.data.path, sep=";")[["a", "b"]]
     distances = np.linalg.norm((points - points.iloc[7]) / points.std(ddof=0), axis=1)
     assert found(desk.page, "like", row=7)[:30] == list(np.argsort(distances)[:30])
+    drawn = desk.row()  # it stays on offer, to count as drawn
+    assert sorted(found(desk.page, "like", row=drawn)) == [row for row in range(80) if row != drawn]
 
 
 def test_a_search_by_meaning_reaches_beyond_the_pool(auto, bert, tmp_path, rng, monkeypatch):
@@ -173,3 +176,13 @@ def test_photos_zoom_and_are_listed_in_a_grid_that_fits_a_narrow_window(browser,
         assert first["y"] == second["y"]
         assert tab.evaluate("document.documentElement.scrollWidth") == 390
     assert not data.labels.exists()
+
+
+def test_a_short_text_stands_out_from_the_other_cells(browser, tmp_path):
+    pd.DataFrame({"stars": range(80), "note": NOTES}).to_csv(tmp_path / "t.csv", index=False)
+    data = DataFile(tmp_path / "t.csv", labels=tmp_path / "a.csv", text="note")
+    with LabellingPage(data, "y", check=1) as page, browser.new_page() as tab:
+        tab.goto(page.address)
+        expect(tab.locator("#row th")).to_have_text(["stars"])
+        tab.keyboard.type("/fine\n")
+        expect(tab.locator("#results .name + .text").first).to_have_text("a fine café")

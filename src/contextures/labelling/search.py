@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from contextures.data.labels.picks import chance_of
 from contextures.labelling.group_lists import rows_of_group
 from contextures.labelling.session import Session
 from contextures.labelling.word_search import WordSearch
@@ -11,6 +12,7 @@ from contextures.runtime.errors import InputError, counted
 from contextures.runtime.types import Array
 
 _MOST_FOUND = 2000  # nobody reads further
+_ANSWER_THE_DRAWN = "That row was drawn at random, so answer it under Label."
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,20 @@ class Search:
         return Found(rows.tolist(), self._with_reach("The closest in meaning come first"))
 
     def like(self, row: int, only_open: bool) -> Found:
+        """A drawn row on offer is not listed beside its like.
+
+        It would be labelled with them, and the draws would then lack the classes that the user
+        likes to search for.
+        """
+        among = self._among(only_open)
+        with self.session.lock:
+            offered = self.session.current()
+        is_drawn = offered is not None and offered.row == row and chance_of(offered.pick) > 0
+        among[row] &= not is_drawn
         with self.session.groundwork.searching() as likeness:
-            rows = likeness.like_row(row, self._among(only_open), _MOST_FOUND)
-        name = self.session.rows.name_of(row)
-        return Found(rows.tolist(), self._with_reach(f"Those most like {name} come first"))
+            rows = likeness.like_row(row, among, _MOST_FOUND)
+        note = self._with_reach(f"Those most like {self.session.rows.name_of(row)} come first")
+        return Found(rows.tolist(), f"{note} {_ANSWER_THE_DRAWN}" if is_drawn else note)
 
     def answers(self, query: str, label: str | None) -> Found:
         """List the page's answers with those words and that label, where "" is a skip."""

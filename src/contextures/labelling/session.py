@@ -124,7 +124,10 @@ class Session:
     def _on_offer(self, row: int) -> Line:
         current = self.current()
         if current is None or current.row != row:
-            raise Conflict("That row was answered in another tab. This is the next one.")
+            raise Conflict(
+                "That row was answered in another tab, or the command was started again. "
+                "This is the next one."
+            )
         return current
 
     def _undoing_last_line(self) -> Edit:

@@ -105,8 +105,17 @@ def _card(session: Session, line: Line, view: RowView | None = None) -> dict[str
         "typed": as_typed(label, labels.decimal) if labels.known.are_numbers else label,
         "guess": None if label else session.guess(line),
         "cells": [[name, text[:_MOST_CHARACTERS]] for name, text in view.cells.items()],
+        "texts": _text_columns(session),
         "media": shown and shown.form,
     }
+
+
+def _text_columns(session: Session) -> list[str]:
+    """Name the columns that are known to hold prose, however short one row's may be."""
+    table, asked = session.rows.data.table(), session.answers.data.text
+    embedders = {} if table is None else table.embedders
+    read = [name for name, embedder in embedders.items() if not embedder.files]
+    return read if asked is None else [asked, *read]
 
 
 def _estimate(session: Session) -> str:
@@ -116,5 +125,6 @@ def _estimate(session: Session) -> str:
         return advice.estimate.in_words() + (" They are under Answers." if waits else "")
     n_drawn = sum(bool(session.labels.label_of(row)) for row in session.so_far.chances_by_row())
     if n_drawn < LEAST_RANDOM_LABELS and not isinstance(session.aim, FindAim):
-        return f"An estimate needs {LEAST_RANDOM_LABELS - n_drawn} more of the random rows."
+        n_missing = LEAST_RANDOM_LABELS - n_drawn
+        return f"An estimate needs {n_missing} more of the random rows, which come up under Label."
     return "There is no estimate yet."

@@ -15,12 +15,13 @@ from contextures.runtime.types import Array
 from contextures.workflows.unlabelled import RowsToLabel
 
 _PHRASE_OR_WORD = re.compile(r'["“„]([^"“”]+)["”“]|(\S+)')
+_ACCENT = "[\u0300-\u036f]"  # once it is apart from its letter
 _MOST_COLUMNS = 100  # as many as a card shows
 _ROWS_AN_INDEX = 50_000  # building one takes several times the memory of its texts
 
 
 class WordSearch:
-    """A row matches if each word is part of a cell or of its ID, in any case."""
+    """A row matches if each word is part of a cell or of its ID, whatever its case and accents."""
 
     def __init__(self, rows: RowsToLabel) -> None:
         self.rows = rows
@@ -87,4 +88,4 @@ def _as_text(column: pd.Series) -> pa.Array:
 
 
 def _folded(texts: pa.Array) -> pa.Array:
-    return pc.utf8_lower(pc.utf8_normalize(texts, "NFKC"))
+    return pc.utf8_lower(pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKD"), _ACCENT, ""))

@@ -12,7 +12,7 @@ export function contents(card, { autoplay = false, size = "usual" } = {}) {
   const why = card.is_drawn ? ", drawn at random" : "";
   const heading = element("p", { className: "quiet name" }, card.name + why + guess);
   const cells = card.cells.filter(([, text]) => !card.media || text !== card.name);
-  return [heading, ...media(card, autoplay, size), ...shownCells(cells)];
+  return [heading, ...media(card, autoplay, size), ...shownCells(cells, card.texts, size === "small")];
 }
 
 /** Play a card's recording again, or zoom its picture. Say whether it has either. */
@@ -39,13 +39,16 @@ function media(card, autoplay, size) {
   return [picture];
 }
 
-function shownCells(cells) {
+/** In a list, a card shows only its first lines, so there the text comes before the other cells. */
+function shownCells(cells, textColumns, isInList) {
   if (cells.length === 1) return [paragraph(cells[0][1])];
-  const isLong = ([, text]) => text.length > LONG_TEXT;
+  const isProse = ([name, text]) => text.length > (textColumns.includes(name) ? 0 : LONG_TEXT);
   const titled = ([name, text]) => [element("p", { className: "quiet" }, name), paragraph(text)];
   const line = ([name, text]) => element("tr", {}, element("th", {}, name), element("td", {}, text));
-  const short = cells.filter((cell) => !isLong(cell));
-  return [element("table", {}, ...short.map(line)), ...cells.filter(isLong).flatMap(titled)];
+  const table = element("table", {}, ...cells.filter((cell) => !isProse(cell)).map(line));
+  const prose = cells.filter(isProse);
+  if (!isInList) return [table, ...prose.flatMap(titled)];
+  return [...(prose.length === 1 ? [paragraph(prose[0][1])] : prose.flatMap(titled)), table];
 }
 
 const paragraph = (text) => element("p", { className: "text", dir: "auto" }, text);

@@ -155,7 +155,7 @@ function showHalt(reason, unused) {
 }
 
 function abandonDraft() {
-  fail("That row was answered elsewhere. This is the next one.", isWorking ? draft.text : "");
+  fail("That row was answered elsewhere, or the command was started again. This is the next one.", isWorking ? draft.text : "");
   draft = emptyDraft();
   asked = null;
 }
