@@ -3,8 +3,6 @@
 Heavy imports wait until a command runs, so that --help is quick and Ctrl-C is always handled.
 """
 
-import atexit
-import gc
 import io
 import signal
 import sys
@@ -13,7 +11,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+from contextures.cli.starting import collect_garbage_seldom
+
 _INTERRUPTED_STATUS = 130
 _INTERRUPTED = "Interrupted. Earlier results are unchanged."
 _STOP_SIGNALS = [
@@ -37,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a Windows code page lacks τ, say
     if arguments is None:  # the process is ours
-        _collect_garbage_seldom()
+        collect_garbage_seldom()
     advice: list[str] = []
     with _stopping_cleanly() as stopped:
         try:
@@ -51,12 +50,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 raise
     print("Error:", _INTERRUPTED, *advice, file=sys.stderr)
     return _INTERRUPTED_STATUS
-
-
-def _collect_garbage_seldom() -> None:
-    """Searching the libraries' objects while they load, and again at the end, takes a second."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """The list of commands, and the exit status that each kind of failure gets."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
 
 from cyclopts import App, CycloptsError
 
@@ -9,6 +11,8 @@ from contextures.cli.apply import embed, predict, transform
 from contextures.cli.explore import explore
 from contextures.cli.fit import TrainingFailed, demo, fit
 from contextures.cli.labels import label, suggest
+from contextures.cli.options import RunOptions
+from contextures.cli.starting import compiling_trees
 from contextures.cli.studies import audit, compare, score, size
 from contextures.cli.terminal import reporting
 from contextures.cli.typed import typed_call
@@ -45,7 +49,7 @@ def run(arguments: Sequence[str] | None) -> int:
     try:
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
         call = typed_call(command, bound.arguments, _COMMANDS)
-        with reporting(), calling(call):
+        with reporting(), calling(call), _head_start(command, bound.arguments):
             command(*bound.args, **bound.kwargs)
     except (CycloptsError, InputError) as error:
         return _complain(str(error), _BAD_INPUT)
@@ -61,6 +65,14 @@ def run(arguments: Sequence[str] | None) -> int:
         with calling(call):
             return _complain(_out_of_memory(), _FAILED)
     return 0
+
+
+def _head_start(
+    command: Callable[..., None], arguments: Mapping[str, Any]
+) -> AbstractContextManager[None]:
+    if command is demo or (command is fit and arguments.get("target")):
+        return compiling_trees(arguments.get("run", RunOptions()).threads)
+    return nullcontext()
 
 
 def _out_of_memory() -> str:

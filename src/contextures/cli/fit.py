@@ -20,6 +20,7 @@ from contextures.cli.options import (
     TrainOptions,
 )
 from contextures.cli.shares import print_shares
+from contextures.cli.starting import importing
 from contextures.cli.terminal import WIDTH, print_answers, print_json, print_table
 from contextures.runtime.advice import (
     calling,
@@ -105,11 +106,12 @@ def fit(
         overwrite: Replace an existing run.
         resume: Go on from the checkpoint that an interrupted network left beside --out.
     """
-    from contextures.encoders.pretrained import check_can_carry
-    from contextures.encoders.resources import resources
-    from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
-    from contextures.store.runs import check_run
-    from contextures.workflows import fit_file
+    with importing():
+        from contextures.encoders.pretrained import check_can_carry
+        from contextures.encoders.resources import resources
+        from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
+        from contextures.store.runs import check_run
+        from contextures.workflows import fit_file
 
     check_run(out, with_model=True, overwrite=overwrite)
     file = source.file(

@@ -16,6 +16,7 @@ from contextures.learning.growing import (
     most_nodes,
     split_merit,
 )
+from contextures.runtime.ahead import wait_for_compiler
 from contextures.runtime.compiled import compiled, part_of_compiled
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.types import Array
@@ -58,6 +59,7 @@ class ExactGrower:
         trees = np.zeros((count, most_nodes(len(output.targets), settings)), NODE)
         trees["column"] = LEAF
         sizes = np.empty(count, np.int64)
+        wait_for_compiler()
         _grow_trees(self.by_column, self.columns, output, settings, rng, trees, sizes)
         return [tree[:size] for tree, size in zip(trees, sizes, strict=True)]
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from contextures.learning.forest import Forest
+from contextures.runtime.ahead import wait_for_compiler
 from contextures.runtime.compiled import compiled, part_of_compiled
 from contextures.runtime.types import Array
 
@@ -59,6 +60,7 @@ def random_forest(
         totals=np.empty(n_outputs),
         rows_above=np.empty(n_rows, np.uint32),
     )
+    wait_for_compiler()
     n_nodes, n_leaves = _grow(by_column, Y, n_tried, rng, space, nodes)
     splits = (each[:n_nodes].copy() for each in (nodes.columns, nodes.thresholds, nodes.children))
     columns, thresholds, children = splits  # the copies free the unused room

@@ -1,0 +1,68 @@
+"""Filling Numba's cache in a second process, while this one loads its libraries.
+
+A thread would not do, since both compiling and importing hold the GIL. If anything goes wrong
+there, each loop is just compiled on its first use.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from pathlib import Path
+
+from contextures.runtime.scope import setting
+
+_MOST_SECONDS_TO_WAIT = 30
+
+_compiler: ContextVar[subprocess.Popen[bytes] | None] = ContextVar("compiler", default=None)
+
+
+def are_cached(sources: Iterable[Path]) -> bool:
+    """Guess from Numba's files whether it has compiled these. Asking it would mean loading it."""
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+
+    def is_cached(source: Path) -> bool:
+        name = f"{source.stem}.*.py{sys.version_info.major}{sys.version_info.minor}.nbi"
+        if chosen:
+            indexes = Path(chosen).glob(f"{source.parent.name}_*/{name}")
+        else:
+            indexes = source.parent.glob(f"__pycache__/{name}")
+        return any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes)
+
+    with suppress(OSError):
+        return all(map(is_cached, sources))
+    return False
+
+
+@contextmanager
+def compiling_with(module: str) -> Iterator[None]:
+    """Run the `module` beside the work inside, and end it with that."""
+    # With -P and our own path, it imports what we would, and nothing from the user's folder.
+    line = [sys.executable, "-P", "-m", module]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
+    nowhere = subprocess.DEVNULL
+    process = None
+    with suppress(OSError):
+        process = subprocess.Popen(
+            line, env=environment, stdin=nowhere, stdout=nowhere, stderr=nowhere
+        )
+    try:
+        with setting(_compiler, process):
+            yield
+    finally:
+        if process:
+            process.kill()  # Numba's files appear whole or not at all
+            process.wait()
+
+
+def wait_for_compiler() -> None:
+    """Call this before a loop that the other process compiles, so as not to compile it too."""
+    process = _compiler.get()
+    if process is None:
+        return
+    try:
+        process.wait(_MOST_SECONDS_TO_WAIT)
+    except subprocess.TimeoutExpired:
+        process.kill()
