@@ -23,14 +23,16 @@ def save_and_fill(result: Any, save_run: Callable[[], None], to: Path | None) ->
 
     So the file may lie in the run, and a failure to fill it does not lose the fit.
     """
+    if to is None:
+        save_run()
+        return
     from contextures.workflows.filling import filled_rows, write_filled
 
     try:
-        rows = filled_rows(result) if to else None
+        rows = filled_rows(result)
     finally:
         save_run()
-    if to and rows:
-        write_filled(result, rows, to)
+    write_filled(result, rows, to)
 
 
 def print_filled(summary: dict[str, Any], to: Path | None, json: bool) -> None:

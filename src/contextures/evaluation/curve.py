@@ -40,7 +40,8 @@ def learning_curve(held: HeldOut, metric: str) -> dict[str, Any] | None:
     if n_training < _LEAST_LABELS * _FRACTIONS[0]:
         return None
     thinning = max(1.0, n_training / _FRACTIONS[-1] / _MOST_LABELS)
-    points = [_with_fewer(held, fraction * thinning) for fraction in _FRACTIONS]
+    with quietly():
+        points = parallel(lambda fraction: _with_fewer(held, fraction * thinning), _FRACTIONS)
     points.append(_Point(float(n_training), held.of_kept))
     paired = paired_scores(held, METRICS[metric])
     errors = [_as_error(paired.score(point.predictions), metric) for point in points]
@@ -77,8 +78,7 @@ def _with_fewer(held: HeldOut, fraction: float) -> _Point:
         return len(part), test, fitted.again(train[part]).predict(test)
 
     predictions = np.empty_like(held.of_kept)
-    with quietly():
-        outcomes = parallel(of_fold, held.folds())
+    outcomes = parallel(of_fold, held.folds())
     for _, test, outputs in outcomes:
         predictions[np.searchsorted(held.plan.tested, test)] = outputs
     return _Point(float(np.mean([size for size, _, _ in outcomes])), predictions)

@@ -33,6 +33,7 @@ from contextures.predictors.withheld import WithheldRecord
 from contextures.runtime.budget import Budget
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
+from contextures.runtime.resources import side_by_side
 from contextures.runtime.types import Array
 from contextures.targets import Target
 from contextures.targets.metrics import METRICS
@@ -167,8 +168,11 @@ def _check_mixed_folds(
 
 def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examination:
     """Ask each question of the held-out predictions."""
-    columns = _in_time(budget, "importances", partial(importances, fit.problem, held))
-    curve = _in_time(budget, "learning curve", partial(learning_curve, held, metric))
+    comparison, columns, curve = side_by_side(
+        partial(compare, held, metric),
+        lambda: _in_time(budget, "importances", partial(importances, fit.problem, held)),
+        lambda: _in_time(budget, "learning curve", partial(learning_curve, held, metric)),
+    )
     target = held.labels.target.answering_for(metric, held.of_kept)
     outcome = outcome_of(held, target)
     places = _as_if_random(held)
@@ -184,7 +188,7 @@ def _answered(fit: Fit, held: HeldOut, metric: str, budget: Budget) -> Examinati
     promised = (cases.guessed or cases.without) if cases else typical
     sections = {
         "evaluation": {
-            **asdict(compare(held, metric)),
+            **asdict(comparison),
             "folds": len(held.plan.rounds[0]),
             "rounds": len(held.plan.rounds),
             "n_held_out": len(held.labels),

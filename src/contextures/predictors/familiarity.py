@@ -280,9 +280,14 @@ class Familiarity(BaseFamiliarity):
     def _around(cls, rows: Matrix, preparation: Preparation, **others: Any) -> Self:
         n_kept = int(np.clip(_MOST_KEPT_CELLS // rows.shape[1], _LEAST_KEPT_ROWS, _KEPT_ROWS))
         kept = rows[:n_kept]
-        squares = _squared_distances(rows, kept)
-        np.fill_diagonal(squares, np.inf)  # a row is no neighbour of its own
-        usual = np.quantile(squares.min(axis=1), 1 - _STRANGE_SHARE, method="higher")
+
+        def to_nearest(at: slice) -> Array:
+            squares = _squared_distances(rows[at], kept)
+            np.fill_diagonal(squares[:, at.start :], np.inf)  # a row is no neighbour of its own
+            return squares.min(axis=1)
+
+        nearest = np.concatenate(parallel(to_nearest, row_blocks(rows.shape[0], n_kept)))
+        usual = np.quantile(nearest, 1 - _STRANGE_SHARE, method="higher")
         reach = max(float(usual), _LEAST_REACH * mean_squared_spread(rows))
         return cls(rows=kept, reach=reach, **others)
 

@@ -37,11 +37,17 @@ from contextures.predictors.prepare import Problem, Scaling
 from contextures.predictors.settings import Settings
 from contextures.predictors.student import learn_student
 from contextures.runtime.errors import InputError
-from contextures.runtime.progress import stage
+from contextures.runtime.progress import Advance, listening, stage
+from contextures.runtime.resources import current, fits, side_by_side
 from contextures.solvers.choice import as_solver, for_default_context, for_unasked_network
 
 # A graph is also tried as this many steps along its edges, which smooth the columns.
 _SMOOTHING_STEPS = (1, 3)
+# Up to these sizes, contexts are learned side by side, if each thread has so much memory that no
+# solver would choose otherwise for having only its share.
+_MOST_ROWS_SIDE_BY_SIDE = 5000
+_MOST_CELLS_SIDE_BY_SIDE = 5_000_000
+_AMPLE_BYTES = 1e9
 
 
 @dataclass(frozen=True)
@@ -209,6 +215,8 @@ def learn_contextures(
     left_out = []
     budget = settings.budget
     with stage("Learning contextures", len(encoders)) as advance:
+        if _suit_side_by_side(encoders, among.sample, settings):
+            return _learned_side_by_side(encoders, among, settings.probe, advance), []
         for encoder in encoders:
             has_own_time = not learners or encoder.count_networks()
             learner: ContextureLearner
@@ -226,6 +234,38 @@ def learn_contextures(
                 budget = settings.budget.for_further_contexts()
             advance()
     return list(learners.values()), left_out
+
+
+def _suit_side_by_side(encoders: list[Encoder], sample: Sample, settings: Settings) -> bool:
+    """Say whether these are our own small problems, each of which would leave threads idle."""
+    is_plain = settings.contexts is None and not any(each.count_networks() for each in encoders)
+    is_small = (
+        len(sample) <= _MOST_ROWS_SIDE_BY_SIDE and sample.rows.size <= _MOST_CELLS_SIDE_BY_SIDE
+    )
+    return (
+        is_plain
+        and is_small
+        and not (sample.partitions or any_has(encoders, Trait.LABELS))
+        and settings.budget.as_time_limit() is None
+        and current().backend.on_host
+        and fits(current().threads * _AMPLE_BYTES)
+    )
+
+
+def _learned_side_by_side(
+    encoders: list[Encoder], among: Thinned, probe: str, advance: Advance
+) -> list[ContextureLearner]:
+    def learner_of(encoder: Encoder) -> ContextureLearner:
+        with listening(None):
+            solution = encoder.learn(among.sample)
+        advance()
+        return FixedContexture(encoder, among, probe, solution)
+
+    learners: dict[str, ContextureLearner] = {}
+    for learner in side_by_side(*(partial(learner_of, encoder) for encoder in encoders)):
+        learner.name = unused_name(learner.name, learners)
+        learners[learner.name] = learner
+    return list(learners.values())
 
 
 def _check_usable(encoders: list[Encoder]) -> None:

@@ -22,6 +22,7 @@ _NEAR_SHARE = 0.1
 # ...and so close that an ordinary neighbour would be with under this chance.
 _CHANCE_OF_NEARNESS = 1e-3
 _LEAST_ROWS = 2 * _NEIGHBORS
+_MOST_PAIRS_SEARCHED_EXACTLY = 25_000_000  # an index would save little, and must be compiled
 
 # Rows that agree in all columns but one are near-copies if enough of the values are rare.
 _RARE_VALUE_SHARE = 0.05
@@ -71,7 +72,8 @@ def _by_distance(rows: Matrix, n_own: int, seed: int) -> Array:
     """Group the first `n_own` rows where they are far closer than rows usually are."""
     if rows.shape[0] < _LEAST_ROWS:
         return np.arange(n_own)
-    found = Index.build(rows, _NEIGHBORS, exact=False, seed=seed).search(rows[:n_own])
+    is_exact = n_own * rows.shape[0] <= _MOST_PAIRS_SEARCHED_EXACTLY
+    found = Index.build(rows, _NEIGHBORS, is_exact, seed).search(rows[:n_own])
     shares = np.sqrt(found.distances / np.maximum(found.reach[found.queries], 1e-300))
     # In m dimensions, a ball with a share r of the radius holds r^m of the neighbours.
     dimension = np.log(2) / max(-np.log(max(float(np.median(shares)), 1e-9)), 1e-9)

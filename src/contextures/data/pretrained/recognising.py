@@ -56,8 +56,9 @@ def spread(n_items: int, most: int) -> Array:
 
 def sampled_texts(column: pd.Series) -> pd.Series:
     """Return some of a column's filled cells, or none if they are not texts."""
-    cells = column.iloc[spread(len(column), _SEARCHED_CELLS)] if column.dtype.kind in "OU" else ()
-    texts = pd.Series([cell for cell in cells if isinstance(cell, str) and cell], dtype=object)
+    cells = column.iloc[spread(len(column), _SEARCHED_CELLS)] if column.dtype.kind in "OU" else None
+    listed = [] if cells is None else cells.tolist()  # several times faster than iterating
+    texts = pd.Series([cell for cell in listed if isinstance(cell, str) and cell], dtype=object)
     return texts.iloc[spread(len(texts), _SAMPLED_CELLS)].reset_index(drop=True).str.strip()
 
 
