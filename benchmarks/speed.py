@@ -147,7 +147,7 @@ def commands(data):
 
 
 def mixes(data):
-    for name in table_names(data)[::4]:
+    for name in [*table_names(data)[::4], "kr_vs_kp"]:
         frame, y = table(data, name, 4000)
         X = standardised(frame, clip=4)
         theirs = timed(picked, X[:500], y[:500], X[500:], name in REGRESSION)[0]

@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from contextures.core.maps import RowMap
+from contextures.runtime.ahead import wait_for_compiler
 from contextures.runtime.compiled import compiled
 from contextures.runtime.resources import parallel, row_blocks
 from contextures.runtime.types import Array, Matrix
@@ -194,6 +195,7 @@ class Forest(RowMap):
             rows = narrowed.dense(X[at]) if narrowed else np.array(X[at], np.float32, order="C")
             _add_leaves(rows, walk, self.leaves, self._first_outputs, sums[at])
 
+        wait_for_compiler(__file__)
         parallel(add_block, row_blocks(X.shape[0], width))
         sums /= len(self.roots)
         return sums

@@ -59,7 +59,7 @@ class ExactGrower:
         trees = np.zeros((count, most_nodes(len(output.targets), settings)), NODE)
         trees["column"] = LEAF
         sizes = np.empty(count, np.int64)
-        wait_for_compiler()
+        wait_for_compiler(__file__)
         _grow_trees(self.by_column, self.columns, output, settings, rng, trees, sizes)
         return [tree[:size] for tree, size in zip(trees, sizes, strict=True)]
 

@@ -60,7 +60,7 @@ def random_forest(
         totals=np.empty(n_outputs),
         rows_above=np.empty(n_rows, np.uint32),
     )
-    wait_for_compiler()
+    wait_for_compiler(__file__)
     n_nodes, n_leaves = _grow(by_column, Y, n_tried, rng, space, nodes)
     splits = (each[:n_nodes].copy() for each in (nodes.columns, nodes.thresholds, nodes.children))
     columns, thresholds, children = splits  # the copies free the unused room

@@ -12,6 +12,7 @@ from contextures.data.in_memory import row_by_row
 from contextures.data.labels.guesses import Guesses
 from contextures.data.labels.tags_in_memory import with_tags_read
 from contextures.predictors.predictor import Predictor
+from contextures.runtime.advice.python import ESTIMATOR_NAMES
 from contextures.runtime.checks import check_between
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
@@ -338,3 +339,11 @@ class ContextureTagger(_ClassPredictor):
         tags.target_tags.required = True
         tags.target_tags.multi_output = True
         return tags
+
+
+ESTIMATOR_NAMES.update(
+    {
+        each.task: each.__name__
+        for each in (ContextureClassifier, ContextureRegressor, ContextureTagger)
+    }
+)

@@ -7,6 +7,7 @@ there, each loop is just compiled on its first use.
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -15,6 +16,7 @@ from pathlib import Path
 from contextures.runtime.scope import setting
 
 _MOST_SECONDS_TO_WAIT = 30
+_SECONDS_BETWEEN_LOOKS = 0.02
 
 _compiler: ContextVar[subprocess.Popen[bytes] | None] = ContextVar("compiler", default=None)
 
@@ -57,12 +59,13 @@ def compiling_with(module: str) -> Iterator[None]:
             process.wait()
 
 
-def wait_for_compiler() -> None:
-    """Call this before a loop that the other process compiles, so as not to compile it too."""
+def wait_for_compiler(source: str) -> None:
+    """Call this before a loop of the file `source`, so that both processes do not compile it."""
     process = _compiler.get()
     if process is None:
         return
-    try:
-        process.wait(_MOST_SECONDS_TO_WAIT)
-    except subprocess.TimeoutExpired:
-        process.kill()
+    give_up_at = time.monotonic() + _MOST_SECONDS_TO_WAIT
+    while process.poll() is None and not are_cached([Path(source)]):
+        if time.monotonic() > give_up_at:
+            process.kill()
+        time.sleep(_SECONDS_BETWEEN_LOOKS)

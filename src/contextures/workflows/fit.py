@@ -63,7 +63,7 @@ from contextures.report.summary import held_out_table, sections_of_fit
 from contextures.runtime.advice import (
     calling,
 )
-from contextures.runtime.advice.python import ESTIMATOR_NAMES, advising, with_default_estimator
+from contextures.runtime.advice.python import advising, with_default_estimator
 from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_choice
 from contextures.runtime.errors import InputError, argument
@@ -90,7 +90,6 @@ from contextures.workflows.streaming import streamed_if_large
 _ESTIMATORS = {
     each.task: each for each in (ContextureClassifier, ContextureRegressor, ContextureTagger)
 }
-ESTIMATOR_NAMES.update({task: each.__name__ for task, each in _ESTIMATORS.items()})
 
 
 def _fit_and_test(

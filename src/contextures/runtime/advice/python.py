@@ -5,6 +5,7 @@ import inspect
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -70,8 +71,15 @@ class Callee:
 _OF_COMMAND: dict[str, Callee] = {}
 #: The options of a `DataFile`. That class enters them, since it cannot be imported from here.
 FILE_OPTIONS: set[str] = set()
-#: The estimator of each task. `evaluate`'s module enters them, for the same reason.
+#: The estimator of each task. The estimators' module enters them, for the same reason.
 ESTIMATOR_NAMES: dict[str, str] = {}
+
+
+def _callee_of(command: str) -> Callee | None:
+    workflows = import_module("contextures.workflows")
+    for name in workflows.__all__:  # each enters itself when it is first used
+        getattr(workflows, name)
+    return _OF_COMMAND.get(command)
 
 
 class _KnownCall(Call):
@@ -109,9 +117,9 @@ class FileCall(_KnownCall):
         return replace(self, given={**self.given, "out": unused_name(self.given["out"])})
 
     def followed_by(self, command: str, out: Path | None = None) -> Call:
-        if command not in _OF_COMMAND:
+        callee = _callee_of(command)
+        if callee is None:
             return UNKNOWN_CALL
-        callee = _OF_COMMAND[command]
         shared = set(callee.parameters) - set(_OF_ONE_CALL)
         given = {name: value for name, value in self.given.items() if name in shared}
         file = {name: value for name, value in self.file.items() if name != "forward"}
