@@ -28,6 +28,7 @@ def explore(
     n_groups: Annotated[int | None, Parameter(name="--groups")] = None,
     since: Path | None = None,
     show: Repeated = (),
+    scheduler: str | None = None,
     overwrite: Flag = False,
     source: DataOptions = DataOptions(),
     pretrained: PretrainedOptions = PretrainedOptions(),
@@ -43,6 +44,7 @@ def explore(
         since: Older data of the same kind, to see what is new and which groups grew or shrank.
         show: A column to show and to colour by, but not to learn from. Repeat it for several.
             One that is only in --drop stays off the page.
+        scheduler: As for fit.
         overwrite: Replace an earlier result.
     """
     from contextures.report.exploration import words
@@ -50,7 +52,7 @@ def explore(
     from contextures.workflows import explore_file
 
     result = explore_file(
-        source.file(data, **pretrained.arguments()),
+        source.file(data, scheduler=scheduler, **pretrained.arguments()),
         out,
         n_groups=n_groups,
         since=since,

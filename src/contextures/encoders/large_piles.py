@@ -84,13 +84,17 @@ def affordable_part(
 
 
 def affordable_whole(table: Table) -> Table:
-    """Return all the rows. If embedding their texts would take too long, those keep their words."""
-    seconds = len(table) * _seconds_a_row(table)
+    """Return all the rows. If embedding their texts would take too long, those keep their words.
+
+    A cluster was chosen for such work, so nothing is too long for it.
+    """
+    n_rows = table.fetched.n_rows if table.fetched else len(table)
+    seconds = n_rows * _seconds_a_row(table)
     models = {name: chosen_model(each) for name, each in table.embedders.items()}
     texts = {name: model for name, model in models.items() if model and model.reads == "text"}
     minutes = seconds / _threads(table) / 60
-    wait = f"The pretrained model takes about {minutes:,.0f} minutes for {len(table):,} new rows"
-    if seconds <= _CORE_SECONDS_FOR_ALL_ROWS or not texts:
+    wait = f"The pretrained model takes about {minutes:,.0f} minutes for {n_rows:,} new rows"
+    if seconds <= _CORE_SECONDS_FOR_ALL_ROWS or not texts or table.workers:
         if minutes > _MINUTES_WORTH_A_WORD:
             say(f"{wait}. Later runs find their vectors in the cache.")
         return table

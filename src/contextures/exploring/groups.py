@@ -41,17 +41,19 @@ class Level:
     Attributes:
         of_rows: the group of each input row.
         typical: for each group, up to 12 input rows, the most typical first and none a copy.
+        sizes_in_all: if the input rows are a draw, each group's size in all the rows.
     """
 
     of_rows: Array
     typical: list[Array]
+    sizes_in_all: Array | None = None
 
     def __len__(self) -> int:
         return len(self.typical)
 
     @property
     def sizes(self) -> Array:
-        return np.bincount(self.of_rows)
+        return np.bincount(self.of_rows) if self.sizes_in_all is None else self.sizes_in_all
 
 
 @dataclass(frozen=True, eq=False)

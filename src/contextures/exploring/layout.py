@@ -104,16 +104,17 @@ def _repel(places: Array, shuffled: Array, strength: float) -> None:
 
 def _with_other_rows(core_places: Array, space: Space) -> Array:
     """Put each row that is not in the core among its nearest rows that are."""
-    nearest = space.nearest_in_core
-
-    def block(at: slice) -> Array:
-        around = core_places[nearest[at]]
-        # A neighbour that lies elsewhere on the map would pull the row into the void between.
-        from_nearest = ((around - around[:, :1]) ** 2).sum(axis=2, keepdims=True)
-        ranks = np.arange(1, nearest.shape[1] + 1, dtype=np.float32)[:, None]
-        weights = 1 / (ranks * (1 + from_nearest) ** 2)
-        return (weights * around).sum(axis=1) / weights.sum(axis=1)
-
-    places = np.concatenate(parallel(block, blocks(len(space), _ROWS_AT_ONCE)))
+    nearest, spans = space.nearest_in_core, blocks(len(space), _ROWS_AT_ONCE)
+    places = np.concatenate(parallel(lambda at: among(core_places, nearest[at]), spans))
     places[space.core_rows] = core_places
     return places
+
+
+def among(places: Array, nearest: Array) -> Array:
+    """Return a place for each further row, given its `nearest` of the rows that have `places`."""
+    around = places[nearest]
+    # A neighbour that lies elsewhere on the map would pull the row into the void between.
+    from_nearest = ((around - around[:, :1]) ** 2).sum(axis=2, keepdims=True)
+    ranks = np.arange(1, nearest.shape[1] + 1, dtype=np.float32)[:, None]
+    weights = 1 / (ranks * (1 + from_nearest) ** 2)
+    return (weights * around).sum(axis=1) / weights.sum(axis=1)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -33,8 +34,28 @@ _WIDEST_SEARCHED = 1024
 _PRINCIPAL_COMPONENTS = 128
 _TOLERANCE = 0.05
 _MOST_CORE_ROWS = 40_000  # a group of one row in a thousand still has 40 of them
-_CORE_NEIGHBOURS = 5
+CORE_NEIGHBOURS = 5
 _QUERIES_AT_ONCE = 250_000  # bounds the memory of a search
+
+
+@dataclass(frozen=True, eq=False)
+class Placing:
+    """Turns rows into the vectors of a space. It holds none of that space's rows."""
+
+    preparation: Preparation | None
+    reduce: RowMap | None
+
+    def __call__(self, rows: Any) -> Array:
+        if self.preparation is None:
+            return self.of_features(rows)
+        with holding():  # the notices would speak of a model
+            prepared = self.preparation(rows)
+        is_sequences = isinstance(prepared, PreparedSequences)
+        return self.of_features(prepared.features if is_sequences else prepared)
+
+    def of_features(self, features: Matrix) -> Array:
+        reduced = features if self.reduce is None else self.reduce(features)
+        return np.ascontiguousarray(dense(reduced), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +125,7 @@ class Space:
     @cached_property
     def vectors(self) -> Array:
         """The distinct rows as dense vectors, between which distances are measured."""
-        return self._as_vectors(self.features)
+        return self.placing.of_features(self.features)
 
     @cached_property
     def neighbours(self) -> Neighbours:
@@ -127,7 +148,7 @@ class Space:
     @cached_property
     def nearest_in_core(self) -> Array:
         """For each distinct row, the positions in the `core` of its nearest few rows there."""
-        index = Index.build(self.core.vectors, _CORE_NEIGHBOURS, False, self.sample.seed)
+        index = Index.build(self.core.vectors, CORE_NEIGHBOURS, False, self.sample.seed)
         parts = [
             Neighbours.of(index.search(self.vectors[at]), index.width, skip_own=False).rows
             for at in in_parts(blocks(len(self), _QUERIES_AT_ONCE))
@@ -141,25 +162,25 @@ class Space:
 
     def place(self, other: Input) -> Array:
         """Return a vector in this space for each row of `other`, which needs the same columns."""
-        if self.preparation is None:
-            return self._as_vectors(other.rows)
-        with holding():  # the notices would speak of a model
-            prepared = self.preparation(other.rows)
-        is_sequences = isinstance(prepared, PreparedSequences)
-        return self._as_vectors(prepared.features if is_sequences else prepared)
+        return self.placing(other.rows)
+
+    @property
+    def placing(self) -> Placing:
+        return Placing(self.preparation, self._reduce)
+
+    @property
+    def index(self) -> Index:
+        """Finds the 16 nearest distinct rows."""
+        return self._search[0]
 
     def nearest(self, vectors: Array) -> Neighbours:
         """Find the 15 nearest distinct rows for each of some `vectors` of this space."""
-        index, _ = self._search
-        return Neighbours.of(index.search(vectors), min(N_NEIGHBOURS, len(self)), skip_own=False)
+        found = self.index.search(vectors)
+        return Neighbours.of(found, min(N_NEIGHBOURS, len(self)), skip_own=False)
 
     def subset(self, distinct_rows: Array) -> "Space":
         """Return the space of some distinct rows, with the same vectors and a search of its own."""
         return Space(self._searched.subset(distinct_rows))
-
-    def _as_vectors(self, features: Matrix) -> Array:
-        reduced = features if self._reduce is None else self._reduce(features)
-        return np.ascontiguousarray(dense(reduced), np.float32)
 
     @cached_property
     def _drawn_core(self) -> "Space":

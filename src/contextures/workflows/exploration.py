@@ -1,6 +1,7 @@
 """What `explore` returns: its findings, which it can show as a page and save as a folder."""
 
 import html
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -32,8 +33,8 @@ class Exploration:
 
     Parameters
     ----------
-    findings, summary, next_step
-        What `explore` found, its record, and its advice.
+    findings, summary, next_step, all_rows
+        What `explore` found, its record, its advice, and for a cluster the parts of `rows`.
 
     Attributes
     ----------
@@ -44,12 +45,20 @@ class Exploration:
     rows : DataFrame
         The content of rows.csv: each `row` by its position, any ID, its `group`, its `x` and `y` on
         the map, the row that it is a `duplicate_of`, its `oddness`, and with `since` its `novelty`.
+        A cluster's come into memory only when you read this, and not for `save`.
     next_step : str
         How to go on, by labelling.
     """
 
-    def __init__(self, findings: Findings, summary: dict[str, Any], next_step: str) -> None:
+    def __init__(
+        self,
+        findings: Findings,
+        summary: dict[str, Any],
+        next_step: str,
+        all_rows: Callable[[], Iterator[pd.DataFrame]] | None = None,
+    ) -> None:
         self._findings = findings
+        self._all_rows = all_rows
         self.summary = plain(summary)
         self.next_step = next_step
         remember_privacy(self)
@@ -60,7 +69,14 @@ class Exploration:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
+        if self._all_rows:
+            return pd.concat(self._all_rows(), ignore_index=True)
         return tables.table_of_rows(self._findings)
+
+    def _parts_of_rows(self) -> Iterator[pd.DataFrame]:
+        if self._all_rows:
+            return self._all_rows()
+        return (self.rows.iloc[at] for at in blocks(len(self.rows), _WRITTEN_ROWS))
 
     def page(self) -> str:
         """Render explore.html.
@@ -83,10 +99,9 @@ class Exploration:
             Whether to replace an earlier exploration. If not, this one is kept beside it, and an
             error says where.
         """
-        rows = self.rows
         with private_as(self), new_exploration(Path(path), self.page(), overwrite) as folder:
             write_chunks(folder / GROUPS, [self.groups])
-            write_chunks(folder / ROWS, (rows.iloc[at] for at in blocks(len(rows), _WRITTEN_ROWS)))
+            write_chunks(folder / ROWS, self._parts_of_rows())
 
     def _page(self, most_bytes: float) -> str:
         from contextures.report.exploration.document import document  # Bokeh is slow to import

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from contextures.data.cells.cells import distinct_text
@@ -14,6 +15,7 @@ from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataFile, DataPath, as_data_file
 from contextures.data.files.outputs import check_apart
 from contextures.data.files.tables import table_chunks
+from contextures.data.in_memory import check_keeps_its_order
 from contextures.data.input import Input
 from contextures.data.kinds import as_input, source_for_model
 from contextures.data.sequences.input import SequenceInput, in_order
@@ -72,7 +74,7 @@ def explore(
     Parameters
     ----------
     X : table, matrix, list of texts, array of images or Sequences
-        All the rows.
+        All the rows. Those of a Dask collection stay on its cluster, apart from a draw.
     n_groups : int, optional
         How many groups to make. By default, as many as the rows suggest.
     since : of the same kind as `X`, optional
@@ -101,14 +103,20 @@ def explore(
     """
     _check_n_groups(n_groups)
     with recording() as notices, resources("cpu", memory, n_jobs):
-        pile = _set_apart(as_input(X).local(), id, _only_shown(show, text))
+        whole = as_input(X)
+        if is_drawn := len(whole) < whole.total_rows():
+            check_keeps_its_order(X)
+            _refuse_since(since)
+        pile = _set_apart(_at_hand(whole), id, _only_shown(show, text))
         data = pile.data.with_kinds(columns) if columns else pile.data
         pile = replace(pile, data=_embedded(data, pretrained, text), text=text)
+        if is_drawn:
+            pile = replace(pile, rows_read=whole.positions(np.arange(len(whole))))
         space = _space(pile, scale, random_state)
         old = None if since is None else [as_input(since).local()]
-        findings = Findings.of(pile, space, n_groups, old)
+        findings, all_rows = _over_all_rows(Findings.of(pile, space, n_groups, old), whole)
         step = next_step("Next, label some rows", "suggest")
-        return Exploration(findings, summary_of(findings, notices), step)
+        return Exploration(findings, summary_of(findings, notices), step, all_rows)
 
 
 @advising("explore")
@@ -152,7 +160,7 @@ def explore_file(
     """
     data = as_data_file(data)
     show = _only_shown(show, data.text, data.files)
-    older = None if since is None else replace(data, path=since, labels=None)
+    older = None if since is None else replace(data, path=since, labels=None, scheduler=None)
     sources = [*data.sources, *(older.sources if older else ())]
     _check_n_groups(n_groups)
     _check_sources(data, older, show)
@@ -168,11 +176,13 @@ def explore_file(
         keeping_vectors(None if out is None else checkpoint_folder(Path(out))),
     ):
         source = open_source(data)
-        pile = _read(source, show)
-        space = _space(pile, scale, random_state)
-        findings = Findings.of(pile, space, n_groups, _read_as_for(space, older) if older else None)
+        with source.connected():
+            pile = _read(source, show, since)
+            space = _space(pile, scale, random_state)
+            old = _read_as_for(space, older) if older else None
+            findings, all_rows = _over_all_rows(Findings.of(pile, space, n_groups, old), source)
         summary = summary_of(findings, notices, data.location, older.location if older else None)
-        result = Exploration(findings, summary, _step_to_label(source, pile, show))
+        result = Exploration(findings, summary, _step_to_label(source, pile, show), all_rows)
         if out is not None:
             result.save(out, overwrite)
     return result
@@ -190,8 +200,6 @@ def _check_n_groups(n_groups: int | None) -> None:
 
 
 def _check_sources(data: DataFile, older: DataFile | None, show: Sequence[str]) -> None:
-    if data.scheduler:
-        raise InputError(retry("Exploring needs the rows in memory", scheduler=None))
     if older and not older.location.exists():
         raise InputError(f"{argument('since')} names {older.path}, which does not exist.")
     if data.label_files and not show and not data.id:
@@ -223,6 +231,31 @@ def _space(pile: Pile, scale: bool | None, random_state: RandomState) -> Space:
         return Space.of(pile.data, text=pile.text, scale=scale, seed=as_seed(random_state))
 
 
+# Rows on a cluster
+
+
+def _at_hand(data: Input) -> Input:
+    """Return all the rows, or a cluster's draw, which its workers would embed."""
+    table = data.fetched_table()
+    return data.local() if table is None else TableInput(table)
+
+
+def _refuse_since(since: Any) -> None:
+    if since is not None:
+        cause = f"{argument('since')} needs the newer rows on one machine, and these are too many."
+        raise InputError(in_lines(cause, retry("To explore them alone", since=None)))
+
+
+def _over_all_rows(findings: Findings, whole: Any) -> tuple[Findings, Any]:
+    """If the `whole` input or source is on a cluster, the findings may be of a draw."""
+    cluster = getattr(whole, "cluster", None)
+    if cluster is None or cluster.n_rows == len(findings.pile.data):
+        return findings, None
+    from contextures.workflows.exploring_all import over_all_rows
+
+    return over_all_rows(findings, cluster)
+
+
 # Rows in memory
 
 
@@ -252,18 +285,20 @@ def _embedded(data: Input, model: Any, text: str | None) -> Input:
 # Files
 
 
-def _read(source: Source, show: Sequence[str]) -> Pile:
+def _read(source: Source, show: Sequence[str], since: Any) -> Pile:
     data, folder = source.data, source.folder_of_rows()
     listed = read_dataset(source, Wanted(others=show))
+    if listed.fetched is not None and len(listed.fetched) < as_input(listed.X).total_rows():
+        _refuse_since(since)
     dataset = _embedded_dataset(listed)  # without the files that the model cannot read
     rows = in_order(dataset, data, None, asked=True if data.time else None)
     beside = {name: dataset.named[name].cells for name in show}
-    ids, files_read = dataset.ids, None
+    ids, rows_read = dataset.ids, dataset.fetched
     if folder is not None and ids is not None:  # a file's folder often says what it is
         folders = ids.str.rpartition("/")[0]
         beside = ({_FOLDER_COLUMN: folders} if folders.nunique() > 1 else {}) | beside
-        files_read = pd.Index(listed.ids).get_indexer(ids)
-    return Pile(as_input(rows), ids, beside, folder, data.text, files_read)
+        rows_read = pd.Index(listed.ids).get_indexer(ids)
+    return Pile(_at_hand(as_input(rows)), ids, beside, folder, data.text, rows_read)
 
 
 def _embedded_dataset(dataset: Dataset) -> Dataset:
@@ -291,7 +326,7 @@ def _step_to_label(source: Source, pile: Pile, show: Sequence[str]) -> str:
     target = _target_to_label(source.data, pile, shown)
     dropped = [name for name in shown if name_key(name) != target]
     changes: dict[str, Any] = {"drop": also(*dropped)} if dropped else {}
-    if not in_shell():
+    if not in_shell() or source.data.scheduler:  # the page needs the rows on one machine
         changes |= {} if target == _USUAL_TARGET else {"target": target}
         return next_step("Next, label some rows", "suggest", **changes)
     answers = unused_name(_USUAL_ANSWERS)

@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
+import dask.array
 import dask.dataframe
 import numpy as np
 import pandas as pd
@@ -12,9 +13,19 @@ import pyarrow.parquet
 import pytest
 from distributed import Client, LocalCluster
 from PIL import Image
+from sklearn.datasets import make_blobs
+from sklearn.neighbors import KNeighborsClassifier
 from tiny_models import distinct_texts, known_dinov2
 
-from contextures import ContextEncoder, ContextureWarning, InputError, evaluate, load, suggest
+from contextures import (
+    ContextEncoder,
+    ContextureWarning,
+    InputError,
+    evaluate,
+    explore,
+    load,
+    suggest,
+)
 from contextures.contexts import Linear
 from contextures.data.cluster import embedding, rows
 from contextures.encoders import auto_model, large_piles
@@ -237,3 +248,32 @@ def test_a_file_that_only_a_worker_lacks_is_no_gap(photos, client):
     pieces = embedding.Pieces(table, embedders={"photo": fastest_embedder(auto_model.PHOTOS)})
     with pytest.raises(InputError, match=r"The worker .* cannot find photos/0\.png"):
         list(pieces.results(lambda piece, start: None))
+
+
+def test_explore_places_every_row(table, far, embedded, cli):
+    options = ["--id", "id", "--text", "text", "--groups", 2, "--json", *far]
+    summary = cli("explore", "parts", "--out", "seen", *options).json
+    assert embedded() == Counter(table["text"])
+    found = pd.read_csv("seen/rows.csv", dtype={"id": str})
+    assert found["id"].equals(table["id"]) and found["row"].tolist() == list(range(N_ROWS))
+    assert (summary["rows"], summary["rows_used"]) == (N_ROWS, N_DRAWN)
+    sizes = {each["group"]: each["size"] for each in summary["groups"]}
+    assert sizes == found["group"].value_counts().to_dict()
+    assert f"only within a random {N_DRAWN} rows" in Path("seen/explore.html").read_text()
+    assert "--since" in cli("explore", "parts", "--since", "parts", "-o", "z", *far, status=2).err
+
+
+def test_rows_outside_the_draw_follow_their_kind(rng):
+    X, blob = make_blobs([500, 300, 100], n_features=6, random_state=0)
+    X[::100] += 6 * rng.normal(size=(9, 6))
+    with dask.config.set(scheduler="synchronous"):
+        found = explore(dask.array.from_array(X, (250, 6)))
+    is_usual = np.arange(N_ROWS) % 100 > 0
+    assert (found.rows["group"] == blob + 1)[is_usual].all()
+    assert found.rows["oddness"][~is_usual].min() > found.rows["oddness"][is_usual].max()
+    assert found.rows["oddness"].median() == pytest.approx(1, abs=0.1)
+    assert 9 <= found.summary["odd_rows"] < 15
+    places = found.rows[["x", "y"]][is_usual]
+    assert KNeighborsClassifier().fit(places, blob[is_usual]).score(places, blob[is_usual]) == 1
+    for group in found.summary["groups"]:
+        assert set(blob[group["typical_rows"]]) == {group["group"] - 1}

@@ -60,13 +60,13 @@ class ClusterFiles(TableFile):
         return joined(self.data.scheduler or "local")
 
     @cached_property
-    def rows(self) -> ClusterRows:
+    def cluster(self) -> ClusterRows:
         """All the rows, with all their columns. It takes a pass to count them."""
         return ClusterRows.read(self.path, keeps_lists=self.data.tags is not None)
 
     def read(self, wanted: Wanted) -> Dataset:
-        data, cluster = self.data, self.rows
-        named = self._named_rows(wanted) if wanted.target else np.zeros(0, np.int64)
+        data, cluster = self.data, self.cluster
+        named = self._named_rows(wanted)
         drawn = cluster.some_positions(wanted.seed, len(named))
         places = np.union1d(drawn, named)
         rows = cluster.take(places)
@@ -78,7 +78,7 @@ class ClusterFiles(TableFile):
         else:
             refuse_dropping(data)
         dataset = replace(with_named_columns(rows, data, known, wanted), fetched=places)
-        segments = [counted_in_all(each, self.rows, known) for each in dataset.segments]
+        segments = [counted_in_all(each, self.cluster, known) for each in dataset.segments]
         dataset = _without_strays(replace(dataset, segments=segments), drawn, wanted)
         gathered = self.as_input(dataset.X)
         if data.columns:
@@ -89,10 +89,14 @@ class ClusterFiles(TableFile):
 
     def _named_rows(self, wanted: Wanted) -> Array:
         """Return the positions of the rows that have a target, or that a file of labels names."""
+        if not wanted.target and not (self.data.label_files and wanted.names):
+            return np.zeros(0, np.int64)
         named = NamedRows.of(self.data, wanted.names)
-        marks = partial(_have_labels, self.data, self.conventions, named, str(wanted.target))
+        marks = partial(_have_labels, self.data, self.conventions, named, wanted.target)
         stated = named.positions()
-        positions = np.union1d(stated[stated < self.rows.n_rows], self.rows.positions_where(marks))
+        positions = np.union1d(
+            stated[stated < self.cluster.n_rows], self.cluster.positions_where(marks)
+        )
         if len(positions) > MOST_LABELS:
             raise InputError(
                 f"{len(positions):,} rows have labels, and {argument('scheduler')} gathers at most "
@@ -101,12 +105,12 @@ class ClusterFiles(TableFile):
         return positions
 
     def some_rows(self) -> Table:
-        return Table(self.rows.take(self.rows.some_positions()), self.conventions)
+        return Table(self.cluster.take(self.cluster.some_positions()), self.conventions)
 
     def results(
         self, reader: Reader, work: Callable[[Chunk], T], held: Table | None = None
     ) -> Iterator[T]:
-        pieces = Pieces(self.rows, self.conventions, reader.preparation.embedders(), held)
+        pieces = Pieces(self.cluster, self.conventions, reader.preparation.embedders(), held)
         return pieces.results(self._of_chunk(reader, work))
 
     def write_converted(self, reader: Reader, convert: Convert, out: Path, overwrite: bool) -> int:
@@ -141,7 +145,7 @@ class ClusterFiles(TableFile):
         self, of_piece: OfPiece, embedders: Mapping[str, Embedder], out: Path, overwrite: bool
     ) -> int:
         """The workers convert. If `out` has no suffix, they write a folder of Parquet files too."""
-        pieces = Pieces(self.rows, self.conventions, embedders)
+        pieces = Pieces(self.cluster, self.conventions, embedders)
         if out.suffix:
             check_output(out)
             return self.write(pieces.results(of_piece), out, overwrite)
@@ -162,11 +166,11 @@ def _without(labels: set[Any], part: pd.DataFrame) -> pd.DataFrame:
 
 
 def _have_labels(
-    data: DataFile, conventions: Conventions, named: NamedRows, target: str, part: Any
+    data: DataFile, conventions: Conventions, named: NamedRows, target: str | None, part: Any
 ) -> Array:
     known = _known(data, part, conventions)
     marked = named.marks(known)
-    label = find_column(known.table.frame, target)
+    label = None if target is None else find_column(known.table.frame, target)
     if label is not None:
         emptied = without_markers(known.table.frame[label], data.unlabelled, None)
         marked |= may_be_labels(emptied, data.real_labels)
@@ -180,13 +184,13 @@ def _without_strays(dataset: Dataset, drawn: Array, wanted: Wanted) -> Dataset:
 
     The unlabelled rows must stand for all the others. A test still needs those that were skipped.
     """
-    if wanted.target is None:
-        return dataset
     assert dataset.fetched is not None
-    column = dataset.named[wanted.target]
-    is_kept = np.isin(dataset.fetched, drawn) | column.are_filled(wanted.target)
-    if column.is_random is not None and not wanted.is_new:
-        is_kept |= column.is_random
+    is_kept = np.isin(dataset.fetched, drawn)
+    if wanted.target is not None:
+        column = dataset.named[wanted.target]
+        is_kept |= column.are_filled(wanted.target)
+        if column.is_random is not None and not wanted.is_new:
+            is_kept |= column.is_random
     if is_kept.all():
         return dataset
     kept = replace(dataset.only(np.flatnonzero(is_kept)), whole=None)

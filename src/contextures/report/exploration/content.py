@@ -49,7 +49,7 @@ class Content:
         findings, columns = self.findings, self.packed.columns
         n_levels = len(findings.groups.levels)
         return {
-            "nRows": len(findings.pile.data),
+            "nRows": findings.n_rows,
             "columns": columns,
             "textColumn": columns.index(findings.text) if findings.text in columns else None,
             "rows": self._rows(),

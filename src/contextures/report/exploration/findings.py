@@ -53,6 +53,11 @@ class Findings:
             copies, oddness = find_copies(pile.data, space), find_oddness(pile.data, space)
         return cls(pile, space, groups, names, places, copies, oddness, novelty, n_groups)
 
+    @property
+    def n_rows(self) -> int:
+        """Count all the rows, of which the pile may be a draw."""
+        return int(self.groups.level.sizes.sum())
+
     @cached_property
     def text(self) -> str | None:
         """The column of text that says most of what a row is about, if only texts decide."""

@@ -26,8 +26,8 @@ class Pile:
     """`data` has the columns that may be shown, and `beside` more of them, by their names.
 
     If each row is a file, the `ids` are paths from the `folder`. `text` names the column that the
-    user wants to decide alone. `files_read` has each row's position among a folder's files, as a
-    sheet counts them.
+    user wants to decide alone. `rows_read` has each row's position among a folder's files, as a
+    sheet counts them, or among a cluster's rows.
     """
 
     data: Input
@@ -35,12 +35,12 @@ class Pile:
     beside: dict[str, pd.Series] = field(default_factory=dict)
     folder: Path | None = None
     text: str | None = None
-    files_read: Array | None = None
+    rows_read: Array | None = None
 
     @cached_property
     def positions(self) -> Array:
         """The number by which the user knows each row."""
-        return np.arange(len(self.data)) if self.files_read is None else self.files_read
+        return np.arange(len(self.data)) if self.rows_read is None else self.rows_read
 
     @property
     def conventions(self) -> Conventions:

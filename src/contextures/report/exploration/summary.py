@@ -23,7 +23,8 @@ def summary_of(
     return {
         "version": VERSION,
         "data": _name(data),
-        "rows": len(findings.pile.data),
+        "rows": findings.n_rows,
+        "rows_used": len(findings.pile.data),
         "rests_on": findings.space.columns if findings.pile.has_named_columns else [],
         "groups_are_found": findings.groups.are_found,
         "groups_asked": findings.n_groups_asked,
@@ -61,7 +62,7 @@ def _groups(findings: Findings) -> list[dict[str, Any]]:
     sizes, groups = level.sizes.tolist(), []
     for at, name in enumerate(findings.names[chosen]):
         group = {"group": at + FIRST_GROUP, "name": name.text, "size": sizes[at]}
-        group["share"] = sizes[at] / len(level.of_rows)
+        group["share"] = sizes[at] / findings.n_rows
         if findings.novelty:
             change = findings.novelty.changes[chosen][at]
             group |= {"share_before": change.old_share, "change": change.trend.value}

@@ -26,21 +26,34 @@ def table_of_rows(findings: Findings) -> pd.DataFrame:
     scores = {"oddness": findings.oddness.of_rows}
     if findings.novelty:
         scores["novelty"] = findings.novelty.of_rows
-    repeated = pd.Series(pile.positions[originals], dtype="Int64")
+    originals = np.where(originals == NO_ROW, NO_ROW, pile.positions[originals])
+    groups = findings.groups.level.of_rows
+    return lines_of_rows(pile.positions, pile.ids, groups, findings.places, originals, scores)
+
+
+def lines_of_rows(
+    positions: Array,
+    ids: pd.Series | None,
+    groups: Array,
+    places: Array,
+    originals: Array,
+    scores: dict[str, Array],
+) -> pd.DataFrame:
+    """`originals` has the position of the row that each repeats, if it repeats one."""
     table = pd.DataFrame(
         {
-            POSITION_COLUMN: pile.positions,
-            "group": findings.groups.level.of_rows + FIRST_GROUP,
-            "x": _rounded(findings.places[:, 0]),
-            "y": _rounded(findings.places[:, 1]),
-            "duplicate_of": repeated.mask(originals == NO_ROW),
+            POSITION_COLUMN: positions,
+            "group": groups + FIRST_GROUP,
+            "x": _rounded(places[:, 0]),
+            "y": _rounded(places[:, 1]),
+            "duplicate_of": pd.Series(originals, dtype="Int64").mask(originals == NO_ROW),
             **{name: _rounded(values) for name, values in scores.items()},
         }
     )
-    if pile.ids is not None:
-        name = str(pile.ids.name)
+    if ids is not None:
+        name = str(ids.name)
         is_taken = name_key(name) in table.columns
-        table.insert(1, name + NAMESAKE_SUFFIX if is_taken else name, pile.ids.to_numpy())
+        table.insert(1, name + NAMESAKE_SUFFIX if is_taken else name, ids.to_numpy())
     return table
 
 

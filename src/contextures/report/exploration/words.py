@@ -81,13 +81,42 @@ def of_name(name: Name) -> str:
     return f"{inside} of its rows {_FITS[name.basis]}, and {outside} of the others."
 
 
+def of_draw(summary: Summary) -> str:
+    """Say what rests on a draw, if the rows were on a cluster."""
+    if not _is_drawn(summary):
+        return ""
+    return (
+        f"The groups, their names and the map were found in a random {summary['rows_used']:,} "
+        "rows, and the listed odd rows are among those. Every other row follows its nearest there, "
+        "so the sizes and rows.csv cover them all."
+    )
+
+
+def _is_drawn(summary: Summary) -> bool:
+    return bool(summary["rows_used"] < summary["rows"])
+
+
 def tally_of_copies(summary: Summary) -> str:
+    return _tally_of_copies(summary) + (" in a draw" if _is_drawn(summary) else "")
+
+
+def _tally_of_copies(summary: Summary) -> str:
     n_copies = sum(summary["copies"].values())
     near = "near-" if summary["copies"]["near"] > summary["copies"]["exact"] else ""
     return {0: "No copies", 1: f"1 {near}copy"}.get(n_copies, f"{n_copies:,} {near}copies")
 
 
 def of_copies(summary: Summary) -> str:
+    if not _is_drawn(summary):
+        return _of_copies(summary)
+    in_draw = _of_copies(summary | {"rows": summary["rows_used"]})
+    return (
+        f"Copies were sought only within a random {summary['rows_used']:,} rows, so all the rows "
+        f"may hold a far greater share. In that draw, {in_draw[0].lower()}{in_draw[1:]}"
+    )
+
+
+def _of_copies(summary: Summary) -> str:
     n_exact, n_near = summary["copies"]["exact"], summary["copies"]["near"]
     if not n_exact + n_near:
         return "No row is a copy or near-copy of another."
@@ -158,4 +187,4 @@ def of_change(change: Change) -> str:
 def of_findings(summary: Summary) -> list[str]:
     """Return what was found beside the groups."""
     since = [f"{of_new(summary)} {of_changes(summary)}"] if summary["since"] else []
-    return [*since, of_copies(summary), of_odd(summary)]
+    return list(filter(None, [of_draw(summary), *since, of_copies(summary), of_odd(summary)]))
