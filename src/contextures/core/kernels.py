@@ -1,13 +1,16 @@
 """Kernels, evaluated a block at a time, and the maps made of them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
 from contextures.core.maps import RowMap
+from contextures.core.radial import RadialBlocks
 from contextures.runtime.resources import backend_blocks, blocks, current, on_backend, parallel
 from contextures.runtime.types import Array, DeviceArray, Matrix, squared_norms
 from contextures.store.registry import saved_as
@@ -17,6 +20,7 @@ _LARGEST_FLOAT32_SQUARE = 200  # beyond this scaled squared norm, float32 would 
 _DIAGONAL_ROWS = 128  # a block costs its size squared, and only its diagonal is kept
 _SPREAD_ROWS = 20_000  # the spread only sets a unit, so evenly spaced rows are enough
 _LEAST_SPREAD = 1e-300  # keeps the reciprocal finite
+_LEAST_PAIRS_IN_BULK = 5_000_000  # fewer would not repay the compiling of a loop
 
 
 def scaled_distances(A: Matrix, B: Matrix, scale: float, dtype: Any = np.float64) -> DeviceArray:
@@ -59,6 +63,20 @@ class KernelFunction(ABC):
     def __call__(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> Array:
         return current().backend.get(self.block(A, B, dtype))
 
+    def against(
+        self, B: Matrix, rows: Matrix, dtype: Any = np.float64
+    ) -> Callable[[Matrix], DeviceArray]:
+        """Return what gives `block(A, B)` soonest, for blocks A that make up the `rows`."""
+        is_plain = current().backend.on_host and dtype == np.float64
+        is_dense = isinstance(rows, np.ndarray) and isinstance(B, np.ndarray)
+        is_bulk = is_plain and is_dense and rows.shape[0] * B.shape[0] >= _LEAST_PAIRS_IN_BULK
+        radial = self._radial(np.asarray(B)) if is_bulk else None
+        return radial or partial(self.block, B=B, dtype=dtype)
+
+    def _radial(self, anchors: Array) -> RadialBlocks | None:
+        """Return the same kernel by compiled loops, if it has such a form."""
+        return None
+
     def anchors(self, rows: Matrix, chosen: Array) -> Matrix:
         """What to pass as B so that it stands for the `chosen` training rows."""
         return rows[chosen]
@@ -80,6 +98,9 @@ class Gaussian(KernelFunction):
     def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
         return current().backend.exp(scaled_distances(A, B, -self.gamma, dtype))
 
+    def _radial(self, anchors: Array) -> RadialBlocks:
+        return RadialBlocks.of(anchors, np.ones(anchors.shape[1]), self.gamma, is_matern=False)
+
     def diagonal(self, rows: Matrix) -> Array:
         return np.ones(rows.shape[0])
 
@@ -96,9 +117,10 @@ class KernelSum(RowMap):
     def __call__(self, X: Matrix, dtype: Any = np.float64) -> Array:
         backend = current().backend
         coefficients = backend.put(self.coefficients, dtype)
+        against_anchors = self.kernel.against(self.anchors, X, dtype)
 
         def block(at: slice) -> Array:
-            return backend.get(self.kernel.block(X[at], self.anchors, dtype) @ coefficients)
+            return backend.get(against_anchors(X[at]) @ coefficients)
 
         with on_backend():
             return np.concatenate(parallel(block, backend_blocks(X.shape[0], len(coefficients))))

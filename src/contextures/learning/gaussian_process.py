@@ -8,6 +8,7 @@ import scipy.linalg
 
 from contextures.core.kernels import KernelFunction, scaled_distances
 from contextures.core.linalg import whitener
+from contextures.core.radial import RadialBlocks
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.resources import current
 from contextures.runtime.types import Array, DeviceArray, Matrix, dense, squared_norms
@@ -59,6 +60,9 @@ class Matern(KernelFunction):
     def block(self, A: Matrix, B: Matrix, dtype: Any = np.float64) -> DeviceArray:
         squares = current().backend.get(scaled_distances(self.mapped(A), B, 3.0))
         return current().backend.put(_matern(squares)[0], dtype)
+
+    def _radial(self, anchors: Array) -> RadialBlocks:
+        return RadialBlocks.of(anchors, self.metric, 3.0, is_matern=True)
 
     def diagonal(self, rows: Matrix) -> Array:
         return np.ones(rows.shape[0])

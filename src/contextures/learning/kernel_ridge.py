@@ -5,7 +5,7 @@ import scipy.linalg
 
 from contextures.core.kernels import KernelFunction, KernelSum
 from contextures.core.maps import RowMap, affine
-from contextures.runtime.resources import parallel_sum, row_blocks, threaded_blas
+from contextures.runtime.resources import current, parallel_sum, row_blocks, threaded_blas
 from contextures.runtime.types import Array, Matrix
 
 # An exact fit costs the cube of the labels. Beyond these, all are fitted by a kernel on fewer.
@@ -37,9 +37,11 @@ def _normal_equations(
     kernel: KernelFunction, X: Matrix, anchors: Matrix, Y: Array
 ) -> tuple[Array, Array]:
     """Return KᵀK and KᵀY for the kernel K between all rows and the anchors."""
+    against_anchors = kernel.against(anchors, X)
 
     def of_block(at: slice) -> Array:
-        block = kernel(X[at], anchors) + 1
+        block = current().backend.get(against_anchors(X[at]))
+        block += 1
         return np.hstack([block.T @ block, block.T @ Y[at]])
 
     total = parallel_sum(of_block, row_blocks(len(Y), _CENTRES // 8))
