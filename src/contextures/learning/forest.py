@@ -126,6 +126,24 @@ class Forest(RowMap):
         return cls(roots, columns, thresholds, children.astype(np.int32), leaves)
 
     @classmethod
+    def mean_of(cls, forests: list["Forest"]) -> "Forest":
+        """Join forests of equally many trees, each of which gives all the outputs."""
+        roots, children = [], []
+        n_nodes = n_leaves = 0
+        for forest in forests:
+            roots.append(forest.roots + n_nodes)
+            offsets = np.where(forest.columns < 0, n_leaves, n_nodes).astype(np.int32)
+            children.append(forest.children + offsets[:, None])
+            n_nodes, n_leaves = n_nodes + len(forest.columns), n_leaves + len(forest.leaves)
+        return cls(
+            np.concatenate(roots),
+            np.concatenate([forest.columns for forest in forests]),
+            np.concatenate([forest.thresholds for forest in forests]),
+            np.concatenate(children),
+            np.concatenate([forest.leaves for forest in forests]),
+        )
+
+    @classmethod
     def summing(
         cls,
         sizes: Array,
