@@ -11,6 +11,7 @@ from contextures.predictors.defaults import CAUTION, LEAST_WEIGHT
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Trial
 from contextures.predictors.learners.kernels import MetricLearner
+from contextures.predictors.learners.trees import BoostedLearner
 from contextures.targets import Numbers
 
 
@@ -52,3 +53,16 @@ def test_a_blend_reports_its_errors_and_predicts_alike_on_old_and_new_rows(rng):
     )
     function = blend.function({name: head.function for name, head in heads.items()})
     np.testing.assert_allclose(function(X), blend.predict(heads, rows), atol=1e-12)
+
+
+@pytest.mark.parametrize(("n_labels", "kept"), [(2000, "ac"), (100, "abc")])
+def test_enough_labels_drop_a_slow_learner_that_another_can_stand_in_for(n_labels, kept, rng):
+    y, shared, own = rng.normal(size=(3, n_labels, 1))
+    positions = np.arange(n_labels)
+    rows = LabelledRows(y, EncodedLabels(positions, y[:, 0], Numbers()), positions, seed=0)
+    learners = {"a": BoostedLearner(True), **{name: MetricLearner(name, None) for name in "bc"}}
+    misses = {"a": shared, "b": shared + 0.02 * rng.normal(size=y.shape), "c": own}
+    trials = {name: Trial(learners[name], y + 0.3 * misses[name], None) for name in "abc"}
+    assert len(Blend.fit([*trials.values()], rows).used()) == 3
+    blend = Blend.fit([*trials.values()], rows, drops_slow=True)
+    assert [member.name for member in blend.used()] == [learners[name].name for name in kept]

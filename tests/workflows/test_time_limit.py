@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 from clocks import Clock, slow_stage
 
-from contextures import ContextureClassifier, ContextureRegressor, evaluate
+from contextures import ContextureClassifier, ContextureRegressor, ContextureTagger, evaluate
 from contextures.contexts import Linear
 from contextures.predictors import baselines
 from contextures.predictors.learners.base import RefittedLearner
 from contextures.predictors.learners.kernels import MetricLearner
+from contextures.predictors.learners.trees import BoostedLearner, ExtraTreesLearner
 from contextures.runtime.clock import timed_by
 from contextures.runtime.deadline import stop_if_late, unless_late
 
@@ -45,6 +46,60 @@ def test_a_learner_is_given_up_between_its_folds(kernel_fits, rng):
     with timed_by(kernel_fits), pytest.warns(match="left out .*kernel with column weights"):
         model = ContextureRegressor(time_limit=10_000, n_jobs=1).fit(X, X[:, 0])
     assert model.score(X, X[:, 0]) > 0.95
+
+
+@pytest.fixture
+def late_trees(monkeypatch):
+    """A clock on which the blend's own trees never finish in time."""
+    clock = Clock()
+
+    def late(*_):
+        clock.seconds = max(clock.seconds, 3500)
+        stop_if_late()
+
+    for kind in (BoostedLearner, ExtraTreesLearner):
+        monkeypatch.setattr(kind, "fit", late)
+    return clock
+
+
+@pytest.mark.parametrize("kind", ["numbers", "two classes", "three classes", "tags"])
+def test_a_blend_whose_trees_are_late_falls_back_on_the_baselines(late_trees, kind, rng):
+    """Only trees find a step in one column of many."""
+    X = rng.normal(size=(1100, 30))
+    steps = np.abs(X[:, :2]) > 0.7
+    estimator, y = {
+        "numbers": (ContextureRegressor, steps[:, 0] * 1.0),
+        "two classes": (ContextureClassifier, steps[:, 0]),
+        "three classes": (ContextureClassifier, steps.sum(axis=1)),
+        "tags": (ContextureTagger, steps.astype(int)),
+    }[kind]
+    with timed_by(late_trees):
+        model = estimator([Linear()], time_limit=5000, n_jobs=1).fit(X[:100], y[:100])
+    assert model.score(X[100:], y[100:]) > 0.85
+
+
+def test_the_test_falls_back_too_and_learns_nothing_from_its_held_out_labels(late_trees, rng):
+    X = rng.normal(size=(100, 30))
+    model = ContextureClassifier([Linear()], n_jobs=1, random_state=0)
+    scores = []
+    for y in (np.abs(X[:, 0]) + 0.1 * rng.normal(size=100) > 0.7, rng.random(100) > 0.5):
+        late_trees.seconds = 0
+        with timed_by(late_trees):
+            result = evaluate(model, X, y, time_limit=10_000, known_before=["x0"])
+        scores.append(result.summary["evaluation"]["scores"])
+    learnable, noise = scores
+    assert learnable["model"]["value"] >= learnable["trees"]["value"] > 0.85
+    assert noise["model"]["value"] < 0.65
+
+
+def test_a_limit_that_cuts_nothing_changes_nothing(rng):
+    X = rng.normal(size=(40, 3))
+    with timed_by(Clock()):
+        models = [
+            ContextureRegressor(random_state=0, time_limit=limit).fit(X, np.sin(X[:, 0]))
+            for limit in (None, 100)
+        ]
+    np.testing.assert_array_equal(*(model.predict(X) for model in models))
 
 
 def test_a_test_keeps_the_folds_that_were_in_time(rng):

@@ -25,6 +25,7 @@ from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.kernels import LinearLearner
 from contextures.predictors.links import Linked, Tempered
 from contextures.predictors.tuning import TUNING_LABELS, Choice, choose
+from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array, Matrix, inner_products
 from contextures.targets import Loss
 from contextures.targets.links import Link, widened
@@ -43,6 +44,9 @@ _MOST_CLASSES_WITH_OWN_TREES = 30  # more share each tree, which is then no less
 _MOST_TAGS_WITH_OWN_TREES = 10
 _MOST_TAGS_TIMES_COLUMNS = 2000
 _COLUMNS_PER_ROOT = 10  # a level sees this many columns for each root of their number
+
+#: Fits a model to some labels, with settings that were chosen before.
+Tuned = Callable[[LabelledRows], RowMap]
 
 
 def guess(train: LabelledRows, test: LabelledRows) -> Array:
@@ -71,8 +75,12 @@ def fit_linear(versions: Sequence[LabelledRows]) -> tuple[int, RowMap]:
 
 def fit_trees(train: LabelledRows) -> RowMap:
     """Fit boosted trees, with their depth and their number of rounds chosen by cross-validation."""
-    fit = _tag_trees if train.target.takes_several else _TREES[train.target.loss]
-    return fit(train)
+    return tune_trees(train)(train)
+
+
+def tune_trees(train: LabelledRows) -> Tuned:
+    tune = _tag_trees if train.target.takes_several else _TREES[train.target.loss]
+    return tune(train)
 
 
 def _constant(train: LabelledRows) -> RowMap:
@@ -158,13 +166,17 @@ def _best_trees(
     path: Callable[..., Iterator[Array]], rounds: Sequence[int], train: LabelledRows
 ) -> tuple[int, int, Choice]:
     """Return the depth, the number of rounds, and the choice among the `rounds` behind that."""
-    choices = [choose(partial(path, depth), train) for depth in _DEPTHS]
+    choices = parallel(lambda depth: choose(partial(path, depth), train), _DEPTHS)
     depth, choice = min(zip(_DEPTHS, choices, strict=True), key=lambda pair: pair[1].error)
-    growth = max(1.0, len(train) / TUNING_LABELS) ** 0.5  # more labels bear more rounds
-    return depth, round(growth * rounds[choice.position]), choice
+    return depth, rounds[choice.position], choice
 
 
-def _square_trees(train: LabelledRows) -> RowMap:
+def _rounds_for(rows: LabelledRows, tuned_rounds: int) -> list[int]:
+    """More labels than those of the tuning bear more rounds."""
+    return [round(max(1.0, len(rows) / TUNING_LABELS) ** 0.5 * tuned_rounds)]
+
+
+def _square_trees(train: LabelledRows) -> Tuned:
     def stages(depth: int, rounds: Sequence[int], rows: LabelledRows) -> Iterator[RowMap]:
         Y = rows.centred / rows.target.unit(rows.centred)
         return boosted_stages(rows.X, Y, rounds, _settings(depth, rows), rows.rng("baseline trees"))
@@ -174,13 +186,17 @@ def _square_trees(train: LabelledRows) -> RowMap:
         return (rows.mean + unit * model(test.X) for model in stages(depth, _ROUNDS, rows))
 
     depth, count, _ = _best_trees(path, _ROUNDS, train)
-    trees = next(stages(depth, [count], train))
-    return affine(trees, np.array([[train.target.unit(train.centred)]]), train.mean)
+
+    def fit(rows: LabelledRows) -> RowMap:
+        trees = next(stages(depth, _rounds_for(rows, count), rows))
+        return affine(trees, np.array([[rows.target.unit(rows.centred)]]), rows.mean)
+
+    return fit
 
 
-def _logistic_trees(train: LabelledRows) -> RowMap:
+def _logistic_trees(train: LabelledRows) -> Tuned:
     if _has_one_class(train):
-        return _constant(train)
+        return _constant
     n_outputs = train.targets.shape[1]
     shares_trees = n_outputs > _MOST_CLASSES_WITH_OWN_TREES
     stages = _shared_stages if shares_trees else _own_stages
@@ -193,7 +209,14 @@ def _logistic_trees(train: LabelledRows) -> RowMap:
         return (widened(model(test.X), *_classes(rows)) for model in stages(depth, rounds, rows))
 
     depth, count, choice = _best_trees(path, rounds, train)
-    return Tempered(next(stages(depth, [count], train)), *_classes(train), choice.power())
+    power = choice.power()
+
+    def fit(rows: LabelledRows) -> RowMap:
+        if _has_one_class(rows):
+            return _constant(rows)
+        return Tempered(next(stages(depth, _rounds_for(rows, count), rows)), *_classes(rows), power)
+
+    return fit
 
 
 def _settings(depth: int, train: LabelledRows) -> Boosting:
@@ -243,7 +266,7 @@ def _tag_logistic(train: LabelledRows) -> tuple[float, RowMap]:
     return choice.error, _calibrated_tags(model, choice)
 
 
-def _tag_trees(train: LabelledRows) -> RowMap:
+def _tag_trees(train: LabelledRows) -> Tuned:
     n_tags, width = len(train.mean), train.X.shape[1]
     shares_trees = n_tags > _MOST_TAGS_WITH_OWN_TREES and n_tags * width > _MOST_TAGS_TIMES_COLUMNS
     has_all_rounds = shares_trees or n_tags <= _MOST_OUTPUTS_FOR_ALL_ROUNDS
@@ -265,7 +288,9 @@ def _tag_trees(train: LabelledRows) -> RowMap:
         return (model(test.X) for model in stages(depth, rounds, rows))
 
     depth, count, choice = _best_trees(path, rounds, train)
-    return _calibrated_tags(next(stages(depth, [count], train)), choice)
+    return lambda rows: _calibrated_tags(
+        next(stages(depth, _rounds_for(rows, count), rows)), choice
+    )
 
 
 def _calibrated_tags(model: RowMap, choice: Choice) -> RowMap:

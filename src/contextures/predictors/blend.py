@@ -7,7 +7,13 @@ import numpy as np
 from scipy.optimize import nnls
 
 from contextures.core.maps import RowMap, WeightedSum, affine
-from contextures.predictors.defaults import CAUTION, LEAST_WEIGHT
+from contextures.predictors.defaults import (
+    CAUTION,
+    CHOICE_LABELS,
+    LEAST_LABELS_TO_DROP_LEARNERS,
+    LEAST_WEIGHT,
+    MOST_LOSS_BY_DROPPING,
+)
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Trial
 from contextures.predictors.links import Linked, Logarithms
@@ -55,8 +61,11 @@ class Blend:
     averages_logarithms: bool
 
     @classmethod
-    def fit(cls, trials: list[Trial], rows: LabelledRows) -> "Blend":
-        """Weigh `trials`, which all hold predictions of the same `rows`."""
+    def fit(cls, trials: list[Trial], rows: LabelledRows, drops_slow: bool = False) -> "Blend":
+        """Weigh `trials`, which all hold predictions of the same `rows`.
+
+        With `drops_slow`, slow learners get no weight if the others do nearly as well.
+        """
         targets = rows.labels.targets
         links = [_link(trial, rows) for trial in trials]
         pairs = list(zip(trials, links, strict=True))
@@ -64,6 +73,8 @@ class Blend:
         misses = (held_out - targets).reshape(len(trials), -1)
         products = misses @ misses.T / max(len(rows) * targets.var(axis=0).sum(), 1e-300)
         pulls = _pulls(trials, products, rows)
+        if drops_slow and _evidence(rows) >= LEAST_LABELS_TO_DROP_LEARNERS:
+            pulls = _without_slow(trials, products, pulls, rows)
         weights = blend_weights(products, pulls, _evidence(rows), rows.target.unseen_mistakes)
         members = [
             Member(
@@ -160,6 +171,29 @@ def _pulls(trials: list[Trial], products: Array, rows: LabelledRows) -> Array:
             weights = blend_weights(products, pulls, _evidence(rows), rows.target.unseen_mistakes)
             if weights @ products @ weights >= (1 - least_gain) * without:
                 pulls[number] = _SHUTTING_OUT
+    return pulls
+
+
+def _without_slow(trials: list[Trial], products: Array, pulls: Array, rows: LabelledRows) -> Array:
+    """Shut out one slow learner after another, the least missed first, while little is lost."""
+    n_labels = _evidence(rows)
+
+    def error(pulls: Array) -> float:
+        weights = blend_weights(products, pulls, n_labels, rows.target.unseen_mistakes)
+        return float(weights @ products @ weights)
+
+    def without(number: int) -> Array:
+        return np.where(np.arange(len(pulls)) == number, _SHUTTING_OUT, pulls)
+
+    allowed = error(pulls) * (1 + MOST_LOSS_BY_DROPPING * min(1, n_labels / CHOICE_LABELS))
+    slow = [number for number, trial in enumerate(trials) if trial.learner.is_slow]
+    slow = [number for number in slow if pulls[number] < _SHUTTING_OUT]
+    while slow and np.count_nonzero(pulls < _SHUTTING_OUT) > 1:
+        least_error, number = min((error(without(number)), number) for number in slow)
+        if least_error > allowed:
+            break
+        pulls = without(number)
+        slow.remove(number)
     return pulls
 
 

@@ -19,6 +19,9 @@ CHOICE_LABELS = 2000
 LABELS_PER_HELD_OUT = 3
 #: A test's model is not refitted on its held-out part if that is under one label in this many.
 LABELS_PER_SPARED = 10
+#: With more training labels than this, the slow learners are only tried roughly. Those that then
+#: earn a weight are fitted in full.
+MOST_LABELS_FOR_FULL_TRIALS = 10_000
 #: Refitting in folds needs a few labels in each.
 LEAST_LABELS_TO_REFIT = 15
 
@@ -32,5 +35,12 @@ LEAST_UNIQUE_SHARE = 0.1
 CAUTION = 60.0
 #: A smaller weight changes no prediction that matters, and would cost a whole learner.
 LEAST_WEIGHT = 0.015
+#: A default contexture of neighbours must lower the blend's error by this share, since its search
+#: takes about as long as all the rest of a prediction.
+LEAST_GAIN_OF_A_SEARCH = 0.01
+#: From this many held-out labels on, they tell which slow learners the blend can do without.
+LEAST_LABELS_TO_DROP_LEARNERS = 300
+#: Dropping those may raise the error on `CHOICE_LABELS` by this share, and on fewer by less.
+MOST_LOSS_BY_DROPPING = 0.003
 #: `transform` keeps the components that hold this share of the weight in the best probe.
 KEPT_PROBE_ENERGY = 0.95

@@ -97,6 +97,12 @@ class LabelledRows:
         rest = np.setdiff1d(np.arange(len(self)), part)
         return rest, np.sort(self.rng("trim").permutation(part)[:most])
 
+    def drawn(self, most: float) -> "LabelledRows":
+        """Return about `most` of the rows at random, with every class among them."""
+        if len(self) <= most:
+            return self
+        return self[self.labels.fewer(int(most), self.rng("affordable"))]
+
     def at_most(self, most: int) -> "LabelledRows":
         """Return at most `most` of the rows, with the same spread of labels."""
         _, part = self.split(most)

@@ -13,13 +13,15 @@ from contextures.core.solver import Solver
 from contextures.data.default_contexts import Purpose, on_learned_features
 from contextures.data.input import Input
 from contextures.data.preparation import Preparation
+from contextures.data.shapes import is_series
 from contextures.encoders import thinning
 from contextures.encoders.context_encoder import any_has, as_encoder, share_search
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.specs import format_spec, parse_spec, unused_name
 from contextures.encoders.stack import Stack
 from contextures.encoders.thinning import Thinned
-from contextures.predictors.defaults import COMPONENTS
+from contextures.predictors.defaults import COMPONENTS, LEAST_GAIN_OF_A_SEARCH
+from contextures.predictors.fallback import FallbackTrees
 from contextures.predictors.guidance import Guidance
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Learner
@@ -54,7 +56,8 @@ _AMPLE_BYTES = 1e9
 class Candidates:
     """The learners that the labels will choose among, under one scaling of the rows.
 
-    `left_out` names, in words, what the time limit did not allow.
+    `left_out` names, in words, what the time limit did not allow. Any `fallback` is tried if that
+    cuts a learner of trees. `drops_slow` lets the blend do without slow learners that add little.
     """
 
     preparation: Preparation
@@ -64,6 +67,8 @@ class Candidates:
     raw: list[Learner]
     left_out: list[str]
     guidance: Guidance | None = None
+    fallback: Learner | None = None
+    drops_slow: bool = False
 
     def n_rows_used(self) -> int:
         """Count the input rows that the contextures were learned from."""
@@ -77,6 +82,8 @@ def learn(problem: Problem, scaling: Scaling, settings: Settings) -> Candidates:
     encoders = _with_training(_encoders(problem.data, sample, settings), settings)
     among = thinning.for_time_limit(sample, problem.labels.rows, encoders, settings.budget)
     contextures, left_out = learn_contextures(encoders, among, settings)
+    if settings.contexts is None:
+        _make_earn_their_time(contextures)
     network = _unasked_network(problem.data, settings)
     if network is not None:
         contextures += _of_network(network, among, settings)
@@ -109,8 +116,32 @@ def learn(problem: Problem, scaling: Scaling, settings: Settings) -> Candidates:
             left_out.append("learning from the guesses of other rows")
             guidance = Guidance(problem.guesses)
     return Candidates(
-        scaling.preparation, sample, scaling.labelled, contextures, raw, left_out, guidance
+        scaling.preparation,
+        sample,
+        scaling.labelled,
+        contextures,
+        raw,
+        left_out,
+        guidance,
+        fallback=_fallback(problem, scaling.preparation),
+        drops_slow=True,
     )
+
+
+def _make_earn_their_time(unasked: list[ContextureLearner]) -> None:
+    for learner in unasked:
+        learner.is_slow = True
+        if learner.encoder.has(Trait.ANCHORS):
+            learner.least_gain = LEAST_GAIN_OF_A_SEARCH
+
+
+def _fallback(problem: Problem, preparation: Preparation) -> Learner | None:
+    """Texts alone, and series, have linear learners that are never cut, and that beat trees."""
+    words = preparation.words
+    is_text = words and (words.tell_all or words.is_embedded_alone)
+    if is_text or is_series(preparation.image_shape):
+        return None
+    return FallbackTrees(problem.labels.target)
 
 
 def _guidance(problem: Problem, scaling: Scaling, sample: Sample) -> Guidance:

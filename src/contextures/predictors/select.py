@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from contextures.predictors.defaults import (
     LABELS_PER_HELD_OUT,
     LABELS_PER_SPARED,
     MOST_CROSS_VALIDATED,
+    MOST_LABELS_FOR_FULL_TRIALS,
 )
 from contextures.predictors.guidance import Corrections
 from contextures.predictors.labelled import LabelledRows
@@ -44,6 +46,9 @@ class Selection:
     n_spared: int = 0
     #: How the blend is corrected by guesses, if there are any.
     corrections: Corrections | None = None
+
+    def has_tried(self, learner: Learner) -> bool:
+        return any(member.name == learner.name for member in self.blend.members)
 
     def held_out(self) -> Array:
         """Return the mean of the learners' outputs for the rows `judged_on`, by their weights."""
@@ -86,7 +91,10 @@ class _Validation:
     def trial(self, learner: Learner) -> Trial:
         if self.train is None:
             return learner.trial(self.judged_on)
-        return learner.trial_on(learner.affordable(self.train), self.judged_on)
+        train = learner.affordable(self.train)
+        if learner.is_slow and len(train) > MOST_LABELS_FOR_FULL_TRIALS:
+            return replace(learner.rough_trial_on(train, self.judged_on), is_rough=True)
+        return learner.trial_on(train, self.judged_on)
 
 
 def select(candidates: Candidates, settings: Settings) -> Selection:
@@ -94,7 +102,18 @@ def select(candidates: Candidates, settings: Settings) -> Selection:
     validation = _Validation.of(candidates.labelled)
     learners = [*candidates.contextures, *(candidates.raw if settings.raw else [])]
     trials, left_out = _try_learners(learners, validation, settings.budget.for_trials())
-    blend = Blend.fit(_entrants(trials, validation, settings), validation.judged_on)
+    fallback = candidates.fallback
+    if (
+        fallback
+        and fallback.suits(validation.judged_on)
+        and _lacks_trees(learners, left_out, validation)
+    ):
+        if trial := settings.budget.for_fallback().attempt(partial(validation.trial, fallback)):
+            trials.append(trial)
+        else:
+            left_out.append(fallback.name)
+    entrants = _entrants(trials, validation, settings)
+    blend = Blend.fit(entrants, validation.judged_on, candidates.drops_slow)
     used = [member.trial for member in blend.used()]
     spared = _heads_of(used) if settings.budget.is_spent() else {}
     heads = spared | refit(_lacking(used, spared), candidates.labelled)
@@ -112,16 +131,21 @@ def select_in_fold(
     rows = candidates.labelled[train]
     validation = _Validation.of(rows)
     everything = [*candidates.contextures, *candidates.raw]
+    if (fallback := candidates.fallback) and model.has_tried(fallback):
+        everything.insert(0, fallback)
     learners = [learner for learner in everything if learner.name not in model.left_out]
     trials, _ = _try_learners(learners, validation, Budget())
-    blend = Blend.fit(_entrants(trials, validation, settings), validation.judged_on)
+    entrants = _entrants(trials, validation, settings)
+    blend = Blend.fit(entrants, validation.judged_on, candidates.drops_slow)
     plain = [trial for trial in trials if not trial.learner.uses_unlabelled]
-    labelled_only = Blend.fit(plain, validation.judged_on)
+    labelled_only = Blend.fit(plain, validation.judged_on, candidates.drops_slow)
 
     needed = {member.name: member.trial for member in (*blend.used(), *labelled_only.used())}
     heads = {}
-    if model.n_spared or LABELS_PER_SPARED * len(validation.judged_on) < len(rows):
+    if model.n_spared:
         heads = _heads_of(needed.values())
+    elif LABELS_PER_SPARED * len(validation.judged_on) < len(rows):
+        heads = _heads_of(trial for trial in needed.values() if not trial.is_rough)
     heads |= refit(_lacking(needed.values(), heads), rows)
     guidance = candidates.guidance
     if guidance is None:
@@ -129,6 +153,15 @@ def select_in_fold(
     corrections = guidance.fit(blend, validation.judged_on)
     without_student = replace(guidance, student=None).fit(labelled_only, validation.judged_on)
     return FoldSelection(blend, labelled_only, heads, corrections, without_student)
+
+
+def _lacks_trees(learners: list[Learner], too_late: list[str], validation: _Validation) -> bool:
+    """Say whether the time limit has cut a learner of trees, or its labels."""
+    n_labels = len(validation.train or validation.judged_on)
+    return any(
+        learner.has_trees and (learner.name in too_late or learner.most_labels < n_labels)
+        for learner in learners
+    )
 
 
 def _heads_of(trials: Iterable[Trial]) -> dict[str, Head]:

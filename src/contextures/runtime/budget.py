@@ -32,6 +32,8 @@ _RANKING_SHARE = 0.4
 _CONTEXTS_SHARE = 0.3
 # Trials get this share, since the chosen learners are then fitted again.
 _TRIALS_SHARE = 0.65
+# If trials of trees were cut, the baseline's trees get what is left, or this share of the fit.
+_FALLBACK_SHARE = 0.5
 # Further folds get this share, since the report's other questions come after them.
 _FOLDS_SHARE = 0.75
 # In a fold that must finish, a baseline leaves time for the next, and to start again on few labels.
@@ -114,6 +116,9 @@ class Budget:
 
     def for_trials(self) -> "Budget":
         return self._part(_TRIALS_SHARE)
+
+    def for_fallback(self) -> "Budget":
+        return Budget(max(self.left(), _FALLBACK_SHARE * self.seconds))
 
     def seconds_for_embedding(self) -> float | None:
         """Return how long a pretrained model may take, or None if there is no limit."""

@@ -10,7 +10,12 @@ import numpy as np
 
 from contextures.core.maps import RowMap
 from contextures.learning.folds import Fold
-from contextures.predictors.defaults import CHOICE_LABELS, FOLDS, LEAST_LABELS_TO_REFIT
+from contextures.predictors.defaults import (
+    CHOICE_LABELS,
+    FOLDS,
+    LEAST_LABELS_TO_REFIT,
+    MOST_LABELS_FOR_FULL_TRIALS,
+)
 from contextures.predictors.labelled import LabelledRows
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.resources import parallel
@@ -52,6 +57,8 @@ class Trial:
     error_by_dimension: dict[int, float] = field(default_factory=dict)
     #: The one head that made `held_out`, if there was no cross-validation.
     head: Head | None = None
+    #: Whether that head is a cheaper one than `fit` would make of the same labels.
+    is_rough: bool = False
 
     def error(self, rows: LabelledRows) -> float:
         """Return the mean squared error on the `rows` that were held out."""
@@ -83,6 +90,10 @@ class Learner(ABC):
     #: Whether each further label costs it much time. If so, a time limit lowers `most_labels`.
     is_costly = False
     most_labels = math.inf
+    #: Whether it takes long to predict. If so, the blend drops it when the others can stand in.
+    is_slow = False
+    #: Whether it is made of trees. If a time limit cuts such a one, the baseline's trees stand in.
+    has_trees = False
 
     def suits(self, rows: LabelledRows) -> bool:
         """Say whether it can be tried on these labels."""
@@ -90,9 +101,7 @@ class Learner(ABC):
 
     def affordable(self, rows: LabelledRows) -> LabelledRows:
         """Return the rows, or as many of them as it has time to fit."""
-        if len(rows) <= self.most_labels:
-            return rows
-        return rows[rows.labels.fewer(int(self.most_labels), rows.rng("affordable"))]
+        return rows.drawn(self.most_labels)
 
     @abstractmethod
     def trial(self, rows: LabelledRows) -> Trial:
@@ -103,6 +112,10 @@ class Learner(ABC):
         tuned = self.trial(train.at_most(self.tuning_labels))
         head = tuned.fit(train)
         return replace(tuned, held_out=head.on(test), head=head)
+
+    def rough_trial_on(self, train: LabelledRows, test: LabelledRows) -> Trial:
+        """Do the same, but sooner, for a slow learner on very many labels."""
+        return self.trial_on(train.drawn(MOST_LABELS_FOR_FULL_TRIALS), test)
 
 
 class RefittedLearner(Learner):

@@ -63,6 +63,7 @@ class GaussianLearner(Learner):
     context = "kernel"
     essential = True
     is_costly = True
+    is_slow = True
     tuning_labels = 1000  # each width costs an eigendecomposition
 
     def __init__(self, unskew: RowMap | None) -> None:
@@ -96,6 +97,7 @@ class MetricLearner(RefittedLearner):
     """
 
     is_costly = True
+    is_slow = True
 
     def __init__(
         self,

@@ -11,21 +11,25 @@ from contextures.core.maps import RowMap, affine
 from contextures.learning.boosting import boost, has_exact_cuts, on_columns
 from contextures.learning.forest import Forest
 from contextures.learning.growing import Boosting
+from contextures.learning.large_forest import large_random_forest
 from contextures.learning.small_boosting import MOST_ROWS
 from contextures.learning.small_forest import random_forest
 from contextures.predictors.defaults import FOLDS
 from contextures.predictors.labelled import LabelledRows
-from contextures.predictors.learners.base import Head, RefittedLearner
+from contextures.predictors.learners.base import Head, RefittedLearner, Trial
 from contextures.runtime.deadline import stop_if_late
 from contextures.runtime.resources import parallel
-from contextures.runtime.types import Array, Matrix
+from contextures.runtime.types import Array
 from contextures.targets import Loss
 
 # There are fewer learners of trees than of kernels, so each may take a larger share of the blend.
 _PULL = 0.5
 
 _EXTRA_TREES = 150
-_ROUGH_EXTRA_TREES = 40  # enough to judge the learner in a fold
+_ROUGH_EXTRA_TREES = 40  # enough to judge the learner
+# Larger trees differ less, so beyond these labels their number falls by the root, down to this.
+_MOST_LABELS_FOR_ALL_TREES = 10_000
+_LEAST_EXTRA_TREES = 70
 # A split tries most columns of a narrow table, and a few roots' worth of a wide one.
 _SHARE_OF_COLUMNS_TRIED = 0.7
 _COLUMNS_TRIED_PER_ROOT = 6
@@ -51,6 +55,8 @@ _MOST_BOOSTED_COLUMNS = 300
 class ExtraTreesLearner(RefittedLearner):
     name = "extra trees"
     is_costly = True
+    is_slow = True
+    has_trees = True
     pull = _PULL
 
     def suits(self, rows: LabelledRows) -> bool:
@@ -65,38 +71,63 @@ class ExtraTreesLearner(RefittedLearner):
         Y, unit = _standard_targets(rows)
         return Head(affine(self.forest(rows, rough), unit * np.eye(Y.shape[1]), rows.mean))
 
+    def rough_trial_on(self, train: LabelledRows, test: LabelledRows) -> Trial:
+        """They gain much from each label, and little from each further tree."""
+        head = self.fit(train, rough=True)
+        return Trial(self, head.on(test), self.fit, head=head)
+
     def forest(self, rows: LabelledRows, rough: bool) -> Forest:
         """Grow the trees, for the centred targets in their standard unit."""
         Y, _ = _standard_targets(rows)
-        X = _as_trees_need(rows.X)
         n_rows, width = rows.X.shape
         tried = min(_SHARE_OF_COLUMNS_TRIED * width, _COLUMNS_TRIED_PER_ROOT * np.sqrt(width))
+        n_tried = max(1, int(tried))
         smallest_leaf = 1 + n_rows * max(4, Y.shape[1]) // _LEAF_VALUES_IN_A_TREE
-        count = _ROUGH_EXTRA_TREES if rough else _EXTRA_TREES
-        is_small = n_rows <= MOST_ROWS and smallest_leaf == 1
-        if is_small and isinstance(rows.X, np.ndarray):
-            return random_forest(rows.X, Y, count, max(1, int(tried)), rows.rng("trees"))
+        count = _ROUGH_EXTRA_TREES if rough else _n_extra_trees(n_rows)
+        rng = rows.rng("trees")
+        if isinstance(rows.X, sp.csr_array):
+            return _sparse_forest(rows.X, Y, count, n_tried, smallest_leaf, rng)
+        if n_rows <= MOST_ROWS and smallest_leaf == 1:
+            return random_forest(rows.X, Y, count, n_tried, rng)
+        return large_random_forest(rows.X, Y, count, n_tried, smallest_leaf, rng)
 
-        def grow(seed: int) -> Any:
-            stop_if_late()
-            tree = ExtraTreeRegressor(
-                max_features=max(1, int(tried)), min_samples_leaf=smallest_leaf, random_state=seed
-            )
-            with sklearn.config_context(skip_parameter_validation=True):
-                return tree.fit(X, Y, check_input=False).tree_
 
-        seeds = rows.rng("trees").integers(2**31, size=count).tolist()
-        if n_rows > _LEAST_LABELS_FOR_THREADS:
-            trees = parallel(grow, seeds)
-        else:
-            trees = [grow(seed) for seed in seeds]
-        return Forest.of(trees)
+def _n_extra_trees(n_labels: int) -> int:
+    share = min(1.0, _MOST_LABELS_FOR_ALL_TREES / n_labels) ** 0.5
+    return max(_LEAST_EXTRA_TREES, round(share * _EXTRA_TREES))
+
+
+def _sparse_forest(
+    X: sp.csr_array,
+    Y: Array,
+    n_trees: int,
+    n_tried: int,
+    smallest_leaf: int,
+    rng: np.random.Generator,
+) -> Forest:
+    columns = sp.csc_array(X.astype(np.float32))  # what each tree would otherwise convert to
+    columns.indices = columns.indices.astype(np.int32)
+    columns.indptr = columns.indptr.astype(np.int32)
+
+    def grow(seed: int) -> Any:
+        stop_if_late()
+        tree = ExtraTreeRegressor(
+            max_features=n_tried, min_samples_leaf=smallest_leaf, random_state=seed
+        )
+        with sklearn.config_context(skip_parameter_validation=True):
+            return tree.fit(columns, Y, check_input=False).tree_
+
+    seeds = rng.integers(2**31, size=n_trees).tolist()
+    if len(Y) > _LEAST_LABELS_FOR_THREADS:
+        return Forest.of(parallel(grow, seeds))
+    return Forest.of([grow(seed) for seed in seeds])
 
 
 class BoostedLearner(RefittedLearner):
     """Deep trees, under the logistic loss for classes; or shallow ones under the square loss."""
 
     context = "trees"
+    has_trees = True
     pull = _PULL
 
     def __init__(self, deep: bool) -> None:
@@ -147,13 +178,3 @@ def _standard_targets(rows: LabelledRows) -> tuple[Array, float]:
     """Return centred targets of a size that float32 holds well, and their unit."""
     unit = rows.target.unit(rows.centred)
     return rows.centred / unit, unit
-
-
-def _as_trees_need(X: Matrix) -> Any:
-    """Convert once to what each of scikit-learn's trees would convert to."""
-    if not isinstance(X, sp.csr_array):
-        return X.astype(np.float32)
-    columns = sp.csc_array(X.astype(np.float32))
-    columns.indices = columns.indices.astype(np.int32)
-    columns.indptr = columns.indptr.astype(np.int32)
-    return columns
