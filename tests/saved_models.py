@@ -199,6 +199,13 @@ def approximate(rng):
     return ContextEncoder(c.Neighbors(), 2, solver=Auto()).fit(X), X
 
 
+def rounded_rows(rng):
+    """Enough rows for an index of cells, in columns that are stored in each compact form."""
+    X = rng.normal(size=(5100, 3)).astype(np.float32)
+    X[:, 0], X[:, 1] = X[:, 0].round(1), X[:, 1].astype(np.float16)
+    return ContextEncoder(c.Neighbors(), 2, random_state=0).fit(X), X
+
+
 def precomputed(rng):
     X = rng.gamma(2, size=(60, 3))
     return ContextEncoder(c.Kernel("precomputed"), 2).fit(X @ X.T), X @ X.T
@@ -515,6 +522,7 @@ SAVED = {
     "pretrained": pretrained,
     "rare-class": rare_class,
     "regressor": regressor,
+    "rounded-rows": rounded_rows,
     "rowless-text": rowless_text,
     "sentences": sentences,
     "series": series,

@@ -5,11 +5,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
+from truth import neighbor_conditionals
 
+from contextures.core.linalg import sparse_times
 from contextures.core.sample import Sample
 from contextures.operators.transitions import group_sizes
 from contextures.runtime.backend import Backend
 from contextures.runtime.compiled import cutoff
+from contextures.runtime.resources import using
+from contextures.search import cells as cells_module
+from contextures.search import index as index_module
 from contextures.search.cells import Cells, Projection
 from contextures.search.index import Index
 
@@ -81,7 +86,8 @@ def test_groups_are_scipy_s_connected_components(seed, n, degree):
 def test_a_thorough_scan_of_cells_is_brute_force(seed, k):
     rng = np.random.default_rng(seed)
     rows, queries = (rng.integers(2, size=(n, 5)) + rng.normal(0, 0.2, (n, 5)) for n in (2500, 60))
-    cells = Cells.fit(rows, Projection.fit(rows, rng), rng)
+    projection = Projection.fit(rows, rng)
+    cells = Cells.fit(projection(rows), projection, rng)
     index = Index(rows, k, cells=cells, probes=1, candidates=k, thorough=True)
     assert recall(index, queries, rows, k) == 1
 
@@ -95,3 +101,52 @@ def test_the_smallest_entries_hold_all_within_the_slack(width, count, dtype, rng
     picked[np.repeat(np.arange(20), lengths), columns] = True
     assert picked[values <= (np.sort(values)[:, count - 1] + slack)[:, None]].all()
     assert lengths.mean() <= 2 * count + 6
+
+
+@pytest.fixture(scope="module", params=["smooth", "lattice"])
+def grouped(request):
+    """An index whose cells are made so small that it looks for them through their groups."""
+    rng = np.random.default_rng(0)
+    rows = rng.random((12_000, 7)) @ rng.normal(size=(7, 8))
+    if request.param == "lattice":
+        rows = np.unique(rng.integers(40, size=(14_000, 3)), axis=0) + 1e4
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(cells_module, "_CELL_ROWS", 4)
+        patch.setattr(index_module, "_FEW_CELLS", np.inf if request.param == "lattice" else 0)
+        patch.setattr(index_module, "_CELLS_A_PROBE", 0)
+        index = Index.build(rows, 12, False, 0)
+    assert index.n_groups > 0 and index.thorough == (request.param == "lattice")
+    return index
+
+
+def test_a_search_through_groups_has_its_stated_recall_and_keeps_ties(grouped):
+    rows = grouped.rows
+    found = grouped.search().shares(12, len(rows))[:400].toarray()
+    expected = neighbor_conditionals(rows[:400], rows, 12) * 12
+    assert np.minimum(found, expected).sum() / expected.sum() == pytest.approx(
+        grouped.recall, abs=0.012
+    )
+    if grouped.thorough:
+        np.testing.assert_allclose(found, expected)
+    assert grouped.recall > 0.97
+
+
+def test_a_result_depends_on_neither_its_batch_nor_the_threads(grouped):
+    def links(queries, threads):
+        with using(n_jobs=threads):
+            return grouped.search(queries).shares(12, len(grouped.rows))
+
+    own = links(None, 1)
+    for some in (slice(None), slice(None, None, -101), slice(7, 8)):
+        assert (links(grouped.rows[some], 3) != own[some]).nnz == 0
+    assert links(grouped.rows[:0], 1).shape[0] == 0
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("width", [1, 15, 16, 64, 80, 147])
+def test_the_sparse_product_is_scipy_s(width, dtype, rng):
+    matrix = sp.csr_array(rng.normal(size=(40, 50)) * (rng.random((40, 50)) < 0.05))
+    V, also, before = (rng.normal(size=(n, width)).astype(dtype) for n in (50, 40, 40))
+    np.testing.assert_allclose(sparse_times(matrix, V), matrix @ V, atol=1e-5)
+    found = sparse_times(matrix, V, before.copy(), (2, 3, -1), also)
+    np.testing.assert_allclose(found, 2 * (matrix @ V) + 3 * also - before, atol=1e-5)

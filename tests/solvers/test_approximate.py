@@ -2,11 +2,14 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 import truth
 
 from contextures import ContextEncoder, InputError
 from contextures.contexts import RBF, ConvexCombination, Kernel, Linear, Neighbors
 from contextures.diagnostics import cca
+from contextures.operators.reordered import Reordered
+from contextures.operators.transitions import SparseTransition, in_order
 from contextures.solvers import Iterative, Landmarks
 
 
@@ -87,3 +90,20 @@ def test_threads_do_not_change_the_result(context, rng):
         ContextEncoder(context, 8, n_jobs=n, random_state=0).fit_transform(X) for n in (1, 3)
     )
     np.testing.assert_array_equal(one, three)
+
+
+def test_an_operator_held_in_another_order_is_the_same_operator(rng):
+    X, order = rng.normal(size=(60, 2)), rng.permutation(60)
+    P, weights = sp.csr_array(truth.neighbor_conditionals(X, X, 7)), rng.dirichlet(np.ones(60))
+    plain = SparseTransition(P, weights, lambda G: G)
+    held = Reordered(in_order(P[order][:, order], order, weights, lambda G: G, np.float64), order)
+    F, some = rng.normal(size=(60, 3)), np.array([5, 2, 40])
+    for ask in (
+        lambda operator: operator.product(F),
+        lambda operator: operator.extend(F),
+        lambda operator: operator.dense(),
+        lambda operator: operator.diagonal(),
+        lambda operator: operator.block_product(some)(F[:3]),
+        lambda operator: operator.block_product(np.arange(60))(F),
+    ):
+        np.testing.assert_allclose(ask(held), ask(plain), atol=1e-12)

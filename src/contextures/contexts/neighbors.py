@@ -11,13 +11,14 @@ from contextures.core.maps import RowMap, affine, after
 from contextures.core.operator import Operator
 from contextures.core.sample import Sample
 from contextures.operators.anchored import AnchoredOperator
-from contextures.operators.transitions import SparseTransition, group_sizes
+from contextures.operators.reordered import Reordered
+from contextures.operators.transitions import SparseTransition, group_sizes, in_order
 from contextures.runtime.checks import check_count
 from contextures.runtime.notices import Code
 from contextures.runtime.types import Array, Matrix
 from contextures.search.anchors import AnchorLinks, AnchorMean, place_anchors
 from contextures.search.cells import principal_axes
-from contextures.search.graph import NeighborMean, conditionals, search_sample
+from contextures.search.graph import NeighborMean, conditionals, search_sample_in_order
 from contextures.search.index import Index
 from contextures.store.registry import saved_as
 
@@ -117,16 +118,18 @@ class Neighbors(NeighborRule):
             return self._anchored(sample, sample.n_anchors)
         k = self._width(sample)
         reduce, rows = self._reduced(sample)
-        index, found = search_sample(sample, k, self.pca, rows)
-        P = conditionals(found, k, sample.counts)
-        P.data = P.data.astype(sample.dtype, copy=False)
-        self._note_groups(P, sample)
+        index, found = search_sample_in_order(sample, k, self.pca, rows)
+        counts = sample.counts if index.order is None else sample.counts[index.order]
+        P = conditionals(found, k, counts, sample.dtype)
+        self._note_groups(P, sample, counts)
 
         def expectation(values: Array) -> RowMap:
             return after(reduce, NeighborMean([index], np.ones(1), k, sample.counts, values))
 
-        order = index.cells.members if index.cells else None
-        return SparseTransition(P, sample.weights, expectation, sample.dtype, order)
+        terms = sample.weights, expectation, sample.dtype
+        if index.order is None:
+            return SparseTransition(P, *terms)
+        return Reordered(in_order(P, index.order, *terms), index.order)
 
     def _anchored(self, sample: Sample, n_anchors: int) -> Operator:
         """Link each row to √k anchors. Each stands for many rows, so k would reach too far."""

@@ -7,13 +7,14 @@ import numpy as np
 
 from contextures.runtime.compiled import sparse_step
 from contextures.runtime.resources import blocks, current, parallel, parallel_sum
-from contextures.runtime.types import Array, DeviceArray
+from contextures.runtime.types import Array, DeviceArray, aligned_empty
 
 # Rows are cut into this many blocks, within the bounds below. The count does not depend on the
 # number of threads, so neither do the sums.
 _BLOCKS = 8
 _LEAST_BLOCK_ROWS = 512
 _MOST_BLOCK_ROWS = 8192
+_CACHED_ROWS = 2048  # NumPy copies a block that it is to overwrite, which should stay in the cache
 _SPARSE_BLOCKS_PER_THREAD = 2
 
 
@@ -31,12 +32,20 @@ def inner(A: DeviceArray, B: DeviceArray) -> Array:
     return parallel_sum(lambda at: get(A[at].T @ B[at]).astype(np.float64), tall_blocks(len(A)))
 
 
-def times(A: DeviceArray, small: DeviceArray) -> DeviceArray:
-    """A @ small."""
+def times(A: DeviceArray, small: DeviceArray, overwrite: bool = False) -> DeviceArray:
+    """A @ small. If `overwrite`, `small` is square and of A's type, and A may take the result."""
     if not isinstance(A, np.ndarray):
         return A @ small
-    out = np.empty((len(A), small.shape[1]), np.result_type(A, small))
-    parallel(lambda at: np.matmul(A[at], small, out=out[at]), tall_blocks(len(A)))
+    out = A if overwrite else np.empty((len(A), small.shape[1]), np.result_type(A, small))
+    spans = blocks(len(A), _CACHED_ROWS) if overwrite else tall_blocks(len(A))
+    parallel(lambda at: np.matmul(A[at], small, out=out[at]), spans)
+    return out
+
+
+def rows_at(A: Array, positions: Array) -> Array:
+    """A[positions], for positions that are known to be in range."""
+    out = aligned_empty((len(positions), A.shape[1]), A.dtype)
+    parallel(lambda at: A.take(positions[at], 0, out[at], "clip"), tall_blocks(len(out)))
     return out
 
 
@@ -52,7 +61,7 @@ def sparse_times(
     With `factors` (a, b, c), write a·matrix @ V + b·also + c·out into `out`, and return that.
     """
     V = np.ascontiguousarray(V)
-    result = np.empty((matrix.shape[0], V.shape[1]), V.dtype) if out is None else out
+    result = aligned_empty((matrix.shape[0], V.shape[1]), V.dtype) if out is None else out
     other = result if also is None else also
     starts = matrix.indptr.astype(np.int64, copy=False)
     columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)

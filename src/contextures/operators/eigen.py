@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.linalg
 
-from contextures.core.linalg import inner, tall_blocks, times
+from contextures.core.linalg import inner, rows_at, tall_blocks, times
 from contextures.core.operator import Operator
 from contextures.runtime.progress import stage
 from contextures.runtime.resources import current, parallel, parallel_sum, threaded_blas
-from contextures.runtime.types import Array, DeviceArray
+from contextures.runtime.types import Array, DeviceArray, inverse_order
 
 _MOST_DEGREE = 120
 # A coarse round costs a small share of a full one, and a well-solved start spares a full one.
 _COARSE_TOLERANCE = 0.05
+_CROWDED = 0.02  # eigenvalues that are nearer to 1 than this get no further smoothing
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def iterative_eigenpairs(
         twin, order = local
         guess = None if start is None else start[order]
         pairs = iterative_eigenpairs(twin, count, rng, tolerance, max_iter, guess)
-        return replace(pairs, vectors=pairs.vectors[np.argsort(order)])
+        return replace(pairs, vectors=pairs.vectors[inverse_order(order)])
 
     backend, dtype = current().backend, operator.dtype
     epsilon = float(np.finfo(dtype).eps)
@@ -86,6 +87,7 @@ def iterative_eigenpairs(
             if excess <= 1 or iteration == max_iter - 1:
                 break
             V = _filtered(operator, V, W, values, count, excess)
+            del W  # which would be held through the next product
     return Eigenpairs(values[:count], backend.get(V)[:, :count], residuals, excess <= 1)
 
 
@@ -101,14 +103,18 @@ def _starting_block(
         return backend.put(V, dtype)
     smaller, merged = coarse
     pairs = iterative_eigenpairs(smaller, width, rng, _COARSE_TOLERANCE, max_iter=8)
-    V = (pairs.vectors / smaller.root).astype(dtype)[merged]
-    V *= operator.root.astype(dtype)
+    V, root = (
+        rows_at((pairs.vectors / smaller.root).astype(dtype), merged),
+        operator.root.astype(dtype),
+    )
+    parallel(lambda at: np.multiply(V[at], root[at], out=V[at]), tall_blocks(len(V)))
     # Merging lowers every eigenvalue, so all below the coarse ones is safe to damp.
     # The steps between merged rows are rough, so a low cut removes them in few products.
-    V, values = backend.put(V), np.maximum(pairs.values, 0)
+    start, values = backend.put(V), np.maximum(pairs.values, 0)
     values[-1] = min(values[-1] ** 1.5, 0.975)
-    roughness = 100.0 if values[-2] > 0.99 else 2.0  # it matters more where eigenvalues crowd at 1
-    return _filtered(operator, V, operator.product(V), values, width - 1, roughness)
+    # They matter more where eigenvalues crowd at 1, and a product here is cheaper than a round.
+    roughness = 2 / max(1 - values[-2], _CROWDED)
+    return _filtered(operator, start, operator.product(start), values, width - 1, roughness)
 
 
 def _ritz_pairs(operator: Operator, V: DeviceArray) -> tuple[Array, DeviceArray, DeviceArray]:
@@ -123,12 +129,12 @@ def _ritz_pairs(operator: Operator, V: DeviceArray) -> tuple[Array, DeviceArray,
         basis = axes / norms[:, None] / np.sqrt(np.maximum(sizes, epsilon * sizes[-1]))
         if sizes[0] > 0.02 * sizes[-1] or attempt == 5:
             break
-        V = operator.centred(times(V, backend.put(basis, dtype)), overwrite=True)
+        V = operator.centred(times(V, backend.put(basis, dtype), overwrite=True), overwrite=True)
     W = operator.centred(operator.product(V), overwrite=True)
     values, vectors = np.linalg.eigh(basis.T @ inner(V, W) @ basis)
     rotation = backend.put(basis @ vectors[:, ::-1], dtype)
-    W = times(W, rotation)
-    return np.maximum(values[::-1], 0.0), times(V, rotation), W
+    W = times(W, rotation, overwrite=W is not V)
+    return np.maximum(values[::-1], 0.0), times(V, rotation, overwrite=True), W
 
 
 def _residuals(V: DeviceArray, W: DeviceArray, values: Array) -> Array:

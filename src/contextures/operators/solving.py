@@ -7,7 +7,7 @@ import numpy as np
 import scipy.linalg
 
 from contextures.core.context import Context
-from contextures.core.linalg import tall_blocks, times
+from contextures.core.linalg import rows_at, tall_blocks, times
 from contextures.core.maps import RowMap, affine
 from contextures.core.operator import Operator
 from contextures.core.sample import Ledger, Sample
@@ -20,8 +20,8 @@ from contextures.runtime.advice import (
     in_shell,
 )
 from contextures.runtime.notices import Code
-from contextures.runtime.resources import parallel_sum
-from contextures.runtime.types import Array
+from contextures.runtime.resources import parallel, parallel_sum
+from contextures.runtime.types import Array, aligned_empty, inverse_order
 
 
 def solve_operator(
@@ -33,6 +33,7 @@ def solve_operator(
     """Bind `context`, find its top eigenpairs, and extend them to new rows."""
     sample = replace(sample, ledger=Ledger())
     operator = context.operator(sample)
+    row_weights, order = operator.weights, None
     floor = 1e-13 if sample.dtype == np.float64 else 1e-6
     if isinstance(operator, FeatureOperator):  # a small problem in the space of features
         pairs = operator.principal(sample.dimension)
@@ -40,22 +41,41 @@ def solve_operator(
         scale = np.sqrt(pairs.values[:rank] * operator.scale)
         matrix = pairs.vectors[:, :rank] / scale
         function, values = operator.features.extended(matrix, operator.sample)
+        energy = whole_energy(operator, pairs, sample.rng("energy"))
     else:
+        operator, order = operator.reordered() or (operator, None)
         pairs = eigenpairs(operator, sample.dimension)
         rank = int((pairs.values > 100 * floor).sum())
-        F = pairs.vectors[:, :rank] / pairs.values[:rank].astype(pairs.vectors.dtype)
-        F /= operator.root
-        function, values = operator.extend(F)
-    if isinstance(operator, FeatureOperator) and operator._is_exactly_white and rank:
-        signs = _signs(_skews(values, operator.weights), values)
+        energy = whole_energy(operator, pairs, sample.rng("energy"))
+        pairs = replace(pairs, vectors=_functions(pairs, rank, operator))  # which frees the block
+        function, values = operator.extend(pairs.vectors)
+    spectrum = replace(_spectrum(name, pairs, rank, operator, sample), energy=energy)
+    is_white = isinstance(operator, FeatureOperator) and operator._is_exactly_white and rank
+    del operator, pairs  # the embedding takes their room
+    if order is not None:
+        values = rows_at(values, inverse_order(order))
+    if is_white:
+        signs = _signs(_skews(values, row_weights), values)
         values *= signs
         function = affine(function, np.diag(signs))
     else:
-        function, values = standardised(function, values, sample, operator.weights)
-    spectrum = _spectrum(name, pairs, rank, operator, sample)
+        function, values = standardised(function, values, sample, row_weights)
     weights = sample.ledger.mix_weights
     solution = Solution(function, values, spectrum, {"mix_weights": weights} if weights else {})
     return solution.noting(sample.ledger.notices)
+
+
+def _functions(pairs: Eigenpairs, rank: int, operator: Operator) -> Array:
+    """Return the functions that the operator takes to its top `rank` singular functions."""
+    F = aligned_empty((len(operator), rank), pairs.vectors.dtype)
+    values, root = pairs.values[:rank].astype(F.dtype), operator.root.astype(F.dtype)
+
+    def divide(at: slice) -> None:
+        np.divide(pairs.vectors[at, :rank], values, out=F[at])
+        F[at] /= root[at]
+
+    parallel(divide, tall_blocks(len(F)))
+    return F
 
 
 def standardised(
@@ -65,26 +85,30 @@ def standardised(
     d = values.shape[1]
     if d == 0:
         return affine(None, np.zeros((sample.rows.shape[1], 0))), values.astype(np.float64)
+    spans, given, values = tall_blocks(len(values)), values, np.empty(values.shape)
+    parallel(lambda at: np.copyto(values[at], given[at]), spans)
     if sample.partitions:
         mean, covariance = moments(MappedFeatures(function, d), sample)
-        values = values - mean
-    else:
-        values = values.astype(np.float64)
-        mean = weights @ values
         values -= mean
-        covariance = parallel_sum(
-            lambda at: (values[at].T * weights[at]) @ values[at], tall_blocks(len(values))
-        )
+    else:
+        mean = parallel_sum(lambda at: weights[at] @ values[at], spans)
+
+        def centred_scatter(at: slice) -> Array:
+            values[at] -= mean
+            weighted = values[at] * np.sqrt(weights[at, None])
+            return weighted.T @ weighted
+
+        covariance = parallel_sum(centred_scatter, spans)
     root = np.linalg.cholesky(covariance + 1e-12 * np.diag(covariance.diagonal()))
     matrix = scipy.linalg.solve_triangular(root, np.eye(d), lower=True).T
-    values = times(values, matrix)
+    times(values, matrix, overwrite=True)
     if sample.partitions:
         unsigned = affine(function, matrix, -mean @ matrix)
         skew = sample.mean(lambda rows, w: _cubes(unsigned(rows), w), 4 * d)
     else:
         skew = _skews(values, weights)
     signs = _signs(skew, values)
-    values *= signs
+    parallel(lambda at: np.multiply(values[at], signs, out=values[at]), spans)
     return affine(function, matrix * signs, -mean @ matrix * signs), values
 
 
@@ -137,6 +161,5 @@ def _spectrum(
         complete=rank < sample.dimension,
         distribution=operator.distribution,
         group_sizes=ledger.group_sizes,
-        energy=whole_energy(operator, pairs, sample.rng("energy")),
         energy_is_bound=ledger.within_basis,
     )

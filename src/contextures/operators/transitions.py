@@ -5,15 +5,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from contextures.core.linalg import sparse_times
+from contextures.core.linalg import rows_at, sparse_times, tall_blocks
 from contextures.core.maps import RowMap
 from contextures.core.operator import Extension, Operator, RowBlocks
 from contextures.runtime.compiled import lowest_linked
-from contextures.runtime.resources import current, threaded_blas
-from contextures.runtime.types import Array, DeviceArray, squared_norms
+from contextures.runtime.resources import blocks, current, parallel, threaded_blas
+from contextures.runtime.types import Array, DeviceArray, inverse_order, squared_norms
 
 #: Takes g, shape (m, d), and returns the map x ↦ E[g(A) | x].
 Expectation = Callable[[Array], RowMap]
@@ -21,10 +22,26 @@ Expectation = Callable[[Array], RowMap]
 
 _MOST_ROWS_IN_CACHE = 10_000  # beyond these, products are faster with linked rows side by side
 _LEAST_TO_COARSEN = 10_000
+_ROWS_AT_ONCE = 4096  # so that what is made of their links stays in the cache
 
 
 def _reciprocal(mass: Array) -> Array:
     return np.divide(1.0, mass, out=np.zeros_like(mass), where=mass > 0)
+
+
+def _rescaled(matrix: Any, of_rows: Array, of_columns: Array, dtype: Any) -> Any:
+    """Return a CSR matrix with each entry times the factors of its row and its column."""
+    values = np.empty(len(matrix.data), dtype)
+    of_rows, of_columns = of_rows.astype(dtype), of_columns.astype(dtype)
+
+    def scale(at: slice) -> None:
+        starts = matrix.indptr[at.start : at.stop + 1]
+        links = slice(starts[0], starts[-1])
+        values[links] = matrix.data[links] * np.repeat(of_rows[at], np.diff(starts))
+        values[links] *= of_columns.take(matrix.indices[links])
+
+    parallel(scale, blocks(len(of_rows), _ROWS_AT_ONCE))
+    return sp.csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
 class DenseTransition(Operator):
@@ -92,18 +109,14 @@ class SparseTransition(Operator):
     ) -> None:
         super().__init__(weights, dtype)
         self.P, self.expectation, self.order = P, expectation, order
-        self._over_marginal = _reciprocal(weights @ P)
+        self._over_marginal = _reciprocal((weights.astype(P.dtype) @ P).astype(np.float64))
         self._linked = np.diff(P.indptr) > 0
         self._may_reorder = P.shape[0] == P.shape[1] > _MOST_ROWS_IN_CACHE
 
     @cached_property
     def _factors(self) -> tuple[Any, Any]:
         """B = √p·P/√q and its transpose, so that the operator is BBᵀ."""
-        P = self.P
-        values = P.data.astype(self.dtype)
-        values *= np.repeat(self.root[:, 0].astype(self.dtype), np.diff(P.indptr))
-        values *= np.sqrt(self._over_marginal).astype(self.dtype)[P.indices]
-        B = sp.csr_array((values, P.indices, P.indptr), shape=P.shape)
+        B = _rescaled(self.P, self.root[:, 0], np.sqrt(self._over_marginal), self.dtype)
         put = current().backend.put_sparse
         return put(B), put(B.T.tocsr())
 
@@ -133,11 +146,16 @@ class SparseTransition(Operator):
         B = self._factors[0][rows]
         return lambda V: B @ (B.T @ V)
 
+    def _adjoint(self) -> Any:
+        """The conditionals P(x | a) on the host, of shape (m, n)."""
+        Bt = self._factors[1] if current().backend.on_host else self._scaled().T.tocsr()
+        return _rescaled(Bt, np.sqrt(self._over_marginal), self.root[:, 0], self.dtype)
+
     def extend(self, F: Array) -> Extension:
         linked = self.weights * self._linked
-        G = sparse_times(self.P.T.tocsr(), np.multiply(F, self.weights[:, None], dtype=self.dtype))
-        G *= self._over_marginal[:, None].astype(self.dtype)
-        G -= (linked / linked.sum()).astype(F.dtype) @ F
+        mean = (linked / linked.sum()).astype(F.dtype) @ F
+        G = sparse_times(self._adjoint(), F.astype(self.dtype, copy=False))
+        G -= mean
         return self.expectation(G), sparse_times(self.P, G)
 
     def _scaled(self) -> Any:
@@ -168,12 +186,10 @@ class SparseTransition(Operator):
             order = reverse_cuthill_mckee(self.P)
         if order is None:
             return None
-        rank = np.argsort(order).astype(self.P.indices.dtype)
+        places = inverse_order(np.asarray(order)).astype(self.P.indices.dtype)
         P = self.P[order]
-        P = sp.csr_array((P.data, rank[P.indices], P.indptr), shape=P.shape)
-        twin = SparseTransition(P, self.weights[order], self.expectation, self.dtype)
-        twin._may_reorder = False
-        return twin, order
+        P = sp.csr_array((P.data, places[P.indices], P.indptr), shape=P.shape)
+        return in_order(P, order, self.weights, self.expectation, self.dtype), order
 
     def coarsened(self, rng: np.random.Generator) -> tuple[Operator, Array] | None:
         """Offer a similar operator on far fewer rows, made by merging linked rows.
@@ -194,18 +210,51 @@ class SparseTransition(Operator):
         P, n = self.P, len(self)
         if P.shape[1] != n or n < _LEAST_TO_COARSEN or not self._linked.all():
             return None
-        leaders = np.maximum.reduceat(rng.permutation(n).astype(np.int32)[P.indices], P.indptr[:-1])
-        _, first, group = np.unique(leaders, return_index=True, return_inverse=True)
+        ranks, spans = rng.permutation(n).astype(np.int32), blocks(n, _ROWS_AT_ONCE)
+
+        def highest_linked(at: slice) -> Array:
+            starts = P.indptr[at.start : at.stop + 1]
+            linked = ranks.take(P.indices[starts[0] : starts[-1]])
+            return np.maximum.reduceat(linked, starts[:-1] - starts[0])
+
+        leaders = np.concatenate(parallel(highest_linked, spans))
         # Numbered as they first appear, the merged rows stay as close together as the rows were.
-        merged = first.argsort().argsort().astype(P.indices.dtype)[group]
+        merged = pd.factorize(leaders)[0].astype(P.indices.dtype)
         m, weights = int(merged.max()) + 1, np.bincount(merged, self.weights)
         if not 600 < m < n / 3:
             return None
-        gather = sp.csr_array((self.weights / weights[merged], (merged, np.arange(n))), (m, n))
-        coarse = gather @ sp.csr_array((P.data, merged[P.indices], P.indptr), (n, m))
+        shares = (self.weights / weights[merged]).astype(P.dtype)
+        starts = np.arange(n + 1, dtype=merged.dtype)
+        gather = sp.csc_array((shares, merged, starts), (m, n)).tocsr()
+
+        def merged_links(at: slice) -> Any:
+            part = gather[at]
+            links = P[part.indices]
+            shape = len(part.indices), m
+            links = sp.csr_array((links.data, merged.take(links.indices), links.indptr), shape)
+            members = np.arange(shape[0], dtype=part.indptr.dtype)
+            return sp.csr_array((part.data, members, part.indptr)) @ links
+
+        coarse = sp.vstack(parallel(merged_links, tall_blocks(m)), format="csr")
         smaller = SparseTransition(coarse, weights, self.expectation, self.dtype)
         smaller._may_reorder = False
         return smaller, merged
+
+
+def in_order(
+    P: Any, order: Array, weights: Array, expectation: Expectation, dtype: Any
+) -> SparseTransition:
+    """The operator of a square `P` whose row and column i both stand for the row `order[i]`.
+
+    `weights` and `expectation` are in the rows' own order.
+    """
+
+    def of_ordered(values: Array) -> RowMap:
+        return expectation(rows_at(values, inverse_order(order)))
+
+    operator = SparseTransition(P, weights[order], of_ordered, dtype)
+    operator._may_reorder = False
+    return operator
 
 
 def group_sizes(links: Any, counts: Array) -> tuple[int, ...]:

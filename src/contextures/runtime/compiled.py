@@ -6,12 +6,14 @@ line, and longest for NumPy's functions, so most loops are given the arrays that
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
 import numpy as np
 from numba.extending import register_jitable
 
+from contextures.runtime import lanes
 from contextures.runtime.types import Array
 
 MOST_TIES = 1024  # rows kept beyond the k-th, when that many are tied with it
@@ -23,12 +25,17 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def compiled(function: Callable[..., Any]) -> Any:
+def compiled(function: Callable[..., Any], **options: Any) -> Any:
     """Where Numba has no folder that it may write to, each process compiles for itself."""
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_OPTIONS, **options)(function)
     except RuntimeError:
-        return numba.njit(**_OPTIONS)(function)
+        return numba.njit(**_OPTIONS, **options)(function)
+
+
+def without_allocation(function: Callable[..., Any]) -> Any:
+    """For a part of a compiled loop that makes no array, and so need not count references."""
+    return register_jitable(_nrt=False, forceinline=True, **_OPTIONS)(function)
 
 
 def part_of_compiled(function: Callable[..., Any]) -> Any:
@@ -165,7 +172,30 @@ def _join_linked(starts: Array, columns: Array, lowest: Array) -> None:
         lowest[row] = lowest[lowest[row]]
 
 
-@compiled
+@without_allocation
+def _step_of_lanes(
+    zero: Any,
+    first: int,
+    columns: Array,
+    weights: Array,
+    source: Array,
+    factors: Array,
+    current: Array,
+    out: Array,
+) -> None:
+    """One row of `sparse_step`, in as many columns from `first` as `zero` has lanes."""
+    total = zero
+    for link in range(len(columns)):
+        linked = lanes.load(zero, source, columns[link] * len(out) + first)
+        total = lanes.plus_product(total, linked, weights[link])
+    total = lanes.plus_product(zero, total, factors[0])
+    if factors[2] != 0:
+        total = lanes.plus_product(total, lanes.load(zero, current, first), factors[1])
+        total = lanes.plus_product(total, lanes.load(zero, out, first), factors[2])
+    lanes.store(total, out, first)
+
+
+@partial(compiled, _nrt=False)
 def sparse_step(
     starts: Array,
     columns: Array,
@@ -177,27 +207,12 @@ def sparse_step(
 ) -> None:
     """out = a·(M @ source) + b·current + c·out for a block of CSR rows, with factors (a, b, c)."""
     width = source.shape[1]
-    total = np.empty(width, source.dtype)
-    a, b, c = factors[0], factors[1], factors[2]
     for i in range(len(out)):
-        for j in range(width):
-            total[j] = 0
-        at, end = starts[i], starts[i + 1]
-        while at + 4 <= end:
-            r0, r1 = source[columns[at]], source[columns[at + 1]]
-            r2, r3 = source[columns[at + 2]], source[columns[at + 3]]
-            w0, w1, w2, w3 = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
-            for j in range(width):
-                total[j] += w0 * r0[j] + w1 * r1[j] + w2 * r2[j] + w3 * r3[j]
-            at += 4
-        for rest in range(at, end):
-            r0, w0 = source[columns[rest]], weights[rest]
-            for j in range(width):
-                total[j] += w0 * r0[j]
+        linked, by = columns[starts[i] : starts[i + 1]], weights[starts[i] : starts[i + 1]]
         row, now = out[i], current[i]
-        if c == 0:
-            for j in range(width):
-                row[j] = a * total[j]
-        else:
-            for j in range(width):
-                row[j] = a * total[j] + b * now[j] + c * row[j]
+        for first in range(0, width - width % 64, 64):
+            _step_of_lanes(lanes.zeros(out, 64), first, linked, by, source, factors, now, row)
+        for first in range(width - width % 64, width - width % 16, 16):
+            _step_of_lanes(lanes.zeros(out, 16), first, linked, by, source, factors, now, row)
+        for first in range(width - width % 16, width):
+            _step_of_lanes(lanes.zeros(out, 1), first, linked, by, source, factors, now, row)

@@ -1,5 +1,6 @@
 """Array aliases, and the one conversion from a user's matrix to the one we compute on."""
 
+import math
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Array | sp.csr_array
 DeviceArray: TypeAlias = Any  # an array of the current back end
+
+_CACHE_LINE = 64  # bytes
 
 
 def working_dtype(dtype: Any) -> np.dtype[Any]:
@@ -35,6 +38,21 @@ def stack_rows(blocks: list[Matrix]) -> Matrix:
     if any(sp.issparse(block) for block in blocks):
         return sp.csr_array(sp.vstack([sp.csr_array(block) for block in blocks]))
     return np.concatenate([dense(block) for block in blocks])
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Array:
+    """An empty array that starts on a cache line, so that compiled loops read fewer lines."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.empty(size + _CACHE_LINE, np.uint8)
+    start = -room.ctypes.data % _CACHE_LINE
+    return room[start : start + size].view(dtype).reshape(shape)
+
+
+def inverse_order(order: Array) -> Array:
+    """Return where each number stands in `order`."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order), dtype=order.dtype)
+    return places
 
 
 def squared_norms(X: Matrix) -> Array:

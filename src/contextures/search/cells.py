@@ -1,20 +1,22 @@
 """The approximate index: k-means cells in a principal projection of the rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy.linalg
 import scipy.sparse as sp
-from scipy.spatial.distance import cdist
 
 from contextures.runtime.resources import blocks, parallel, row_blocks
 from contextures.runtime.types import Array, Matrix, dense, squared_norms
-from contextures.search.compiled import LANES, scan_cells
+from contextures.search.scanner import FEW_GROUPS, GROUP, Scanner, group_means, nearest_cells
 from contextures.store.registry import saved_as
 
 _WIDEST_UNPROJECTED = 48
 _MOST_AXES = 192
+_CELL_ROWS = 160  # on average, however many rows there are, so that a query's cost stays level
+_FITTED_ROWS_A_CELL = 32
+_ROUNDS = 4  # of k-means
+_SHARE_IN_GROUPS = 0.997  # a group costs a fifth of a cell to scan, so it pays to miss few
 
 
 def principal_axes(
@@ -69,101 +71,85 @@ class Projection:
         # In float64, the rounding that depends on a row's batch is lost in the cast to float32.
         offset = self.mean @ self.axes
 
-        def block(at: slice) -> Array:
-            points = rows[at].astype(np.float64, copy=False) @ self.axes - offset
-            return np.clip(points, -1e15, 1e15).astype(np.float32)
+        points = np.empty((len(rows), self.axes.shape[1]), np.float32)
 
-        return np.concatenate(parallel(block, row_blocks(len(rows), 4 * rows.shape[1])))
+        def block(at: slice) -> None:
+            exact = rows[at].astype(np.float64, copy=False) @ self.axes - offset
+            points[at] = np.clip(exact, -1e15, 1e15, out=exact)
+
+        parallel(block, row_blocks(len(rows), 4 * rows.shape[1]))
+        return points
 
 
 @saved_as("Cells")
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Cell c holds the rows `members[bounds[c]:bounds[c + 1]]`; nearby cells have nearby numbers.
-
-    `points` holds the projected rows in the order of `members`.
-    """
+    """Cell c holds the rows `members[bounds[c]:bounds[c + 1]]`. Near cells have near numbers."""
 
     projection: Projection
     centroids: Array
     bounds: Array
     members: Array
-    points: Array
 
     def __post_init__(self) -> None:
         """The compiled scan does not check its indices, so a loaded index is checked here."""
-        n, width = self.points.shape
+        n, width = len(self.members), self.projection.axes.shape[1]
         if not (
             self.centroids.shape == (len(self.bounds) - 1, width)
-            and self.projection.axes.shape[1] == width
+            and np.isfinite(self.centroids).all()
             and width % 4 == 0
-            and (self.bounds[0], self.bounds[-1], len(self.members)) == (0, n, n)
+            and (self.bounds[0], self.bounds[-1]) == (0, n)
             and (np.diff(self.bounds) >= 0).all()
             and 0 <= self.members.min() <= self.members.max() < n
         ):
             raise ValueError("the neighbour index is inconsistent")
 
     @classmethod
-    def fit(cls, rows: Array, projection: Projection, rng: np.random.Generator) -> "Cells":
-        points = projection(rows)
-        n_cells = max(2, round(min(2.8 * np.sqrt(len(rows)), len(rows) / 160)))
-        some = points[rng.permutation(len(points))[: 32 * n_cells]]
+    def fit(cls, points: Array, projection: Projection, rng: np.random.Generator) -> "Cells":
+        """`points` are the projected rows."""
+        n_cells = max(2, round(len(points) / _CELL_ROWS))
+        some = points[rng.permutation(len(points))[: _FITTED_ROWS_A_CELL * n_cells]]
         centroids = np.array(_bisected(some, n_cells))
-        for _ in range(4):
-            cell = nearest_centroid(some, centroids)
+        for _ in range(_ROUNDS):
+            cell = nearest_cells(some, centroids)
             sizes = np.bincount(cell, minlength=n_cells)[:, None]
             ones = np.ones(len(cell), np.float32)
-            sums = sp.csr_array((ones, (cell, np.arange(len(cell)))), (n_cells, len(cell))) @ some
+            sums = sp.csc_array((ones, cell, np.arange(len(cell) + 1)), (n_cells, len(cell))) @ some
             centroids = np.where(sizes > 0, sums / np.maximum(sizes, 1), centroids).astype("f4")
-        cell = nearest_centroid(points, centroids)
-        members = np.argsort(cell, kind="stable").astype(np.int32)
+        cell = nearest_cells(points, centroids)
+        members = by_cell(cell).astype(np.int32)
         bounds = np.append(0, np.bincount(cell, minlength=n_cells).cumsum())
-        return cls(projection, centroids, bounds, members, points[members])
+        return cls(projection, centroids, bounds, members)
 
-    @cached_property
-    def _panels(self) -> tuple[Array, Array, Array]:
-        """The centroids and the cells, coordinate by coordinate, and the cells' padded bounds."""
-        width = self.points.shape[1]
-        padded = np.append(0, np.cumsum(-(-np.diff(self.bounds) // LANES) * LANES))
-        panels = np.zeros(padded[-1] * width + 16, np.float32)
-        panels = panels[-panels.ctypes.data % 64 // 4 :]  # to start on a cache line
-        for c, cell in enumerate(np.split(self.points, self.bounds[1:-1])):
-            panel = panels[padded[c] * width : padded[c + 1] * width]
-            panel.reshape(width, -1)[:, : len(cell)] = cell.T
-        return self.centroids.T.ravel(), panels, padded
+    def scanner(self, points: Array) -> Scanner:
+        return Scanner(self.centroids, self.bounds, self.members, points)
 
-    @cached_property
-    def _apart(self) -> Array:
-        return cdist(self.centroids, self.centroids).astype(np.float32)
+    def effort_needed(
+        self, points: Array, query: Array, neighbor: Array, share: float
+    ) -> tuple[int, int]:
+        """How many groups and cells reach `share` of the pairs (points[query], row `neighbor`).
 
-    @cached_property
-    def _boxes(self) -> Array:
-        """Shape (2, cells, coordinates): each cell's least and greatest coordinates."""
-        cells = np.split(self.points, self.bounds[1:-1])
-        low = [cell.min(axis=0, initial=1e15) for cell in cells]
-        return np.array([low, [cell.max(axis=0, initial=-1e15) for cell in cells]])
-
-    def candidates(
-        self, points: Array, probes: int, count: int, thorough: bool
-    ) -> tuple[Array, Array]:
-        apart = self._apart if thorough else np.zeros((0, 0), np.float32)
-        layout = *self._panels, self.bounds, self.members, apart, self._boxes
-        return scan_cells(points, *layout, probes, count)
-
-    def within_reach(self, points: Array, reach: Array) -> float:
-        """How many cells a thorough search may scan on average, for squared distances `reach`."""
-        squares = cdist(points, self.centroids, "sqeuclidean")
-        reach = np.sqrt(reach)[:, None] * np.linalg.norm(self.projection.axes[:, 0])
-        beyond = squares - squares.min(axis=1, keepdims=True)
-        return float((beyond <= 2 * reach * self._apart[squares.argmin(axis=1)]).sum(axis=1).mean())
-
-    def probes_needed(self, points: Array, query: Array, neighbor: Array, share: float) -> int:
-        """How many cells reach `share` of the pairs (points[query], row `neighbor`)."""
-        cell = np.empty(len(self.members), np.int64)
+        The number of groups is 0 if all are to be taken.
+        """
+        cell = np.empty(len(self.members), np.int32)
         cell[self.members] = np.repeat(np.arange(len(self.centroids)), np.diff(self.bounds))
-        closeness = squared_norms(self.centroids) - 2 * points @ self.centroids.T
-        rank = closeness.argsort(axis=1).argsort(axis=1)
-        return max(2, int(np.quantile(rank[query, cell[neighbor]], share)) + 1)
+        cell, means = cell[neighbor], group_means(self.centroids)
+        n_groups = _count_to_reach(points, means, query, cell // GROUP, _SHARE_IN_GROUPS)
+        if len(means) <= max(FEW_GROUPS, 2 * n_groups):
+            n_groups = 0
+        return n_groups, _count_to_reach(points, self.centroids, query, cell, share)
+
+
+def _count_to_reach(points: Array, centres: Array, query: Array, own: Array, share: float) -> int:
+    """How many of the centres nearest `points[query]` include `own`, for `share` of the pairs."""
+    closeness = squared_norms(centres) - 2 * points @ centres.T
+    rank = closeness.argsort(axis=1).argsort(axis=1)
+    return max(2, int(np.quantile(rank[query, own], share)) + 1)
+
+
+def by_cell(cell: Array) -> Array:
+    """Return the stable order of these numbers. NumPy sorts narrow ones in linear time."""
+    return np.argsort(cell.astype(np.min_scalar_type(cell.max(initial=0))), kind="stable")
 
 
 def nearest_centroid(points: Array, centroids: Array) -> Array:
@@ -176,12 +162,16 @@ def nearest_centroid(points: Array, centroids: Array) -> Array:
 
 
 def _bisected(points: Array, count: int) -> list[Array]:
-    """The means of `count` equal parts, cut again and again along a long direction."""
+    """The means of `count` equal parts, cut again and again along a long direction.
+
+    No group of them lies on both sides of an earlier cut.
+    """
     mean = points.mean(axis=0)
     if count == 1:
         return [mean]
     centred = points - mean
     direction = centred.T @ (centred @ centred[len(points) // 2])
     order = np.argsort(centred @ (direction / (np.abs(direction).max() + 1e-30)))
-    half, cut = count // 2, len(points) * (count // 2) // count
+    half = count // 2 if count <= GROUP else GROUP * max(1, round(count / GROUP / 2))
+    cut = len(points) * half // count
     return _bisected(points[order[:cut]], half) + _bisected(points[order[cut:]], count - half)

@@ -17,14 +17,14 @@ from contextures.store.registry import saved_as
 _MOST_ROWS_SEARCHED_EXACTLY = 5000
 
 
-def conditionals(found: Found, k: int, counts: Array) -> Any:
+def conditionals(found: Found, k: int, counts: Array, dtype: Any = np.float64) -> Any:
     """P(a | query), CSR: uniform on the k nearest distinct rows, each weighted by its copies."""
-    P = found.shares(k, len(counts))
+    P = found.shares(k, len(counts), dtype)
 
     def normalise(at: slice) -> None:
         starts = P.indptr[at.start : at.stop + 1]
         mass = P.data[starts[0] : starts[-1]]
-        mass *= counts[P.indices[starts[0] : starts[-1]]]
+        mass *= counts.take(P.indices[starts[0] : starts[-1]])
         mass /= np.repeat(np.add.reduceat(mass, starts[:-1] - starts[0]), np.diff(starts))
 
     parallel(normalise, blocks(P.shape[0], 2048))
@@ -38,7 +38,19 @@ def search_sample(
     rows: Matrix | None = None,
     columns: Array | None = None,
 ) -> tuple[Index, Found]:
-    """The index and neighbours of the sample's rows, or of `rows` derived from them.
+    """The index and neighbours of the sample's rows, or of `rows` derived from them."""
+    index, found = search_sample_in_order(sample, k, key, rows, columns)
+    return index, found if index.order is None else found.renumbered(index.order)
+
+
+def search_sample_in_order(
+    sample: Sample,
+    k: int,
+    key: Any = None,
+    rows: Matrix | None = None,
+    columns: Array | None = None,
+) -> tuple[Index, Found]:
+    """The same, with the rows numbered by their places in the index's `order`, if it has one.
 
     The search is kept under `key`, so that it serves every smaller k too.
     """
@@ -50,7 +62,7 @@ def search_sample(
     def search() -> tuple[Index, Found]:
         is_exact = sample.exact_search or len(sample) <= _MOST_ROWS_SEARCHED_EXACTLY
         index = Index.build(rows, width, is_exact, sample.seed, columns)
-        return index, index.search()
+        return index, index.search_in_order()
 
     index, found = sample.shared.once(("search", key, width, sample.exact_search), search)
     if index.recall is not None:

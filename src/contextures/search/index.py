@@ -1,5 +1,6 @@
 """An index finds candidates, exactly or through cells, and ranks them by their true distances."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,13 +10,23 @@ import scipy.sparse as sp
 
 from contextures.runtime.progress import stage
 from contextures.runtime.resources import backend_blocks, blocks, current, on_backend, parallel
-from contextures.runtime.types import Array, Matrix, as_matrix, dense, squared_norms
-from contextures.search.cells import Cells, Projection, nearest_centroid
+from contextures.runtime.types import Array, Matrix, as_matrix, dense, inverse_order, squared_norms
+from contextures.search.cells import Cells, Projection, by_cell
 from contextures.search.compiled import nearest_shares, pair_distances
+from contextures.search.scanner import Scanner, nearest_cells
 from contextures.store.registry import saved_as
 
 _CHECKED_ROWS = 200
 _AIMED_RECALL = 0.975
+_SHARE_IN_PROBES = 0.99  # of the true neighbours, where the scan's own distances are the true ones
+# All the cells within a row's reach are scanned if they are few, or not many more than the probes.
+_FEW_CELLS = 34
+_CELLS_A_PROBE = 2
+_QUERIES_AT_ONCE = 1024
+_BLOCKS_A_WAVE = 32  # for each thread, so that few wait for the last
+
+#: How many each query has, their columns, and a value for each.
+_Candidates = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True)
@@ -27,19 +38,27 @@ class Found:
     distances: Array
     tie: float
 
-    def shares(self, k: int, n_rows: int) -> Any:
+    def shares(self, k: int, n_rows: int, dtype: Any = np.float64) -> Any:
         """CSR, shape (queries, n_rows): 1 for the k nearest, with tied rows sharing a place."""
         starts = np.append(0, self.lengths.cumsum())
+        shares, columns = np.empty(len(self.columns), dtype), np.empty_like(self.columns)
 
-        def block(at: slice) -> tuple[Array, Array, Array]:
+        def block(at: slice) -> Array:
             span = slice(starts[at.start], starts[at.stop])
-            kept, shares = nearest_shares(self.lengths[at], self.distances[span], k, self.tie)
-            return kept, self.columns[span][shares > 0], shares[shares > 0]
+            kept, shares[span] = nearest_shares(self.lengths[at], self.distances[span], k, self.tie)
+            columns[span] = self.columns[span]  # SciPy may sort a matrix's columns in place
+            return kept
 
-        parts = parallel(block, blocks(len(self.lengths), 4096))
-        kept, columns, shares = (np.concatenate(part) for part in zip(*parts, strict=True))
+        kept = np.concatenate(parallel(block, blocks(len(self.lengths), 4096)))
+        if kept.sum() < len(columns):
+            columns, shares = columns[shares > 0], shares[shares > 0]
         starts = np.append(0, kept.cumsum()).astype(sp.get_index_dtype(maxval=len(columns)))
         return sp.csr_array((shares, columns, starts), shape=(len(kept), n_rows))
+
+    def renumbered(self, order: Array) -> "Found":
+        """Return a search of rows among themselves, in which number i becomes `order[i]`."""
+        found = replace(self, columns=order.take(self.columns))
+        return found.reordered(inverse_order(order))
 
     def reordered(self, order: Array) -> "Found":
         starts = np.append(0, self.lengths.cumsum()).astype(
@@ -64,8 +83,9 @@ class Found:
 class Index:
     """Finds the `width` nearest of `rows`, by their `columns` if given, and all tied with them.
 
-    With `cells`, it ranks `candidates` rows from `probes` cells, and `recall` is measured. If
-    `thorough`, it also scans each cell that could hold a closer row.
+    With `cells`, it ranks `candidates` rows from `probes` cells, and `recall` is measured. Those
+    cells are the nearest in `n_groups` groups of them, or in all if that is 0. If `thorough`, it
+    scans each cell that could hold a closer row.
     """
 
     rows: Matrix
@@ -76,10 +96,13 @@ class Index:
     candidates: int = 0
     thorough: bool = False
     recall: float | None = None
+    n_groups: int = 0
 
     def __post_init__(self) -> None:
         fits = self.cells is None or (
-            len(self.cells.members) == self.rows.shape[0] and min(self.probes, self.candidates) > 0
+            len(self.cells.members) == self.rows.shape[0]
+            and min(self.probes, self.candidates) > 0
+            and self.n_groups >= 0
         )
         if not fits or not 0 < self.width <= self.rows.shape[0]:
             raise ValueError("the neighbour index is inconsistent")
@@ -97,30 +120,48 @@ class Index:
             projection := Projection.fit(dense(index._rows), rng)
         ):
             return index
-        return index._calibrated(Cells.fit(dense(index._rows), projection, rng), rng)
+        points = projection(dense(index._rows))
+        cells = Cells.fit(points, projection, rng)
+        scanner = cells.scanner(points)
+        del points
+        return index._calibrated(cells, scanner, rng)
 
-    def _calibrated(self, cells: Cells, rng: np.random.Generator) -> "Index":
+    def _calibrated(self, cells: Cells, scanner: Scanner, rng: np.random.Generator) -> "Index":
         """Set the effort on some rows whose neighbours are known, and measure recall on others."""
+
+        def changed(index: Index, **fields: Any) -> Index:
+            index = replace(index, **fields)
+            vars(index).update(_rows=self._rows, _scanner=scanner)  # which spares making them again
+            return index
+
         n, n_features = self._rows.shape
-        tune, check = np.split(dense(self.rows[rng.permutation(n)[: 2 * _CHECKED_ROWS]]), 2)
+        tune, check = np.split(dense(self.rows[rng.choice(n, 2 * _CHECKED_ROWS, replace=False)]), 2)
         truth, answer = parallel(self.search, [tune, check])
         points = cells.projection(dense(self._selected(tune)))
         projected = points.shape[1] < n_features
-        share = (1 + _AIMED_RECALL) / 2 if projected else _AIMED_RECALL + 0.005
-        probes = cells.probes_needed(points, truth.queries, truth.columns, share)
-        index = replace(self, cells=cells, probes=probes, candidates=self.width)
+        share = (1 + _AIMED_RECALL) / 2 if projected else _SHARE_IN_PROBES
+        n_groups, probes = cells.effort_needed(points, truth.queries, truth.columns, share)
+        index = changed(self, cells=cells, n_groups=n_groups, probes=probes, candidates=self.width)
         # On clustered rows, the few links that probes miss decide which clusters are joined.
-        if not projected and cells.within_reach(points, truth.reach) <= max(20, 1.5 * probes):
-            index = replace(index, probes=2, thorough=True)
+        if not projected:
+            reach = truth.reach * squared_norms(cells.projection.axes.T)[0]
+            within_reach = len(scanner.cells_within(points, reach).numbers) / len(points)
+            if within_reach <= max(_FEW_CELLS, _CELLS_A_PROBE * probes):
+                index = changed(index, probes=2, thorough=True)
         while projected and index.candidates < 32 * self.width:
-            index = replace(index, candidates=round(1.25 * index.candidates) + 2)
+            index = changed(index, candidates=round(1.25 * index.candidates) + 2)
             if _recall(index.search(tune), truth, self.width) >= _AIMED_RECALL:
                 break
         scanned = probes * n / len(cells.centroids) * (points.shape[1] + 8)
         recall = _recall(index.search(check), answer, self.width)
         if 2 * scanned + 8 * index.candidates * n_features > n * (n_features + 32) or recall < 0.9:
             return self
-        return replace(index, recall=recall)
+        return changed(index, recall=recall)
+
+    @cached_property
+    def _scanner(self) -> Scanner:
+        assert self.cells
+        return self.cells.scanner(self.cells.projection(dense(self._rows)))
 
     def _selected(self, X: Matrix) -> Matrix:
         X = X if self.columns is None else X[:, self.columns]
@@ -140,39 +181,66 @@ class Index:
         parts = parallel(lambda at: squared_norms(rows[at] - centre), blocks(len(rows), 512))
         return centre, np.concatenate(parts)
 
+    @property
+    def order(self) -> Array | None:
+        """An order of the rows in which neighbours are close together, if it knows one."""
+        return None if self.cells is None else self.cells.members
+
     def search(self, X: Matrix | None = None) -> Found:
         """The neighbours of each row of `X`, or of the index's own rows."""
-        queries = self._rows if X is None else self._selected(X)
-        n, cells = queries.shape[0], self.cells
-        tie = 1e-7 if self.rows.dtype == np.float64 else 2e-6
+        if X is None:
+            found = self.search_in_order()
+            return found if self.order is None else found.renumbered(self.order)
+        queries, cells = self._selected(X), self.cells
         if cells is None:
-            order, spans = np.arange(n), backend_blocks(n, self.rows.shape[0] // 2)
-            candidates = self._exhaustive()
-        else:  # queries that follow each other then read the same cells
-            points = cells.points if X is None else cells.projection(dense(queries))
-            order, spans = cells.members, blocks(n, 1024)
-            if X is not None:
-                order = np.argsort(nearest_centroid(points, cells.centroids), kind="stable")
-                points = points[order]
+            return self._search_exhaustively(queries)
+        points = cells.projection(dense(queries))
+        order = np.arange(len(points))
+        if len(points) > len(cells.centroids):  # queries that follow each other then share cells
+            order = by_cell(nearest_cells(points, cells.centroids))
+        found = self._search_cells(dense(queries), order, lambda at: points[order[at]])
+        found = replace(found, columns=cells.members.take(found.columns))
+        return found.reordered(inverse_order(order))
 
-        def block(at: slice) -> tuple[Array, Array, Array]:
-            some = queries[order[at]]
-            if cells is None:
-                lengths, columns, distances = candidates(some)
-            else:
-                lengths, columns = cells.candidates(
-                    points[at], self.probes, self.candidates, self.thorough
-                )
-                distances = pair_distances(some, self._rows, lengths, columns)
+    def search_in_order(self) -> Found:
+        """The neighbours of its own rows, all numbered by their places in any `order`."""
+        if self.order is None:
+            return self._search_exhaustively(self._rows)
+        return self._search_cells(dense(self._rows), self.order, self._scanner.points)
+
+    def _search_exhaustively(self, queries: Matrix) -> Found:
+        candidates = self._exhaustive()
+        spans = backend_blocks(queries.shape[0], self.rows.shape[0] // 2)
+        return self._ranked(lambda at: candidates(queries[at]), spans)
+
+    def _search_cells(
+        self, queries: Array, order: Array, points: Callable[[slice], Array]
+    ) -> Found:
+        """Search for `queries[order]`, given their `points`. Its columns are places in `cells`."""
+        assert self.cells
+        scanner, members = self._scanner, self.cells.members
+        effort = self.n_groups, self.probes, self.candidates, self.thorough
+
+        def candidates(at: slice) -> _Candidates:
+            starts, places = scanner.candidates(points(at), *effort)
+            some, lengths = queries.take(order[at], axis=0), np.diff(starts)
+            return lengths, places, pair_distances(some, self._rows, lengths, members.take(places))
+
+        return self._ranked(candidates, blocks(len(order), _QUERIES_AT_ONCE))
+
+    def _ranked(self, candidates: Callable[[slice], _Candidates], spans: list[slice]) -> Found:
+        """Keep the nearest of the candidates for each span of queries."""
+        tie = 1e-7 if self.rows.dtype == np.float64 else 2e-6
+
+        def block(at: slice) -> _Candidates:
+            lengths, columns, distances = candidates(at)
             kept, shares = nearest_shares(lengths, distances, self.width, tie)
             advance()
             return kept, columns[shares > 0], distances[shares > 0]
 
         with stage("Finding neighbours", len(spans)) as advance, on_backend():
-            parts = zip(*parallel(block, spans), strict=True)
-        lengths, columns, distances = map(np.concatenate, parts)
-        found = Found(lengths, columns, distances, tie)
-        return found if cells is None else found.reordered(np.argsort(order))
+            lengths, columns, distances = _joined(block, spans)
+        return Found(lengths, columns, distances, tie)
 
     def _exhaustive(self) -> Any:
         """A function from queries to candidates among all rows, with their distances."""
@@ -201,6 +269,20 @@ class Index:
             return lengths, columns, pair_distances(queries, rows, lengths, columns)
 
         return by_product
+
+
+def _joined(block: Callable[[slice], _Candidates], spans: list[slice]) -> list[Array]:
+    """Join the blocks' arrays a wave at a time, so that they are never all held twice."""
+    joined: list[Array] = []
+    for wave in blocks(len(spans), _BLOCKS_A_WAVE * current().threads):
+        parts = [np.concatenate(each) for each in zip(*parallel(block, spans[wave]), strict=True)]
+        if not joined:
+            joined = parts
+            continue
+        for whole, part in zip(joined, parts, strict=True):
+            whole.resize(len(whole) + len(part), refcheck=False)  # large ones are moved, not copied
+            whole[len(whole) - len(part) :] = part
+    return joined
 
 
 def _recall(found: Found, truth: Found, width: int) -> float:

@@ -115,6 +115,7 @@ class Unpacker:
     arrays: dict[str, Array]
     code: dict[str, Any]
     version: int
+    _indexes: dict[str, Any] = dataclasses.field(default_factory=dict)
 
     def unpack(self, node: Any) -> Any:
         if isinstance(node, list):
@@ -145,11 +146,16 @@ class Unpacker:
                 matrix = sp.csr_array((values, columns, starts), shape=shape)
                 matrix.check_format()
                 return matrix
+            case "object" if content[0] == "Index":  # its users share what it lays out to search
+                if (key := str(content)) not in self._indexes:
+                    self._indexes[key] = self._object(*content)
+                return self._indexes[key]
             case "object":
-                name, arguments, attributes = content
-                saved = Saved(name, self._fields(arguments | attributes))
-                return build(upgraded(saved, self.version))
+                return self._object(*content)
         raise ValueError(f"it names an unknown kind of object ({str(content)[:40]})")
+
+    def _object(self, name: str, arguments: dict[str, Any], attributes: dict[str, Any]) -> Any:
+        return build(upgraded(Saved(name, self._fields(arguments | attributes)), self.version))
 
     def _fields(self, packed: dict[str, Any]) -> dict[str, Any]:
         return {name: self.unpack(value) for name, value in packed.items()}
