@@ -1,6 +1,8 @@
 """The groups on the page: seeing them, labelling from them, and taking them as classes."""
 
 import threading
+import time
+from queue import Queue
 
 import numpy as np
 import pandas as pd
@@ -17,7 +19,9 @@ from contextures.data.kinds import source_to_learn_from
 from contextures.data.labels.merging import NamedColumn
 from contextures.encoders import auto_model
 from contextures.exploring.names import Name
-from contextures.labelling import LabellingPage, grouping
+from contextures.labelling import LabellingPage, final_fit, grouping
+from contextures.labelling.groundwork import Groundwork
+from contextures.runtime.deadline import stop_if_late
 from contextures.workflows.unlabelled import labels_in
 
 pytestmark = pytest.mark.slow
@@ -207,3 +211,24 @@ def test_a_group_never_shows_the_rows_of_the_one_before(browser, tmp_path, rng):
         expect(tab.locator("#results input")).to_have_count(60)
         rows = tab.locator("#results input").evaluate_all("all => all.map(box => +box.value)")
     assert set(truth[rows]) == {1}
+
+
+def test_the_groups_do_not_wait_for_the_end_of_a_fit(tmp_path, rng, monkeypatch):
+    def endless(*_, **__):
+        is_fitting.set()
+        while True:
+            stop_if_late()
+            time.sleep(0.05)
+
+    def during_a_fit(work):
+        call(pages.get(timeout=60).address, "fit", {})
+        assert is_fitting.wait(60)
+        find_groups(work)
+
+    pages, is_fitting, find_groups = Queue(), threading.Event(), Groundwork._find_groups
+    monkeypatch.setattr(final_fit, "fit_file", endless)
+    monkeypatch.setattr(Groundwork, "_find_groups", during_a_fit)
+    with LabellingPage(write_blobs(tmp_path, rng)[0], "y") as page:
+        call(page.address, "answer-many", {"rows": [0], "label": "one"})
+        pages.put(page)
+        assert len(groups_of(page)["groups"]) == 3

@@ -121,9 +121,8 @@ class Groundwork:
                         np.intersect1d(drawn, self.likeness.missing()), "for the groups"
                     )
                 with stage("Finding groups"), listening(None):
-                    with self._turn_to_embed:
-                        part = self.rows.data.plain_part(drawn)
-                    self.groups = self.grouping.find(part)
+                    # They are all embedded by now, so this need not wait for the end of a fit.
+                    self.groups = self.grouping.find(self.rows.data.plain_part(drawn))
         except (InputError, OSError, MemoryError, np.linalg.LinAlgError) as error:
             failure = str(error)
         finally:

@@ -61,6 +61,8 @@ class Search:
     def answers(self, query: str, label: str | None) -> Found:
         """List the page's answers with those words and that label, where "" is a skip."""
         with self.session.lock:
+            advice = self.session.adviser.advice
+            is_judged = advice is not None and advice.batch.opinion is not None
             lines = self.session.by_suspicion()
             if label is not None:
                 of_class = set(self.session.labels.lines_with(label)) if label else set()
@@ -68,8 +70,8 @@ class Search:
         rows = np.array([line.row for line in lines], np.int64)
         if query.strip():
             rows = rows[np.isin(rows, self._words.find(query))]
-        note = f"{counted(len(rows), 'answer')}. Those that surprise the model most come first."
-        return Found(rows.tolist(), note)
+        first = "Those that surprise the model most" if is_judged else "The latest"
+        return Found(rows.tolist(), f"{counted(len(rows), 'answer')}. {first} come first.")
 
     def _listed(self, rows: Array, only_open: bool, wording: str) -> Found:
         among = rows[self._among(only_open)[rows]]
