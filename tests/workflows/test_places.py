@@ -70,6 +70,25 @@ def test_blas_gets_its_threads_back_after_calls_from_two_threads(rng):
         assert threadpool_info() == before
 
 
+def test_blas_is_held_to_one_thread_for_a_call_from_another_thread():
+    program = """if True:
+        from concurrent.futures import ThreadPoolExecutor
+        from threadpoolctl import threadpool_info
+        from contextures.runtime.resources import using
+
+        def most():
+            return max(each["num_threads"] for each in threadpool_info())
+
+        def call():
+            with using():
+                return most()
+
+        print(call(), most(), ThreadPoolExecutor(1).submit(call).result(), most())
+    """
+    first, before, second, after = python("-c", program, OMP_NUM_THREADS="2").split()
+    assert first == second == b"1" and after == before
+
+
 @pytest.mark.parametrize(
     ("membership", "files"),
     [

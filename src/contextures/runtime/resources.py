@@ -75,6 +75,13 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _take_control_of_blas() -> None:
+    """threadpoolctl 3.8 silently ignores a limit while another thread that has set one lives."""
+    for library in _blas().lib_controllers:
+        if hasattr(library, "clear_controlling_thread"):
+            library.clear_controlling_thread(force=True)
+
+
 def _blas_threads() -> int:
     return min((library["num_threads"] or 1 for library in _blas().info()), default=1)
 
@@ -92,6 +99,7 @@ class _OneBlasThread:
         with self.lock:
             if not self.n_calls:
                 self.threads_before = _blas_threads()
+                _take_control_of_blas()
                 self.limiter = _blas().limit(limits=1)
             self.n_calls += 1
             return self.threads_before
@@ -100,6 +108,7 @@ class _OneBlasThread:
         with self.lock:
             self.n_calls -= 1
             if not self.n_calls:
+                _take_control_of_blas()
                 self.limiter.restore_original_limits()
 
 
@@ -147,10 +156,12 @@ def threaded_blas(n_rows: float = math.inf) -> Iterator[None]:
     if threads == 1 or n_rows <= _MOST_ROWS_FOR_ONE_BLAS_THREAD or _one_blas_thread.n_calls > 1:
         yield
         return
+    _take_control_of_blas()
     _blas().limit(limits=threads)
     try:
         yield
     finally:
+        _take_control_of_blas()
         _blas().limit(limits=1)
 
 
