@@ -131,7 +131,8 @@ class FinalFit:
             else:
                 status, message = "done", f"The model and its report are in {self.out}."
                 if fills:
-                    message = f"{filled_answer(result.exact)['headline']}\n{message}"
+                    answer = filled_answer(result.exact)["headline"]
+                    message = f"How right is the filled file? {answer}\n{message}"
         except (InputError, OSError) as error:
             message = f"The last fit failed. {error}"
         finally:
