@@ -32,6 +32,8 @@ _NUMBER = {
     rf"|[{mark}][0-9]+)([eE][+-]?[0-9]+)?"
     for mark, groups in ((".", ","), (",", "."))
 }
+# A digit, an infinity, or a character beyond ASCII, which may be a digit in another form.
+_SIGN_OF_A_NUMBER = "[0-9]|[iI][nN][fF]|[^ -~]"
 # Python's \s, spelled out, since some versions of pandas use RE2, where it means only ASCII spaces.
 _SPACES = "[\t-\r\x1c-\x20\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]+"
 _DAY_AND_MONTH = r"^(\d{1,2})([./-]) ?(\d{1,2})[./-] ?(\d{4}|\d{2})($|[ T,].*)"
@@ -162,8 +164,10 @@ def parse_numbers(text: pd.Series, decimal: str | None) -> Array:
 
     `decimal` decides how 1,234 is read, unless more cells fit the other decimal mark.
     """
-    bare = _bare(text)
     values = np.full(len(text), np.nan)
+    if not text.str.contains(_SIGN_OF_A_NUMBER).any():  # most categories; the rest takes long
+        return values
+    bare = _bare(text)
     fits = {m: bare.str.fullmatch(_NUMBER[m]).to_numpy(bool) for m in ".,"}
     decimal, other = (",", ".") if decimal == "," else (".", ",")
     if fits[other].sum() > fits[decimal].sum():

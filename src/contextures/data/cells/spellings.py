@@ -20,7 +20,10 @@ _INITIALS = {"t": "1", "y": "1", "f": "0", "n": "0"}
 
 def common_variants(text: pd.Series, counts: Array) -> list[list[str]]:
     """Return each group of common spellings that differ only by case."""
-    spellings = pd.DataFrame({"text": text, "key": cells.folded(text), "count": counts})
+    keys = cells.folded(text)
+    if keys.is_unique:
+        return []
+    spellings = pd.DataFrame({"text": text, "key": keys, "count": counts})
     spellings = spellings[spellings["key"].duplicated(keep=False)]
     spellings = spellings.groupby(["key", "text"], as_index=False)["count"].sum()
     totals = spellings.groupby("key")["count"].transform("sum")
