@@ -15,8 +15,8 @@ from contextures.evaluation.networks import network_rivals
 from contextures.evaluation.plan import Plan
 from contextures.learning.folds import Fold
 from contextures.predictors import baselines
-from contextures.predictors.defaults import TEST_SEED
-from contextures.predictors.learn import Candidates, learn
+from contextures.predictors.defaults import FOLDS, TEST_SEED
+from contextures.predictors.learn import Candidates, learn, trains_network
 from contextures.predictors.methods import Baselines, FittedMethod, fitted_blend
 from contextures.predictors.prepare import Scaling, best_scaling
 from contextures.predictors.select import select_in_fold
@@ -193,14 +193,19 @@ def _outcomes(refitter: Refitter, plan: Plan, budget: Budget) -> list[_Outcome]:
         return outcome
 
     with stage("Testing on held-out labels", len(jobs)) as advance:
-        # With fewer folds than threads, the threads are better spent inside each fold.
-        side_by_side = len(folds) >= current().threads
+        side_by_side = _suit_side_by_side(len(folds), refitter.fit)
         outcomes = parallel(run, jobs) if side_by_side else [run(job) for job in jobs]
     for (number, _), outcome in zip(jobs, outcomes, strict=True):
         if outcome is not None:
             by_fold[number].append(outcome)
     whole = takewhile(lambda both: len(both) == 2, by_fold)
     return [(model[0] | others[0], model[1] | others[1]) for model, others in whole]
+
+
+def _suit_side_by_side(n_folds: int, fit: Fit) -> bool:
+    """Spare threads help inside the folds, but not in torch or in a large factorisation."""
+    has_network = fit.settings.fine_tune or trains_network(fit.problem.data, fit.settings)
+    return n_folds >= current().threads or (n_folds >= FOLDS and not has_network)
 
 
 @contextmanager
