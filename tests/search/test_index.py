@@ -11,7 +11,7 @@ from contextures.core.linalg import sparse_times
 from contextures.core.sample import Sample
 from contextures.operators.transitions import group_sizes
 from contextures.runtime.backend import Backend
-from contextures.runtime.compiled import cutoff
+from contextures.runtime.compiled import cutoff, hash_rows, lowest_linked
 from contextures.runtime.resources import using
 from contextures.search import cells as cells_module
 from contextures.search import index as index_module
@@ -80,6 +80,16 @@ def test_groups_are_scipy_s_connected_components(seed, n, degree):
     found, group = connected_components(links, directed=False)
     sizes = sorted(np.bincount(group, counts), reverse=True)
     assert list(group_sizes(links, counts)) == (sizes if found > 1 else [])
+    lowest_of_group = np.unique(group, return_index=True)[1]
+    np.testing.assert_array_equal(
+        lowest_linked(links.indptr, links.indices), lowest_of_group[group]
+    )
+
+
+@pytest.mark.parametrize("dtype", ["u4", "u8"])
+def test_a_row_s_hash_is_the_same_among_few_rows_and_many(dtype, rng):
+    words = rng.integers(np.iinfo(dtype).max, size=(20_000, 7), dtype=dtype)
+    np.testing.assert_array_equal(hash_rows(words[:50]), hash_rows(words)[:50])
 
 
 @given(st.integers(0, 99), st.integers(1, 20))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from scipy.sparse.csgraph import reverse_cuthill_mckee
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from contextures.core.linalg import rows_at, sparse_times, tall_blocks
 from contextures.core.maps import RowMap
@@ -16,6 +16,7 @@ from contextures.runtime.compiled import lowest_linked
 from contextures.runtime.resources import blocks, current, parallel, threaded_blas
 from contextures.runtime.types import Array, DeviceArray, inverse_order, squared_norms
 
+_MOST_UNCOMPILED_LINKS = 250_000  # SciPy joins these in milliseconds
 #: Takes g, shape (m, d), and returns the map x ↦ E[g(A) | x].
 Expectation = Callable[[Array], RowMap]
 
@@ -259,6 +260,10 @@ def in_order(
 
 def group_sizes(links: Any, counts: Array) -> tuple[int, ...]:
     """The sizes of the groups that `links` leaves apart, largest first; () if there is one."""
-    sizes = np.bincount(lowest_linked(links.indptr, links.indices), counts)
+    if links.nnz <= _MOST_UNCOMPILED_LINKS:
+        _, groups = connected_components(links, directed=False)
+    else:
+        groups = lowest_linked(links.indptr, links.indices)
+    sizes = np.bincount(groups, counts)
     sizes = np.sort(sizes[sizes > 0])[::-1]
     return tuple(round(size) for size in sizes) if len(sizes) > 1 else ()

@@ -17,6 +17,7 @@ from contextures.runtime import lanes
 from contextures.runtime.types import Array
 
 MOST_TIES = 1024  # rows kept beyond the k-th, when that many are tied with it
+_MOST_UNCOMPILED_WORDS = 100_000  # NumPy hashes these in a millisecond
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "fastmath": {"reassoc", "contract", "nsz"},
@@ -39,12 +40,15 @@ def without_allocation(function: Callable[..., Any]) -> Any:
 
 
 def part_of_compiled(function: Callable[..., Any]) -> Any:
-    """For what only compiled loops call. It needs no entry from Python, and no cache of its own."""
+    """Compile it only within the loops that call it, which is quicker. Python runs it as it is."""
     return register_jitable(**_OPTIONS)(function)
 
 
 def hash_rows(words: Array) -> Array:
     """A 64-bit hash of each row of unsigned words."""
+    if words.size <= _MOST_UNCOMPILED_WORDS:
+        places = np.arange(1, words.shape[1] + 1, dtype=np.uint64)
+        return np.asarray(_mixed(words, places).sum(axis=1))
     out = np.empty(len(words), np.uint64)
     _hash_rows(words, out)
     return out
@@ -56,11 +60,17 @@ def _hash_rows(words: Array, out: Array) -> None:
         total = np.uint64(0)
         row = words[i]
         for j in range(len(row)):
-            z = np.uint64(row[j]) + np.uint64(j + 1) * np.uint64(0x9E3779B97F4A7C15)
-            z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-            total += z ^ (z >> np.uint64(31))
+            total += _mixed(np.uint64(row[j]), np.uint64(j + 1))
         out[i] = total
+
+
+@part_of_compiled
+def _mixed(word: Any, place: Any) -> Any:
+    """SplitMix64, of numbers or of arrays."""
+    z = word + place * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
 
 
 @part_of_compiled
