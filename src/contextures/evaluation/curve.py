@@ -100,7 +100,7 @@ def _forecast(now: Estimate, growth: float, exponent: float) -> Estimate:
     """Scale today's error, and widen its interval by the doubt about the exponent."""
     factor = growth**-exponent
     doubt = _Z * np.log(growth) * (_EXPONENT_ERROR + _RELATIVE_EXPONENT_ERROR * exponent)
-    if not now.value:
+    if now.value <= 0:  # weights may round a perfect score to just above 1
         return Estimate(0.0, 0.0, now.high * factor)
     below, above = (np.log(max(end, 1e-300) / now.value) for end in (now.low, now.high))
     value = now.value * factor
