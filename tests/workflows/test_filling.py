@@ -2,6 +2,7 @@
 
 import os
 import stat
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
@@ -18,7 +19,8 @@ from spreadsheets import as_text
 
 from contextures import DataFile, InputError, evaluate, fill
 from contextures.data.own_rows import workbooks
-from contextures.workflows import fill_file, fit_file, predict_file
+from contextures.workflows import fill_file, filling, fit_file, predict_file
+from contextures.workflows.fit_inputs import INPUTS
 
 # With fewer than ten labels there is no test, so a fit takes a moment.
 LOW, HIGH = [1.0, 1.5, 2.0, 2.5], [8.0, 8.5, 9.0, 9.5]
@@ -244,3 +246,31 @@ def test_the_score_of_tags_is_that_of_the_whole_file(rng):
     marks = MultiLabelBinarizer().fit_transform(fill(result, rows)["target"])
     stated = result.summary["filled"]
     assert stated["low"] <= f1_score(truth, marks, average="micro") <= stated["high"] < 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind", "options"),
+    [
+        (SIZES, pyarrow.dictionary(pyarrow.int8(), pyarrow.string()), {}),
+        ([10, 15, 20, 25, 80, 85, 90, 95], pyarrow.int8(), {}),
+        ([Decimal(str(each)) for each in LOW + HIGH], pyarrow.decimal128(4, 2), {}),
+        ([["a"]] * 4 + [["b", "c"]] * 4, pyarrow.list_(pyarrow.string()), {"tags": ";"}),
+    ],
+)
+def test_a_part_at_a_time_gives_the_same_file(labels, kind, options, monkeypatch):
+    """There is an empty row, and one part has nothing but that."""
+    monkeypatch.setattr(filling, "_ROWS_A_PART", 2)
+    y = pyarrow.array([*labels, None, None, None, None, None], kind)
+    table = pyarrow.table({"x": [*X[:8], None, *X[8:]], "y": y})
+    os.mkdir("parts")
+    for name, part in enumerate([table[:3], table[3:8], table[8:9], table[9:]]):
+        pyarrow.parquet.write_table(part, f"parts/{name}.parquet")
+    task = "regression" if isinstance(labels[0], int | Decimal) else None
+    result = fit_file(DataFile("parts", **options), "y", task=task, contexts=["linear"])
+    fill_file(result, "whole.parquet")
+    source = INPUTS[result]
+    INPUTS[result] = replace(source, data=replace(source.data, scheduler="disk"))
+    fill_file(result, "in-parts")
+    whole, in_parts = map(pyarrow.parquet.read_table, ["whole.parquet", "in-parts"])
+    assert in_parts == whole
+    assert in_parts["source"].to_pylist() == ["label"] * 8 + [None] + ["model"] * 4

@@ -76,6 +76,7 @@ def count_guesses(guesses: Guesses) -> dict[str, Any]:
     return {
         "column": guesses.name,
         "rows": int(guesses.is_given.sum()),
+        "of_rows": len(guesses.is_given),
         "of_other_classes": int(guesses.is_other.sum()),
         "tested": 0,
         "score": None,

@@ -51,6 +51,8 @@ def against_guesses(summary: Summary) -> dict[str, Answer]:
 def how_right(summary: Summary) -> str:
     guesses = summary["guesses"]
     have = f"{guesses['rows']:,} rows have one"
+    if guesses["of_rows"] < summary["rows"]:
+        have += f", of the {guesses['of_rows']:,} that the fit read"
     score = guesses["score"]
     if score is None:
         return f"Nothing is known of that: {have}, but too few of those are tested labels."

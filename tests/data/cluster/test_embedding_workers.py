@@ -19,17 +19,20 @@ from tiny_models import distinct_texts, known_dinov2
 
 from contextures import (
     ContextEncoder,
+    ContextureClassifier,
     ContextureWarning,
     InputError,
     evaluate,
     explore,
-    load,
     suggest,
 )
 from contextures.contexts import Linear
 from contextures.data.cluster import embedding, rows
+from contextures.data.cluster.workers import worker_address
 from contextures.encoders import auto_model, large_piles
 from contextures.pretrained.embedders import TextEmbedder, fastest_embedder
+from contextures.pretrained.texts import text_network
+from contextures.runtime.resources import current
 
 pytestmark = pytest.mark.slow
 
@@ -87,6 +90,7 @@ def embedded(client, tmp_path):
         plain = TextEmbedder.plain = getattr(TextEmbedder, "plain", TextEmbedder.entries_by)
 
         def entries_by(embedder, network, texts):
+            assert worker_address() is None or current().threads == 1
             with (log / str(os.getpid())).open("a") as file:
                 file.writelines(f"{text}\n" for text in texts)
             if fatal.exists() and fatal.read_text() in texts:
@@ -109,7 +113,7 @@ def embedded(client, tmp_path):
     TextEmbedder.entries_by = TextEmbedder.plain
 
 
-def test_fit_fill_and_predict_embed_each_row_once(table, far, embedded, cli):
+def test_fit_fill_and_predict_embed_each_row_once(table, client, far, embedded, cli):
     summary = cli("fit", "parts", *FIT, "--out", "run", "--by", "city", "--fill", "full", *far).json
     assert embedded() == Counter(table["text"])
     assert (summary["rows"], summary["rows_used"]) == (N_ROWS, N_LABELS + N_KEPT)
@@ -119,8 +123,9 @@ def test_fit_fill_and_predict_embed_each_row_once(table, far, embedded, cli):
     held = pd.read_csv("run/held-out.csv")
     assert (held["label"] == table["truth"][held["id"]].to_numpy()).all() and len(held) == N_LABELS
 
-    cli("predict", "run", "parts", "-o", "answers", *far)
+    cli("predict", "run", "parts", "-o", "answers", "--threads", 2, *far)
     assert embedded() == Counter(table["text"])
+    assert max(client.run(lambda: text_network.cache_info().misses).values()) == 1
     cli("predict", "run", "parts", "-o", "near.parquet")
     near = pd.read_parquet("near.parquet")
     pd.testing.assert_frame_equal(pd.read_parquet("answers"), near, atol=1e-5)
@@ -137,13 +142,14 @@ def test_fit_fill_and_predict_embed_each_row_once(table, far, embedded, cli):
     assert summary["filled"]["predicted"] == N_ROWS - N_LABELS
 
 
-def test_a_small_pile_gives_the_model_of_one_machine(table, far, cli):
-    table[table["topic"].notna() | (table.index < 60)].to_parquet("few.parquet", index=False)
-    options = [*FIT, "--drop", "truth"]
-    for name, where in (("near", []), ("far", far)):
-        cli("fit", "few.parquet", *options, "--out", name, "--fill", f"{name}.csv", *where)
-    assert Path("far.csv").read_text() == Path("near.csv").read_text()
-    np.testing.assert_allclose(*(load(name).predict_proba(table) for name in ("far", "near")))
+def test_a_small_pile_gives_the_model_of_one_machine(table, client):
+    few = table[table["topic"].notna() | (table.index < 60)][["text", "topic"]]
+    frame = dask.dataframe.from_pandas(few, 3)
+    far, near = (
+        ContextureClassifier([Linear()], raw=False, random_state=0).fit(X[["text"]], X["topic"])
+        for X in (frame, few)
+    )
+    np.testing.assert_array_equal(far.predict_proba(table), near.predict_proba(table))
 
 
 def test_a_lost_worker_costs_only_its_piece(table, client, far, embedded, cli):
@@ -188,7 +194,7 @@ def test_rows_that_a_file_names_have_no_better_chance(table, cli):
 def test_a_dask_frame_takes_the_same_way(table, client, embedded):
     frame = dask.dataframe.read_parquet(Path("parts").absolute(), columns=["text", "topic", "city"])
     with pytest.warns(ContextureWarning, match=f"read {N_LABELS + N_KEPT} of the {N_ROWS} rows"):
-        result = evaluate(None, frame, "topic", by="city")
+        result = evaluate(ContextureClassifier([Linear()], raw=False), frame, "topic", by="city")
     assert embedded().total() == N_LABELS + N_KEPT
     held = result.held_out
     assert (held["label"] == table["truth"][held["row"]].to_numpy()).all()
@@ -206,9 +212,9 @@ def test_a_worker_without_the_model_says_so(table, far, bert, cli, monkeypatch):
     shutil.copytree(bert.name, "model")
     copy = type(bert)(**vars(bert) | {"name": str(Path("model").absolute())})
     monkeypatch.setattr(auto_model, "ENGLISH", copy)
-    cli("fit", "parts", *FIT, "--out", "run", "--scheduler", "disk")
+    ContextEncoder(Linear(), 2).fit(table[["text"]][:50]).save("run")
     shutil.rmtree("model")
-    said = " ".join(cli("predict", "run", "parts", "-o", "z", *far, status=2).err.split())
+    said = " ".join(cli("transform", "run", "parts", "-o", "z", *far, status=2).err.split())
     assert "On the worker" in said and "--carry-model" in said and not Path("z").exists()
 
 
