@@ -1,5 +1,6 @@
 """An index finds candidates, exactly or through cells, and ranks them by their true distances."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,7 +21,7 @@ _CHECKED_ROWS = 200
 _AIMED_RECALL = 0.975
 _SHARE_IN_PROBES = 0.99  # of the true neighbours, where the scan's own distances are the true ones
 # All the cells within a row's reach are scanned if they are few, or not many more than the probes.
-_FEW_CELLS = 34
+_FEW_CELLS = 24
 _CELLS_A_PROBE = 2
 _QUERIES_AT_ONCE = 1024
 _BLOCKS_A_WAVE = 32  # for each thread, so that few wait for the last
@@ -136,7 +137,7 @@ class Index:
 
         n, n_features = self._rows.shape
         tune, check = np.split(dense(self.rows[rng.choice(n, 2 * _CHECKED_ROWS, replace=False)]), 2)
-        truth, answer = parallel(self.search, [tune, check])
+        truth = self.search(tune)
         points = cells.projection(dense(self._selected(tune)))
         projected = points.shape[1] < n_features
         share = (1 + _AIMED_RECALL) / 2 if projected else _SHARE_IN_PROBES
@@ -153,7 +154,10 @@ class Index:
             if _recall(index.search(tune), truth, self.width) >= _AIMED_RECALL:
                 break
         scanned = probes * n / len(cells.centroids) * (points.shape[1] + 8)
-        recall = _recall(index.search(check), answer, self.width)
+        if index.thorough:  # it has no effort that could have been fitted to those rows
+            recall = _recall(index.search(tune), truth, self.width)
+        else:
+            recall = _recall(index.search(check), self.search(check), self.width)
         if 2 * scanned + 8 * index.candidates * n_features > n * (n_features + 32) or recall < 0.9:
             return self
         return changed(index, recall=recall)
@@ -210,7 +214,9 @@ class Index:
 
     def _search_exhaustively(self, queries: Matrix) -> Found:
         candidates = self._exhaustive()
-        spans = backend_blocks(queries.shape[0], self.rows.shape[0] // 2)
+        n = queries.shape[0]
+        n_spans = len(backend_blocks(n, self.rows.shape[0] // 2))
+        spans = blocks(n, max(1, math.ceil(n / n_spans)))  # of one size, so that no thread waits
         return self._ranked(lambda at: candidates(queries[at]), spans)
 
     def _search_cells(
