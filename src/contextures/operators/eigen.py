@@ -96,25 +96,32 @@ def _starting_block(
 ) -> DeviceArray:
     """The given guesses, or a coarser operator's eigenvectors, or noise."""
     backend, dtype = current().backend, operator.dtype
-    if start is not None or not (coarse := operator.coarsened(rng)):
+    if start is not None or not (coarse := _coarse_eigenpairs(operator, width, rng)):
         V = rng.random((len(operator), width), dtype=np.float32) - np.float32(0.5)
         if start is not None:
             V[:, : start.shape[1]] = start[:, :width]
         return backend.put(V, dtype)
-    smaller, merged = coarse
-    pairs = iterative_eigenpairs(smaller, width, rng, _COARSE_TOLERANCE, max_iter=8)
-    V, root = (
-        rows_at((pairs.vectors / smaller.root).astype(dtype), merged),
-        operator.root.astype(dtype),
-    )
-    parallel(lambda at: np.multiply(V[at], root[at], out=V[at]), tall_blocks(len(V)))
+    values, V = np.maximum(coarse[0], 0), backend.put(coarse[1])
     # Merging lowers every eigenvalue, so all below the coarse ones is safe to damp.
     # The steps between merged rows are rough, so a low cut removes them in few products.
-    start, values = backend.put(V), np.maximum(pairs.values, 0)
     values[-1] = min(values[-1] ** 1.5, 0.975)
     # They matter more where eigenvalues crowd at 1, and a product here is cheaper than a round.
     roughness = 2 / max(1 - values[-2], _CROWDED)
-    return _filtered(operator, start, operator.product(start), values, width - 1, roughness)
+    return _filtered(operator, V, operator.product(V), values, width - 1, roughness)
+
+
+def _coarse_eigenpairs(
+    operator: Operator, width: int, rng: np.random.Generator
+) -> tuple[Array, Array] | None:
+    """The eigenvalues of any coarser operator, and its vectors spread over the rows it merged."""
+    if not (coarse := operator.coarsened(rng)):
+        return None
+    smaller, merged = coarse
+    pairs = iterative_eigenpairs(smaller, width, rng, _COARSE_TOLERANCE, max_iter=8)
+    V = rows_at((pairs.vectors / smaller.root).astype(operator.dtype), merged)
+    root = operator.root.astype(operator.dtype)
+    parallel(lambda at: np.multiply(V[at], root[at], out=V[at]), tall_blocks(len(V)))
+    return pairs.values, V
 
 
 def _ritz_pairs(operator: Operator, V: DeviceArray) -> tuple[Array, DeviceArray, DeviceArray]:
