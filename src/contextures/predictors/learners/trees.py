@@ -33,7 +33,9 @@ _LEAST_EXTRA_TREES = 70
 # A split tries most columns of a narrow table, and a few roots' worth of a wide one.
 _SHARE_OF_COLUMNS_TRIED = 0.7
 _COLUMNS_TRIED_PER_ROOT = 6
-_LEAF_VALUES_IN_A_TREE = 100_000  # bounds the size of the model
+# These bound the size of the model.
+_MOST_LEAVES_IN_A_TREE = 25_000
+_MOST_LEAF_VALUES = 15_000_000
 _LEAST_LABELS_FOR_THREADS = 2000  # a smaller tree grows faster than a thread takes it up
 
 _SHALLOW = Boosting(eta=0.08, max_depth=4, subsample=0.7, min_child_weight=1.0)
@@ -82,7 +84,7 @@ class ExtraTreesLearner(RefittedLearner):
         n_rows, width = rows.X.shape
         tried = min(_SHARE_OF_COLUMNS_TRIED * width, _COLUMNS_TRIED_PER_ROOT * np.sqrt(width))
         n_tried = max(1, int(tried))
-        smallest_leaf = 1 + n_rows * max(4, Y.shape[1]) // _LEAF_VALUES_IN_A_TREE
+        smallest_leaf = _smallest_leaf(n_rows, Y.shape[1])
         count = _ROUGH_EXTRA_TREES if rough else _n_extra_trees(n_rows)
         rng = rows.rng("trees")
         if isinstance(rows.X, sp.csr_array):
@@ -95,6 +97,11 @@ class ExtraTreesLearner(RefittedLearner):
 def _n_extra_trees(n_labels: int) -> int:
     share = min(1.0, _MOST_LABELS_FOR_ALL_TREES / n_labels) ** 0.5
     return max(_LEAST_EXTRA_TREES, round(share * _EXTRA_TREES))
+
+
+def _smallest_leaf(n_labels: int, n_outputs: int) -> int:
+    n_values = n_labels * n_outputs * _n_extra_trees(n_labels)
+    return 1 + max(n_labels // _MOST_LEAVES_IN_A_TREE, n_values // _MOST_LEAF_VALUES)
 
 
 def _sparse_forest(
