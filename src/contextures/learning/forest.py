@@ -17,12 +17,18 @@ from contextures.store.registry import saved_as
 _ROWS_AT_ONCE = 256  # which stay in the cache while every tree reads them
 # Down to here, few rows have reached a leaf, and it is cheaper not to look which have.
 _MOST_COMMON_STEPS = 6
+# Small trees are swept, and not walked, if the rows are enough to repay compiling that loop.
+_MOST_NODES_TO_SWEEP = 500
+_LEAST_ROWS_TO_SWEEP = 5000
+_SWEPT_ROWS = 1024  # at once
+_PADDING = 16  # columns a power of two apart would compete for the same places in the cache
 
 
 class _Walk(NamedTuple):
     """A forest's nodes, of which a leaf reads column 0 and leads to itself.
 
     A node's two children stand at twice its number in `children`, and in the next place.
+    Each threshold is rounded down to float32, which parts cells of that type in the same way.
     All rows take `n_common_steps`, and need more only if some tree `goes_deeper`.
     """
 
@@ -66,6 +72,44 @@ def _add_leaves(X: Array, walk: _Walk, leaves: Array, first_outputs: Array, sums
                     walking[n_still] = one
                     n_still += np.uint32(children[two * node_of_row[one]] != node_of_row[one])
                 n_walking = int(n_still)
+            for place in range(leaves.shape[1]):
+                output = np.uint32(first_outputs[tree] + place)
+                for row in range(len(rows)):
+                    totals[row, output] += leaves[leaf_rows[node_of_row[row]], place]
+
+
+@compiled
+def _add_leaves_by_sweeping(
+    X: Array, walk: _Walk, leaves: Array, first_outputs: Array, sums: Array
+) -> None:
+    """Each node in turn looks at all the rows, and passes on those that have reached it.
+
+    That is more comparisons than a walk makes, but the processor makes many of them at once.
+    """
+    roots, columns, thresholds, children, leaf_rows, _, _ = walk
+    node_of_row = np.empty(_SWEPT_ROWS, np.uint32)
+    by_column = np.empty((X.shape[1], _SWEPT_ROWS + _PADDING), np.float32)
+    for start in range(0, len(X), _SWEPT_ROWS):
+        rows, totals = X[start : start + _SWEPT_ROWS], sums[start : start + _SWEPT_ROWS]
+        for column in range(X.shape[1]):
+            for row in range(len(rows)):
+                by_column[column, row] = rows[row, column]
+        for tree in range(len(roots)):
+            root = roots[tree]
+            for row in range(len(rows)):
+                node_of_row[row] = root
+            for number in range(root, roots[tree + 1] if tree + 1 < len(roots) else len(columns)):
+                node, left, right = (
+                    np.uint32(number),
+                    children[2 * number],
+                    children[2 * number + 1],
+                )
+                if left == node:
+                    continue
+                read, threshold = columns[node], thresholds[node]
+                for row in range(len(rows)):
+                    child = right if by_column[read, row] > threshold else left
+                    node_of_row[row] = child if node_of_row[row] == node else node_of_row[row]
             for place in range(leaves.shape[1]):
                 output = np.uint32(first_outputs[tree] + place)
                 for row in range(len(rows)):
@@ -190,12 +234,22 @@ class Forest(RowMap):
         return _Walk(
             roots=self.roots.astype(np.uint32),
             columns=np.maximum(self.columns, 0).astype(np.uint32),
-            thresholds=self.thresholds,
+            thresholds=_rounded_down(self.thresholds),
             children=children.ravel(),
             leaf_rows=self.children[:, 0].astype(np.uint32),
             n_common_steps=n_steps,
             goes_deeper=len(splits) > 0,
         )
+
+    @cached_property
+    def _suits_sweeping(self) -> bool:
+        """Say whether the trees are small, and each has its nodes together, from its root on."""
+        ends = np.append(self.roots[1:], len(self.columns))
+        sizes = ends - self.roots
+        if self.roots[0] or sizes.min() < 1 or sizes.mean() > _MOST_NODES_TO_SWEEP:
+            return False
+        stays_in_tree = self.children.max(axis=1) < np.repeat(ends, sizes)
+        return bool(stays_in_tree[self.columns >= 0].all())
 
     @cached_property
     def _narrowed(self) -> "_Narrowed":
@@ -208,15 +262,23 @@ class Forest(RowMap):
         walk = self._walk._replace(columns=narrowed.places) if narrowed else self._walk
         width = len(narrowed.columns) if narrowed else X.shape[1]
         sums = np.zeros((X.shape[0], self.n_outputs))
+        sweeps = X.shape[0] >= _LEAST_ROWS_TO_SWEEP and self._suits_sweeping
+        add_leaves = _add_leaves_by_sweeping if sweeps else _add_leaves
 
         def add_block(at: slice) -> None:
             rows = narrowed.dense(X[at]) if narrowed else np.array(X[at], np.float32, order="C")
-            _add_leaves(rows, walk, self.leaves, self._first_outputs, sums[at])
+            add_leaves(rows, walk, self.leaves, self._first_outputs, sums[at])
 
         wait_for_compiler(__file__)
         parallel(add_block, row_blocks(X.shape[0], width))
         sums /= len(self.roots)
         return sums
+
+
+def _rounded_down(values: Array) -> Array:
+    with np.errstate(over="ignore"):
+        nearest = values.astype(np.float32)
+    return np.nextafter(nearest, np.float32(-np.inf), out=nearest, where=nearest > values)
 
 
 @dataclass(frozen=True, eq=False)

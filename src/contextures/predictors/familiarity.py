@@ -25,7 +25,8 @@ DESCRIBED_ROWS = 2000
 _KEPT_ROWS = 1000
 _MOST_KEPT_CELLS = 500_000  # bounds what the rows add to a model's size
 _LEAST_KEPT_ROWS = 50
-_FIRST_COMPARED = 64  # most rows are near one of these, and need not be compared with the rest
+# Most rows are near one of the first few that are kept, and need not be compared with the rest.
+_STAGES_OF_COMPARING = (slice(32), slice(32, 192), slice(192, None))
 #: By each measure, this share of the training rows would count as unfamiliar too.
 _STRANGE_SHARE = 0.01
 _LEAST_REACH = 0.1  # of the rows' mean squared spread, for data in which most rows have copies
@@ -295,13 +296,15 @@ class Familiarity(BaseFamiliarity):
         def of_block(at: slice) -> Array:
             block = rows[at]
             are_far = np.ones(block.shape[0], bool)
-            for known in (self.rows[:_FIRST_COMPARED], self.rows):
-                if are_far.any():
-                    nearest = _squared_distances(block[are_far], known).min(axis=1)
-                    are_far[are_far] = nearest > self.reach
+            for stage in _STAGES_OF_COMPARING:
+                known = self.rows[stage]
+                if block.shape[0] and known.shape[0]:
+                    are_still_far = _squared_distances(block, known).min(axis=1) > self.reach
+                    are_far[are_far] = are_still_far
+                    block = block[are_still_far]
             return are_far
 
-        return np.concatenate(parallel(of_block, row_blocks(rows.shape[0], self.rows.shape[0])))
+        return np.concatenate(parallel(of_block, row_blocks(*rows.shape)))
 
 
 @saved_as("RowlessFamiliarity")
