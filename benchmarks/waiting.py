@@ -1,10 +1,14 @@
-"""What people wait for: a wide table, a time limit, and one prediction."""
+"""What people wait for: a wide table, a time limit, and predictions."""
 
 import json
+import subprocess
+import sys
 import tempfile
 import warnings
+from functools import partial
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pandas as pd
 from common import command, hide, parser, show, table, timed
@@ -16,6 +20,11 @@ from xgboost import XGBClassifier
 from contextures import ContextureClassifier
 
 LIMIT = 30
+PEERS_SCRIPT = """
+import sys, joblib, pandas
+pickle, data, out = sys.argv[1:]
+pandas.DataFrame(joblib.load(pickle).predict_proba(pandas.read_csv(data))).to_csv(out)
+"""
 
 
 def wide(width, rng):
@@ -75,22 +84,45 @@ def limits(data):
         }
 
 
-def serving(data):
-    frame, y = table(data, "adult")
-    model = ContextureClassifier(random_state=0).fit(frame, hide(y, np.arange(500)))
+def fitted_pair(frame, y, labelled):
+    """Our model, and a pipeline of one-hot encoding and XGBoost."""
+    model = ContextureClassifier(random_state=0).fit(frame, hide(y, labelled))
     one_hot = OneHotEncoder(handle_unknown="ignore"), list(frame.select_dtypes(exclude="number"))
     peer = make_pipeline(make_column_transformer(one_hot, remainder="passthrough"), XGBClassifier())
-    peer.fit(frame[:500], pd.factorize(y[:500])[0])
+    return model, peer.fit(frame.iloc[labelled], pd.factorize(y[labelled])[0])
+
+
+def compared(name, ours, theirs, count):
+    """The medians, after a first call that may compile."""
+    pairs = [(timed(ours), timed(theirs)) for _ in range(count + 1)]
+    our_ms, their_ms = 1000 * np.median(pairs[1:], axis=0)
+    return {"work": name, "ms": our_ms, "the pipeline's": their_ms, "ratio": our_ms / their_ms}
+
+
+def whole_commands(model, peer, frame):
+    with tempfile.TemporaryDirectory() as name:
+        data, run, pickle, out = (Path(name) / part for part in ("in.csv", "run", "p", "out.csv"))
+        frame.to_csv(data, index=False)
+        model.save(run)
+        joblib.dump(peer, pickle)
+        ours = partial(command, "predict", run, data, "--out", out, "--overwrite")
+        script = [sys.executable, "-c", PEERS_SCRIPT, pickle, data, out]
+        return compared("The command", ours, partial(subprocess.run, script, check=True), 3)
+
+
+def serving(data):
+    frame, y = table(data, "adult")
+    model, peer = fitted_pair(frame, y, np.arange(500))
     row = frame.iloc[[700]]
-    forms = {"One row, a DataFrame": row, "One row, a dict": row.to_dict("records")[0]}
-    for name, X in (forms | {"All rows": frame}).items():
-        rows, count = (frame, 7) if X is frame else (row, 200)
-        pairs = [
-            (timed(lambda X=X: model.predict(X)), timed(lambda rows=rows: peer.predict(rows)))
-            for _ in range(count)
-        ]
-        ours, theirs = 1000 * np.median(pairs, axis=0)
-        yield {"work": name, "ms": ours, "the pipeline's": theirs, "ratio": ours / theirs}
+    for name, X in {"a DataFrame": row, "a dict": row.to_dict("records")[0]}.items():
+        yield compared(
+            f"One row, {name}", partial(model.predict, X), partial(peer.predict, row), 200
+        )
+    yield whole_commands(model, peer, frame)
+    draws = {f"500 labels, draw {draw}": np.arange(500) + 500 * draw for draw in range(4)}
+    for name, labelled in (draws | {"all labels": np.arange(len(y))}).items():
+        ours, theirs = (partial(each.predict, frame) for each in fitted_pair(frame, y, labelled))
+        yield compared(f"All rows, {name}", ours, theirs, 7)
 
 
 if __name__ == "__main__":

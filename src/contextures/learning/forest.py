@@ -15,6 +15,9 @@ from contextures.runtime.types import Array, Matrix
 from contextures.store.registry import saved_as
 
 _ROWS_AT_ONCE = 256  # which stay in the cache while every tree reads them
+# A forest of more nodes is fetched anew for each block of rows, so it gets larger blocks.
+_MOST_NODES_IN_THE_CACHE = 100_000
+_ROWS_AT_ONCE_IN_LARGE_FORESTS = 4096
 # Down to here, few rows have reached a leaf, and it is cheaper not to look which have.
 _MOST_COMMON_STEPS = 6
 # Small trees are swept, and not walked, if the rows are enough to repay compiling that loop.
@@ -39,14 +42,15 @@ class _Walk(NamedTuple):
     leaf_rows: Array
     n_common_steps: int
     goes_deeper: bool
+    rows_at_once: int
 
 
 @compiled
 def _add_leaves(X: Array, walk: _Walk, leaves: Array, first_outputs: Array, sums: Array) -> None:
     """Many rows take each step down a tree together, so that none waits on a branch."""
-    roots, columns, thresholds, children, leaf_rows, n_common_steps, goes_deeper = walk
-    node_of_row = np.empty(_ROWS_AT_ONCE, np.uint32)
-    walking = np.empty(_ROWS_AT_ONCE, np.uint32)
+    roots, columns, thresholds, children, leaf_rows, n_common_steps, goes_deeper, at_once = walk
+    node_of_row = np.empty(at_once, np.uint32)
+    walking = np.empty(at_once, np.uint32)
     two = np.uint64(2)  # an unsigned index needs no check for being negative
 
     def step(rows: Array, row: int) -> None:
@@ -54,8 +58,8 @@ def _add_leaves(X: Array, walk: _Walk, leaves: Array, first_outputs: Array, sums
         side = np.uint64(rows[row, columns[node]] > thresholds[node])
         node_of_row[row] = children[two * node + side]
 
-    for start in range(0, len(X), _ROWS_AT_ONCE):
-        rows, totals = X[start : start + _ROWS_AT_ONCE], sums[start : start + _ROWS_AT_ONCE]
+    for start in range(0, len(X), at_once):
+        rows, totals = X[start : start + at_once], sums[start : start + at_once]
         for tree in range(len(roots)):
             root = roots[tree]
             for row in range(len(rows)):
@@ -86,7 +90,7 @@ def _add_leaves_by_sweeping(
 
     That is more comparisons than a walk makes, but the processor makes many of them at once.
     """
-    roots, columns, thresholds, children, leaf_rows, _, _ = walk
+    roots, columns, thresholds, children, leaf_rows, _, _, _ = walk
     node_of_row = np.empty(_SWEPT_ROWS, np.uint32)
     by_column = np.empty((X.shape[1], _SWEPT_ROWS + _PADDING), np.float32)
     for start in range(0, len(X), _SWEPT_ROWS):
@@ -231,6 +235,7 @@ class Forest(RowMap):
             n_steps, splits = n_steps + 1, level[~is_leaf[level]]
         children = self.children.astype(np.uint32, order="C")
         children[is_leaf] = np.flatnonzero(is_leaf)[:, None]
+        fits_cache = len(is_leaf) <= _MOST_NODES_IN_THE_CACHE
         return _Walk(
             roots=self.roots.astype(np.uint32),
             columns=np.maximum(self.columns, 0).astype(np.uint32),
@@ -239,6 +244,7 @@ class Forest(RowMap):
             leaf_rows=self.children[:, 0].astype(np.uint32),
             n_common_steps=n_steps,
             goes_deeper=len(splits) > 0,
+            rows_at_once=_ROWS_AT_ONCE if fits_cache else _ROWS_AT_ONCE_IN_LARGE_FORESTS,
         )
 
     @cached_property
