@@ -46,16 +46,15 @@ def with_noise_assigned(groups, reduced):
     return nearest.predict(reduced)
 
 
-def peer_seconds(vectors):
+def peer_seconds(vectors, approximate):
     """Time the least that gives both a map and groups: one UMAP, and HDBSCAN on its map.
 
-    Below 4,096 rows, UMAP's default is to compare all pairs, which takes longer than this.
+    Below 4,096 rows, UMAP compares all pairs unless it is told to search in an `approximate` way.
     """
     from hdbscan import HDBSCAN
     from umap import UMAP
 
     start = time.perf_counter()
-    HDBSCAN(min_cluster_size=25).fit(
-        UMAP(force_approximation_algorithm=True).fit_transform(vectors)
-    )
+    places = UMAP(force_approximation_algorithm=approximate).fit_transform(vectors)
+    HDBSCAN(min_cluster_size=25).fit(places)
     return time.perf_counter() - start

@@ -81,14 +81,17 @@ def speed(given):
     """Both are timed after a first call, which takes UMAP far longer."""
     sets = {name: labelled_vectors(given.data, name, given.cache)[0] for name in CHOSEN_ON}
     groups_and_map(sets["usps"])
-    peer_seconds(sets["trashnet"])
+    peers = {"defaults": False, "approximate": True}
+    for approximate in peers.values():
+        peer_seconds(sets["trashnet"], approximate)
     seconds = {
-        name: {"ours": timed(lambda X=vectors: groups_and_map(X)), "theirs": peer_seconds(vectors)}
+        name: {"ours": timed(lambda X=vectors: groups_and_map(X))}
+        | {peer: peer_seconds(vectors, approximate) for peer, approximate in peers.items()}
         for name, vectors in sets.items()
     }
     frame = pd.DataFrame(seconds).T
     frame.loc["all"] = frame.sum()
-    show(frame.assign(ratio=frame["theirs"] / frame["ours"]))
+    show(frame.join(frame[list(peers)].div(frame["ours"], axis=0).add_suffix(", over ours")))
 
 
 def million(given):
