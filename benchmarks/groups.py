@@ -1,6 +1,6 @@
 """The groups and the map of `explore`, beside UMAP with HDBSCAN on the same vectors.
 
-`quality` and `noise` may run on a busy machine. `speed` and `million` need an idle one.
+`quality` and `noise` may run on a busy machine. `speed` needs an idle one.
 """
 
 import warnings
@@ -14,20 +14,21 @@ from group_sets import CHOSEN_ON, OTHERS, labelled_vectors, space_of
 from sklearn.cluster import KMeans
 from sklearn.manifold import trustworthiness
 from sklearn.metrics import adjusted_mutual_info_score as agreement
-from speed import alone, ours
 from texts import LABELS, text_set
 
 from contextures.exploring.evidence import holds_groups
 from contextures.exploring.groups import find_groups
 from contextures.exploring.layout import lay_out
 from contextures.exploring.space import Space
+from contextures.runtime.resources import using
 
 SEEDS = (0, 1, 2)
 
 
 def groups_and_map(vectors):
-    space = Space.of_vectors(vectors)
-    return len(find_groups(space).level), lay_out(space).shape
+    with using():  # the threads as `explore` has them
+        space = Space.of_vectors(vectors)
+        return len(find_groups(space).level), lay_out(space).shape
 
 
 def quality_on(name, given):
@@ -94,17 +95,7 @@ def speed(given):
     show(frame.join(frame[list(peers)].div(frame["ours"], axis=0).add_suffix(", over ours")))
 
 
-def million(given):
-    """The rest of `explore` is left out, and so is the search among all rows that it needs."""
-    works = {"groups and map": [groups_and_map], "Neighbors": [ours, "neighbors"]}
-    measured = {
-        name: alone(function, given.data, 1_000_000, *arguments)[:2]
-        for name, (function, *arguments) in works.items()
-    }
-    show(pd.DataFrame(measured, ["seconds", "GB"]).T)
-
-
-PARTS = {part.__name__: part for part in (quality, noise, speed, million)}
+PARTS = {part.__name__: part for part in (quality, noise, speed)}
 
 
 def main():

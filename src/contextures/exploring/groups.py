@@ -19,7 +19,7 @@ from contextures.exploring.worth import Worth
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.progress import stage
-from contextures.runtime.resources import parallel
+from contextures.runtime.resources import parallel, side_by_side
 from contextures.runtime.types import Array
 from contextures.search.cells import principal_axes
 
@@ -83,10 +83,14 @@ def find_groups(space: Space, n_groups: int | None = None) -> Groups:
     if len(space) == 1:
         return Groups([_level(space, np.zeros(1, int))], 0, False)
     with stage("Finding groups"):
-        are_found = holds_groups(space)
-        cuts, n_groups = _nested_cuts(space, n_groups or (None if are_found else 1))
-        levels = [_level(space, cut) for cut in cuts]
-    return Groups(levels, [len(level) for level in levels].index(n_groups), are_found)
+        space.search_core()
+        are_found, (cuts, count) = side_by_side(
+            lambda: holds_groups(space), lambda: _nested_cuts(space, n_groups)
+        )
+        if not are_found and n_groups is None:
+            cuts, count = _nested_cuts(space, 1)
+        levels = parallel(lambda cut: _level(space, cut), cuts)
+    return Groups(levels, [len(level) for level in levels].index(count), are_found)
 
 
 def _check_possible(n_groups: int, n_distinct: int) -> None:

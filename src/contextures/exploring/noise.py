@@ -32,9 +32,10 @@ class Cloud:
         spreads = rows.std(axis=0)
         scores = (rows - rows.mean(axis=0)) / np.where(spreads > 0, spreads, 1)
         self._root = np.linalg.qr(scores, mode="r") / len(rows) ** 0.5
+        stretches, ascending = _Stretches(len(rows)), np.sort(rows.T.copy())
         self._margins = [
-            partial(np.multiply, spread) if is_normal else _margin(np.sort(values))
-            for values, spread, is_normal in zip(rows.T, spreads, are_normal, strict=True)
+            partial(np.multiply, spread) if is_normal else stretches.margin(values)
+            for values, spread, is_normal in zip(ascending, spreads, are_normal, strict=True)
         ]
         self._n_rows = len(rows)
         self._rng = rng
@@ -47,27 +48,37 @@ class Cloud:
         return np.array(features, np.float32).T
 
 
-def _margin(ascending: Array) -> Callable[[Array], Array]:
-    """Return a function that turns standard normal values into values like these."""
-    last = len(ascending) - 1
-    n_stretches = int(np.clip(last // _ROWS_A_STRETCH, _FEWEST_STRETCHES, _MOST_STRETCHES))
-    n_distinct = 1 + np.count_nonzero(np.diff(ascending))
-    if n_distinct < min(_MOSTLY_DISTINCT * last, _MOST_STEPS):
-        return lambda scores: ascending[np.round(last * ndtr(scores)).astype(int)]
-    furthest = -ndtri(0.5 / len(ascending))
-    knots = np.linspace(-furthest, furthest, n_stretches + 1)
-    values = _with_one_peak(ascending, n_stretches)[np.round(last * ndtr(knots)).astype(int)]
-    return lambda scores: np.interp(scores, knots, values)
+class _Stretches:
+    """Stretches of equally many of a feature's values, on which its shape is judged."""
 
+    def __init__(self, n_rows: int) -> None:
+        self._last = last = n_rows - 1
+        count = int(np.clip(last // _ROWS_A_STRETCH, _FEWEST_STRETCHES, _MOST_STRETCHES))
+        furthest = -ndtri(0.5 / n_rows)
+        self._ends = np.linspace(0, last, count + 1).round().astype(int)
+        self._knots = np.linspace(-furthest, furthest, count + 1)
+        self._ranks_of_knots = self._ranks(self._knots)
 
-def _with_one_peak(ascending: Array, n_stretches: int) -> Array:
-    """Squeeze stretches of equally many values until their density rises to a single peak."""
-    ends = ascending[np.linspace(0, len(ascending) - 1, n_stretches + 1).round().astype(int)]
-    widths = np.diff(ends.astype(np.float64))
-    from_left = np.minimum.accumulate(widths)
-    from_right = np.minimum.accumulate(widths[::-1])[::-1]
-    squeezed = np.interp(ascending, ends, np.append(0, np.maximum(from_left, from_right).cumsum()))
-    return squeezed * (ascending.std(dtype=np.float64) / (squeezed.std() or 1))
+    def margin(self, ascending: Array) -> Callable[[Array], Array]:
+        """Return a function that turns standard normal values into values like these."""
+        n_distinct = 1 + np.count_nonzero(ascending[1:] != ascending[:-1])
+        if n_distinct < min(_MOSTLY_DISTINCT * self._last, _MOST_STEPS):
+            return lambda scores: ascending[self._ranks(scores)]
+        values = self._with_one_peak(ascending)[self._ranks_of_knots]
+        return lambda scores: np.interp(scores, self._knots, values)
+
+    def _ranks(self, scores: Array) -> Array:
+        return np.round(self._last * ndtr(scores)).astype(int)
+
+    def _with_one_peak(self, ascending: Array) -> Array:
+        """Squeeze the stretches until their density rises to a single peak."""
+        ends = ascending[self._ends]
+        widths = np.diff(ends.astype(np.float64))
+        from_left = np.minimum.accumulate(widths)
+        from_right = np.minimum.accumulate(widths[::-1])[::-1]
+        squeezed_ends = np.append(0, np.maximum(from_left, from_right).cumsum())
+        squeezed = np.interp(ascending, ends, squeezed_ends)
+        return squeezed * (ascending.std(dtype=np.float64) / (squeezed.std() or 1))
 
 
 def with_words_shuffled(table: Table, columns: list[str], rng: np.random.Generator) -> Table | None:

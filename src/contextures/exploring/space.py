@@ -155,6 +155,12 @@ class Space:
         ]
         return np.concatenate(parts)
 
+    def search_core(self) -> None:
+        """Make the searches of the groups and the map now, so that threads can share them."""
+        _ = self.core.neighbours
+        if self.core is not self:
+            _ = self.nearest_in_core
+
     def learn(self, n_neighbours: int, n_components: int) -> Solution:
         """Solve the neighbour context on the shared search. A row's copies add no weight."""
         sample = replace(self._searched, dimension=n_components, counts=np.ones(len(self)))
