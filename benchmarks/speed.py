@@ -171,7 +171,7 @@ def million(data):
     exact = ours(rows(data, 100_000), "neighbors", "iterative")[0]
     note = f"CCA {cca(found[0], exact):.3f} with the exact 100,000, recall {found[1].recall:.3f}"
     small = alone(ours, data, 100_000, "neighbors")[0]
-    yield line("neighbors, 1,000,000 × 32", seconds, peak, "20 of 100,000 rows", 20 * small, note)
+    yield line("neighbors, 1,000,000 × 32", seconds, peak, "12 of 100,000 rows", 12 * small, note)
 
 
 def dense_steps(data):
