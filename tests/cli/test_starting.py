@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from contextures.cli.starting import compiling_trees
+from contextures.learning import warm_up
 from contextures.runtime.ahead import are_cached, compiling_with, wait_for_compiler
 
 LOOP = """
@@ -46,6 +48,23 @@ def test_a_compiler_that_fails_is_not_awaited(python, tmp_path, monkeypatch):
     with compiling_with("no_such_module"):
         wait_for_compiler(str(source))
     assert not are_cached([source])
+
+
+@pytest.mark.parametrize("has_own_folder", [False, True])
+@pytest.mark.parametrize("may_write", [False, True])
+def test_a_read_only_install_starts_no_compiler(may_write, has_own_folder, tmp_path, monkeypatch):
+    source, cache = tmp_path / "loop.py", tmp_path / ("cache" if has_own_folder else "__pycache__")
+    source.touch()
+    if not may_write:
+        cache.touch()  # a file in the folder's place, which stops even root
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(cache) if has_own_folder else "")
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
+    monkeypatch.setattr(warm_up, "SOURCES", [source])
+    started = []
+    monkeypatch.setattr(subprocess, "Popen", lambda line, **_: started.append(line))
+    with compiling_trees(None):
+        assert len(started) == may_write
 
 
 @pytest.mark.slow

@@ -32,10 +32,10 @@ def importing() -> Iterator[None]:
 def compiling_trees(n_jobs: int | None) -> AbstractContextManager[None]:
     """On the first run, compile the trees on another core, if there is one to use."""
     from contextures.learning import warm_up
-    from contextures.runtime.ahead import are_cached, compiling_with
+    from contextures.runtime.ahead import are_cached, can_cache, compiling_with
 
     n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     is_alone = n_cores == 1 or n_jobs == 1 or os.environ.get("OMP_NUM_THREADS") == "1"
-    if is_alone or are_cached(warm_up.SOURCES):
+    if is_alone or are_cached(warm_up.SOURCES) or not can_cache(warm_up.SOURCES[0]):
         return nullcontext()
     return compiling_with(warm_up.__name__)

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from contextures.runtime.scope import setting
 
@@ -21,21 +22,34 @@ _SECONDS_BETWEEN_LOOKS = 0.02
 _compiler: ContextVar[subprocess.Popen[bytes] | None] = ContextVar("compiler", default=None)
 
 
+def _indexes_of(source: Path) -> Iterator[Path]:
+    """Yield Numba's list of what it has compiled, for each loop of the file `source`."""
+    name = f"{source.stem}.*.py{sys.version_info.major}{sys.version_info.minor}.nbi"
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(chosen).glob(f"{source.parent.name}_*/{name}")
+    return source.parent.glob(f"__pycache__/{name}")
+
+
 def are_cached(sources: Iterable[Path]) -> bool:
     """Guess from Numba's files whether it has compiled these. Asking it would mean loading it."""
-    chosen = os.environ.get("NUMBA_CACHE_DIR")
 
     def is_cached(source: Path) -> bool:
-        name = f"{source.stem}.*.py{sys.version_info.major}{sys.version_info.minor}.nbi"
-        if chosen:
-            indexes = Path(chosen).glob(f"{source.parent.name}_*/{name}")
-        else:
-            indexes = source.parent.glob(f"__pycache__/{name}")
-        return any(index.stat().st_mtime >= source.stat().st_mtime for index in indexes)
+        return any(each.stat().st_mtime >= source.stat().st_mtime for each in _indexes_of(source))
 
     with suppress(OSError):
         return all(map(is_cached, sources))
     return False
+
+
+def can_cache(source: Path) -> bool:
+    """Say whether Numba may write where `are_cached` looks. If not, each run seems the first."""
+    folder = Path(os.environ.get("NUMBA_CACHE_DIR") or source.parent / "__pycache__")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
 
 
 @contextmanager
