@@ -85,6 +85,18 @@ assert [each.signatures for each in loops] == before
 
 
 @pytest.mark.slow
+def test_trees_that_were_installed_again_are_warmed_up_only_once(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    line = [sys.executable, "-m", warm_up.__name__]
+    subprocess.run(line, check=True)
+    for index in tmp_path.rglob("*.nbi"):
+        os.utime(index, (0, 0))  # older than the sources, whose contents have not changed
+    assert not are_cached(warm_up.SOURCES)
+    subprocess.run(line, check=True)
+    assert are_cached(warm_up.SOURCES)
+
+
+@pytest.mark.slow
 def test_fit_loads_no_other_workflow_yet_its_advice_names_them(tmp_path):
     program = """
 import sys, numpy, pandas

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from contextures.runtime.ahead import mark_as_cached
+
 #: The files of the loops that it compiles.
 SOURCES = [
     Path(__file__).with_name(name) for name in ("small_boosting.py", "small_forest.py", "forest.py")
@@ -26,3 +28,4 @@ if __name__ == "__main__":
 
     gc.disable()  # it would only slow this short process
     grow_tiny_trees()
+    mark_as_cached(SOURCES)

@@ -41,6 +41,13 @@ def are_cached(sources: Iterable[Path]) -> bool:
     return False
 
 
+def mark_as_cached(sources: Iterable[Path]) -> None:
+    """Numba keeps its files if a source is installed again unchanged, so they would seem stale."""
+    for source in sources:
+        for index in _indexes_of(source):
+            index.touch()
+
+
 def can_cache(source: Path) -> bool:
     """Say whether Numba may write where `are_cached` looks. If not, each run seems the first."""
     folder = Path(os.environ.get("NUMBA_CACHE_DIR") or source.parent / "__pycache__")
