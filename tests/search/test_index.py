@@ -12,6 +12,7 @@ from contextures.core.sample import Sample
 from contextures.operators.transitions import group_sizes
 from contextures.runtime.backend import Backend
 from contextures.runtime.compiled import cutoff, hash_rows, lowest_linked
+from contextures.runtime.errors import InputError
 from contextures.runtime.resources import using
 from contextures.search import cells as cells_module
 from contextures.search import index as index_module
@@ -49,6 +50,17 @@ def test_the_stated_recall_is_the_true_one(width, rng):
     index = Index.build(rows, 15, False, 0)
     assert index.cells is not None and index.recall > 0.95
     assert recall(index, rows[:600], rows, 15) == pytest.approx(index.recall, abs=0.015)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize(
+    ("form", "exact"), [(np.array, True), (np.array, False), (sp.csr_array, True)]
+)
+def test_a_query_that_has_overflowed_is_refused(form, exact, value, rng):
+    index = Index.build(form(rng.normal(size=(3000, 3))), 5, exact, 0)
+    assert (index.cells is None) == exact
+    with pytest.raises(InputError, match="overflow"):
+        index.search(np.array([[value, 0, 0], [0, 0, 0]]))
 
 
 def test_rows_without_structure_are_searched_exactly(rng):

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from contextures.runtime.errors import InputError
 from contextures.runtime.progress import stage
 from contextures.runtime.resources import backend_blocks, blocks, current, on_backend, parallel
 from contextures.runtime.types import Array, Matrix, as_matrix, dense, inverse_order, squared_norms
@@ -196,6 +197,7 @@ class Index:
             found = self.search_in_order()
             return found if self.order is None else found.renumbered(self.order)
         queries, cells = self._selected(X), self.cells
+        _check_finite(queries)
         if cells is None:
             return self._search_exhaustively(queries)
         points = cells.projection(dense(queries))
@@ -275,6 +277,15 @@ class Index:
             return lengths, columns, pair_distances(queries, rows, lengths, columns)
 
         return by_product
+
+
+def _check_finite(queries: Matrix) -> None:
+    """No row is near infinity, so the scan would widen its search until memory ran out."""
+    if not np.isfinite(queries if isinstance(queries, np.ndarray) else queries.data).all():
+        raise InputError(
+            "Some rows hold values so large that their features overflow, and so they have no "
+            "neighbours. Rescale them, or leave them out."
+        )
 
 
 def _joined(block: Callable[[slice], _Candidates], spans: list[slice]) -> list[Array]:
