@@ -59,6 +59,7 @@ def sparse_times(
     """Return matrix @ V, for a CSR matrix.
 
     With `factors` (a, b, c), write a·matrix @ V + b·also + c·out into `out`, and return that.
+    If c is 0, neither `also` nor `out` is read, so b must be 0 too.
     """
     V = np.ascontiguousarray(V)
     result = aligned_empty((matrix.shape[0], V.shape[1]), V.dtype) if out is None else out

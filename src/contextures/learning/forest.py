@@ -103,12 +103,9 @@ def _add_leaves_by_sweeping(
             for row in range(len(rows)):
                 node_of_row[row] = root
             for number in range(root, roots[tree + 1] if tree + 1 < len(roots) else len(columns)):
-                node, left, right = (
-                    np.uint32(number),
-                    children[2 * number],
-                    children[2 * number + 1],
-                )
-                if left == node:
+                node = np.uint32(number)
+                left, right = children[2 * number], children[2 * number + 1]
+                if left == node:  # a leaf
                     continue
                 read, threshold = columns[node], thresholds[node]
                 for row in range(len(rows)):

@@ -8,7 +8,7 @@ import scipy.sparse as sp
 
 from contextures.runtime.resources import blocks, parallel, row_blocks
 from contextures.runtime.types import Array, Matrix, dense, squared_norms
-from contextures.search.scanner import FEW_GROUPS, GROUP, Scanner, group_means, nearest_cells
+from contextures.search.scanner import FAR, FEW_GROUPS, GROUP, Scanner, group_means, nearest_cells
 from contextures.store.registry import saved_as
 
 _WIDEST_UNPROJECTED = 48
@@ -70,12 +70,11 @@ class Projection:
     def __call__(self, rows: Array) -> Array:
         # In float64, the rounding that depends on a row's batch is lost in the cast to float32.
         offset = self.mean @ self.axes
-
         points = np.empty((len(rows), self.axes.shape[1]), np.float32)
 
         def block(at: slice) -> None:
             exact = rows[at].astype(np.float64, copy=False) @ self.axes - offset
-            points[at] = np.clip(exact, -1e15, 1e15, out=exact)
+            points[at] = np.clip(exact, -FAR, FAR, out=exact)
 
         parallel(block, row_blocks(len(rows), 4 * rows.shape[1]))
         return points

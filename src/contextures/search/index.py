@@ -24,6 +24,11 @@ _SHARE_IN_PROBES = 0.99  # of the true neighbours, where the scan's own distance
 # All the cells within a row's reach are scanned if they are few, or not many more than the probes.
 _FEW_CELLS = 24
 _CELLS_A_PROBE = 2
+_FEW_PROBES = 2  # in a thorough search they only set the reach
+# A projection's candidates grow by steps, up to this many for each neighbour.
+_GROWTH_OF_CANDIDATES = 1.25
+_MOST_CANDIDATES_A_NEIGHBOR = 32
+_LEAST_RECALL = 0.9  # below this, brute force is used
 _QUERIES_AT_ONCE = 1024
 _BLOCKS_A_WAVE = 32  # for each thread, so that few wait for the last
 
@@ -149,17 +154,21 @@ class Index:
             reach = truth.reach * squared_norms(cells.projection.axes.T)[0]
             within_reach = len(scanner.cells_within(points, reach).numbers) / len(points)
             if within_reach <= max(_FEW_CELLS, _CELLS_A_PROBE * probes):
-                index = changed(index, probes=2, thorough=True)
-        while projected and index.candidates < 32 * self.width:
-            index = changed(index, candidates=round(1.25 * index.candidates) + 2)
+                index = changed(index, probes=_FEW_PROBES, thorough=True)
+        while projected and index.candidates < _MOST_CANDIDATES_A_NEIGHBOR * self.width:
+            index = changed(index, candidates=round(_GROWTH_OF_CANDIDATES * index.candidates) + 2)
             if _recall(index.search(tune), truth, self.width) >= _AIMED_RECALL:
                 break
-        scanned = probes * n / len(cells.centroids) * (points.shape[1] + 8)
         if index.thorough:  # it has no effort that could have been fitted to those rows
             recall = _recall(index.search(tune), truth, self.width)
         else:
             recall = _recall(index.search(check), self.search(check), self.width)
-        if 2 * scanned + 8 * index.candidates * n_features > n * (n_features + 32) or recall < 0.9:
+        # The times of one query, in that which brute force takes for one coordinate of one row.
+        n_scanned = probes * n / len(cells.centroids)
+        time_to_scan = 2 * n_scanned * (points.shape[1] + 8)
+        time_to_rank = 8 * index.candidates * n_features
+        time_by_brute_force = n * (n_features + 32)
+        if time_to_scan + time_to_rank > time_by_brute_force or recall < _LEAST_RECALL:
             return self
         return changed(index, recall=recall)
 

@@ -134,13 +134,17 @@ def nearest(
 
     The reach is a squared distance, and is widened by the factor `slack`.
     """
-    sizes, counts = sizes_of(panel, parts), np.full(len(queries), counts, np.int64)
+    sizes = sizes_of(panel, parts)
+    counts = np.full(len(queries), counts, np.int64)
     most = sizes.max(initial=0)
-    room = np.empty(max(_BATCH_DISTANCES, most + BLOCK), np.float32), np.empty(most, np.int32)
+    distances = np.empty(max(_BATCH_DISTANCES, most + BLOCK), np.float32)
+    picked = np.empty(most, np.int32)
     queues = _Queues(np.full(len(panel.bounds) - 1, _NOBODY), *np.empty((2, _BATCH_QUERIES), int))
     found = Lists(np.zeros(len(queries) + 1, np.int64), np.empty(2 * counts.sum(), np.int32))
     reach = np.empty(len(queries))
-    numbers = _nearest(queries, panel, parts, sizes, counts, slack, queues, *room, found, reach)
+    numbers = _nearest(
+        queries, panel, parts, sizes, counts, slack, queues, distances, picked, found, reach
+    )
     return Lists(found.starts, numbers[: found.starts[-1]]), reach
 
 

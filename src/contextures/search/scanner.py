@@ -27,7 +27,8 @@ FEW_GROUPS = 24
 _HOME_GROUPS = 8  # a row that misses its nearest centroid in these only makes a cell less round
 _QUERIES_AT_ONCE = 2048
 _BLOCKS_AT_ONCE = 128  # few enough that turning them round stays in the cache
-_FAR = 1e15  # no coordinate is larger
+#: No coordinate is larger, so that float32 holds every squared distance.
+FAR = 1e15
 # Squared distances in the scan are rounded, so ties are sought within these factors.
 _ROW_SLACK = 1.0001
 _BOX_SLACK = 1.001
@@ -115,7 +116,7 @@ class Scanner:
     def _boxes(self) -> tuple[Panel, Panel]:
         """The least and greatest coordinates of groups and cells. Nothing is near an empty one."""
         shape = len(self.rows.bounds) - 1, self.rows.blocks.shape[1]
-        low, high = np.full(shape, _FAR, np.float32), np.full(shape, -_FAR, np.float32)
+        low, high = np.full(shape, FAR, np.float32), np.full(shape, -FAR, np.float32)
         widen_boxes(self.rows, low, high)
         firsts = _group_bounds(len(low))[:-1]
         of_groups = np.minimum.reduceat(low, firsts), np.maximum.reduceat(high, firsts)
