@@ -163,7 +163,7 @@ class Index:
             recall = _recall(index.search(tune), truth, self.width)
         else:
             recall = _recall(index.search(check), self.search(check), self.width)
-        # The times of one query, in that which brute force takes for one coordinate of one row.
+        # Rough times of one query. Their unit is what brute force takes for one value of a row.
         n_scanned = probes * n / len(cells.centroids)
         time_to_scan = 2 * n_scanned * (points.shape[1] + 8)
         time_to_rank = 8 * index.candidates * n_features
