@@ -150,6 +150,11 @@ class KernelRatio(RowMap):
         sums = self.sums(X, dtype)
         return sums[:, 1:] / np.maximum(sums[:, :1], self.floor)
 
+    def _times(self, matrix: Array) -> RowMap:
+        denominator, numerators = np.hsplit(self.sums.coefficients, [1])
+        sums = replace(self.sums, coefficients=np.hstack([denominator, numerators @ matrix]))
+        return replace(self, sums=sums)
+
 
 class _RatioFeatures(Features):
     """Features that are the values of a `KernelRatio`, computed in the precision `dtype`."""
@@ -163,10 +168,7 @@ class _RatioFeatures(Features):
         return self.ratio(rows, self.dtype)
 
     def combined(self, matrix: Array) -> RowMap:
-        denominator = self.ratio.sums.coefficients[:, :1]
-        numerators = self.ratio.sums.coefficients[:, 1:]
-        sums = replace(self.ratio.sums, coefficients=np.hstack([denominator, numerators @ matrix]))
-        return replace(self.ratio, sums=sums)
+        return self.ratio._times(matrix)
 
 
 def _sketched(kernel: Gaussian, sample: Sample, sketcher: Sketcher) -> Operator:

@@ -35,9 +35,9 @@ LEAST_UNIQUE_SHARE = 0.1
 CAUTION = 60.0
 #: A smaller weight changes no prediction that matters, and would cost a whole learner.
 LEAST_WEIGHT = 0.015
-#: A default contexture of neighbours must lower the blend's error by this share, since its search
-#: takes about as long as all the rest of a prediction.
-LEAST_GAIN_OF_A_SEARCH = 0.01
+#: A default contexture that compares a row with training rows must lower the blend's error by this
+#: share, since that can take as long as all the rest of a prediction.
+LEAST_GAIN_OF_A_CONTEXTURE = 0.01
 #: From this many held-out labels on, they tell which slow learners the blend can do without.
 LEAST_LABELS_TO_DROP_LEARNERS = 300
 #: Dropping those may raise the error on `CHOICE_LABELS` by this share, and on fewer by less.

@@ -20,7 +20,7 @@ from contextures.encoders.encoder import Encoder
 from contextures.encoders.specs import format_spec, parse_spec, unused_name
 from contextures.encoders.stack import Stack
 from contextures.encoders.thinning import Thinned
-from contextures.predictors.defaults import COMPONENTS, LEAST_GAIN_OF_A_SEARCH
+from contextures.predictors.defaults import COMPONENTS, LEAST_GAIN_OF_A_CONTEXTURE
 from contextures.predictors.fallback import FallbackTrees
 from contextures.predictors.guidance import Guidance
 from contextures.predictors.labelled import LabelledRows
@@ -131,8 +131,8 @@ def learn(problem: Problem, scaling: Scaling, settings: Settings) -> Candidates:
 def _make_earn_their_time(unasked: list[ContextureLearner]) -> None:
     for learner in unasked:
         learner.is_slow = True
-        if learner.encoder.has(Trait.ANCHORS):
-            learner.least_gain = LEAST_GAIN_OF_A_SEARCH
+        if learner.context != format_spec(Linear()):
+            learner.least_gain = LEAST_GAIN_OF_A_CONTEXTURE
 
 
 def _fallback(problem: Problem, preparation: Preparation) -> Learner | None:
