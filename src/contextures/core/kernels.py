@@ -116,7 +116,8 @@ class KernelSum(RowMap):
 
     def __call__(self, X: Matrix, dtype: Any = np.float64) -> Array:
         backend = current().backend
-        coefficients = backend.put(self.coefficients, dtype)
+        # A saved model's arrays are in row order, and BLAS rounds the other order differently.
+        coefficients = backend.put(np.ascontiguousarray(self.coefficients), dtype)
         against_anchors = self.kernel.against(self.anchors, X, dtype)
 
         def block(at: slice) -> Array:
