@@ -151,5 +151,5 @@ def test_a_run_that_cannot_be_moved_is_filled_in_place(cli, monkeypatch, why):
     Path("volumes/run/mine.txt").write_text("kept")
     cli(*FIT[:-1], "volumes/run", "--dim", 2, "--overwrite", "--no-review")
     assert load("volumes/run").n_components_ == 2 and os.listdir("volumes") == ["run"]
-    left = ["mine.txt", "model.json", "model.safetensors", "report.html", "summary.json"]
-    assert sorted(os.listdir("volumes/run")) == left
+    written = {"model.json", "model.safetensors", "report.html", "shares.csv", "summary.json"}
+    assert set(os.listdir("volumes/run")) == {"mine.txt", *written}

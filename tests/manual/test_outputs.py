@@ -172,6 +172,14 @@ def fit_with_a_skipped_row(rng):
     evaluate(None, X, [*(X[:12, 0] > np.median(X[:12])), None], random_rows=range(13))
 
 
+def guess_oddly_and_then_not(rng):
+    X = pd.DataFrame({"a": rng.normal(size=60)})
+    y = pd.Series(np.where(X["a"] > 0, "yes", "no"))
+    guessed = X.assign(guess=y.mask(y.index == 50, "I cannot tell from this"))
+    model = ContextureClassifier([Linear()]).fit(guessed, y.where(y.index < 30), guess="guess")
+    model.predict(X)
+
+
 def fit_without_a_network(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("CONTEXTURES_MODEL")
@@ -192,5 +200,6 @@ def test_the_codes_of_notices(run, folder, rng):
         predict_on_other_rows(load(folder / "classes"), rows)
         fit_with_a_lost_line(folder, rows)
         fit_with_a_skipped_row(rng)
+        guess_oddly_and_then_not(rng)
         fit_without_a_network(folder)
     assert named <= {getattr(warning.message, "code", None) for warning in caught}
