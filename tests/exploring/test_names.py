@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from contextures.data.kinds import as_input
 from contextures.exploring.names import name_groups
-from contextures.exploring.naming.scales import Numbers
+from contextures.exploring.naming.scales import NumberScale
 
 pytestmark = pytest.mark.filterwarnings("ignore::contextures.ContextureWarning")
 
@@ -132,7 +132,7 @@ def test_conditions_are_in_the_cells_own_units(low, high, expected, rng):
 
 @given(st.lists(st.floats(-1e12, 1e12), min_size=2, max_size=2, unique=True).map(sorted))
 def test_a_threshold_parts_its_two_values(pair):
-    assert pair[0] <= Numbers().threshold(*pair).value < pair[1]
+    assert pair[0] <= NumberScale().threshold(*pair).value < pair[1]
 
 
 def test_a_tiny_group_among_many_rows_is_named(rng):

@@ -19,11 +19,11 @@ class Conflict(InputError):
 
 @dataclass(frozen=True)
 class Edit:
-    """The `lines` as they will be, and the `classes` if they change. The `note` says so."""
+    """The `lines` as they will be, and any `new_classes`. The `note` says so."""
 
     note: str
     lines: Sequence[Line] = ()
-    classes: Classes | None = None
+    new_classes: Classes | None = None
 
 
 def correction(labels: AllLabels, row: int, text: str) -> Edit:
@@ -66,7 +66,7 @@ def new_classes(labels: AllLabels, texts: Sequence[str]) -> Edit:
     for name in names:
         classes = classes.describing(name, "")
     added = f"“{names[0]}”" if len(names) == 1 else f"{len(names)} classes"
-    return Edit(f"Added {added}", classes=classes)
+    return Edit(f"Added {added}", new_classes=classes)
 
 
 def description(labels: AllLabels, name: str, text: str) -> Edit:
@@ -74,7 +74,7 @@ def description(labels: AllLabels, name: str, text: str) -> Edit:
     text = " ".join(text.split())
     if len(text) > _LONGEST_DESCRIPTION:
         raise InputError(f"A description may have {_LONGEST_DESCRIPTION:,} characters.")
-    return Edit(f"Described “{name}”", classes=labels.classes.describing(name, text))
+    return Edit(f"Described “{name}”", new_classes=labels.classes.describing(name, text))
 
 
 def renaming(labels: AllLabels, old: str, text: str) -> Edit:

@@ -29,6 +29,15 @@ def as_numbers(texts: list[str]) -> Array:
     return cells.parse_numbers(pd.Series(texts, dtype="string[pyarrow]"), None)
 
 
+def implied_task(task: str | None, classes: object, find: object) -> str | None:
+    """Classes that are given beforehand, or one to find, rule out amounts."""
+    if classes is None and find is None:
+        return task
+    if task == "regression":
+        raise InputError(retry("Numbers have no classes. To label with those", task=None))
+    return task or "classification"
+
+
 @dataclass(frozen=True)
 class KnownLabels:
     """`texts` has one entry for each label or tag, after one for each of `n_listed` classes."""

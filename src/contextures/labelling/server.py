@@ -26,7 +26,7 @@ from contextures.labelling.classes import ClassFile
 from contextures.labelling.downloads import Downloads
 from contextures.labelling.final_fit import FinalFit, PageRun
 from contextures.labelling.given_classes import GivenClasses, read_classes
-from contextures.labelling.known import KnownLabels
+from contextures.labelling.known import KnownLabels, implied_task
 from contextures.labelling.session import Session
 from contextures.labelling.threads import Threads
 from contextures.predictors.settings import Settings
@@ -114,8 +114,8 @@ class LabellingPage:
     ) -> None:
         aim = aim_of(check=check, goal=goal, find=find, recall=recall, like=like)
         path = _answer_file(data)
-        if (classes is not None or find is not None) and data.tags is None:
-            task = _task_of_classes(task)
+        if data.tags is None:
+            task = implied_task(task, classes, find)
         given = read_classes(
             classes, data.encoding, KnownLabels([], target, "classification", data.real_labels)
         )
@@ -217,12 +217,6 @@ class LabellingPage:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _task_of_classes(task: str | None) -> str:
-    if task == "regression":
-        raise InputError(retry("Numbers have no classes. To label with those", task=None))
-    return task or "classification"
 
 
 def _answer_file(data: DataFile) -> Path:

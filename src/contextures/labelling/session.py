@@ -139,7 +139,7 @@ class Session:
     def _save(self, edit: Edit) -> None:
         lines = self.answers.lines
         before = [_as_it_was(line, lines.get(line.row)) for line in edit.lines]
-        undoing = Edit(edit.note, before, edit.classes and self.labels.classes)
+        undoing = Edit(edit.note, before, edit.new_classes and self.labels.classes)
         self._put(edit)
         self._undoable.append(undoing)
         self.note = edit.note
@@ -147,10 +147,10 @@ class Session:
     def _put(self, edit: Edit) -> None:
         if edit.lines:
             self.answers.put(*edit.lines)
-        elif edit.classes:  # they are all that the edit saves, so a failure must be told
+        elif edit.new_classes:  # they are all that the edit saves, so a failure must be told
             with private_as(self.answers):
-                self._class_file.write(edit.classes)
-        self._changed(edit.classes or self.labels.classes)
+                self._class_file.write(edit.new_classes)
+        self._changed(edit.new_classes or self.labels.classes)
 
     def _changed(self, classes: Classes) -> None:
         self.labels.update(classes)

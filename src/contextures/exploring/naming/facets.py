@@ -24,7 +24,7 @@ from contextures.data.columns.base import (
 )
 from contextures.exploring.naming.members import Members
 from contextures.exploring.naming.phrases import Phrases
-from contextures.exploring.naming.scales import DATES, TIMES_OF_DAY, Numbers, Scale, Threshold
+from contextures.exploring.naming.scales import DATES, TIMES_OF_DAY, NumberScale, Scale, Threshold
 from contextures.runtime.types import Array
 
 # A condition's fit is between 0 and 1. These are taken off it, so that the plainer one wins.
@@ -123,7 +123,7 @@ class Ordered(Facet):
         return totals[self._ends] - totals[self._starts]
 
     def _words(self, start: int, end: int) -> str:
-        if isinstance(self._scale, Numbers) and end == start + 1 and start in self._sole_values:
+        if isinstance(self._scale, NumberScale) and end == start + 1 and start in self._sole_values:
             return f"is {self._scale.spelt(self._sole_values[start])}"
         return self._scale.words(self._edges[start], self._edges[end]) or f"is not {_EMPTY}"
 
@@ -230,7 +230,7 @@ def _numbers(column: Number | Amount, values: pd.Series, conventions: Convention
     else:
         numbers = read_numbers(values, conventions)
     text = cells.distinct_text(values.iloc[:: 1 + len(values) // 1000])[1]
-    return Ordered(column.name, numbers, Numbers.like(text, conventions.decimal, unit))
+    return Ordered(column.name, numbers, NumberScale.like(text, conventions.decimal, unit))
 
 
 def _dates(column: Date, values: pd.Series, conventions: Conventions) -> Iterator[Facet]:

@@ -39,7 +39,7 @@ class Scale(ABC):
 
 
 @dataclass(frozen=True)
-class Numbers(Scale):
+class NumberScale(Scale):
     """Numbers as their cells have them, with what stands `before` and `after` each."""
 
     before: str = ""
@@ -47,7 +47,7 @@ class Numbers(Scale):
     decimal: str = "."
 
     @classmethod
-    def like(cls, cells: pd.Series, decimal: str | None, unit: str | None) -> "Numbers":
+    def like(cls, cells: pd.Series, decimal: str | None, unit: str | None) -> "NumberScale":
         """Take the signs that most `cells` have. A `unit` is the one that the values are in."""
         matches = map(_SIGNS_AROUND.fullmatch, cells.iloc[:_CELLS_FOR_SPELLING])
         signs = Counter(match.groups("") for match in matches if match).most_common()
