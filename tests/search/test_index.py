@@ -11,8 +11,8 @@ from contextures.core.linalg import sparse_times
 from contextures.core.sample import Sample
 from contextures.operators.transitions import group_sizes
 from contextures.runtime.backend import Backend
-from contextures.runtime.compiled import cutoff, hash_rows, lowest_linked
 from contextures.runtime.errors import InputError
+from contextures.runtime.loops import cutoff, hash_rows, lowest_linked
 from contextures.runtime.resources import using
 from contextures.search import cells as cells_module
 from contextures.search import index as index_module

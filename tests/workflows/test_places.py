@@ -38,7 +38,7 @@ def test_numba_without_a_folder_for_its_cache():
     program = """
 import numba.core.caching, numpy
 numba.core.caching.CacheImpl._locator_classes = []  # as when no folder can be written to
-from contextures.runtime.compiled import gather
+from contextures.runtime.loops import gather
 print(gather(numpy.arange(5.0), 2.0, numpy.zeros(6, int)))
 """
     assert python("-c", program).strip() == b"3"

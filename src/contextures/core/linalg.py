@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from contextures.runtime.compiled import sparse_step
+from contextures.runtime.loops import sparse_step
 from contextures.runtime.resources import blocks, current, parallel, parallel_sum
 from contextures.runtime.types import Array, DeviceArray, aligned_empty
 

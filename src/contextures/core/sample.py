@@ -12,8 +12,8 @@ from contextures.core.kernels import KernelFunction
 from contextures.core.labels import EncodedLabels
 from contextures.core.sequences import PreparedSequences
 from contextures.core.texts import Texts
-from contextures.runtime.compiled import hash_rows
 from contextures.runtime.errors import InputError
+from contextures.runtime.loops import hash_rows
 from contextures.runtime.notices import Code, Notice
 from contextures.runtime.resources import blocks, parallel, parallel_sum, row_blocks
 from contextures.runtime.types import Array, Matrix, as_matrix

@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 from contextures.core.linalg import rows_at, sparse_times, tall_blocks
 from contextures.core.maps import RowMap
 from contextures.core.operator import Extension, Operator, RowBlocks
-from contextures.runtime.compiled import lowest_linked
+from contextures.runtime.loops import lowest_linked
 from contextures.runtime.resources import blocks, current, parallel, threaded_blas
 from contextures.runtime.types import Array, DeviceArray, inverse_order, squared_norms
 

@@ -51,7 +51,7 @@ class Backend:
         """Row lengths and columns of the entries within `slack` of a row's `count` smallest."""
         if array.shape[1] <= _MOST_UNCOMPILED_COLUMNS:
             return _smallest_by_numpy(array, count, slack)
-        from contextures.runtime.compiled import pick_smallest
+        from contextures.runtime.loops import pick_smallest
 
         return pick_smallest(array, count, slack)
 

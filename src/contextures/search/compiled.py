@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from contextures.runtime.compiled import MOST_TIES, bisected_cutoff, compiled
+from contextures.runtime.compiled import compiled
+from contextures.runtime.loops import MOST_TIES, bisected_cutoff
 from contextures.runtime.types import Array, Matrix
 
 

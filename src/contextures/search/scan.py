@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from contextures.runtime import lanes
-from contextures.runtime.compiled import append, compiled, cutoff, without_allocation
+from contextures.runtime.compiled import compiled, without_allocation
+from contextures.runtime.loops import append, cutoff
 from contextures.runtime.types import Array
 
 BLOCK = 32  # points whose distances are worked out together
