@@ -18,8 +18,8 @@ from sklearn.preprocessing import MultiLabelBinarizer
 from spreadsheets import as_text
 
 from contextures import DataFile, InputError, evaluate, fill
-from contextures.data.own_rows import workbooks
-from contextures.workflows import fill_file, filling, fit_file, predict_file
+from contextures.data.own_rows import filled_file, workbooks
+from contextures.workflows import fill_file, fit_file, predict_file
 from contextures.workflows.fit_inputs import INPUTS
 
 # With fewer than ten labels there is no test, so a fit takes a moment.
@@ -259,7 +259,7 @@ def test_the_score_of_tags_is_that_of_the_whole_file(rng):
 )
 def test_a_part_at_a_time_gives_the_same_file(labels, kind, options, monkeypatch):
     """There is an empty row, and one part has nothing but that."""
-    monkeypatch.setattr(filling, "_ROWS_A_PART", 2)
+    monkeypatch.setattr(filled_file, "_ROWS_A_PART", 2)
     y = pyarrow.array([*labels, None, None, None, None, None], kind)
     table = pyarrow.table({"x": [*X[:8], None, *X[8:]], "y": y})
     os.mkdir("parts")

@@ -1,7 +1,5 @@
 """A model's answer for each row of its own data, of which the fit may have read only some."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -11,6 +9,7 @@ from contextures.data.columns.table import Table
 from contextures.data.files.data_file import DataFile
 from contextures.data.forms import as_table
 from contextures.data.kinds import source_for_model
+from contextures.data.own_rows.answers import Answers
 from contextures.data.source import Chunk, Reader
 from contextures.data.table.preparation import TablePreparation
 from contextures.encoders.model import outputs_of, resources_of
@@ -18,23 +17,6 @@ from contextures.runtime.notices import holding
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
 from contextures.store.spool import Spool
-
-
-@dataclass(frozen=True)
-class Answers:
-    """About the rows at some `places`. `are_blank` marks those with nothing for the model."""
-
-    places: Array
-    predictions: Array
-    confidences: Array
-    are_blank: Array
-
-    @classmethod
-    def joined(cls, parts: Iterable["Answers"]) -> "Answers":
-        return cls(*map(np.concatenate, zip(*(vars(each).values() for each in parts), strict=True)))
-
-    def only(self, rows: Array) -> "Answers":
-        return Answers(*(getattr(self, field.name)[rows] for field in fields(self)))
 
 
 def answers_in_file(

@@ -71,3 +71,13 @@ def arrow_column(values: list[Any], kind: Any = None) -> Any:
         if not is_cut and "struct<>" not in str(array.type):  # Parquet has no empty records
             return array
     return pyarrow.array([None if cell is None else written(cell) for cell in values], "string")
+
+
+def arrow_type(column: pd.Series) -> Any:
+    """Return the type of a Parquet file's column, or of the values in its dictionary."""
+    kind = getattr(column.dtype, "pyarrow_dtype", None)
+    return kind.value_type if kind is not None and pyarrow.types.is_dictionary(kind) else kind
+
+
+def is_text_type(kind: Any) -> bool:
+    return kind in (pyarrow.string(), pyarrow.large_string(), pyarrow.string_view())
