@@ -10,8 +10,8 @@ from typing import Any
 import pandas as pd
 
 from contextures.data.files.outputs import write_chunks
+from contextures.exploring.findings import Findings
 from contextures.report.exploration import tables, words
-from contextures.report.exploration.findings import Findings
 from contextures.runtime.privacy import private_as, remember_privacy
 from contextures.runtime.resources import blocks
 from contextures.store.explorations import GROUPS, ROWS, new_exploration

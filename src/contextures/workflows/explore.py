@@ -29,9 +29,9 @@ from contextures.encoders.pretrained import (
     with_embedders,
 )
 from contextures.encoders.resources import resources
+from contextures.exploring.findings import Findings
+from contextures.exploring.pile import Pile
 from contextures.exploring.space import Space
-from contextures.report.exploration.findings import Findings
-from contextures.report.exploration.pile import Pile
 from contextures.report.exploration.summary import summary_of
 from contextures.runtime.advice import also, in_lines, in_shell, next_step, retry, unused_name
 from contextures.runtime.advice.python import advising

@@ -13,9 +13,9 @@ from contextures.data.cluster.embedding import Pieces
 from contextures.data.cluster.rows import ClusterRows
 from contextures.data.columns.table import Table, id_text, require_column
 from contextures.exploring.copies import NO_ROW
+from contextures.exploring.findings import Findings
 from contextures.exploring.following import Followers, Guide
 from contextures.exploring.groups import Level
-from contextures.report.exploration.findings import Findings
 from contextures.report.exploration.tables import lines_of_rows
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from contextures.exploring.copies import NO_ROW
+from contextures.exploring.findings import FIRST_GROUP, Findings
 from contextures.exploring.names import Name
 from contextures.report.exploration import colourings, words
 from contextures.report.exploration.compact import CUT_MARK
-from contextures.report.exploration.findings import FIRST_GROUP, Findings
 from contextures.report.exploration.packing import Packed, packed
 from contextures.runtime.types import Array
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from markupsafe import Markup
 
+from contextures.exploring.findings import Findings
 from contextures.report.exploration import words
 from contextures.report.exploration.content import Content
 from contextures.report.exploration.figure import bokeh_script, empty_figure
-from contextures.report.exploration.findings import Findings
 from contextures.report.exploration.packing import as_script_data
 from contextures.report.pages import page
 

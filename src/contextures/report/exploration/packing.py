@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from contextures.exploring.pile import Pile
 from contextures.report.exploration.compact import DETAILS, Detail, compact_row
-from contextures.report.exploration.pile import Pile
 from contextures.runtime.progress import stage
 from contextures.runtime.resources import blocks, parallel
 from contextures.runtime.types import Array

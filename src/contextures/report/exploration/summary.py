@@ -4,9 +4,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from contextures.exploring.findings import FIRST_GROUP, Findings
 from contextures.exploring.novelty import Novelty
 from contextures.exploring.oddness import OddRow
-from contextures.report.exploration.findings import FIRST_GROUP, Findings
 from contextures.report.summary import notice_records
 from contextures.runtime.notices import Notice
 from contextures.runtime.types import Array

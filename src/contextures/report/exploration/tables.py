@@ -9,7 +9,7 @@ from contextures.data.columns.table import name_key
 from contextures.data.files.outputs import POSITION_COLUMN
 from contextures.data.labels.sheets import NAMESAKE_SUFFIX
 from contextures.exploring.copies import NO_ROW
-from contextures.report.exploration.findings import FIRST_GROUP, Findings
+from contextures.exploring.findings import FIRST_GROUP, Findings
 from contextures.runtime.types import Array
 
 _DECIMALS = 4  # of places and scores, whose further digits are chance

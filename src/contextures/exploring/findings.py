@@ -12,8 +12,8 @@ from contextures.exploring.layout import lay_out
 from contextures.exploring.names import Name, name_groups
 from contextures.exploring.novelty import Novelty, find_novelty
 from contextures.exploring.oddness import Oddness, find_oddness
+from contextures.exploring.pile import Pile
 from contextures.exploring.space import Space
-from contextures.report.exploration.pile import Pile
 from contextures.runtime.progress import stage
 from contextures.runtime.types import Array
 
