@@ -9,18 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from contextures.data.cells.cells import distinct_text
-from contextures.data.columns.table import Table, find_column, id_text, name_key, require_column
+from contextures.data.columns.table import Table, id_text, require_column
 from contextures.data.dataset import Dataset, Wanted
 from contextures.data.files.data_file import DataFile, DataPath, as_data_file
 from contextures.data.files.outputs import check_apart
-from contextures.data.files.tables import table_chunks
 from contextures.data.in_memory import check_keeps_its_order
 from contextures.data.input import Input
 from contextures.data.kinds import as_input, source_for_model
 from contextures.data.sequences.input import SequenceInput, in_order
 from contextures.data.source import FolderSource, Reader, Source
-from contextures.data.table.input import TableFile, TableInput
+from contextures.data.table.input import TableInput
 from contextures.encoders.large_piles import affordable_whole
 from contextures.encoders.pretrained import (
     embedded_dataset,
@@ -33,24 +31,22 @@ from contextures.exploring.findings import Findings
 from contextures.exploring.pile import Pile
 from contextures.exploring.space import Space
 from contextures.report.exploration.summary import summary_of
-from contextures.runtime.advice import also, in_lines, in_shell, next_step, retry, unused_name
+from contextures.runtime.advice import in_lines, next_step, retry
 from contextures.runtime.advice.python import advising
 from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument
-from contextures.runtime.notices import holding, recording
+from contextures.runtime.notices import recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.progress import stage
 from contextures.runtime.seeds import RandomState, as_seed
 from contextures.store.checkpoints import checkpoint_folder, clearing_checkpoints
 from contextures.store.explorations import FILES, check_exploration
 from contextures.store.vector_cache import keeping_vectors
+from contextures.workflows.after_exploring import step_to_label
 from contextures.workflows.exploration import Exploration
 from contextures.workflows.reading import open_source, read_dataset
 
 _FOLDER_COLUMN = "folder"
-_USUAL_TARGET = "label"
-_OTHER_TARGET = "new_label"
-_USUAL_ANSWERS = "labels.csv"
 
 
 @advising()
@@ -182,7 +178,7 @@ def explore_file(
             old = _read_as_for(space, older) if older else None
             findings, all_rows = _over_all_rows(Findings.of(pile, space, n_groups, old), source)
         summary = summary_of(findings, notices, data.location, older.location if older else None)
-        result = Exploration(findings, summary, _step_to_label(source, pile, show), all_rows)
+        result = Exploration(findings, summary, step_to_label(source, pile, show), all_rows)
         if out is not None:
             result.save(out, overwrite)
     return result
@@ -318,42 +314,3 @@ def _read_as_for(space: Space, older: DataFile) -> Iterator[Input]:
         )
     for chunk in source.chunks(Reader(space.preparation, None)):
         yield as_input(chunk.rows)
-
-
-def _step_to_label(source: Source, pile: Pile, show: Sequence[str]) -> str:
-    """A table's columns that were only shown here are not to be learned from there either."""
-    shown = _own_columns(source, show)
-    target = _target_to_label(source.data, pile, shown)
-    dropped = [name for name in shown if name_key(name) != target]
-    changes: dict[str, Any] = {"drop": also(*dropped)} if dropped else {}
-    if not in_shell() or source.data.scheduler:  # the page needs the rows on one machine
-        changes |= {} if target == _USUAL_TARGET else {"target": target}
-        return next_step("Next, label some rows", "suggest", **changes)
-    answers = unused_name(_USUAL_ANSWERS)
-    lead = "Next, label some rows, and a model learns the rest"
-    return next_step(lead, "label", target=target, labels=[answers], **changes)
-
-
-def _target_to_label(data: DataFile, pile: Pile, shown: Sequence[str]) -> str:
-    """A column that has the usual name can take labels only if it has gaps, and no other use."""
-    table = pile.data.table()
-    columns = {} if table is None else dict(table.frame.items())
-    columns |= {name: pile.beside[name] for name in shown}
-    taken = [name for name in (data.id, data.text, *data.drop) if name]
-    taken += [
-        str(name)
-        for name, column in columns.items()
-        if name_key(name) == _USUAL_TARGET and (distinct_text(column)[1] != "").all()
-    ]
-    return _OTHER_TARGET if _USUAL_TARGET in map(name_key, taken) else _USUAL_TARGET
-
-
-def _own_columns(source: Source, names: Sequence[str]) -> Sequence[str]:
-    """Return those of the names that are a table's own, and not only in a file of labels."""
-    if not isinstance(source, TableFile):
-        return []
-    if not source.data.label_files:
-        return names
-    with holding():  # its notices came when it was read whole
-        start = next(table_chunks(source.path, source.data.reading))
-    return [name for name in names if find_column(start.frame, name) is not None]

@@ -18,7 +18,13 @@ from contextures.data.joining.rows import KnownRows
 from contextures.data.kinds import as_input
 from contextures.data.labels.merging import NamedColumn
 from contextures.data.labels.reading import Evidence, distinct_labels, reading_task
-from contextures.data.labels.sheets import KEY_COLUMN, NAMESAKE_SUFFIX, OWN_COLUMNS, PICK_COLUMN
+from contextures.data.labels.sheets import (
+    KEY_COLUMN,
+    NAMESAKE_SUFFIX,
+    OWN_COLUMNS,
+    PICK_COLUMN,
+    USUAL_TARGET,
+)
 from contextures.data.source import Source
 from contextures.data.views import RowView
 from contextures.encoders.on_demand import on_demand
@@ -33,7 +39,6 @@ from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array
 from contextures.workflows.reading import read_for_contexts
 
-_USUAL_TARGET = "label"
 _MOST_CELLS = 100  # of a row; nobody labels by reading more
 _MOST_CHARACTERS = 32_000  # of a cell; Excel spills a longer one over the next lines
 _TYPO_LIKENESS = 0.85
@@ -125,7 +130,7 @@ def labels_in(
 def read_to_label(
     source: Source, target: str | None, task: str | None = None, seed: int = 0
 ) -> RowsToLabel:
-    target = target or _USUAL_TARGET
+    target = target or USUAL_TARGET
     id_column = source.data.id
     for name in filter(None, (target, id_column)):
         if name_key(name) in (PICK_COLUMN, KEY_COLUMN) or name_key(target) == POSITION_COLUMN:

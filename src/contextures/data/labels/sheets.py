@@ -36,6 +36,8 @@ SKIPPED_COLUMN = "skipped"
 OWN_COLUMNS = (POSITION_COLUMN, PICK_COLUMN, KEY_COLUMN, TURN_COLUMN, SKIPPED_COLUMN)
 #: Follows the name of a column of the data that has one of the sheet's own names.
 NAMESAKE_SUFFIX = " (data)"
+#: The column of labels, where the user names none.
+USUAL_TARGET = "label"
 
 _SUFFIXES = (".csv", ".tsv", ".parquet")
 _SEPARATORS = ",;\t|"
