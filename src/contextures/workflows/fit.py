@@ -1,6 +1,6 @@
 """The main job, from a file or from memory to a tested model.
 
-`fit_file` and `evaluate` each gather their input, and `_fit_and_test` takes it through the stages.
+`fit_file` and `evaluate` each gather their input, and `fit_and_test` takes it through the stages.
 """
 
 from collections.abc import Sequence
@@ -12,8 +12,6 @@ from typing import Any
 import pandas as pd
 from sklearn.base import clone
 
-from contextures.contexts import Linear
-from contextures.core.context import Trait
 from contextures.core.labels import are_unlabelled, check_one_each, label_array
 from contextures.core.solver import Solver
 from contextures.data.columns.table import require_column
@@ -27,23 +25,13 @@ from contextures.data.labels.merging import NamedColumn
 from contextures.data.labels.reading import Evidence, settled_in_memory, tags_for_task
 from contextures.data.timeline import read_times_with_gaps
 from contextures.encoders.auto_model import is_auto
-from contextures.encoders.context_encoder import ContextEncoder, any_has
+from contextures.encoders.context_encoder import ContextEncoder
 from contextures.encoders.dimension import check_components
 from contextures.encoders.encoder import Encoder, input_of
 from contextures.encoders.large_piles import Allowance
 from contextures.encoders.model import resources_of
 from contextures.encoders.pretrained import embedded_dataset, input_with_vectors
 from contextures.encoders.resources import resources
-from contextures.evaluation.examination import (
-    examine,
-    guessing_to_save,
-    record_to_save,
-    sections_of_findings,
-)
-from contextures.evaluation.leaks import name_leaks, names_read
-from contextures.evaluation.pile import Pile
-from contextures.evaluation.shares import sections_of_shares
-from contextures.evaluation.whole_file import TestedAnswers
 from contextures.learning.folds import group_codes
 from contextures.predictors.estimators import (
     ContextureClassifier,
@@ -52,17 +40,10 @@ from contextures.predictors.estimators import (
 )
 from contextures.predictors.examples import Examples
 from contextures.predictors.guessing import take_training_guesses
-from contextures.predictors.learn import trains_network
 from contextures.predictors.methods import SAVABLE
 from contextures.predictors.predictor import Predictor
 from contextures.predictors.settings import Settings
-from contextures.predictors.stages import fit_stages
-from contextures.report.picture import Picture
-from contextures.report.review import review_of_fit
-from contextures.report.summary import held_out_table, sections_of_fit
-from contextures.runtime.advice import (
-    calling,
-)
+from contextures.runtime.advice import calling
 from contextures.runtime.advice.python import advising, with_default_estimator
 from contextures.runtime.budget import Budget
 from contextures.runtime.checks import check_choice
@@ -80,50 +61,17 @@ from contextures.workflows.counting import (
     segments_in_memory,
 )
 from contextures.workflows.draws import chances_in_memory
-from contextures.workflows.fit_inputs import INPUTS, TESTS, FileInput, MemoryInput, version_of
+from contextures.workflows.fit_inputs import INPUTS, FileInput, MemoryInput, version_of
 from contextures.workflows.job import Job, Names
 from contextures.workflows.label_free import EncoderRequest, learn_without_labels
 from contextures.workflows.reading import built_contexts, labels_of, open_source, read_for_contexts
 from contextures.workflows.results import FitResult
 from contextures.workflows.streaming import streamed_if_large
+from contextures.workflows.tested_fit import fit_and_test
 
 _ESTIMATORS = {
     each.task: each for each in (ContextureClassifier, ContextureRegressor, ContextureTagger)
 }
-
-
-def _fit_and_test(
-    estimator: Predictor,
-    examples: Examples,
-    pile: Pile,
-    settings: Settings,
-    metric: str | None,
-    job: Job,
-) -> FitResult:
-    metric = examples.labels.target.checked_metric(metric)
-    budget = job.budget.before_report()
-    for_fit = budget.for_fit_before_test(trains_network(examples.data, settings))
-    settings = replace(settings, budget=for_fit, training=job.training, is_tested=True)
-    fit = fit_stages(examples, settings)
-    leaks = name_leaks(fit)
-    examination = examine(fit, metric, budget, leaks)
-    record = record_to_save(examination, leaks)
-    target = examination.target if examination else fit.model.target
-    guessing = guessing_to_save(fit, examination)
-    fit = replace(fit, model=replace(fit.model, target=target, record=record, guessing=guessing))
-
-    estimator.adopt(examples.data, fit.model)
-    if settings.keep != "model" and any_has(settings.contexts, Trait.SIDE):
-        estimator.set_params(contexts=[Linear()])  # their arguments hold something of each row
-    picture, review = Picture.of(fit), review_of_fit(fit, examination, job.names.unit)
-    sections = sections_of_fit(fit, examples) | (examination.sections if examination else {})
-    sections |= sections_of_findings(record, leaks)
-    sections |= sections_of_shares(fit, examination, pile, budget, bool(names_read(leaks)))
-    held_out = held_out_table(examples, examination)
-    result = FitResult(estimator, job.summary(sections), held_out, picture, review)
-    if examination:
-        TESTS[result] = TestedAnswers.of(examination, pile)
-    return result
 
 
 @advising()
@@ -245,7 +193,7 @@ def evaluate(
             cells = pd.Series(label_array(as_typed).ravel())
             job = job.with_unit(examples.labels.target, NamedColumn(cells))
             pile = pile_in_memory(examples, y, chances, segments, random_rows)
-            result = _fit_and_test(model, examples, pile, settings, metric, job)
+            result = fit_and_test(model, examples, pile, settings, metric, job)
             INPUTS[result] = MemoryInput.of(X, as_typed, y, guesses)
             return result
 
@@ -366,7 +314,7 @@ def fit_file(
             examples = examples.with_guesses(guesses)
             job = job.with_unit(examples.labels.target, dataset.named[target])
             pile = pile_of_file(examples, dataset, target)
-            result = _fit_and_test(model, examples, pile, settings, metric, job)
+            result = fit_and_test(model, examples, pile, settings, metric, job)
             INPUTS[result] = FileInput.of(
                 replace(data, scheduler=source.data.scheduler), target, task, dataset, version
             )
