@@ -11,12 +11,12 @@ from contextures.data.files.outputs import POSITION_COLUMN, check_apart, check_p
 from contextures.data.files.references import holds_references, some_references
 from contextures.data.labels.turns import TURN_COLUMN, Trail, Turn
 from contextures.data.own_rows.reading import read_own_rows
-from contextures.data.own_rows.writing import check_destination, write_own_rows
+from contextures.data.own_rows.writing import check_destination, check_is_ours, write_own_rows
 from contextures.runtime.advice import in_lines, retry, unused_name
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 from contextures.store.atomic import new_file
-from contextures.store.stamps import holds_others_work, stamp
+from contextures.store.stamps import stamp
 from contextures.workflows.unlabelled import RowsToLabel
 
 
@@ -45,7 +45,7 @@ def check_place_of_found(path: Path, data: DataFile, sheet: Path) -> None:
         raise InputError(f"{path} is named for both the sheet and the found rows. Name two files.")
     for source in data.sources:
         check_apart(path, source)
-    _check_is_ours(path)
+    check_is_ours(path, "found")
     if not _is_for_references(path):
         check_destination(path, data)
     elif data.location.is_file() and holds_references(data.location, data.encoding):
@@ -68,15 +68,8 @@ def write_found(path: Path, data: DataFile, rows: RowsToLabel, found: Array) -> 
     with new_file(path) as draft:
         draft.write_bytes(some_references(data.location, data.encoding, places))
         stamp(draft)
-        _check_is_ours(path)
+        check_is_ours(path, "found")
 
 
 def _is_for_references(path: Path) -> bool:
     return path.suffix.lower() == ".ris"
-
-
-def _check_is_ours(path: Path) -> None:
-    if holds_others_work(path):
-        cause = f"{path} is your own file, or was changed after it was written."
-        remedy = retry("Delete it, or name another", found=unused_name(path))
-        raise InputError(in_lines(cause, remedy))

@@ -43,14 +43,14 @@ def check_destination(path: Path, data: DataFile) -> None:
     for source in data.sources:
         check_apart(path, source)
     check_place(path, overwrite=True)
-    _check_is_ours(path)
+    check_is_ours(path)
 
 
-def _check_is_ours(path: Path) -> None:
-    """People correct such a file by hand, so no option replaces it after that."""
+def check_is_ours(path: Path, option: str = "to") -> None:
+    """People correct such a file by hand, so it is then never replaced. The `option` named it."""
     if holds_others_work(path):
         cause = f"{path} is your own file, or was changed after it was written."
-        remedy = retry("Delete it, or name another", to=unused_name(path))
+        remedy = retry("Delete it, or name another", **{option: unused_name(path)})
         raise InputError(in_lines(cause, remedy))
 
 
@@ -66,7 +66,7 @@ def write_own_rows(path: Path, own: OwnRows) -> None:
     with new_file(path) as draft:
         _WRITERS[path.suffix.lower()](draft, own)
         stamp(draft)
-        _check_is_ours(path)
+        check_is_ours(path)
 
 
 def _write_text(path: Path, own: OwnRows) -> None:
