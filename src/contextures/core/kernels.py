@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from contextures.core.maps import RowMap
 from contextures.core.radial import RadialBlocks
 from contextures.runtime.resources import backend_blocks, blocks, current, on_backend, parallel
-from contextures.runtime.types import Array, DeviceArray, Matrix, squared_norms
+from contextures.runtime.types import Array, DeviceArray, Matrix, inner_products, squared_norms
 from contextures.store.registry import saved_as
 
 _CENTRE_ROWS = 256  # any point among the rows will do as a centre, so a few of them are enough
@@ -29,7 +29,7 @@ def scaled_distances(A: Matrix, B: Matrix, scale: float, dtype: Any = np.float64
     if sp.issparse(A) or sp.issparse(B):
         A = A.astype(np.float64)
         B = B.astype(np.float64)
-        total = squared_norms(A)[:, None] + squared_norms(B) - 2 * _inner_products(A, B)
+        total = squared_norms(A)[:, None] + squared_norms(B) - 2 * inner_products(A, B)
         return backend.put(scale * total, dtype)
     # Distances do not change under a shift, and small norms lose less to cancellation.
     centre = B[:_CENTRE_ROWS].mean(axis=0, dtype=np.float64)
@@ -42,15 +42,6 @@ def scaled_distances(A: Matrix, B: Matrix, scale: float, dtype: Any = np.float64
     if dtype == np.float32 and abs(scale) * a_squares.max(initial=0) > _LARGEST_FLOAT32_SQUARE:
         return backend.put(left @ right.T, dtype)
     return backend.put(left, dtype) @ backend.put(right, dtype).T
-
-
-def _inner_products(A: Matrix, B: Matrix) -> Array:
-    """Return A @ Bᵀ as a dense array, whether or not either is sparse."""
-    if isinstance(A, np.ndarray):
-        return np.asarray(A @ B.T)
-    if isinstance(B, np.ndarray):
-        return A @ B.T
-    return (A @ B.T).toarray()
 
 
 class KernelFunction(ABC):

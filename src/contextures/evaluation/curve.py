@@ -11,7 +11,7 @@ from contextures.learning.error_decay import decay_exponent, more_labels_pay, sk
 from contextures.predictors.methods import FittedMethod
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array
-from contextures.targets.metrics import METRICS, Estimate
+from contextures.targets.metrics import METRICS, Estimate, Z
 
 #: The curve's earlier points have one in this many of a fold's training labels.
 _FRACTIONS = (4, 2)
@@ -22,7 +22,6 @@ _GROWTH = (2, 4)
 # The exponent's standard error is this, and this share of its size.
 _EXPONENT_ERROR = 0.05
 _RELATIVE_EXPONENT_ERROR = 0.3
-_Z = 1.96
 
 
 @dataclass(frozen=True)
@@ -99,7 +98,7 @@ def _exponent(held: HeldOut, points: list[_Point]) -> float:
 def _forecast(now: Estimate, growth: float, exponent: float) -> Estimate:
     """Scale today's error, and widen its interval by the doubt about the exponent."""
     factor = growth**-exponent
-    doubt = _Z * np.log(growth) * (_EXPONENT_ERROR + _RELATIVE_EXPONENT_ERROR * exponent)
+    doubt = Z * np.log(growth) * (_EXPONENT_ERROR + _RELATIVE_EXPONENT_ERROR * exponent)
     if now.value <= 0:  # weights may round a perfect score to just above 1
         return Estimate(0.0, 0.0, now.high * factor)
     below, above = (np.log(max(end, 1e-300) / now.value) for end in (now.low, now.high))

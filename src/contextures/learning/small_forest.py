@@ -9,11 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from contextures.learning.forest import Forest
+from contextures.learning.growing import LEAF
 from contextures.runtime.ahead import wait_for_compiler
 from contextures.runtime.compiled import compiled, part_of_compiled
 from contextures.runtime.types import Array
-
-_LEAF = -1
 
 
 class _Nodes(NamedTuple):
@@ -87,13 +86,13 @@ def _grow(
         while node < n_nodes:
             start, end = starts[node], ends[node]
             rows = order[start:end]
-            column, threshold = _LEAF, 0.0
+            column, threshold = LEAF, 0.0
             if _sum_unless_pure(Y, rows, totals):
                 column, threshold = _best_split(
                     by_column, Y, rows, totals, candidates, n_tried, rng, rows_above
                 )
             columns[node] = column
-            if column == _LEAF:
+            if column == LEAF:
                 for output in range(len(totals)):
                     leaves[n_leaves, output] = totals[output] / len(rows)
                 children[node, 0] = n_leaves
@@ -134,9 +133,9 @@ def _best_split(
     rows_above: Array,
 ) -> tuple[int, float]:
     """Draw columns until `n_tried` are seen and one of them varies, and cut each at random."""
-    best_gain, best_column, best_threshold = -1.0, _LEAF, 0.0
+    best_gain, best_column, best_threshold = -1.0, LEAF, 0.0
     for drawn in range(len(candidates)):
-        if drawn >= n_tried and best_column != _LEAF:
+        if drawn >= n_tried and best_column != LEAF:
             break
         pick = drawn + int(rng.random() * (len(candidates) - drawn))
         column = candidates[pick]

@@ -11,6 +11,8 @@ Array: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = Array | sp.csr_array
 DeviceArray: TypeAlias = Any  # an array of the current back end
 
+#: Up to this size, a float64 holds every whole number.
+LARGEST_EXACT_INTEGER = 2**53
 _CACHE_LINE = 64  # bytes
 
 

@@ -13,7 +13,7 @@ from contextures.runtime.advice import (
     retry,
 )
 from contextures.runtime.errors import InputError
-from contextures.runtime.types import Array
+from contextures.runtime.types import LARGEST_EXACT_INTEGER, Array
 from contextures.targets.base import Target
 from contextures.targets.classes import Classes
 from contextures.targets.digits import decimals_for
@@ -27,7 +27,6 @@ _MOST_GUESSED_CLASSES = 20
 # Sums of squared targets must not overflow.
 _LARGEST_TARGET = 1e100
 # From here on, float64 no longer holds every whole number.
-_EXACT_INTEGERS = 2**53
 
 #: The choices of the argument `task`.
 TASKS = (Classes.task, Numbers.task, Tags.task)
@@ -139,6 +138,6 @@ def _narrowed(values: Array) -> Array:
     if values.dtype.kind == "f":
         if np.isinf(values).any():
             raise InputError("Input y contains infinity. Use NaN to mark a row without a label.")
-        if (values == np.round(values)).all() and np.abs(values).max() < _EXACT_INTEGERS:
+        if (values == np.round(values)).all() and np.abs(values).max() < LARGEST_EXACT_INTEGER:
             return values.astype(np.int64)
     return values

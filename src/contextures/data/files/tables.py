@@ -23,7 +23,7 @@ from contextures.data.files.text_cells import TextCells
 from contextures.data.files.text_files import HEAD_LINES, has_suffix, suffix_by_content
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import Code, notify, notify_count
-from contextures.runtime.types import Array
+from contextures.runtime.types import LARGEST_EXACT_INTEGER, Array
 
 # A chunk is sized in cells, so that a wide table takes no more memory than a narrow one.
 CHUNK_CELLS = 2_000_000
@@ -32,7 +32,6 @@ _TEXT = (
     ".train", ".test", ".tra", ".tes", ".trn", ".tst",
 )  # fmt: skip
 _EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-_LARGEST_EXACT = 2**53  # up to which a float holds every whole number
 
 
 @dataclass(frozen=True)
@@ -229,7 +228,7 @@ def _largest_sheet(path: Path, reading: Reading) -> TextCells:
 
 def whole_if_exact(cell: Any) -> Any:
     """A workbook holds its whole numbers as floats too."""
-    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) <= _LARGEST_EXACT
+    is_whole = isinstance(cell, float) and cell.is_integer() and abs(cell) <= LARGEST_EXACT_INTEGER
     return int(cell) if is_whole else cell
 
 

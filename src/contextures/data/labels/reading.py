@@ -29,7 +29,7 @@ from contextures.runtime.advice import (
 )
 from contextures.runtime.errors import InputError, argument, counted, listing
 from contextures.runtime.notices import Code, notify
-from contextures.runtime.types import Array
+from contextures.runtime.types import LARGEST_EXACT_INTEGER, Array
 from contextures.targets.reading import MOST_CLASSES, holds_tags, looks_like_classes
 from contextures.targets.tags import EMPTY_LIST, TagCell, joined
 
@@ -41,7 +41,6 @@ _IF_AMOUNTS = "If they are amounts or ratings"
 _IF_CODES = "If they are codes"
 _MOST_DECLARED_WORDS = 10  # more would bury the command
 # From here on, float64 no longer holds every whole number.
-_EXACT_INTEGERS = 2**53
 
 
 @dataclass(frozen=True)
@@ -91,7 +90,7 @@ def read_target(
         # 01 and 1 may be different classes.
         coded = bool(text.str.fullmatch(cells.PADDED_CODE).any())
         classify = task == "classification" if task else _look_like_names(given, coded, text)
-        whole = (given == np.round(given)).all() and np.abs(given).max() < _EXACT_INTEGERS
+        whole = (given == np.round(given)).all() and np.abs(given).max() < LARGEST_EXACT_INTEGER
         if not classify or (whole and not coded and unit is None):
             note_gaps(column[(gap & (text != "").to_numpy(bool))[codes]], name)
             _note_unit(unit, name)
@@ -248,7 +247,7 @@ def _may_be_either(labels: LabelCounts) -> bool:
     if not labels.are_numbers or not FEWEST_ORDERED_VALUES <= len(counts) <= MOST_CLASSES:
         return False
     values = counts.index.to_numpy(float)
-    are_whole = (values == np.round(values)).all() and abs(values).max() < _EXACT_INTEGERS
+    are_whole = (values == np.round(values)).all() and abs(values).max() < LARGEST_EXACT_INTEGER
     return bool(are_whole and (len(counts) <= _MOST_CLASS_VALUES or 3 * (counts > 1).mean() >= 1))
 
 

@@ -9,12 +9,13 @@ from typing import Any
 from bokeh.embed import json_item
 from bokeh.models import ColumnDataSource, PanTool, Plot, Range1d, Scatter, WheelZoomTool
 
-_INK = "#1c2330"
+from contextures.report.charts.svg import INK
+
 #: From the bottom to the top: rows that do not match, those that do, and those that are open.
 _LAYERS: dict[str, dict[str, Any]] = {
     "dimmed": {"line_color": None},
     "rows": {"line_color": None, "fill_alpha": 0.8},
-    "rings": {"line_color": _INK, "line_width": 2},
+    "rings": {"line_color": INK, "line_width": 2},
 }
 # While the map moves, a layer of more points than this shows only every so many.
 _SMOOTH_POINTS = 6000
