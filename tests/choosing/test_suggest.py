@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 
 from contextures import ContextureClassifier, InputError, evaluate, suggest
-from contextures.choosing.greedy import Picks, cover, cut_variance
+from contextures.choosing.greedy import TakenRows, cover, cut_variance
 
 
 def only(y, rows):
@@ -19,7 +19,7 @@ def only(y, rows):
 def test_lazy_coverage_takes_what_plain_greedy_would(seed):
     rng = np.random.default_rng(seed)
     likeness, covered, weights = rng.random((30, 30)), 0.3 * rng.random(30), rng.random(30)
-    picks = Picks(np.arange(30), np.ones(30, bool))
+    picks = TakenRows(np.arange(30), np.ones(30, bool))
     cover(likeness, covered, weights, 4, picks)
     for row in picks.taken:
         assert row == (np.maximum(likeness, covered) @ weights).argmax()
@@ -34,7 +34,7 @@ def test_each_row_cuts_the_posterior_variance_the_most(rng):
         inverse = np.linalg.inv(prior[np.ix_(rows, rows)] + 0.1 * np.eye(len(rows)))
         return weights @ np.diag(prior - prior[:, rows] @ inverse @ prior[rows])
 
-    picks = Picks(np.arange(25), np.ones(25, bool))
+    picks = TakenRows(np.arange(25), np.ones(25, bool))
     cut_variance(prior.copy(), 0.1, weights, 3, picks)
     for count, row in enumerate(picks.taken):
         others = [each for each in range(25) if each not in picks.taken[:count]]

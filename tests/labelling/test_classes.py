@@ -6,7 +6,7 @@ from page_use import call
 from playwright.sync_api import expect
 
 from contextures import InputError
-from contextures.labelling.classes import Classes, ClassFile
+from contextures.labelling.classes import ClassFile, ClassList
 from contextures.labelling.given_classes import read_classes
 from contextures.labelling.known import KnownLabels
 
@@ -62,7 +62,7 @@ def test_the_same_command_does_not_bring_a_renamed_class_back(tmp_path):
     def read(*names):
         return ClassFile(tmp_path / "a.csv", dict.fromkeys(names, "")).read(has_answers=True)
 
-    renamed = Classes({"bills": "Money", "login": ""}, {"bills": "1", "login": "2"})
+    renamed = ClassList({"bills": "Money", "login": ""}, {"bills": "1", "login": "2"})
     ClassFile(tmp_path / "a.csv", {"bill": "", "login": ""}).write(renamed)
     assert read("bill", "login") == read() == renamed
     assert read("login", "new", "bill").listed == {"login": "", "new": "", "bills": "Money"}

@@ -11,7 +11,7 @@ from contextures.core.labels import EncodedLabels, labels_for
 from contextures.data.labels.tags_in_memory import with_tags_read
 from contextures.learning.folds import make_folds
 from contextures.report.wordings import WORDINGS
-from contextures.report.words import Amount
+from contextures.report.words import AmountWriter
 from contextures.runtime.errors import InputError
 from contextures.store.migrations import FORMAT_VERSION
 from contextures.store.packing import Packer, Unpacker
@@ -102,7 +102,7 @@ def test_a_wrong_label_is_the_first_suspect(case):
 
 def test_the_outcome_has_what_its_wording_reads(case):
     outcome = case.target.outcome(case.values, nearly_right(case), np.arange(N_ROWS))
-    wording = WORDINGS[case.target.task](Amount())
+    wording = WORDINGS[case.target.task](AmountWriter())
     assert wording.where_wrong(outcome.mistakes()).startswith("It ")
     assert "%" in wording.what_to_trust(outcome.trust())
     groups = wording.answered_alike(case.target, outcome.outputs)

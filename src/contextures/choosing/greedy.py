@@ -8,7 +8,7 @@ from contextures.runtime.resources import row_blocks
 from contextures.runtime.types import Array
 
 
-class Picks:
+class TakenRows:
     """The rows taken so far. Taking one closes it, and its `copies` too."""
 
     def __init__(self, copies: Array, is_open: Array) -> None:
@@ -21,7 +21,7 @@ class Picks:
         self.is_open &= self.copies != self.copies[row]
 
 
-def cover(likeness: Array, covered: Array, weights: Array, count: int, picks: Picks) -> None:
+def cover(likeness: Array, covered: Array, weights: Array, count: int, picks: TakenRows) -> None:
     """Take `count` rows that most raise Σᵢ weightsᵢ · (row i's largest likeness to a known row).
 
     This is MaxHerding, and with weights Uncertainty Herding (Bae, Noh, Oliveira and Sutherland).
@@ -50,7 +50,9 @@ def cover(likeness: Array, covered: Array, weights: Array, count: int, picks: Pi
             covered = np.maximum(covered, likeness[row])
 
 
-def cut_variance(covariance: Array, noise: float, weights: Array, count: int, picks: Picks) -> None:
+def cut_variance(
+    covariance: Array, noise: float, weights: Array, count: int, picks: TakenRows
+) -> None:
     """Take `count` rows whose labels most cut a Gaussian process's weighted variance on all rows.
 
     The posterior `covariance` is overwritten.

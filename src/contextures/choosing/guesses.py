@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from contextures.choosing.greedy import Picks
+from contextures.choosing.greedy import TakenRows
 from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
 from contextures.data.input import Input
@@ -56,7 +56,7 @@ class PoolGuesses:
                 prepared = self.preparation.for_model(self.data.rows)
         return Guidance(guesses, student, everywhere, student(prepared))
 
-    def take_unchecked(self, places: Array, known: Array, most: int, picks: Picks) -> None:
+    def take_unchecked(self, places: Array, known: Array, most: int, picks: TakenRows) -> None:
         """Take a row of each guessed class that no `known` row was guessed as, the commonest first.
 
         `picks` is among the `places`, which are in random order.

@@ -31,7 +31,7 @@ _REAL_SKILL = 0.5
 
 
 @dataclass(frozen=True)
-class Forecast:
+class ScoreForecast:
     """The score with twice the labels, and whether those `pay`."""
 
     doubled: float
@@ -45,7 +45,7 @@ class Score(Standing):
     metric: str
     estimate: Estimate
     n_random: int
-    forecast: Forecast | None
+    forecast: ScoreForecast | None
 
     def in_words(self) -> str:
         metric = METRICS[self.metric]
@@ -101,11 +101,13 @@ def _held_out(pool: Pool, rows: LabelledRows, tested: Array, fewer: int) -> Outc
     return rows.target.outcome(rows.labels.values[tested], predictions[tested], rows.groups[tested])
 
 
-def _forecast(with_fewer: Outcome, now: Outcome, metric: str, score: float) -> Forecast:
+def _forecast(with_fewer: Outcome, now: Outcome, metric: str, score: float) -> ScoreForecast:
     skill = skill_of(now, now.truth)
     exponent = decay_exponent([with_fewer, now], [1, _FEWER], skill)
     if not METRICS[metric].higher_is_better:
-        return Forecast(score * 2**-exponent, more_labels_pay(score, exponent))
+        return ScoreForecast(score * 2**-exponent, more_labels_pay(score, exponent))
     gain = (1 - score) * (1 - 2**-exponent)
     is_as_good_as_done = gain < _WORTHWHILE_POINTS and skill > _REAL_SKILL
-    return Forecast(score + gain, more_labels_pay(1 - score, exponent) and not is_as_good_as_done)
+    return ScoreForecast(
+        score + gain, more_labels_pay(1 - score, exponent) and not is_as_good_as_done
+    )

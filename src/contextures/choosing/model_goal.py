@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from sklearn.preprocessing import normalize
 
 from contextures.choosing.goal import Goal, LabelsSoFar, NextRows, Offer
-from contextures.choosing.greedy import Picks, cover, cut_variance
+from contextures.choosing.greedy import TakenRows, cover, cut_variance
 from contextures.choosing.live_score import Score, live_score
 from contextures.choosing.opinion import Opinion, can_learn, form_opinion
 from contextures.choosing.pool import Pool
@@ -68,7 +68,7 @@ class ModelGoal(Goal):
         known = np.zeros(0, np.int64) if labels is None else labels.rows
         places = pool.order  # the known rows only say what is covered already
         used = pool.copies[pool.places(np.union1d(known, so_far.closed))]
-        picks = Picks(pool.copies[places], ~np.isin(pool.copies[places], used))
+        picks = TakenRows(pool.copies[places], ~np.isin(pool.copies[places], used))
         while len(picks.taken) < n_random and picks.is_open.any():
             picks.take(int(picks.is_open.argmax()))  # the places are in random order
         n_drawn = len(picks.taken)
@@ -89,7 +89,9 @@ class ModelGoal(Goal):
         return live_score(self.pool, so_far)
 
 
-def _by_doubt(pool: Pool, known: Array, opinion: Opinion | None, count: int, picks: Picks) -> None:
+def _by_doubt(
+    pool: Pool, known: Array, opinion: Opinion | None, count: int, picks: TakenRows
+) -> None:
     """Explore, then cover the rows by their doubt, and then look for more of any rare class."""
     points = _points(pool, opinion)
     squares = _squared_distances(points[pool.order], points[pool.order])
@@ -162,7 +164,7 @@ def _doubt(probabilities: Array, rows: LabelledRows) -> Array:
     return np.exp(-ranks / share)
 
 
-def _by_variance(pool: Pool, opinion: Opinion, count: int, picks: Picks) -> None:
+def _by_variance(pool: Pool, opinion: Opinion, count: int, picks: TakenRows) -> None:
     """Take the rows that cut a Gaussian process's expected square loss the most."""
     labelled = opinion.labelled
     features = pool.features(pool.order)

@@ -13,7 +13,7 @@ from contextures.runtime.types import Array
 
 
 @dataclass(frozen=True)
-class Pile:
+class CountedPile:
     """The `labels`, `chances` and `segments` of `n_listed` rows. The fit's are at the `places`.
 
     The listed rows hold every label. Those without one are all of the others among `n_rows`, or
@@ -29,7 +29,9 @@ class Pile:
     picks: Picks = NO_PICKS
 
     @classmethod
-    def of(cls, examples: Examples, chances: Array | None, segments: Sequence[Segments]) -> "Pile":
+    def of(
+        cls, examples: Examples, chances: Array | None, segments: Sequence[Segments]
+    ) -> "CountedPile":
         """If the examples `is_part` of some rows, the `chances` and `segments` are of those all."""
         data, labels = examples.data, examples.labels
         places, n_listed = np.arange(len(data)), len(data)

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from contextures.data.segments import Segments
 from contextures.evaluation.examination import Examination
-from contextures.evaluation.pile import Pile
+from contextures.evaluation.pile import CountedPile
 from contextures.evaluation.representative import have_unlike_columns
 from contextures.evaluation.tallying import PileTally, tally_pile
 from contextures.learning.corrected_mean import USUAL_RISK
@@ -47,7 +47,7 @@ class _Segment:
 
 
 def sections_of_shares(
-    fit: Fit, examination: Examination | None, pile: Pile, budget: Budget, reads_leak: bool
+    fit: Fit, examination: Examination | None, pile: CountedPile, budget: Budget, reads_leak: bool
 ) -> dict[str, Any]:
     """Return the summary's `shares`, and in `counting` what they rest on.
 
@@ -80,7 +80,7 @@ def sections_of_shares(
     return {"shares": shares, "counting": counting}
 
 
-def _origin(fit: Fit, examination: Examination | None, pile: Pile, tally: Tally) -> Origin:
+def _origin(fit: Fit, examination: Examination | None, pile: CountedPile, tally: Tally) -> Origin:
     if len(pile.labels) == pile.n_rows:
         return Origin.ALL
     if pile.chances is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from contextures.encoders.thinning import spread_rows
 from contextures.evaluation.nested import HeldOut, quietly
-from contextures.evaluation.pile import Pile
+from contextures.evaluation.pile import CountedPile
 from contextures.learning.tally import Asked, Tally, Unasked
 from contextures.predictors.methods import FittedMethod
 from contextures.predictors.near_copies import near_copies
@@ -38,7 +38,7 @@ class PileTally:
     uses_model: bool = False
 
 
-def tally_pile(fit: Fit, held: HeldOut | None, pile: Pile, budget: Budget) -> PileTally:
+def tally_pile(fit: Fit, held: HeldOut | None, pile: CountedPile, budget: Budget) -> PileTally:
     """Correct the predictions of the test's models, or else only count the labels."""
     held_at = np.full(pile.n_listed, -1)
     held_at[pile.places] = np.arange(len(pile.places))
@@ -59,7 +59,7 @@ def tally_pile(fit: Fit, held: HeldOut | None, pile: Pile, budget: Budget) -> Pi
     return corrected
 
 
-def _counted(fit: Fit, pile: Pile, held_at: Array) -> PileTally:
+def _counted(fit: Fit, pile: CountedPile, held_at: Array) -> PileTally:
     """Return the tally in which each row is predicted to be like the labels' mean."""
     labels = pile.labels
     asked = np.concatenate([labels.rows, pile.skipped_rows()])
@@ -89,14 +89,14 @@ def _counted(fit: Fit, pile: Pile, held_at: Array) -> PileTally:
     return PileTally(tally, asked, unasked)
 
 
-def _n_to_predict(fit: Fit, pile: Pile, n_drawn: int) -> int:
+def _n_to_predict(fit: Fit, pile: CountedPile, n_drawn: int) -> int:
     is_the_point = pile.picks.are_for_counting() or bool(pile.segments)
     wanted = n_drawn * (_ROWS_A_LABEL_TO_COUNT if is_the_point else _ROWS_A_LABEL)
     most = _MOST_FOR_A_TUNED_NETWORK if fit.settings.tunes_text else _MOST_PREDICTED
     return min(max(wanted, _LEAST_PREDICTED), most, _MOST_OUTPUTS // pile.labels.target.n_outputs)
 
 
-def _copies(fit: Fit, pile: Pile, rows: Array) -> Array:
+def _copies(fit: Fit, pile: CountedPile, rows: Array) -> Array:
     """Number the fit's `rows`, with one number for copies. A row that it lacks (−1) has none.
 
     Near-copies take time to find. They matter if a draw passed over them, or a test joined some.
@@ -114,7 +114,7 @@ def _copies(fit: Fit, pile: Pile, rows: Array) -> Array:
     return copies
 
 
-def _drawn_together(fit: Fit, pile: Pile, asked: Array, unasked: Array) -> Array:
+def _drawn_together(fit: Fit, pile: CountedPile, asked: Array, unasked: Array) -> Array:
     """We draw single rows. Labels of unknown origin may be of whole groups, or stretches."""
     singly, groups = np.arange(len(asked)), fit.examples.groups
     if pile.chances is not None or (asked < 0).any():

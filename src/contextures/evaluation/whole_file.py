@@ -8,7 +8,7 @@ from contextures.data.labels.picks import INFORMATIVE, SEARCHED
 from contextures.evaluation.comparison import on_new_rows, paired_scores
 from contextures.evaluation.examination import Examination
 from contextures.evaluation.nested import HeldOut
-from contextures.evaluation.pile import Pile
+from contextures.evaluation.pile import CountedPile
 from contextures.runtime.types import Array
 from contextures.targets import Target
 from contextures.targets.metrics import METRICS, Estimate, Metric, Z
@@ -35,7 +35,7 @@ class TestedAnswers:
     n_searched: int
 
     @classmethod
-    def of(cls, examination: Examination, pile: Pile) -> "TestedAnswers":
+    def of(cls, examination: Examination, pile: CountedPile) -> "TestedAnswers":
         held, labelled = replace(examination.held, fitted=[]), pile.labels.rows
         n_chosen, n_searched = (
             pile.picks.are(labelled, each).sum() for each in (INFORMATIVE, SEARCHED)

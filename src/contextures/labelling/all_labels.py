@@ -9,8 +9,8 @@ from contextures.choosing.goal import LabelsSoFar
 from contextures.data.columns.table import Table
 from contextures.data.labels.merging import NamedColumn, plain_cells
 from contextures.data.labels.picks import Picks, chance_of
-from contextures.labelling.answers import AnswerFile, Line
-from contextures.labelling.classes import Classes
+from contextures.labelling.answers import AnswerFile, AnswerLine
+from contextures.labelling.classes import ClassList
 from contextures.labelling.keys import with_new_keys
 from contextures.labelling.known import KnownLabels
 from contextures.labelling.label_parts import LabelParts
@@ -28,7 +28,7 @@ class AllLabels:
     `decimal` is the mark with which numbers are typed. Call `update` after any change.
     """
 
-    def __init__(self, answers: AnswerFile, classes: Classes) -> None:
+    def __init__(self, answers: AnswerFile, classes: ClassList) -> None:
         self.answers = answers
         self.rows = rows = answers.rows
         column = rows.dataset.named[rows.target]
@@ -47,7 +47,7 @@ class AllLabels:
         self.decimal = answers.data.decimal or column.conventions.decimal or own_mark or "."
         self.update(classes)
 
-    def update(self, classes: Classes) -> None:
+    def update(self, classes: ClassList) -> None:
         self.classes = classes
         self.known = self._known(self.answered())
         self.classes = replace(classes, keys=with_new_keys(classes.keys, self.known))
@@ -60,10 +60,10 @@ class AllLabels:
     def count(self) -> int:
         return len(np.union1d(self._earlier_rows, [line.row for line in self.answered()]))
 
-    def answered(self) -> list[Line]:
+    def answered(self) -> list[AnswerLine]:
         return [line for line in self.answers.lines.values() if line.label]
 
-    def line_of(self, row: int) -> Line:
+    def line_of(self, row: int) -> AnswerLine:
         if row not in self.answers.lines:
             raise InputError("That row has no answer here to correct.")
         return self.answers.lines[row]
@@ -92,7 +92,7 @@ class AllLabels:
         fixed = self.parts.all_in(set(self.earlier[self._earlier_rows]))
         return not self.known.spellings_of(name).isdisjoint(fixed)
 
-    def lines_with(self, name: str) -> list[Line]:
+    def lines_with(self, name: str) -> list[AnswerLine]:
         spellings = self.known.spellings_of(name)
         return [line for line in self.answered() if spellings & set(self.parts.split(line.label))]
 
@@ -123,20 +123,20 @@ class AllLabels:
         others = self._known([line for line in self.answered() if line.row != row])
         return meaning_of(text, others, self.classes.keys, self.decimal)
 
-    def respelt_with(self, line: Line) -> list[Line]:
+    def respelt_with(self, line: AnswerLine) -> list[AnswerLine]:
         """Return the lines that follow this one's case, so that their class has one spelling."""
         if line.label in self.earlier:  # the data's own labels are not ours to change
             return [line]
         return [each for each in self.answered() if each.label == line.label]
 
-    def _change_of_case(self, line: Line, text: str) -> Meaning:
+    def _change_of_case(self, line: AnswerLine, text: str) -> Meaning:
         if line.label in self.earlier:
             note = f"Saves “{text}”, as one class with the data's “{line.label}”"
             return Meaning.only(text, note)
         lines = counted(len(self.respelt_with(line)), "answer")
         return Meaning.only(text, f"Saves “{text}” in place of “{line.label}”, in {lines}")
 
-    def _known(self, answers: list[Line]) -> KnownLabels:
+    def _known(self, answers: list[AnswerLine]) -> KnownLabels:
         """Return all labels in the order of their first use, with these among the page's."""
         overruled = [line.row for line in self.answered()]
         earlier = self.earlier[np.setdiff1d(self._earlier_rows, overruled)]

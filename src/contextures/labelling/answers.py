@@ -46,7 +46,7 @@ USUAL_ANSWERS = "answers.csv"
 
 
 @dataclass(frozen=True)
-class Line:
+class AnswerLine:
     """A row that was offered. Its `label` is "" until it has an answer."""
 
     row: int
@@ -59,7 +59,7 @@ class Line:
     def is_done(self) -> bool:
         return bool(self.label) or self.is_skipped
 
-    def emptied(self) -> "Line":
+    def emptied(self) -> "AnswerLine":
         return replace(self, label="", is_skipped=False)
 
 
@@ -70,12 +70,12 @@ class _Entry:
     The file notes each line's `revision`, which tells a stale copy from a user's own change.
     """
 
-    line: Line
+    line: AnswerLine
     cells: list[Cells]
     revision: int = 0
-    before: dict[int, Line] = field(default_factory=dict)
+    before: dict[int, AnswerLine] = field(default_factory=dict)
 
-    def changed_to(self, line: Line) -> "_Entry":
+    def changed_to(self, line: AnswerLine) -> "_Entry":
         return _Entry(line, self.cells, self.revision + 1, self.before | {self.revision: self.line})
 
     def merged_with(self, theirs: "_Entry") -> "_Entry":
@@ -94,7 +94,7 @@ class _Content:
     entries: dict[int, _Entry] = field(default_factory=dict)
     strays: list[Cells] = field(default_factory=list)
 
-    def lines(self) -> dict[int, Line]:
+    def lines(self) -> dict[int, AnswerLine]:
         return {row: entry.line for row, entry in self.entries.items()}
 
 
@@ -139,7 +139,7 @@ class AnswerFile:
         self.path = path
         self.data = data
         self.rows = rows
-        self.lines: dict[int, Line] = {}
+        self.lines: dict[int, AnswerLine] = {}
         self._content = _Content()
         self._version: tuple[int, ...] | None = None
         remember_privacy(self)
@@ -166,7 +166,7 @@ class AnswerFile:
             self._write(merged)
         return True
 
-    def put(self, *lines: Line) -> None:
+    def put(self, *lines: AnswerLine) -> None:
         """Add or replace lines. They are on disk when this returns. A failure changes nothing."""
         self.refresh()
         columns, entries = self._content.columns, dict(self._content.entries)
@@ -239,7 +239,7 @@ class AnswerFile:
                 continue
             is_skipped = bool(cells.get(SKIPPED_COLUMN)) and not label
             key = RowKey.parse(cells.get(KEY_COLUMN, ""))
-            line = Line(
+            line = AnswerLine(
                 row, pick or INFORMATIVE, label, is_skipped, Turn.parse(cells.get(TURN_COLUMN))
             )
             entry = _Entry(line, [cells], key.revision if key else 0)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from contextures.data.labels.picks import SEARCHED
 from contextures.labelling.all_labels import AllLabels
-from contextures.labelling.answers import Line
-from contextures.labelling.classes import Classes
+from contextures.labelling.answers import AnswerLine
+from contextures.labelling.classes import ClassList
 from contextures.labelling.meaning import tidied
 from contextures.runtime.errors import InputError, counted
 
@@ -22,8 +22,8 @@ class Edit:
     """The `lines` as they will be, and any `new_classes`. The `note` says so."""
 
     note: str
-    lines: Sequence[Line] = ()
-    new_classes: Classes | None = None
+    lines: Sequence[AnswerLine] = ()
+    new_classes: ClassList | None = None
 
 
 def correction(labels: AllLabels, row: int, text: str) -> Edit:
@@ -51,7 +51,7 @@ def many_answers(labels: AllLabels, rows: Sequence[int], text: str) -> Edit:
         raise InputError("Select some rows first.")
     if not all(map(labels.is_open, rows)):
         raise Conflict("Some of those rows have an answer by now, so nothing was saved.")
-    lines = [Line(row, SEARCHED, label) for row in dict.fromkeys(rows)]
+    lines = [AnswerLine(row, SEARCHED, label) for row in dict.fromkeys(rows)]
     return Edit(f"Saved {labels.parts.in_words(label)} for {counted(len(lines), 'row')}", lines)
 
 
@@ -105,7 +105,7 @@ def _check_exists(labels: AllLabels, name: str) -> None:
         raise Conflict(f"There is no class “{name}” any more.")
 
 
-def _own_lines(labels: AllLabels, name: str) -> list[Line]:
+def _own_lines(labels: AllLabels, name: str) -> list[AnswerLine]:
     """Return the answers of a class that only the page holds, since it writes no other file."""
     _check_exists(labels, name)
     if labels.is_fixed(name):
@@ -116,8 +116,8 @@ def _own_lines(labels: AllLabels, name: str) -> list[Line]:
 
 
 def _with_class_replaced(
-    labels: AllLabels, lines: list[Line], old: str, new: list[str]
-) -> list[Line]:
+    labels: AllLabels, lines: list[AnswerLine], old: str, new: list[str]
+) -> list[AnswerLine]:
     spellings, parts = labels.known.spellings_of(old), labels.parts
     return [
         replace(line, label=parts.join([*set(parts.split(line.label)) - spellings, *new]))

@@ -15,7 +15,7 @@ from contextures.choosing.pool import Pool
 from contextures.encoders.on_demand import EmbeddedOnDemand, embeds_on_demand
 from contextures.labelling.adviser import Adviser
 from contextures.labelling.grouping import FoundGroups, Grouping
-from contextures.labelling.likeness import Likeness
+from contextures.labelling.likeness import LikenessRanker
 from contextures.labelling.progress import Progress
 from contextures.labelling.threads import Threads
 from contextures.runtime.clock import now
@@ -58,7 +58,7 @@ class Groundwork:
         self.is_over = threading.Event()
         self.failure: InputError | None = None
         self.notices: list[Notice] = []
-        self.likeness: Likeness | None = None
+        self.likeness: LikenessRanker | None = None
         self.groups: FoundGroups | None = None
         self.why_no_groups = ""
         self._has_searched = threading.Event()
@@ -81,7 +81,7 @@ class Groundwork:
             self._is_fit_waiting = False
 
     @contextmanager
-    def searching(self) -> Iterator[Likeness]:
+    def searching(self) -> Iterator[LikenessRanker]:
         """Rows that need no pretrained model are taken in by the first search."""
         if self.likeness is None:
             raise InputError(
@@ -145,7 +145,7 @@ class Groundwork:
             with self.resources(), holding() as notices, stage("Preparing to choose rows"):
                 with self._turn_to_embed:
                     goal = self.adviser.make_goal(self.answered)
-                    likeness = Likeness(goal.pool, self.rows.data)
+                    likeness = LikenessRanker(goal.pool, self.rows.data)
                 with listening(None):  # its many short stages would only flicker
                     self.adviser.start(goal)
                 if self._embeds():

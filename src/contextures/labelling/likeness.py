@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 20_000
 _NOT_YET = np.float32(np.inf)
 
 
-class Likeness:
+class LikenessRanker:
     """Texts and photos are compared by the angle of their vectors, whatever else the table has.
 
     Other rows are compared by the distance of their features. A row is found once it is added.

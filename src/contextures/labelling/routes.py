@@ -12,7 +12,7 @@ from contextures.data.kinds import media_of
 from contextures.labelling import edits
 from contextures.labelling.final_fit import FinalFit
 from contextures.labelling.group_lists import level_of_groups
-from contextures.labelling.search import Search
+from contextures.labelling.search import ListMaker
 from contextures.labelling.session import Session
 from contextures.labelling.state import cards, page_state, shown_work
 from contextures.runtime.errors import InputError
@@ -114,7 +114,7 @@ def _changes(session: Session, final: FinalFit) -> Blueprint:
 
 def _lists(session: Session) -> Blueprint:
     routes = Blueprint("lists", __name__)
-    search = Search(session)
+    search = ListMaker(session)
 
     @routes.post("/by-words")
     def by_words() -> Response:

@@ -16,33 +16,33 @@ _ANSWER_THE_DRAWN = "That row was drawn at random, so answer it under Label."
 
 
 @dataclass(frozen=True)
-class Found:
+class RowList:
     """The page keeps the `rows` and asks for their cards, so no later change shifts the list."""
 
     rows: list[int]
     note: str
 
 
-class Search:
+class ListMaker:
     """Its methods take the session's lock themselves, since a search must hold up no answer."""
 
     def __init__(self, session: Session) -> None:
         self.session = session
         self._words = WordSearch(session.rows)
 
-    def by_words(self, query: str, only_open: bool) -> Found:
+    def by_words(self, query: str, only_open: bool) -> RowList:
         return self._listed(self._words.find(_checked(query)), only_open, "Found {}")
 
-    def in_group(self, level: int, group: int, only_open: bool) -> Found:
+    def in_group(self, level: int, group: int, only_open: bool) -> RowList:
         rows = rows_of_group(self.session, level, group)
         return self._listed(rows, only_open, "{}, the most typical first")
 
-    def by_meaning(self, query: str, only_open: bool) -> Found:
+    def by_meaning(self, query: str, only_open: bool) -> RowList:
         with self.session.groundwork.searching() as likeness:
             rows = likeness.like_text(_checked(query), self._among(only_open), _MOST_FOUND)
-        return Found(rows.tolist(), self._with_reach("The closest in meaning come first"))
+        return RowList(rows.tolist(), self._with_reach("The closest in meaning come first"))
 
-    def like(self, row: int, only_open: bool) -> Found:
+    def like(self, row: int, only_open: bool) -> RowList:
         """A drawn row on offer is not listed beside its like.
 
         It would be labelled with them, and the draws would then lack the classes that the user
@@ -56,9 +56,9 @@ class Search:
         with self.session.groundwork.searching() as likeness:
             rows = likeness.like_row(row, among, _MOST_FOUND)
         note = self._with_reach(f"Those most like {self.session.rows.name_of(row)} come first")
-        return Found(rows.tolist(), f"{note} {_ANSWER_THE_DRAWN}" if is_drawn else note)
+        return RowList(rows.tolist(), f"{note} {_ANSWER_THE_DRAWN}" if is_drawn else note)
 
-    def answers(self, query: str, label: str | None) -> Found:
+    def answers(self, query: str, label: str | None) -> RowList:
         """List the page's answers with those words and that label, where "" is a skip."""
         with self.session.lock:
             advice = self.session.adviser.advice
@@ -71,16 +71,16 @@ class Search:
         if query.strip():
             rows = rows[np.isin(rows, self._words.find(query))]
         first = "Those that surprise the model most" if is_judged else "The latest"
-        return Found(rows.tolist(), f"{counted(len(rows), 'answer')}. {first} come first.")
+        return RowList(rows.tolist(), f"{counted(len(rows), 'answer')}. {first} come first.")
 
-    def _listed(self, rows: Array, only_open: bool, wording: str) -> Found:
+    def _listed(self, rows: Array, only_open: bool, wording: str) -> RowList:
         among = rows[self._among(only_open)[rows]]
         note = wording.format(counted(len(among), "row"))
         if len(among) < len(rows):
             note += f", and {len(rows) - len(among):,} more with an answer"
         if len(among) > _MOST_FOUND:
             note += f". The first {_MOST_FOUND:,} are listed"
-        return Found(among[:_MOST_FOUND].tolist(), f"{note}.")
+        return RowList(among[:_MOST_FOUND].tolist(), f"{note}.")
 
     def _among(self, only_open: bool) -> Array:
         with self.session.lock:

@@ -13,8 +13,8 @@ from contextures.choosing.pool import check_some_are_left
 from contextures.data.labels.picks import INFORMATIVE, SEARCHED
 from contextures.labelling.adviser import Adviser
 from contextures.labelling.all_labels import AllLabels
-from contextures.labelling.answers import AnswerFile, Line
-from contextures.labelling.classes import Classes, ClassFile
+from contextures.labelling.answers import AnswerFile, AnswerLine
+from contextures.labelling.classes import ClassFile, ClassList
 from contextures.labelling.edits import Conflict, Edit
 from contextures.labelling.groundwork import Groundwork
 from contextures.labelling.grouping import Grouping
@@ -50,7 +50,7 @@ class Session:
         for name in aim.first_classes(list(self.labels.sizes()), answers.data.tags is not None):
             self.labels.update(self.labels.classes.describing(name, ""))
         self._undoable: list[Edit] = []  # each puts back what an edit changed, under its note
-        self._current: Line | None = None
+        self._current: AnswerLine | None = None
         taken = self.labels.taken()
         if not answers.lines:  # otherwise there are still answers to correct
             check_some_are_left(rows.data, taken)
@@ -63,7 +63,7 @@ class Session:
         grouping = Grouping(rows, answers.data.text, settings)
         self.groundwork = Groundwork(rows, taken, self.adviser, grouping, threads, resources)
 
-    def current(self) -> Line | None:
+    def current(self) -> AnswerLine | None:
         """Return the row on offer, which stays the same until it is answered or skipped."""
         if self.answers.refresh():
             self._changed(self.labels.classes)
@@ -102,7 +102,7 @@ class Session:
         reopened = [line for line in undoing.lines if self._is_waiting(line)]
         self._current = reopened[0] if reopened else self._current
 
-    def guess(self, line: Line) -> str | None:
+    def guess(self, line: AnswerLine) -> str | None:
         """Return the model's answer, but never for a random row, whose label it would sway."""
         advice = self.adviser.advice
         opinion = advice and advice.batch.opinion
@@ -113,7 +113,7 @@ class Session:
         answering = target.answering_for(target.default_metric, opinion.outputs)
         return answering.shown(outputs[0]) if len(outputs) else None
 
-    def by_suspicion(self) -> list[Line]:
+    def by_suspicion(self) -> list[AnswerLine]:
         """Return the answers and the skipped rows. The most suspect come first."""
         advice = self.adviser.advice
         opinion = advice and advice.batch.opinion
@@ -121,7 +121,7 @@ class Session:
         done = [line for line in reversed(self.answers.lines.values()) if line.is_done]
         return sorted(done, key=lambda line: -surprise.get(line.row, -1))
 
-    def _on_offer(self, row: int) -> Line:
+    def _on_offer(self, row: int) -> AnswerLine:
         current = self.current()
         if current is None or current.row != row:
             raise Conflict(
@@ -152,7 +152,7 @@ class Session:
                 self._class_file.write(edit.new_classes)
         self._changed(edit.new_classes or self.labels.classes)
 
-    def _changed(self, classes: Classes) -> None:
+    def _changed(self, classes: ClassList) -> None:
         self.labels.update(classes)
         # The answers are on disk by now, so a failure here only waits for the next one.
         with private_as(self.answers), suppress(OSError):
@@ -160,11 +160,11 @@ class Session:
         self.so_far, self.problem = self.labels.so_far()
         self.adviser.tell(self.so_far)
 
-    def _is_waiting(self, line: Line) -> bool:
+    def _is_waiting(self, line: AnswerLine) -> bool:
         """Say whether a line was offered and lacks an answer. A searched row was never offered."""
         return line.pick != SEARCHED and self.labels.is_open(line.row)
 
-    def _next(self) -> Line | None:
+    def _next(self) -> AnswerLine | None:
         """Offer the file's open lines first."""
         lines = [line for line in self.answers.lines.values() if line.pick != SEARCHED]
         for line in lines:
@@ -173,13 +173,13 @@ class Session:
         advice = self.adviser.advice
         if advice is None:
             row = next(self._blind.open_rows(self.so_far.closed), None)
-            return None if row is None else Line(row, self.aim.blind_pick)
+            return None if row is None else AnswerLine(row, self.aim.blind_pick)
         with holding():
             offer = advice.goal.offer(self.so_far, advice.batch, [line.pick for line in lines])
-        return None if offer is None else Line(offer.row, offer.pick, turn=offer.turn)
+        return None if offer is None else AnswerLine(offer.row, offer.pick, turn=offer.turn)
 
 
-def _as_it_was(line: Line, stored: Line | None) -> Line:
+def _as_it_was(line: AnswerLine, stored: AnswerLine | None) -> AnswerLine:
     """A row that is only now offered, after an undone search, goes back to being on offer."""
     is_new = stored is None or (stored.pick == SEARCHED and not stored.is_done)
     return line.emptied() if is_new or stored is None else stored

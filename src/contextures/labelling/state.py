@@ -12,7 +12,7 @@ from contextures.choosing.search import Finds
 from contextures.data.kinds import shown_of
 from contextures.data.labels.picks import SEARCHED, chance_of
 from contextures.data.views import RowView
-from contextures.labelling.answers import Line
+from contextures.labelling.answers import AnswerLine
 from contextures.labelling.keys import starts_of_numbers
 from contextures.labelling.progress import Progress
 from contextures.labelling.session import Session
@@ -54,7 +54,7 @@ def cards(session: Session, rows: list[int]) -> list[dict[str, Any]]:
     lines = session.answers.lines
     views = session.rows.views(np.array(rows, np.int64)) if rows else []
     return [
-        _card(session, lines.get(row) or Line(row, SEARCHED), view)
+        _card(session, lines.get(row) or AnswerLine(row, SEARCHED), view)
         for row, view in zip(rows, views, strict=True)
     ]
 
@@ -91,7 +91,7 @@ def _keys(session: Session) -> list[dict[str, Any]]:
     ]
 
 
-def _card(session: Session, line: Line, view: RowView | None = None) -> dict[str, Any]:
+def _card(session: Session, line: AnswerLine, view: RowView | None = None) -> dict[str, Any]:
     view = view or session.rows.views(np.array([line.row]))[0]
     shown, labels = shown_of(view), session.labels
     label = labels.label_of(line.row)

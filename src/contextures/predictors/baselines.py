@@ -24,7 +24,7 @@ from contextures.learning.tag_logistic import tag_logistic_path
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.kernels import LinearLearner
 from contextures.predictors.links import Linked, Tempered
-from contextures.predictors.tuning import TUNING_LABELS, Choice, choose
+from contextures.predictors.tuning import TUNING_LABELS, BestSetting, choose
 from contextures.runtime.resources import parallel
 from contextures.runtime.types import Array, Matrix, inner_products
 from contextures.targets import Loss
@@ -164,7 +164,7 @@ class _Axes:
 
 def _best_trees(
     path: Callable[..., Iterator[Array]], rounds: Sequence[int], train: LabelledRows
-) -> tuple[int, int, Choice]:
+) -> tuple[int, int, BestSetting]:
     """Return the depth, the number of rounds, and the choice among the `rounds` behind that."""
     choices = parallel(lambda depth: choose(partial(path, depth), train), _DEPTHS)
     depth, choice = min(zip(_DEPTHS, choices, strict=True), key=lambda pair: pair[1].error)
@@ -293,7 +293,7 @@ def _tag_trees(train: LabelledRows) -> Tuned:
     )
 
 
-def _calibrated_tags(model: RowMap, choice: Choice) -> RowMap:
+def _calibrated_tags(model: RowMap, choice: BestSetting) -> RowMap:
     if not len(choice.targets):
         return model
     return Linked(model, TagLink.of_probabilities(choice.held_out, choice.targets))

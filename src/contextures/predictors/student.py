@@ -19,7 +19,7 @@ from contextures.learning.directions import UnitFeatures
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Learner, Trial
 from contextures.predictors.learners.kernels import LinearLearner
-from contextures.predictors.learners.spaces import Block, Space
+from contextures.predictors.learners.spaces import CosineSpace, UnitBlock
 from contextures.predictors.learners.trees import BoostedLearner
 from contextures.predictors.learners.words import SpaceRidge
 from contextures.predictors.links import Linked
@@ -138,15 +138,15 @@ def _learners(data: Input, preparation: Preparation, rows: LabelledRows) -> list
     return learners
 
 
-def _space(data: Input, preparation: Preparation, rows: LabelledRows) -> Space:
+def _space(data: Input, preparation: Preparation, rows: LabelledRows) -> CosineSpace:
     """Return the features, beside any words and middle layers."""
     unit_features = UnitFeatures.fit(rows.X)
-    blocks = [Block(unit_features, unit_features(rows.X))]
+    blocks = [UnitBlock(unit_features, unit_features(rows.X))]
     if preparation.words:
         with holding():  # the user has had the notices about these rows
             texts = preparation.for_model(data.rows[rows.labels.rows])
         if _LOTS * texts.words.shape[1] * rows.targets.shape[1] <= _MOST_WEIGHTS:
-            blocks.append(Block(Words(), Words()(texts)))
+            blocks.append(UnitBlock(Words(), Words()(texts)))
         if texts.layers is not None:
-            blocks.append(Block(MiddleLayers(), MiddleLayers()(texts)))
-    return Space("the guessed rows", blocks, rows.labels.rows)
+            blocks.append(UnitBlock(MiddleLayers(), MiddleLayers()(texts)))
+    return CosineSpace("the guessed rows", blocks, rows.labels.rows)

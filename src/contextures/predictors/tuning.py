@@ -21,7 +21,7 @@ Path = Callable[[LabelledRows, LabelledRows], Iterator[Array]]
 
 
 @dataclass(frozen=True)
-class Choice:
+class BestSetting:
     """The position of the best setting, its error, and its `held_out` outputs for `targets`."""
 
     position: int
@@ -34,11 +34,11 @@ class Choice:
         return best_power(self.held_out, self.targets)
 
 
-def choose(path: Path, train: LabelledRows) -> Choice:
+def choose(path: Path, train: LabelledRows) -> BestSetting:
     tuning = train.at_most(TUNING_LABELS)
     folds = [fold for fold in tuning.folds("baseline", _FOLDS) if len(fold[0])]
     if not folds:
-        return Choice(0, 0.0, np.zeros((0, 1)), np.zeros((0, 1)))
+        return BestSetting(0, 0.0, np.zeros((0, 1)), np.zeros((0, 1)))
     if tuning.targets.size > _MOST_TARGETS_FOR_ALL_FOLDS:
         folds = folds[:1]
     targets = tuning.labels.targets[np.concatenate([held for _, held in folds])]
@@ -52,4 +52,4 @@ def choose(path: Path, train: LabelledRows) -> Choice:
             break
         if error < least_error:
             best, least_error, of_best = position, error, held_out
-    return Choice(best, least_error, of_best, targets)
+    return BestSetting(best, least_error, of_best, targets)

@@ -2,7 +2,7 @@
 
 import math
 
-from contextures.report.words import Amount, Summary, has_notice, number
+from contextures.report.words import AmountWriter, Summary, has_notice, number
 from contextures.runtime.errors import counted
 from contextures.runtime.notices import Code
 from contextures.targets.metrics import METRICS
@@ -51,7 +51,7 @@ def _score_text(summary: Summary) -> str:
         value = min(value, 1 - 1 / _TENTHS_OF_A_PERCENT) if value < 1 else value
         shown = [metric.shown(each) for each in (value, low, high)]
     else:
-        spell = number if metric.higher_is_better else Amount.of(summary).miss
+        spell = number if metric.higher_is_better else AmountWriter.of(summary).miss
         shown = [spell(each) for each in (value, low, high)]
     lead = f"Over all its rows, the {metric.title} is about {shown[0]}"
     if filled["metric"] == "accuracy":

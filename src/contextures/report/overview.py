@@ -4,7 +4,7 @@ from functools import partial
 
 from contextures.report.next_steps import next_steps
 from contextures.report.wordings import wording_of
-from contextures.report.words import Amount, Summary, has_notice, number
+from contextures.report.words import AmountWriter, Summary, has_notice, number
 from contextures.runtime.errors import counted, listing
 from contextures.runtime.notices import Code
 from contextures.targets.metrics import METRICS
@@ -98,4 +98,4 @@ def _shown(summary: Summary, value: float) -> str:
     if metric.percent:
         is_extreme = 0 < value < _NEARLY_NONE or _NEARLY_ALL < value < 1
         return f"{value:.1%}" if is_extreme else f"{value:.0%}"
-    return number(value, 2) if metric.higher_is_better else Amount.of(summary).miss(value)
+    return number(value, 2) if metric.higher_is_better else AmountWriter.of(summary).miss(value)

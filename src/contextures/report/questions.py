@@ -5,7 +5,7 @@ from functools import partial
 from contextures.report.next_steps import labels_the_test_lacks
 from contextures.report.wordings import wording_of
 from contextures.report.words import (
-    Amount,
+    AmountWriter,
     Summary,
     Table,
     bars,
@@ -155,7 +155,7 @@ def answered_table(answered: list[Summary]) -> Table:
 
 
 def interval_table(summary: Summary) -> Table:
-    miss, intervals = Amount.of(summary).miss, summary["trust"]["intervals"]
+    miss, intervals = AmountWriter.of(summary).miss, summary["trust"]["intervals"]
     rows = [
         [f"{each['coverage']:.0%}", f"±{miss(each['miss'])}", f"±{miss(each['half_width'])}"]
         for each in intervals

@@ -13,7 +13,7 @@ from contextures.encoders.thinning import spread_rows
 from contextures.evaluation.examination import Examination
 from contextures.predictors.stages import Fit
 from contextures.report.wordings import WORDINGS, Wording
-from contextures.report.words import Amount
+from contextures.report.words import AmountWriter
 from contextures.runtime.types import Array
 
 _MOST_SUSPECTS = 200  # each card may hold an image or a recording
@@ -67,7 +67,7 @@ def review_of_fit(fit: Fit, examination: Examination | None, unit: str | None) -
     prepared = problem.prepared(fit.scaling, rows)
     outputs = fit.with_own_guesses(model.function(prepared), rows)
     target = model.target
-    wording = WORDINGS[target.task](Amount(target.decimals, unit))
+    wording = WORDINGS[target.task](AmountWriter(target.decimals, unit))
     sections = _suspects(data, examination, wording) if examination else []
     are_unfamiliar = model.familiarity.are_unfamiliar(prepared)
     unsure = wording.unsure(outputs, are_unfamiliar, are_unlabelled)

@@ -5,7 +5,7 @@ from contextures.report.charts.chart import Chart
 from contextures.report.charts.pens import Box, Dots, Line
 from contextures.report.charts.svg import INK
 from contextures.report.plots import BLUE, WIDE, short
-from contextures.report.shares import Panel, are_shares, with_ends
+from contextures.report.shares import SharePanel, are_shares, with_ends
 from contextures.report.words import Summary
 
 _LINE_HEIGHT = 17  # in points
@@ -14,7 +14,7 @@ _MOST_CHARACTERS = 22
 _BAR, _INTERVAL, _VALUE = Box("#c5d8ee"), Line(INK, width=1.2), Dots(BLUE, 5.0)
 
 
-def share_chart(summary: Summary, panel: Panel) -> str:
+def share_chart(summary: Summary, panel: SharePanel) -> str:
     has_bars = are_shares(summary)  # a mean's scale need not start at 0
     lines: list[tuple[str, Summary | None]] = []
     for title, block in panel.blocks.items():

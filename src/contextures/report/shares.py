@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from contextures.evaluation.shares import Origin
-from contextures.report.words import Amount, Summary, Table, bars, span
+from contextures.report.words import AmountWriter, Summary, Table, bars, span
 from contextures.runtime.errors import counted
 from contextures.targets import Tags
 
@@ -18,7 +18,7 @@ _SMALL_SHARE = 0.1  # below this, and as far from the top, a whole percentage is
 
 
 @dataclass(frozen=True)
-class Panel:
+class SharePanel:
     """The shares of some classes in some segments of the column `by`, or else in the whole.
 
     `blocks` has a title and some lines for each, and `left_out` says what only the file has.
@@ -40,7 +40,7 @@ def are_shares(summary: Summary) -> bool:
 
 
 def shown_by(summary: Summary) -> Callable[[float], str]:
-    return _percent if are_shares(summary) else Amount.of(summary)
+    return _percent if are_shares(summary) else AmountWriter.of(summary)
 
 
 def with_ends(summary: Summary, share: Summary) -> str:
@@ -66,15 +66,15 @@ def how_many(summary: Summary) -> dict[str, str]:
     return {"question": question, "headline": headline, "detail": detail}
 
 
-def panels(summary: Summary) -> list[Panel]:
+def panels(summary: Summary) -> list[SharePanel]:
     whole = _of_whole(summary)
     lines = [(_title(each), each) for each in whole[:_MOST_CLASSES]]
     columns = dict.fromkeys(each["by"] for each in summary["counting"]["segments"])
-    of_whole = Panel(None, {"": lines}, _left_out(len(whole) - len(lines), 0))
+    of_whole = SharePanel(None, {"": lines}, _left_out(len(whole) - len(lines), 0))
     return [of_whole, *(_panel(summary, by) for by in columns)]
 
 
-def table(summary: Summary, panel: Panel) -> Table:
+def table(summary: Summary, panel: SharePanel) -> Table:
     if panel.by is None:
         rows = [[name, with_ends(summary, share)] for name, share in panel.blocks[""]]
         return ["Class", "Share of all rows"] if are_shares(summary) else ["", "All rows"], rows
@@ -90,7 +90,7 @@ def table(summary: Summary, panel: Panel) -> Table:
     return [panel.by, "Rows", "Drawn labels", *panel.blocks], rows
 
 
-def table_bars(panel: Panel) -> list[dict[str, str]] | None:
+def table_bars(panel: SharePanel) -> list[dict[str, str]] | None:
     shares = [share for _, share in panel.blocks[""]]
     return None if shares[0]["low"] is None else bars(shares, from_zero=True)
 
@@ -140,7 +140,7 @@ def _mirrored_class(summary: Summary) -> list[object]:
     return [whole[0]["class"]] if is_pair else []
 
 
-def _panel(summary: Summary, by: str) -> Panel:
+def _panel(summary: Summary, by: str) -> SharePanel:
     """Take the largest segments in their own order, and the classes that differ or are largest."""
     counting = summary["counting"]
     segments = [each for each in counting["segments"] if each["by"] == by]
@@ -156,7 +156,7 @@ def _panel(summary: Summary, by: str) -> Panel:
     blocks = {
         _title(each): [(name, shares[each["class"], name]) for name in names] for each in shown
     }
-    return Panel(by, blocks, _left_out(len(whole) - len(shown), len(segments) - len(names)))
+    return SharePanel(by, blocks, _left_out(len(whole) - len(shown), len(segments) - len(names)))
 
 
 def _left_out(n_classes: int, n_segments: int) -> str:

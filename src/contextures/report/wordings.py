@@ -8,7 +8,7 @@ from typing import Any, ClassVar, cast
 import numpy as np
 import pandas as pd
 
-from contextures.report.words import Amount, Table
+from contextures.report.words import AmountWriter, Table
 from contextures.runtime.errors import counted
 from contextures.runtime.types import Array
 from contextures.targets import Classes, Numbers, Tags, Target
@@ -32,7 +32,7 @@ class Promise:
 
 @dataclass(frozen=True)
 class Wording(ABC):
-    amount: Amount
+    amount: AmountWriter
 
     #: Why the rows that `unsure` finds deserve a look.
     why_unsure: ClassVar[str]
@@ -265,4 +265,4 @@ WORDINGS: dict[str, type[Wording]] = {
 
 
 def wording_of(summary: dict[str, Any]) -> Wording:
-    return WORDINGS[summary["task"]](Amount.of(summary))
+    return WORDINGS[summary["task"]](AmountWriter.of(summary))

@@ -55,14 +55,14 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 @dataclass(frozen=True)
-class Amount:
+class AmountWriter:
     """Writes the target's amounts, with the `decimals` that its spread calls for and its `unit`."""
 
     decimals: int | None = None
     unit: str | None = None
 
     @classmethod
-    def of(cls, summary: dict[str, Any]) -> "Amount":
+    def of(cls, summary: dict[str, Any]) -> "AmountWriter":
         return cls(summary["decimals"], summary["unit"])
 
     def __call__(self, value: float) -> str:

@@ -12,7 +12,7 @@ from contextures.data.dataset import Dataset
 from contextures.data.forms import is_on_dask
 from contextures.data.in_memory import named_columns, take_column
 from contextures.data.segments import Segments
-from contextures.evaluation.pile import Pile, is_part
+from contextures.evaluation.pile import CountedPile, is_part
 from contextures.predictors.examples import Examples
 from contextures.runtime.errors import InputError, argument
 from contextures.runtime.notices import holding
@@ -60,17 +60,17 @@ def _columns_of(X: Any, names: list[str]) -> pd.DataFrame:
 
 def pile_in_memory(
     examples: Examples, y: Any, chances: Array | None, segments: list[Segments], random_rows: Any
-) -> Pile:
-    pile = Pile.of(examples, chances, segments)
+) -> CountedPile:
+    pile = CountedPile.of(examples, chances, segments)
     if examples.data.n_labels_left_out():
         pile = replace(pile, labels=labels_for(np.ravel(y), examples.labels.target.task))
     return replace(pile, picks=picks_in_memory(random_rows))
 
 
-def pile_of_file(examples: Examples, dataset: Dataset, target: str) -> Pile:
+def pile_of_file(examples: Examples, dataset: Dataset, target: str) -> CountedPile:
     listed = dataset.whole if is_part(examples) and dataset.whole else dataset
     column, task = listed.named[target], examples.labels.target.task
-    pile = Pile.of(examples, column.chances, listed.segments)
+    pile = CountedPile.of(examples, column.chances, listed.segments)
     if examples.data.n_labels_left_out():
         with holding():  # the user has had the notices about these cells
             pile = replace(pile, labels=labels_for(column.as_target(target, task)[0], task))

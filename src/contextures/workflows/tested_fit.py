@@ -12,7 +12,7 @@ from contextures.evaluation.examination import (
     sections_of_findings,
 )
 from contextures.evaluation.leaks import name_leaks, names_read
-from contextures.evaluation.pile import Pile
+from contextures.evaluation.pile import CountedPile
 from contextures.evaluation.shares import sections_of_shares
 from contextures.evaluation.whole_file import TestedAnswers
 from contextures.predictors.examples import Examples
@@ -31,7 +31,7 @@ from contextures.workflows.results import FitResult
 def fit_and_test(
     estimator: Predictor,
     examples: Examples,
-    pile: Pile,
+    pile: CountedPile,
     settings: Settings,
     metric: str | None,
     job: Job,

@@ -32,7 +32,7 @@ _HEARD_RANGE = 6.0
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class GreySquare:
     """A row as a grey `square`, and the `tints` that its colours reach, if it has any."""
 
     square: Array
@@ -48,14 +48,14 @@ class Medium:
     moved, so its edges drift further than `most_drift`.
     """
 
-    picture: Callable[[RowView], Picture | None]
+    picture: Callable[[RowView], GreySquare | None]
     always_near: float
     never_near: float
     share_of_usual: float
     most_drift: float = np.inf
 
 
-def _of_photo(view: RowView) -> Picture | None:
+def _of_photo(view: RowView) -> GreySquare | None:
     photo = photo_of(view, _DECODED_SIDE)
     if photo is None:
         return None
@@ -63,10 +63,10 @@ def _of_photo(view: RowView) -> Picture | None:
     pixels = np.asarray(photo.resize((_TINTED_SIDE, _TINTED_SIDE)), np.float32).reshape(-1, 3)
     tints = (pixels - pixels.mean(axis=1, keepdims=True)) / (pixels.max() + 1)
     is_grey = abs(tints).max() < _LEAST_TINT
-    return Picture(square, None if is_grey else np.append(tints.min(axis=0), tints.max(axis=0)))
+    return GreySquare(square, None if is_grey else np.append(tints.min(axis=0), tints.max(axis=0)))
 
 
-def _of_recording(view: RowView) -> Picture | None:
+def _of_recording(view: RowView) -> GreySquare | None:
     """Picture the loud parts of a recording's spectrum, without the silence at its ends."""
     recording = recording_of(view)
     if recording is None:
@@ -74,7 +74,7 @@ def _of_recording(view: RowView) -> Picture | None:
     spectrum = scipy.fft.idct(mfcc(*recording), n=SIDE, norm="ortho")
     heard = np.maximum(spectrum - spectrum.max() + _HEARD_RANGE, 0)
     loud_frames = np.flatnonzero(heard.any(axis=1))
-    return Picture(_resized(heard[loud_frames[0] : loud_frames[-1] + 1]))
+    return GreySquare(_resized(heard[loud_frames[0] : loud_frames[-1] + 1]))
 
 
 def _resized(values: Array) -> Array:

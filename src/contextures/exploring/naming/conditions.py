@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from contextures.exploring.naming.facets import Condition, Facet, Tally
+from contextures.exploring.naming.facets import Condition, Facet, WeighedRows
 from contextures.exploring.naming.members import Description, Members
 from contextures.runtime.types import Array
 
@@ -21,7 +21,7 @@ class Conditions:
         self._facets = facets
 
     def describe(self, members: Members) -> Description:
-        everything = Tally.of(members, np.ones_like(members.inside))
+        everything = WeighedRows.of(members, np.ones_like(members.inside))
         alone = {facet: facet.best(everything) for facet in self._facets}
         facets = sorted(alone, key=lambda facet: -alone[facet].fit)[:_FACETS_TO_COMBINE]
         starts = [{facet: alone[facet]} for facet in facets[:_STARTS] if alone[facet].fit > 0]
@@ -48,13 +48,13 @@ def _grown(chosen: _Chosen, facets: list[Facet], members: Members) -> _Chosen:
 
 
 def _with_best(chosen: _Chosen, facets: list[Facet], members: Members) -> _Chosen:
-    tally = Tally.of(members, _all_true(chosen, members))
+    tally = WeighedRows.of(members, _all_true(chosen, members))
     found = [(facet, facet.best(tally)) for facet in facets if facet not in chosen]
     return chosen | dict(sorted(found, key=lambda pair: -pair[1].fit)[:1])
 
 
 def _worth(chosen: _Chosen, members: Members) -> float:
-    tally = Tally.of(members, _all_true(chosen, members))
+    tally = WeighedRows.of(members, _all_true(chosen, members))
     fit = float(tally.fit(tally.own.sum(), tally.others.sum()))
     return fit - sum(_LEAST_GAIN + condition.cost for condition in chosen.values())
 

@@ -45,7 +45,7 @@ _EMPTY = "empty"
 
 @dataclass(frozen=True, eq=False)
 class Condition:
-    """`cost` is what it lacks in plainness, and `fit` is that of `Tally`, less the cost."""
+    """`cost` is what it lacks in plainness, and `fit` is that of `WeighedRows`, less the cost."""
 
     text: str
     is_true: Array
@@ -54,7 +54,7 @@ class Condition:
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class WeighedRows:
     """The `rows` that meet a name's other conditions, with their weights in and outside a group."""
 
     members: Members
@@ -64,7 +64,7 @@ class Tally:
     size: float
 
     @classmethod
-    def of(cls, members: Members, is_left: Array) -> "Tally":
+    def of(cls, members: Members, is_left: Array) -> "WeighedRows":
         rows = np.flatnonzero(is_left)
         own = members.own_weights
         return cls(members, rows, own[rows], members.other_weights[rows], own.sum())
@@ -84,7 +84,7 @@ class Facet(ABC):
     """One thing to say of a column."""
 
     @abstractmethod
-    def best(self, tally: Tally) -> Condition:
+    def best(self, tally: WeighedRows) -> Condition:
         """Return the condition that best keeps the group, and leaves out other rows."""
 
 
@@ -106,7 +106,7 @@ class Ordered(Facet):
         self._costs = _COST_OF_A_DIGIT * (digits[self._starts] + digits[self._ends])
         self._costs += _COST_OF_A_SECOND_BOUND * has_two_bounds
 
-    def best(self, tally: Tally) -> Condition:
+    def best(self, tally: WeighedRows) -> Condition:
         own, others = tally.by(self._codes, self._n_bins + 1)
         fits = tally.fit(self._in_ranges(own), self._in_ranges(others)) - self._costs
         best = int(fits.argmax())
@@ -148,12 +148,12 @@ class Listed(Facet):
         self._name, self._codes = name, codes
         self._spellings = [_shortened(each) or _EMPTY for each in spellings]
 
-    def best(self, tally: Tally) -> Condition:
+    def best(self, tally: WeighedRows) -> Condition:
         own, others = tally.by(self._codes, len(self._spellings))
         found = [self._one_of(tally, own, others), self._all_but_one(tally, own, others)]
         return max(found, key=lambda condition: condition.fit)
 
-    def _one_of(self, tally: Tally, own: Array, others: Array) -> Condition:
+    def _one_of(self, tally: WeighedRows, own: Array, others: Array) -> Condition:
         order = np.argsort(-own * own / np.maximum(own + others, 1), kind="stable")[:_MOST_VALUES]
         costs = _COST_OF_ANOTHER_VALUE * np.arange(len(order))
         fits = tally.fit(own[order].cumsum(), others[order].cumsum()) - costs
@@ -162,7 +162,7 @@ class Listed(Facet):
         text = f"{self._name} is {' or '.join(self._spellings[each] for each in values)}"
         return Condition(text, np.isin(self._codes, values), fits[last], costs[last])
 
-    def _all_but_one(self, tally: Tally, own: Array, others: Array) -> Condition:
+    def _all_but_one(self, tally: WeighedRows, own: Array, others: Array) -> Condition:
         fits = tally.fit(own.sum() - own, others.sum() - others) - _COST_OF_A_DENIAL
         value = int(fits.argmax())
         text = f"{self._name} is not {self._spellings[value]}"
@@ -181,7 +181,7 @@ class Worded(Facet):
         self._is_blank = np.array([not text for text in texts])
         self._said_of: tuple[Members | None, dict[str, Array]] = (None, {})
 
-    def best(self, tally: Tally) -> Condition:
+    def best(self, tally: WeighedRows) -> Condition:
         found = [
             Condition(text, is_true, float(tally.fit(*tally.by(is_true, 2))[1]), 0)
             for text, is_true in self._statements(tally.members).items()

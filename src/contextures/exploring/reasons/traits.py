@@ -29,7 +29,7 @@ _N_QUOTED_WORDS = 4
 
 
 @dataclass(frozen=True)
-class Trait:
+class PlainTrait:
     """A row is named as `low` or `high` if its measure is extreme, and `factor` from the median."""
 
     measure: Callable[[Any], float]
@@ -79,26 +79,26 @@ def _crossings(recording: tuple[Array, int]) -> float:
 
 _TRAITS = {
     Content.TEXTS: [
-        Trait(len, "It is much shorter than most.", "It is much longer than most.", 3),
-        Trait(partial(_share_of, str.isdigit), None, "It is full of digits.", 3),
-        Trait(partial(_share_of, _is_symbol), None, "It is full of symbols.", 3),
-        Trait(partial(_share_of, str.isupper), None, "It is full of capitals.", 4),
-        Trait(_repeats, None, "It repeats itself."),
+        PlainTrait(len, "It is much shorter than most.", "It is much longer than most.", 3),
+        PlainTrait(partial(_share_of, str.isdigit), None, "It is full of digits.", 3),
+        PlainTrait(partial(_share_of, _is_symbol), None, "It is full of symbols.", 3),
+        PlainTrait(partial(_share_of, str.isupper), None, "It is full of capitals.", 4),
+        PlainTrait(_repeats, None, "It repeats itself."),
     ],
     Content.PHOTOS: [
-        Trait(
+        PlainTrait(
             lambda photo: _pixels(photo).mean(),
             "It is much darker than most.",
             "It is much brighter than most.",
             1.4,
         ),
-        Trait(_sharpness, "It is blurred or smooth.", "It is grainy or full of detail.", 1.7),
-        Trait(
+        PlainTrait(_sharpness, "It is blurred or smooth.", "It is grainy or full of detail.", 1.7),
+        PlainTrait(
             lambda photo: 1 + np.ptp(_pixels(photo), axis=2).mean(),
             "It has much less colour than most.",
             "It has much more colour than most.",
         ),
-        Trait(
+        PlainTrait(
             lambda photo: photo.width / photo.height,
             "It is much narrower than most.",
             "It is much wider than most.",
@@ -106,17 +106,17 @@ _TRAITS = {
         ),
     ],
     Content.RECORDINGS: [
-        Trait(
+        PlainTrait(
             lambda recording: recording[0].std(),
             "It is much quieter than most.",
             "It is much louder than most.",
         ),
-        Trait(
+        PlainTrait(
             lambda recording: len(recording[0]) / recording[1],
             "It is much shorter than most.",
             "It is much longer than most.",
         ),
-        Trait(_crossings, "It is much deeper than most.", "It is much shriller than most."),
+        PlainTrait(_crossings, "It is much deeper than most.", "It is much shriller than most."),
     ],
 }
 _UNLIKE_ALL = {

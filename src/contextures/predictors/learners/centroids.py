@@ -7,7 +7,7 @@ from contextures.core.labels import EncodedLabels
 from contextures.core.maps import affine
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, RefittedLearner, Trial
-from contextures.predictors.learners.spaces import Space
+from contextures.predictors.learners.spaces import CosineSpace
 from contextures.runtime.types import Array
 
 # Refinement settles within a few rounds, and drifts from the labels after many.
@@ -41,7 +41,7 @@ class CentroidLearner(RefittedLearner):
 
     takes_prepared = True
 
-    def __init__(self, space: Space, refined: bool, names: list[Array] | None = None) -> None:
+    def __init__(self, space: CosineSpace, refined: bool, names: list[Array] | None = None) -> None:
         self.space = space
         self.uses_unlabelled = refined
         self.names = names

@@ -15,7 +15,7 @@ from contextures.learning.directions import AmongNeighbours, UnitFeatures
 from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.centroids import CentroidLearner, has_few_a_class
 from contextures.predictors.learners.named_tags import NamedTagsRidge
-from contextures.predictors.learners.spaces import Block, Space
+from contextures.predictors.learners.spaces import CosineSpace, UnitBlock
 from contextures.predictors.learners.words import SpaceRidge
 from contextures.runtime.notices import holding
 from contextures.runtime.types import Array, Matrix
@@ -45,27 +45,27 @@ def learners_in_spaces(
     pool = thinning.for_centroids(sample, labels.rows) if n_rows is None else np.arange(n_rows)
     features = sample.rows[sample.inverse[pool]]
     unit_features = UnitFeatures.fit(features)
-    of_features = Block(unit_features, unit_features(features))
-    spaces = [Space("the features", [of_features], pool)]
+    of_features = UnitBlock(unit_features, unit_features(features))
+    spaces = [CosineSpace("the features", [of_features], pool)]
     learners: list[Learner] = []
-    of_texts: list[Block] = []
+    of_texts: list[UnitBlock] = []
     if preparation.words:
         with holding():  # the user has had the notices about these rows
             texts = preparation.for_model(data.rows[pool])
         of_words = _words_block(texts, None)
         of_plain_words = _words_block(texts, preparation.words.plain_weights())
-        words = Space("the words", [of_words], pool)
+        words = CosineSpace("the words", [of_words], pool)
         # Plain counts keep the small words, which tell a text's form. Rare ones tell its topic.
-        plain = Space("plain word counts", [of_plain_words], pool)
+        plain = CosineSpace("plain word counts", [of_plain_words], pool)
         learners = [SpaceRidge(words, essential=True), SpaceRidge(plain)]
         if preparation.words.tell_all:  # then the features only summarise the words
             spaces.append(words)
         else:
-            spaces.append(Space("features and words", [of_features, of_words], pool))
+            spaces.append(CosineSpace("features and words", [of_features, of_words], pool))
             learners.append(SpaceRidge(spaces[-1]))
         of_texts = [of_words]
         if texts.layers is not None:
-            of_layers = Block(MiddleLayers(), MiddleLayers()(texts))
+            of_layers = UnitBlock(MiddleLayers(), MiddleLayers()(texts))
             learners += _of_middle_layers(of_layers, of_features, of_words, pool)
             of_texts.append(of_layers)
     if wants_centroids:
@@ -83,7 +83,7 @@ def learners_in_spaces(
     return learners
 
 
-def _with_tag_names(learner: Learner, of_features: Block, names: Array) -> Learner:
+def _with_tag_names(learner: Learner, of_features: UnitBlock, names: Array) -> Learner:
     assert isinstance(learner, SpaceRidge)
     named = NamedTagsRidge(learner.space, of_features, _differences(names), learner.essential)
     named.uses_unlabelled, named.pull = learner.uses_unlabelled, learner.pull
@@ -95,10 +95,14 @@ def _differences(names: Array) -> Array:
     return UnitFeatures.fit(names)(names).T
 
 
-def _among_neighbours(of_neighbours: Block, of_texts: list[Block], pool: Array) -> list[Learner]:
-    spaces = [Space("features among neighbours", [of_neighbours], pool)]
+def _among_neighbours(
+    of_neighbours: UnitBlock, of_texts: list[UnitBlock], pool: Array
+) -> list[Learner]:
+    spaces = [CosineSpace("features among neighbours", [of_neighbours], pool)]
     if of_texts:
-        spaces.append(Space(f"{spaces[0].name}, and the text", [of_neighbours, *of_texts], pool))
+        spaces.append(
+            CosineSpace(f"{spaces[0].name}, and the text", [of_neighbours, *of_texts], pool)
+        )
     learners: list[Learner] = [SpaceRidge(space) for space in spaces]
     for learner in learners:
         learner.uses_unlabelled = True
@@ -106,16 +110,16 @@ def _among_neighbours(of_neighbours: Block, of_texts: list[Block], pool: Array) 
     return learners
 
 
-def _neighbours_block(direction: UnitFeatures, features: Matrix, copies: Array) -> Block:
+def _neighbours_block(direction: UnitFeatures, features: Matrix, copies: Array) -> UnitBlock:
     """Rows with the same number in `copies` are one neighbour."""
     distinct = np.unique(copies, return_index=True)[1]
     others = distinct[thinning.spread_rows(len(distinct), _MOST_NEIGHBOURS)]
     function = AmongNeighbours(direction, direction(features[others]).astype(np.float32))
-    return Block(function, function(features))
+    return UnitBlock(function, function(features))
 
 
 def _of_middle_layers(
-    of_layers: Block, of_features: Block, of_words: Block, pool: Array
+    of_layers: UnitBlock, of_features: UnitBlock, of_words: UnitBlock, pool: Array
 ) -> list[Learner]:
     """A model's last layer keeps a text's topic. Its middle ones keep its form and its tone too."""
     spaces = {
@@ -123,15 +127,17 @@ def _of_middle_layers(
         "middle layers and words": [of_layers, of_words],
         "features, middle layers and words": [of_features, of_layers, of_words],
     }
-    return [SpaceRidge(Space(name, blocks, pool)) for name, blocks in spaces.items()]
+    return [SpaceRidge(CosineSpace(name, blocks, pool)) for name, blocks in spaces.items()]
 
 
-def _words_block(texts: WithWords, weights: Array | None) -> Block:
+def _words_block(texts: WithWords, weights: Array | None) -> UnitBlock:
     function = Words(weights)
-    return Block(function, function(texts))
+    return UnitBlock(function, function(texts))
 
 
-def _centroid_learners(space: Space, names: Array | None, n_classes: int) -> Sequence[Learner]:
+def _centroid_learners(
+    space: CosineSpace, names: Array | None, n_classes: int
+) -> Sequence[Learner]:
     widths = [block.rows.shape[1] for block in space.blocks]
     if sum(widths) * n_classes > _MOST_WEIGHTS:
         return []

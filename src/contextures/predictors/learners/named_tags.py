@@ -6,7 +6,7 @@ from contextures.core.maps import WeightedSum, affine
 from contextures.learning.ridge import PENALTIES, tune_eigenpairs
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Trial
-from contextures.predictors.learners.spaces import Block, Space
+from contextures.predictors.learners.spaces import CosineSpace, UnitBlock
 from contextures.predictors.learners.words import SpaceRidge
 from contextures.runtime.types import Array
 
@@ -18,7 +18,9 @@ class NamedTagsRidge(SpaceRidge):
     the common ones show what a name is worth, and the rare ones gain. Useless names get 0.
     """
 
-    def __init__(self, space: Space, features: Block, names: Array, essential: bool) -> None:
+    def __init__(
+        self, space: CosineSpace, features: UnitBlock, names: Array, essential: bool
+    ) -> None:
         super().__init__(space, essential)
         self.name += ", with tag names"
         self.of_names = affine(features.function, names)

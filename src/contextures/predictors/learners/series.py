@@ -11,7 +11,7 @@ from contextures.encoders import thinning
 from contextures.predictors.learners.base import Learner
 from contextures.predictors.learners.centroids import CentroidLearner, has_few_a_class
 from contextures.predictors.learners.contextures import ContextureLearner
-from contextures.predictors.learners.spaces import Block, Space
+from contextures.predictors.learners.spaces import CosineSpace, UnitBlock
 from contextures.predictors.learners.words import SpaceRidge
 
 _SCALING_ROWS = 1000  # beside the labelled ones; enough to standardise by and to move centroids
@@ -35,18 +35,18 @@ def series_learners(
         "summaries of the series": _block(summaries, inputs),
         "random convolutions": _block(summaries.with_convolutions(some, rng), inputs),
     }
-    spaces = [Space(name, [block], pool) for name, block in cheap.items()]
-    everything = Space("summaries and convolutions", list(cheap.values()), pool)
+    spaces = [CosineSpace(name, [block], pool) for name, block in cheap.items()]
+    everything = CosineSpace("summaries and convolutions", list(cheap.values()), pool)
     learners: list[Learner] = [SpaceRidge(each, essential=True) for each in (*spaces, everything)]
     learners[-1].pull = _PULL_OF_ALL
 
     solutions = (each.solution for each in contextures if each.takes_prepared)
     network = next((each for each in solutions if each and each.untrained), None)
     if network and network.untrained and isinstance(network.function, Affine):
-        untrained = Space("the untrained network", [_block(network.untrained, inputs)], pool)
+        untrained = CosineSpace("the untrained network", [_block(network.untrained, inputs)], pool)
         trained = _block(network.function.inner or network.function, inputs)
         blocks = [*cheap.values(), trained]
-        everything = Space("the network, summaries and convolutions", blocks, pool)
+        everything = CosineSpace("the network, summaries and convolutions", blocks, pool)
         learners += [SpaceRidge(untrained), SpaceRidge(everything)]
         learners[-1].uses_unlabelled = True
         learners[-1].pull = _PULL_OF_ALL
@@ -55,7 +55,7 @@ def series_learners(
     return learners
 
 
-def _block(features: RowMap, inputs: Any) -> Block:
+def _block(features: RowMap, inputs: Any) -> UnitBlock:
     values = features(inputs)
     standardised = Standardised.fit(features, values)
-    return Block(standardised, standardised.of_values(values).astype("f4"))
+    return UnitBlock(standardised, standardised.of_values(values).astype("f4"))

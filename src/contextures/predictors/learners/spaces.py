@@ -10,7 +10,7 @@ from contextures.runtime.types import Array, Matrix, inner_products
 
 
 @dataclass(frozen=True)
-class Block:
+class UnitBlock:
     """A map from prepared rows to unit vectors, and its values on a space's pool of rows."""
 
     function: RowMap
@@ -18,7 +18,7 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Space:
+class CosineSpace:
     """Blocks side by side, which weigh alike. A direction in it is a list with a part for each.
 
     The `pool` holds the numbers of the input rows that the blocks have values for, in order. They
@@ -26,15 +26,15 @@ class Space:
     """
 
     name: str
-    blocks: list[Block]
+    blocks: list[UnitBlock]
     pool: Array
 
     def positions(self, input_rows: Array) -> Array:
         return np.searchsorted(self.pool, input_rows)
 
-    def only(self, positions: Array) -> "Space":
-        blocks = [Block(block.function, block.rows[positions]) for block in self.blocks]
-        return Space(self.name, blocks, self.pool[positions])
+    def only(self, positions: Array) -> "CosineSpace":
+        blocks = [UnitBlock(block.function, block.rows[positions]) for block in self.blocks]
+        return CosineSpace(self.name, blocks, self.pool[positions])
 
     def gram(self, positions: Array) -> Array:
         """Return the inner products among some of the pool's rows, with about 1 on the diagonal."""

@@ -7,7 +7,7 @@ from contextures.core.maps import affine
 from contextures.learning.ridge import tune_kernel
 from contextures.predictors.labelled import LabelledRows
 from contextures.predictors.learners.base import Head, Learner, Trial
-from contextures.predictors.learners.spaces import Space
+from contextures.predictors.learners.spaces import CosineSpace
 from contextures.runtime.types import Array
 
 _MOST_EXACT_LABELS = 3500  # beyond these, conjugate gradients are cheaper than a factorisation
@@ -21,7 +21,7 @@ class SpaceRidge(Learner):
     takes_prepared = True
 
     def __init__(
-        self, space: Space, essential: bool = False, most_exact: int = _MOST_EXACT_LABELS
+        self, space: CosineSpace, essential: bool = False, most_exact: int = _MOST_EXACT_LABELS
     ) -> None:
         self.space = space
         self.most_exact = most_exact

@@ -27,12 +27,12 @@ _CROWD_SHARE = 0.3
 
 
 @dataclass(frozen=True)
-class Content:
+class PageContent:
     findings: Findings
     packed: Packed
 
     @classmethod
-    def of(cls, findings: Findings, most_bytes: float) -> "Content":
+    def of(cls, findings: Findings, most_bytes: float) -> "PageContent":
         seed = findings.space.sample.seed
         return cls(findings, packed(findings.pile, _featured(findings), most_bytes, seed))
 

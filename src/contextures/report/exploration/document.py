@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from contextures.exploring.findings import Findings
 from contextures.report.exploration import words
-from contextures.report.exploration.content import Content
+from contextures.report.exploration.content import PageContent
 from contextures.report.exploration.figure import bokeh_script, empty_figure
 from contextures.report.exploration.packing import as_script_data
 from contextures.report.pages import page
@@ -18,7 +18,7 @@ _PAGE_FILES = files("contextures.report.exploration") / "page"
 
 def document(findings: Findings, summary: dict[str, Any], next_step: str, most_bytes: float) -> str:
     """Return the page, with as many rows as fit in `most_bytes`."""
-    content = Content.of(findings, most_bytes)
+    content = PageContent.of(findings, most_bytes)
     return page(
         "explore",
         summary,

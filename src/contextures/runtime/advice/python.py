@@ -35,7 +35,7 @@ _OF_NETWORKS = ("network", "objective", "learning_rate", "layer", "pooling", "ma
 _FILE_PARAMETERS = ("data", "first")
 
 
-class Source(str):
+class PythonText(str):
     """Python text, which stands for a value that cannot be spelt out."""
 
     def __repr__(self) -> str:
@@ -107,7 +107,7 @@ class FileCall(_KnownCall):
                 return None
         data = file.pop("path")
         if file:
-            data = Source(f"DataFile({', '.join([repr(data), *_keywords(file)])})")
+            data = PythonText(f"DataFile({', '.join([repr(data), *_keywords(file)])})")
         name = next(each for each in _FILE_PARAMETERS if each in self.callee.parameters)
         return self.callee.text(given | {name: data})
 
@@ -128,7 +128,7 @@ class FileCall(_KnownCall):
         if command == "fit":  # the step after it names its result
             callee = replace(callee, name=f"result = {callee.name}")
         if command in APPLYING:
-            given.setdefault("model", Source("result.model"))
+            given.setdefault("model", PythonText("result.model"))
             file = {name: value for name, value in file.items() if name in _READING}
         return FileCall(callee, given, file)
 
@@ -152,11 +152,11 @@ class MemoryCall(_KnownCall):
             if name == "drop" and not self._drops_from_rows():
                 name, change = "columns", Also(dict.fromkeys(changed(None, change), "dropped"))
             if name == "contexts" and change:
-                change = [Source(f"parse_spec({spec!r})") for spec in change]
+                change = [PythonText(f"parse_spec({spec!r})") for spec in change]
             if name in self.callee.parameters:
                 _change(given, name, change)
             elif name == "drop":
-                given["X"] = Source(f"X.drop(columns={changed(None, change)!r})")
+                given["X"] = PythonText(f"X.drop(columns={changed(None, change)!r})")
             elif name == "contexts" and "context" in self.settings:  # an encoder has only one
                 settings["context"] = change and change[0]
             elif name in self.settings:
@@ -169,7 +169,7 @@ class MemoryCall(_KnownCall):
         if settings:
             estimator += f".set_params({', '.join(_keywords(settings))})"
         if "estimator" in given and estimator != "model":
-            given["estimator"] = Source(estimator)
+            given["estimator"] = PythonText(estimator)
         line = self.callee.text(given)
         return estimator + line.removeprefix("model") if line.startswith("model.") else line
 
@@ -183,9 +183,12 @@ class MemoryCall(_KnownCall):
         if command != "suggest":
             return UNKNOWN_CALL
         labels = self.given.get("y")
-        rows = {"X": Source("X"), "y": Source("y") if labels else None}
-        if labels and not isinstance(labels, Source):
-            rows = {"X": Source(f"X.drop(columns={labels!r})"), "y": Source(f"X[{labels!r}]")}
+        rows = {"X": PythonText("X"), "y": PythonText("y") if labels else None}
+        if labels and not isinstance(labels, PythonText):
+            rows = {
+                "X": PythonText(f"X.drop(columns={labels!r})"),
+                "y": PythonText(f"X[{labels!r}]"),
+            }
         return MemoryCall(Callee("suggest", ("X", "y", "n", "goal"), ("X", "y")), rows, {})
 
 
@@ -236,7 +239,7 @@ def with_default_estimator(estimator: Any) -> Call:
     call = current_call()
     if not isinstance(call, MemoryCall) or call.given.get("estimator"):
         return call
-    source = Source(f"{type(estimator).__name__}(random_state={estimator.random_state!r})")
+    source = PythonText(f"{type(estimator).__name__}(random_state={estimator.random_state!r})")
     settings = _spelt(estimator.get_params(deep=False))
     return replace(call, given={**call.given, "estimator": source}, settings=settings)
 
@@ -265,9 +268,9 @@ def _spelt(arguments: Mapping[str, Any]) -> dict[str, Any]:
         holds_rows = name in _OF_ROWS and not isinstance(value, str | None)
         holds_rows |= name == "by" and "X" in arguments and not isinstance(value, str | None)
         try:
-            spelt[name] = Source(name) if holds_rows else _plain(value)
+            spelt[name] = PythonText(name) if holds_rows else _plain(value)
         except TypeError:
-            spelt[name] = Source(name)
+            spelt[name] = PythonText(name)
     return spelt
 
 
