@@ -5,12 +5,25 @@ from zero over slices, which is what lets the compiler vectorise them. The first
 line, and longest for NumPy's functions, so most loops are given the arrays that they fill.
 """
 
+import hashlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
 from numba.extending import register_jitable
 
+#: The files whose helpers or constants are compiled into the loops of other files.
+SHARED_FILES = (
+    "learning/binning.py",
+    "learning/growing.py",
+    "runtime/compiled.py",
+    "runtime/lanes.py",
+    "runtime/loops.py",
+    "runtime/loss.py",
+)
+_DIGEST_LETTERS = 12
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
     "fastmath": {"reassoc", "contract", "nsz"},
@@ -20,11 +33,23 @@ _OPTIONS: dict[str, Any] = {
 
 
 def compiled(function: Callable[..., Any], **options: Any) -> Any:
-    """Where Numba has no folder that it may write to, each process compiles for itself."""
+    """Where Numba has no folder that it may write to, each process compiles for itself.
+
+    Numba judges its cache by the loop's own file, and would miss a change to the `SHARED_FILES`.
+    So their digest joins the loop's name, under which Numba files it.
+    """
     try:
+        function.__qualname__ += f"_{_shared_digest()}"
         return numba.njit(cache=True, **_OPTIONS, **options)(function)
-    except RuntimeError:
+    except (OSError, RuntimeError):  # no sources, or no folder
         return numba.njit(**_OPTIONS, **options)(function)
+
+
+@cache
+def _shared_digest() -> str:
+    package = Path(__file__).parents[1]
+    sources = b"".join((package / name).read_bytes() for name in SHARED_FILES)
+    return hashlib.sha256(sources).hexdigest()[:_DIGEST_LETTERS]
 
 
 def without_allocation(function: Callable[..., Any]) -> Any:

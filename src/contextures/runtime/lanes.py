@@ -4,8 +4,6 @@ Numba vectorises a loop over an array, but then writes each partial sum back to 
 is slow. *Lanes* are LLVM's own vectors, which it maps onto whatever registers the processor has.
 Their number must be a constant, and a power of 2 if they are to be fast.
 Positions count the entries of a C-ordered array as if it were flat, and are not checked.
-
-Numba's cache does not notice a change to this file. After one, delete the `__pycache__` folders.
 """
 
 from typing import Any
