@@ -105,7 +105,13 @@ def main():
     errors = pd.DataFrame(found).groupby("set").mean()
     ratios = errors["chosen"] / errors["random"]
     show(errors.assign(ratio=ratios))
-    print(f"Geometric mean {geometric_mean(ratios):.3f}; worst {ratios.max():.3f}")
+    overall = {
+        "geometric mean": geometric_mean(ratios),
+        "sets won": f"{(ratios < 1).sum()} of {len(ratios)}",
+        "best": f"{ratios.min():.2f}, {ratios.idxmin()}",
+        "worst": f"{ratios.max():.2f}, {ratios.idxmax()}",
+    }
+    show(pd.DataFrame(overall, ["chosen over random"]))
 
 
 if __name__ == "__main__":

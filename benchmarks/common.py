@@ -108,8 +108,16 @@ def geometric_mean(values):
 
 def show(frame, digits=3):
     """Print a frame as a Markdown table."""
-    frame = frame.reset_index()
+    frame = frame.reset_index().rename(columns={"index": ""})
     rows = [list(frame.columns), ["---"] * frame.shape[1], *frame.itertuples(index=False)]
     for row in rows:
-        cells = (f"{cell:.{digits}g}" if isinstance(cell, float) else str(cell) for cell in row)
-        print("| " + " | ".join(cells) + " |", flush=True)
+        print("| " + " | ".join(shown(cell, digits) for cell in row) + " |")
+    print(flush=True)
+
+
+def shown(cell, digits):
+    if not isinstance(cell, float):
+        return str(cell)
+    if np.isnan(cell):
+        return ""
+    return f"{cell:,.0f}" if abs(cell) >= 10**digits else f"{cell:.{digits}g}"

@@ -25,7 +25,7 @@ from contextures import ContextureClassifier, ContextureRegressor
 
 PEERS = {
     "linear": baselines.linear,
-    "xgboost": baselines.default_xgboost,
+    "XGBoost": baselines.default_xgboost,
     "picked": baselines.picked,
 }
 
@@ -53,6 +53,15 @@ def run(data, name, n_labels, seed, cache, alone):
     return found
 
 
+def overall(ratios):
+    picked = ratios["picked"]
+    return {
+        **{f"over {peer}": geometric_mean(ratios[peer]) for peer in ratios},
+        "tables won against picked": f"{(picked < 1).sum()} of {len(picked)}",
+        "worst": f"{picked.max():.2f}, {picked.idxmax()}",
+    }
+
+
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--labels", type=int, nargs="+", default=[100, 500])
@@ -69,9 +78,8 @@ def main():
     errors = pd.DataFrame(Parallel(-1)(jobs)).groupby(["labels", "table"]).mean()
     ratios = errors.drop(columns="ours").rdiv(errors["ours"], axis=0)
     show(errors.join(ratios.add_prefix("ours / ")))
-    show(ratios.groupby("labels").agg(geometric_mean))
-    print("Over both:", ratios.agg(geometric_mean).round(3).to_dict())
-    print("Worst against the picked baseline:", ratios["picked"].idxmax(), ratios["picked"].max())
+    overview = {f"{count} labels": overall(ratios.loc[count]) for count in given.labels}
+    show(pd.DataFrame(overview).T)
 
 
 if __name__ == "__main__":

@@ -177,9 +177,14 @@ def searches(data, names, read_set, runs, model):
             "ratio": ours / theirs,
         }
         stopped[name] = stopping(orders, truth)
-    show(pd.DataFrame(found).T, digits=4)
-    print(f"Geometric mean: {geometric_mean(pd.DataFrame(found).T['ratio'].dropna()):.2f}\n")
-    show(pd.DataFrame(stopped).T)
+    found, stopped = pd.DataFrame(found).T, pd.DataFrame(stopped).T
+    show(stopped)
+    found["read at our stop"] = stopped["ours: read"]
+    found["reached the recall"] = stopped["ours: reached"]
+    overall = found.iloc[:, -2:].mean()
+    overall["ratio"] = geometric_mean(found["ratio"].dropna())
+    found.loc["all"] = overall
+    show(found)
 
 
 def by_chance(runs, n_rows=400):

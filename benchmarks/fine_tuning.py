@@ -52,13 +52,11 @@ def main():
             runs.append(theirs | ours)
             print(runs[-1], flush=True)
     means = pd.DataFrame(runs).drop(columns="draw").groupby("set").mean()
-    ratios = {
-        f"ratio of {each}": means[f"our {each}"] / means[each] for each in ("error", "seconds")
-    }
-    show(means.assign(**ratios))
-    print(
-        "Geometric means:", {name: round(geometric_mean(each), 3) for name, each in ratios.items()}
-    )
+    show(means.assign(**{"ratio of seconds": means["our seconds"] / means["seconds"]}))
+    errors = pd.DataFrame({"SetFit": means["error"], "ours": means["our error"]})
+    errors["ratio"] = errors["ours"] / errors["SetFit"]
+    errors.loc["geometric mean", "ratio"] = geometric_mean(errors["ratio"])
+    show(errors)
 
 
 if __name__ == "__main__":

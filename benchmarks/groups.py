@@ -55,10 +55,16 @@ def quality_on(name, given):
 
 
 def quality(given):
-    for names in (CHOSEN_ON, OTHERS):
-        frame = pd.DataFrame({name: quality_on(name, given) for name in names}).T
-        frame.loc["mean"] = frame.mean()
-        show(frame)
+    own, others = (
+        pd.DataFrame({name: quality_on(name, given) for name in names}).T
+        for names in (CHOSEN_ON, OTHERS)
+    )
+    show(pd.concat([own, others]))
+    tuned = own.filter(like="assigned").mean().idxmax()
+    own.loc["mean of these"] = own.mean().drop(["classes", "groups"])
+    own.loc[f"mean of {len(others)} others"] = others.mean().drop(["classes", "groups"])
+    own = own.rename(columns={"HDBSCAN 10": "BERTopic's", tuned: "tuned"})
+    show(own.drop(columns=own.filter(like="assigned").columns))
 
 
 def noise(given):

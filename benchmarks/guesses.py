@@ -74,8 +74,8 @@ def show_errors(runs):
     means = runs.groupby(["guessed", "set"]).mean()
     means["over the better"] = means["both"] / means[["guesses", "labels"]].min(axis=1)
     means["no guess, over labels"] = means["both, no guess"] / means["labels"]
-    show(means)
     show(means.iloc[:, -2:].groupby("guessed").agg(geometric_mean))
+    show(means.iloc[:, :-1])
 
 
 def promises(data, name, seed):

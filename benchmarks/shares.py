@@ -2,16 +2,18 @@
 
 Each run draws five batches from a pile whose labels are all known. It counts with the loop's quick
 model, on texts' cached vectors. With --fit it runs `suggest` and `evaluate` in full instead.
-A label's worth is the squared error of counting as many random labels, over ours.
+A label's worth is the squared error of counting as many random labels, over ours. A width is over
+that of Wilson's interval on those.
 """
 
 import warnings
 from dataclasses import replace
+from functools import cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from common import geometric_mean, hide, parser, show, table
-from joblib import Memory
 from scipy.stats import binom
 from texts import text_set
 
@@ -35,6 +37,7 @@ SEGMENTS = (0.5, 0.3, 0.12, 0.06, 0.02)
 GOALS = {}
 
 
+@cache
 def pile(data, name):
     """Return the rows, their classes, and their segments, which follow a column or the length."""
     if name in TABLES:
@@ -133,10 +136,10 @@ def scores(found):
     return pd.Series(
         {
             "worth": of_counting / ((whole["value"] - whole["truth"]) ** 2).sum(),
-            "whole": covers[is_whole].mean(),
+            "covers": covers[is_whole].mean(),
             "segments": covers[~is_whole].mean(),
             "rare classes": covers[is_whole & (named["truth"] < RARE)].mean(),
-            "width over Wilson's": widths.sum() / sum(map(wilson_width, named["truth"][is_whole])),
+            "width": widths.sum() / sum(map(wilson_width, named["truth"][is_whole])),
             "classes unseen": whole["low"].isna().mean(),
         }
     )
@@ -150,32 +153,37 @@ def wilson_width(share):
     return binom.pmf(counts, n_labels, share) @ widths
 
 
+def scores_by_set(runs):
+    results = pd.concat(runs, ignore_index=True)
+    by_set = results.groupby("set", sort=False).apply(scores)
+    by_set.loc["all"] = scores(results)
+    by_set.loc["all", "worth"] = geometric_mean(by_set["worth"][:-1])
+    return by_set
+
+
 def main():
     arguments = parser(__doc__)
     arguments.add_argument("--sets", nargs="+", default=[*TABLES, *TEXTS])
     arguments.add_argument("--runs", type=int, default=50, help="for each set")
     arguments.add_argument("--fit", action="store_true")
-    arguments.add_argument("--peer", action="store_true", help="score ppi_py's intervals instead")
-    arguments.add_argument("--cache", help="a folder in which to keep the runs")
     given = arguments.parse_args()
     warnings.simplefilter("ignore")
-    cached = Memory(given.cache, verbose=0).cache
     piles = {name: pile(given.data, name) for name in given.sets}
-    results = []
+    ours, theirs = [], []
     with resources("cpu", None, 1):
-        for seed in range(given.runs):
-            for name, (_, y, segments) in piles.items():
-                if given.fit:
-                    found = cached(full_run)(given.data, name, seed)
-                else:
-                    run = cached(quick_run)(given.data, name, seed)
-                    found = peer_shares(*run) if given.peer else quick_shares(*run, segments)
-                results.append(with_truth(found, y, segments).assign(set=name))
-    results = pd.concat(results, ignore_index=True)
-    by_set = results.groupby("set", sort=False).apply(scores)
-    by_set.loc["all"] = scores(results)
-    by_set.loc["all", "worth"] = geometric_mean(by_set["worth"][:-1])
+        for seed, (name, (_, y, segments)) in product(range(given.runs), piles.items()):
+            if given.fit:
+                found = full_run(given.data, name, seed)
+            else:
+                run = quick_run(given.data, name, seed)
+                found = quick_shares(*run, segments)
+                theirs.append(with_truth(peer_shares(*run), y, segments).assign(set=name))
+            ours.append(with_truth(found, y, segments).assign(set=name))
+    by_set = scores_by_set(ours)
     show(by_set)
+    if theirs:
+        peer = scores_by_set(theirs)[["worth", "covers", "width"]].add_prefix("ppi_py: ")
+        show(by_set.drop(columns="classes unseen").join(peer))
 
 
 if __name__ == "__main__":

@@ -146,16 +146,6 @@ def commands(data):
     yield line("--help", *process("--help")[:2], "import sklearn", sklearn)
 
 
-def mixes(data):
-    for name in [*table_names(data)[::4], "kr_vs_kp"]:
-        frame, y = table(data, name, 4000)
-        X = standardised(frame, clip=4)
-        theirs = timed(picked, X[:500], y[:500], X[500:], name in REGRESSION)[0]
-        seconds, peak = whole_fit(data, name, 4000, 500)
-        note = f"{seconds / theirs:.1f} searches"
-        yield line(f"fit, {name}, 500 labels", seconds, peak, "picked", theirs, note)
-
-
 def transform(data):
     from umap import UMAP
 
@@ -220,7 +210,6 @@ SUITES = {
     ),
     "rbf": lambda data: encoders(data, "magic_telescope", "rbf", [peers.kernel_pca]),
     "commands": commands,
-    "mixes": mixes,
     "transform": transform,
     "million": million,
     "dense": dense_steps,
@@ -232,8 +221,8 @@ def main():
     arguments.add_argument("--only", nargs="+", choices=SUITES, default=SUITES)
     given = arguments.parse_args()
     warnings.simplefilter("ignore")
-    for name in given.only:
-        show(pd.DataFrame(SUITES[name](given.data)).set_index("work"))
+    lines = [line for name in given.only for line in SUITES[name](given.data)]
+    show(pd.DataFrame(lines).set_index("work"))
 
 
 if __name__ == "__main__":

@@ -97,7 +97,10 @@ def main():
     errors = 1 - means["micro-F1"]
     means["error ratio"] = errors / errors.xs("logistic regression", level="method")
     show(means)
-    print("Geometric mean:", geometric_mean(means["error ratio"].xs("ours", level="method")))
+    found = means["micro-F1"].unstack()[["logistic regression", "ours"]]
+    found["ratio of 1 − F1"] = means["error ratio"].xs("ours", level="method")
+    found.loc["geometric mean", "ratio of 1 − F1"] = geometric_mean(found["ratio of 1 − F1"])
+    show(found)
 
 
 if __name__ == "__main__":

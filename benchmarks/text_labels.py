@@ -68,11 +68,19 @@ def main():
     errors = pd.DataFrame(Parallel(-1)(jobs)).groupby("set").mean()
     counted = errors[["TF-IDF of words", "TF-IDF with characters"]].min(axis=1)
     best = np.minimum(counted, errors[["MiniLM", "both"]].min(axis=1))
-    ratios = pd.DataFrame(
-        {"without a model": errors["ours"] / counted, "with": errors["ours with MiniLM"] / best}
+    found = pd.DataFrame(
+        {
+            "TF-IDF": counted,
+            "ours, no model": errors["ours"],
+            "ratio, no model": errors["ours"] / counted,
+            "best with MiniLM": best,
+            "ours": errors["ours with MiniLM"],
+            "ratio": errors["ours with MiniLM"] / best,
+        }
     )
-    show(errors.join(ratios))
-    print("Geometric means:", ratios.agg(geometric_mean).round(3).to_dict())
+    found.loc["geometric mean"] = found.filter(like="ratio").agg(geometric_mean)
+    show(errors)
+    show(found)
 
 
 if __name__ == "__main__":

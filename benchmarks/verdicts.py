@@ -129,14 +129,18 @@ def tables(given, run):
         "forecast": interval_quality(forecasts, [each["errors"]["later"] for each in found]),
     }
     show(pd.DataFrame(quality).T)
-    print(pd.DataFrame(map(verdicts, found)).apply(pd.Series.value_counts))
-    print("False firm verdicts:", pd.DataFrame(map(false_verdicts, found)).mean().to_dict())
-    alarms = [
-        (each["set"], alarm)
-        for each in found
-        if (alarm := [n["code"] for n in each["summary"]["notices"] if n["code"] in ALARMS])
-    ]
-    print(f"False alarms in {len(alarms)} of {len(found)} draws:", alarms)
+    show(pd.DataFrame(map(verdicts, found)).apply(pd.Series.value_counts))
+    alarms = [[notice["code"] for notice in each["notices"]] for each in summaries]
+    are_false = pd.DataFrame(map(false_verdicts, found))
+    events = {
+        "The score's 95% interval covers": quality["score"]["covers"],
+        "That of the forecast for 4× the labels covers": quality["forecast"]["covers"],
+        "The forecast's median miss, over the truth": quality["forecast"]["median miss"],
+        "A firm verdict on the baselines is false": are_false["baselines"].mean(),
+        "A firm verdict on the unlabelled rows is false": are_false["unlabelled"].mean(),
+        "An alarm on clean data": np.mean([bool(set(each) & set(ALARMS)) for each in alarms]),
+    }
+    show(pd.DataFrame({f"of {len(found)} draws": events}), digits=2)
 
 
 def random_labels(given, run):
