@@ -74,7 +74,9 @@ def measure(n_rows, n_workers):
         parts, run, out = (Path(name, each) for each in ("parts", "run", "out.parquet"))
         truth = write_texts(parts, n_rows)
         os.environ["CONTEXTURES_CACHE"] = str(Path(name, "cache"))
-        with LocalCluster(n_workers, threads_per_worker=1, dashboard_address=None) as cluster:
+        with LocalCluster(
+            n_workers=n_workers, threads_per_worker=1, dashboard_address=None
+        ) as cluster:
             far = ("--scheduler", cluster.scheduler_address)
             fit = measured("fit", parts, "--target", "topic", "--no-fine-tune", "--out", run, *far)
             predict = measured("predict", run, parts, "-o", out, *far)

@@ -17,8 +17,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import peers
-from baselines import picked
-from common import REGRESSION, hide, mnist, parser, show, standardised, table, table_names
+from common import REGRESSION, hide, mnist, parser, show, standardised, table
 from joblib.externals.loky import ProcessPoolExecutor
 from scipy.spatial.distance import cdist
 from sklearn.datasets import load_digits
