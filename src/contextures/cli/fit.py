@@ -80,7 +80,7 @@ def fit(
         fill: Also write your own rows with the target filled in: .csv, .tsv, .parquet or .xlsx.
             With --scheduler, it may be a new folder.
         by: A column, such as a region, in whose segments to count too. Repeat it for several.
-        task: By default, text and up to 20 whole numbers that repeat are classes.
+        task: By default text is classes, and for whole numbers the rows say if they are amounts.
         group: A column, such as a customer, whose rows are held out together.
         forward: A column of times. The model is tested on rows later than those it trains on.
         guess: A column of cheap labels, such as a language model's, which is empty where there is
@@ -100,7 +100,7 @@ def fit(
         fine_tune: Also try going on with the labels, from the fit's network or the text --model.
             By default texts get it if torch is installed and it takes a few minutes at most.
         solver: auto, dense, iterative, landmarks, anchors or neural.
-        time_limit: Seconds to aim for.
+        time_limit: Seconds to aim for, with the reading, the test and the report, but not --fill.
         scheduler: The address of a Dask scheduler, "local" for a cluster on this machine, or "disk"
             to read a part at a time. DATA must then be Parquet files or a .npy file.
         overwrite: Replace an existing run.

@@ -54,7 +54,7 @@ def suggest(
         target: The column of labels, which need not exist yet. By default it is "label".
         goal: A good model, or a count of the classes, for which each row has a known chance.
         check: The share of the rows to draw at random. The report's test rests on those.
-        task: By default, text and up to 20 whole numbers that repeat are classes.
+        task: By default text is classes, and for whole numbers the rows say if they are amounts.
         find: A class. Name its likeliest rows, and say how many are left and when to stop.
         recall: The share of that class to find before stopping. By default it is 0.95.
         like: A few words like the texts to find.

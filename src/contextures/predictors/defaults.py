@@ -1,7 +1,7 @@
 """The model's tuned constants, each with its reason.
 
 They were chosen on the tables of benchmarks/few_labels.py. Those of one learner alone are at the
-top of its own file, and the default contexts are in `inputs.default_contexts`.
+top of its own file, and the default contexts are in `data.default_contexts`.
 """
 
 #: Components learned for each context. The probe's shrinkage makes spare ones harmless.
