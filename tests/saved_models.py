@@ -471,6 +471,12 @@ def default_photos(rng):
     return _by_default_model(np.concatenate([tiles, noise]), np.arange(16) // 8)
 
 
+def default_recordings(rng):
+    pitches = np.tile([0.3, 1.2], 6) * rng.uniform(0.9, 1.1, 12)
+    waves = 0.3 * np.sin(pitches[:, None] * np.arange(400)) + rng.normal(0, 0.02, (12, 400))
+    return _by_default_model(Sequences(waves.round(3), 4000), np.arange(12) % 2)
+
+
 def rowless_text(rng):
     X = notes(rng)
     y = X["note"].str.contains("red")
@@ -508,6 +514,7 @@ SAVED = {
     "classifier": classifier,
     "counted-text": counted_text,
     "default-photos": default_photos,
+    "default-recordings": default_recordings,
     "default-text": default_text,
     "embedded-text": embedded_text,
     "guessed-classes": guessed_classes,

@@ -116,7 +116,7 @@ def test_catalogue(follow):
     assert after["decodability"]["colour"]["value"] < before["decodability"]["colour"]["value"]
 
 
-def test_recordings(follow):
+def test_recordings(follow, auto):
     follow("tutorials/recordings.md")
     assert not Path("run.checkpoint").exists()
     found = pd.read_csv("states.csv", index_col="path")["prediction"]

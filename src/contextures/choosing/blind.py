@@ -60,4 +60,4 @@ class BlindChoice:
 def _contents_of(table: Table) -> Contents:
     if table.files is not None:
         return FileContents(list(table.files))
-    return TableContents(table) if table.images is None else MatrixContents(table.images)
+    return TableContents(table) if table.media is None else MatrixContents(table.media)

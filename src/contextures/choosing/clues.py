@@ -53,10 +53,10 @@ class Clues:
                 f"{argument('find')} ranks all the rows in memory, so it cannot be used with "
                 f"{argument('scheduler')} or Dask on so many."
             )
-        table = data.table()
+        is_plain = isinstance(data, MatrixInput) or data.table() is not None  # a part is a copy
+        plain = data if is_plain else data.plain_part(np.arange(len(data)))
+        table = plain.table()
         if table is None:
-            is_plain = isinstance(data, MatrixInput)  # a part would be a copy
-            plain = data if is_plain else data.plain_part(np.arange(len(data)))
             scale = data.scale_without_labels() if settings.scale is None else settings.scale
             return cls(len(data), [], plain.preparation(scale)(plain.rows))
         return _of_table(with_models_fetched(affordable_whole(table)), settings, example)
@@ -73,7 +73,7 @@ def _of_table(table: Table, settings: Settings, example: str | None) -> Clues:
     models = {label: model for label in table.frame if (model := table.embedders.get(str(label)))}
     texts = [label for label in table.frame if _holds_text(table, label)]
     example = example if texts else None
-    are_columns = table.files is None and table.images is None
+    are_columns = table.files is None and table.media is None
     basis = [
         Basis(str(label) if are_columns else None, models[label].name if label in models else None)
         for label in dict.fromkeys([*models, *texts])

@@ -44,8 +44,8 @@ class ModelAim(Aim):
 
 
 def _only_random(data: Input, closed: Array, n: int, settings: Settings) -> Array:
-    """Nothing is embedded, so near-copies are found by their words, and files' by their bytes."""
-    plain = data.by_words() if isinstance(data, EmbeddedOnDemand) else data
+    """Nothing is embedded, so near-copies are found by words or MFCCs, and photos' by their bytes."""
+    plain = data.without_vectors() if isinstance(data, EmbeddedOnDemand) else data
     if plain is not None:
         so_far = LabelsSoFar(None, np.zeros(0, bool), closed)
         return ModelGoal(plain, closed, settings).next_batch(so_far, n, 0).random

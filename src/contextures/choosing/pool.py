@@ -74,7 +74,7 @@ class Pool(Draw):
             return []
         models = {name: each.embedder.name for name, each in table.embedded.items()}
         used = [each["column"] for each in self.preparation.decisions() if each["features"]]
-        are_columns = table.files is None and table.images is None
+        are_columns = table.files is None and table.media is None
         return [Basis(name if are_columns else None, models.get(name)) for name in used]
 
     def have_nothing_to_read(self, places: Array) -> Array:

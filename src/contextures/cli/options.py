@@ -194,7 +194,7 @@ class TrainOptions:
 class PretrainedOptions:
     """
     Args:
-        model: auto gives prose and photos a model that suits them, and none gives them none. A
+        model: auto gives prose, photos and recordings a model each, and none gives them none. A
             Hugging Face name or a local folder embeds the --text or --files column, or a folder.
         files: The column of paths to images or recordings, from the table's own folder.
         layer: The hidden layer, where 0 is the input's embedding. By default, the output.

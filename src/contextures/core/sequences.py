@@ -30,6 +30,7 @@ class PreparedSequences:
         names: what to call each item in a message.
         rate: samples a second, for audio.
         pooled: False asks an encoder for each frame of the items, in place of a vector a row.
+        is_embedded: whether a pretrained model's vectors have taken the usual features' place.
     """
 
     domain: str
@@ -40,6 +41,7 @@ class PreparedSequences:
     names: list[str] | None = None
     rate: int | None = None
     pooled: bool = True
+    is_embedded: bool = False
 
     def only(self, rows: Array) -> "PreparedSequences":
         """Some rows, for an encoder. Steps keep the whole of their past."""

@@ -17,7 +17,8 @@ from contextures.data.input import Input
 from contextures.data.matrix.input import MatrixFile, MatrixInput
 from contextures.data.preparation import Preparation
 from contextures.data.pretrained.sources import FileList
-from contextures.data.sequences.input import RecordingFolder, SequenceInput
+from contextures.data.sequences.input import RecordingFolder, RecordingInput, SequenceInput
+from contextures.data.sequences.recordings import Recordings
 from contextures.data.sequences.sequences import Sequences
 from contextures.data.source import FolderSource, MediaFolder, Source
 from contextures.data.table.input import TableFile, TableInput
@@ -37,6 +38,8 @@ def as_input(X: Any, ordered: bool = False, groups: Any = None) -> Input:
     if isinstance(X, Input):
         return X
     X = without_mask(X)
+    if isinstance(X, Recordings):
+        return RecordingInput(X, groups)
     if ordered or isinstance(X, Sequences):
         return SequenceInput(X.compute() if is_on_dask(X) else X, groups)
     if is_on_dask(X):

@@ -13,7 +13,7 @@ from contextures.data.columns.embedded import Embedder
 from contextures.data.columns.table import Table, require_column
 from contextures.data.pretrained import recognising
 from contextures.data.pretrained.languages import are_english
-from contextures.pretrained.catalogue import ENGLISH, MULTILINGUAL, PHOTOS, KnownModel
+from contextures.pretrained.catalogue import ENGLISH, MULTILINGUAL, PHOTOS, RECORDINGS, KnownModel
 from contextures.pretrained.embedders import KnownEmbedder, fastest_embedder
 from contextures.pretrained.fetching import Unreachable
 from contextures.runtime.advice import also, in_lines, rerun, retry
@@ -47,8 +47,8 @@ def have(contexts: Iterable[Any] | None, trait: Trait) -> bool:
     return any(each.has(trait) for each in contexts or () if hasattr(each, "has"))
 
 
-def trains_on_pixels(contexts: Iterable[Any] | None, solver: str | Solver) -> bool:
-    """Say whether the user has asked for a network, which learns from the images themselves."""
+def trains_on_own_rows(contexts: Iterable[Any] | None, solver: str | Solver) -> bool:
+    """Say whether the user has asked for a network, which learns from pixels or sound itself."""
     encoders = [each for each in contexts or () if hasattr(each, "count_networks")]
     return as_solver(solver).trains or any(each.count_networks() for each in encoders)
 
@@ -110,7 +110,7 @@ def auto_embedders(
 
 
 def with_models_fetched(table: Table) -> Table:
-    """Fetch the models that `auto` chose. Texts whose model cannot be had keep their n-grams."""
+    """Fetch the models that `auto` chose. Texts and recordings can do without theirs."""
     embedders = dict(table.embedders)
     for name, embedder in table.embedders.items():
         model = chosen_model(embedder)
@@ -119,17 +119,20 @@ def with_models_fetched(table: Table) -> Table:
         try:
             model.fetch()
         except Unreachable as error:
-            if embedder.files:
-                is_column = table.files is None and table.images is None
+            if model.reads == "images":
+                is_column = table.files is None and table.media is None
                 raise _no_model_of_photos(name if is_column else None, error) from error
-            _note_missing(name, error)
+            _note_missing(name, model, error)
             del embedders[name]
     return replace(table, embedders=embedders)
 
 
-def _note_missing(column: str, error: Unreachable) -> None:
+def _note_missing(column: str, model: KnownModel, error: Unreachable) -> None:
+    finding = f"{column!r} was read by its n-grams alone, which is usually less accurate."
+    if model == RECORDINGS:
+        finding = "The recordings got no pretrained model, which is less accurate on speech."
     text = in_lines(
-        f"{column!r} was read by its n-grams alone, which is usually less accurate. {error}",
+        f"{finding} {error}",
         rerun("To do without the model, and without this warning", model=NONE),
     )
     notify(Code.NO_PRETRAINED_MODEL, text, column)
@@ -147,3 +150,7 @@ def _no_model_of_photos(column: str | None, error: Unreachable) -> InputError:
 
 def photo_embedder() -> Embedder:
     return fastest_embedder(PHOTOS)
+
+
+def recording_embedder() -> Embedder:
+    return fastest_embedder(RECORDINGS)

@@ -14,7 +14,7 @@ from contextures.data.columns.ngrams import count_words
 from contextures.data.columns.table import Drawn, Table
 from contextures.data.pretrained.recognising import sampled_texts
 from contextures.encoders.auto_model import chosen_model, have
-from contextures.pretrained.catalogue import MULTILINGUAL
+from contextures.pretrained.catalogue import MULTILINGUAL, SECONDS_OF_A_PIECE
 from contextures.runtime.advice import in_lines, rerun, retry
 from contextures.runtime.budget import Budget
 from contextures.runtime.errors import InputError, argument
@@ -27,6 +27,7 @@ from contextures.runtime.types import Array
 _WORDS_A_SECOND = 5000
 _MULTILINGUAL_WORDS_A_SECOND = 2500
 _PHOTOS_A_SECOND = 25
+_PIECES_OF_SOUND_A_SECOND = 50
 # Without a time limit, the rows without labels get this long. More of them add little to a fit.
 _CORE_SECONDS_FOR_UNLABELLED = 300
 # A search or a map needs the vectors of all rows or of none, and saves a reader hours with them.
@@ -174,7 +175,10 @@ def _seconds_a_row(table: Table) -> float:
         model = chosen_model(table.embedders.get(str(label)))
         if model is None or str(label) in table.embedded:
             continue
-        if model.reads != "text":
+        if model.reads == "recordings" and table.media is not None:
+            lengths = np.array([len(sound.source) / sound.rate for sound in table.media])
+            seconds += np.ceil(lengths / SECONDS_OF_A_PIECE).mean() / _PIECES_OF_SOUND_A_SECOND
+        elif model.reads != "text":
             seconds += 1 / _PHOTOS_A_SECOND
         elif len(texts := sampled_texts(column)):
             rate = _MULTILINGUAL_WORDS_A_SECOND if model == MULTILINGUAL else _WORDS_A_SECOND

@@ -1,5 +1,6 @@
-"""A table whose rows go through their pretrained models only when some of them are asked for."""
+"""Rows that go through their pretrained models only when some of them are asked for."""
 
+from abc import abstractmethod
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,6 +9,8 @@ import numpy as np
 from contextures.data.columns.table import Table
 from contextures.data.input import Input
 from contextures.data.pretrained.embedding import with_vectors
+from contextures.data.sequences.input import RecordingInput, SequenceInput
+from contextures.data.sequences.recordings import Recordings
 from contextures.data.table.input import TableInput
 from contextures.encoders.auto_model import with_models_fetched
 from contextures.encoders.large_piles import Allowance, affordable_part
@@ -16,13 +19,17 @@ from contextures.runtime.notices import holding
 from contextures.runtime.types import Array
 
 
-class EmbeddedOnDemand(TableInput):
+class EmbeddedOnDemand(Input):
     """Its `plain_part` has vectors. Nothing is downloaded or embedded before one is taken."""
 
-    @cached_property
+    @property
+    @abstractmethod
     def fetched(self) -> Table:
         """The rows, with those of their embedders that can be had."""
-        return with_models_fetched(self.rows)
+
+    @abstractmethod
+    def without_vectors(self) -> Input | None:
+        """Return the rows as they are read without a model, or None if they need one."""
 
     def plain_part(self, rows: Array) -> Input:
         return TableInput(with_vectors(self.fetched[rows]))
@@ -34,17 +41,42 @@ class EmbeddedOnDemand(TableInput):
             drawn = affordable_part(self.fetched, Allowance(), is_labelled).drawn
         return np.arange(len(self)) if drawn is None else drawn.positions
 
-    def by_words(self) -> Input | None:
-        """Return the rows with n-grams in place of vectors, or None if a model reads files."""
+
+class _TableOnDemand(EmbeddedOnDemand, TableInput):
+    @cached_property
+    def fetched(self) -> Table:
+        return with_models_fetched(self.rows)
+
+    def without_vectors(self) -> Input | None:
         if any(embedder.files for embedder in self.rows.embedders.values()):
             return None
         as_texts = dict.fromkeys(self.rows.embedders, "text")
         return TableInput(replace(self.rows, embedders={}).with_kinds(as_texts))
 
 
+class _RecordingsOnDemand(EmbeddedOnDemand, SequenceInput):
+    def __init__(self, recordings: Recordings) -> None:
+        super().__init__(recordings.without_model())
+        self._listed = recordings.listed
+
+    @cached_property
+    def fetched(self) -> Table:
+        return with_models_fetched(self._listed)
+
+    def without_vectors(self) -> Input:
+        return SequenceInput(self.rows)
+
+    def plain_part(self, rows: Array) -> Input:
+        if self.fetched.embedders:
+            return super().plain_part(rows)
+        return self.without_vectors().plain_part(rows)
+
+
 def on_demand(data: Input) -> Input:
     """Take an input whose embedders are decided. One without any is returned as it is."""
-    return EmbeddedOnDemand(data.rows) if has_embedders(data) else data
+    if isinstance(data, RecordingInput):
+        return _RecordingsOnDemand(data.rows)
+    return _TableOnDemand(data.rows) if has_embedders(data) else data
 
 
 def embeds_on_demand(data: Input) -> bool:

@@ -21,24 +21,28 @@ from contextures.data.files.data_file import DataFile
 from contextures.data.files.matrices import is_matrix
 from contextures.data.images.input import ImageFolder, ImageInput
 from contextures.data.input import Input
-from contextures.data.kinds import is_folder_of_media, source_to_learn_from
+from contextures.data.kinds import as_input, is_folder_of_media, source_to_learn_from
 from contextures.data.pretrained.embedding import column_to_embed, no_one_column, with_vectors
 from contextures.data.pretrained.in_torch import TorchEmbedder, cannot_carry
 from contextures.data.pretrained.recognising import is_array_of_photos
 from contextures.data.pretrained.sources import FileList, some_documents
+from contextures.data.sequences.input import RecordingFolder, RecordingInput
+from contextures.data.sequences.recordings import Recordings
+from contextures.data.sequences.sequences import Sequences
 from contextures.data.source import FolderSource, Source
 from contextures.data.table.input import TableFile, TableInput
 from contextures.encoders.auto_model import (
     auto_embedders,
     is_auto,
     photo_embedder,
+    recording_embedder,
     suitable_models,
-    trains_on_pixels,
+    trains_on_own_rows,
     wanted_model,
     with_models_fetched,
 )
 from contextures.encoders.large_piles import Allowance, affordable_part
-from contextures.pretrained.catalogue import KNOWN, PHOTOS, KnownModel
+from contextures.pretrained.catalogue import KNOWN, PHOTOS, RECORDINGS, KnownModel
 from contextures.pretrained.embedders import fastest_embedder, published_embedder
 from contextures.runtime.errors import InputError, argument, import_extra
 from contextures.runtime.resources import current
@@ -102,9 +106,11 @@ def source_to_embed(data: DataFile) -> tuple[Source, Embedder | None]:
     folder = source.folder if isinstance(source, FileList) else source
     if isinstance(folder, FolderSource):
         folder.refuse_scheduler()
-    if isinstance(source, ImageFolder):
-        PHOTOS.fetch()
-        return FileList(source, photo_embedder()), photo_embedder()
+    if isinstance(source, ImageFolder | RecordingFolder):
+        model = PHOTOS if isinstance(source, ImageFolder) else RECORDINGS
+        model.fetch()
+        embedder = fastest_embedder(model)
+        return FileList(source, embedder), embedder
     return source, embedder
 
 
@@ -122,10 +128,8 @@ def chosen_for(source: Source) -> Embedder:
 def _sample_to_judge(source: Source) -> Table:
     if isinstance(source, TableFile):
         return source.some_rows()
-    if isinstance(source, DocumentFolder):
-        return some_documents(source)
-    assert isinstance(source, FolderSource)
-    raise InputError(f"For {source.holds}, name a pretrained model with {argument('model')}.")
+    assert isinstance(source, DocumentFolder)
+    return some_documents(source)
 
 
 def _only_column(table: Table, data: DataFile) -> tuple[str, KnownModel]:
@@ -162,6 +166,14 @@ def as_photos(X: Any) -> Table | None:
     return Table.of_images(X, photo_embedder()) if is_array_of_photos(X) else None
 
 
+def as_recordings(X: Any) -> Recordings | None:
+    """Return sequences of sound with their embedder, and None for anything else."""
+    if isinstance(X, Recordings):
+        return X
+    is_sound = isinstance(X, Sequences) and X.rate and not (X.is_table or X.holds_images)
+    return Recordings.of(X, recording_embedder()) if is_sound else None
+
+
 def input_with_embedders(
     data: Input, model: Any, contexts: Iterable[Any] | None = None, solver: str | Solver = "auto"
 ) -> Input:
@@ -173,9 +185,8 @@ def input_with_embedders(
         return data.with_embedders(with_embedders(data.rows, model).embedders)
     if not is_auto(model):
         raise InputError("pretrained needs a list of texts, or a table with a column of them.")
-    if not isinstance(data, ImageInput) or (photos := as_photos(data.images())) is None:
-        return data
-    return data if trains_on_pixels(contexts, solver) else TableInput(photos)
+    rows = as_photos(data.images()) if isinstance(data, ImageInput) else as_recordings(data.rows)
+    return data if rows is None or trains_on_own_rows(contexts, solver) else as_input(rows)
 
 
 def is_embedded_by_workers(data: Input) -> bool:
@@ -196,6 +207,9 @@ def input_with_vectors(
     """Embed the rows of an input whose embedders are decided: all, or its `affordable_part`."""
     if is_embedded_by_workers(data):
         return _draw_with_vectors(data, allowance or Allowance(), is_labelled, is_random)
+    if isinstance(data, RecordingInput):
+        listed = input_with_vectors(data.listed(), allowance, is_labelled, is_random)
+        return as_input(data.rows.as_listed_in(listed.rows))
     if not has_embedders(data):
         return data
     table = with_models_fetched(data.rows)
@@ -222,6 +236,9 @@ def embedded_dataset(
     dataset: Dataset, allowance: Allowance | None = None, target: str | None = None
 ) -> Dataset:
     """Do as `input_with_vectors` does. A folder's files that cannot be read are left out."""
+    if isinstance(recordings := dataset.X, Recordings):
+        listed = embedded_dataset(replace(dataset, X=recordings.listed), allowance, target)
+        return replace(listed, X=recordings.as_listed_in(listed.X))
     if not isinstance(dataset.X, Table) or not dataset.X.embedders:
         return dataset
     table = with_models_fetched(dataset.X)

@@ -41,7 +41,7 @@ class WordSearch:
     def _texts(self) -> pa.Array:
         table, ids = self.rows.data.table(), self.rows.dataset.ids
         columns = [] if ids is None else [ids]
-        if table is not None and table.images is None:
+        if table is not None and table.media is None:
             shown = table.frame.iloc[:, :_MOST_COLUMNS]
             columns += [column for _, column in shown.items() if not holds_vectors(column)]
         columns = columns or [pd.Series([""] * len(self.rows.data))]

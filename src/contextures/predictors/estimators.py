@@ -44,7 +44,7 @@ _ARGUMENTS = """
     device, memory, n_jobs, random_state
         As for `ContextEncoder`.
     pretrained : "auto", None, str or Pretrained
-        "auto" gives prose and photos a pretrained model that suits them, which is downloaded once.
+        "auto" gives prose, photos and recordings a pretrained model, which is downloaded once.
         None gives them none. Any other text model reads the one column of text. A text's vectors
         join its n-grams.
     columns : dict, optional

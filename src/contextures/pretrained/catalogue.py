@@ -16,16 +16,23 @@ from contextures.store.registry import saved_as
 
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
 TOKENIZER, PREPROCESSOR = "tokenizer.json", "preprocessor_config.json"
-_FILES = {"text": (CONFIG, TOKENIZER, WEIGHTS), "images": (CONFIG, PREPROCESSOR, WEIGHTS)}
+_FILES = {
+    "text": (CONFIG, TOKENIZER, WEIGHTS),
+    "images": (CONFIG, PREPROCESSOR, WEIGHTS),
+    "recordings": (CONFIG, PREPROCESSOR, WEIGHTS),
+}
+#: Whisper's publisher fills every sound up to 30 seconds, which is ten times the work for a word.
+SECONDS_OF_A_PIECE = 3
 
 
 @saved_as("KnownModel")
 @dataclass(frozen=True)
 class KnownModel:
-    """A BERT that `reads` "text", or a DINOv2 that reads "images", on the hub or in a folder.
+    """A BERT that `reads` "text", a DINOv2 for "images" or a Whisper for "recordings".
 
-    `most_tokens` and `normalises` are those of its publisher's recipe. `middle_layers` are worth
-    reading beside the last. `carried` has the bytes of its files, if a saved model holds them.
+    It is on the hub or in a folder. `most_tokens` and `normalises` are those of its publisher's
+    recipe. `middle_layers` are worth reading beside the last. `carried` has the bytes of its files,
+    if a saved model holds them.
     """
 
     name: str
@@ -70,14 +77,14 @@ class KnownModel:
         return self if self.carried is not None else _with_files(self)
 
 
-@lru_cache(maxsize=3)
+@lru_cache(maxsize=4)
 def _with_files(model: KnownModel) -> KnownModel:
     """A saved model may name a model in many places, which must share one copy of the files."""
     files = {file: np.fromfile(model.folder() / file, np.uint8) for file in _FILES[model.reads]}
     return replace(model, carried=files)
 
 
-# All three are under the Apache License 2.0. The middle layers lie at a half and five sixths of the
+# All four are under the Apache License 2.0. The middle layers lie at a half and five sixths of the
 # depth: more of them gained nothing, and each takes as much room in the cache as the output.
 ENGLISH = KnownModel(
     "sentence-transformers/all-MiniLM-L6-v2",
@@ -99,4 +106,8 @@ MULTILINGUAL = KnownModel(
 PHOTOS = KnownModel(
     "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056", "images", megabytes=88
 )
+RECORDINGS = KnownModel(
+    "openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af", "recordings", megabytes=151
+)
+#: Those that we run as published if the user names them. Whisper is then run in torch instead.
 KNOWN = {model.name: model for model in (ENGLISH, MULTILINGUAL, PHOTOS)}

@@ -13,6 +13,9 @@ import pandas as pd
 from contextures.data.columns.embedded import Embedder
 from contextures.data.images.reading import coloured_image
 from contextures.data.pretrained.vectors import Found, note_cut, note_unreadable, stored_vectors
+from contextures.data.sequences.audio import read_wave
+from contextures.data.sequences.showing import Sound
+from contextures.data.signals.resampling import resampled
 from contextures.pretrained.catalogue import KnownModel
 from contextures.pretrained.runtime import FLOAT, fastest_precision
 from contextures.runtime.progress import stage
@@ -24,7 +27,7 @@ from contextures.store.vector_cache import Entry
 # So many are embedded between writes to the cache: some seconds' work, and all that a kill loses.
 _CHARACTERS_AT_ONCE = 100_000
 _LEAST_CHARACTERS = 20  # that a text counts for
-_PHOTOS_FOR_EACH_THREAD = 16
+_FILES_FOR_EACH_THREAD = 16
 _OPENING = threading.Lock()  # threads that start together would each load the model
 
 
@@ -123,10 +126,9 @@ def _of_like_lengths(texts: list[str]) -> list[Array]:
     return np.split(order, np.flatnonzero(np.diff(numbers)) + 1)
 
 
-@saved_as("PhotoEmbedder")
 @dataclass(frozen=True, eq=False)
-class PhotoEmbedder(KnownEmbedder):
-    """It takes paths, Pillow images and arrays. A file that cannot be read gets NaN."""
+class FileEmbedder(KnownEmbedder):
+    """Each input goes through the network alone. A file that cannot be read gets NaN."""
 
     files = True
 
@@ -138,28 +140,62 @@ class PhotoEmbedder(KnownEmbedder):
         note_unreadable(inputs, vectors)
         return vectors
 
+    def _run(self, items: list[Any]) -> Iterator[Found]:
+        network = self._network()
+
+        def entry_of(item: Any) -> Entry | None:
+            vector = self._vector(network, item)
+            if vector is None:
+                return None
+            length = 1 if self.is_as_published else np.linalg.norm(vector)
+            return Entry(vector / length, truncated=False)
+
+        for at in blocks(len(items), _FILES_FOR_EACH_THREAD * current().threads):
+            entries = enumerate(parallel(entry_of, items[at]), at.start)
+            yield {row: entry for row, entry in entries if entry}
+
+    @abstractmethod
+    def _network(self) -> Any: ...
+
+    @abstractmethod
+    def _vector(self, network: Any, item: Any) -> Array | None: ...
+
+
+@saved_as("PhotoEmbedder")
+@dataclass(frozen=True, eq=False)
+class PhotoEmbedder(FileEmbedder):
+    """It takes paths, Pillow images and arrays."""
+
     def _network(self) -> Any:
         from contextures.pretrained.photos import photo_network
 
         with _OPENING:
             return photo_network(self.model, self.precision)
 
-    def _run(self, items: list[Any]) -> Iterator[Found]:
-        network = self._network()
+    def _vector(self, network: Any, item: Path | Array) -> Array | None:
         # A JPEG decodes many times as fast at a fraction of its size.
         least_side = None if self.is_as_published else 2 * network.shorter_side
+        image = coloured_image(item, least_side=least_side)
+        return None if image is None else network.vector(image)
 
-        def entry_of(item: Path | Array) -> Entry | None:
-            image = coloured_image(item, least_side=least_side)
-            if image is None:
-                return None
-            vector = network.vector(image)
-            length = 1 if self.is_as_published else np.linalg.norm(vector)
-            return Entry(vector / length, truncated=False)
 
-        for at in blocks(len(items), _PHOTOS_FOR_EACH_THREAD * current().threads):
-            entries = enumerate(parallel(entry_of, items[at]), at.start)
-            yield {row: entry for row, entry in entries if entry}
+@saved_as("RecordingEmbedder")
+@dataclass(frozen=True, eq=False)
+class RecordingEmbedder(FileEmbedder):
+    """It takes paths, and each `Sound` that holds samples. A long recording is read whole."""
+
+    def _network(self) -> Any:
+        from contextures.pretrained.recordings import recording_network
+
+        with _OPENING:
+            return recording_network(self.model, self.precision)
+
+    def _vector(self, network: Any, item: Path | Sound) -> Array | None:
+        sound = item if isinstance(item, Sound) else Sound(item)
+        if not isinstance(sound.source, Path):
+            return network.vector(resampled(sound.source, sound.rate, network.rate))
+        wave = read_wave(sound.source, network.rate)
+        return None if isinstance(wave, str) else network.vector(wave)
 
 
 def fastest_embedder(model: KnownModel) -> KnownEmbedder:
@@ -172,7 +208,8 @@ def published_embedder(model: KnownModel) -> KnownEmbedder:
     return _EMBEDDERS[model.reads](model, FLOAT, is_as_published=True)
 
 
-_EMBEDDERS: dict[str, type[TextEmbedder | PhotoEmbedder]] = {
+_EMBEDDERS: dict[str, type[KnownEmbedder]] = {
     "text": TextEmbedder,
     "images": PhotoEmbedder,
+    "recordings": RecordingEmbedder,
 }

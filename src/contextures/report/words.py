@@ -176,7 +176,8 @@ def _way_of_reading(column: dict[str, Any], lacking: list[str]) -> str:
     if "model" in column:
         return f", through the pretrained model {column['model']}"
     if column["column"] in lacking:
-        return ", by its n-grams alone, since its pretrained model could not be downloaded"
+        way = "without vectors" if column["kind"] == "audio" else "by its n-grams alone"
+        return f", {way}, since its pretrained model could not be downloaded"
     return ", by n-grams" if column["kind"] == "text" else ""
 
 

@@ -59,7 +59,7 @@ class Entry:
 
 
 def content_key(recipe: bytes, item: Any, is_text: bool) -> bytes:
-    """Return a digest of a model's `recipe` and of a text, a file's bytes, an image or an array."""
+    """Return a digest of a model's `recipe` and of a text, a file, a sound, an image or an array."""
     digest = hashlib.sha256(recipe)
     if is_text:
         digest.update(item.encode(errors="surrogatepass"))
@@ -69,6 +69,8 @@ def content_key(recipe: bytes, item: Any, is_text: bool) -> bytes:
                 digest.update(b"file" + hashlib.file_digest(file, "sha256").digest())
         except OSError:  # the model will not read it either, so nothing is kept under this key
             digest.update(b"unreadable")
+    elif hasattr(item, "rate"):  # samples mean nothing without it
+        return content_key(recipe + f"{item.rate} Hz".encode(), item.source, is_text)
     else:
         values = np.ascontiguousarray(item)
         # A Pillow image's values mean nothing without its mode and its palette.

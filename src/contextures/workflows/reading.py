@@ -22,13 +22,19 @@ from contextures.data.labels.reading import Evidence
 from contextures.data.matrix.input import MatrixFile
 from contextures.data.pretrained.recognising import are_photos
 from contextures.data.pretrained.sources import FileList
-from contextures.data.sequences.input import in_order
+from contextures.data.sequences.input import RecordingFolder, in_order
 from contextures.data.source import Source
-from contextures.encoders.auto_model import is_auto, photo_embedder, trains_on_pixels, wanted_model
+from contextures.encoders.auto_model import (
+    is_auto,
+    photo_embedder,
+    trains_on_own_rows,
+    wanted_model,
+)
 from contextures.encoders.context_encoder import any_has
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.pretrained import (
     as_photos,
+    as_recordings,
     embedded_dataset,
     embedder_for,
     with_embedders,
@@ -55,9 +61,9 @@ def open_source(
     if data.model is not None and not is_auto(data.model):
         return source_to_learn_from(data, embedder_for(data))
     source = source_to_learn_from(data)
-    if data.model is None or not isinstance(source, ImageFolder | MatrixFile):
+    if data.model is None or not isinstance(source, ImageFolder | MatrixFile | RecordingFolder):
         return source
-    if data.image_size or trains_on_pixels(contexts, solver):
+    if data.image_size or trains_on_own_rows(contexts, solver):
         return source_to_learn_from(replace(data, model=None))
     if isinstance(source, ImageFolder) and are_photos(source.files):
         refuse_dropping(data)
@@ -76,6 +82,8 @@ def read_dataset(source: Source, wanted: Wanted) -> Dataset:
         dataset = _with_draw_to_embed(dataset, data)
     elif isinstance(source, MatrixFile) and data.model and (photos := as_photos(dataset.X)):
         dataset = replace(dataset, X=photos)
+    elif isinstance(source, RecordingFolder) and data.model:
+        dataset = replace(dataset, X=as_recordings(dataset.X))
     if wanted.target is not None:
         table = dataset.X.table() if isinstance(dataset.X, Input) else dataset.X
         if isinstance(table, Table):

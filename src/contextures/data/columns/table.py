@@ -56,8 +56,8 @@ class Table:
     #: The columns that a fit must not read, each with the reason.
     left_out: Mapping[str, str] = field(default_factory=dict)
     embedders: Mapping[str, Embedder] = field(default_factory=dict)
-    #: If it stands for an array of photos, that array. Its one column only numbers them.
-    images: Array | None = None
+    #: If it stands for photos or sounds in memory, an array of those. Its one column numbers them.
+    media: Array | None = None
     #: If it is the part of the user's rows that a fit has time for, which part that is.
     drawn: Drawn | None = None
     #: If its rows came from a cluster or from disk, which of all the rows there they are.
@@ -68,7 +68,7 @@ class Table:
     @classmethod
     def of_images(cls, images: Array, embedder: Embedder) -> "Table":
         frame = pd.DataFrame({_IMAGE_COLUMN: np.arange(len(images))})
-        return cls(frame, named=False, embedders={_IMAGE_COLUMN: embedder}, images=images)
+        return cls(frame, named=False, embedders={_IMAGE_COLUMN: embedder}, media=images)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -92,7 +92,7 @@ class Table:
             embedded=embedded,
             filled_lines=None,
             files=files,
-            images=None if self.images is None else self.images[rows],
+            media=None if self.media is None else self.media[rows],
             drawn=None,
             fetched=None,
         )
@@ -109,11 +109,11 @@ class Table:
         return self if self.is_flat else replace(self, frame=unnested(self.frame), is_flat=True)
 
     def inputs(self, label: Any, embedder: Embedder) -> list[Any]:
-        """Return a column as the texts, paths or images that a pretrained model reads."""
+        """Return a column as the texts, paths or media that a pretrained model reads."""
         if self.files is not None:
             return list(self.files)
-        if self.images is not None:
-            return list(self.images)
+        if self.media is not None:
+            return list(self.media)
         return embedder.inputs(self.frame[label], self.conventions.folder)
 
     def column_names(self) -> Array | None:

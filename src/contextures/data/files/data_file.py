@@ -45,7 +45,7 @@ class DataFile:
     image_size : int, optional
         To learn from the pixels of a folder's images: their longer side. By default at most 64.
     model : "auto", None, str or Pretrained
-        "auto" gives prose and photos a pretrained model that suits them, and None gives them none.
+        "auto" gives prose, photos and recordings a pretrained model, and None gives them none.
         Any other model embeds the `text` or `files` column, or the folder's files.
     files : str, optional
         The column of paths to images or recordings, from the table's own folder.

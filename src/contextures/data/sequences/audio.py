@@ -11,7 +11,6 @@ from contextures.data.files.folders import file_chunks
 from contextures.data.sequences.sequences import Sequences
 from contextures.data.signals.resampling import resampled
 from contextures.data.signals.summaries import WINDOW_SECONDS
-from contextures.runtime.errors import import_extra
 from contextures.runtime.notices import Code, notify_count
 from contextures.runtime.resources import reserve
 from contextures.runtime.types import Array
@@ -36,7 +35,8 @@ _WHOLE_SHARE = 0.9
 
 def read_wave(file: Path, rate: int) -> Array | str:
     """Return the file's sound in mono at `rate`, or the reason why it cannot be used."""
-    soundfile = import_extra("soundfile", "neural")
+    import soundfile  # it loads a library of the system's, which only sound needs
+
     try:
         # Python opens the file, since its name may hold bytes that soundfile cannot encode.
         with file.open("rb", buffering=0) as raw, soundfile.SoundFile(raw) as sound:
@@ -99,7 +99,8 @@ def read_recordings(folder: Path, files: list[Path]) -> Sequences:
 
 def _header(file: Path) -> tuple[int, float] | None:
     """Return the file's rate and its seconds, if it states them."""
-    soundfile = import_extra("soundfile", "neural")
+    import soundfile
+
     try:
         with file.open("rb", buffering=0) as raw, soundfile.SoundFile(raw) as sound:
             is_known = sound.frames != _UNKNOWN_LENGTH

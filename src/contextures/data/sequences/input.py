@@ -13,7 +13,7 @@ from contextures.core.sample import Sample
 from contextures.core.sequences import PreparedSequences
 from contextures.data.columns.table import Table, require_column
 from contextures.data.dataset import Dataset
-from contextures.data.default_contexts import Purpose
+from contextures.data.default_contexts import Purpose, for_plain_rows
 from contextures.data.files.data_file import DataFile
 from contextures.data.images.showing import ShownImage
 from contextures.data.input import HoldOut, Input, NetworkUse
@@ -21,6 +21,7 @@ from contextures.data.matrix.input import MatrixInput
 from contextures.data.preparation import Preparation
 from contextures.data.sequences.audio import AUDIO_SUFFIXES, read_recordings, recording_chunks
 from contextures.data.sequences.preparation import fit_sequence_preparation
+from contextures.data.sequences.recordings import RecordingPreparation, Recordings
 from contextures.data.sequences.sequences import Sequences, as_clips, as_sequences
 from contextures.data.sequences.showing import Sound
 from contextures.data.signals.showing import Curves
@@ -83,6 +84,36 @@ class SequenceInput(Input):
         if chosen.rate:
             return [RowView(shown=Sound(clip.mean(axis=1), chosen.rate)) for clip in clips]
         return [RowView(shown=Curves(clip)) for clip in clips]
+
+
+class RecordingInput(SequenceInput):
+    """Recordings with a pretrained model. Contexts work on its vectors, so no network is needed."""
+
+    rows: Recordings
+
+    def total_rows(self) -> int:
+        return self.listed().total_rows()
+
+    def positions(self, rows: Array) -> Array:
+        return self.listed().positions(rows)
+
+    def n_labels_left_out(self) -> int:
+        return self.listed().n_labels_left_out()
+
+    def listed(self) -> TableInput:
+        return TableInput(self.rows.listed)
+
+    def preparation(self, scale: bool | None) -> Preparation:
+        return RecordingPreparation.fit(self.rows)
+
+    def plain_part(self, rows: Array) -> Input:
+        return self.listed().part(rows)
+
+    def contexts(self, sample: Sample, purpose: Purpose) -> list[Context]:
+        return for_plain_rows(sample, purpose)
+
+    def network_use(self) -> NetworkUse:
+        return NetworkUse()
 
 
 def _prepared(sample: Sample) -> PreparedSequences:

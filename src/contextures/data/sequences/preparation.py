@@ -23,7 +23,13 @@ from contextures.data.forms import as_rows
 from contextures.data.images.layout import has_channels_first
 from contextures.data.matrix.preparation import MatrixPreparation
 from contextures.data.preparation import Preparation
-from contextures.data.sequences.sequences import Sequences, as_clips, as_sequences
+from contextures.data.sequences.sequences import (
+    Sequences,
+    as_clips,
+    as_sequences,
+    as_waves,
+    checked_rate,
+)
 from contextures.data.signals.resampling import resampled
 from contextures.data.signals.summaries import audio_summary, running_summary, series_summary
 from contextures.data.table.preparation import TablePreparation
@@ -33,7 +39,6 @@ from contextures.runtime.advice import (
     rerun,
     retry,
 )
-from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError, argument, listing, row_name
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array, dense
@@ -46,9 +51,6 @@ WORD_BUCKETS = 1 << 15
 _PARTS_PER_WORD = 5
 # The width of the word counts that are a sentence's usual features.
 _COUNT_BUCKETS = 1 << 14
-# The range of sampling rates that is accepted, in Hz.
-_LOWEST_RATE = 1000
-_HIGHEST_RATE = 384_000
 # In float32, a channel that starts this many deviations from 0 would lose its small changes.
 _FAR_DEVIATIONS = 1000
 # The features' scale need not be exact, so it comes from at most this many clips.
@@ -98,6 +100,11 @@ class SequencePreparation(Preparation):
         )
 
 
+def sound_name(rate: int) -> str:
+    """Return what stands for recordings where the report names columns."""
+    return f"sound at {rate:,} Hz"
+
+
 def _decision(domain: str, what: str, width: int) -> list[dict[str, Any]]:
     note = f"in order for the context future, and as {USUAL_FEATURES[domain]} for the rest"
     return [{"column": what, "kind": domain, "features": width, "note": note}]
@@ -115,7 +122,7 @@ class ClipPreparation(SequencePreparation):
 
     @classmethod
     def fit(cls, X: Sequences) -> "ClipPreparation":
-        rate = None if X.rate is None else check_count("rate", X.rate, _LOWEST_RATE, _HIGHEST_RATE)
+        rate = None if X.rate is None else checked_rate(X)
         some = X[:: 1 + len(X) // _CLIPS_FOR_SCALE]
         if rate:
             unscaled = cls(rate, channels=1)
@@ -131,10 +138,9 @@ class ClipPreparation(SequencePreparation):
     def _prepare(self, X: Sequences) -> PreparedSequences:
         if X.is_table or bool(X.rate and not self.rate):
             raise InputError(f"The model reads {self.decisions()[0]['column']}, and this is none.")
-        items = as_clips(X, bool(self.rate), self.origin)
+        items = as_waves(X) if self.rate else as_clips(X, False, self.origin)
         if self.rate:
-            waves = (clip[:, 0] if clip.shape[1] == 1 else clip.mean(axis=1) for clip in items)
-            items = [resampled(wave, X.rate or self.rate, self.rate)[:, None] for wave in waves]
+            items = [resampled(wave, X.rate or self.rate, self.rate)[:, None] for wave in items]
             features = np.array([audio_summary(item[:, 0], self.rate) for item in items])
         elif counts := {item.shape[1] for item in items} - {self.channels}:
             raise InputError(
@@ -151,7 +157,7 @@ class ClipPreparation(SequencePreparation):
         return "audio" if self.rate else "series"
 
     def decisions(self) -> list[dict[str, Any]]:
-        what = f"sound at {self.rate:,} Hz" if self.rate else f"series of {self.channels} channels"
+        what = sound_name(self.rate) if self.rate else f"series of {self.channels} channels"
         return _decision(self._domain, what, len(self.scaler.mean) if self.scaler else 0)
 
 

@@ -30,13 +30,15 @@ def baseline_features(sample: Sample) -> str | None:
     """Name the features that the baselines get, unless those are the raw columns."""
     if is_series(sample.image_shape):
         return USUAL_FEATURES["series"]
+    if sample.sequences and sample.sequences.is_embedded:
+        return "the pretrained vectors"
     return USUAL_FEATURES[sample.sequences.domain] if sample.sequences else None
 
 
 def practice_rows(sample: Sample, rows: Array) -> tuple[Matrix, Array]:
     """Return features of some distinct rows to make practice tasks of, and their sources."""
     data = sample.sequences
-    if data is None or not data.rate:
+    if data is None or not data.rate or data.is_embedded:
         return sample.rows[rows], sample.sources
     # Every horizon keeps a sound's mean spectrum, so they are told apart by its course.
     courses = [audio_course(data.items[row][:, 0], data.rate) for row in rows]

@@ -10,8 +10,13 @@ import scipy.sparse as sp
 
 from contextures.data.columns.table import Table
 from contextures.data.forms import as_table
+from contextures.runtime.checks import check_count
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
+
+# The range of sampling rates that is accepted, in Hz.
+_LOWEST_RATE = 1000
+_HIGHEST_RATE = 384_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +174,16 @@ def as_clips(X: Sequences, sound: bool, origin: Array | None = None) -> list[Arr
         clip = clip.astype(np.float32, copy=False)
         clips.append(_without_gaps(clip, name))
     return clips
+
+
+def checked_rate(X: Sequences) -> int:
+    return check_count("rate", X.rate, _LOWEST_RATE, _HIGHEST_RATE)
+
+
+def as_waves(X: Sequences) -> list[Array]:
+    """Return each recording in mono, as float32 of shape (time,)."""
+    clips = as_clips(X, sound=True)
+    return [clip[:, 0] if clip.shape[1] == 1 else clip.mean(axis=1) for clip in clips]
 
 
 def _without_gaps(clip: Array, name: str) -> Array:

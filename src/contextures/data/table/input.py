@@ -23,7 +23,7 @@ from contextures.data.pretrained.embedding import column_to_embed
 from contextures.data.pretrained.recognising import spread
 from contextures.data.source import Chunk, Convert, Reader, Source
 from contextures.data.table.preparation import TablePreparation
-from contextures.data.views import RowView
+from contextures.data.views import RowView, Shown
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
 from contextures.runtime.progress import in_parts
@@ -51,8 +51,9 @@ class TableInput(Input):
 
     def views(self, rows: Array) -> list[RowView]:
         table = self.rows[rows]
-        if table.images is not None:
-            return [RowView(shown=ShownImage(image)) for image in table.images]
+        if table.media is not None:
+            shown = (each if isinstance(each, Shown) else ShownImage(each) for each in table.media)
+            return [RowView(shown=each) for each in shown]
         names = [str(label) for label in table.frame]
         records = [map(_shown, row) for row in table.frame.astype(object).to_numpy()]
         return [

@@ -314,8 +314,8 @@ def _of_pretrained_model(column: Column) -> dict[str, str]:
 def _vectors_of(column: Vectors, cells: pd.Series, table: Table) -> Array:
     if column.name in table.embedded:
         return table.embedded[column.name].vectors
-    if column.embedder and table.images is not None:
-        return column.embedder(list(table.images))
+    if column.embedder and table.media is not None:
+        return column.embedder(list(table.media))
     return column.vectors(cells, table.conventions)
 
 

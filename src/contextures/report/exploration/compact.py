@@ -77,7 +77,7 @@ def _loudness(samples: Array) -> str:
 
 
 def _as_mp3(samples: Array, rate: int) -> Media | None:
-    """Return None without the extra that reads recordings, or at a rate that MP3 lacks."""
+    """Return None where soundfile cannot write MP3, or at a rate that MP3 lacks."""
     try:
         import soundfile
 
