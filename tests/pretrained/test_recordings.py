@@ -92,7 +92,8 @@ def go_offline(monkeypatch):
 def librarys_states(wave):
     """Run the library's own encoder, with as few positions as a piece has."""
     n_states = SECONDS_OF_A_PIECE * STATES_A_SECOND
-    config = transformers.WhisperConfig(**RECORDINGS.settings() | {"max_source_positions": n_states})
+    settings = RECORDINGS.settings() | {"max_source_positions": n_states}
+    config = transformers.WhisperConfig(**settings)
     encoder, weights = WhisperEncoder(config).eval(), RECORDINGS.weights()
     state = {name: torch.tensor(weights[f"model.encoder.{name}"]) for name in encoder.state_dict()}
     state["embed_positions.weight"] = state["embed_positions.weight"][:n_states]
@@ -183,7 +184,8 @@ def test_each_recording_is_embedded_once_for_all_commands(cli, sounds, embedded)
 
 def test_python_chooses_and_explores_by_the_vectors(embedded):
     X = Sequences(sweeps(10)[0], 8000)
-    assert suggest(X, n=2, check=0).attrs["rests_on"] == [{"column": None, "model": RECORDINGS.name}]
+    basis = suggest(X, n=2, check=0).attrs["rests_on"]
+    assert basis == [{"column": None, "model": RECORDINGS.name}]
     embedded.clear()
     explore(Sequences(sweeps(10)[0], 4000))
     assert len(embedded) == 10

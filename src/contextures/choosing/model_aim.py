@@ -44,7 +44,7 @@ class ModelAim(Aim):
 
 
 def _only_random(data: Input, closed: Array, n: int, settings: Settings) -> Array:
-    """Nothing is embedded, so near-copies are found by words or MFCCs, and photos' by their bytes."""
+    """Nothing is embedded, so near-copies are found by words or MFCCs, and photos' by bytes."""
     plain = data.without_vectors() if isinstance(data, EmbeddedOnDemand) else data
     if plain is not None:
         so_far = LabelsSoFar(None, np.zeros(0, bool), closed)

@@ -59,7 +59,7 @@ class Entry:
 
 
 def content_key(recipe: bytes, item: Any, is_text: bool) -> bytes:
-    """Return a digest of a model's `recipe` and of a text, a file, a sound, an image or an array."""
+    """Return a digest of a model's `recipe` and of a text, file, sound, image or array."""
     digest = hashlib.sha256(recipe)
     if is_text:
         digest.update(item.encode(errors="surrogatepass"))
