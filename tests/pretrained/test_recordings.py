@@ -173,7 +173,10 @@ def test_each_recording_is_embedded_once_for_all_commands(cli, sounds, embedded)
     cli("suggest", sounds, "--check", 1, "-n", 4, "-o", "random.csv")
     assert not embedded
     assert RECORDINGS.name in cli("suggest", sounds, "-n", 4, "-o", "sheet.csv").out
-    assert RECORDINGS.name in cli("suggest", sounds, "--find", "up", "-o", "search.csv").out
+    Path("known.csv").write_text("path,way\nup/01.wav,up\n")
+    search = ["--labels", "known.csv", "--target", "way", "--find", "up", "-n", 4]
+    assert RECORDINGS.name in cli("suggest", sounds, *search, "-o", "search.csv").out
+    assert pd.read_csv("search.csv")["path"].str.startswith("up/").all()
     cli("explore", sounds, "--groups", 2, "--since", sounds, "--out", "seen")
     rows = pd.read_csv("seen/rows.csv")
     assert rows.groupby(rows["path"].str[:2])["group"].nunique().tolist() == [1, 1]
