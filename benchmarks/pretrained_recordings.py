@@ -1,7 +1,8 @@
-"""The default fit on recordings with few labels, with the pretrained model and without it.
+"""Recordings with few labels, with the pretrained model and without it.
 
-Without it, the default trains a network. Here that takes one step at a negligible rate, so its
-weights stay untrained. series_labels.py has the errors of the trained one.
+First a linear probe compares its vectors with MFCCs. Then `fit` runs on each set: by default, with
+a linear context on MFCCs in the model's place, and with `--networks` also as under `--model none`.
+That trains a network, once for each set, whose checkpoint serves every draw of labels.
 """
 
 import contextlib
@@ -13,20 +14,36 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from common import hide, parser, show
-from sequences import spoken_digits
+from sequences import few_labels, spoken_digits
 
 from contextures import ContextureClassifier, Sequences
+from contextures.contexts import Linear
 from contextures.data.sequences.audio import read_recordings
+from contextures.data.sequences.showing import Sound
+from contextures.data.signals.summaries import mfcc
+from contextures.encoders.auto_model import recording_embedder
 from contextures.neural import Neural
 
 N_CLIPS = 300  # to learn from, and as many to test on
 N_LABELS = 40
 BEARINGS_RATE = 12_000
 MAKE_DATA = Path(__file__).parents[1] / "examples" / "make_data.py"
-SETTINGS = {
-    "auto": {},
-    "none": {"pretrained": None, "solver": Neural(steps=1, learning_rate=1e-12)},
-}
+
+
+def probe(data):
+    """The last two speakers, from two labels for each digit of each. Frames are averaged."""
+    X, about = spoken_digits(data)
+    is_new = about["speaker"].isin(sorted(about["speaker"].unique())[4:]).to_numpy()
+    waves, about = X[is_new].data, about[is_new]
+    features = {
+        "the model": recording_embedder()([Sound(wave, X.rate) for wave in waves]),
+        "MFCCs": np.array([mfcc(wave, X.rate).mean(axis=0) for wave in waves]),
+    }
+    every = np.ones(len(waves), bool)
+    return {
+        name: 100 * (1 - few_labels(Z, about["digit"], every, every, 2, about["speaker"]))
+        for name, Z in features.items()
+    }
 
 
 def some(rows):
@@ -76,12 +93,18 @@ def labelled_rows(y, seed):
     return np.concatenate([order[y[order] == one][:each] for one in classes])
 
 
-def errors(X, y, X_new, y_new, seeds):
+def errors(X, y, X_new, y_new, seeds, checkpoint):
+    settings = {"auto": {}, "MFCCs": {"pretrained": None, "contexts": [Linear()]}}
+    if checkpoint:
+        settings["none"] = {
+            "pretrained": None,
+            "solver": Neural(checkpoint=checkpoint, resume=True),
+        }
     for seed in seeds:
         given = hide(y, labelled_rows(y, seed))
         models = {
-            name: ContextureClassifier(random_state=0, **settings).fit(X, given)
-            for name, settings in SETTINGS.items()
+            name: ContextureClassifier(random_state=0, **each).fit(X, given)
+            for name, each in settings.items()
         }
         yield {name: 100 * (1 - model.score(X_new, y_new)) for name, model in models.items()}
 
@@ -90,11 +113,16 @@ SETS = {each.__name__: each for each in (digits, machines, tones, bearings)}
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("--only", nargs="+", choices=SETS, default=list(SETS))
+    arguments.add_argument("--only", nargs="+", choices=["probe", *SETS], default=["probe", *SETS])
     arguments.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2, 3, 4])
+    arguments.add_argument("--networks", type=Path, help="a folder in which to keep them")
     given = arguments.parse_args()
     warnings.simplefilter("ignore")
     for name in given.only:
-        found = pd.DataFrame(errors(*SETS[name](given.data), given.seeds), given.seeds)
+        if name == "probe":
+            show(pd.DataFrame([probe(given.data)], ["probe"]).rename_axis("error, %"))
+            continue
+        checkpoint = given.networks and given.networks / name
+        found = pd.DataFrame(errors(*SETS[name](given.data), given.seeds, checkpoint), given.seeds)
         found.loc["mean"] = found.mean()
         show(found.T.rename_axis(f"{name}: error, %"))
