@@ -34,41 +34,45 @@ plugins:
             heading_level: 3
 nav:
   - Quick start: index.md
-  - Tutorials:
-      - tutorials/labelling.md
-      - tutorials/counting.md
-      - tutorials/finding.md
-      - tutorials/export.md
-      - tutorials/catalogue.md
-      - tutorials/recordings.md
-  - choosing.md
-  - Theory:
-      - theory/contextures.md
-      - theory/applications.md
-  - Reference:
-      - commands.md
+  - Explore:
       - exploring.md
+  - Label:
       - labelling.md
-      - finding.md
       - guesses.md
+      - "Tutorial: from no labels to a model": tutorials/labelling.md
+  - A model:
       - model.md
       - report.md
-      - counting.md
       - filling.md
+      - pretrained.md
+      - serving.md
+      - "Tutorial: a spreadsheet's export": tutorials/export.md
+      - "Tutorial: recordings": tutorials/recordings.md
+  - Shares:
+      - counting.md
+      - "Tutorial: counting comments": tutorials/counting.md
+  - The rare rows:
+      - finding.md
+      - "Tutorial: finding papers": tutorials/finding.md
+  - The contexture library:
+      - theory/contextures.md
+      - theory/applications.md
+      - choosing.md
       - contexts.md
       - neural.md
       - sequences.md
-      - pretrained.md
-      - audit.md
       - diagnostics.md
+      - audit.md
       - scale.md
-      - serving.md
       - extending.md
+      - "Tutorial: a catalogue of embeddings": tutorials/catalogue.md
+  - Reference:
+      - commands.md
       - python.md
       - glossary.md
-  - limits.md
-  - benchmarks.md
-  - reproductions.md
-  - Contributing:
+      - limits.md
+      - peers.md
+      - benchmarks.md
+      - reproductions.md
       - contributing.md
       - architecture.md

@@ -25,7 +25,7 @@ SUBJECTS = {
     "report.md": ["fit", "predict"],
 }
 #: Flags that stand alone on these pages may be those of a script.
-OF_SCRIPTS = {"benchmarks.md", "reproductions.md", "contributing.md"}
+OF_SCRIPTS = {"benchmarks.md", "peers.md", "reproductions.md", "contributing.md"}
 FLAG_OF_MAKE_DATA = "--data"
 
 
