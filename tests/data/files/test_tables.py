@@ -1,6 +1,7 @@
 import gzip
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -262,3 +263,14 @@ def test_edge_columns_are_found_by_name(tmp_path):
     path.write_text("0,633\n1,2\n")
     with pytest.raises(InputError, match="no header"):
         read_edges(path, Reading(), None)
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning")
+def test_a_workbook_with_merged_cells_is_read_without_a_warning(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["city", "kind"], ["Oslo", "shop"], [None, "stall"]):
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.save(tmp_path / "book.xlsx")
+    _, rows = tables.sheet_cells(tmp_path / "book.xlsx")
+    assert rows == [["city", "kind"], ["Oslo", "shop"], ["", "stall"]]

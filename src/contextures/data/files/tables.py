@@ -207,7 +207,7 @@ def sheet_cells(path: Path) -> tuple[str, list[list[Any]]]:
             book = python_calamine.CalamineWorkbook.from_filelike(file)
         shown = python_calamine.SheetVisibleEnum.Visible
         titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == shown]
-        sheets = {title: book.get_sheet_by_name(title) for title in titles}
+        sheets = {title: book.get_sheet_by_name(title, load_merged_cells=False) for title in titles}
         title = max(sheets, key=lambda title: sheets[title].height * sheets[title].width)
         rows = sheets[title].to_python()
     except (python_calamine.CalamineError, ValueError) as error:
