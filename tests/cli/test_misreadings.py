@@ -132,4 +132,4 @@ def test_one_mistyped_factor_changes_no_verdict(cli, rng):
     line = "audit", "z.npy", "--labels", "f.csv", "--id", "id", "--factors", "a,b", "--no-mlp"
     done = cli(*line, "--json")
     assert done.json["decodability"]["a"]["value"] > 0.95
-    assert all(words in done.err for words in ("'rde'", "hold NaN"))
+    assert all(words in done.err for words in ("'rde'", "1 row of z.npy holds NaN"))

@@ -15,7 +15,7 @@ from contextures.data.columns.embedded import stacked_vectors
 from contextures.data.columns.table import Table
 from contextures.data.labels.reading import class_names
 from contextures.data.matrix.preparation import MatrixPreparation
-from contextures.runtime.errors import InputError, listing
+from contextures.runtime.errors import InputError, counted, listing
 from contextures.runtime.notices import Code, holding, notify
 from contextures.runtime.resources import reserve
 from contextures.runtime.types import Array, dense
@@ -33,7 +33,8 @@ def embedding_of(X: Any, path: Path, scale: bool | None) -> Array:
     X = X.reshape(len(X), -1)
     n_gapped = int(np.isnan(X.max(axis=1)).sum())
     if n_gapped:
-        text = f"{n_gapped:,} rows of {path.name} hold NaN, which took its column's mean."
+        rows, hold = counted(n_gapped, "row"), "holds" if n_gapped == 1 else "hold"
+        text = f"{rows} of {path.name} {hold} NaN, which took its column's mean."
         notify(Code.FILLED_GAPS, text)
     if scale or n_gapped:
         return dense(MatrixPreparation.fit(X, bool(scale))(X))
@@ -84,7 +85,8 @@ def _numeric_part(table: Table, path: Path) -> Array:
         raise InputError(f"{path} has no columns of numbers. Make embeddings with embed first.")
     others = table.without(used).frame.columns
     if len(others):
-        text = f"The embedding is taken to be {len(used):,} columns, without {listing(others)}."
+        columns = counted(len(used), "column")
+        text = f"The embedding is taken to be {columns}, without {listing(others)}."
         notify(Code.COLUMN_LEFT_OUT, text)
     X = np.column_stack([_values(table.frame[label], table.conventions) for label in used])
     n_gaps = int(np.isnan(X).sum())

@@ -13,7 +13,7 @@ from contextures.data.cells.arrow import as_series
 from contextures.data.cells.characters import frame_with_whole_characters, with_whole_characters
 from contextures.data.cells.nested import with_every_digit
 from contextures.data.columns.table import Table
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, counted
 from contextures.runtime.types import Matrix
 
 #: The name of the column that a bare list of texts becomes.
@@ -26,7 +26,8 @@ def as_rows(X: Any, least_rows: int = 1) -> Table | Matrix:
     if table is None:
         return as_matrix_rows(X, least_rows)
     if len(table) < least_rows:
-        raise InputError(f"The table has {len(table)} rows, and at least {least_rows} are needed.")
+        rows = counted(len(table), "row")
+        raise InputError(f"The table has {rows}, and it needs at least {least_rows}.")
     return table
 
 

@@ -20,7 +20,7 @@ from contextures.encoders.dimension import MIX_COMPONENTS, MOST_COMPONENTS, lead
 from contextures.encoders.encoder import Encoder, SolverChange
 from contextures.encoders.weighting import weighted
 from contextures.runtime.checks import check_count
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, counted
 from contextures.runtime.notices import Code, Notice
 from contextures.runtime.seeds import RandomState
 from contextures.store.registry import saved_as
@@ -144,7 +144,8 @@ class Concatenation(Encoder):
             raise InputError("total needs weighted, since the weights decide which columns stay.")
         total = check_count("total", self.total, 1, MOST_COMPONENTS)
         if len(joined.spectrum) < total:
-            text = f"The parts have only {len(joined.spectrum)} components in all, not {total}."
+            found = counted(len(joined.spectrum), "component")
+            text = f"The parts have only {found} in all, not {total}."
             joined = joined.noting([Notice(Code.FEWER_COMPONENTS, text)])
         return leading(joined, total)
 

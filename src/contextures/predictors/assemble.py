@@ -17,6 +17,7 @@ from contextures.predictors.learners.contextures import ContextureLearner
 from contextures.predictors.prepare import Problem, Scaling
 from contextures.predictors.select import FoldSelection, Selection
 from contextures.predictors.settings import Settings
+from contextures.runtime.errors import counted
 from contextures.runtime.notices import Code, announce, notify
 
 #: A contexture's other notices only explain its rank, but these call for the user's action.
@@ -100,6 +101,6 @@ def _cut_to_width(
         rows = candidates.labelled.at_most(CHOICE_LABELS)
         width = learner.tuned_probe(solution, position, rows).dimension()
     elif width and width > found:
-        text = f"{learner.context} has only {found} components, not {width}."
+        text = f"{learner.context} has only {counted(found, 'component')}, not {width}."
         notify(Code.FEWER_COMPONENTS, text)
     return leading(solution, width or 0)

@@ -5,7 +5,7 @@ from typing import Any
 from contextures.evaluation.plan import LEAST_LABELS
 from contextures.report.guesses import against_guesses
 from contextures.report.words import METHODS, Answer, answer, gain_text, score_text
-from contextures.runtime.errors import listing
+from contextures.runtime.errors import counted, listing
 from contextures.targets.metrics import METRICS
 
 _BASELINES = "Did the model beat a linear model and boosted trees on {}?"
@@ -53,9 +53,11 @@ def _why_untested(summary: dict[str, Any]) -> tuple[str, str]:
     unknown = "The model was fitted, but nothing is known of its accuracy."
     n_random = summary["random_labels"]
     if n_random is not None and n_random < LEAST_LABELS:
+        are = "is" if n_random == 1 else "are"
+        more = counted(LEAST_LABELS - n_random, "more random one")
         return "Too few random labels to tell.", (
             f"Only rows that were drawn at random make a fair test, and {n_random} of the labels "
-            f"are. A first score takes {LEAST_LABELS - n_random} more random ones. {unknown}"
+            f"{are}. A first score takes {more}. {unknown}"
         )
     return "Too few labels to tell.", (
         f"A test needs at least {LEAST_LABELS} labels on four or more distinct rows or groups, "
@@ -195,7 +197,8 @@ def _of_unlabelled(summary: dict[str, Any]) -> tuple[str, str, str]:
     gain = gain_text(evaluation["metric"], evaluation["gains"]["labelled_only"])
     n_used = min(count, summary["rows_used"] - summary["labels_used"])
     used = f"the {count:,}" if n_used == count else f"{n_used:,} of the {count:,}"
-    detail = f"With what it learned from {used} unlabelled rows, the model is {gain} than without."
+    rows = "unlabelled row" if count == 1 else "unlabelled rows"
+    detail = f"With what it learned from {used} {rows}, the model is {gain} than without."
     detail += _by_brier(evaluation, "labelled_only", "between them")
     verdict = _direction(evaluation, "labelled_only")
     if not evaluation["beat_guessing"]:  # between two ways of guessing, a gap means nothing

@@ -50,7 +50,7 @@ def against_guesses(summary: Summary) -> dict[str, Answer]:
 
 def how_right(summary: Summary) -> str:
     guesses = summary["guesses"]
-    have = f"{guesses['rows']:,} rows have one"
+    have = "1 row has one" if guesses["rows"] == 1 else f"{guesses['rows']:,} rows have one"
     if guesses["of_rows"] < summary["rows"]:
         have += f", of the {guesses['of_rows']:,} that the fit read"
     score = guesses["score"]

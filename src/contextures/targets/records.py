@@ -10,7 +10,7 @@ from contextures.runtime.advice import (
     in_lines,
     retry,
 )
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.errors import InputError, argument, counted
 from contextures.runtime.types import Array
 from contextures.store.registry import saved_as
 from contextures.targets.metrics import answer_codes, rarer_class
@@ -96,7 +96,7 @@ def why_nothing_is_sure(record: ClassRecord | None, accuracy: float) -> str:
         return f"{lead} {UNTESTED} For this promise, add at least {_clean_run_for(accuracy):,}."
     n_more = record.n_to_add(accuracy)
     if n_more > 0:
-        return f"{lead} Label at least {n_more:,} more rows, drawn at random."
+        return f"{lead} Label at least {counted(n_more, 'more row')}, drawn at random."
     best = math.floor(100 * record.lower_bounds().max())
     return (
         f"{lead} The {len(record.right):,} tested ones promise at most {best}%. Ask for that, or "

@@ -43,7 +43,7 @@ from contextures.runtime.advice import (
 )
 from contextures.runtime.advice.python import advising
 from contextures.runtime.checks import check_choice, check_count
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.errors import InputError, argument, counted
 from contextures.runtime.notices import Code, notify, recording
 from contextures.runtime.privacy import private_as
 from contextures.runtime.progress import stage
@@ -292,7 +292,8 @@ def _picks(data: Input, so_far: LabelsSoFar, n: int, aim: Aim, settings: Setting
     if len(batch.rows) < n and not aim.ends_by_itself:
         if not len(batch.rows):
             raise InputError("No unlabelled row is left, apart from copies of labelled ones.")
-        text = f"Only {len(batch.rows):,} unlabelled rows are left that are no copy of another."
+        left = counted(len(batch.rows), "unlabelled row")
+        text = f"Copies apart, there {'is' if len(batch.rows) == 1 else 'are'} only {left} left."
         notify(Code.FEW_ROWS_LEFT, text)
     picks = batch.table()
     picks.attrs["rests_on"] = [asdict(each) for each in batch.basis]

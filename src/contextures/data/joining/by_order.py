@@ -15,7 +15,7 @@ from contextures.runtime.advice import (
     in_lines,
     retry,
 )
-from contextures.runtime.errors import InputError, argument
+from contextures.runtime.errors import InputError, argument, counted
 from contextures.runtime.types import Array
 
 #: What we, pandas and R call a column that numbers the rows.
@@ -34,8 +34,9 @@ def place_by_order(
     _check_not_sorted(labels, path, known)
     row_of_line = _row_of_each_line(has_row, has_label)
     if row_of_line is None:
+        rows = counted(len(has_label), "row")
         raise InputError(
-            f"{path} has {len(has_label):,} rows, but {known.path} has {len(has_row):,}, with the "
+            f"{path} has {rows}, but {known.path} has {len(has_row):,}, with the "
             "empty ones counted. Files joined by order need a line for each row, and no other: add "
             f"empty labels or delete stray empty lines, or join with {argument('id')}."
         )

@@ -341,9 +341,9 @@ def note_gaps(gaps: pd.Series, name: str) -> None:
     if len(spelled):
         notify(
             Code.UNLABELLED_CELLS,
-            f"In {name!r}, {len(spelled):,} cells that mark a gap count as unlabelled.",
+            f"In {name!r}, the mark of a gap leaves {counted(len(spelled), 'cell')} unlabelled.",
             name,
-            quoting=f"They hold {listing(spelled.unique())}.",
+            quoting=f"It is written as {listing(spelled.unique())}.",
         )
 
 

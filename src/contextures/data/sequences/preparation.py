@@ -39,7 +39,7 @@ from contextures.runtime.advice import (
     rerun,
     retry,
 )
-from contextures.runtime.errors import InputError, argument, listing, row_name
+from contextures.runtime.errors import InputError, argument, counted, listing, row_name
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.types import Array, dense
 from contextures.store.registry import saved_as
@@ -144,8 +144,8 @@ class ClipPreparation(SequencePreparation):
             features = np.array([audio_summary(item[:, 0], self.rate) for item in items])
         elif counts := {item.shape[1] for item in items} - {self.channels}:
             raise InputError(
-                f"A sequence has {min(counts):,} channels, where {self.channels:,} are expected. "
-                "Give each in the shape (time, channels)."
+                f"A sequence has {counted(min(counts), 'channel')}, and should have "
+                f"{self.channels:,}. Give each in the shape (time, channels)."
             )
         else:
             features = np.array([series_summary(item) for item in items], np.float64)

@@ -24,7 +24,7 @@ from contextures.data.pretrained.recognising import spread
 from contextures.data.source import Chunk, Convert, Reader, Source
 from contextures.data.table.preparation import TablePreparation
 from contextures.data.views import RowView, Shown
-from contextures.runtime.errors import InputError
+from contextures.runtime.errors import InputError, counted
 from contextures.runtime.notices import holding
 from contextures.runtime.progress import in_parts
 from contextures.runtime.resources import blocks
@@ -67,7 +67,7 @@ class TableInput(Input):
     def preparation(self, scale: bool | None) -> Preparation:
         """Columns have units of their own, so they are standardised unless the user says not."""
         if len(self) < 2:
-            raise InputError(f"The table has {len(self)} rows, and at least 2 are needed.")
+            raise InputError(f"The table has {counted(len(self), 'row')}, and it needs at least 2.")
         return TablePreparation.fit(self.rows, scale is None or bool(scale))
 
     def with_kinds(self, kinds: Mapping[str, str]) -> Input:

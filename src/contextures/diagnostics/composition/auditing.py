@@ -19,7 +19,7 @@ from contextures.diagnostics.composition.probing import (
 )
 from contextures.diagnostics.composition.recovery import FactorRecovery
 from contextures.diagnostics.composition.splits import held_out_cells
-from contextures.runtime.errors import listing
+from contextures.runtime.errors import counted, listing
 from contextures.runtime.notices import Code, notify
 from contextures.runtime.progress import stage
 from contextures.runtime.resources import using
@@ -281,7 +281,8 @@ def _warn(design: Design, recovery: FactorRecovery, testable: bool) -> None:
     if gaps:
         notify(
             Code.FACTOR_GAPS,
-            f"{gaps:,} rows lack a factor's label. They serve only the others' decodability.",
+            f"A factor's label is missing in {counted(gaps, 'row')}. Such rows serve only the "
+            "others' decodability.",
         )
     if not testable:
         notify(

@@ -1,6 +1,6 @@
 // How near the goal is: in words, and as a chart of the shares or the finds.
 
-import { byId, element, showText } from "./elements.js";
+import { byId, counted, element, showText } from "./elements.js";
 import { state } from "./state.js";
 
 const MOST_SHARES = 12;
@@ -47,14 +47,14 @@ function findsChart({ found, found_at: foundAt, read, skipped }) {
     text(right, bottom + 14, "end", passed),
     text((left + right) / 2, bottom + 28, "middle", "Finds, against the rows read"),
   ];
-  const description = `${found} finds in ${read} rows`;
+  const description = `${counted(found, "find")} in ${counted(read, "row")}`;
   return [svg("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": description }, ...parts)];
 }
 
 document.addEventListener("shown", () => {
   const { standing, estimate } = state;
   const hasShares = Boolean(standing.shares) && standing.shares[0].class !== null;
-  const halving = standing.labels_to_halve ? ` About ${standing.labels_to_halve} more labels would halve the intervals.` : "";
+  const halving = standing.labels_to_halve ? ` About ${counted(standing.labels_to_halve, "more label")} would halve the intervals.` : "";
   showText("estimate", hasShares ? `Shares of all the rows, with 95% intervals.${halving}` : estimate);
   byId("estimate").classList.toggle("reached", Boolean(standing.stop));
   if (JSON.stringify(standing) === shown) return;
