@@ -159,3 +159,21 @@ def test_tags_are_ticked_saved_and_renamed(browser, tmp_path, rng):
         assert state["classes"] == [["bill", 2], ["late fee", 1]] and not state["problem"]
     with LabellingPage(data, "y") as page:
         assert settled(page)["labels"] == 4
+
+
+def test_a_share_at_an_end_of_its_interval_shows_the_interval_alone(browser, tmp_path, rng):
+    shares = [
+        {"class": "small", "value": 0.6, "low": 0.3, "high": 0.9},
+        {"class": "big", "value": 0.012, "low": 0.012, "high": 0.48},
+    ]
+
+    def with_shares(route):
+        route.fulfill(json=route.fetch().json() | {"standing": {"shares": shares}})
+
+    data, _ = write_pile(tmp_path, rng, 200, 0.3)
+    with LabellingPage(data, "size", goal="count", n_jobs=1) as page, browser.new_page() as tab:
+        tab.route("**/state", with_shares)
+        tab.goto(page.address)
+        expected = ["small60.0% (30.0% to 90.0%)", "big1.2% to 48.0%"]
+        expect(tab.locator(".one-share")).to_have_text(expected)
+        tab.unroute_all(behavior="ignoreErrors")

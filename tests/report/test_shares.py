@@ -7,6 +7,7 @@ import pytest
 from contextures import ContextureClassifier, ContextureRegressor, DataFile, InputError, evaluate
 from contextures.contexts import Linear
 from contextures.data.segments import Segments
+from contextures.report.shares import how_many
 from contextures.workflows import fit_file, suggest_file
 
 N_ROWS = 1500
@@ -217,3 +218,14 @@ def test_a_bad_column_is_refused_before_the_fit(pile, tmp_path, by, message):
         fit_file(tmp_path / "data.csv", "y", by=by)
     with pytest.raises(InputError, match=message):
         evaluate(None, X, "y", by=by)
+
+
+def test_a_share_at_an_end_of_its_interval_is_shown_as_the_interval_alone(pile):
+    X, y = pile
+    drawn, chosen = np.flatnonzero(y == "other")[:4], np.flatnonzero(y == "price")[:15]
+    result = quickly(X, y, [*drawn, *chosen], random_rows=drawn)
+    found = share(result, "price")
+    assert found["value"] == pytest.approx(found["low"]) == len(chosen) / N_ROWS
+    headline = how_many(result.summary)["headline"]
+    assert f"; 1.0% to {found['high']:.0%} are “price”" in headline
+    assert " to 99.0% are “other”" in headline

@@ -20,7 +20,7 @@ from contextures.predictors.defaults import FOLDS
 from contextures.predictors.settings import Settings
 from contextures.runtime.errors import counted
 from contextures.runtime.types import Array
-from contextures.targets.digits import amount_text
+from contextures.targets.digits import amount_text, share_text
 
 _MOST_NAMED_CLASSES = 8
 
@@ -46,12 +46,12 @@ class LiveShares(Standing):
         return {"shares": self.shares, "labels_to_halve": self.labels_to_halve}
 
     def _one_in_words(self, share: dict[str, Any]) -> str:
-        ends = [share[key] for key in ("value", "low", "high")]
+        value, low, high = (share[key] for key in ("value", "low", "high"))
         if share["class"] is None:
             return "the mean is {} ({} to {})".format(
-                *(amount_text(end, self.decimals) for end in ends)
+                *(amount_text(end, self.decimals) for end in (value, low, high))
             )
-        return "“{}” {:.1%} ({:.1%} to {:.1%})".format(share["class"], *ends)
+        return f"“{share['class']}” {share_text(value, low, high, '{:.1%}'.format)}"
 
 
 class CountGoal(Goal):

@@ -7,6 +7,7 @@ from contextures.evaluation.shares import Origin
 from contextures.report.words import AmountWriter, Summary, Table, bars, span
 from contextures.runtime.errors import counted
 from contextures.targets import Tags
+from contextures.targets.digits import share_text
 
 CLASSES_IN_A_HEADLINE = 3
 _MOST_CLASSES = 30
@@ -45,8 +46,11 @@ def shown_by(summary: Summary) -> Callable[[float], str]:
 
 def with_ends(summary: Summary, share: Summary) -> str:
     shown = shown_by(summary)
-    is_bare = share["low"] is None or share["low"] == share["high"]
-    return shown(share["value"]) + ("" if is_bare else f" ({span(share, shown)})")
+    if share["low"] is None or share["low"] == share["high"]:
+        return shown(share["value"])
+    if are_shares(summary):
+        return share_text(share["value"], share["low"], share["high"], shown)
+    return f"{shown(share['value'])} ({span(share, shown)})"
 
 
 def how_many(summary: Summary) -> dict[str, str]:
@@ -186,7 +190,7 @@ def _basis(counting: Summary) -> str:
     how = "are counted from"
     if counting["uses_model"]:
         how = "are the model's predictions, corrected by its misses on"
-    text = f"Brackets hold 95% intervals. The figures {how} {labels}"
+    text = f"The ranges are 95% intervals. The figures {how} {labels}"
     if origin == Origin.UNKNOWN:
         return f"{text}, which are taken to have been drawn at random."
     text += " that were drawn with known chances."

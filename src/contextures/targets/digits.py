@@ -1,6 +1,7 @@
-"""Writing a target's amounts with the digits that tell them apart."""
+"""Writing a target's amounts and shares with the digits that tell them apart."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -24,3 +25,14 @@ def amount_text(value: float, decimals: int | None) -> str:
     if decimals is None or decimals > _MOST_DECIMALS or abs(value) >= _LARGEST_WRITTEN_OUT:
         return f"{value:.{_DIGITS_WITH_AN_EXPONENT}g}"
     return f"{round(value, decimals) + 0.0:,.{decimals}f}"
+
+
+def share_text(value: float, low: float, high: float, shown: Callable[[float], str]) -> str:
+    """Write a share with its interval, or only the interval if the share lies at an end of it.
+
+    There it is merely the least or the most that the labels allow, and no best guess.
+    """
+    estimate, least, most = map(shown, (value, low, high))
+    if least != most and estimate in (least, most):
+        return f"{least} to {most}"
+    return f"{estimate} ({least} to {most})"

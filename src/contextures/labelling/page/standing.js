@@ -10,6 +10,13 @@ let shown; // the standing in the chart, as JSON
 
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
+/** A share at an end of its interval is only the least or the most that the labels allow. */
+function shareText(...figures) {
+  const [estimate, least, most] = figures.map(percent);
+  const isAtAnEnd = least !== most && (estimate === least || estimate === most);
+  return isAtAnEnd ? `${least} to ${most}` : `${estimate} (${least} to ${most})`;
+}
+
 function sharesChart(shares) {
   const largest = shares.toSorted((a, b) => b.value - a.value).slice(0, MOST_SHARES);
   const most = Math.max(...largest.map(({ high }) => high));
@@ -19,7 +26,7 @@ function sharesChart(shares) {
     return made;
   }
   return largest.map(({ class: name, value, low, high }) => {
-    const figures = element("span", {}, `${percent(value)} (${percent(low)} to ${percent(high)})`);
+    const figures = element("span", {}, shareText(value, low, high));
     const bars = element("div", { className: "bars" }, bar("share", 0, value), bar("interval", low, high));
     return element("div", { className: "one-share" }, element("p", {}, element("span", {}, `${name}`), figures), bars);
   });
