@@ -177,3 +177,21 @@ def test_a_share_at_an_end_of_its_interval_shows_the_interval_alone(browser, tmp
         expected = ["small60.0% (30.0% to 90.0%)", "big1.2% to 48.0%"]
         expect(tab.locator(".one-share")).to_have_text(expected)
         tab.unroute_all(behavior="ignoreErrors")
+
+
+@pytest.mark.parametrize(
+    ("names", "metric"),
+    [([1, 2, 3, 4, 5, 6], "typical error (RMSE)"), ([4, 1, 6, 3, 5, 2], "accuracy")],
+)
+def test_whole_numbers_are_amounts_or_classes_as_for_fit(names, metric, tmp_path, rng):
+    """Six clumps lie along a line. Ratings follow it, and codes do not."""
+    clump = rng.integers(6, size=200)
+    table = pd.DataFrame(0.2 * rng.normal(size=(200, 2)) + clump[:, None], columns=["a", "b"])
+    table.to_csv(tmp_path / "pile.csv", index=False)
+    data = DataFile(tmp_path / "pile.csv", labels=tmp_path / "answers.csv")
+    with LabellingPage(data, "y", check=1, n_jobs=1) as page:
+        answer(page, [str(names[each]) for each in clump], 40)
+        on_page = settled(page)["estimate"]
+    fitted = fit_file(data, target="y", contexts=["linear"], n_jobs=1)
+    assert on_page.startswith(f"The {metric} is about")
+    assert (fitted.summary["task"] == "regression") == (metric != "accuracy")

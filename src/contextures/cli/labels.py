@@ -164,7 +164,7 @@ def label(
         like: A few words like the texts to find.
         port: The port to listen on. By default the last one of these answers, or any free one.
         check: The share of the rows to draw at random. The report's test rests on those.
-        task: By default, text and up to 20 whole numbers that repeat are classes.
+        task: By default text is classes, and for whole numbers the rows say if they are amounts.
         guess: A column of cheap labels, as for fit. It guides the choice, and is not shown.
         out: The folder for the model and its report. By default it is beside the answers.
         overwrite: Let the page replace a model there that it did not save itself.

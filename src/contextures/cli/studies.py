@@ -48,7 +48,7 @@ def score(
         sweep: A context, such as crop, to rank at each of its usual strengths.
         target: The label column. It is kept out of the data, and each context's error on it sets
             the order.
-        task: By default, text and up to 20 whole numbers that repeat are classes.
+        task: By default text is classes, and for whole numbers the rows say if they are amounts.
         group: A column, such as a customer, whose rows are held out together.
         rows: The most rows to learn each context from. By default 2,000.
         time_limit: Seconds after which no further context is started.
@@ -90,7 +90,7 @@ def size(
     Args:
         data: A matrix, or a table of embeddings.
         target: The column to predict. An empty cell marks an unlabelled row.
-        task: By default, text and up to 20 whole numbers that repeat are classes.
+        task: By default text is classes, and for whole numbers the rows say if they are amounts.
         group: A column, such as a customer, whose rows are held out together.
     """
     from contextures.report.size import forecast_table

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from contextures.choosing.goal import Goal, LabelsSoFar, NextRows, Standing
+from contextures.labelling.snapshot import Snapshot
 from contextures.labelling.threads import Threads
 from contextures.runtime.errors import InputError
 from contextures.runtime.notices import holding
@@ -44,7 +45,7 @@ class Adviser:
 
     def __init__(
         self,
-        so_far: LabelsSoFar,
+        snapshot: Snapshot,
         make_goal: Callable[[Array], Goal],
         threads: Threads,
         resources: Callable[[], AbstractContextManager[None]],
@@ -53,24 +54,26 @@ class Adviser:
         self.resources = resources
         self.advice: Advice | None = None
         self.is_busy = True
-        self._waiting: LabelsSoFar | None = so_far
+        self._waiting: Snapshot | None = snapshot
         self._threads = threads
         self._stop = threads.stopping
         self._changed = threading.Condition()
 
     def start(self, goal: Goal) -> None:
         """Line up the first rows in this thread, and later ones in a thread of its own."""
-        so_far = self._waiting
-        assert so_far is not None
+        snapshot = self._waiting
+        assert snapshot is not None
         with self._showing_problems(goal):
+            with holding():  # what the labels were read as is for the fit to say
+                so_far = snapshot.settled()
             self.advice = Advice(
                 goal, advise(goal, so_far) if goal.knows(so_far.closed) else _NO_ROWS
             )
         self._threads.start(self._work)
 
-    def tell(self, so_far: LabelsSoFar) -> None:
+    def tell(self, snapshot: Snapshot) -> None:
         with self._changed:
-            self._waiting = so_far
+            self._waiting = snapshot
             self.is_busy = True
             self._changed.notify()
 
@@ -80,11 +83,11 @@ class Adviser:
             self._changed.notify()
 
     def _work(self) -> None:
-        while so_far := self._next():
+        while snapshot := self._next():
             old = self.advice
             assert old is not None
             with self._showing_problems(old.goal), self.resources(), holding(), listening(None):
-                self._refit(old, so_far)
+                self._refit(old, snapshot.settled())
 
     @contextmanager
     def _showing_problems(self, goal: Goal) -> Iterator[None]:
@@ -94,12 +97,12 @@ class Adviser:
         except (InputError, MemoryError, np.linalg.LinAlgError) as error:
             self.advice = Advice(goal, problem=f"The model could not be fitted. {error}")
 
-    def _next(self) -> LabelsSoFar | None:
+    def _next(self) -> Snapshot | None:
         with self._changed:
             self.is_busy = self._waiting is not None
             self._changed.wait_for(lambda: self._waiting or self._stop.is_set())
-            so_far, self._waiting = self._waiting, None
-            return None if self._stop.is_set() else so_far
+            snapshot, self._waiting = self._waiting, None
+            return None if self._stop.is_set() else snapshot
 
     def _refit(self, old: Advice, so_far: LabelsSoFar) -> None:
         """A search may have labelled rows outside the goal's pool, which a new pool takes in."""

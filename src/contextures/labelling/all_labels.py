@@ -15,6 +15,7 @@ from contextures.labelling.keys import with_new_keys
 from contextures.labelling.known import KnownLabels
 from contextures.labelling.label_parts import LabelParts
 from contextures.labelling.meaning import Meaning, checked_choice, meaning_of, meaning_of_tags
+from contextures.labelling.snapshot import Snapshot
 from contextures.runtime.advice import retry
 from contextures.runtime.errors import InputError, counted
 from contextures.runtime.notices import holding
@@ -145,8 +146,8 @@ class AllLabels:
         known = KnownLabels(texts, self.rows.target, task, self._hints.real_labels)
         return known.with_listed(list(self.classes.listed))
 
-    def so_far(self) -> tuple[LabelsSoFar, str]:
-        """Return what a goal is told, and any reason that it gets no labels."""
+    def snapshot(self) -> Snapshot:
+        """Return what a goal is told."""
         done = [line for line in self.answers.lines.values() if line.is_done]
         drawn = {line.row: chance for line in done if (chance := chance_of(line.pick)) > 0}
         drawn |= self._drawn_earlier
@@ -155,17 +156,18 @@ class AllLabels:
         trail = (*self.rows.dataset.trail, *((line.row, line.turn) for line in done if line.turn))
         nothing = LabelsSoFar(None, np.zeros(0, bool), closed, trail=trail)
         texts = pd.Series([self.label_of(row) for row in closed.tolist()], dtype=object)
+        column = NamedColumn(texts, hints=self._hints)
         try:
             with holding():
-                column = NamedColumn(texts, hints=self._hints)
                 labels = labels_in(column, self.rows.target, self.rows.task)
         except InputError as error:  # such as one word among numbers, which can be corrected
-            return nothing, str(error)
+            return Snapshot(self.rows, column, nothing, str(error))
         if labels is None:
-            return nothing, ""
+            return Snapshot(self.rows, column, nothing)
         labels = replace(labels, rows=closed[labels.rows])
         uniform = [row for row, chance in drawn.items() if chance == 1]
         is_random = np.isin(labels.rows, uniform)
         n_skipped = len(uniform) - int(is_random.sum())
         picks = Picks.of([*self._earlier_picks.items(), *((line.row, line.pick) for line in done)])
-        return LabelsSoFar(labels, is_random, closed, n_skipped, trail, drawn, picks), ""
+        so_far = LabelsSoFar(labels, is_random, closed, n_skipped, trail, drawn, picks)
+        return Snapshot(self.rows, column, so_far)

@@ -1,4 +1,4 @@
-"""The labels so far, read just as `fit` will read them."""
+"""The labels so far, whose cells are read just as `fit` will read them."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -56,10 +56,11 @@ class Session:
             check_some_are_left(rows.data, taken)
         draw = Draw.of(len(rows.data), taken, settings.seed)  # the goal's pool will be these
         self._blind = BlindChoice(rows.data, draw, rows.known.contents)
-        self.so_far, self.problem = self.labels.so_far()
+        snapshot = self.labels.snapshot()
+        self.so_far, self.problem = snapshot.so_far, snapshot.problem
         aim.check_start(self.so_far, settings)
         make_goal = partial(aim.goal, rows.data, settings=settings)
-        self.adviser = Adviser(self.so_far, make_goal, threads, resources)
+        self.adviser = Adviser(snapshot, make_goal, threads, resources)
         grouping = Grouping(rows, answers.data.text, settings)
         self.groundwork = Groundwork(rows, taken, self.adviser, grouping, threads, resources)
 
@@ -157,8 +158,9 @@ class Session:
         # The answers are on disk by now, so a failure here only waits for the next one.
         with private_as(self.answers), suppress(OSError):
             self._class_file.write(self.labels.classes)
-        self.so_far, self.problem = self.labels.so_far()
-        self.adviser.tell(self.so_far)
+        snapshot = self.labels.snapshot()
+        self.so_far, self.problem = snapshot.so_far, snapshot.problem
+        self.adviser.tell(snapshot)
 
     def _is_waiting(self, line: AnswerLine) -> bool:
         """Say whether a line was offered and lacks an answer. A searched row was never offered."""
