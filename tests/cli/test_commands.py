@@ -201,3 +201,10 @@ def test_help_and_import_load_nothing_heavy():
             [sys.executable, "-c", code], check=True, capture_output=True, text=True
         ).stdout
     )
+
+
+def test_predict_without_an_output_writes_a_new_file_each_time(run, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert cli("predict", *run).out == "Wrote 240 rows to predictions.csv.\n"
+    assert cli("predict", *run).out == "Wrote 240 rows to predictions-2.csv.\n"
+    assert len(pd.read_csv("predictions-2.csv")["prediction"]) == 240

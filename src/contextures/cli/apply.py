@@ -1,9 +1,13 @@
 """The commands that write a row of output for each row of input: predict, transform and embed."""
 
 from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from contextures.cli.options import Flag, Output, PretrainedOptions, ReadOptions, RunOptions
 from contextures.cli.terminal import print_written
+from contextures.runtime.advice import unused_name
 
 
 def predict(
@@ -11,7 +15,7 @@ def predict(
     data: Path,
     /,
     *,
-    out: Output,
+    out: Annotated[Path | None, Parameter(name=("--out", "-o"))] = None,
     coverage: float | None = None,
     accuracy: float | None = None,
     threshold: float | None = None,
@@ -27,7 +31,8 @@ def predict(
     Args:
         model: The folder that fit wrote.
         data: A table, matrix or folder like the one that the model was fitted on.
-        out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder.
+        out: A .csv, .tsv, .parquet or .npy file. With --scheduler, it may be a new folder. By
+            default it is predictions.csv, with a number if that name is taken.
         coverage: For numbers, add low and high, which hold the truth for this share of the rows.
         accuracy: For classes or tags, add sure, which marks rows of which at least this share is
             right.
@@ -41,6 +46,7 @@ def predict(
     from contextures.predictors.loading import load
     from contextures.workflows import predict_file
 
+    out = out or Path(unused_name("predictions.csv"))
     fitted = load(model).set_params(**run.resources())
     file = source.file(data, scheduler=scheduler, guess=guess)
     n_rows = predict_file(
