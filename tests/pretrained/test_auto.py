@@ -180,6 +180,13 @@ def test_offline_texts_go_on_as_without_a_model_and_say_so(cli, notes, go_offlin
     np.testing.assert_array_equal(load("run").predict_proba(notes), before)
 
 
+def test_the_report_of_photos_speaks_of_vectors_and_names_no_column(cli, photos):
+    printed = cli("fit", photos, "--target", "folder", *QUICK, "--out", "run").out
+    printed = " ".join(printed.split())
+    assert f"reads each row through the pretrained model {PHOTOS.name}" in printed
+    assert "boosted trees on the pretrained vectors?" in printed
+
+
 def test_offline_photos_stop_and_the_cure_works(cli, photos, go_offline):
     go_offline()
     typed = ["fit", photos, *QUICK, "--dim", "2", "--out", "run"]

@@ -10,7 +10,7 @@ from contextures.core.sample import Sample
 from contextures.core.solver import Solution
 from contextures.data.files.outputs import POSITION_COLUMN
 from contextures.data.input import Input
-from contextures.data.sequences.samples import baseline_features, own_groups
+from contextures.data.sequences.samples import PRETRAINED_VECTORS, baseline_features, own_groups
 from contextures.encoders.encoder import Encoder
 from contextures.encoders.specs import format_spec
 from contextures.evaluation.context_scores import ContextScore, scores_of_fit
@@ -106,8 +106,16 @@ def _of_any_encoder(
         "columns": encoder.preparation_.decisions(),
         "contexts": [asdict(score) for score in scores],
         "training": getattr(encoder, "training_", None),
-        "usual_features": baseline_features(sample),
+        "usual_features": _usual_features(data, sample),
     }
+
+
+def _usual_features(data: Input, sample: Sample) -> str | None:
+    """Photos are held as a table of their vectors, which has no column of the user's."""
+    table = data.table()
+    if table is not None and (table.files is not None or table.media is not None):
+        return PRETRAINED_VECTORS
+    return baseline_features(sample)
 
 
 def notice_records(notices: list[Notice]) -> Sections:

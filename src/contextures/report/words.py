@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from contextures.data.sequences.samples import PRETRAINED_VECTORS
 from contextures.evaluation.context_scores import TAIL_DIMENSION
 from contextures.runtime.errors import counted
 from contextures.runtime.notices import UNDERMINING, Code
@@ -159,6 +160,8 @@ def _basis_in_columns(summary: dict[str, Any]) -> str:
     first, *others = summary["columns"]
     if not (others or lacking or "model" in first):  # such as a matrix, or recordings
         return ""
+    if summary["usual_features"] == PRETRAINED_VECTORS and "model" in first:
+        return f"The model reads each row through the pretrained model {first['model']}."
     ways: dict[str, list[str]] = {}
     for column in summary["columns"]:
         if column["features"]:

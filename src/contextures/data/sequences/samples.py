@@ -12,6 +12,9 @@ from contextures.data.signals.series_features import SeriesFeatures
 from contextures.data.signals.summaries import audio_course
 from contextures.runtime.types import Array, Matrix
 
+#: What the baselines get of photos and recordings that a pretrained model reads.
+PRETRAINED_VECTORS = "the pretrained vectors"
+
 
 def model_input(sample: Sample, rows: Array) -> Any:
     """Return some input rows in the form that a fitted model's functions take."""
@@ -31,7 +34,7 @@ def baseline_features(sample: Sample) -> str | None:
     if is_series(sample.image_shape):
         return USUAL_FEATURES["series"]
     if sample.sequences and sample.sequences.is_embedded:
-        return "the pretrained vectors"
+        return PRETRAINED_VECTORS
     return USUAL_FEATURES[sample.sequences.domain] if sample.sequences else None
 
 
