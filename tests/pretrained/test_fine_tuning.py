@@ -20,6 +20,7 @@ from contextures.pretrained.embedders import fastest_embedder
 from contextures.pretrained.runtime import FLOAT
 from contextures.pretrained.texts import Tokens
 from contextures.pretrained.tuned import TunedVectors
+from contextures.runtime.errors import install_command
 
 N_LABELS = 100
 
@@ -171,7 +172,7 @@ def test_numbers_are_tuned_on_request(bert):
     ("status", "n_labels", "changes", "advice"),
     [
         ("too few labels", 49, {}, None),
-        ("no torch", 50, {"find_spec": lambda name: None}, 'pip install ".[neural]"'),
+        ("no torch", 50, {"find_spec": lambda name: None}, install_command("neural")),
         ("too long", 50, {"_MOST_SECONDS": 0}, "fine_tune=True"),
         ("time limit", 50, {"training_seconds": lambda *counts: 10}, None),
     ],

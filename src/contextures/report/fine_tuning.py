@@ -35,7 +35,7 @@ def fine_tuning_step(record: dict[str, Any] | None) -> str:
         return ""
     gain = "Fine-tuning the model of text may lower the error"
     if record["status"] == Status.NO_TORCH:
-        lead = f"{gain}. To add it, run this in your copy of contextures, and fit again"
+        lead = f"{gain}. To add it, run this, and fit again"
         return f"{lead}:\n  {install_command('neural')}"
     if record["status"] == Status.TOO_LONG:
         time = in_round_words(record["expected_seconds"])

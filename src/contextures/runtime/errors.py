@@ -61,10 +61,18 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
-            f"This needs {error.name}, which is not installed. In your copy of contextures, "
-            f"run: {install_command(extra)}"
+            f"This needs {error.name}, which is not installed. Run: {install_command(extra)}"
         ) from error
 
 
 def install_command(extra: str) -> str:
-    return f'pip install ".[{extra}]"'
+    """Name the extra's own libraries, since an install from a URL leaves no copy to run pip in."""
+    from importlib import metadata  # it is slow to import
+
+    try:
+        requirements = metadata.requires("contextures") or []
+    except metadata.PackageNotFoundError:  # it runs from a clone
+        return f'pip install ".[{extra}]"'
+    parts = (requirement.partition(";") for requirement in requirements)
+    libraries = [f'"{library.strip()}"' for library, _, condition in parts if extra in condition]
+    return " ".join(["pip install", *libraries])
