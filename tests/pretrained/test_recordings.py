@@ -146,9 +146,18 @@ def test_embed_reads_any_rate_and_stereo_and_skips_a_broken_file(cli):
     assert np.linalg.norm(own - resampled) < np.linalg.norm(own - other) / 2
 
 
+class WithoutTorch:
+    """Makes its import fail. A None among the loaded modules would too, but SciPy trips on that."""
+
+    def find_spec(self, name, *_):
+        if name == "torch":
+            raise ModuleNotFoundError(name=name)
+
+
 def test_a_fit_needs_no_torch_and_a_carried_model_no_network(cli, sounds, monkeypatch):
-    for name in ("torch", "contextures.neural"):
-        monkeypatch.setitem(sys.modules, name, None)
+    monkeypatch.delitem(sys.modules, "torch", raising=False)
+    monkeypatch.setattr(sys, "meta_path", [WithoutTorch(), *sys.meta_path])
+    monkeypatch.setitem(sys.modules, "contextures.neural", None)
     printed = cli("fit", sounds, "--target", "folder", "--carry-model", "--out", "run").out
     assert f"through the pretrained model {RECORDINGS.name}" in " ".join(printed.split())
     assert json.loads(Path("run/model.json").read_text())["extras"] == []
