@@ -23,6 +23,12 @@ _LEAST_ROWS_TESTED = 64
 _ROWS_PER_COMPONENT = 8  # That test reads the spectrum where each component has so few rows.
 _SLOW_FALL = 1.6  # There, s² is near 1 if it has fallen by less than this times rank/rows.
 
+# τ follows a probe's error only between two limits, which `studies/context_scores.py` tests.
+# As a context weakens, τ levels off at its least, while the later components sink into rounding.
+_LEAST_TRUSTED_FIRST_SQUARE = 0.1
+# As it strengthens, τ grows without bound, while no error can pass that of guessing the mean.
+_MOST_TRUSTED_TAU = 4
+
 
 def as_spectrum(spectrum: Spectrum | Any) -> Spectrum:
     """Wrap an array of singular values in a `Spectrum`, unless it is or holds one already."""
@@ -138,6 +144,8 @@ class Usefulness:
         The strength of association.
     advice : str
         What is wrong and what to change. It is empty for a moderate association.
+    tau_is_trusted : bool
+        Whether τ is under 4 and s_1² is at least 0.1. Elsewhere τ says little about the error.
     """
 
     tau: float | None
@@ -146,6 +154,7 @@ class Usefulness:
     decay_rate: float
     association: str | None
     advice: str
+    tau_is_trusted: bool = False
 
 
 def usefulness(
@@ -168,7 +177,7 @@ def usefulness(
     -------
     Usefulness
         `tau` (lower is better), the `dimension` that attains it, `tail_energy`, `decay_rate`, the
-        strength of `association`, and `advice`.
+        strength of `association`, `advice`, and `tau_is_trusted`.
 
     Examples
     --------
@@ -200,7 +209,9 @@ def usefulness(
 
     dimension = int(curve.argmin()) + 1
     tail = tail_energy(spectrum, dimension)
-    return Usefulness(float(curve.min()), dimension, tail, rate, association, advice)
+    tau = float(curve.min())
+    is_trusted = bool(tau < _MOST_TRUSTED_TAU and squares[0] >= _LEAST_TRUSTED_FIRST_SQUARE)
+    return Usefulness(tau, dimension, tail, rate, association, advice, is_trusted)
 
 
 def _isolates_rows(squares: Array, n_rows: int | None) -> bool:

@@ -17,7 +17,7 @@ class ContextScore:
     """What was measured of one context. Errors are shares of the error of guessing the mean.
 
     `score` is the practice error, and lower is better. The fields from `label_error` on need
-    labels. See `diagnostics.usefulness` for `tau`, `dimension` and `association`.
+    labels. See `diagnostics.usefulness` for `tau`, `tau_is_trusted`, `dimension` and `association`.
 
     `tail_energy` is beyond `dimension`, and `common_tail_energy` beyond 64 for every context. They
     are lower bounds unless `tail_is_whole`, since a network sees only what it has learned.
@@ -44,6 +44,7 @@ class ContextScore:
     compatibility: dict[str, float] | None = None
     common_tail_energy: float | None = None
     tail_is_whole: bool | None = None
+    tau_is_trusted: bool = False
 
     @property
     def usable(self) -> bool:
