@@ -23,7 +23,7 @@ from contextures.diagnostics.practice import practice_tasks, tasks_error
 from contextures.diagnostics.usefulness import TAU_COMPONENTS
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
-from common import REGRESSION, geometric_mean, parser, show, standardised, table, table_names
+from common import REGRESSION, parser, show, standardised, table, table_names
 
 #: The Pearson of τ with the error, as the paper gives it for the tables that we share with it.
 PAPER = {
@@ -42,7 +42,7 @@ PENALTIES = np.logspace(-5, 0, 6)  # for each label, where the first component h
 
 @dataclass(frozen=True)
 class Split:
-    """The rows of `X` are `n_learned` to learn from, then the labelled half of `Y`, then the rest."""
+    """The rows of `X` are `n_learned` to learn from, then those of `Y`. Half of `Y` is known."""
 
     X: np.ndarray
     Y: np.ndarray

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -113,6 +114,15 @@ def test_matrices_with_labels_beside_or_inside(cli, rng, tmp_path):
     for name in "ab":
         cli("predict", tmp_path / name, tmp_path / "sparse.npz", "-o", tmp_path / f"{name}.npy")
         np.testing.assert_allclose(np.load(tmp_path / f"{name}.npy")[:, 0], 2 * X[:, 0], atol=0.5)
+
+
+def test_score_says_which_tau_to_ignore(run, cli):
+    options = ["--id", "order", "--drop", "returned", "--context=neighbors:k=20"]
+    assert "in brackets" not in cli("score", run[1], *options).out
+    printed = cli("score", run[1], *options, "--context=rbf:gamma=0.001").out
+    assert "Ignore a τ in brackets" in printed
+    lines = [line for line in printed.splitlines() if re.search(r" \(\d\.\d+\) ", line)]
+    assert len(lines) == 1 and "rbf" in lines[0]
 
 
 def test_score_recommends_a_spec_that_fit_takes(run, cli, tmp_path):

@@ -19,6 +19,22 @@ def test_tau_by_hand():
     assert d.tau_curve([1, 1, 0.5])[0] == np.inf
 
 
+@pytest.mark.parametrize(
+    ("squares", "is_trusted"),
+    [
+        ([0.9, 0.5, 0.2, 0.1], True),
+        ([0.11, 0.01, 0.001], True),
+        ([0.09, 0.01, 0.001], False),
+        ([0.7, 0.68, 0.65], True),  # τ = 1 / 0.32 + 0.7 / 1.38 = 3.6
+        ([0.8, 0.78, 0.75], False),  # τ = 1 / 0.25 + 1 = 5
+        ([1, 1, 1], False),
+        ([0.5], False),
+    ],
+)
+def test_tau_is_trusted_only_between_very_weak_and_very_strong(squares, is_trusted):
+    assert d.usefulness(np.sqrt(squares)).tau_is_trusted is is_trusted
+
+
 @given(st.floats(0.002, 2))
 def test_decay_rate_recovers_an_exponential(rate):
     assert d.decay_rate(np.exp(-rate * np.arange(1, 300) / 2)) == pytest.approx(rate, rel=1e-4)

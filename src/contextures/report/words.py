@@ -228,18 +228,36 @@ def retention_text(kept: dict[str, Any]) -> tuple[str, str]:
     )
 
 
+def _has_untrusted_tau(context: dict[str, Any]) -> bool:
+    return context["tau"] is not None and not context["tau_is_trusted"]
+
+
+def tau_lines(contexts: list[dict[str, Any]]) -> list[str]:
+    """Say how far the τ of a `ranking_table` can be trusted, if it has any."""
+    if all(context["tau"] is None for context in contexts):
+        return []
+    lines = ["A lower τ goes with a lower error on most tables, but not on all. Labels tell more."]
+    if any(map(_has_untrusted_tau, contexts)):
+        lines.append("Ignore a τ in brackets: its context is too weak or too strong for τ to rate.")
+    return lines
+
+
 def ranking_table(contexts: list[dict[str, Any]]) -> Table:
     def tail(context: dict[str, Any]) -> str:
         value = context["common_tail_energy"]
         is_bound = value is not None and not context["tail_is_whole"]
         return f"≥ {number(value)}" if is_bound else number(value)
 
+    def tau(context: dict[str, Any]) -> str:
+        text = number(context["tau"])
+        return f"({text})" if _has_untrusted_tau(context) else text
+
     columns = {
         "Context": lambda c: c["context"],
         "Practice error": lambda c: number(c["score"]),
         "Error on labels": lambda c: number(c["label_error"]),
         "Compatibility": lambda c: with_interval(c["compatibility"], "{:.2f}".format),
-        "τ": lambda c: number(c["tau"]),
+        "τ": tau,
         "τ's dimension": lambda c: str(c["dimension"] or "–"),
         f"Tail beyond {TAIL_DIMENSION}": tail,
         "Association": lambda c: (
@@ -255,7 +273,7 @@ def ranking_table(contexts: list[dict[str, Any]]) -> Table:
 
 def recommendation_lines(summary: dict[str, Any]) -> list[str]:
     """Say which context `score` recommends, and on how many rows that rests."""
-    lines = []
+    lines = tau_lines(summary["contexts"])
     if summary["rows_used"] < summary["rows"]:
         used = f"{summary['rows_used']:,} of {summary['rows']:,}"
         lines.append(f"Each context was learned from {used} rows.")

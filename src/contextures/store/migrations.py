@@ -114,9 +114,17 @@ def _summary_of_format_4(summary: dict[str, Any]) -> dict[str, Any]:
         summary = summary | {"trust": trust | {"intervals": intervals}}
     if evaluation := summary.get("evaluation"):
         summary = summary | {"evaluation": {"cut_short": [], "is_weighted": False} | evaluation}
+    if contexts := summary.get("contexts"):
+        summary = summary | {"contexts": list(map(_with_trust_in_tau, contexts))}
     unknown = dict.fromkeys(["decimals", "filled", "fine_tuning", "guesses", "unit", "withheld"])
     unknown |= dict.fromkeys(["shares", "counting"])
     return {**unknown, "skipped_rows": 0, "leaks": [], **summary}
+
+
+def _with_trust_in_tau(context: dict[str, Any]) -> dict[str, Any]:
+    """Judge a context's τ by the limits that `usefulness` has in format 4."""
+    tau, values = context["tau"], context["singular_values"]
+    return context | {"tau_is_trusted": tau is not None and tau < 4 and values[0] ** 2 >= 0.1}
 
 
 def _take_fitted_model(fields: dict[str, Any]) -> Saved:
