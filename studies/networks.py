@@ -1,4 +1,4 @@
-"""Four studies of networks: scaling, convergence, the strength of augmentations, and tables."""
+"""Five studies of networks: scaling, width, convergence, strength of augmentations, and tables."""
 
 import itertools
 import sys
@@ -27,6 +27,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from baselines import default_xgboost
 from common import REGRESSION, error, hide, linear_probe, parser, show, standardised, table
 
+USUAL_RATE = 3e-3
+USUAL_WIDTH = 256
+
 
 def trained(context, dimension, *recipe, **settings):
     solver = Neural(*recipe, patience=None, **settings)
@@ -39,8 +42,8 @@ def scaling(data, epochs=300):
     At equal compute, steps times weights is that of `epochs` at width 128 and depth 2.
     """
 
-    def weights(width, depth):
-        return sum(p.numel() for p in MLP(width, depth).build((8,), 40).parameters())
+    def weights(units, depth):
+        return sum(p.numel() for p in MLP(units, depth).build((8,), 40).parameters())
 
     shapes = [(32, 2), (64, 2), (128, 2), (256, 2), (128, 0), (128, 1), (128, 4), (128, 8)]
     for name in ("abalone", "magic_telescope", "kin8nm"):
@@ -52,6 +55,30 @@ def scaling(data, epochs=300):
                 encoder = trained(Neighbors(30), 32, MLP(*shape), steps=round(epochs * share))
                 found["{} × {}".format(*shape)] = encoder.fit(X).training_["alignment"]
             yield f"{name}, equal {budget}", found
+
+
+def aligned(data, units, learning_rate):
+    """Learn from 700 rows of abalone at d = 32, with the paper's three hidden layers.
+
+    That leaves as many rows for each component as the paper has. Every step takes all rows.
+    """
+    X, new = np.split(standardised(table(data, "abalone", 1700)[0]), [700])
+    exact = ContextEncoder(Neighbors(30), 32).fit(X).transform(new)
+    encoder = trained(Neighbors(30), 32, MLP(units, 2), steps=300, learning_rate=learning_rate)
+    Z = encoder.fit(X).transform(new)
+    return {
+        "CCA": encoder.training_["alignment"],
+        "CCA on new rows": cca(Z, exact),
+        "mutual 10-NN on new rows": mutual_knn(Z, exact),
+    }
+
+
+def width(data):
+    """Each width at one learning rate, and at a rate that falls as the width grows."""
+    for units in (128, 256, 512, 1024, 2048):
+        yield f"{units}, one rate", aligned(data, units, USUAL_RATE)
+        if units > USUAL_WIDTH:
+            yield f"{units}, its own rate", aligned(data, units, USUAL_RATE * USUAL_WIDTH / units)
 
 
 def convergence(data):
@@ -128,7 +155,7 @@ def tables(data, n=500):
 
 
 def main():
-    works = {f.__name__: f for f in (scaling, convergence, strength, tables)}
+    works = {f.__name__: f for f in (scaling, width, convergence, strength, tables)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=works, default=works)
     given = arguments.parse_args()
