@@ -2,8 +2,10 @@
 
 import io
 import tarfile
+import tempfile
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,12 +15,19 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from contextures import ContextEncoder, Sequences
 from contextures.contexts import Future
-from contextures.data.signals.summaries import audio_summary, mfcc, series_summary
+from contextures.data.signals.summaries import audio_summary, loud_course, mfcc, series_summary
 from contextures.neural import Neural
 from contextures.neural.networks import CPC
 
 #: Coordinates, steps ahead, and log N − L of the optimal critic at N = 64.
 CHAINS = [(1, 1, 0.804), (4, 1, 2.847), (4, 4, 1.082), (8, 1, 3.955)]
+
+
+class Kept(Neural):
+    """Its `checkpoint` is a file, from which every fit takes the same training."""
+
+    def _checkpoint(self, context, sample):
+        return Path(self.checkpoint)
 
 
 def spoken_digits(data):
@@ -82,28 +91,76 @@ def mfcc_summaries(X):
     return np.array([audio_summary(wave, 8000) for wave in X.data])
 
 
-def digits(data, steps):
-    """Speakers are the groups. Frames have 256 components, and clips the first 128."""
+def sound_encoders(X, steps, dimension, checkpoint):
+    """The untrained network, the trained one and both. The last two share one training."""
+    alone = CPC(features="trained")
+    solvers = {
+        "untrained": Neural(alone, steps=1, learning_rate=1e-12),
+        "trained": Kept(alone, steps=steps, checkpoint=checkpoint, resume=True),
+        "both": Kept(steps=steps, checkpoint=checkpoint, resume=True),
+    }
+    for name, solver in solvers.items():
+        encoder = ContextEncoder(Future(), dimension, solver=solver, random_state=0)
+        yield name, encoder.fit(X)
+
+
+def pooled(frames, spectra):
+    """Each clip's frames as their mean, and around six moments that share its loudness evenly."""
+    with_loudness = (np.c_[s[:, 0], f] for s, f in zip(spectra, frames, strict=True))
+    moments = [loud_course(clip).reshape(-1, clip.shape[1])[:, 1:] for clip in with_loudness]
+    return {
+        "mean": np.array([clip.mean(axis=0) for clip in frames]),
+        "moments": np.reshape(moments, (len(frames), -1)),
+    }
+
+
+def digit_errors(X, about, known, test, encoders):
+    """The error in % under each pooling, from two labels for each digit and speaker."""
+    spectra = [mfcc(wave, 8000) for wave in X.data]
+
+    def errors(frames):
+        return {
+            pooling: 100 * (1 - few_labels(Z, about["digit"], known, test, 2, about["speaker"]))
+            for pooling, Z in pooled(frames, spectra).items()
+        }
+
+    yield "MFCCs", errors(spectra)
+    for name, encoder in encoders:
+        yield name, errors(encoder.transform_frames(X)) | cost(encoder)
+
+
+def heard_speakers(data, steps, dimension, cache):
+    """The official split, with the speakers as groups."""
     X, about = spoken_digits(data)
-    summaries = mfcc_summaries(X)
-    yield "MFCCs", digit_scores([mfcc(wave, 8000) for wave in X.data], summaries, about)
-    train = replace(X, group=about["speaker"])[~about["test"]]
-    for name, encoder in encoders(train, steps):
-        frames = encoder.transform_frames(X)
-        Z = np.array([clip.mean(axis=0) for clip in frames])[:, :128]
-        yield name, digit_scores(frames, Z, about) | cost(encoder)
+    test = about["test"].to_numpy()
+    train = replace(X, group=about["speaker"])[~test]
+    found = sound_encoders(train, steps, dimension, cache / f"heard-{steps}")
+    yield from digit_errors(X, about, ~test, test, found)
 
 
-def new_speakers(data, steps):
+def heard_speakers_without_stopping(data, steps, dimension, cache):
+    """The same for the trained network alone, when it takes all steps on all speakers."""
+    X, about = spoken_digits(data)
+    test = about["test"].to_numpy()
+    kept = {"checkpoint": cache / f"unstopped-{steps}", "resume": True}
+    solver = Kept(CPC(features="trained"), steps=steps, patience=None, **kept)
+    encoder = ContextEncoder(Future(), dimension, solver=solver, random_state=0)
+    encoder.fit(replace(X, group=about["speaker"])[~test])
+    yield from digit_errors(X, about, ~test, test, [("trained", encoder)])
+
+
+def new_speakers(data, steps, dimension, cache, grouped=True):
+    """It learns from the first four speakers, and the labels and the test are of the other two."""
     X, about = spoken_digits(data)
     new = about["speaker"].isin(sorted(about["speaker"].unique())[4:]).to_numpy()
-    y, every, by = about["digit"][new], np.ones(new.sum(), bool), about["speaker"][new]
-    summaries = mfcc_summaries(X[new])
-    for name, Z in (("means", summaries[:, :20]), ("means and deviations", summaries)):
-        yield f"MFCCs' {name}", {"error, 40 labels": 1 - few_labels(Z, y, every, every, 2, by)}
-    for name, encoder in encoders(X[~new], steps, 128):
-        accuracy = few_labels(encoder.transform(X[new]), y, every, every, 2, by)
-        yield name, {"error, 40 labels": 1 - accuracy} | cost(encoder)
+    train = replace(X, group=about["speaker"] if grouped else None)[~new]
+    found = sound_encoders(train, steps, dimension, cache / f"new-{grouped}-{steps}")
+    every = np.ones(new.sum(), bool)
+    yield from digit_errors(X[new], about[new], every, every, found)
+
+
+def new_speakers_without_groups(data, steps, dimension, cache):
+    return new_speakers(data, steps, dimension, cache, grouped=False)
 
 
 def activities(data, steps):
@@ -188,15 +245,25 @@ def noise(data, steps):
 
 
 def main():
-    every = chain, noise, digits, new_speakers, activities, text, patches
-    works = {work.__name__: work for work in every}
+    of_sound = (
+        heard_speakers,
+        heard_speakers_without_stopping,
+        new_speakers,
+        new_speakers_without_groups,
+    )
+    works = {work.__name__: work for work in (chain, noise, *of_sound, activities, text, patches)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=works, default=works)
     arguments.add_argument("--steps", type=int, help="of training, in place of the default")
+    arguments.add_argument("--dimension", type=int, default=64, help="of the encoders of sound")
+    arguments.add_argument("--cache", help="a folder in which to keep the networks of sound")
     given = arguments.parse_args()
     warnings.simplefilter("ignore")
-    for name in given.only:
-        show(pd.DataFrame(dict(works[name](given.data, given.steps))).T.rename_axis(name), 4)
+    with tempfile.TemporaryDirectory() as folder:
+        for name in given.only:
+            work = works[name]
+            more = (given.dimension, Path(given.cache or folder)) if work in of_sound else ()
+            show(pd.DataFrame(dict(work(given.data, given.steps, *more))).T.rename_axis(name), 4)
 
 
 if __name__ == "__main__":

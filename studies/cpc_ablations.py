@@ -1,6 +1,6 @@
 """The paper's two ablations on the spoken digits: the steps ahead, and the source of negatives.
 
-Each network trains for 500 steps.
+Each network trains for 500 steps on all the speakers, and only its trained features are read.
 """
 
 import sys
@@ -14,6 +14,7 @@ import pandas as pd
 from contextures import ContextEncoder
 from contextures.contexts import Future
 from contextures.neural import Neural
+from contextures.neural.networks import CPC
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "benchmarks"))
 from common import parser, show
@@ -30,7 +31,8 @@ CONTEXTS = {
 
 def measure(context, X, about):
     train = replace(X, group=about["speaker"])[~about["test"]]
-    encoder = ContextEncoder(context, 128, solver=Neural(steps=500), random_state=0).fit(train)
+    solver = Neural(CPC(features="trained"), steps=500, patience=None)
+    encoder = ContextEncoder(context, 128, solver=solver, random_state=0).fit(train)
     frames = encoder.transform_frames(X)
     Z = np.array([clip.mean(axis=0) for clip in frames])
     return digit_scores(frames, Z, about)

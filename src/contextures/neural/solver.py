@@ -115,6 +115,8 @@ class Neural(Solver):
         The weight decay of AdamW.
     held_out : float, default=0.1
         The share of rows, up to 0.5, on which the spectrum is watched. At most 1,000 are held out.
+        Of sequences in four groups or more, whole groups are also held out, until the learning
+        rate falls.
     patience : int or None, default=8
         The number of checks without a gain before training winds down. None never stops early.
     time_limit : float, optional
@@ -223,10 +225,11 @@ class Neural(Solver):
         with torch_scope(sample.seed):
             trainer, network = self._sequence_trainer(context, sample)
             untrained = trainer.frozen(network)
+            beside = [untrained] if network.keeps_untrained(trainer.data.domain) else []
             trainer.encoder.frames.prime(trainer.data.items)
             progress = trainer.train(self._checkpoint(context, sample), self.resume)
             trained = trainer.frozen(network)
-            function, Z, values = components(trainer, trained, sample.dimension)
+            function, Z, values = components(trainer, [trained, *beside], sample.dimension)
 
         def supervised(labels: EncodedLabels, steps: int, seconds: float) -> RowMap:
             with torch_scope(sample.seed):

@@ -86,6 +86,8 @@ def _to_format_4(saved: Saved) -> Saved:
             return xgboost_trees.tree_outputs(fields["model"].tobytes())
         case "Result" if "_exact" in fields:
             fields["exact"] = _summary_of_format_4(fields.pop("_exact"))
+        case "CPC":
+            fields = {"features": "trained"} | fields
         case "Cells":
             fields.pop("points", None)  # they follow from the index's rows
         case "Index":

@@ -77,5 +77,6 @@ def sequence_record(trainer: SequenceTrainer) -> dict[str, Any]:
     return {
         "steps_ahead": steps_ahead,
         "negatives": trainer.feeds[0].horizon.negatives,
+        "held_out_groups": trainer.held.n_groups,
         "shortcut": _took_shortcut(trainer),
     }

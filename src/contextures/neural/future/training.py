@@ -12,12 +12,13 @@ from contextures.core.labels import EncodedLabels
 from contextures.core.sample import Sample
 from contextures.core.sequences import PreparedSequences
 from contextures.neural.future.feeds import FutureFeed, LabelFeed, Pieces
+from contextures.neural.future.holding_out import HeldOut, hold_out
 from contextures.neural.networks import CPC
 from contextures.neural.objectives.base import Objective
 from contextures.neural.ranks import Ranks
 from contextures.neural.sequences.module import Layout, SequenceMap
 from contextures.neural.tensors import current_device, weights_of
-from contextures.neural.trainer import MOST_HELD_OUT, Measures, Schedule, Trainer
+from contextures.neural.trainer import Measures, Schedule, Trainer
 from contextures.runtime.errors import InputError
 from contextures.runtime.types import Array
 
@@ -31,13 +32,26 @@ _SUPERVISED_CHECKS = 20  # in a run on the labels alone
 
 
 class SequenceTrainer(Trainer):
-    """Judges a network by its own objective on held-out pieces.
+    """Judges a network by its own objective on held-out groups, or else on held-out pieces.
 
     The spectrum would mislead here, since an untrained causal model is smooth and so predictable.
     """
 
     encoder: Any
     feeds: list[Any]
+
+    def __init__(
+        self,
+        encoder: Any,
+        feeds: list[Any],
+        shares: Array,
+        sample: Sample,
+        held: HeldOut,
+        schedule: Schedule,
+        ranks: Ranks,
+    ) -> None:
+        self.held = held
+        super().__init__(encoder, feeds, shares, sample, held.pieces, schedule, ranks)
 
     @property
     def data(self) -> PreparedSequences:
@@ -61,15 +75,30 @@ class SequenceTrainer(Trainer):
             with torch.no_grad():
                 return [feed.watch(self._run, self.encoder, rows, size) for feed in self.feeds]
 
-        trained = watch(np.flatnonzero(~self.held_out))
-        reported = trained[0]
-        score = None
-        if self.held_out.any():
-            held = watch(np.flatnonzero(self.held_out))
-            reported = held[0]
-            score = np.array([shares @ [found["agreement"] for found in held]])
+        def agreements(findings: list[dict[str, Any]]) -> Array:
+            return np.array([found["agreement"] for found in findings])
+
+        trained = watch(np.flatnonzero(self._trainable()))
+        held = watch(np.flatnonzero(self.held_out)) if self.held_out.any() else None
+        if self._groups_are_out():
+            judged = watch(np.flatnonzero(self.held.in_groups))
+        elif self.held.n_groups:
+            judged = None  # a score on familiar groups could not be compared with the earlier ones
+        else:
+            judged = held
+        score = None if judged is None else np.array([shares @ agreements(judged)])
+        reported = (held or trained)[0]
         details = {name: value for name, value in reported.items() if name != "agreement"}
-        return Measures(np.array([found["agreement"] for found in trained]), score, details)
+        return Measures(agreements(trained), score, details)
+
+    def _groups_are_out(self) -> bool:
+        """Held-out groups decide when the learning rate falls, and are trained on from then."""
+        return self.held.n_groups > 0 and self.progress.falls_from is None
+
+    def _trainable(self) -> Array:
+        if self._groups_are_out():
+            return ~(self.held_out | self.held.in_groups)
+        return ~self.held_out
 
 
 def future_trainer(
@@ -94,14 +123,15 @@ def future_trainer(
     furthest = max(horizon.steps for horizon in horizons)
     window = max(_WINDOW_FRAMES[data.domain], 2 * furthest)
     pieces = Pieces.of(data, net.frames, window)
-    count = min(MOST_HELD_OUT, round(held_share * len(pieces.item)))
-    held_out = sample.rng("held out").permutation(len(pieces.item)) < count
-    training_items = np.unique(pieces.item[~held_out])
+    # A run that never stops early has no use for held-out groups.
+    groups = None if data.groups is None or schedule.patience is None else data.groups[pieces.item]
+    held = hold_out(len(pieces.item), groups, held_share, sample.rng("held out"))
+    training_items = np.unique(pieces.item[~held.pieces])
     net.calibrate([data.items[i] for i in training_items])
 
     feeds: Any = [FutureFeed(horizon, objective, pieces, net, ranks.size) for horizon in horizons]
     shares = batches.shares if batches.parts else np.ones(1)
-    return SequenceTrainer(net, feeds, shares, sample, held_out, schedule, ranks)
+    return SequenceTrainer(net, feeds, shares, sample, held, schedule, ranks)
 
 
 def supervised_features(
@@ -114,7 +144,7 @@ def supervised_features(
     feed: Any = LabelFeed(labels, data, 2 * _WINDOW_FRAMES[data.domain], net)
     check_every = 1 + steps // _SUPERVISED_CHECKS
     schedule = replace(like.schedule, steps=steps, seconds=seconds, check_every=check_every)
-    held_out = np.zeros(len(labels), bool)
-    trainer = SequenceTrainer(net, [feed], np.ones(1), like.sample, held_out, schedule, like.ranks)
+    held = HeldOut.without_groups(np.zeros(len(labels), bool))
+    trainer = SequenceTrainer(net, [feed], np.ones(1), like.sample, held, schedule, like.ranks)
     trainer.train(checkpoint=None, resume=False)
     return trainer.frozen(network)

@@ -39,6 +39,10 @@ class CPC(Network):
     words : {"neighbors", "random"}, default="neighbors"
         For text. "neighbors" counts word vectors from the words around each, and fixes them.
         "random" starts them at random, and trains them with the rest.
+    features : {"auto", "trained", "both"}, default="auto"
+        "both" takes half of the components from the same network before its training, which keeps
+        what training drops but a new speaker may need. It doubles the cost of `transform`.
+        "auto" is "both" for audio under the preset "small", and else "trained".
     """
 
     name = "cpc"
@@ -51,6 +55,7 @@ class CPC(Network):
         hop: int | None = None,
         preset: str = "small",
         words: str = "neighbors",
+        features: str = "auto",
     ) -> None:
         self.causal = causal
         self.width = width
@@ -58,6 +63,7 @@ class CPC(Network):
         self.hop = hop
         self.preset = preset
         self.words = words
+        self.features = features
 
     def build(self, shape: tuple[int, ...], outputs: int) -> SequenceNetwork:
         raise InputError(
@@ -80,6 +86,13 @@ class CPC(Network):
         causal = check_choice("causal", self.causal or default_causal, CAUSAL)
         model = CAUSAL[causal](encoder.width, context, grid)
         return SequenceNetwork(layout, encoder, model, context)
+
+    def keeps_untrained(self, domain: str) -> bool:
+        """Say whether the components also draw on the untrained network, for this kind of data."""
+        features = check_choice("features", self.features, ("auto", "trained", "both"))
+        if features == "auto":
+            return domain == "audio" and self.preset == "small"
+        return features == "both"
 
     def _frames(self, layout: Layout, width: int) -> frames.Frames:
         paper = self.preset == "paper"

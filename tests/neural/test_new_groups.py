@@ -1,0 +1,105 @@
+"""What CPC does for groups that it has not heard: stopping by groups, and the untrained network."""
+
+import numpy as np
+import pytest
+
+from contextures import ContextEncoder, InputError, Sequences, load
+from contextures.contexts import Future
+from contextures.neural import Neural
+from contextures.neural.future.feeds import FutureFeed
+from contextures.neural.future.holding_out import hold_out
+from contextures.neural.networks import CPC
+
+
+def encoder_of(dimension=4, features="auto", **settings):
+    solver = Neural(CPC(width=4, context_width=4, features=features), **{"steps": 6} | settings)
+    return ContextEncoder(Future(2), dimension, solver=solver, random_state=0)
+
+
+def warbles(rng, count=32):
+    seconds = np.arange(800) / 4000
+    hertz = rng.uniform(200, 1500, (count, 1)) + rng.uniform(-900, 900, (count, 1)) * seconds
+    return Sequences(np.sin(2 * np.pi * hertz * seconds) + rng.normal(0, 0.1, hertz.shape), 4000)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "share", "n_groups"),
+    [
+        ([25] * 4, 0.1, 1),
+        ([4] * 25, 0.1, 3),
+        ([70, 10, 10, 10], 0.2, 2),
+        ([33] * 3, 0.1, 0),
+        ([97, 1, 1, 1], 0.1, 0),
+        ([25] * 4, 0, 0),
+    ],
+)
+def test_whole_groups_are_held_out_where_enough_remain(sizes, share, n_groups, rng):
+    groups = rng.permutation(np.repeat(10 * np.arange(len(sizes)), sizes))
+    held = hold_out(len(groups), groups, share, rng)
+    assert held.pieces.sum() == round(share * len(groups))
+    assert held.n_groups == len(set(groups[held.in_groups])) == n_groups
+    assert not set(groups[held.in_groups]) & set(groups[~held.in_groups])
+
+
+def test_a_held_out_group_is_trained_on_only_once_the_rate_falls(rng, monkeypatch):
+    groups = np.arange(40) % 4
+    allowed = []
+    loss = FutureFeed.loss
+
+    def noting_the_groups(feed, *arguments):
+        allowed.append(len(set(groups[feed.pieces.item[feed.rows]])))
+        return loss(feed, *arguments)
+
+    monkeypatch.setattr(FutureFeed, "loss", noting_the_groups)
+    X = Sequences(rng.normal(size=(40, 8, 2)), group=groups)
+    record = encoder_of().fit(X).training_
+    assert allowed == [3, 3, 3, 3, 4, 4] and record["held_out_groups"] == 1
+    assert [check["held_out"] is None for check in record["history"]] == [False] * 5 + [True] * 2
+    assert encoder_of(patience=None).fit(X).training_["held_out_groups"] == 0
+
+
+def test_what_holds_only_within_the_groups_stops_training(rng):
+    """Each group moves in a channel of its own, so training never helps on a new one."""
+    groups = np.arange(200) % 4
+    X = np.zeros((200, 6, 4))
+    X[np.arange(200), :, groups] = rng.normal(size=(200, 1))
+    X += rng.normal(0, 0.01, X.shape)
+    encoder = encoder_of(steps=120, patience=1, learning_rate=0.02)
+    assert encoder.fit(Sequences(X)).training_["stopped_by"] == "steps"
+    record = encoder.fit(Sequences(X, group=groups)).training_
+    assert record["stopped_by"] == "held-out spectrum"
+
+
+def test_sound_draws_on_the_untrained_network_too(rng, tmp_path):
+    X = warbles(rng)
+    both = encoder_of(6).fit(X)
+    Z = both.transform(X)
+    np.testing.assert_allclose(Z.std(axis=0), 1)
+    trained = encoder_of(3, "trained").fit(X).transform(X)
+    untrained = encoder_of(3, "trained", steps=1, learning_rate=1e-12).fit(X).transform(X)
+    agreement = np.abs(np.c_[trained, untrained].T @ Z) / len(Z)
+    np.testing.assert_allclose(agreement.max(axis=1), 1, atol=1e-4)
+    assert sorted(agreement.argmax(axis=1)) == list(range(6))
+    assert (np.diff(both.spectrum_.singular_values) <= 0).all()
+    assert encoder_of(1).fit(X).transform(X).shape == (32, 1)
+    frames = both.transform_frames(X[:3])
+    np.testing.assert_allclose([clip.mean(axis=0) for clip in frames], Z[:3], atol=1e-8)
+    both.save(tmp_path / "model")
+    np.testing.assert_allclose(load(tmp_path / "model").transform(X), Z, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("network", "domain", "keeps"),
+    [
+        (CPC(), "series", False),
+        (CPC(preset="paper"), "audio", False),
+        (CPC(features="both"), "series", True),
+    ],
+)
+def test_other_networks_keep_the_untrained_one_only_when_asked(network, domain, keeps):
+    assert network.keeps_untrained(domain) == keeps
+
+
+def test_unknown_features_are_refused(rng):
+    with pytest.raises(InputError, match="features"):
+        encoder_of(features="all").fit(warbles(rng, 8))
