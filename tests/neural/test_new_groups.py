@@ -59,11 +59,11 @@ def test_a_held_out_group_is_trained_on_only_once_the_rate_falls(rng, monkeypatc
 
 
 def test_what_holds_only_within_the_groups_stops_training(rng):
-    """Each group moves in a channel of its own, so training never helps on a new one."""
+    """Each group repeats a random tune of its own, which tells nothing of a new group's."""
     groups = np.arange(200) % 4
-    X = np.zeros((200, 6, 4))
-    X[np.arange(200), :, groups] = rng.normal(size=(200, 1))
-    X += rng.normal(0, 0.01, X.shape)
+    tunes = rng.normal(size=(4, 12, 4))
+    beats = (rng.integers(12, size=(200, 1)) + np.arange(6)) % 12
+    X = tunes[groups[:, None], beats] + rng.normal(0, 0.01, (200, 6, 4))
     encoder = encoder_of(steps=120, patience=1, learning_rate=0.02)
     assert encoder.fit(Sequences(X)).training_["stopped_by"] == "steps"
     record = encoder.fit(Sequences(X, group=groups)).training_
