@@ -23,13 +23,6 @@ from contextures.neural.networks import CPC
 CHAINS = [(1, 1, 0.804), (4, 1, 2.847), (4, 4, 1.082), (8, 1, 3.955)]
 
 
-class Kept(Neural):
-    """Its `checkpoint` is a file, from which every fit takes the same training."""
-
-    def _checkpoint(self, context, sample):
-        return Path(self.checkpoint)
-
-
 def spoken_digits(data):
     """The recordings, and a table of each one's digit, speaker and official split."""
     with tarfile.open(data / "audio" / "fsdd.tar.gz") as archive:
@@ -91,13 +84,13 @@ def mfcc_summaries(X):
     return np.array([audio_summary(wave, 8000) for wave in X.data])
 
 
-def sound_encoders(X, steps, dimension, checkpoint):
-    """The untrained network, the trained one and both. The last two share one training."""
+def sound_encoders(X, steps, dimension, cache):
+    """The untrained network, the trained one alone, and the default, which adds an early copy."""
     alone = CPC(features="trained")
     solvers = {
         "untrained": Neural(alone, steps=1, learning_rate=1e-12),
-        "trained": Kept(alone, steps=steps, checkpoint=checkpoint, resume=True),
-        "both": Kept(steps=steps, checkpoint=checkpoint, resume=True),
+        "trained": Neural(alone, steps=steps, checkpoint=cache, resume=True),
+        "default": Neural(steps=steps, checkpoint=cache, resume=True),
     }
     for name, solver in solvers.items():
         encoder = ContextEncoder(Future(), dimension, solver=solver, random_state=0)
@@ -134,19 +127,8 @@ def heard_speakers(data, steps, dimension, cache):
     X, about = spoken_digits(data)
     test = about["test"].to_numpy()
     train = replace(X, group=about["speaker"])[~test]
-    found = sound_encoders(train, steps, dimension, cache / f"heard-{steps}")
+    found = sound_encoders(train, steps, dimension, cache / "heard")
     yield from digit_errors(X, about, ~test, test, found)
-
-
-def heard_speakers_without_stopping(data, steps, dimension, cache):
-    """The same for the trained network alone, when it takes all steps on all speakers."""
-    X, about = spoken_digits(data)
-    test = about["test"].to_numpy()
-    kept = {"checkpoint": cache / f"unstopped-{steps}", "resume": True}
-    solver = Kept(CPC(features="trained"), steps=steps, patience=None, **kept)
-    encoder = ContextEncoder(Future(), dimension, solver=solver, random_state=0)
-    encoder.fit(replace(X, group=about["speaker"])[~test])
-    yield from digit_errors(X, about, ~test, test, [("trained", encoder)])
 
 
 def new_speakers(data, steps, dimension, cache, grouped=True):
@@ -154,7 +136,7 @@ def new_speakers(data, steps, dimension, cache, grouped=True):
     X, about = spoken_digits(data)
     new = about["speaker"].isin(sorted(about["speaker"].unique())[4:]).to_numpy()
     train = replace(X, group=about["speaker"] if grouped else None)[~new]
-    found = sound_encoders(train, steps, dimension, cache / f"new-{grouped}-{steps}")
+    found = sound_encoders(train, steps, dimension, cache / f"new-{grouped}")
     every = np.ones(new.sum(), bool)
     yield from digit_errors(X[new], about[new], every, every, found)
 
@@ -245,12 +227,7 @@ def noise(data, steps):
 
 
 def main():
-    of_sound = (
-        heard_speakers,
-        heard_speakers_without_stopping,
-        new_speakers,
-        new_speakers_without_groups,
-    )
+    of_sound = heard_speakers, new_speakers, new_speakers_without_groups
     works = {work.__name__: work for work in (chain, noise, *of_sound, activities, text, patches)}
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=works, default=works)

@@ -31,7 +31,7 @@ CONTEXTS = {
 
 def measure(context, X, about):
     train = replace(X, group=about["speaker"])[~about["test"]]
-    solver = Neural(CPC(features="trained"), steps=500, patience=None)
+    solver = Neural(CPC(features="trained"), steps=500)
     encoder = ContextEncoder(context, 128, solver=solver, random_state=0).fit(train)
     frames = encoder.transform_frames(X)
     Z = np.array([clip.mean(axis=0) for clip in frames])

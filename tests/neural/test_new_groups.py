@@ -1,4 +1,4 @@
-"""What CPC does for groups that it has not heard: stopping by groups, and the untrained network."""
+"""What CPC does for groups that it has not heard: it keeps an early copy of its network."""
 
 import numpy as np
 import pytest
@@ -41,36 +41,51 @@ def test_whole_groups_are_held_out_where_enough_remain(sizes, share, n_groups, r
     assert not set(groups[held.in_groups]) & set(groups[~held.in_groups])
 
 
-def test_a_held_out_group_is_trained_on_only_once_the_rate_falls(rng, monkeypatch):
-    groups = np.arange(40) % 4
-    allowed = []
+def tunes(rng, shared):
+    """Four groups that each repeat a random tune: the same one, or one of their own."""
+    groups = np.arange(200) % 4
+    notes = rng.normal(size=(4, 12, 4))
+    beats = (rng.integers(12, size=(200, 1)) + np.arange(6)) % 12
+    X = notes[0, beats] if shared else notes[groups[:, None], beats]
+    return Sequences(X + rng.normal(0, 0.01, X.shape), group=groups)
+
+
+def test_the_early_copy_stops_where_training_stops_helping_on_a_new_group(rng, monkeypatch):
+    n_trained_on = []
     loss = FutureFeed.loss
 
     def noting_the_groups(feed, *arguments):
-        allowed.append(len(set(groups[feed.pieces.item[feed.rows]])))
+        n_trained_on.append(len(set(feed.pieces.item[feed.rows] % 4)))
         return loss(feed, *arguments)
 
     monkeypatch.setattr(FutureFeed, "loss", noting_the_groups)
-    X = Sequences(rng.normal(size=(40, 8, 2)), group=groups)
-    record = encoder_of().fit(X).training_
-    assert allowed == [3, 3, 3, 3, 4, 4] and record["held_out_groups"] == 1
-    assert [check["held_out"] is None for check in record["history"]] == [False] * 5 + [True] * 2
-    assert encoder_of(patience=None).fit(X).training_["held_out_groups"] == 0
+    encoder = encoder_of(features="both", steps=300, learning_rate=0.01)
+    record = encoder.fit(tunes(rng, shared=False)).training_
+    assert record["held_out_groups"] == 1
+    judged = {
+        each["step"]: each["new_groups"] for each in record["history"] if "new_groups" in each
+    }
+    assert judged[record["early_copy_step"]] == max(judged.values())
+    back = max(judged)
+    assert n_trained_on == [3] * back + [4] * (300 - back)
+
+    carried_over = encoder.fit(tunes(rng, shared=True)).training_
+    assert record["early_copy_step"] < 100 < carried_over["early_copy_step"]
 
 
-def test_what_holds_only_within_the_groups_stops_training(rng):
-    """Each group repeats a random tune of its own, which tells nothing of a new group's."""
-    groups = np.arange(200) % 4
-    tunes = rng.normal(size=(4, 12, 4))
-    beats = (rng.integers(12, size=(200, 1)) + np.arange(6)) % 12
-    X = tunes[groups[:, None], beats] + rng.normal(0, 0.01, (200, 6, 4))
-    encoder = encoder_of(steps=120, patience=1, learning_rate=0.02)
-    assert encoder.fit(Sequences(X)).training_["stopped_by"] == "steps"
-    record = encoder.fit(Sequences(X, group=groups)).training_
-    assert record["stopped_by"] == "held-out spectrum"
+def test_no_group_is_held_out_without_an_early_copy(rng):
+    assert encoder_of().fit(tunes(rng, shared=True)).training_["held_out_groups"] == 0
 
 
-def test_sound_draws_on_the_untrained_network_too(rng, tmp_path):
+def test_a_checkpoint_holds_the_early_copy(rng, tmp_path):
+    X = tunes(rng, shared=True)
+    encoder = encoder_of(features="both", steps=30, checkpoint=tmp_path, resume=True)
+    Z = encoder.fit(X).transform(X)
+    assert encoder.training_["early_copy_step"] > 0
+    np.testing.assert_array_equal(encoder.fit(X).transform(X), Z)
+
+
+def test_sound_without_groups_draws_on_the_untrained_network_too(rng, tmp_path):
     X = warbles(rng)
     both = encoder_of(6).fit(X)
     Z = both.transform(X)
@@ -96,8 +111,8 @@ def test_sound_draws_on_the_untrained_network_too(rng, tmp_path):
         (CPC(features="both"), "series", True),
     ],
 )
-def test_other_networks_keep_the_untrained_one_only_when_asked(network, domain, keeps):
-    assert network.keeps_untrained(domain) == keeps
+def test_other_networks_keep_an_early_copy_only_when_asked(network, domain, keeps):
+    assert network.keeps_early_copy(domain) == keeps
 
 
 def test_unknown_features_are_refused(rng):

@@ -115,8 +115,7 @@ class Neural(Solver):
         The weight decay of AdamW.
     held_out : float, default=0.1
         The share of rows, up to 0.5, on which the spectrum is watched. At most 1,000 are held out.
-        Of sequences in four groups or more, whole groups are also held out, until the learning
-        rate falls.
+        `CPC` may also hold out whole groups at first: see its `features`.
     patience : int or None, default=8
         The number of checks without a gain before training winds down. None never stops early.
     time_limit : float, optional
@@ -225,11 +224,13 @@ class Neural(Solver):
         with torch_scope(sample.seed):
             trainer, network = self._sequence_trainer(context, sample)
             untrained = trainer.frozen(network)
-            beside = [untrained] if network.keeps_untrained(trainer.data.domain) else []
             trainer.encoder.frames.prime(trainer.data.items)
             progress = trainer.train(self._checkpoint(context, sample), self.resume)
             trained = trainer.frozen(network)
-            function, Z, values = components(trainer, [trained, *beside], sample.dimension)
+            networks = [trained]
+            if network.keeps_early_copy(trainer.data.domain):
+                networks.append(trainer.stopped(network) if trainer.held.n_groups else untrained)
+            function, Z, values = components(trainer, networks, sample.dimension)
 
         def supervised(labels: EncodedLabels, steps: int, seconds: float) -> RowMap:
             with torch_scope(sample.seed):

@@ -78,5 +78,6 @@ def sequence_record(trainer: SequenceTrainer) -> dict[str, Any]:
         "steps_ahead": steps_ahead,
         "negatives": trainer.feeds[0].horizon.negatives,
         "held_out_groups": trainer.held.n_groups,
+        "early_copy_step": trainer.stopped_step(),
         "shortcut": _took_shortcut(trainer),
     }

@@ -28,13 +28,18 @@ _WINDOW_FRAMES = {"audio": 64, "series": 32, "images": 8, "text": 8}
 BATCH_WINDOWS = {"audio": 16, "series": 32, "images": 32, "text": 32}
 
 _ITEMS_CHECKED_FOR_COLLAPSE = 16  # few, to keep a check cheap
+_GROUP_PATIENCE = 4  # checks without a gain; the held-out groups miss this much training
 _SUPERVISED_CHECKS = 20  # in a run on the labels alone
 
 
 class SequenceTrainer(Trainer):
-    """Judges a network by its own objective on held-out groups, or else on held-out pieces.
+    """Judges a network by its own objective on held-out pieces.
 
     The spectrum would mislead here, since an untrained causal model is smooth and so predictable.
+
+    Training soon stops helping on new groups, but goes on helping on familiar ones. So whole groups
+    may be held out at first. A copy of the network stops where it predicts those best. Once that
+    is clear, the network itself trains on them too.
     """
 
     encoder: Any
@@ -52,6 +57,8 @@ class SequenceTrainer(Trainer):
     ) -> None:
         self.held = held
         super().__init__(encoder, feeds, shares, sample, held.pieces, schedule, ranks)
+        if held.n_groups:
+            self._keep_stopped_copy()
 
     @property
     def data(self) -> PreparedSequences:
@@ -61,6 +68,16 @@ class SequenceTrainer(Trainer):
     def frozen(self, network: CPC) -> SequenceMap:
         """Return a copy of the encoder that further training does not change."""
         return SequenceMap(network, Layout.of(self.data), weights_of(self.encoder))
+
+    def stopped(self, network: CPC) -> SequenceMap:
+        """Return the encoder as it was at `stopped_step`."""
+        weights = {name: value.cpu().numpy() for name, value in self.kept["stopped"].items()}
+        return SequenceMap(network, Layout.of(self.data), weights)
+
+    def stopped_step(self) -> int:
+        """Return the step at which the held-out groups were predicted best, so far."""
+        judged = [check for check in self.progress.history if "new_groups" in check]
+        return max(judged, key=lambda check: check["new_groups"])["step"] if judged else 0
 
     def _outputs(self) -> Tensor:
         """Return the features of each frame in the first window of a few items."""
@@ -80,20 +97,34 @@ class SequenceTrainer(Trainer):
 
         trained = watch(np.flatnonzero(self._trainable()))
         held = watch(np.flatnonzero(self.held_out)) if self.held_out.any() else None
-        if self._groups_are_out():
-            judged = watch(np.flatnonzero(self.held.in_groups))
-        elif self.held.n_groups:
-            judged = None  # a score on familiar groups could not be compared with the earlier ones
-        else:
-            judged = held
-        score = None if judged is None else np.array([shares @ agreements(judged)])
+        score = None if held is None else np.array([shares @ agreements(held)])
         reported = (held or trained)[0]
         details = {name: value for name, value in reported.items() if name != "agreement"}
+        if self._groups_are_out():
+            on_groups = shares @ agreements(watch(np.flatnonzero(self.held.in_groups)))
+            details["new_groups"] = self.ranks.agreed(float(on_groups))
         return Measures(agreements(trained), score, details)
 
+    def _check(self, loss: float | None) -> None:
+        super()._check(loss)
+        if not self.held.n_groups:
+            return
+        if self.stopped_step() == self.progress.step:
+            self._keep_stopped_copy()
+        self._restrict()
+
+    def _keep_stopped_copy(self) -> None:
+        weights = self.encoder.state_dict()
+        self.kept["stopped"] = {name: value.clone() for name, value in weights.items()}
+
     def _groups_are_out(self) -> bool:
-        """Held-out groups decide when the learning rate falls, and are trained on from then."""
-        return self.held.n_groups > 0 and self.progress.falls_from is None
+        """They come back when they have stopped gaining, or the learning rate falls."""
+        state = self.progress
+        if not self.held.n_groups or state.falls_from is not None:
+            return False
+        best_step = self.stopped_step()
+        n_checks_since = sum(check["step"] > best_step for check in state.history)
+        return n_checks_since < _GROUP_PATIENCE
 
     def _trainable(self) -> Array:
         if self._groups_are_out():
@@ -123,8 +154,9 @@ def future_trainer(
     furthest = max(horizon.steps for horizon in horizons)
     window = max(_WINDOW_FRAMES[data.domain], 2 * furthest)
     pieces = Pieces.of(data, net.frames, window)
-    # A run that never stops early has no use for held-out groups.
-    groups = None if data.groups is None or schedule.patience is None else data.groups[pieces.item]
+    groups = None
+    if data.groups is not None and network.keeps_early_copy(data.domain):
+        groups = data.groups[pieces.item]
     held = hold_out(len(pieces.item), groups, held_share, sample.rng("held out"))
     training_items = np.unique(pieces.item[~held.pieces])
     net.calibrate([data.items[i] for i in training_items])

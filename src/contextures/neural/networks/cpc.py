@@ -40,9 +40,10 @@ class CPC(Network):
         For text. "neighbors" counts word vectors from the words around each, and fixes them.
         "random" starts them at random, and trains them with the rest.
     features : {"auto", "trained", "both"}, default="auto"
-        "both" takes half of the components from the same network before its training, which keeps
-        what training drops but a new speaker may need. It doubles the cost of `transform`.
-        "auto" is "both" for audio under the preset "small", and else "trained".
+        "both" takes half of the components from an early copy of the network, which keeps what
+        training drops but a new speaker may need. With four groups or more, that copy stops where
+        it predicts held-out groups best. Otherwise it is untrained. It doubles the cost of
+        `transform`. "auto" is "both" for audio under the preset "small", and else "trained".
     """
 
     name = "cpc"
@@ -87,8 +88,8 @@ class CPC(Network):
         model = CAUSAL[causal](encoder.width, context, grid)
         return SequenceNetwork(layout, encoder, model, context)
 
-    def keeps_untrained(self, domain: str) -> bool:
-        """Say whether the components also draw on the untrained network, for this kind of data."""
+    def keeps_early_copy(self, domain: str) -> bool:
+        """Say whether half of the components come from an early copy, for this kind of data."""
         features = check_choice("features", self.features, ("auto", "trained", "both"))
         if features == "auto":
             return domain == "audio" and self.preset == "small"
