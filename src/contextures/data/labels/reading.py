@@ -341,9 +341,9 @@ def note_gaps(gaps: pd.Series, name: str) -> None:
     if len(spelled):
         notify(
             Code.UNLABELLED_CELLS,
-            f"In {name!r}, the mark of a gap leaves {counted(len(spelled), 'cell')} unlabelled.",
+            f"In {name!r}, {counted(len(spelled), 'cell')} marking a gap will count as unlabelled.",
             name,
-            quoting=f"It is written as {listing(spelled.unique())}.",
+            quoting=f"Such cells hold {listing(spelled.unique())}.",
         )
 
 
