@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from contextures import ContextEncoder, InputError, Sequences, load
+from contextures import ContextEncoder, ContextureWarning, InputError, Sequences, load
 from contextures.contexts import Future
 from contextures.neural import Neural
 from contextures.neural.future.feeds import FutureFeed
@@ -83,6 +83,22 @@ def test_a_checkpoint_holds_the_early_copy(rng, tmp_path):
     Z = encoder.fit(X).transform(X)
     assert encoder.training_["early_copy_step"] > 0
     np.testing.assert_array_equal(encoder.fit(X).transform(X), Z)
+
+
+def test_a_checkpoint_is_not_resumed_with_other_groups(rng, tmp_path):
+    X = tunes(rng, shared=True)
+    encoder = encoder_of(features="both", checkpoint=tmp_path, resume=True)
+    encoder.fit(Sequences(X.data, group=X.group % 2))
+    with pytest.warns(ContextureWarning, match="trained from the start"):
+        encoder.fit(X)
+
+
+def test_a_network_that_keeps_its_first_weights_is_not_its_own_early_copy(rng):
+    X = warbles(rng)
+    encoder = encoder_of(learning_rate=1e30)
+    with pytest.warns(ContextureWarning, match="diverged"):
+        encoder.fit(X)
+    assert np.linalg.matrix_rank(encoder.transform(X), tol=1e-4) == 4
 
 
 def test_sound_without_groups_draws_on_the_untrained_network_too(rng, tmp_path):

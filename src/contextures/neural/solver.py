@@ -225,11 +225,13 @@ class Neural(Solver):
             trainer, network = self._sequence_trainer(context, sample)
             untrained = trainer.frozen(network)
             trainer.encoder.frames.prime(trainer.data.items)
+            primed = trainer.frozen(network)
             progress = trainer.train(self._checkpoint(context, sample), self.resume)
             trained = trainer.frozen(network)
             networks = [trained]
-            if network.keeps_early_copy(trainer.data.domain):
-                networks.append(trainer.stopped(network) if trainer.held.n_groups else untrained)
+            copy_differs = trainer.stopped_step() != progress.kept_step
+            if network.keeps_early_copy(trainer.data.domain) and copy_differs:
+                networks.append(trainer.stopped(network) if trainer.held.n_groups else primed)
             function, Z, values = components(trainer, networks, sample.dimension)
 
         def supervised(labels: EncodedLabels, steps: int, seconds: float) -> RowMap:
@@ -355,6 +357,8 @@ class Neural(Solver):
         if sample.labels is not None:
             digest.update(sample.labels.rows.tobytes())
             digest.update(sample.labels.values.tobytes())
+        if sample.sequences is not None and sample.sequences.groups is not None:
+            digest.update(sample.sequences.groups.tobytes())
         digest.update(row_keys(sample.rows).tobytes())
         return Path(self.checkpoint) / f"{digest.hexdigest()[:16]}.safetensors"
 

@@ -416,7 +416,7 @@ class Trainer:
     def _restore(self, path: Path) -> None:
         groups, progress = read_checkpoint(path)
         self.progress = Progress(**progress)
-        self.kept |= {name: groups[name] for name in self.kept.keys() & groups.keys()}
+        self.kept = {name: groups[name] for name in self.kept}
         self.model.load_state_dict(groups["model"])
         slots: dict[int, Tensors] = {}
         for key, value in groups.get("optimiser", {}).items():

@@ -238,7 +238,7 @@ def tau_lines(contexts: list[dict[str, Any]]) -> list[str]:
         return []
     lines = ["A lower τ goes with a lower error on most tables, but not on all. Labels tell more."]
     if any(map(_has_untrusted_tau, contexts)):
-        lines.append("Ignore a τ in brackets: its context is too weak or too strong for τ to rate.")
+        lines.append("Ignore a τ in brackets: it is outside the range where τ follows the error.")
     return lines
 
 

@@ -49,7 +49,7 @@ class SequenceTrainer(Trainer):
         self,
         encoder: Any,
         feeds: list[Any],
-        shares: Array,
+        shares: Array | None,
         sample: Sample,
         held: HeldOut,
         schedule: Schedule,
