@@ -22,7 +22,7 @@ def test_one_gap_and_one_row_left_to_label(table, cli):
     labels = np.where(table["a"] > 0, "high", "low").tolist()
     table.assign(y=["N/A", *labels[1:]]).to_csv("rows.csv", index=False)
     said = cli("suggest", "rows.csv", "--target", "y", "--out", "batch.csv").err
-    assert "leaves 1 cell unlabelled" in said
+    assert "1 cell marking a gap will count as unlabelled" in said
     assert "there is only 1 unlabelled row left" in said
 
 
